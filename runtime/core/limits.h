@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "halation/image.h"
+
+namespace halation {
+
+inline constexpr int max_image_side = 1 << 20;
+inline constexpr std::int64_t max_pixels = std::int64_t{1} << 32;
+inline constexpr int max_channels = 4;
+inline constexpr int max_kernel_side = 1025;
+inline constexpr double max_sigma = 500;
+inline constexpr int max_stages = 32;
+
+/// Throws an error that names the limit when the size is empty or past it. Takes sizes as file headers give them.
+void check_size(std::int64_t width, std::int64_t height, std::int64_t channels);
+
+inline void check_shape(const Shape& shape) {
+    check_size(shape.width, shape.height, shape.channels);
+}
+
+}  // namespace halation

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include "halation/filter.h"
+#include "halation/image.h"
+
+namespace halation {
+
+/// The bytes from one row to the next, with 0 resolved to packed rows.
+[[nodiscard]] inline std::ptrdiff_t stride_of(const ConstImageView& view) {
+    return view.row_stride != 0 ? view.row_stride : static_cast<std::ptrdiff_t>(view.shape.row_bytes());
+}
+
+[[nodiscard]] inline const std::byte* row_of(const ConstImageView& view, int y) {
+    return static_cast<const std::byte*>(view.data) + stride_of(view) * y;
+}
+
+[[nodiscard]] inline std::byte* row_of(const ImageView& view, int y) {
+    return static_cast<std::byte*>(view.data) + stride_of(view) * y;
+}
+
+template <typename AnyView>
+[[nodiscard]] AnyView rows_of(const AnyView& view, Rows rows) {
+    return {row_of(view, rows.first), {view.shape.width, rows.count, view.shape.channels, view.shape.type},
+            stride_of(view)};
+}
+
+inline void copy_rows(const ConstImageView& from, const ImageView& to) {
+    for (int y = 0; y < from.shape.height; ++y) {
+        std::memcpy(row_of(to, y), row_of(from, y), from.shape.row_bytes());
+    }
+}
+
+}  // namespace halation

@@ -1,0 +1,169 @@
+#include "cpu/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <condition_variable>
+#include <csignal>
+#include <exception>
+#include <filesystem>
+#include <fstream>
+#include <list>
+#include <mutex>
+#include <string>
+#include <system_error>
+#include <thread>
+
+namespace halation {
+namespace {
+
+/// The tightest quota, in processors, of this process's control group and its parents.
+double container_quota() {
+    double tightest = HUGE_VAL;
+    const auto tighten = [&](std::istream& quota_file, std::istream& period_file) {
+        double quota = 0;
+        double period = 0;
+        if (quota_file >> quota && period_file >> period && quota > 0 && period > 0) {
+            tightest = std::min(tightest, quota / period);
+        }
+    };
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const bool version2 = line.starts_with("0::");
+        if (!version2 && line.find(":cpu,") == std::string::npos && line.find(":cpu:") == std::string::npos) {
+            continue;
+        }
+        for (std::filesystem::path group = line.substr(line.rfind(':') + 1);; group = group.parent_path()) {
+            if (version2) {
+                std::ifstream both("/sys/fs/cgroup" + group.string() + "/cpu.max");
+                tighten(both, both);
+            } else {
+                std::ifstream quota("/sys/fs/cgroup/cpu" + group.string() + "/cpu.cfs_quota_us");
+                std::ifstream period("/sys/fs/cgroup/cpu" + group.string() + "/cpu.cfs_period_us");
+                tighten(quota, period);
+            }
+            if (!group.has_relative_path()) {
+                break;
+            }
+        }
+    }
+    return tightest;
+}
+
+struct Job {
+    const std::function<void(int)>& task;
+    const int count;
+    int vacancies;  ///< Helpers that may still join.
+    int helpers = 0;
+    std::atomic<int> next = 0;
+    std::atomic_flag failed = ATOMIC_FLAG_INIT;
+    std::exception_ptr failure = nullptr;
+
+    void work() {
+        try {
+            for (int index = next++; index < count; index = next++) {
+                task(index);
+            }
+        } catch (...) {
+            next = count;
+            if (!failed.test_and_set()) {
+                failure = std::current_exception();
+            }
+        }
+    }
+};
+
+class Pool {
+public:
+    void run(Job& job) {
+        std::unique_lock lock(mutex_);
+        grow_to(job.vacancies);
+        open_jobs_.push_back(&job);
+        lock.unlock();
+        job_opened_.notify_all();
+        job.work();
+        lock.lock();
+        open_jobs_.remove(&job);
+        helper_left_.wait(lock, [&] { return job.helpers == 0; });
+    }
+
+private:
+    void grow_to(int workers) {
+        try {
+            for (; workers_ < workers; ++workers_) {
+                std::thread([this] { serve(); }).detach();
+            }
+        } catch (const std::system_error&) {
+            // Under a memory or process cap, the threads that exist do all the work.
+        }
+    }
+
+    void serve() {
+        // The application's own threads are the ones that expect its signals.
+        sigset_t signals;
+        sigemptyset(&signals);
+        for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+            sigaddset(&signals, signal);
+        }
+        pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+        std::unique_lock lock(mutex_);
+        while (true) {
+            job_opened_.wait(lock, [&] { return !open_jobs_.empty(); });
+            Job& job = *open_jobs_.front();
+            ++job.helpers;
+            if (--job.vacancies == 0) {
+                open_jobs_.pop_front();
+            }
+            lock.unlock();
+            job.work();
+            lock.lock();
+            open_jobs_.remove(&job);
+            --job.helpers;
+            helper_left_.notify_all();
+        }
+    }
+
+    std::mutex mutex_;
+    std::condition_variable job_opened_;
+    std::condition_variable helper_left_;
+    std::list<Job*> open_jobs_;
+    int workers_ = 0;
+};
+
+/// Never destroyed, since workers wait in it until the process ends. A forked child has no workers and starts anew.
+Pool& pool() {
+    static Pool* current = [] {
+        pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
+        return new Pool;
+    }();
+    return *current;
+}
+
+}  // namespace
+
+int usable_processors() {
+    static const double quota = std::ceil(container_quota());
+    cpu_set_t allowed;
+    const int in_mask = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                            ? CPU_COUNT(&allowed)
+                            : static_cast<int>(std::thread::hardware_concurrency());
+    return std::max(1, static_cast<int>(std::min<double>(in_mask, quota)));
+}
+
+void parallel_for(int count, int threads, const std::function<void(int)>& task) {
+    Job job{task, count, std::min(threads, count) - 1};
+    if (job.vacancies > 0) {
+        pool().run(job);
+    } else {
+        job.work();
+    }
+    if (job.failure) {
+        std::rethrow_exception(job.failure);
+    }
+}
+
+}  // namespace halation

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "HalideRuntime.h"
+#include "halation/filter.h"
+#include "plan/plan.h"
+
+namespace halation {
+
+/// One variant built for one backend.
+struct Pipeline {
+    std::string_view name;
+    Backend backend;
+    int (*call)(void** arguments);
+    const halide_filter_metadata_t* (*metadata)();
+};
+
+/// The table that the build writes from `generators/variants.cmake`.
+[[nodiscard]] std::span<const Pipeline> all_pipelines();
+
+/// The first of the step's variants that `backend` has.
+[[nodiscard]] const Pipeline& pipeline_for(const Step& step, Backend backend);
+
+}  // namespace halation

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "halation/device.h"
+#include "halation/image.h"
+#include "halation/stage.h"
+
+namespace halation {
+
+/// `automatic` is the best CPU backend. One that is asked for by name runs or throws: it never falls back.
+enum class Backend { automatic, cpu, avx2, avx512, opencl };
+
+/// Only the question about `opencl` loads an OpenCL driver.
+[[nodiscard]] bool is_available(Backend backend);
+
+/// How results are put into the output type.
+enum class View {
+    automatic,  ///< `scaled` for a gradient in an unsigned type, else `raw`.
+    raw,        ///< Rounded and saturated.
+    scaled,     ///< A full-range step becomes white, and signed results lie around mid-grey.
+    abs,        ///< `scaled` of the absolute value.
+    normalize,  ///< Minimum to maximum fills the range.
+    color,      ///< A gradient's angle as hue and its magnitude as brightness.
+};
+
+struct Options {
+    Backend backend = Backend::automatic;
+    std::optional<Device> device = {};  ///< For `opencl`. Default: `Device::open()`.
+    int threads = 0;                    ///< 0: as many as this process may use.
+    View view = View::automatic;
+    /// Default: the input's type, but f32 after a gradient, u8 after edges and i32 for a ramp.
+    std::optional<SampleType> type = {};
+};
+
+/// What ran.
+struct Report {
+    Backend backend = Backend::cpu;
+    int threads = 1;
+    double total_ms = 0;
+    /// Parts of the total on OpenCL. Copies and kernels may overlap.
+    double build_ms = 0;
+    double upload_ms = 0;
+    double kernel_ms = 0;
+    double download_ms = 0;
+};
+
+/// Rows `first` to `first + count - 1`.
+struct Rows {
+    int first = 0;
+    int count = 0;
+
+    [[nodiscard]] constexpr int end() const { return first + count; }
+    bool operator==(const Rows&) const = default;
+};
+
+/// A chain planned for one input shape. Copies share the plan, and any number of threads may run it at once.
+class Filter {
+public:
+    /// For a chain that starts with a ramp, `input` gives only the width and height, and runs ignore their input.
+    Filter(const Chain& chain, const Shape& input, const Options& options = {});
+
+    [[nodiscard]] Shape output_shape() const;
+    /// Never `automatic`.
+    [[nodiscard]] Backend backend() const;
+    /// The plan in words, one line a step. The wording is for people and may change.
+    [[nodiscard]] std::string describe() const;
+
+    /// The views may overlap.
+    Report run(ConstImageView input, ImageView output) const;  // NOLINT(modernize-use-nodiscard): the report is optional.
+    /// For `opencl`, with both images on the filter's device. Returns when the result is complete.
+    Report run(const DeviceImage& input, DeviceImage& output) const;
+
+    /// The input rows that a band of output rows is made from: all of them where the plan needs the whole image.
+    [[nodiscard]] Rows input_rows(Rows output_rows) const;
+    /// A band height at which little work is repeated between bands. Any other gives the same result.
+    [[nodiscard]] int band_rows() const;
+    /// Computes the rows from `output_top` on. `input` starts at row `input_top` and holds their `input_rows()`.
+    // NOLINTNEXTLINE(modernize-use-nodiscard): the report is optional.
+    Report run_band(ConstImageView input, int input_top, ImageView output, int output_top) const;
+
+private:
+    struct State;
+    std::shared_ptr<const State> state_;
+};
+
+/// Plans and runs in one call, to the type of `output`.
+Report apply(const Chain& chain, ConstImageView input, ImageView output, const Options& options = {});
+[[nodiscard]] Image apply(const Chain& chain, ConstImageView input, const Options& options = {});
+
+}  // namespace halation

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "halation/device.h"
+#include "halation/error.h"
+#include "halation/filter.h"
+#include "halation/image.h"
+#include "halation/kernel.h"
+#include "halation/stage.h"
