@@ -18,6 +18,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/ProvideHalide.cmake)
+include(cmake/HalationPipelines.cmake)
 
 add_subdirectory(runtime)
 
