@@ -21,6 +21,7 @@ find_package(Threads REQUIRED)
 include(cmake/ProvideHalide.cmake)
 include(cmake/HalationPipelines.cmake)
 
+add_subdirectory(generators)
 add_subdirectory(runtime)
 
 if (HALATION_TESTS)

@@ -2,11 +2,20 @@
 
 #include <cstddef>
 #include <cstring>
+#include <string>
+#include <string_view>
 
 #include "halation/filter.h"
 #include "halation/image.h"
 
 namespace halation {
+
+/// Such as "640x480, 3 channels of u8".
+[[nodiscard]] std::string describe(const Shape& shape);
+
+/// These throw a usage error that calls the image `what`.
+void check_same_shape(const Shape& shape, const Shape& expected, std::string_view what);
+void check_view(const ConstImageView& view, const Shape& expected, std::string_view what);
 
 /// The bytes from one row to the next, with 0 resolved to packed rows.
 [[nodiscard]] inline std::ptrdiff_t stride_of(const ConstImageView& view) {

@@ -2,8 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "HalideRuntime.h"
@@ -12,57 +13,46 @@
 
 namespace halation {
 
-/// Some rows of a value, or a table, in host or device memory.
+/// Some rows of a value, in host or device memory.
 struct Storage {
     void* host = nullptr;
-    /// On OpenCL, the handle that `halide_opencl_run` finds in `halide_buffer_t::device`.
-    /// Image rows there start on multiples of 16 bytes, and may be read and written up to the next multiple.
-    std::uint64_t device = 0;
+    std::uint64_t device = 0;       ///< On OpenCL, what `halide_opencl_run` finds in `halide_buffer_t::device`.
     std::ptrdiff_t row_stride = 0;  ///< In bytes.
     Rows rows;
 };
 
-/// What a pipeline receives as its user context. Each backend derives its own.
+/// What a pipeline receives as its user context. The OpenCL backend derives its own.
 struct CallContext {
-    /// Set for every buffer that has a device handle.
-    const halide_device_interface_t* device_interface = nullptr;
-    /// The first error reported during a call, which `BoundStep::run` throws.
-    std::string error;
+    /// The first failure during a call, which `BoundStep::run` throws. Generated code cannot be unwound.
+    std::exception_ptr failure;
 };
 
 /// A step whose scalars and tables have been matched to a pipeline's signature.
 class BoundStep {
 public:
-    /// A table in the type that the pipeline takes, with packed rows.
-    struct PackedTable {
-        std::string name;
-        halide_type_t type;
-        int width = 0;
-        int height = 0;
-        std::vector<std::byte> bytes;
-    };
-
     BoundStep(const Plan& plan, std::size_t index, Backend backend);
 
-    [[nodiscard]] const Pipeline& pipeline() const { return *pipeline_; }
-    [[nodiscard]] const std::vector<PackedTable>& tables() const { return tables_; }
+    [[nodiscard]] std::string_view name() const { return pipeline_->name; }
+    /// In the types that the pipeline takes.
+    [[nodiscard]] const std::vector<std::vector<std::byte>>& tables() const { return tables_; }
 
-    /// Computes `output.rows`. On OpenCL, `device_tables` has a handle for each of `tables()`.
-    void run(CallContext& context, std::span<const Storage> inputs, const Storage& output,
+    /// Computes `values[index + 1]`. On OpenCL, `device_tables` has a handle for each of `tables()`.
+    void run(CallContext& context, std::span<const Storage> values,
              std::span<const std::uint64_t> device_tables = {}) const;
 
 private:
-    struct Slot {
-        enum class Kind { context, scalar, first_row, table, input, output, running_sums } kind;
+    struct Argument {
+        enum class Kind { context, scalar, first_row, table, image } kind;
         halide_type_t type;
-        halide_scalar_value_t value;
-        std::size_t index = 0;  ///< Of the table or the input.
-        int row_samples = 0;
+        halide_scalar_value_t value = {};
+        std::size_t index = 0;  ///< Of the table, or of the plan's value.
+        int samples = 0;        ///< In the table, or in a row.
     };
 
     const Pipeline* pipeline_;
-    std::vector<Slot> slots_;
-    std::vector<PackedTable> tables_;
+    std::size_t output_;
+    std::vector<Argument> arguments_;
+    std::vector<std::vector<std::byte>> tables_;
 };
 
 }  // namespace halation

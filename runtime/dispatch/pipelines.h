@@ -5,7 +5,6 @@
 
 #include "HalideRuntime.h"
 #include "halation/filter.h"
-#include "plan/plan.h"
 
 namespace halation {
 
@@ -20,7 +19,6 @@ struct Pipeline {
 /// The table that the build writes from `generators/variants.cmake`.
 [[nodiscard]] std::span<const Pipeline> all_pipelines();
 
-/// The first of the step's variants that `backend` has.
-[[nodiscard]] const Pipeline& pipeline_for(const Step& step, Backend backend);
+[[nodiscard]] const Pipeline& find_pipeline(std::string_view name, Backend backend);
 
 }  // namespace halation

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "dispatch/bound_step.h"
 #include "halation/filter.h"
 #include "plan/plan.h"
 
@@ -24,7 +25,7 @@ public:
 [[nodiscard]] std::unique_ptr<Runner> make_cpu_runner(std::shared_ptr<const Plan> plan, Backend backend, int threads);
 [[nodiscard]] std::unique_ptr<Runner> make_opencl_runner(std::shared_ptr<const Plan> plan, const Device& device);
 
-/// Whether any OpenCL device can be opened.
-[[nodiscard]] bool has_opencl_device();
+/// Runs a hysteresis step on host memory.
+void join_edges(const Storage& classes, const Storage& edges, int width);
 
 }  // namespace halation

@@ -5,9 +5,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "core/names.h"
 #include "halation/filter.h"
 
 namespace halation {
@@ -15,6 +15,10 @@ namespace halation {
 /// The types that steps hand to one another: the public ones, and `wide`.
 /// `wide` is a whole number below 2^52 in 8 bytes: a double on the CPU and a long on OpenCL, exact in both.
 enum class Element { u8, u16, i16, i32, f32, wide };
+
+[[nodiscard]] constexpr std::string_view name_of(Element element) {
+    return element == Element::wide ? "wide" : name_of(static_cast<SampleType>(element));
+}
 
 [[nodiscard]] constexpr Element element_of(SampleType type) {
     return static_cast<Element>(type);
@@ -30,42 +34,40 @@ struct Layout {
     int height = 0;
     int channels = 1;
     Element element = Element::u8;
+    /// Whether the size is the input's plus a constant. If not, no step continues this image past its top or bottom.
+    bool follows_input = true;
 
     [[nodiscard]] int row_samples() const { return width * channels; }
     [[nodiscard]] std::size_t row_bytes() const { return row_samples() * element_bytes(element); }
 };
 
-/// Weights or a look-up table. The pipeline's signature decides the type that the numbers are stored in.
-struct Table {
-    int width = 0;
-    int height = 1;
-    std::vector<double> values;
-};
-
-/// Output row y of a step is made from rows `y + top` to `y + top + rows - 1` of its first input, after the border.
+/// Output row y of a step is made from the `rows` rows of an input that start at `y / group * stride + top`.
 struct RowWindow {
     int top = 0;
     int rows = 1;
     Border border = Border::clamp;
-    /// Rows are computed in groups of this many, counted from row 0, and need the whole group's input.
     int group = 1;
+    int stride = 1;
+};
+
+/// One of a step's inputs. Without a window, every output row needs all of it.
+struct Operand {
+    int value = 0;  ///< An index into `Plan::values`.
+    std::optional<RowWindow> window = RowWindow{};
 };
 
 /// One call of one generated pipeline.
 struct Step {
-    /// Variants that all give this step's result, fastest first. A backend runs the first one that it has.
-    /// Empty for hysteresis, which is a flood fill on the host (`dispatch/hysteresis.h`).
-    std::vector<std::string> pipelines;
+    /// A function of `generators/algorithms`, or "hysteresis", which is a flood fill on the host.
+    std::string algorithm;
     /// For `Filter::describe()`.
     std::string description;
-    /// Indices into `Plan::values`, bound to the pipeline's `input`, `second` and `third`.
-    std::vector<int> inputs;
-    /// One for each input, or nothing where every output row needs all of that input.
-    std::vector<std::optional<RowWindow>> windows;
-    std::map<std::string, double> scalars;
-    std::map<std::string, Table> tables;
-    /// The output cannot be computed in bands: one call must make all of it.
-    bool indivisible = false;
+    std::vector<Operand> inputs = {};
+    /// By name. The pipeline's signature decides the types that these numbers are converted to.
+    std::map<std::string, double> scalars = {};
+    std::map<std::string, std::vector<double>> tables = {};
+
+    [[nodiscard]] bool is_hysteresis() const { return algorithm == "hysteresis"; }
 };
 
 /// Value 0 is the input, step i makes value i + 1, and the last value is the output. There is at least one step.
@@ -75,16 +77,27 @@ struct Plan {
 
     [[nodiscard]] bool reads_input() const { return !steps.front().inputs.empty(); }
     [[nodiscard]] Shape output_shape() const;
-    /// Each step must finish the whole image before the next one starts.
+    /// The types that a step's pipeline is built for. A step without input counts as reading its output's type.
+    [[nodiscard]] Element input_element(std::size_t step) const;
+    /// As `generators/variants.cmake` spells it.
+    [[nodiscard]] std::string pipeline_name(std::size_t step) const;
+    /// Some step needs all of an input, or its far edge, for a band of output.
     [[nodiscard]] bool needs_whole_image() const;
     /// For each value, the rows that these output rows are made from.
     [[nodiscard]] std::vector<Rows> rows_needed(Rows output_rows) const;
-    /// A band height at which little work is repeated between bands. A multiple of every step's `group`.
+    /// For each value, the last step that reads it.
+    [[nodiscard]] std::vector<std::size_t> last_readers() const;
+    /// Bands that are multiples of this many rows waste no part of a step's group.
+    [[nodiscard]] int row_group() const;
+    /// A band height at which little work is repeated between bands.
     [[nodiscard]] int band_rows() const;
 };
 
-/// The rows of an image `height` tall that `window` reads for these output rows.
-[[nodiscard]] Rows rows_read(const std::optional<RowWindow>& window, Rows output_rows, int height);
+/// The type that `Options::type` defaults to.
+[[nodiscard]] SampleType default_type(const Chain& chain, SampleType input);
+
+/// Throws a usage error that names the flag when a number in the chain is out of range.
+void check_chain(const Chain& chain);
 
 /// Pure, and the same for every backend. Throws on a chain that is wrong or past a limit.
 [[nodiscard]] Plan make_plan(const Chain& chain, const Shape& input, std::optional<SampleType> type, View view);

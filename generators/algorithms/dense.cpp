@@ -1,0 +1,112 @@
+// Convolution with every weight of the kernel.
+#include "algorithms/algorithms.h"
+#include "arithmetic.h"
+#include "border.h"
+#include "schedule.h"
+#include "weighted_sum.h"
+
+namespace halation::generators {
+namespace {
+
+Weights dense_weights(const Context& context) {
+    return {"weights", context.arguments.integer("kernel_width"), context.arguments.integer("kernel_height")};
+}
+
+/// Stages the input as `staged_type`, sums in `sum_type`, and lets `result` make the output sample.
+Built convolve_directly(const Context& context, Type staged_type, Type sum_type, bool fits_local_memory,
+                        const std::function<Expr(Expr)>& result) {
+    const Var &x = context.x, &y = context.y;
+    const Source source = context.arguments.image(0, context.input);
+    const Weights weights = dense_weights(context);
+
+    Func staged("staged"), convolved("convolved");
+    staged(x, y) = cast(staged_type, extend(context, source)(x, y));
+    const Func sums = weighted_sum(context, "sums", staged, source.channels, weights, sum_type);
+    convolved(x, y) = result(sums(x, y));
+
+    const int lanes = context.lanes(sum_type);
+    const int block_samples = lanes * (context.has_32_registers() ? 4 : 2);
+    const Tiled tiled = context.on_gpu()
+                            ? tile_for_gpu(context, convolved)
+                            : tile_for_cpu(context, convolved,
+                                           cpu_tile_for(block_samples, 4, 1024, (weights.width - 1) * source.channels,
+                                                        weights.height - 1));
+    if (fits_local_memory || !context.on_gpu()) {
+        stage_in_tile(context, staged, tiled, context.lanes(staged_type));
+    }
+    keep_in_registers(context, sums, tiled.block, block_samples);
+    return tiled.built;
+}
+
+Built convolve_reals(const Context& context, bool fits_local_memory) {
+    const Type type = context.input.bits() == 64 ? context.input : Float(32);
+    const Expr bias = context.arguments.scalar("bias", type);
+    return convolve_directly(context, type, type, fits_local_memory,
+                             [&](const Expr& sum) { return round_to(context.output, sum + bias); });
+}
+
+/// The sum and the offset are whole and below 2^24, so floats hold them exactly. What follows is one multiplication,
+/// which every backend rounds alike; the planner has tried it at each of the 255 steps.
+Expr scale_to_byte(const Context& context, const Expr& sum) {
+    const Expr offset = context.arguments.scalar("offset", sum.type());
+    return u8_sat(i32(strict_float(f32(sum + offset) * context.arguments.real("scale"))));
+}
+
+/// Two input rows are interleaved as 16-bit pairs, so that one multiply-add (pmaddwd) takes two taps. The two output
+/// rows of a pair read the same pairs, with the kernel's rows shifted by one.
+Built convolve_row_pairs(const Context& context) {
+    const Var &x = context.x, &y = context.y;
+    const Var half("half"), phase("phase"), i("i"), j("j");
+    const Source source = context.arguments.image(0, context.input);
+    const Weights weights = dense_weights(context);
+    const Lookup weight = context.arguments.table(weights.table, Int(16));
+    const Func extended = extend(context, source);
+
+    Func pairs("pairs"), pair_weights("pair_weights"), sums("sums"), convolved("convolved");
+    pairs(half, x, y) = i16(extended(x, 2 * y + half));
+    const Expr row = 2 * j + half - phase;
+    pair_weights(half, phase, i, j) = select(row >= 0 && row < weights.height,
+                                             weight(clamp(row, 0, weights.height - 1) * weights.width + i), i16(0));
+    const RDom tap(0, 2, 0, weights.width, 0, weights.height / 2 + 1, "tap");
+    sums(x, phase, y) = 0;
+    sums(x, phase, y) +=
+        i32(pairs(tap.x, x + tap.y * source.channels, y + tap.z)) * pair_weights(tap.x, phase, tap.y, tap.z);
+    convolved(x, y) = scale_to_byte(context, sums(x, y % 2, y / 2));
+
+    const int block_samples = context.lanes(Int(32)) * (context.has_32_registers() ? 8 : 4);
+    const Tiled tiled = tile_for_cpu(
+        context, convolved,
+        cpu_tile_for(block_samples, 2, 2048, (weights.width - 1) * source.channels, weights.height - 1));
+    pair_weights.compute_root().bound(half, 0, 2).bound(phase, 0, 2).unroll(half).unroll(phase).never_partition_all();
+    stage_in_tile(context, pairs, tiled, context.lanes(Int(16)));
+    pairs.bound(half, 0, 2).unroll(half);
+    sums.compute_at(tiled.block).bound(phase, 0, 2).vectorize(x).unroll(phase);
+    sums.update().reorder(tap.x, x, phase, y, tap.y, tap.z).atomic().vectorize(tap.x).vectorize(x).unroll(phase);
+    Built built = tiled.built;
+    built.row_alignment = 2;
+    return built;
+}
+
+}  // namespace
+
+Built dense(const Context& context) {
+    return convolve_reals(context, true);
+}
+
+Built dense_large(const Context& context) {
+    return convolve_reals(context, false);
+}
+
+Built dense_fixed(const Context& context) {
+    const auto result = [&](const Expr& sum) { return scale_to_byte(context, sum); };
+    if (context.on_gpu()) {
+        // A GPU multiplies floats twice as fast as integers.
+        return convolve_directly(context, Float(32), Float(32), true, result);
+    }
+    if (is_worth_writing_out(context, dense_weights(context), 4)) {
+        return convolve_directly(context, Int(16), Int(32), true, result);
+    }
+    return convolve_row_pairs(context);
+}
+
+}  // namespace halation::generators

@@ -1,0 +1,76 @@
+#include "border.h"
+
+#include "arithmetic.h"
+#include "halation/stage.h"
+
+namespace halation::generators {
+namespace {
+
+Expr border_is(const Context& context, Border border) {
+    return context.arguments.integer("border") == static_cast<int>(border);
+}
+
+/// The pixel, from 0 to `size - 1`, that stands in for the one at `at`. Mirrors and wrapping repeat without end.
+Expr stand_in(const Context& context, const Expr& at, const Expr& size) {
+    const Expr wraps = border_is(context, Border::wrap);
+    const Expr repeats_edge = border_is(context, Border::symmetric);
+    const Expr mirrors = repeats_edge || border_is(context, Border::reflect101);
+    const Expr period = max(select(wraps, size, repeats_edge, 2 * size, 2 * size - 2), 1);
+    const Expr phase = at % period;
+    const Expr mirrored = min(phase, period - phase - select(repeats_edge, 1, 0));
+    return clamp(select(wraps, phase, mirrors, mirrored, at), 0, size - 1);
+}
+
+}  // namespace
+
+Expr border_value(const Context& context, Type type) {
+    return context.arguments.scalar("border_value", type);
+}
+
+Func extend_rows(const Context& context, const Source& source, const Expr& shift) {
+    const Var &x = context.x, &y = context.y;
+    const Expr wanted = y + shift + context.arguments.integer("top");
+    const Expr outside = wanted < 0 || wanted >= source.height;
+    const Expr row = source.held_row(branch(outside, stand_in(context, wanted, source.height), wanted), wanted);
+    const Expr blank = outside && border_is(context, Border::constant);
+
+    Func rows("rows");
+    rows(x, y) = select(blank, border_value(context, source.samples.type()), source.samples(x, row));
+    return rows;
+}
+
+Func extend_columns(const Context& context, const Func& rows, const Source& source, const Expr& outside) {
+    const Var &x = context.x, &y = context.y;
+    const Expr last = source.width * source.channels - 1;
+    const Expr wanted = x + context.arguments.integer("left") * source.channels;
+    const Expr is_outside = wanted < 0 || wanted > last;
+    const Expr blank = border_is(context, Border::constant);
+    const Expr pixel = divide_by_small(wanted, source.channels);
+    const Expr stand_in_sample = wanted + (stand_in(context, pixel, source.width) - pixel) * source.channels;
+
+    Func extended("extended");
+    if (context.on_gpu()) {
+        const Expr column = unsafe_promise_clamped(branch(is_outside, stand_in_sample, wanted), 0, last);
+        extended(x, y) = select(is_outside && blank, outside, rows(column, y));
+        return extended;
+    }
+    // `likely` splits loops into an interior of plain loads and two ends that look each column up.
+    Func column("column");
+    column(x) = select(is_outside, stand_in_sample, likely(wanted));
+    column.compute_root().vectorize(x, 8, TailStrategy::RoundUp);
+    const Expr index = select(is_outside, unsafe_promise_clamped(column(x), 0, last), likely(wanted));
+    const Expr sample = rows(unsafe_promise_clamped(index, 0, last), y);
+    extended(x, y) = select(is_outside, select(blank, outside, sample), likely(sample));
+    return extended;
+}
+
+Func extend(const Context& context, const Source& source, const Expr& shift) {
+    return extend_columns(context, extend_rows(context, source, shift), source,
+                          border_value(context, source.samples.type()));
+}
+
+Func extend(const Context& context, const Source& source) {
+    return extend(context, source, context.arguments.integer("first_row"));
+}
+
+}  // namespace halation::generators

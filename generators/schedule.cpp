@@ -1,0 +1,95 @@
+#include "schedule.h"
+
+#include <algorithm>
+
+#include "arithmetic.h"
+#include "plan/geometry.h"
+
+namespace halation::generators {
+
+void launch_over(const Context& context, Halide::Stage stage, const VarOrRVar& second_dimension) {
+    const Var item("item");
+    stage.split(context.x, context.x, item, gpu_tile_samples, TailStrategy::GuardWithIf)
+        .reorder(item, context.x, second_dimension)
+        .gpu_threads(item)
+        .gpu_blocks(context.x, second_dimension)
+        .never_partition_all();
+}
+
+Built schedule_pointwise(const Context& context, Func output) {
+    if (context.on_gpu()) {
+        launch_over(context, output, context.y);
+    } else {
+        output.vectorize(context.x, 2 * context.lanes(Float(32)), TailStrategy::GuardWithIf);
+    }
+    return {output, context.y};
+}
+
+CpuTile cpu_tile_for(int block_samples, int block_rows, int samples, const Expr& margin_samples,
+                     const Expr& margin_rows) {
+    return {block_samples, block_rows, max(samples, 4 * margin_samples), max(16, 4 * margin_rows)};
+}
+
+Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile) {
+    const Var &x = context.x, &y = context.y;
+    const Var lane("lane"), line("line"), tile_x("tile_x"), tile_y("tile_y");
+    const Expr blocks_down = divide_up(tile.rows, tile.block_rows);
+    output.split(x, x, lane, tile.block_samples, TailStrategy::PredicateStores)
+        .split(y, y, line, tile.block_rows, TailStrategy::PredicateStores)
+        .split(x, tile_x, x, divide_up(tile.samples, tile.block_samples), TailStrategy::GuardWithIf)
+        .split(y, tile_y, y, blocks_down, TailStrategy::GuardWithIf)
+        .reorder(lane, line, x, y, tile_x, tile_y)
+        .vectorize(lane)
+        .unroll(line)
+        .never_partition(y, tile_x, tile_y);
+    return {{output, tile_y, blocks_down * tile.block_rows}, {output, tile_x}, {output, x}};
+}
+
+Tiled tile_for_gpu(const Context& context, Func output) {
+    const Var &x = context.x, &y = context.y;
+    const Var item("item"), line("line");
+    output.tile(x, y, item, line, gpu_tile_samples, gpu_tile_rows, TailStrategy::PredicateStores)
+        .reorder(line, item, x, y)
+        .unroll(line)
+        .gpu_threads(item)
+        .gpu_blocks(x, y)
+        .never_partition_all();
+    return {{output, y}, {output, x}, {output, item}};
+}
+
+void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, int cpu_lanes) {
+    const Var &x = context.x, &y = context.y;
+    staged.compute_at(tiled.tile);
+    if (context.on_gpu()) {
+        const Var item("item");
+        staged.split(x, x, item, gpu_tile_samples, TailStrategy::GuardWithIf)
+            .reorder(y, x, item)
+            .gpu_threads(item)
+            .never_partition_all();
+    } else {
+        staged.vectorize(x, cpu_lanes, TailStrategy::RoundUp).align_storage(x, cpu_lanes).never_partition(y);
+    }
+}
+
+void keep_in_registers(const Context& context, Func sums, const LoopLevel& block, int cpu_samples) {
+    const Var &x = context.x, &y = context.y;
+    sums.compute_at(block).unroll(y);
+    if (!context.on_gpu()) {
+        sums.vectorize(x, cpu_samples, TailStrategy::RoundUp);
+    }
+    for (int index = 0; index < sums.num_update_definitions(); ++index) {
+        Halide::Stage update = sums.update(index);
+        const std::vector<RVar> taps = sums.rvars(index);
+        std::vector<VarOrRVar> order = {x, y};
+        order.insert(order.end(), taps.begin(), taps.end());
+        update.reorder(order).unroll(y).never_partition_all();
+        if (!context.on_gpu()) {
+            update.vectorize(x, cpu_samples, TailStrategy::RoundUp);
+        }
+        if (taps.front().name().starts_with("tap")) {
+            update.unroll(taps.front());
+        }
+    }
+}
+
+}  // namespace halation::generators

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "step.h"
+
+/// The loop nests that the algorithms share. None needs an image of a least size.
+namespace halation::generators {
+
+/// One sample a work-item on the GPU; whole rows in vectors on the CPU.
+Built schedule_pointwise(const Context& context, Func output);
+
+/// The loops of an output made in tiles that fit a cache or local memory, and within them in blocks that fit registers.
+struct Tiled {
+    Built built;
+    LoopLevel tile;
+    LoopLevel block;
+};
+
+struct CpuTile {
+    int block_samples;
+    int block_rows;
+    Expr samples;
+    Expr rows;
+};
+
+/// A tile of about `bytes` a row, grown so that the window's margins stay a small part of it.
+CpuTile cpu_tile_for(int block_samples, int block_rows, int samples, const Expr& margin_samples,
+                     const Expr& margin_rows);
+
+Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile);
+
+/// A work-group makes `gpu_tile_samples` by `gpu_tile_rows` outputs, and each work-item one column of them.
+Tiled tile_for_gpu(const Context& context, Func output);
+
+/// Stores a tile's input, border included, in the cache or in local memory.
+void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, int cpu_lanes);
+
+/// Keeps a block of sums in registers. Inner reduction variables called "tap" are unrolled.
+void keep_in_registers(const Context& context, Func sums, const LoopLevel& block, int cpu_samples);
+
+/// A kernel of its own for one stage of a Func whose first dimension is x.
+void launch_over(const Context& context, Halide::Stage stage, const VarOrRVar& second_dimension);
+
+}  // namespace halation::generators

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "step.h"
+
+namespace halation::generators {
+
+/// A kernel whose weights are the table `table`, row by row.
+struct Weights {
+    std::string table;
+    Expr width, height;
+};
+
+/// Whether the weights are known, and so few differ that writing the sum out beats a loop.
+bool is_worth_writing_out(const Context& context, const Weights& weights, int most_products);
+
+/// The sum, in `type`, of each weight times the sample of `window` under it. A sample outside the kernel is never
+/// read, not even with a weight of 0, so that a NaN stays in its window.
+Func weighted_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
+                  const Weights& weights, Type type);
+
+}  // namespace halation::generators

@@ -1,0 +1,183 @@
+#include "halation/filter.h"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <limits>
+
+#include "core/stopwatch.h"
+#include "core/views.h"
+#include "dispatch/runner.h"
+#include "halation/error.h"
+
+namespace halation {
+namespace {
+
+/// The compiler's checks cover the operating system's support for the registers too.
+bool processor_runs(Backend backend) {
+#if defined(__x86_64__)
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (backend == Backend::avx2) {
+        return avx2;
+    }
+    if (backend == Backend::avx512) {
+        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    }
+#endif
+    return backend == Backend::cpu || backend == Backend::automatic;
+}
+
+Backend resolve(Backend backend) {
+    if (backend == Backend::automatic) {
+        return processor_runs(Backend::avx512) ? Backend::avx512 : processor_runs(Backend::avx2) ? Backend::avx2 : Backend::cpu;
+    }
+    if (backend != Backend::opencl && !processor_runs(backend)) {
+        throw Error(Error::Kind::device,
+                    fmt::format("--backend {}: this processor or its operating system lacks those instructions; use "
+                                "--backend auto", name_of(backend)));
+    }
+    return backend;
+}
+
+void check_rows(Rows rows, int height, std::string_view what) {
+    if (rows.first < 0 || rows.count < 1 || rows.first > height - rows.count) {
+        throw Error(Error::Kind::usage, fmt::format("{} rows from row {} are not within the {} rows of the {}", rows.count,
+                                                    rows.first, height, what));
+    }
+}
+
+Shape with_height(Shape shape, int height) {
+    shape.height = height;
+    return shape;
+}
+
+bool overlap(const ConstImageView& a, const ConstImageView& b) {
+    const auto span = [](const ConstImageView& view) {
+        const auto top = reinterpret_cast<std::uintptr_t>(view.data);
+        const auto bottom = reinterpret_cast<std::uintptr_t>(row_of(view, view.shape.height - 1));
+        return std::pair(std::min(top, bottom), std::max(top, bottom) + view.shape.row_bytes());
+    };
+    return span(a).first < span(b).second && span(b).first < span(a).second;
+}
+
+}  // namespace
+
+bool is_available(Backend backend) {
+    return backend == Backend::opencl ? !Device::list().empty() : processor_runs(backend);
+}
+
+struct Filter::State {
+    Shape input;
+    Backend backend;
+    std::shared_ptr<const Plan> plan;
+    std::unique_ptr<Runner> runner;
+};
+
+Filter::Filter(const Chain& chain, const Shape& input, const Options& options) {
+    if (options.threads < 0) {
+        throw Error(Error::Kind::usage, fmt::format("--threads must be 0 or more, not {}", options.threads));
+    }
+    const auto plan = std::make_shared<const Plan>(make_plan(chain, input, options.type, options.view));
+    const Backend backend = resolve(options.backend);
+    state_ = std::make_shared<const State>(
+        State{input, backend, plan,
+              backend == Backend::opencl ? make_opencl_runner(plan, options.device ? *options.device : Device::open())
+                                         : make_cpu_runner(plan, backend, options.threads)});
+}
+
+Shape Filter::output_shape() const {
+    return state_->plan->output_shape();
+}
+
+Backend Filter::backend() const {
+    return state_->backend;
+}
+
+std::string Filter::describe() const {
+    const Plan& plan = *state_->plan;
+    std::string text;
+    for (std::size_t step = 0; step < plan.steps.size(); ++step) {
+        text += fmt::format("{} [{}]\n", plan.steps[step].description, plan.pipeline_name(step));
+    }
+    return text;
+}
+
+Rows Filter::input_rows(Rows output_rows) const {
+    const Plan& plan = *state_->plan;
+    check_rows(output_rows, output_shape().height, "output");
+    return plan.reads_input() && plan.needs_whole_image() ? Rows{0, state_->input.height} : plan.rows_needed(output_rows).front();
+}
+
+int Filter::band_rows() const {
+    return state_->plan->needs_whole_image() ? output_shape().height : state_->plan->band_rows();
+}
+
+Report Filter::run(ConstImageView input, ImageView output) const {
+    if (state_->plan->reads_input()) {
+        check_view(input, state_->input, "input");
+    }
+    check_view(output, output_shape(), "output");
+    return run_band(input, 0, output, 0);
+}
+
+Report Filter::run_band(ConstImageView input, int input_top, ImageView output, int output_top) const {
+    const Stopwatch stopwatch;
+    const Plan& plan = *state_->plan;
+    const Rows band{output_top, output.shape.height};
+    const Rows needed = input_rows(band);
+    check_view(output, with_height(output_shape(), band.count), "output");
+    output.row_stride = stride_of(output);
+
+    Image input_copy;
+    if (plan.reads_input()) {
+        check_rows({input_top, input.shape.height}, state_->input.height, "input");
+        check_view(input, with_height(state_->input, input.shape.height), "input");
+        check_rows({needed.first - input_top, needed.count}, input.shape.height, "input band; ask input_rows()");
+        input = rows_of(input, {needed.first - input_top, needed.count});
+        if (overlap(input, output)) {
+            input_copy = Image(input.shape);
+            copy_rows(input, input_copy.view());
+            input = input_copy.view();
+        }
+    }
+
+    Report report;
+    if (plan.needs_whole_image() && band.count < output_shape().height) {
+        Image whole(output_shape());
+        report = state_->runner->run(input, needed.first, whole.view(), 0);
+        copy_rows(rows_of(whole.view(), band), output);
+    } else {
+        report = state_->runner->run(input, needed.first, output, output_top);
+    }
+    report.backend = backend();
+    report.total_ms = stopwatch.milliseconds();
+    return report;
+}
+
+Report Filter::run(const DeviceImage& input, DeviceImage& output) const {
+    const Stopwatch stopwatch;
+    if (state_->plan->reads_input()) {
+        check_same_shape(input.shape(), state_->input, "input");
+    }
+    check_same_shape(output.shape(), output_shape(), "output");
+    Report report = state_->runner->run(input, output);
+    report.backend = backend();
+    report.total_ms = stopwatch.milliseconds();
+    return report;
+}
+
+Report apply(const Chain& chain, ConstImageView input, ImageView output, const Options& options) {
+    Options typed = options;
+    typed.type = options.type.value_or(output.shape.type);
+    return Filter(chain, input.shape, typed).run(input, output);
+}
+
+Image apply(const Chain& chain, ConstImageView input, const Options& options) {
+    const Filter filter(chain, input.shape, options);
+    Image output(filter.output_shape());
+    filter.run(input, output.view());
+    return output;
+}
+
+}  // namespace halation

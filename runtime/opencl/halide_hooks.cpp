@@ -1,0 +1,116 @@
+#include "opencl/halide_hooks.h"
+
+#include "core/stopwatch.h"
+
+namespace halation::opencl {
+namespace {
+
+/// Marks a table that is embedded in a pipeline. Its `halide_buffer_t` is static, whereas each device has its own copy.
+constexpr std::uint64_t embedded_table = 1;
+
+PipelineCall& call_of(void* user_context) {
+    return static_cast<PipelineCall&>(*static_cast<CallContext*>(user_context));
+}
+
+template <typename Work>
+int guarded(void* user_context, const Work& work) noexcept {
+    PipelineCall& call = call_of(user_context);
+    try {
+        work(call);
+        return halide_error_code_success;
+    } catch (...) {
+        call.failure = call.failure ? call.failure : std::current_exception();
+        return halide_error_code_gpu_device_error;
+    }
+}
+
+}  // namespace
+
+std::string_view embedded_source(std::string_view pipeline) {
+    const Pipeline& found = find_pipeline(pipeline, Backend::opencl);
+    // A pipeline hands over its source before it checks any argument, so zeroed ones will do.
+    PipelineCall call;
+    CallContext* user_context = &call;
+    std::array<halide_dimension_t, 2> dimensions = {};
+    halide_buffer_t zeros = {};
+    zeros.dim = dimensions.data();
+    std::vector<void*> arguments(found.metadata()->num_arguments, &zeros);
+    arguments.front() = &user_context;
+    found.call(arguments.data());
+    return call.source;
+}
+
+}  // namespace halation::opencl
+
+using namespace halation::opencl;  // NOLINT(google-build-using-namespace)
+
+extern "C" {
+
+const halide_device_interface_t* halide_opencl_device_interface() {
+    static const halide_device_interface_t only_compared = {};
+    return &only_compared;
+}
+
+int halide_opencl_initialize_kernels(void* user_context, void** /*state*/, const char* source, int /*size*/) {
+    if (call_of(user_context).lane == nullptr) {
+        call_of(user_context).source = source;
+        return halide_error_code_gpu_device_error;
+    }
+    return guarded(user_context, [&](PipelineCall& call) {
+        const halation::Stopwatch stopwatch;
+        call.program = &call.lane->context().program(call.pipeline, source);
+        call.build_ms += stopwatch.milliseconds();
+    });
+}
+
+void halide_opencl_finalize_kernels(void* /*user_context*/, void* /*state*/) {}
+
+int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, int groups_x, int groups_y, int groups_z,
+                      int items_x, int items_y, int items_z, int local_bytes, const std::size_t* sizes, void** values,
+                      const std::int8_t* is_buffer) {
+    return guarded(user_context, [&](PipelineCall& call) {
+        std::vector<Lane::Argument> arguments;
+        for (std::size_t index = 0; sizes[index] != 0; ++index) {
+            cl_mem memory = nullptr;
+            if (is_buffer[index] != 0) {
+                const auto& buffer = *static_cast<const halide_buffer_t*>(values[index]);
+                memory = buffer.device != embedded_table
+                             ? buffer_of(buffer.device)
+                             : call.lane->context().constant(*call.lane, std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
+            }
+            arguments.push_back({values[index], sizes[index], memory});
+        }
+        const auto size = [](int count) { return static_cast<std::size_t>(std::max(count, 0)); };
+        if (size(groups_x) * size(groups_y) * size(groups_z) != 0) {
+            call.lane->launch(*call.program,
+                              {.program = {},
+                               .kernel = kernel,
+                               .global_size = {size(groups_x) * items_x, size(groups_y) * items_y, size(groups_z) * items_z},
+                               .local_size = {size(items_x), size(items_y), size(items_z)},
+                               .local_bytes = size(local_bytes)},
+                              arguments);
+        }
+    });
+}
+
+int halide_device_malloc(void* user_context, halide_buffer_t* buffer, const halide_device_interface_t* /*interface*/) {
+    return guarded(user_context, [&](PipelineCall& call) {
+        if (buffer->device == 0) {
+            buffer->device = buffer->host != nullptr ? embedded_table : handle_of(call.lane->take_buffer(std::max<std::size_t>(buffer->size_in_bytes(), 1)));
+        }
+    });
+}
+
+int halide_copy_to_device(void* user_context, halide_buffer_t* buffer, const halide_device_interface_t* interface) {
+    return halide_device_malloc(user_context, buffer, interface);
+}
+
+int halide_device_free(void* user_context, halide_buffer_t* buffer) {
+    call_of(user_context).lane->give_back(buffer_of(std::exchange(buffer->device, 0)));
+    return halide_error_code_success;
+}
+
+void halide_device_free_as_destructor(void* user_context, void* buffer) {
+    halide_device_free(user_context, static_cast<halide_buffer_t*>(buffer));
+}
+}

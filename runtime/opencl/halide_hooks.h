@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+
+#include "dispatch/bound_step.h"
+#include "opencl/lane.h"
+
+/// The prebuilt pipelines call these hooks in place of Halide's OpenCL runtime. That one has a single context for the
+/// process, frees every buffer after every call, cuts build logs short and cannot be watched.
+namespace halation::opencl {
+
+/// The user context of one call of an OpenCL pipeline.
+struct PipelineCall : CallContext {
+    Lane* lane = nullptr;
+    std::string_view pipeline;
+    Program* program = nullptr;
+    double build_ms = 0;
+    /// Without a lane, the call only stores the embedded source here, and fails.
+    std::string_view source;
+};
+
+[[nodiscard]] inline std::uint64_t handle_of(cl_mem buffer) {
+    return reinterpret_cast<std::uintptr_t>(buffer);
+}
+
+[[nodiscard]] inline cl_mem buffer_of(std::uint64_t handle) {
+    return reinterpret_cast<cl_mem>(handle);
+}
+
+/// Byte for byte what the driver gets. Needs no device.
+[[nodiscard]] std::string_view embedded_source(std::string_view pipeline);
+
+}  // namespace halation::opencl

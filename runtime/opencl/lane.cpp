@@ -1,0 +1,203 @@
+#include "opencl/lane.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/views.h"
+#include "cpu/threads.h"
+#include "halation/error.h"
+
+namespace halation::opencl {
+namespace {
+
+constexpr int most_idle_calls = 8;
+
+/// 0 on a caller's queue that has no profiling.
+double milliseconds_of(cl_event event) {
+    cl_ulong start = 0;
+    cl_ulong end = 0;
+    cl().clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr);
+    cl().clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr);
+    return static_cast<double>(end - start) / 1e6;
+}
+
+/// One core copies more slowly than PCIe does.
+void copy_in_parallel(const ConstImageView& from, const ImageView& to) {
+    const int height = from.shape.height;
+    const int parts = std::clamp(static_cast<int>(from.shape.row_bytes() * height >> 20U), 1, std::min(height, 8));
+    parallel_for(parts, parts == 1 ? 1 : usable_processors(), [&](int part) {
+        const Rows rows{height * part / parts, height * (part + 1) / parts - height * part / parts};
+        copy_rows(rows_of(from, rows), rows_of(to, rows));
+    });
+}
+
+std::span<const std::byte> bytes_of(const ConstImageView& packed) {
+    return {row_of(packed, 0), packed.shape.row_bytes() * packed.shape.height};
+}
+
+/// Calls the plain or the rectangular form of a read or a write.
+template <typename Plain, typename Rectangular, typename View>
+cl_event enqueue_copy(Plain plain, Rectangular rectangular, cl_command_queue queue, cl_mem buffer, std::size_t device_stride, const View& host) {
+    const std::size_t row_bytes = host.shape.row_bytes();
+    const auto host_stride = static_cast<std::size_t>(stride_of(host));
+    const std::array<std::size_t, 3> origin = {};
+    const std::array<std::size_t, 3> region = {row_bytes, static_cast<std::size_t>(host.shape.height), 1};
+    cl_event event = nullptr;
+    check(host_stride == row_bytes && device_stride == row_bytes
+              ? plain(queue, buffer, CL_FALSE, 0, bytes_of(host).size(), host.data, 0, nullptr, &event)
+              : rectangular(queue, buffer, CL_FALSE, origin.data(), origin.data(), region.data(), device_stride, 0,
+                            host_stride, 0, host.data, 0, nullptr, &event),
+          "copying an image");
+    return event;
+}
+
+cl_kernel kernel_of(Program& program, const Launch& launch, const Context& context) {
+    Owned<cl_kernel>& kernel = program.kernels[launch.kernel];
+    if (!kernel) {
+        kernel = create(fmt::format("looking for {} in {}.cl", launch.kernel, program.name), cl().clCreateKernel,
+                        program.handle.get(), launch.kernel.c_str());
+    }
+    const auto most_items = query<std::size_t>(cl().clGetKernelWorkGroupInfo, kernel.get(), context.device(), CL_KERNEL_WORK_GROUP_SIZE);
+    const auto most_bytes = query<cl_ulong>(cl().clGetDeviceInfo, context.device(), CL_DEVICE_LOCAL_MEM_SIZE);
+    const std::size_t items = launch.local_size[0] * launch.local_size[1] * launch.local_size[2];
+    if (items > most_items || launch.local_bytes > most_bytes) {
+        throw Error(Error::Kind::device,
+                    fmt::format("{} needs work-groups of {} items and {} bytes of local memory, but the OpenCL device {} "
+                                "allows {} and {}; use a CPU backend",
+                                program.name, items, launch.local_bytes, context.info().name, most_items, most_bytes));
+    }
+    return kernel.get();
+}
+
+}  // namespace
+
+Lane::Lane(Context& context, Owned<cl_command_queue> queue) : context_(context), queue_(std::move(queue)) {}
+
+cl_mem Lane::take_buffer(std::size_t bytes) {
+    for (PooledBuffer& buffer : pool_) {
+        if (!buffer.in_use && buffer.bytes >= bytes && buffer.bytes / 2 <= bytes) {
+            buffer.in_use = true;
+            buffer.idle_calls = 0;
+            return buffer.memory.get();
+        }
+    }
+    return pool_.emplace_back(PooledBuffer{context_.create_buffer(bytes), bytes, true, 0}).memory.get();
+}
+
+void Lane::give_back(cl_mem buffer) {
+    for (PooledBuffer& pooled : pool_) {
+        pooled.in_use = pooled.in_use && pooled.memory.get() != buffer;
+    }
+}
+
+void Lane::end_call() {
+    std::erase_if(pool_, [](PooledBuffer& buffer) { return ++buffer.idle_calls > most_idle_calls; });
+}
+
+Owned<cl_mem> Lane::upload_table(std::span<const std::byte> bytes, const std::string& what) {
+    Owned<cl_mem> buffer = context_.create_buffer(bytes.size());
+    cl_event event = nullptr;
+    check(cl().clEnqueueWriteBuffer(queue(), buffer.get(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, &event), "uploading a table");
+    const Owned<cl_event> done(event);
+    // A blocking write may return before the data has arrived, and another queue may be the next to read it.
+    check(cl().clFinish(queue()), "uploading a table");
+    if (Observer* observer = context_.observer()) {
+        observer->transferred({true, context_.number_of(buffer.get()), what, bytes, milliseconds_of(event)});
+    }
+    return buffer;
+}
+
+bool Lane::needs_staging(const ConstImageView& view) const {
+    return context_.observer() != nullptr || stride_of(view) < 0 || (context_.info().is_gpu && !context_.is_pinned(view.data));
+}
+
+ImageView Lane::staging_for(std::shared_ptr<PinnedMemory>& memory, const Shape& shape) {
+    const std::size_t bytes = shape.row_bytes() * shape.height;
+    if (!memory || memory->bytes().size() < bytes) {
+        memory.reset();
+        memory = std::make_shared<PinnedMemory>(context_.handle(), queue(), bytes + bytes / 8);
+    }
+    return {memory->bytes().data(), shape};
+}
+
+double Lane::enqueued(cl_event event, double Report::*total) {
+    timed_.push_back({Owned<cl_event>(event), total});
+    if (context_.observer() == nullptr) {
+        return 0;
+    }
+    check(cl().clFinish(queue()), "waiting for the device");
+    return milliseconds_of(event);
+}
+
+void Lane::upload(ConstImageView from, cl_mem to, std::size_t device_stride) {
+    if (needs_staging(from)) {
+        const ImageView staged = staging_for(upload_staging_, from.shape);
+        copy_in_parallel(from, staged);
+        from = staged;
+    }
+    const double time = enqueued(enqueue_copy(cl().clEnqueueWriteBuffer, cl().clEnqueueWriteBufferRect, queue(), to, device_stride, from), &Report::upload_ms);
+    if (Observer* observer = context_.observer()) {
+        observer->transferred({true, context_.number_of(to), describe(from.shape), bytes_of(from), time});
+    }
+}
+
+void Lane::download(cl_mem from, std::size_t device_stride, ImageView to) {
+    if (needs_staging(to)) {
+        undelivered_ = {staging_for(download_staging_, to.shape), to};
+        to = undelivered_->first;
+    }
+    const double time = enqueued(enqueue_copy(cl().clEnqueueReadBuffer, cl().clEnqueueReadBufferRect, queue(), from, device_stride, to), &Report::download_ms);
+    cl().clFlush(queue());
+    if (Observer* observer = context_.observer()) {
+        observer->transferred({false, context_.number_of(from), describe(to.shape), bytes_of(to), time});
+    }
+}
+
+void Lane::launch(Program& program, Launch sizes, std::span<const Argument> arguments) {
+    cl_kernel kernel = kernel_of(program, sizes, context_);
+    cl_uint index = 0;
+    for (const Argument& argument : arguments) {
+        const void* value = argument.buffer != nullptr ? &argument.buffer : argument.value;
+        check(cl().clSetKernelArg(kernel, index++, argument.size, value), "setting a kernel's arguments");
+    }
+    // Every kernel of Halide's takes local memory last, and OpenCL refuses 0 bytes of it.
+    sizes.local_bytes = std::max<std::size_t>(sizes.local_bytes, 1);
+    check(cl().clSetKernelArg(kernel, index, sizes.local_bytes, nullptr), "setting a kernel's arguments");
+    cl_event event = nullptr;
+    check(cl().clEnqueueNDRangeKernel(queue(), kernel, 3, nullptr, sizes.global_size.data(), sizes.local_size.data(), 0, nullptr, &event),
+          "launching a kernel");
+    sizes.milliseconds = enqueued(event, &Report::kernel_ms);
+
+    if (Observer* observer = context_.observer()) {
+        for (const Argument& argument : arguments) {
+            const auto* bytes = static_cast<const std::byte*>(argument.value);
+            sizes.arguments.push_back(argument.buffer != nullptr ? Launch::Argument{context_.number_of(argument.buffer), {}}
+                                                                 : Launch::Argument{{}, {bytes, bytes + argument.size}});
+        }
+        sizes.program = program.name;
+        observer->launched(sizes);
+    }
+}
+
+void Lane::finish(Report& report) {
+    if (timed_.empty()) {
+        return;
+    }
+    check(cl().clFinish(queue()), "running the kernels");
+    for (const Timed& timed : std::exchange(timed_, {})) {
+        report.*timed.total += milliseconds_of(timed.event.get());
+    }
+    if (const auto rows = std::exchange(undelivered_, std::nullopt)) {
+        copy_in_parallel(rows->first, rows->second);
+    }
+}
+
+void Lane::abandon() noexcept {
+    cl().clFinish(queue());
+    timed_.clear();
+    undelivered_.reset();
+    pool_.clear();
+}
+
+}  // namespace halation::opencl

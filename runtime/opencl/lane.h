@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "halation/filter.h"
+#include "opencl/context.h"
+
+namespace halation::opencl {
+
+/// One in-order queue with the memory that its commands use. Because they run in order, a buffer may be handed out
+/// again as soon as it is given back. Between two calls of `finish`, there may be one upload and one download.
+class Lane {
+public:
+    Lane(Context& context, Owned<cl_command_queue> queue);
+
+    [[nodiscard]] Context& context() const { return context_; }
+    [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
+
+    [[nodiscard]] cl_mem take_buffer(std::size_t bytes);
+    void give_back(cl_mem buffer);
+    /// Complete when it returns.
+    [[nodiscard]] Owned<cl_mem> upload_table(std::span<const std::byte> bytes, const std::string& what);
+
+    /// The host memory must stay as it is until `finish`. `device_stride` is in bytes.
+    void upload(ConstImageView from, cl_mem to, std::size_t device_stride);
+    void download(cl_mem from, std::size_t device_stride, ImageView to);
+
+    struct Argument {
+        const void* value;
+        std::size_t size;
+        cl_mem buffer;  ///< Null for a scalar.
+    };
+    /// `sizes` gives the kernel, work sizes and local memory.
+    void launch(Program& program, Launch sizes, std::span<const Argument> arguments);
+
+    /// Waits for the queue, and adds the times of its commands to `report`.
+    void finish(Report& report);
+    /// After a failure: waits, and takes all buffers back.
+    void abandon() noexcept;
+    /// Frees buffers that several calls in a row did not need.
+    void end_call();
+
+private:
+    struct PooledBuffer {
+        Owned<cl_mem> memory;
+        std::size_t bytes;
+        bool in_use;
+        int idle_calls;
+    };
+    struct Timed {
+        Owned<cl_event> event;
+        double Report::*total;
+    };
+
+    [[nodiscard]] bool needs_staging(const ConstImageView& view) const;
+    ImageView staging_for(std::shared_ptr<PinnedMemory>& memory, const Shape& shape);
+    /// With an observer, waits for the command and returns its time.
+    double enqueued(cl_event event, double Report::*total);
+
+    Context& context_;
+    Owned<cl_command_queue> queue_;
+    std::vector<PooledBuffer> pool_;
+    std::vector<Timed> timed_;
+    std::shared_ptr<PinnedMemory> upload_staging_;
+    std::shared_ptr<PinnedMemory> download_staging_;
+    /// Staged rows, and where they go when the download is complete.
+    std::optional<std::pair<ImageView, ImageView>> undelivered_;
+};
+
+}  // namespace halation::opencl

@@ -1,0 +1,124 @@
+#include "opencl/programs.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <span>
+#include <sstream>
+#include <vector>
+
+namespace halation::opencl {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Empty when there is to be no cache.
+fs::path cache_folder() {
+    if (const char* chosen = std::getenv("HALATION_CACHE")) {
+        return chosen;
+    }
+    const char* caches = std::getenv("XDG_CACHE_HOME");
+    const char* home = std::getenv("HOME");
+    return caches != nullptr && *caches != '\0' ? fs::path(caches) / "halation" : home != nullptr ? fs::path(home) / ".cache/halation" : fs::path();
+}
+
+std::string digest(std::string_view bytes) {
+    return fmt::format("{:016x}", std::hash<std::string_view>{}(bytes));
+}
+
+/// An entry is the whole key, a digest of the binary, and the binary. Drivers may crash on a damaged binary.
+std::string read_entry(const fs::path& path, const std::string& key) {
+    std::ostringstream contents;
+    contents << std::ifstream(path, std::ios::binary).rdbuf();
+    const std::string entry = contents.str();
+    std::string binary = entry.substr(std::min(entry.size(), key.size() + digest("").size()));
+    return entry.starts_with(key + digest(binary)) ? binary : std::string();
+}
+
+/// A rename lets any number of processes share the folder. Failing costs only time, so it is not reported.
+void write_entry(const fs::path& path, const std::string& key, const std::string& binary) {
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);
+    const fs::path draft = fmt::format("{}.{}", path.string(), gettid());
+    if ((std::ofstream(draft, std::ios::binary) << key << digest(binary) << binary << std::flush).good()) {
+        fs::rename(draft, path, ignored);
+    }
+    fs::remove(draft, ignored);
+}
+
+Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, const std::string& binary, const std::string& options) {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    const std::size_t size = binary.size();
+    Owned<cl_program> program(cl().clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr));
+    const bool built = program && cl().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
+    return built ? std::move(program) : nullptr;
+}
+
+}  // namespace
+
+std::string build_options(cl_device_id device) {
+    return fmt::format("-D MAX_CONSTANT_BUFFER_SIZE={} -D MAX_CONSTANT_ARGS={}",
+                       query<cl_ulong>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
+                       query<cl_uint>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_ARGS));
+}
+
+Build build_from_source(cl_context context, cl_device_id device, std::string_view source, const std::string& options) {
+    const std::string terminated(source);
+    const char* text = terminated.c_str();
+    Build build{create("creating a program", cl().clCreateProgramWithSource, context, 1, &text, nullptr), {}};
+    const cl_int status = cl().clBuildProgram(build.program.get(), 1, &device, options.c_str(), nullptr, nullptr);
+    check(status == CL_BUILD_PROGRAM_FAILURE ? CL_SUCCESS : status, "building a program");
+    build.log = query<std::string>(cl().clGetProgramBuildInfo, build.program.get(), device, CL_PROGRAM_BUILD_LOG);
+    build.log.erase(build.log.find_last_not_of(" \n") + 1);
+    if (status != CL_SUCCESS) {
+        build.program.reset();
+    }
+    return build;
+}
+
+std::string binary_of(cl_program program, cl_device_id device) {
+    // A caller's context may have several devices, and the driver answers for all of them at once.
+    const auto count = query<cl_uint>(cl().clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
+    const auto fill = [&](cl_program_info what, auto& list) {
+        check(cl().clGetProgramInfo(program, what, std::as_bytes(std::span(list)).size(), list.data(), nullptr), "reading a program's binary");
+    };
+    std::vector<cl_device_id> devices(count);
+    std::vector<std::size_t> sizes(count);
+    std::vector<char*> places(count);
+    fill(CL_PROGRAM_DEVICES, devices);
+    fill(CL_PROGRAM_BINARY_SIZES, sizes);
+    const std::size_t ours = std::ranges::find(devices, device) - devices.begin();
+    std::string binary(sizes.at(ours), '\0');
+    places[ours] = binary.data();
+    fill(CL_PROGRAM_BINARIES, places);
+    return binary;
+}
+
+Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name, std::string_view source) {
+    const std::string options = build_options(device);
+    std::string key = fmt::format("{}\n{}\n", source, options);
+    for (const cl_device_info fact : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
+        key += query<std::string>(cl().clGetDeviceInfo, device, fact) + "\n";
+    }
+    const fs::path folder = cache_folder();
+    const fs::path entry = folder / fmt::format("{}-{}.bin", name, digest(key));
+    if (const std::string binary = folder.empty() ? std::string() : read_entry(entry, key); !binary.empty()) {
+        if (Owned<cl_program> program = build_from_binary(context, device, binary, options)) {
+            return program;
+        }
+    }
+    Build build = build_from_source(context, device, source, options);
+    if (!build.program) {
+        throw Error(Error::Kind::device, fmt::format("the OpenCL program {}.cl does not build; the driver's log follows\n{}", name, build.log));
+    }
+    if (!folder.empty()) {
+        write_entry(entry, key, binary_of(build.program.get(), device));
+    }
+    return std::move(build.program);
+}
+
+}  // namespace halation::opencl
