@@ -16,9 +16,12 @@ Expr stand_in(const Context& context, const Expr& at, const Expr& size) {
     const Expr repeats_edge = border_is(context, Border::symmetric);
     const Expr mirrors = repeats_edge || border_is(context, Border::reflect101);
     const Expr period = max(select(wraps, size, repeats_edge, 2 * size, 2 * size - 2), 1);
-    const Expr phase = at % period;
-    const Expr mirrored = min(phase, period - phase - select(repeats_edge, 1, 0));
-    return clamp(select(wraps, phase, mirrors, mirrored, at), 0, size - 1);
+    // No window reaches this far to the left. Each value is used once, so that Halide leaves it inside a branch.
+    constexpr int farthest = 1 << 14;
+    const Expr phase = mod_round_to_zero(at + (farthest / period + 1) * period, period);
+    const Expr fold = select(wraps, 2 * size, repeats_edge, period - 1, period);
+    const Expr folded = (fold - i32(abs(2 * phase - fold))) / 2;
+    return clamp(select(wraps || mirrors, folded, at), 0, size - 1);
 }
 
 }  // namespace

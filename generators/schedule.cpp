@@ -34,27 +34,27 @@ Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile) {
     const Var &x = context.x, &y = context.y;
     const Var lane("lane"), line("line"), tile_x("tile_x"), tile_y("tile_y");
     const Expr blocks_down = divide_up(tile.rows, tile.block_rows);
-    output.split(x, x, lane, tile.block_samples, TailStrategy::PredicateStores)
-        .split(y, y, line, tile.block_rows, TailStrategy::PredicateStores)
+    output.split(x, x, lane, tile.block_samples, TailStrategy::GuardWithIf)
+        .split(y, y, line, tile.block_rows, TailStrategy::GuardWithIf)
         .split(x, tile_x, x, divide_up(tile.samples, tile.block_samples), TailStrategy::GuardWithIf)
         .split(y, tile_y, y, blocks_down, TailStrategy::GuardWithIf)
         .reorder(lane, line, x, y, tile_x, tile_y)
         .vectorize(lane)
         .unroll(line)
         .never_partition(y, tile_x, tile_y);
-    return {{output, tile_y, blocks_down * tile.block_rows}, {output, tile_x}, {output, x}};
+    return {{output, tile_y, blocks_down * tile.block_rows}, {output, tile_x}, {output, x}, tile.block_samples, tile.block_rows};
 }
 
 Tiled tile_for_gpu(const Context& context, Func output) {
     const Var &x = context.x, &y = context.y;
     const Var item("item"), line("line");
-    output.tile(x, y, item, line, gpu_tile_samples, gpu_tile_rows, TailStrategy::PredicateStores)
+    output.tile(x, y, item, line, gpu_tile_samples, gpu_tile_rows, TailStrategy::GuardWithIf)
         .reorder(line, item, x, y)
         .unroll(line)
         .gpu_threads(item)
         .gpu_blocks(x, y)
         .never_partition_all();
-    return {{output, y}, {output, x}, {output, item}};
+    return {{output, y}, {output, x}, {output, item}, 1, gpu_tile_rows};
 }
 
 void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, int cpu_lanes) {
@@ -71,11 +71,12 @@ void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, int 
     }
 }
 
-void keep_in_registers(const Context& context, Func sums, const LoopLevel& block, int cpu_samples) {
+void keep_in_registers(const Context& context, Func sums, const Tiled& tiled) {
     const Var &x = context.x, &y = context.y;
-    sums.compute_at(block).unroll(y);
+    // Fixed extents keep the tests for the image's last rows and columns out of the inner loops.
+    sums.compute_at(tiled.block).bound_extent(x, tiled.block_samples).bound_extent(y, tiled.block_rows).unroll(y);
     if (!context.on_gpu()) {
-        sums.vectorize(x, cpu_samples, TailStrategy::RoundUp);
+        sums.vectorize(x);
     }
     for (int index = 0; index < sums.num_update_definitions(); ++index) {
         Halide::Stage update = sums.update(index);
@@ -84,7 +85,7 @@ void keep_in_registers(const Context& context, Func sums, const LoopLevel& block
         order.insert(order.end(), taps.begin(), taps.end());
         update.reorder(order).unroll(y).never_partition_all();
         if (!context.on_gpu()) {
-            update.vectorize(x, cpu_samples, TailStrategy::RoundUp);
+            update.vectorize(x);
         }
         if (taps.front().name().starts_with("tap")) {
             update.unroll(taps.front());

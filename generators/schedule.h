@@ -13,6 +13,8 @@ struct Tiled {
     Built built;
     LoopLevel tile;
     LoopLevel block;
+    int block_samples;
+    int block_rows;
 };
 
 struct CpuTile {
@@ -35,7 +37,7 @@ Tiled tile_for_gpu(const Context& context, Func output);
 void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, int cpu_lanes);
 
 /// Keeps a block of sums in registers. Inner reduction variables called "tap" are unrolled.
-void keep_in_registers(const Context& context, Func sums, const LoopLevel& block, int cpu_samples);
+void keep_in_registers(const Context& context, Func sums, const Tiled& tiled);
 
 /// A kernel of its own for one stage of a Func whose first dimension is x.
 void launch_over(const Context& context, Halide::Stage stage, const VarOrRVar& second_dimension);

@@ -1,11 +1,50 @@
-# Everything in libhalation, with its internal headers in reach of this project's programs and tests.
-add_library(halation_core STATIC
+# Planning and parsing, which the compiler shares with the library.
+add_library(halation_planning OBJECT
     core/image.cpp
     core/limits.cpp
+    core/views.cpp
+    plan/builder.cpp
+    plan/byte_route.cpp
+    plan/check_chain.cpp
+    plan/exact_route.cpp
+    plan/float_route.cpp
+    plan/gradient_stages.cpp
+    plan/linear_filter.cpp
+    plan/linear_stage.cpp
+    plan/make_plan.cpp
+    plan/plan.cpp
+    plan/spectral_route.cpp
+    plan/view_steps.cpp
+    plan/wide_blur.cpp
+    text/chain_text.cpp
+    text/kernel_cells.cpp
+    text/kernel_text.cpp
+    text/named_kernels.cpp
+    text/stage_syntax.cpp
+    text/words.cpp
     cpu/threads.cpp)
-target_include_directories(halation_core PUBLIC include .)
-target_link_libraries(halation_core PUBLIC fmt::fmt Threads::Threads)
+target_include_directories(halation_planning PUBLIC include .)
+target_link_libraries(halation_planning PUBLIC fmt::fmt Threads::Threads)
 
-add_subdirectory(text)
-add_subdirectory(opencl)
+add_library(halation_running OBJECT
+    core/filter.cpp
+    cpu/cpu_runner.cpp
+    cpu/scratch.cpp
+    dispatch/bound_step.cpp
+    dispatch/hysteresis.c
+    opencl/api.cpp
+    opencl/context.cpp
+    opencl/device.cpp
+    opencl/halide_hooks.cpp
+    opencl/lane.cpp
+    opencl/opencl_runner.cpp
+    opencl/programs.cpp)
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+target_include_directories(halation_running SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
+target_link_libraries(halation_running PUBLIC halation_planning Halide::Runtime)
+
+# All of libhalation with its internals in reach, for this project's programs and tests.
+add_library(halation_core STATIC $<TARGET_OBJECTS:halation_planning>)
+target_link_libraries(halation_core PUBLIC halation_running halation_pipelines)
+
 add_subdirectory(io)

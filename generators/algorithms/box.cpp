@@ -140,7 +140,7 @@ Built window_sums(const Context& context) {
     for (const Func& level : {staged, eights, sixty_fours}) {
         stage_in_tile(context, level, tiled, lanes);
     }
-    keep_in_registers(context, sums, tiled.block, 4 * lanes);
+    keep_in_registers(context, sums, tiled);
     return tiled.built;
 }
 

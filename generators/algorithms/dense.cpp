@@ -33,8 +33,10 @@ Built convolve_directly(const Context& context, Type staged_type, Type sum_type,
                                                         weights.height - 1));
     if (fits_local_memory || !context.on_gpu()) {
         stage_in_tile(context, staged, tiled, context.lanes(staged_type));
+    } else {
+        launch_over(context, staged.compute_root(), y);
     }
-    keep_in_registers(context, sums, tiled.block, block_samples);
+    keep_in_registers(context, sums, tiled);
     return tiled.built;
 }
 
@@ -80,7 +82,7 @@ Built convolve_row_pairs(const Context& context) {
     pair_weights.compute_root().bound(half, 0, 2).bound(phase, 0, 2).unroll(half).unroll(phase).never_partition_all();
     stage_in_tile(context, pairs, tiled, context.lanes(Int(16)));
     pairs.bound(half, 0, 2).unroll(half);
-    sums.compute_at(tiled.block).bound(phase, 0, 2).vectorize(x).unroll(phase);
+    sums.compute_at(tiled.block).bound_extent(x, block_samples).bound_extent(y, 1).bound(phase, 0, 2).vectorize(x).unroll(phase);
     sums.update().reorder(tap.x, x, phase, y, tap.y, tap.z).atomic().vectorize(tap.x).vectorize(x).unroll(phase);
     Built built = tiled.built;
     built.row_alignment = 2;

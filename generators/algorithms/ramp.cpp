@@ -8,7 +8,12 @@ Built ramp(const Context& context) {
     const Var &x = context.x, &y = context.y;
     Func gradient("gradient");
     gradient(x, y) = x + y + context.arguments.integer("first_row");
-    return schedule_pointwise(context, gradient);
+    if (!context.on_gpu()) {
+        return schedule_pointwise(context, gradient);
+    }
+    // One work-item a group is slow, but keeps x and y whole in the kernel, which is here to be read.
+    gradient.gpu_blocks(x, y);
+    return {gradient, y};
 }
 
 Built sloped_ramp(const Context& context) {

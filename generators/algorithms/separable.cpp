@@ -17,17 +17,18 @@ struct Passes {
 Built schedule_passes(const Context& context, Passes passes, const Expr& margin_samples, const Expr& margin_rows) {
     const Var &x = context.x, &y = context.y;
     if (context.on_gpu()) {
-        const Var item("item"), line("line");
+        const Var item("item");
         const Tiled tiled = tile_for_gpu(context, passes.output);
         stage_in_tile(context, passes.staged, tiled, 0);
         passes.columns.compute_at(tiled.tile)
+            .bound_extent(y, gpu_tile_rows)
             .split(x, x, item, gpu_tile_samples, TailStrategy::GuardWithIf)
             .reorder(y, x, item)
             .unroll(y)
             .gpu_threads(item)
             .never_partition_all();
-        keep_in_registers(context, passes.column_sums, {passes.columns, x}, 0);
-        keep_in_registers(context, passes.row_sums, tiled.block, 0);
+        keep_in_registers(context, passes.column_sums, {{}, {}, {passes.columns, x}, 1, gpu_tile_rows});
+        keep_in_registers(context, passes.row_sums, tiled);
         return tiled.built;
     }
 
@@ -39,12 +40,13 @@ Built schedule_passes(const Context& context, Passes passes, const Expr& margin_
                                                   margin_samples, margin_rows));
     stage_in_tile(context, passes.staged, tiled, lanes);
     passes.columns.compute_at(passes.output, y)
+        .bound_extent(y, block_rows)
         .align_storage(x, lanes)
         .vectorize(x, 2 * lanes, TailStrategy::RoundUp)
         .reorder(y, x)
         .unroll(y);
-    keep_in_registers(context, passes.column_sums, {passes.columns, x}, 2 * lanes);
-    keep_in_registers(context, passes.row_sums, tiled.block, block_samples);
+    keep_in_registers(context, passes.column_sums, {{}, {}, {passes.columns, x}, 2 * lanes, block_rows});
+    keep_in_registers(context, passes.row_sums, tiled);
     return tiled.built;
 }
 

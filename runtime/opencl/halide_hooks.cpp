@@ -1,5 +1,7 @@
 #include "opencl/halide_hooks.h"
 
+#include <utility>
+
 #include "core/stopwatch.h"
 
 namespace halation::opencl {

@@ -71,7 +71,7 @@ LinearFilter kernel_filter(const Convolve& convolve) {
     if (convolve.normalize) {
         // Decimal weights such as 0.1, 0.2, -0.3 sum to 0, though not in binary.
         const double sum = total(filter.cells);
-        divisor = std::abs(sum) <= 1e-12 * filter.gain() ? 1 : sum;
+        divisor = std::abs(sum) <= 1e-12 * filter.gain() ? kernel.divisor : sum;
     }
     filter.cells = times(std::move(filter.cells), divisor < 0 ? -1 : 1);
     filter.divisor = std::abs(divisor);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "halation/kernel.h"
@@ -8,6 +9,10 @@ namespace halation {
 
 /// Whether `text` is a kernel's name, with or without parameters ("sharpen", "disk:3"). A name wins over a file.
 [[nodiscard]] bool is_kernel_name(std::string_view text);
+
+[[nodiscard]] Kernel named_kernel(std::string_view text);
+/// For help and error messages.
+[[nodiscard]] std::string kernel_names();
 
 /// Reads the bytes of a text file. The extension of `file_name`, in any case, picks the dialect: `.mat` and `.con`
 /// have libvips' header, and in `.csv` a `;` always splits cells. Errors are `Kind::data` and name the file.

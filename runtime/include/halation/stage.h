@@ -14,7 +14,7 @@ namespace halation {
 struct Convolve {
     Kernel kernel = {};
     bool correlate = false;
-    bool normalize = false;  ///< Divides by the sum of the weights (by 1 when that is 0), not by `kernel.divisor`.
+    bool normalize = false;  ///< Divides by the sum of the weights, unless that is 0, and not by `kernel.divisor`.
 };
 
 struct GaussianBlur {

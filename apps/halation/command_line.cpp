@@ -1,0 +1,146 @@
+#include "command_line.h"
+
+#include <CLI/CLI.hpp>
+
+#include "halation/error.h"
+
+namespace halation {
+namespace {
+
+using Flags = std::vector<FlagSyntax>;
+
+Flags operator+(Flags first, const Flags& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+const FlagSyntax device_flag = {"--device", "N|NAME", "The OpenCL device (default: a GPU on any platform)"};
+const FlagSyntax size_flag = {"--size", "WxH", "The image's size"};
+const FlagSyntax json_flag = {"--json", "", "Print JSON"};
+
+const Flags result_flags = {
+    {"--type", "TYPE", "u8, u16, i16, i32 or f32; keeps the numbers (default: the input's)"},
+    {"--view", "NAME", "raw, scaled, abs, normalize or color: how results fill the type's range"}};
+
+const Flags backend_flags = {
+    {"--backend", "NAME", "auto (default), cpu, avx2, avx512 or opencl"},
+    device_flag,
+    {"--threads", "N", "Default: all that this process may use"},
+    {"--verbose", "", "Show the kernel, plan, backend, device and times"},
+    {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
+    {"--opencl-source", "DIR", "Run DIR/NAME.cl in place of the built-in source"}};
+
+const Flags file_flags = {{"--format", "EXT", "png, jpg, tif, pgm, ppm, pfm or npy (default: by OUT's extension)"},
+                          {"--quality", "Q", "For JPEG, 1 to 100 (default 90)"},
+                          {"--compression", "N", "0 to 9, for PNG (default 1, the fastest) and TIFF (default 0)"},
+                          {"--strip", "", "Leave out the ICC profile, EXIF and resolution"}};
+
+const Flags batch_flags = {{"--out-dir", "DIR", "Filter all the files into this folder"}};
+
+const Flags input_flags = {{"--input", "TYPE", "The input's sample type (default u8)"},
+                           {"--channels", "N", "The input's channels, 1 to 4 (default 3)"}};
+
+const Flags inspect_flags = {{"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable or a .cl"},
+                             {"--readable", "", "Rewrite the source for people"},
+                             {"--check", "", "Build it on the device; print the log and each kernel's resources"},
+                             {"--binary", "FILE", "Write the driver's binary (PTX on NVIDIA)"},
+                             {"--report", "FILE.html", "Write a page with the loop nest, source, launches and transfers"},
+                             device_flag,
+                             size_flag};
+
+const Flags compile_flags = {{"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
+                             {"--out-dir", "DIR", "Where they go"},
+                             {"--backend", "LIST", "Of cpu, avx2, avx512 and opencl (default: the first three)"},
+                             {"--target", "TARGET", "A Halide target such as arm-64-linux (default: this system)"},
+                             {"--emit", "LIST", "Also write any of stmt, html and assembly"},
+                             {"--depfile", "FILE", "List the kernel files that were read, for Make or Ninja"}};
+
+const std::map<std::string, std::string> examples = {
+    {"convolve",
+     "  halation convolve in.jpg out.png -k sharpen\n"
+     "  halation convolve in.png out.png -k '1,2,1;2,4,2;1,2,1' --normalize\n"
+     "  halation convolve in.png out.tif -k kernel.csv --type f32 --border clamp"},
+    {"blur", "  halation blur in.jpg out.jpg --sigma 2\n  halation blur *.png --out-dir soft --box 31 --format jpg"},
+    {"sharpen", "  halation sharpen in.jpg out.jpg --sigma 2 --amount 1.5"},
+    {"gradient", "  halation gradient in.png out.png --view color\n  halation gradient in.png out.npy --component x,y"},
+    {"edges", "  halation edges in.jpg out.png\n  halation edges in.png out.png --low 50 --high 150"},
+    {"ramp", "  halation ramp out.png --size 128x128"},
+    {"apply", "  halation apply 'blur --sigma 2 | gradient --component x' in.png out.png"},
+    {"inspect", "  halation inspect ramp --readable\n  halation inspect --from libmine.a --check"},
+    {"compile", "  halation compile 'blur --sigma 2 | gradient' --name soft_edges --channels 1 --out-dir gen"},
+    {"bench", "  halation bench 'convolve -k sharpen' --size 1920x1080 --threads 1"},
+    {"devices", "  halation devices --json"}};
+
+void add_flags(CLI::App& app, const Flags& flags, const std::string& group, std::map<std::string, std::string, std::less<>>& values) {
+    for (const FlagSyntax& flag : flags) {
+        const std::string names = flag.short_name.empty() ? flag.name : flag.short_name + "," + flag.name;
+        const auto store = [&values, name = flag.name](const std::string& value) { values[name] = value; };
+        CLI::Option* option = flag.value.empty() ? app.add_flag_callback(names, [store] { store(""); }, flag.help)
+                                                 : app.add_option_function<std::string>(names, store, flag.help)->type_name(flag.value);
+        option->group(group);
+    }
+}
+
+}  // namespace
+
+std::optional<CommandLine> parse_command_line(int count, char** words) {
+    CommandLine line;
+    WrittenStage stage;
+    CLI::App app("Fast, exact convolution and gradient filters, and the OpenCL that Halide writes for them.", "halation");
+    app.set_version_flag("--version", "halation " HALATION_VERSION);
+    app.require_subcommand(0, 1);
+    app.footer("Examples:\n" + examples.at("blur") + "\n" + examples.at("apply") + "\n" + examples.at("inspect") +
+               "\n\n'halation COMMAND --help' lists a command's flags. '-' is standard input or output.");
+
+    const auto add_command = [&](const std::string& name, const std::string& summary, const Flags& flags) {
+        CLI::App* command = app.add_subcommand(name, summary)->footer("Examples:\n" + examples.at(name));
+        add_flags(*command, flags, "Run flags", line.flags);
+        return command;
+    };
+    // One file at a time, since CLI11 would read a name in brackets as a list.
+    const auto add_files = [&](CLI::App* command, const char* help) {
+        command->add_option("FILES", line.files, help)->type_name("")->allow_extra_args(false)->expected(1, 1 << 24);
+    };
+    const auto add_chain = [&](CLI::App* command) {
+        return command->add_option("CHAIN", line.chain_text, "Stages joined by '|', in quotes")->type_name("");
+    };
+    const Flags run_flags = backend_flags + result_flags + file_flags;
+    const char* const in_and_out = "IN OUT, or IN... with --out-dir";
+    for (const StageSyntax& syntax : stage_syntaxes()) {
+        const bool is_ramp = syntax.name == "ramp";
+        CLI::App* command = add_command(syntax.name, syntax.summary, {});
+        add_flags(*command, syntax.flags, "Stage flags", stage.flags);
+        add_flags(*command, (is_ramp ? Flags{size_flag} : batch_flags) + run_flags, "Run flags", line.flags);
+        add_files(command, is_ramp ? "OUT" : in_and_out);
+    }
+    CLI::App* apply = add_command("apply", "Run a chain of stages, rounding once", batch_flags + run_flags + Flags{size_flag});
+    add_chain(apply)->required();
+    add_files(apply, in_and_out);
+    add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary", inspect_flags + input_flags + result_flags));
+    add_chain(add_command("compile", "Build a chain into a C library", compile_flags + input_flags + result_flags))->required();
+    add_chain(add_command("bench", "Time a chain on each backend", Flags{size_flag, json_flag} + input_flags + backend_flags + result_flags))->required();
+    add_command("devices", "List the backends and OpenCL devices", {json_flag});
+
+    try {
+        app.parse(count, words);
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+        throw Error(Error::Kind::usage, std::string(error.what()) + "; see 'halation " + command + "--help'");
+    }
+    if (app.get_subcommands().empty()) {
+        throw Error(Error::Kind::usage, "give a command, such as 'halation blur in.png out.png --sigma 2'; see 'halation --help'");
+    }
+    const CLI::App& command = *app.get_subcommands().front();
+    stage.name = line.command = command.get_name();
+    if (const CLI::Option* chain = command.get_option_no_throw("CHAIN"); chain == nullptr) {
+        line.stages = {stage};
+    } else if (chain->count() > 0) {
+        line.stages = split_chain(line.chain_text);
+    }
+    return line;
+}
+
+}  // namespace halation

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "command_line.h"
+#include "halation/filter.h"
+
+/// Each command returns its exit status, or throws.
+namespace halation {
+
+int run_filter(const CommandLine& line);
+int run_inspect(const CommandLine& line);
+int run_compile(const CommandLine& line);
+int run_bench(const CommandLine& line);
+int run_devices(const CommandLine& line);
+
+// settings.cpp: the flags that commands share.
+
+/// `--type` and `--view`.
+[[nodiscard]] Options result_options(const CommandLine& line);
+/// Those, and `--backend` and `--threads`. The OpenCL flags imply that backend. No device is opened.
+[[nodiscard]] Options run_options(const CommandLine& line);
+/// `--size`, `--input` and `--channels`.
+[[nodiscard]] Shape input_shape(const CommandLine& line, const std::string& default_size);
+
+}  // namespace halation

@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include "commands.h"
+#include "core/names.h"
+#include "cpu/threads.h"
+#include "json.h"
+#include "opencl/context.h"
+
+namespace halation {
+
+int run_devices(const CommandLine& line) {
+    Json json = {{"backends", Json::array()}, {"opencl_devices", Json::array()}, {"threads", usable_processors()}};
+    std::string text = "Backends:\n";
+    const Backend automatic = Filter({{BoxBlur{}}}, {1, 1}).backend();
+    for (const Backend backend : {Backend::cpu, Backend::avx2, Backend::avx512, Backend::opencl}) {
+        json["backends"].push_back({{"name", name_of(backend)}, {"available", is_available(backend)}, {"auto", backend == automatic}});
+        text += fmt::format("  {:<8}{}{}\n", name_of(backend), is_available(backend) ? "available" : "not available",
+                            backend == automatic ? fmt::format(", chosen by auto; {} threads", usable_processors()) : "");
+    }
+    const std::vector<DeviceInfo> devices = Device::list();
+    text += devices.empty() ? "No OpenCL devices.\n" : "OpenCL devices:\n";
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+        const DeviceInfo& device = devices[index];
+        const bool is_default = opencl::find_device(std::to_string(index)) == opencl::find_device("");
+        json["opencl_devices"].push_back({{"index", index},
+                                          {"name", device.name},
+                                          {"platform", device.platform},
+                                          {"driver_version", device.driver_version},
+                                          {"gpu", device.is_gpu},
+                                          {"memory_bytes", device.memory_bytes},
+                                          {"default", is_default}});
+        text += fmt::format("  {}: {} ({}, {}, {} MiB){}\n", index, device.name, device.is_gpu ? "GPU" : "not a GPU", device.platform,
+                            device.memory_bytes >> 20U, is_default ? ", the default" : "");
+    }
+    fmt::print("{}", line.has("--json") ? text_of(json) : text);
+    return 0;
+}
+
+}  // namespace halation

@@ -1,0 +1,28 @@
+#include <csignal>
+#include <cstdio>
+
+#include "commands.h"
+#include "halation/error.h"
+#include "messages.h"
+
+int main(int count, char** words) {
+    using namespace halation;
+    // A closed pipe or a file size cap then fails the write, which is reported like any other.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    try {
+        const std::optional<CommandLine> line = parse_command_line(count, words);
+        if (!line) {
+            return 0;
+        }
+        const std::map<std::string, int (*)(const CommandLine&)> commands = {
+            {"inspect", run_inspect}, {"compile", run_compile}, {"bench", run_bench}, {"devices", run_devices}};
+        const int status = commands.contains(line->command) ? commands.at(line->command)(*line) : run_filter(*line);
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+            throw Error(Error::Kind::data, "standard output cannot be written");
+        }
+        return status;
+    } catch (const std::exception& failure) {
+        return report_failure(failure);
+    }
+}

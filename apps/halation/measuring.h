@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <random>
+#include <vector>
+
+#include "core/stopwatch.h"
+#include "io/samples.h"
+
+/// Shared with the benchmark programs.
+namespace halation {
+
+/// From 0 to white; the same on every run. The rows must be packed.
+inline void fill_with_noise(const ImageView& image) {
+    std::minstd_rand random;
+    io::with_sample_type(image.shape.type, [&]<typename Sample>(Sample) {
+        std::generate_n(static_cast<Sample*>(image.data), image.shape.row_bytes() / sizeof(Sample) * image.shape.height, [&] {
+            const double unit = static_cast<double>(random()) / 0x1p31;
+            return static_cast<Sample>(std::is_integral_v<Sample> ? unit * (io::white<Sample> + 1.0) : unit);
+        });
+    });
+}
+
+/// After one call to warm up, of at least 5 calls and as many as fit the budget.
+inline double median_milliseconds(const std::function<void()>& work, double budget_ms = 400) {
+    work();
+    std::vector<double> times;
+    for (const Stopwatch all; times.size() < 5 || (all.milliseconds() < budget_ms && times.size() < 2000);) {
+        const Stopwatch one;
+        work();
+        times.push_back(one.milliseconds());
+    }
+    std::ranges::sort(times);
+    return times[times.size() / 2];
+}
+
+}  // namespace halation

@@ -1,0 +1,202 @@
+#include "text/kernel_text.h"
+
+#include <cmath>
+
+#include <numeric>
+#include <span>
+
+#include "core/limits.h"
+#include "text/kernel_cells.h"
+#include "text/words.h"
+
+namespace halation {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// Whoever catches it knows the file or flag.
+struct Complaint : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+struct Fraction {
+    double numerator;
+    double denominator;
+};
+
+/// A comma that is still in a cell is a decimal comma.
+std::optional<Fraction> to_fraction(std::string_view cell) {
+    const std::string text = replaced(cell, ",", ".");
+    const std::size_t slash = text.find('/');
+    const std::optional<double> numerator = to_decimal(text.substr(0, slash));
+    const std::optional<double> denominator = slash == npos ? 1 : to_decimal(text.substr(slash + 1));
+    return numerator && denominator ? std::optional(Fraction{*numerator, *denominator}) : std::nullopt;
+}
+
+std::string place(const TextRow& text, std::size_t row, std::size_t column) {
+    const std::string line = text.line > 1 && text.line != static_cast<int>(row + 1) ? fmt::format(" (line {})", text.line) : "";
+    return fmt::format("row {}{}, column {}", row + 1, line, column + 1);
+}
+
+Fraction read_cell(const TextRow& text, std::size_t row, std::size_t column) {
+    const std::string& cell = text.cells[column];
+    const std::optional<Fraction> fraction = to_fraction(cell);
+    if (!fraction || fraction->denominator == 0) {
+        const std::string cause = cell.empty() ? "the cell is empty" : in_quotes(cell) + (fraction ? " divides by 0" : " is not a finite number");
+        throw Complaint(fmt::format("{}: {}", place(text, row, column), cause));
+    }
+    return *fraction;
+}
+
+/// Words, unless they might be a row of the kernel with a slip in it.
+bool is_title(const TextRow& row, std::size_t kernel_width) {
+    const auto numbers = std::ranges::count_if(row.cells, [](const std::string& cell) { return to_fraction(cell).has_value(); });
+    const auto is_word = [](const std::string& cell) {
+        const std::string word = lower_case(cell);
+        const bool has_letter = std::ranges::any_of(word, [](unsigned char c) { return (c >= 'a' && c <= 'z') || c > 127; });
+        return has_letter && !to_fraction(word) && !word.ends_with("nan") && !word.ends_with("inf") && !word.starts_with('#');
+    };
+    const auto words = std::ranges::count_if(row.cells, is_word);
+    return words > numbers || (is_word(row.cells.front()) && row.cells.size() != kernel_width);
+}
+
+/// Fractions of whole numbers become whole weights over one divisor, so that 1/9 is exact.
+Kernel kernel_of(const std::vector<Fraction>& cells, std::size_t width) {
+    const std::size_t height = cells.size() / width;
+    if (std::max(width, height) > max_kernel_side) {
+        throw Complaint(fmt::format("a kernel of {}x{} is past the limit of {} a side", width, height, max_kernel_side));
+    }
+    constexpr std::int64_t largest_divisor = 1 << 20;
+    std::int64_t divisor = 1;
+    for (const Fraction& cell : cells) {
+        const bool is_ratio = cell.numerator == std::floor(cell.numerator) && cell.denominator == std::floor(cell.denominator) &&
+                              std::abs(cell.denominator) <= largest_divisor;
+        divisor = is_ratio && divisor <= largest_divisor ? std::lcm(divisor, static_cast<std::int64_t>(cell.denominator)) : 0;
+    }
+    Kernel kernel{static_cast<int>(width), static_cast<int>(height), {}};
+    kernel.divisor = divisor == 0 || divisor > largest_divisor ? 1 : static_cast<double>(divisor);
+    for (const Fraction& cell : cells) {
+        kernel.weights.push_back(cell.numerator * kernel.divisor / cell.denominator);
+    }
+    return kernel;
+}
+
+Kernel read_rows(std::span<const TextRow> rows) {
+    while (rows.size() > 1 && is_title(rows.front(), rows.back().cells.size())) {
+        rows = rows.subspan(1);
+    }
+    if (rows.empty()) {
+        throw Complaint("there are no numbers");
+    }
+    const std::size_t width = rows.front().cells.size();
+    std::vector<Fraction> cells;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+        const std::size_t count = rows[row].cells.size();
+        for (std::size_t column = 0; column < count; ++column) {
+            cells.push_back(read_cell(rows[row], row, column));
+        }
+        if (rows[row].mixes_separators) {
+            throw Complaint(place(rows[row], row, 0) + ": commas stand beside spaces or tabs, so they may be decimal "
+                            "commas; write decimal points, or part the cells with ';'");
+        }
+        if (count != width) {
+            throw Complaint(fmt::format("{}: this row has {} cells, but the first has {}", place(rows[row], row, std::min(count, width)), count, width));
+        }
+    }
+    return kernel_of(cells, width);
+}
+
+/// ImageMagick's "WxH+X+Y: cells", where the cells run on whatever parts them. Nothing if the text is not of that kind.
+std::optional<Kernel> read_with_geometry(std::string_view text) {
+    const std::size_t colon = text.find(':');
+    const std::string_view geometry = trimmed(text.substr(0, colon));
+    const std::vector<std::string_view> parts = split(geometry, "+");
+    if (colon == npos || geometry.empty() || geometry.find_first_not_of("0123456789xX+") != npos || parts.size() % 2 == 0 || parts.size() > 3) {
+        return std::nullopt;
+    }
+    const auto [width, height] = parse_size("the size", parts[0]);
+    TextRow all;
+    for (const TextRow& row : split_into_cells(replaced(text.substr(colon + 1), ";", "\n") + "\n", true)) {
+        all.cells.insert(all.cells.end(), row.cells.begin(), row.cells.end());
+    }
+    if (all.cells.empty() || std::ssize(all.cells) != std::int64_t{width} * height) {
+        const std::size_t count = std::min<std::size_t>(all.cells.size(), std::int64_t{width} * height);
+        throw Complaint(fmt::format("{}: {}x{} needs {} numbers, but there are {}", place(all, count / std::max(width, 1), count % std::max(width, 1)),
+                                    width, height, std::int64_t{width} * height, all.cells.size()));
+    }
+    std::vector<Fraction> cells;
+    for (auto first = all.cells.begin(); first != all.cells.end(); first += width) {
+        const TextRow row{0, {first, first + width}};
+        for (int column = 0; column < width; ++column) {
+            cells.push_back(read_cell(row, cells.size() / width, column));
+        }
+    }
+    Kernel kernel = kernel_of(cells, width);
+    if (parts.size() == 3) {
+        kernel.anchor = {parse_integer("the anchor", parts[1]), parse_integer("the anchor", parts[2])};
+    }
+    return kernel;
+}
+
+/// libvips' first line is "width height [scale [offset]]".
+Kernel read_with_vips_header(std::span<const TextRow> rows) {
+    while (rows.size() > 1 && is_title(rows.front(), 0)) {
+        rows = rows.subspan(1);
+    }
+    if (rows.size() < 2 || rows.front().cells.size() < 2 || rows.front().cells.size() > 4) {
+        throw Complaint("a .mat or .con file starts with libvips' line 'width height scale offset'; name a plain table .txt");
+    }
+    std::array<double, 4> header = {0, 0, 1, 0};
+    for (std::size_t column = 0; column < rows.front().cells.size(); ++column) {
+        const Fraction number = read_cell(rows.front(), 0, column);
+        header.at(column) = number.numerator / number.denominator;
+    }
+    Kernel kernel = read_rows(rows.subspan(1));
+    if (header[0] != kernel.width || header[1] != kernel.height) {
+        throw Complaint(fmt::format("row 1, column 1: libvips' header says {}x{}, but {}x{} numbers follow; name a plain table .txt",
+                                    header[0], header[1], kernel.width, kernel.height));
+    }
+    // libvips itself writes a scale of 0 for kernels that sum to 0.
+    kernel.divisor *= header[2] == 0 ? 1 : header[2];
+    kernel.bias = header[3];
+    return kernel;
+}
+
+Kernel read_numbers(std::string_view raw, std::string_view extension) {
+    if (raw.find('\0') != npos) {
+        throw Complaint(raw.starts_with("MATLAB") ? "MATLAB's binary files cannot be read; save the matrix with writematrix"
+                                                  : "this is UTF-16 or not text at all; save it as UTF-8 text or CSV");
+    }
+    const std::string text = plain_text(raw);
+    if (extension == ".mat" || extension == ".con") {
+        return read_with_vips_header(split_into_cells(text, false));
+    }
+    const std::optional<Kernel> with_geometry = read_with_geometry(text);
+    return with_geometry ? *with_geometry : read_rows(split_into_cells(text, extension == ".csv"));
+}
+
+}  // namespace
+
+Kernel parse_kernel(std::string_view text) {
+    if (is_kernel_name(text)) {
+        return named_kernel(text);
+    }
+    try {
+        return read_numbers(text, "");
+    } catch (const std::runtime_error& complaint) {
+        const bool is_one_word = text.find_first_of(",; \t\n[") == npos && text.find_first_not_of("0123456789+-./e:x") != npos;
+        throw Error(Error::Kind::usage,
+                    is_one_word ? fmt::format("--kernel: {} is no number, no file and none of {}", in_quotes(text), kernel_names())
+                                : fmt::format("--kernel: {}", complaint.what()));
+    }
+}
+
+Kernel parse_kernel_file(std::string_view contents, std::string_view file_name) {
+    try {
+        return read_numbers(contents, lower_case(file_name.substr(std::min(file_name.rfind('.'), file_name.size()))));
+    } catch (const std::runtime_error& complaint) {
+        throw Error(Error::Kind::data, fmt::format("{}: {}", file_name, complaint.what()));
+    }
+}
+
+}  // namespace halation

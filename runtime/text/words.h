@@ -1,0 +1,43 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/names.h"
+#include "halation/error.h"
+
+/// Small pieces of what users type. The functions that take a `flag` throw usage errors that name it.
+namespace halation {
+
+[[nodiscard]] std::string_view trimmed(std::string_view text);
+/// Keeps empty pieces.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+[[nodiscard]] std::string replaced(std::string_view text, std::string_view what, std::string_view with);
+[[nodiscard]] std::string lower_case(std::string_view text);
+/// In quotes, shortened, and with control characters replaced, so that an error stays one line.
+[[nodiscard]] std::string in_quotes(std::string_view text);
+
+/// A finite decimal number, in any locale.
+[[nodiscard]] std::optional<double> to_decimal(std::string_view text);
+
+/// A decimal number or a fraction.
+[[nodiscard]] double parse_number(std::string_view flag, std::string_view text);
+[[nodiscard]] int parse_integer(std::string_view flag, std::string_view text);
+/// "WxH", or one number for both.
+[[nodiscard]] std::pair<int, int> parse_size(std::string_view flag, std::string_view text);
+
+template <typename Enum>
+[[nodiscard]] Enum parse_name(std::string_view flag, std::string_view text) {
+    const auto found = std::ranges::find(names<Enum>, lower_case(trimmed(text)));
+    if (found == names<Enum>.end()) {
+        throw Error(Error::Kind::usage, fmt::format("{}: {} is not one of {}", flag, in_quotes(text), fmt::join(names<Enum>, ", ")));
+    }
+    return static_cast<Enum>(found - names<Enum>.begin());
+}
+
+}  // namespace halation
