@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.28)
-project(Halation VERSION 1.0.0 LANGUAGES C CXX)
+project(Halation VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Fast, exact convolution and gradient filters, generated with Halide")
 
 option(HALATION_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
@@ -21,11 +22,19 @@ find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/ProvideHalide.cmake)
 include(cmake/HalationPipelines.cmake)
+include(cmake/HalationFilters.cmake)
 include(cmake/Embed.cmake)
+include(GNUInstallDirs)
 
 add_subdirectory(generators)
 add_subdirectory(runtime)
 add_subdirectory(apps/halation)
+add_subdirectory(apps/compile)
+add_executable(Halation::program ALIAS halation_program)
+add_executable(Halation::compiler ALIAS halation_compiler)
+if (PROJECT_IS_TOP_LEVEL)
+    include(cmake/Install.cmake)
+endif ()
 
 if (HALATION_TESTS)
     enable_testing()

@@ -48,3 +48,22 @@ add_library(halation_core STATIC $<TARGET_OBJECTS:halation_planning>)
 target_link_libraries(halation_core PUBLIC halation_running halation_pipelines)
 
 add_subdirectory(io)
+
+# The two public libraries.
+add_library(halation SHARED)
+target_link_libraries(halation PRIVATE halation_running halation_planning halation_pipelines)
+add_library(halation_io SHARED)
+target_link_libraries(halation_io PUBLIC halation PRIVATE halation_codecs halation_planning)
+set_target_properties(halation_io PROPERTIES EXPORT_NAME io INSTALL_RPATH "$ORIGIN")
+add_library(Halation::halation ALIAS halation)
+add_library(Halation::io ALIAS halation_io)
+
+foreach (library IN ITEMS halation halation_io)
+    set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                          LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+                          LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+    target_link_options(${library} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections")
+    target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+                                                 "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+    target_compile_features(${library} PUBLIC cxx_std_20)
+endforeach ()

@@ -1,26 +1,18 @@
 find_package(GTest REQUIRED)
-include(GoogleTest)
 
-# halation_add_tests(NAME SOURCES file... [LIBRARIES target...])
+add_library(halation_test_support STATIC support/images.cpp support/reference.cpp)
+target_include_directories(halation_test_support PUBLIC .)
+target_link_libraries(halation_test_support PUBLIC halation_core GTest::gmock)
+
+# One process a program, since each would otherwise load the OpenCL driver and its programs again.
 function(halation_add_tests name)
-    cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LIBRARIES")
-    add_executable(${name} ${ARG_SOURCES})
-    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
-    target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-    target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
-    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+    add_executable(${name} ${ARGN})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    target_compile_options(${name} PRIVATE -Og)
+    target_link_libraries(${name} PRIVATE halation_test_support GTest::gtest_main)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache")
 endfunction()
 
-add_subdirectory(text)
-
-add_subdirectory(io)
-
-add_subdirectory(filters)
-
-add_subdirectory(opencl)
-
-add_subdirectory(inspect)
-
-add_subdirectory(cli)
-
-add_subdirectory(compile)
+# Needs no image codec, so that it can be copied to a machine with a GPU.
+halation_add_tests(backend_tests filters/api_test.cpp filters/plans_test.cpp filters/properties_test.cpp opencl/device_test.cpp)

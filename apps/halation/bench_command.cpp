@@ -4,6 +4,7 @@
 #include "core/names.h"
 #include "core/views.h"
 #include "dump/dump.h"
+#include "halation/error.h"
 #include "halation/io.h"
 #include "json.h"
 #include "measuring.h"

@@ -97,9 +97,8 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         add_flags(*command, flags, "Run flags", line.flags);
         return command;
     };
-    // One file at a time, since CLI11 would read a name in brackets as a list.
     const auto add_files = [&](CLI::App* command, const char* help) {
-        command->add_option("FILES", line.files, help)->type_name("")->allow_extra_args(false)->expected(1, 1 << 24);
+        command->add_option("FILES", line.files, help)->type_name("");
     };
     const auto add_chain = [&](CLI::App* command) {
         return command->add_option("CHAIN", line.chain_text, "Stages joined by '|', in quotes")->type_name("");

@@ -91,7 +91,7 @@ std::string lay_out(const Lines& body) {
         const bool follows_head = previous != nullptr && previous->front() != "#" && (previous->back() == ")" || previous->back() == "else");
         const bool follows_block = previous != nullptr && previous->size() == 1 && previous->front() == "}";
         const bool continues = line.size() == 1 && ((line[0] == "{" && follows_head) || (line[0] == "else" && follows_block));
-        text += continues ? " " : "\n" + std::string(4 * std::clamp(depth, 0, 40), ' ');
+        text.append(continues ? 0 : 1, '\n').append(continues ? 1 : 4 * std::clamp(depth, 0, 40), ' ');
         text += trimmed(joined(line));
         depth += static_cast<int>(std::ranges::count(line, "{", &Token::text) - std::count(line.begin() + 1, line.end(), "}"));
         previous = &line;

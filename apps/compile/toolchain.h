@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "Halide.h"
+#include "halation/filter.h"
+
+namespace halation::compile {
+
+/// `--target`, or this system's baseline processor. Throws on one that cannot be built for.
+[[nodiscard]] Halide::Target base_target(const std::string& text);
+
+/// Those of `--backend` that the target has. AVX ones are left out for other processors.
+[[nodiscard]] std::vector<Backend> backends_for(const std::string& list, const Halide::Target& base);
+[[nodiscard]] Halide::Target target_for(Backend backend, const Halide::Target& base);
+
+/// With $CC, or else `cc`, or for another processor Debian's name of its cross compiler.
+void compile_c(const std::filesystem::path& source, const std::filesystem::path& object, const Halide::Target& base);
+
+}  // namespace halation::compile

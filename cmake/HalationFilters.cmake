@@ -1,0 +1,56 @@
+include_guard(GLOBAL)
+
+# halation_add_filter(NAME CHAIN "stage | stage" [INPUT u8] [CHANNELS 3] [TYPE type] [VIEW view]
+#                     [BACKENDS cpu|avx2|avx512|opencl...] [TARGET halide-target])
+#
+# Makes the library NAME, whose header NAME.h declares the C function NAME. Kernel files are found from the current
+# source folder, and the library is built again when one changes.
+function(halation_add_filter name)
+    cmake_parse_arguments(PARSE_ARGV 1 ARG "" "CHAIN;INPUT;CHANNELS;TYPE;VIEW;TARGET" "BACKENDS")
+    if (ARG_UNPARSED_ARGUMENTS OR NOT DEFINED ARG_CHAIN)
+        message(FATAL_ERROR "halation_add_filter(${name}) needs CHAIN \"...\" in quotes, and does not take '${ARG_UNPARSED_ARGUMENTS}'")
+    elseif (NOT name MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
+        message(FATAL_ERROR "--name: '${name}' is not a C identifier; use letters, digits and _, with a letter first")
+    endif ()
+    set(flags "")
+    foreach (key IN ITEMS INPUT CHANNELS TYPE VIEW TARGET)
+        if (DEFINED ARG_${key})
+            string(TOLOWER "--${key}" flag)
+            list(APPEND flags "${flag}=${ARG_${key}}")
+        endif ()
+    endforeach ()
+    set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.generated")
+    set(outputs "${folder}/lib${name}.a" "${folder}/${name}.h")
+    if (ARG_BACKENDS)
+        list(JOIN ARG_BACKENDS "," backends)
+        list(APPEND flags "--backend=${backends}")
+    endif ()
+    if ("opencl" IN_LIST ARG_BACKENDS)
+        list(APPEND outputs "${folder}/${name}.cl")
+    endif ()
+    set(environment "")
+    if (NOT ARG_TARGET OR CMAKE_CROSSCOMPILING)
+        set(environment "CC=$<IF:$<BOOL:${CMAKE_C_COMPILER}>,${CMAKE_C_COMPILER},${CMAKE_CXX_COMPILER}>")
+    endif ()
+    if (Halide_DIR)
+        list(APPEND environment "Halide_DIR=${Halide_DIR}")
+    endif ()
+    string(REGEX REPLACE "[\r\n]" " " chain "${ARG_CHAIN}")
+    string(REPLACE "$<" "$<1:$><" chain "${chain}")
+
+    add_custom_command(OUTPUT ${outputs}
+                       COMMAND "${CMAKE_COMMAND}" -E env ${environment} "$<TARGET_FILE:Halation::program>" compile "${chain}"
+                               --name "${name}" --out-dir "${folder}" --depfile "${folder}/${name}.d" ${flags}
+                       DEPENDS Halation::program Halation::compiler
+                       DEPFILE "${folder}/${name}.d"
+                       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+                       COMMENT "Compiling the filter ${name}"
+                       VERBATIM)
+    add_custom_target(${name}.generate ALL DEPENDS ${outputs})
+    file(MAKE_DIRECTORY "${folder}")
+    find_package(Threads REQUIRED)
+    add_library(${name} INTERFACE)
+    add_dependencies(${name} ${name}.generate)
+    target_include_directories(${name} INTERFACE "${folder}")
+    target_link_libraries(${name} INTERFACE "${folder}/lib${name}.a" Threads::Threads ${CMAKE_DL_LIBS} m)
+endfunction()

@@ -1,0 +1,30 @@
+# Nothing that is installed names the prefix, so it can be moved.
+include(CMakePackageConfigHelpers)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Halation")
+install(TARGETS halation halation_io halation_program halation_compiler EXPORT HalationTargets)
+install(EXPORT HalationTargets NAMESPACE Halation:: DESTINATION "${package_folder}")
+write_basic_package_version_file(HalationConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/CollectOpenCL.cmake cmake/HalationConfig.cmake cmake/HalationFilters.cmake cmake/HalationPipelines.cmake
+              "${PROJECT_BINARY_DIR}/HalationConfigVersion.cmake"
+        DESTINATION "${package_folder}")
+
+file(RELATIVE_PATH pkgconfig_to_prefix "/${CMAKE_INSTALL_LIBDIR}/pkgconfig" "/")
+configure_file(cmake/halation.pc.in halation.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/halation.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+install(DIRECTORY runtime/include/halation TYPE INCLUDE)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/opencl" DESTINATION "${CMAKE_INSTALL_DATADIR}/halation" FILES_MATCHING PATTERN "*.cl")
+install(FILES docs/halation.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/halation")
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME halation)
+set(CPACK_PACKAGE_CONTACT "The Halation project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Only `halation compile` needs Halide, which Debian does not have in this version.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${Halide_DIR}/../..")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, opencl-icd")
+include(CPack)

@@ -1,0 +1,86 @@
+#include <gmock/gmock.h>
+#include <malloc.h>
+
+#include <thread>
+
+#include "core/views.h"
+#include "support/images.h"
+
+namespace halation::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+TEST(Api, InputMayBeOutput) {
+    Random random;
+    for (const Backend backend : tested_backends()) {
+        Image image = random_image({300, 200, 3}, random);
+        const Samples expected = run_on(backend, "blur --sigma 3", image.view());
+        apply(parse_chain("blur --sigma 3"), image.view(), image.view(), {.backend = backend});
+        EXPECT_TRUE(is_same(samples_of(image.view()), expected));
+    }
+}
+
+TEST(Api, ThreadCountChangesNothing) {
+    Random random;
+    const Image input = random_image({900, 700, 3}, random);
+    for (const char* chain : {"blur --sigma 2", "blur --sigma 12", "blur --box 40", "convolve -k disk:14", "edges", "blur --sigma 1 | gradient"}) {
+        const Image one = apply(parse_chain(chain), input.view(), {.threads = 1});
+        Image many(one.shape());
+        EXPECT_GT(apply(parse_chain(chain), input.view(), many.view(), {.threads = 7}).threads, 1);
+        EXPECT_TRUE(is_same(samples_of(many.view()), samples_of(one.view()))) << chain;
+    }
+}
+
+TEST(Api, RefusesWhatDoesNotFit) {
+    Image image({8, 8, 1, SampleType::u16});
+    const Filter filter({{BoxBlur{}}}, image.shape());
+    const auto error_with = [&](ImageView output) { return error_of([&] { filter.run(image.view(), output); }); };
+    EXPECT_THAT(error_with({image.data(), {8, 7, 1, SampleType::u16}}), HasSubstr("must be 8x8"));
+    EXPECT_THAT(error_with({nullptr, image.shape()}), HasSubstr("null"));
+    EXPECT_THAT(error_with({image.data(), image.shape(), 14}), HasSubstr("row stride"));
+    EXPECT_THAT(error_with({image.data(), image.shape(), 17}), HasSubstr("row stride"));
+    EXPECT_THAT(error_of([&] { filter.run_band(rows_of(image.view(), {2, 2}), 2, rows_of(image.view(), {2, 2}), 2); }), HasSubstr("input_rows()"));
+    EXPECT_THAT(error_of([&] { Filter(parse_chain("blur --box 9 --border crop"), image.shape()); }), HasSubstr("leaves no pixel"));
+    EXPECT_THAT(error_of([&] { Filter({{BoxBlur{}}}, {1 << 21, 1}); }), HasSubstr("limit"));
+    EXPECT_THAT(error_of([&] { Filter({{Convolve{Kernel{2, 2}}}}, image.shape()); }), HasSubstr("has 1 weights"));
+    EXPECT_THAT(error_of([&] { Filter({}, image.shape()); }), HasSubstr("no stage"));
+}
+
+TEST(Api, EightThreadsOnMixedBackends) {
+    Random random;
+    const Image input = random_image({200, 120, 3}, random);
+    const Chain chain = parse_chain("blur --sigma 2");
+    const Samples expected = samples_of(apply(chain, input.view()).view());
+    const std::vector<Backend> backends = tested_backends();
+    const Filter shared(chain, input.shape(), {.backend = Backend::opencl});
+    std::vector<std::jthread> threads;
+    for (std::size_t thread = 0; thread < 8; ++thread) {
+        threads.emplace_back([&, thread] {
+            for (std::size_t call = 0; call < 20; ++call) {
+                const Backend backend = backends[(thread + call) % backends.size()];
+                Image output(input.shape());
+                const Report report = backend == Backend::opencl && call % 3 == 0 ? shared.run(input.view(), output.view()) : apply(chain, input.view(), output.view(), {.backend = backend});
+                EXPECT_EQ(report.backend, backend);
+                EXPECT_TRUE(is_same(samples_of(output.view()), expected));
+            }
+        });
+    }
+}
+
+TEST(Api, TenThousandCallsKeepNoHostMemory) {
+    Random random;
+    const Image input = random_image({24, 20, 3}, random);
+    const Chain chain = parse_chain("blur --box 9 | gradient");
+    const auto in_use_after = [&](int calls) {
+        for (int call = 0; call < calls; ++call) {
+            std::ignore = apply(chain, input.view(), {.backend = call % 10 == 0 ? Backend::opencl : Backend::automatic});
+        }
+        return static_cast<double>(mallinfo2().uordblks);
+    };
+    const double settled = in_use_after(200);
+    EXPECT_LT(in_use_after(10000) - settled, 100000);
+}
+
+}  // namespace
+}  // namespace halation::testing

@@ -1,0 +1,172 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "core/views.h"
+#include "opencl/context.h"
+#include "support/images.h"
+
+namespace halation::testing {
+namespace {
+
+using opencl::cl;
+using ::testing::HasSubstr;
+
+/// Replaces some of the driver's functions for one test. `real` still has the driver's own.
+class OpenCl : public ::testing::Test {
+protected:
+    OpenCl() { real = cl(); }
+    ~OpenCl() override { api() = real; }
+
+    static opencl::Api& api() { return *opencl::loaded_api(); }
+    /// With no program built and no memory pooled.
+    static Device fresh_device() { return opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), nullptr)); }
+
+    [[nodiscard]] ::testing::AssertionResult blurs_rightly(const Device& device) const {
+        return is_same(run_on(Backend::opencl, chain_, input_.view(), {.device = device}), expected_);
+    }
+
+    static inline opencl::Api real;
+    static inline int count = 0;
+    Random random_;
+    const std::string chain_ = "blur --box 11";
+    Image input_ = random_image({67, 41, 3}, random_);
+    const Samples expected_ = run_on(Backend::cpu, chain_, input_.view());
+};
+
+TEST_F(OpenCl, PrefersAGpuAndFindsDevicesByNameOrIndex) {
+    const std::vector<DeviceInfo> devices = Device::list();
+    ASSERT_FALSE(devices.empty());
+    EXPECT_EQ(Device::open().info().is_gpu, std::ranges::any_of(devices, &DeviceInfo::is_gpu));
+    EXPECT_EQ(Device::open("0").info().name, devices.front().name);
+    EXPECT_EQ(Device::open(devices.back().name.substr(1)).info().name, devices.back().name);
+    EXPECT_THAT(error_of([] { std::ignore = Device::open("no such thing"); }), HasSubstr("--device no such thing"));
+}
+
+TEST_F(OpenCl, KeepsImagesOnTheDevice) {
+    const Device device = Device::open();
+    DeviceImage source(device, input_.shape());
+    DeviceImage target(device, input_.shape());
+    source.upload(input_.view());
+    const Filter filter(parse_chain(chain_), input_.shape(), {.backend = Backend::opencl, .device = device});
+    const Report report = filter.run(source, target);
+    EXPECT_GT(report.kernel_ms, 0);
+    EXPECT_EQ(report.upload_ms + report.download_ms, 0);
+    Image pinned = device.pinned_image(input_.shape());
+    target.download(pinned.view());
+    EXPECT_TRUE(is_same(samples_of(pinned.view()), expected_));
+
+    DeviceImage elsewhere(fresh_device(), input_.shape());
+    EXPECT_THAT(error_of([&] { filter.run(source, elsewhere); }), HasSubstr("filter's device"));
+    EXPECT_THAT(error_of([&] { filter.run(source, source); }), HasSubstr("both"));
+}
+
+TEST_F(OpenCl, WorksInTheCallersQueueAndBuffers) {
+    cl_device_id id = opencl::find_device("");
+    const auto context = opencl::create("", cl().clCreateContext, nullptr, 1, &id, nullptr, nullptr);
+    const auto queue = opencl::create("", cl().clCreateCommandQueue, context.get(), id, 0);
+    constexpr std::size_t stride = 256;
+    const auto memory = opencl::create("", cl().clCreateBuffer, context.get(), CL_MEM_READ_WRITE, stride * 41, nullptr);
+
+    const Device device = Device::wrap(queue.get());
+    DeviceImage source(device, input_.shape());
+    DeviceImage target = DeviceImage::wrap(device, memory.get(), input_.shape(), stride);
+    source.upload(input_.view());
+    Filter(parse_chain(chain_), input_.shape(), {.backend = Backend::opencl, .device = device}).run(source, target);
+    std::vector<std::uint8_t> rows(stride * 41);
+    ASSERT_EQ(cl().clEnqueueReadBuffer(queue.get(), memory.get(), CL_TRUE, 0, rows.size(), rows.data(), 0, nullptr, nullptr), CL_SUCCESS);
+    EXPECT_TRUE(is_same(samples_of({rows.data(), input_.shape(), stride}), expected_));
+    EXPECT_THAT(error_of([&] { std::ignore = DeviceImage::wrap(device, memory.get(), input_.shape(), 2 * stride); }), HasSubstr("cannot hold"));
+    EXPECT_THAT(error_of([&] { std::ignore = DeviceImage::wrap(Device::open(), memory.get(), input_.shape()); }), HasSubstr("context"));
+}
+
+TEST_F(OpenCl, LargeImagesGoInBands) {
+    const Image large = random_image({4000, 3000, 3}, random_);
+    const Image on_cpu = apply(parse_chain("convolve -k sharpen"), large.view());
+    count = 0;
+    api().clEnqueueNDRangeKernel = [](auto... arguments) { return ++count, real.clEnqueueNDRangeKernel(arguments...); };
+    const Image on_device = apply(parse_chain("convolve -k sharpen"), large.view(), {.backend = Backend::opencl});
+    EXPECT_GT(count, 2);
+    EXPECT_EQ(std::memcmp(on_cpu.data(), on_device.data(), large.shape().row_bytes() * 3000), 0);
+}
+
+TEST_F(OpenCl, AChainDownloadsOnce) {
+    count = 0;
+    api().clEnqueueReadBuffer = [](auto... arguments) { return ++count, real.clEnqueueReadBuffer(arguments...); };
+    for (const char* chain : {"blur --sigma 1 | sharpen | gradient", "blur --sigma 1 | edges"}) {
+        std::ignore = apply(parse_chain(chain), input_.view(), {.backend = Backend::opencl});
+        EXPECT_EQ(std::exchange(count, 0), 1) << chain;
+    }
+}
+
+TEST_F(OpenCl, TenThousandCallsKeepNoDeviceMemory) {
+    const Device device = fresh_device();
+    const Image tiny = random_image({9, 9}, random_);
+    const auto call = [&] { std::ignore = apply(parse_chain("convolve -k sharpen"), tiny.view(), {.backend = Backend::opencl, .device = device}); };
+    call();
+    static int created = 0;
+    count = 0;
+    api().clCreateBuffer = [](auto... arguments) { return ++created, ++count, real.clCreateBuffer(arguments...); };
+    api().clReleaseMemObject = [](cl_mem memory) { return --count, real.clReleaseMemObject(memory); };
+    for (int turn = 0; turn < 10000; ++turn) {
+        call();
+    }
+    EXPECT_EQ(count, 0);
+    EXPECT_EQ(created, 10000) << "each new filter uploads its weights, and images come from the pool";
+}
+
+TEST_F(OpenCl, RecoversFromEachFailedAllocation) {
+    api().clCreateBuffer = [](cl_context context, cl_mem_flags flags, std::size_t size, void* host, cl_int* status) -> cl_mem {
+        *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return count-- == 0 ? nullptr : real.clCreateBuffer(context, flags, size, host, status);
+    };
+    for (int allowed = 0; allowed < 5; ++allowed) {
+        const Device device = fresh_device();
+        count = allowed;
+        EXPECT_THAT(error_of([&] { std::ignore = blurs_rightly(device); }), HasSubstr("out of memory"));
+        EXPECT_TRUE(blurs_rightly(device));
+    }
+}
+
+TEST_F(OpenCl, RecoversFromAFailedBuild) {
+    const Device device = fresh_device();
+    api().clBuildProgram = [](auto...) { return cl_int{CL_OUT_OF_HOST_MEMORY}; };
+    EXPECT_THAT(error_of([&] { std::ignore = blurs_rightly(device); }), HasSubstr("building a program"));
+    api() = real;
+    EXPECT_TRUE(blurs_rightly(device));
+}
+
+TEST_F(OpenCl, NamesALimitOfTheDevice) {
+    api().clGetKernelWorkGroupInfo = [](cl_kernel, cl_device_id, cl_kernel_work_group_info, std::size_t, void* answer, std::size_t*) {
+        *static_cast<std::size_t*>(answer) = 16;
+        return cl_int{CL_SUCCESS};
+    };
+    EXPECT_THAT(error_of([&] { std::ignore = blurs_rightly(fresh_device()); }), HasSubstr("allows 16"));
+}
+
+TEST_F(OpenCl, CachesProgramsOnDisk) {
+    namespace fs = std::filesystem;
+    const fs::path folder = fs::temp_directory_path() / ("halation-cache-" + std::to_string(getpid()));
+    api().clCreateProgramWithSource = [](auto... arguments) { return ++count, real.clCreateProgramWithSource(arguments...); };
+    const auto builds_from_source = [&](const fs::path& cache) {
+        const char* before = std::getenv("HALATION_CACHE");
+        const std::optional<std::string> saved = before != nullptr ? std::optional(before) : std::nullopt;
+        setenv("HALATION_CACHE", cache.c_str(), 1);
+        count = 0;
+        EXPECT_TRUE(blurs_rightly(fresh_device()));
+        saved ? setenv("HALATION_CACHE", saved->c_str(), 1) : unsetenv("HALATION_CACHE");
+        return count > 0;
+    };
+    EXPECT_TRUE(builds_from_source(folder));
+    EXPECT_FALSE(builds_from_source(folder));
+    const fs::path entry = *fs::directory_iterator(folder);
+    std::fstream(entry, std::ios::in | std::ios::out).seekp(-200, std::ios::end) << "damage";
+    EXPECT_TRUE(builds_from_source(folder));
+    EXPECT_FALSE(builds_from_source(folder));
+    EXPECT_TRUE(builds_from_source(entry / "not a folder"));
+    fs::remove_all(folder);
+}
+
+}  // namespace
+}  // namespace halation::testing
