@@ -33,6 +33,7 @@ add_subdirectory(apps/compile)
 add_executable(Halation::program ALIAS halation_program)
 add_executable(Halation::compiler ALIAS halation_compiler)
 if (PROJECT_IS_TOP_LEVEL)
+    add_subdirectory(benchmarks)
     include(cmake/Install.cmake)
 endif ()
 

@@ -27,6 +27,11 @@ inline Expr has_nan_bits(const Expr& value) {
     return (reinterpret<int32_t>(value) & 0x7fffffff) > 0x7f800000;
 }
 
+/// Truncates and saturates a float below 2^31. Halide packs 256 bits at a time, so AVX-512 is better off clamping.
+inline Expr to_byte(const Context& context, const Expr& value) {
+    return context.target.has_feature(Target::AVX512_Skylake) ? u8(i32(min(max(value, 0.0F), 255.0F))) : u8_sat(i32(value));
+}
+
 /// Rounds a finite float half up into an unsigned type, where truncation is `floor`. Leaves a float as it is.
 inline Expr round_to(Type type, const Expr& value) {
     if (!type.is_uint() || !value.type().is_float()) {

@@ -34,11 +34,21 @@ Func extend_rows(const Context& context, const Source& source, const Expr& shift
     const Var &x = context.x, &y = context.y;
     const Expr wanted = y + shift + context.arguments.integer("top");
     const Expr outside = wanted < 0 || wanted >= source.height;
-    const Expr row = source.held_row(branch(outside, stand_in(context, wanted, source.height), wanted), wanted);
     const Expr blank = outside && border_is(context, Border::constant);
+    const Expr value = border_value(context, source.samples.type());
 
-    Func rows("rows");
-    rows(x, y) = select(blank, border_value(context, source.samples.type()), source.samples(x, row));
+    Func row("row"), rows("rows");
+    row(y) = branch(outside, stand_in(context, wanted, source.height), wanted);
+    const Expr held = source.held_row(row(y), wanted);
+    if (context.on_gpu()) {
+        // Each work-item maps the rows for itself, so `likely` gives the usual ones a loop without that.
+        const Expr is_held = wanted >= source.first_held_row && wanted <= source.last_held_row;
+        const Expr sample = source.samples(x, unsafe_promise_clamped(select(is_held, likely(wanted), held), source.first_held_row, source.last_held_row));
+        rows(x, y) = select(is_held, likely(sample), select(blank, value, sample));
+    } else {
+        row.compute_root();
+        rows(x, y) = select(blank, value, source.samples(x, held));
+    }
     return rows;
 }
 
@@ -51,17 +61,18 @@ Func extend_columns(const Context& context, const Func& rows, const Source& sour
     const Expr pixel = divide_by_small(wanted, source.channels);
     const Expr stand_in_sample = wanted + (stand_in(context, pixel, source.width) - pixel) * source.channels;
 
-    Func extended("extended");
+    Func column("column"), extended("extended");
     if (context.on_gpu()) {
-        const Expr column = unsafe_promise_clamped(branch(is_outside, stand_in_sample, wanted), 0, last);
-        extended(x, y) = select(is_outside && blank, outside, rows(column, y));
+        column(x) = branch(is_outside, stand_in_sample, wanted);
+        column.compute_at(context.staged_column);
+        extended(x, y) = select(is_outside && blank, outside, rows(unsafe_promise_clamped(column(x), 0, last), y));
         return extended;
     }
     // `likely` splits loops into an interior of plain loads and two ends that look each column up.
-    Func column("column");
     column(x) = select(is_outside, stand_in_sample, likely(wanted));
     column.compute_root().vectorize(x, 8, TailStrategy::RoundUp);
-    const Expr index = select(is_outside, unsafe_promise_clamped(column(x), 0, last), likely(wanted));
+    // A vector that runs past the end of a tile reads entries that were never computed.
+    const Expr index = select(is_outside, clamp(column(x), 0, last), likely(wanted));
     const Expr sample = rows(unsafe_promise_clamped(index, 0, last), y);
     extended(x, y) = select(is_outside, select(blank, outside, sample), likely(sample));
     return extended;

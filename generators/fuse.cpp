@@ -17,6 +17,8 @@ public:
         source.held_row = [wraps, height = source.height](const Expr& row, const Expr& wanted) {
             return clamp(wraps ? row : clamp(row, min(wanted, 2 * height - 2 - wanted), max(wanted, -wanted)), 0, height - 1);
         };
+        source.first_held_row = 0;
+        source.last_held_row = source.height - 1;
         return source;
     }
 
@@ -80,9 +82,7 @@ void schedule_strips(const Plan& plan, std::vector<Built>& steps) {
             const Expr bands = Internal::simplify(divide_up(strip_rows, built.band_rows));
             built.output.split(built.band, strip, built.band, bands, TailStrategy::GuardWithIf).parallel(strip).never_partition(strip);
         }
-        for (Func& stage : built.per_call) {
-            stage.compute_at(strips);
-        }
+        
     }
 }
 
@@ -96,10 +96,11 @@ FusedChain fuse(const Plan& plan, const Target& target, const std::string& hyste
     const auto source_of = [&](const Func& samples, const Layout& layout) {
         constexpr int without_end = 1 << 24;
         return Source{samples, width + (layout.width - nominal_side),
-                      layout.follows_input ? input.height() + (layout.height - nominal_side) : without_end, layout.channels, {}};
+                      layout.follows_input ? input.height() + (layout.height - nominal_side) : without_end, layout.channels, {}, {}, {}};
     };
 
     std::vector<Source> values = {source_of(input, plan.values.front())};
+    
     std::vector<Built> steps;
     for (const Step& step : plan.steps) {
         const Layout& layout = plan.values[steps.size() + 1];
@@ -113,7 +114,7 @@ FusedChain fuse(const Plan& plan, const Target& target, const std::string& hyste
         } else {
             built = build_algorithm(step.algorithm, context);
         }
-        if (&step != &plan.steps.back() && built.row_alignment > 1) {
+        if (&step != &plan.steps.back() && !Internal::is_const_one(built.row_alignment)) {
             built.output.align_bounds(context.y, built.row_alignment);
         }
         values.push_back(source_of(built.output.compute_root(), layout));

@@ -19,7 +19,7 @@ public:
         const auto held_row = [image](const Expr& row, const Expr&) {
             return clamp(row, image.dim(1).min(), image.dim(1).max());
         };
-        return {image, integer("width"), integer("height"), integer("channels"), held_row};
+        return {image, integer("width"), integer("height"), integer("channels"), held_row, image.dim(1).min(), image.dim(1).max()};
     }
 
     Expr scalar(const std::string& name, Type type) override {
@@ -28,6 +28,8 @@ public:
             parameters.push_back(found->second.parameter());
             if (name == "channels") {
                 found->second.set_range(1, 4);
+            } else if (name.starts_with("kernel_") || name.starts_with("radius_")) {
+                found->second.set_range(name.starts_with("kernel_") ? 1 : 0, 1 << 14);
             }
         }
         return cast(type, Expr(found->second));

@@ -9,7 +9,7 @@ namespace halation::generators {
 
 void launch_over(const Context& context, Halide::Stage stage, const VarOrRVar& second_dimension) {
     const Var item("item");
-    stage.split(context.x, context.x, item, gpu_tile_samples, TailStrategy::GuardWithIf)
+    stage.split(context.x, context.x, item, knob("GS",128), TailStrategy::GuardWithIf)
         .reorder(item, context.x, second_dimension)
         .gpu_threads(item)
         .gpu_blocks(context.x, second_dimension)
@@ -25,9 +25,8 @@ Built schedule_pointwise(const Context& context, Func output) {
     return {output, context.y};
 }
 
-CpuTile cpu_tile_for(int block_samples, int block_rows, int samples, const Expr& margin_samples,
-                     const Expr& margin_rows) {
-    return {block_samples, block_rows, max(samples, 4 * margin_samples), max(16, 4 * margin_rows)};
+CpuTile cpu_tile_for(int block_samples, int block_rows, int samples, const Margin& margin) {
+    return {block_samples, block_rows, max(samples, 4 * margin.samples), max(8, 4 * margin.rows)};
 }
 
 Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile) {
@@ -48,27 +47,38 @@ Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile) {
 Tiled tile_for_gpu(const Context& context, Func output) {
     const Var &x = context.x, &y = context.y;
     const Var item("item"), line("line");
-    output.tile(x, y, item, line, gpu_tile_samples, gpu_tile_rows, TailStrategy::GuardWithIf)
+    output.tile(x, y, item, line, knob("GS",128), knob("GR",16), TailStrategy::GuardWithIf)
         .reorder(line, item, x, y)
         .unroll(line)
         .gpu_threads(item)
         .gpu_blocks(x, y)
         .never_partition_all();
-    return {{output, y}, {output, x}, {output, item}, 1, gpu_tile_rows};
+    return {{output, y}, {output, x}, {output, item}, 1, knob("GR",16)};
 }
 
-void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, int cpu_lanes) {
+void share_in_group(const Context& context, Func shared, const Tiled& tiled, const Margin& margin) {
     const Var &x = context.x, &y = context.y;
-    staged.compute_at(tiled.tile);
+    // Column by column, so that a work-item finds its rows at constant offsets. An odd number of words from one
+    // column to the next puts neighbours into different banks.
+    const int per_word = std::max(1, 4 / shared.type().bytes());
+    const Expr rows = (knob("GR",16) + margin.rows + per_word - 1) / (2 * per_word) * (2 * per_word) + per_word;
+    shared.compute_at(tiled.tile)
+        .reorder_storage(y, x)
+        .bound_storage(y, rows)
+        
+        .reorder(y, x)
+        .gpu_threads(x)
+        .never_partition(x);
+}
+
+void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, const Margin& margin) {
     if (context.on_gpu()) {
-        const Var item("item");
-        staged.split(x, x, item, gpu_tile_samples, TailStrategy::GuardWithIf)
-            .reorder(y, x, item)
-            .gpu_threads(item)
-            .never_partition_all();
-    } else {
-        staged.vectorize(x, cpu_lanes, TailStrategy::RoundUp).align_storage(x, cpu_lanes).never_partition(y);
+        share_in_group(context, staged, tiled, margin);
+        context.staged_column.set({staged, context.x});
+        return;
     }
+    const int lanes = context.lanes(staged.type());
+    staged.compute_at(tiled.tile).vectorize(context.x, lanes, TailStrategy::RoundUp).align_storage(context.x, lanes).never_partition(context.y);
 }
 
 void keep_in_registers(const Context& context, Func sums, const Tiled& tiled) {

@@ -17,6 +17,11 @@ struct Tiled {
     int block_rows;
 };
 
+/// How much more input than output a window needs.
+struct Margin {
+    Expr samples, rows;
+};
+
 struct CpuTile {
     int block_samples;
     int block_rows;
@@ -24,9 +29,8 @@ struct CpuTile {
     Expr rows;
 };
 
-/// A tile of about `bytes` a row, grown so that the window's margins stay a small part of it.
-CpuTile cpu_tile_for(int block_samples, int block_rows, int samples, const Expr& margin_samples,
-                     const Expr& margin_rows);
+/// A tile of about `samples` a row, grown so that the window's margins stay a small part of it.
+CpuTile cpu_tile_for(int block_samples, int block_rows, int samples, const Margin& margin);
 
 Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile);
 
@@ -34,7 +38,12 @@ Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile);
 Tiled tile_for_gpu(const Context& context, Func output);
 
 /// Stores a tile's input, border included, in the cache or in local memory.
-void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, int cpu_lanes);
+void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, const Margin& margin);
+
+/// Puts a stage into a GPU tile's local memory. Each work-item computes a column.
+void share_in_group(const Context& context, Func shared, const Tiled& tiled, const Margin& margin);
+
+
 
 /// Keeps a block of sums in registers. Inner reduction variables called "tap" are unrolled.
 void keep_in_registers(const Context& context, Func sums, const Tiled& tiled);

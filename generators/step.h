@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include <string>
 #include <vector>
 
@@ -17,8 +18,11 @@ struct Source {
     Expr width, height, channels;
     /// Brings a row that the border rule chose into the rows that exist. The second argument is the row asked for.
     std::function<Expr(Expr, Expr)> held_row;
+    Expr first_held_row, last_held_row;
+    
 };
 
+inline int knob(const char*n,int d){return getenv(n)?atoi(getenv(n)):d;}
 using Lookup = std::function<Expr(Expr)>;
 
 /// Where an algorithm gets the values that the planner chose: run-time parameters in a prebuilt pipeline, and
@@ -47,6 +51,8 @@ struct Context {
     Type output;
     Var x{"x"};
     Var y{"y"};
+    /// On a GPU, where the border's column is worked out. Staging moves that out of its loop over the rows.
+    mutable LoopLevel staged_column = LoopLevel::inlined();
 
     [[nodiscard]] bool on_gpu() const { return target.has_gpu_feature(); }
     [[nodiscard]] int lanes(Type type) const { return target.natural_vector_size(type); }
@@ -65,9 +71,8 @@ struct Built {
     Var band;
     Expr band_rows = 1;
     /// The first row computed must be a multiple of this.
-    int row_alignment = 1;
-    /// Stages that read the input and are computed once for all the rows of a call, or of a strip of a compiled chain.
-    std::vector<Func> per_call = {};
+    Expr row_alignment = 1;
+    
 };
 
 /// Whole numbers below 2^52. Both types hold them exactly; x86 vectors multiply doubles, and not every GPU has them.

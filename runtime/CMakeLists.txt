@@ -46,6 +46,8 @@ target_link_libraries(halation_running PUBLIC halation_planning Halide::Runtime)
 # All of libhalation with its internals in reach, for this project's programs and tests.
 add_library(halation_core STATIC $<TARGET_OBJECTS:halation_planning>)
 target_link_libraries(halation_core PUBLIC halation_running halation_pipelines)
+# Only the pipelines, which the linker reads later, call the OpenCL hooks.
+target_link_options(halation_core INTERFACE LINKER:-u,halide_opencl_run)
 
 add_subdirectory(io)
 

@@ -61,9 +61,9 @@ void add_run(inspect::ReportContents& contents, const CommandLine& line, const C
     Options options = result_options(line);
     options.backend = Backend::opencl;
     options.device = dump::open_recorded(line.value("--device"), recorder);
-    std::ignore = apply(chain, input.view(), options);
+    std::ignore = apply_chain(chain, input.view(), options);
     const auto first_run = std::ssize(recorder->recording().events);
-    std::ignore = apply(chain, input.view(), options);
+    std::ignore = apply_chain(chain, input.view(), options);
     dump::Recording& run = contents.run.emplace(recorder->recording());
     run.events.erase(run.events.begin(), run.events.begin() + first_run);
     contents.summary = fmt::format("Run on {} with noise of {}.", options.device->info().name, describe(input.shape()));

@@ -22,17 +22,17 @@ Built convolve_directly(const Context& context, Type staged_type, Type sum_type,
     Func staged("staged"), convolved("convolved");
     staged(x, y) = cast(staged_type, extend(context, source)(x, y));
     const Func sums = weighted_sum(context, "sums", staged, source.channels, weights, sum_type);
-    convolved(x, y) = result(sums(x, y));
+    convolved(x, y) =  result(sums(x, y));
 
+    const Margin margin{(weights.width - 1) * source.channels, weights.height - 1};
     const int lanes = context.lanes(sum_type);
     const int block_samples = lanes * (context.has_32_registers() ? 4 : 2);
     const Tiled tiled = context.on_gpu()
                             ? tile_for_gpu(context, convolved)
                             : tile_for_cpu(context, convolved,
-                                           cpu_tile_for(block_samples, 4, 1024, (weights.width - 1) * source.channels,
-                                                        weights.height - 1));
+                                           cpu_tile_for(block_samples, 4, 2048, margin));
     if (fits_local_memory || !context.on_gpu()) {
-        stage_in_tile(context, staged, tiled, context.lanes(staged_type));
+        stage_in_tile(context, staged, tiled, margin);
     } else {
         launch_over(context, staged.compute_root(), y);
     }
@@ -47,11 +47,10 @@ Built convolve_reals(const Context& context, bool fits_local_memory) {
                              [&](const Expr& sum) { return round_to(context.output, sum + bias); });
 }
 
-/// The sum and the offset are whole and below 2^24, so floats hold them exactly. What follows is one multiplication,
+/// The sum, with its offset, is whole and below 2^24, so floats hold it exactly. What follows is one multiplication,
 /// which every backend rounds alike; the planner has tried it at each of the 255 steps.
 Expr scale_to_byte(const Context& context, const Expr& sum) {
-    const Expr offset = context.arguments.scalar("offset", sum.type());
-    return u8_sat(i32(strict_float(f32(sum + offset) * context.arguments.real("scale"))));
+    return to_byte(context, strict_float(f32(sum) * context.arguments.real("scale")));
 }
 
 /// Two input rows are interleaved as 16-bit pairs, so that one multiply-add (pmaddwd) takes two taps. The two output
@@ -65,22 +64,21 @@ Built convolve_row_pairs(const Context& context) {
     const Func extended = extend(context, source);
 
     Func pairs("pairs"), pair_weights("pair_weights"), sums("sums"), convolved("convolved");
-    pairs(half, x, y) = i16(extended(x, 2 * y + half));
+    pairs(half, x, y) = extract_bits<int16_t>(u32(extended(x, 2 * y)) | u32(extended(x, 2 * y + 1)) << 16, 16 * half);
     const Expr row = 2 * j + half - phase;
     pair_weights(half, phase, i, j) = select(row >= 0 && row < weights.height,
                                              weight(clamp(row, 0, weights.height - 1) * weights.width + i), i16(0));
     const RDom tap(0, 2, 0, weights.width, 0, weights.height / 2 + 1, "tap");
-    sums(x, phase, y) = 0;
+    sums(x, phase, y) = context.arguments.integer("offset");
     sums(x, phase, y) +=
         i32(pairs(tap.x, x + tap.y * source.channels, y + tap.z)) * pair_weights(tap.x, phase, tap.y, tap.z);
     convolved(x, y) = scale_to_byte(context, sums(x, y % 2, y / 2));
 
     const int block_samples = context.lanes(Int(32)) * (context.has_32_registers() ? 8 : 4);
-    const Tiled tiled = tile_for_cpu(
-        context, convolved,
-        cpu_tile_for(block_samples, 2, 2048, (weights.width - 1) * source.channels, weights.height - 1));
+    const Margin margin{(weights.width - 1) * source.channels, weights.height - 1};
+    const Tiled tiled = tile_for_cpu(context, convolved, cpu_tile_for(block_samples, 2, 2048, margin));
     pair_weights.compute_root().bound(half, 0, 2).bound(phase, 0, 2).unroll(half).unroll(phase).never_partition_all();
-    stage_in_tile(context, pairs, tiled, context.lanes(Int(16)));
+    stage_in_tile(context, pairs, tiled, margin);
     pairs.bound(half, 0, 2).unroll(half);
     sums.compute_at(tiled.block).bound_extent(x, block_samples).bound_extent(y, 1).bound(phase, 0, 2).vectorize(x).unroll(phase);
     sums.update().reorder(tap.x, x, phase, y, tap.y, tap.z).atomic().vectorize(tap.x).vectorize(x).unroll(phase);
@@ -100,7 +98,7 @@ Built dense_large(const Context& context) {
 }
 
 Built dense_fixed(const Context& context) {
-    const auto result = [&](const Expr& sum) { return scale_to_byte(context, sum); };
+    const auto result = [&](const Expr& sum) { return scale_to_byte(context, sum + context.arguments.scalar("offset", sum.type())); };
     if (context.on_gpu()) {
         // A GPU multiplies floats twice as fast as integers.
         return convolve_directly(context, Float(32), Float(32), true, result);

@@ -35,8 +35,8 @@ Built thin_edges(const Context& context) {
     const int lanes = context.lanes(Float(32));
     const Tiled tiled =
         context.on_gpu() ? tile_for_gpu(context, thinned) : tile_for_cpu(context, thinned, {lanes, 1, 1024, 32});
-    stage_in_tile(context, staged, tiled, lanes);
-    stage_in_tile(context, squared, tiled, lanes);
+    stage_in_tile(context, staged, tiled, {4, 4});
+    context.on_gpu() ? share_in_group(context, squared, tiled, {2, 2}) : stage_in_tile(context, squared, tiled, {});
     return tiled.built;
 }
 

@@ -48,6 +48,7 @@ Expr component_of(const Context& context, const Slopes& slopes, const Expr& comp
 struct StagedSlopes {
     Func staged{"staged"};
     Slopes slopes;
+    Margin margin;
 };
 
 /// 8-bit slopes lie within 16 * 255, so the CPU works in 16-bit lanes.
@@ -58,6 +59,7 @@ StagedSlopes stage_slopes(const Context& context) {
     made.staged(context.x, context.y) = cast(type, extend(context, source)(context.x, context.y));
     made.slopes = slopes_at(made.staged, context.x, context.y, source.channels, context.arguments.scalar("side", type),
                             context.arguments.scalar("centre", type));
+    made.margin = {2 * source.channels, 2};
     return made;
 }
 
@@ -92,7 +94,7 @@ Built gradient(const Context& context) {
     const int lanes = context.lanes(made.staged.type());
     const Tiled tiled = context.on_gpu() ? tile_for_gpu(context, output)
                                          : tile_for_cpu(context, output, {lanes, 1, 4096, 8});
-    stage_in_tile(context, made.staged, tiled, lanes);
+    stage_in_tile(context, made.staged, tiled, made.margin);
     if (!context.on_gpu() && !Internal::is_const(component)) {
         output.specialize(is(component, Component::magnitude));
         output.specialize(is(component, Component::angle));
@@ -116,7 +118,7 @@ Built gradient_list(const Context& context) {
     }
     const int lanes = context.lanes(context.output);
     const Tiled tiled = tile_for_cpu(context, output, {4, 1, 2048, 8});
-    stage_in_tile(context, made.staged, tiled, lanes);
+    stage_in_tile(context, made.staged, tiled, made.margin);
     parts.compute_at(output, y).bound(kind, 0, 4).vectorize(x, lanes, TailStrategy::RoundUp).reorder(kind, x).unroll(kind);
     return tiled.built;
 }

@@ -12,7 +12,7 @@ Built ramp(const Context& context) {
         return schedule_pointwise(context, gradient);
     }
     // One work-item a group is slow, but keeps x and y whole in the kernel, which is here to be read.
-    gradient.gpu_blocks(x, y);
+    gradient.reorder(y, x).gpu_blocks(y, x);
     return {gradient, y};
 }
 

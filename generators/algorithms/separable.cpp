@@ -14,38 +14,33 @@ struct Passes {
     Func staged{"staged"}, column_sums, columns{"columns"}, row_sums, output{"convolved"};
 };
 
-Built schedule_passes(const Context& context, Passes passes, const Expr& margin_samples, const Expr& margin_rows) {
+Built schedule_passes(const Context& context, Passes passes, const Margin& margin, bool shares_rows) {
     const Var &x = context.x, &y = context.y;
     if (context.on_gpu()) {
-        const Var item("item");
         const Tiled tiled = tile_for_gpu(context, passes.output);
-        stage_in_tile(context, passes.staged, tiled, 0);
-        passes.columns.compute_at(tiled.tile)
-            .bound_extent(y, gpu_tile_rows)
-            .split(x, x, item, gpu_tile_samples, TailStrategy::GuardWithIf)
-            .reorder(y, x, item)
-            .unroll(y)
-            .gpu_threads(item)
-            .never_partition_all();
-        keep_in_registers(context, passes.column_sums, {{}, {}, {passes.columns, x}, 1, gpu_tile_rows});
+        stage_in_tile(context, passes.staged, tiled, margin);
+        share_in_group(context, passes.columns, tiled, {margin.samples, 0});
+        passes.columns.bound_extent(y, knob("GR",16)).unroll(y);
+        keep_in_registers(context, passes.column_sums, {{}, {}, {passes.columns, x}, 1, knob("GR",16)});
         keep_in_registers(context, passes.row_sums, tiled);
         return tiled.built;
     }
 
     const int lanes = context.lanes(passes.staged.type());
-    const int block_samples = lanes * (context.has_32_registers() ? 4 : 2);
-    const int block_rows = 4;
+    const int block_rows = shares_rows ? 4 : 2;
+    const int block_samples = lanes * (shares_rows && !context.has_32_registers() ? 2 : 4);
+    const int column_samples = 8 * lanes / block_rows;
     const Tiled tiled = tile_for_cpu(context, passes.output,
                                      cpu_tile_for(block_samples, block_rows, 4096 / passes.staged.type().bytes(),
-                                                  margin_samples, margin_rows));
-    stage_in_tile(context, passes.staged, tiled, lanes);
+                                                  margin));
+    stage_in_tile(context, passes.staged, tiled, margin);
     passes.columns.compute_at(passes.output, y)
         .bound_extent(y, block_rows)
         .align_storage(x, lanes)
-        .vectorize(x, 2 * lanes, TailStrategy::RoundUp)
+        .vectorize(x, column_samples, TailStrategy::RoundUp)
         .reorder(y, x)
         .unroll(y);
-    keep_in_registers(context, passes.column_sums, {{}, {}, {passes.columns, x}, 2 * lanes, block_rows});
+    keep_in_registers(context, passes.column_sums, {{}, {}, {passes.columns, x}, column_samples, block_rows});
     keep_in_registers(context, passes.row_sums, tiled);
     return tiled.built;
 }
@@ -84,7 +79,7 @@ Built separable(const Context& context) {
     passes.row_sums =
         weighted_sum(context, "row_sums", passes.columns, source.channels, {"row_weights", width, 1}, Float(32));
     passes.output(x, y) = round_to(context.output, passes.row_sums(x, y) + context.arguments.real("bias"));
-    return schedule_passes(context, passes, (width - 1) * source.channels, height - 1);
+    return schedule_passes(context, passes, {(width - 1) * source.channels, height - 1}, true);
 }
 
 Built separable_fixed(const Context& context) {
@@ -100,7 +95,7 @@ Built separable_fixed(const Context& context) {
     passes.row_sums =
         folded_sum(context, "row", radius_x, [&](const Expr& k) { return passes.columns(x + k * source.channels, y); });
     passes.output(x, y) = u8_sat((passes.row_sums(x, y) + 32) >> 6);
-    return schedule_passes(context, passes, 2 * radius_x * source.channels, 2 * radius_y);
+    return schedule_passes(context, passes, {2 * radius_x * source.channels, 2 * radius_y}, false);
 }
 
 }  // namespace halation::generators

@@ -59,10 +59,14 @@ Built spectral(const Context& context) {
     };
 
     // `restore_nan` puts back what is taken out here, which would otherwise spread over the whole group.
-    Expr sample = extend(context, source, 0)(x, (2 * group + lane) * useful + a * inner + b);
-    sample = context.input.is_float() ? select(has_finite_bits(sample), sample, 0.0F) : f32(sample);
+    Source finite = source;
+    if (context.input.is_float()) {
+        const Expr sample = source.samples(x, y);
+        finite.samples = Func("finite");
+        finite.samples(x, y) = reinterpret<float>(select(has_finite_bits(sample), reinterpret<int32_t>(sample), 0));
+    }
     Func staged("staged");
-    staged(x, lane, a, b, group) = sample;
+    staged(x, lane, a, b, group) = f32(extend(context, finite, 0)(x, (2 * group + lane) * useful + a * inner + b));
 
     const auto outer_index = [&](const Expr& row, const Expr& frequency) { return (b * outer + row) * outer + frequency; };
     const ComplexStage half_forward = stage(

@@ -167,13 +167,13 @@ Report Filter::run(const DeviceImage& input, DeviceImage& output) const {
     return report;
 }
 
-Report apply(const Chain& chain, ConstImageView input, ImageView output, const Options& options) {
+Report apply_chain(const Chain& chain, ConstImageView input, ImageView output, const Options& options) {
     Options typed = options;
     typed.type = options.type.value_or(output.shape.type);
     return Filter(chain, input.shape, typed).run(input, output);
 }
 
-Image apply(const Chain& chain, ConstImageView input, const Options& options) {
+Image apply_chain(const Chain& chain, ConstImageView input, const Options& options) {
     const Filter filter(chain, input.shape, options);
     Image output(filter.output_shape());
     filter.run(input, output.view());

@@ -34,7 +34,7 @@ public:
         const Storage source{const_cast<void*>(input.data), 0, input.row_stride, {input_top, input.shape.height}};
         const Storage target{output.data, 0, output.row_stride, {output_top, output.shape.height}};
         const std::int64_t samples = std::int64_t{plan_->values.back().row_samples()} * target.rows.count;
-        const std::int64_t worthwhile = 1 + samples * (band_rows_ / box_group_rows + 1) / 2 / samples_worth_a_thread;
+        const std::int64_t worthwhile = 1 + samples * (band_rows_ / usual_row_group + 1) / 2 / samples_worth_a_thread;
         const int threads = worthwhile == 1 ? 1 : static_cast<int>(std::min<std::int64_t>(worthwhile, threads_ > 0 ? threads_ : usable_processors()));
         if (plan_->needs_whole_image()) {
             run_steps(source, target, threads);
@@ -53,9 +53,9 @@ private:
     /// Bands lie at multiples of their height, as the groups of a spectral step do.
     void for_each_band(Rows rows, int threads, const std::function<void(Rows)>& work) const {
         int height = band_rows_;
-        if (plan_->row_group() == box_group_rows) {
-            const int fair_share = (rows.count - 1) / (threads * box_group_rows) + 1;
-            height = std::min(steps_.size() == 1 ? std::max(height, 64) : height, fair_share * box_group_rows);
+        if (plan_->row_group() == usual_row_group) {
+            const int fair_share = (rows.count - 1) / (threads * usual_row_group) + 1;
+            height = std::min(steps_.size() == 1 ? std::max(height, 64) : height, fair_share * usual_row_group);
         }
         const int first = rows.first / height;
         parallel_for((rows.end() - 1) / height - first + 1, threads, [&](int index) {

@@ -43,7 +43,7 @@ int add_convolution(PlanBuilder& plan, int input, const LinearStage& stage, doub
                                   {{"row_weights", filter.row}, {"column_weights", times(filter.column, 1 / filter.divisor)}}},
                                  window, stays_u16 ? Element::u16 : Element::f32);
     }
-    if (stays_u16 && !in_two_passes && fits_local_memory(window, layout.channels, sizeof(float), 1)) {
+    if (stays_u16 && !in_two_passes && !prefers_spectral(filter, Element::f32) && fits_local_memory(window, layout.channels, sizeof(float), 1)) {
         return add_dense(plan, input, window, times(filter.dense(), 1 / filter.divisor), bias);
     }
 

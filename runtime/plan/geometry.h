@@ -6,11 +6,12 @@ namespace halation {
 /// The outputs of one OpenCL work-group, in samples and rows. Its input is staged in local memory.
 inline constexpr int gpu_tile_samples = 128;
 inline constexpr int gpu_tile_rows = 16;
-/// The least that OpenCL 1.2 promises.
+/// What AMD's and Intel's GPUs allow a work-group.
+inline constexpr int gpu_most_items = 256;
 inline constexpr int gpu_local_bytes = 32 * 1024;
 
-/// An 8-bit box filter starts a new running sum every so many rows.
-inline constexpr int box_group_rows = 16;
+/// Bands are multiples of this, so that none ends inside a tile or a block of registers.
+inline constexpr int usual_row_group = gpu_tile_rows;
 
 /// Coarse rows that make one full-size row: the support of a quadratic B-spline.
 inline constexpr int spline_taps = 3;

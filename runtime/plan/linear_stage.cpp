@@ -60,8 +60,10 @@ void update_ranges(Signal& signal, const LinearStage& stage) {
 }  // namespace
 
 bool fits_local_memory(const Window& window, int channels, int bytes, int passes) {
-    const int rows = passes * gpu_tile_rows + window.height - 1;
-    return std::int64_t{gpu_tile_samples + (window.width - 1) * channels} * rows * bytes <= gpu_local_bytes - 64;
+    // A column has up to a word of padding.
+    const int rows = passes * (gpu_tile_rows + 4 / bytes) + window.height - 1;
+    const int items = gpu_tile_samples + (window.width - 1) * channels;
+    return items <= gpu_most_items && items * rows * bytes <= gpu_local_bytes - 64;
 }
 
 Signal plan_linear_stage(PlanBuilder& plan, Signal input, const Stage& stage, bool input_is_u8, const Goal& goal) {

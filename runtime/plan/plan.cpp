@@ -85,7 +85,7 @@ std::vector<std::size_t> Plan::last_readers() const {
 }
 
 int Plan::row_group() const {
-    int group = box_group_rows;
+    int group = usual_row_group;
     for (const Step& step : steps) {
         for (const Operand& input : step.inputs) {
             if (input.window && input.window->group == input.window->stride) {
@@ -105,7 +105,7 @@ int Plan::band_rows() const {
         margin = std::max(margin, rows.count - sample.count);
     }
     // A spectral step's group already allows for its margin.
-    const int least = group > box_group_rows ? group : 5 * margin;
+    const int least = group > usual_row_group ? group : 5 * margin;
     return std::min(height, std::max(1, (least + group - 1) / group) * group);
 }
 

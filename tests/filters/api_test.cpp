@@ -16,7 +16,7 @@ TEST(Api, InputMayBeOutput) {
     for (const Backend backend : tested_backends()) {
         Image image = random_image({300, 200, 3}, random);
         const Samples expected = run_on(backend, "blur --sigma 3", image.view());
-        apply(parse_chain("blur --sigma 3"), image.view(), image.view(), {.backend = backend});
+        apply_chain(parse_chain("blur --sigma 3"), image.view(), image.view(), {.backend = backend});
         EXPECT_TRUE(is_same(samples_of(image.view()), expected));
     }
 }
@@ -25,9 +25,9 @@ TEST(Api, ThreadCountChangesNothing) {
     Random random;
     const Image input = random_image({900, 700, 3}, random);
     for (const char* chain : {"blur --sigma 2", "blur --sigma 12", "blur --box 40", "convolve -k disk:14", "edges", "blur --sigma 1 | gradient"}) {
-        const Image one = apply(parse_chain(chain), input.view(), {.threads = 1});
+        const Image one = apply_chain(parse_chain(chain), input.view(), {.threads = 1});
         Image many(one.shape());
-        EXPECT_GT(apply(parse_chain(chain), input.view(), many.view(), {.threads = 7}).threads, 1);
+        EXPECT_GT(apply_chain(parse_chain(chain), input.view(), many.view(), {.threads = 7}).threads, 1);
         EXPECT_TRUE(is_same(samples_of(many.view()), samples_of(one.view()))) << chain;
     }
 }
@@ -51,7 +51,7 @@ TEST(Api, EightThreadsOnMixedBackends) {
     Random random;
     const Image input = random_image({200, 120, 3}, random);
     const Chain chain = parse_chain("blur --sigma 2");
-    const Samples expected = samples_of(apply(chain, input.view()).view());
+    const Samples expected = samples_of(apply_chain(chain, input.view()).view());
     const std::vector<Backend> backends = tested_backends();
     const Filter shared(chain, input.shape(), {.backend = Backend::opencl});
     std::vector<std::jthread> threads;
@@ -60,7 +60,7 @@ TEST(Api, EightThreadsOnMixedBackends) {
             for (std::size_t call = 0; call < 20; ++call) {
                 const Backend backend = backends[(thread + call) % backends.size()];
                 Image output(input.shape());
-                const Report report = backend == Backend::opencl && call % 3 == 0 ? shared.run(input.view(), output.view()) : apply(chain, input.view(), output.view(), {.backend = backend});
+                const Report report = backend == Backend::opencl && call % 3 == 0 ? shared.run(input.view(), output.view()) : apply_chain(chain, input.view(), output.view(), {.backend = backend});
                 EXPECT_EQ(report.backend, backend);
                 EXPECT_TRUE(is_same(samples_of(output.view()), expected));
             }
@@ -74,7 +74,7 @@ TEST(Api, TenThousandCallsKeepNoHostMemory) {
     const Chain chain = parse_chain("blur --box 9 | gradient");
     const auto in_use_after = [&](int calls) {
         for (int call = 0; call < calls; ++call) {
-            std::ignore = apply(chain, input.view(), {.backend = call % 10 == 0 ? Backend::opencl : Backend::automatic});
+            std::ignore = apply_chain(chain, input.view(), {.backend = call % 10 == 0 ? Backend::opencl : Backend::automatic});
         }
         return static_cast<double>(mallinfo2().uordblks);
     };

@@ -83,10 +83,10 @@ TEST_F(OpenCl, WorksInTheCallersQueueAndBuffers) {
 
 TEST_F(OpenCl, LargeImagesGoInBands) {
     const Image large = random_image({4000, 3000, 3}, random_);
-    const Image on_cpu = apply(parse_chain("convolve -k sharpen"), large.view());
+    const Image on_cpu = apply_chain(parse_chain("convolve -k sharpen"), large.view());
     count = 0;
     api().clEnqueueNDRangeKernel = [](auto... arguments) { return ++count, real.clEnqueueNDRangeKernel(arguments...); };
-    const Image on_device = apply(parse_chain("convolve -k sharpen"), large.view(), {.backend = Backend::opencl});
+    const Image on_device = apply_chain(parse_chain("convolve -k sharpen"), large.view(), {.backend = Backend::opencl});
     EXPECT_GT(count, 2);
     EXPECT_EQ(std::memcmp(on_cpu.data(), on_device.data(), large.shape().row_bytes() * 3000), 0);
 }
@@ -95,7 +95,7 @@ TEST_F(OpenCl, AChainDownloadsOnce) {
     count = 0;
     api().clEnqueueReadBuffer = [](auto... arguments) { return ++count, real.clEnqueueReadBuffer(arguments...); };
     for (const char* chain : {"blur --sigma 1 | sharpen | gradient", "blur --sigma 1 | edges"}) {
-        std::ignore = apply(parse_chain(chain), input_.view(), {.backend = Backend::opencl});
+        std::ignore = apply_chain(parse_chain(chain), input_.view(), {.backend = Backend::opencl});
         EXPECT_EQ(std::exchange(count, 0), 1) << chain;
     }
 }
@@ -103,7 +103,7 @@ TEST_F(OpenCl, AChainDownloadsOnce) {
 TEST_F(OpenCl, TenThousandCallsKeepNoDeviceMemory) {
     const Device device = fresh_device();
     const Image tiny = random_image({9, 9}, random_);
-    const auto call = [&] { std::ignore = apply(parse_chain("convolve -k sharpen"), tiny.view(), {.backend = Backend::opencl, .device = device}); };
+    const auto call = [&] { std::ignore = apply_chain(parse_chain("convolve -k sharpen"), tiny.view(), {.backend = Backend::opencl, .device = device}); };
     call();
     static int created = 0;
     count = 0;

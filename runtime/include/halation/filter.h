@@ -87,7 +87,7 @@ private:
 };
 
 /// Plans and runs in one call, to the type of `output`.
-Report apply(const Chain& chain, ConstImageView input, ImageView output, const Options& options = {});
-[[nodiscard]] Image apply(const Chain& chain, ConstImageView input, const Options& options = {});
+Report apply_chain(const Chain& chain, ConstImageView input, ImageView output, const Options& options = {});
+[[nodiscard]] Image apply_chain(const Chain& chain, ConstImageView input, const Options& options = {});
 
 }  // namespace halation

@@ -17,6 +17,15 @@ std::span<const Token> value_of(const Tokens& definition) {
     return std::span(definition).subspan(3, definition.size() - 4);
 }
 
+/// About what it will be once Halide's long names are shortened.
+std::size_t final_length(const Tokens& tokens) {
+    std::size_t length = 0;
+    for (const Token& token : tokens) {
+        length += 1 + (token.text.starts_with('_') ? std::min<std::size_t>(token.text.size(), 12) : token.text.size());
+    }
+    return length;
+}
+
 struct Name {
     std::vector<std::size_t> declaring_lines;
     std::vector<std::size_t> using_lines;
@@ -33,8 +42,11 @@ public:
             survey(index);
         }
         for (std::size_t index = 0; index < lines_.size(); ++index) {
-            if (defines_temporary(lines_[index])) {
+            Tokens& line = lines_[index];
+            if (defines_temporary(line)) {
                 fold(index);
+            } else if (line.size() == 8 && line[0] == "int" && line[3] == "get_local_id" && has_no_effects(value_of(line).subspan(1)) && names_[line[1].text].using_lines.empty()) {
+                line.clear();
             }
         }
         std::erase_if(lines_, [](const Tokens& line) { return line.empty(); });
@@ -110,7 +122,7 @@ private:
             const bool is_whole_argument = user.size() == 8 && user[3].text.starts_with("convert_int");
             const bool is_whole_store = !defines_temporary(user) && user.size() > 3 && user[user.size() - 3] == "=" && user[0] != "float";
             if (use <= index || !can_move(value, index, use) || (multiplies_[index] && !is_whole_argument && !is_whole_store) ||
-                (!is_literal && joined(user).size() - user[0].space_before.size() + joined(value).size() > longest_folded_line)) {
+                (!is_literal && final_length(user) + final_length(value) > longest_folded_line)) {
                 return;
             }
         }

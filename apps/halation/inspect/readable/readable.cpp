@@ -170,6 +170,8 @@ std::string readable_source(std::string_view source) {
         const std::size_t end = signature == signatures.end() ? index : end_of_kernel(lines, index, signature->parameters.size());
         if (end > index) {
             parts.push_back({rewrite_kernel({&lines[index], &lines[end - 1] + 1}, *signature), ""});
+        } else if (line.size() == 1 && line[0].text.starts_with("/*OpenCL C ")) {
+            // Halide's target, which says nothing about the program.
         } else if (!is_kernel || line[2] != stub_kernel || line.back() != "}") {
             parts.push_back({joined(line) + "\n", helper_defined_by(line)});
         }

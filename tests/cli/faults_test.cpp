@@ -1,0 +1,74 @@
+// Each fault gives a clear error or the right result, and loses nothing.
+#include <unistd.h>
+
+#include "support/folder.h"
+
+namespace halation::testing {
+namespace {
+
+class Faults : public InFolder {
+protected:
+    Faults() {
+        make_image("in.ppm", {400, 400, 3});
+        save("out.png", "the user's older file");
+    }
+};
+
+TEST_F(Faults, AFullDisk) {
+    for (const std::string format : {"png", "jpg", "tif", "ppm", "pfm", "npy"}) {
+        refuse("ulimit -f 8; halation sharpen in.ppm out.png --format " + format, 1, "out.png: cannot be written");
+    }
+    refuse("halation sharpen in.ppm /dev/full --format png", 1, "No space left");
+    refuse("halation inspect ramp >/dev/full", 1, "standard output");
+}
+
+TEST_F(Faults, AClosedPipe) {
+    refuse("halation sharpen in.ppm - | true", 1, "Broken pipe");
+}
+
+TEST_F(Faults, AnUnwritableOrMissingFolder) {
+    succeed("cp $BUILD/bin/halation .; mkdir -m 555 locked");
+    const std::string unprivileged = geteuid() == 0 ? "setpriv --reuid 65534 --regid 65534 --clear-groups " : "";
+    refuse(unprivileged + "./halation sharpen in.ppm locked/out.png", 1, "Permission denied");
+    refuse("halation sharpen in.ppm nowhere/out.png", 1, "nowhere/out.png");
+    refuse("halation sharpen in.ppm locked --format png", 1, "folder");
+}
+
+TEST_F(Faults, ASignalDuringAWriteLeavesNothing) {
+    for (const auto& [signal, status] : {std::pair<std::string, int>("KILL", 137), {"INT", 130}, {"TERM", 143}}) {
+        // With job control, a background job does not ignore Ctrl-C.
+        const Outcome run = shell("set -m; halation ramp out.png --size 60000x60000 &\n"
+                                  "until (($(sed -n 's/wchar: //p' /proc/$!/io) > 100000)); do sleep 0.02; done; kill -" + signal + " $!; wait $!");
+        EXPECT_EQ(run.status, status);
+        EXPECT_EQ(succeed("ls -A").out, "in.ppm\nout.png\n");
+        EXPECT_EQ(contents_of("out.png"), "the user's older file");
+    }
+}
+
+TEST_F(Faults, LinksDevicesAndPermissionsStay) {
+    succeed("halation sharpen in.ppm plain.png; chmod 640 out.png; ln -s out.png link.png; halation sharpen in.ppm link.png;"
+            "test -L link.png; cmp out.png plain.png; test $(stat -c %a out.png) = 640");
+    succeed("mkfifo pipe.png; cmp pipe.png plain.png & halation sharpen in.ppm pipe.png; wait $!; test -p pipe.png");
+    succeed("halation sharpen in.ppm /dev/null --format png; test -c /dev/null");
+}
+
+TEST_F(Faults, DamageFoundLateKeepsTheOldOutput) {
+    succeed("halation sharpen in.ppm in.jpg; truncate -s -2000 in.jpg");
+    refuse("halation sharpen in.jpg out.png", 1, "in.jpg");
+}
+
+// AddressSanitizer reserves terabytes of address space.
+#ifndef __SANITIZE_ADDRESS__
+TEST_F(Faults, AMemoryCap) {
+    const std::string capped = "ulimit -v 262144; halation ";
+    succeed(capped + "apply 'ramp | blur --sigma 2' tall.jpg --size 4000x40000 --threads 2");
+    refuse(capped + "edges tall.jpg out.png", 1, "out of memory");
+    save("promise.pgm", "P5 60000 60000 255 x");
+    refuse(capped + "sharpen promise.pgm out.png", 1, "promises more");
+    save("wide.pgm", "P5 2000000 1 255 x");
+    refuse(capped + "sharpen wide.pgm out.png", 1, "limit");
+}
+#endif
+
+}  // namespace
+}  // namespace halation::testing

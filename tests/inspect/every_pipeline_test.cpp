@@ -1,0 +1,87 @@
+// Runs every OpenCL pipeline on a small image of odd size. CI runs this under Oclgrind too.
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "dispatch/pipelines.h"
+#include "inspect/readable/readable.h"
+#include "opencl/context.h"
+#include "support/cases.h"
+
+namespace halation::testing {
+namespace {
+
+using enum SampleType;
+
+class Rewriter final : public opencl::Observer {
+public:
+    explicit Rewriter(bool rewrites) : rewrites_(rewrites) {}
+
+    std::string source_to_build(const std::string& program, std::string_view embedded) override {
+        std::string readable = inspect::readable_source(embedded);
+        EXPECT_LT(std::ranges::count(readable, '\n'), std::ranges::count(embedded, '\n')) << program;
+        EXPECT_THAT(readable, ::testing::Not(::testing::HasSubstr("__address_space_"))) << program;
+        return rewrites_ ? readable : std::string(embedded);
+    }
+    void built(const std::string& /*program*/, const std::string& /*options*/, double /*milliseconds*/) override {}
+    void created(int /*buffer*/, std::size_t /*bytes*/) override {}
+    void transferred(const opencl::Transfer& /*transfer*/) override {}
+    void launched(const opencl::Launch& launch) override { programs.insert(launch.program); }
+
+    std::set<std::string> programs;
+
+private:
+    bool rewrites_;
+};
+
+struct Run {
+    std::string chain;
+    SampleType input;
+    SampleType output;
+    int channels = 1;
+    View view = View::raw;
+};
+
+std::vector<Run> runs(Random& random) {
+    std::vector<Run> all = {{"edges", u8, u8},
+                            {"edges --low 40 --high 90", u8, u8},
+                            {"ramp", u8, i32},
+                            {"ramp --dx 0.5", u8, i32},
+                            {"ramp --dx 0.5", u8, f32},
+                            {"gradient", u8, u8, 1, View::color},
+                            {"gradient", u8, u8, 1, View::scaled},
+                            {"gradient", f32, i32, 3, View::normalize}};
+    for (const Case& each : cases()) {
+        all.push_back({each.chain(random) + (each.channels.empty() ? " --alpha separate" : ""), each.input, each.output, each.channels.empty() ? 3 : each.channels.back()});
+    }
+    return all;
+}
+
+void compare_every_pipeline(bool rewrites) {
+    Random random;
+    const auto rewriter = std::make_shared<Rewriter>(rewrites);
+    const Device device = opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), rewriter));
+    for (const Run& run : runs(random)) {
+        SCOPED_TRACE(run.chain.substr(0, 60));
+        const Image input = random_image({rewrites ? 47 : 13, rewrites ? 19 : 7, run.channels, run.input}, random);
+        const Options options{.view = run.view, .type = run.output};
+        const Samples expected = run_on(rewrites ? Backend::opencl : Backend::cpu, run.chain, input.view(), options);
+        const Samples actual = run_on(Backend::opencl, run.chain, input.view(), {.device = device, .view = run.view, .type = run.output});
+        const double largest = std::abs(std::ranges::max(expected.values, {}, [](double value) { return std::abs(value); }));
+        EXPECT_TRUE(is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (run.output == f32 ? 0 : 1)));
+    }
+    for (const Pipeline& pipeline : all_pipelines()) {
+        EXPECT_TRUE(pipeline.backend != Backend::opencl || rewriter->programs.contains(std::string(pipeline.name))) << "add a run that uses " << pipeline.name;
+    }
+}
+
+TEST(EveryPipeline, AgreesWithTheCpu) {
+    compare_every_pipeline(false);
+}
+
+TEST(EveryPipeline, GivesTheSameBytesInItsReadableForm) {
+    compare_every_pipeline(true);
+}
+
+}  // namespace
+}  // namespace halation::testing

@@ -1,0 +1,88 @@
+#include <nlohmann/json.hpp>
+
+#include "inspect/readable/readable.h"
+#include "support/folder.h"
+
+namespace halation::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using Inspect = InFolder;
+
+std::string readable_body(const std::string& statements) {
+    return inspect::readable_source("__kernel void k(\n __global int *restrict _p,\n const uchar _a)\n{\n" + statements + "\n}\n");
+}
+
+TEST(Readable, KeepsWhatCMeans) {
+    EXPECT_THAT(readable_body("uchar _1 = _a + _a;\nint _2 = _1 * 2;\n_p[0] = _2;"), HasSubstr("(uchar)(a + a) * 2"));
+    EXPECT_THAT(readable_body("int _1 = _a - 1;\nint _2 = 5 - _1;\n_p[0] = _2;"), HasSubstr("5 - (a - 1)"));
+    EXPECT_THAT(readable_body("int _1 = _p[0];\n_p[0] = 7;\n_p[1] = _1;"), HasSubstr("p[1] = v1;"));
+    EXPECT_THAT(readable_body("int _1 = _p[0];\nbarrier(CLK_GLOBAL_MEM_FENCE);\n_p[1] = _1;"), HasSubstr("p[1] = v1;"));
+    EXPECT_THAT(readable_body("int _1 = atomic_inc(_p);"), HasSubstr("atomic_inc(p)"));
+}
+
+TEST_F(Inspect, ShowsTheBuildsSourceWithoutADevice) {
+    succeed("export OCL_ICD_VENDORS=/nowhere; diff -B <(halation inspect 'blur --sigma 2') $BUILD/opencl/separable_fixed_u8.cl");
+    const std::string ramp = succeed("halation inspect ramp --readable").out;
+    EXPECT_THAT(ramp, HasSubstr("x + y"));
+    EXPECT_LT(std::ranges::count(ramp, '\n'), 24);
+    refuse("OCL_ICD_VENDORS=/nowhere halation inspect ramp --check", 1, "OpenCL");
+}
+
+TEST_F(Inspect, FindsKernelsInBinariesOrSaysWhyNot) {
+    const std::string objects = "$BUILD/generators/halation_pipelines.generated/";
+    succeed("diff <(halation inspect --from " + objects + "ramp_i32_opencl.o) <(halation inspect ramp)");
+    EXPECT_THAT(succeed("halation inspect --from $BUILD/lib/libhalation.so").out, AllOf(HasSubstr("_kernel_blurred"), HasSubstr("_kernel_thinned")));
+    refuse("halation inspect --from " + objects + "ramp_i32_cpu.o", 1, "opencl in its target");
+    save("stub.cl", "__kernel void _at_least_one_kernel(int x) { }\n");
+    refuse("halation inspect --from stub.cl", 1, "gpu_tile");
+    refuse("halation inspect --from /bin/sh", 1, "does not seem to come from Halide");
+}
+
+TEST_F(Inspect, ChecksOnTheDevice) {
+    EXPECT_THAT(succeed("halation inspect 'blur --sigma 2' --check --binary k.bin; test -s k.bin").out, AllOf(HasSubstr("global"), HasSubstr("local"), HasSubstr("work-group")));
+    save("broken.cl", "__kernel void k(__global int* p) { p[0] = undeclared_name; }\n");
+    const Outcome broken = shell("halation inspect --from broken.cl --check");
+    EXPECT_EQ(broken.status, 1);
+    EXPECT_THAT(broken.out + broken.err, HasSubstr("undeclared_name"));
+}
+
+TEST_F(Inspect, ReportsADriverThatCrashes) {
+    save("crash.cl", "#pragma clang __debug crash\n__kernel void k(__global int* p) { p[0] = 1; }\n");
+    const Outcome crash = shell("halation inspect --from crash.cl --check --device 'Portable Computing Language'");
+    EXPECT_EQ(crash.status, 1);
+    EXPECT_THAT(crash.err, HasSubstr("crashed"));
+}
+
+TEST_F(Inspect, TheReportShowsUsersTextAsText) {
+    save("<i>.cl", "__kernel void k(__global int* p) { p[0] = 1; /* </pre><script>alert(1)</script> */ }\n");
+    succeed("halation inspect --from '<i>.cl' --report file.html; halation inspect 'blur --sigma 1' --size 99x33 --report chain.html");
+    EXPECT_THAT(contents_of("file.html"), AllOf(HasSubstr("&lt;script&gt;"), Not(HasSubstr("<script")), Not(HasSubstr("<i>"))));
+    EXPECT_THAT(contents_of("chain.html"), AllOf(HasSubstr("gpu_block"), HasSubstr("upload"), Not(HasSubstr("http"))));
+}
+
+TEST_F(Inspect, DumpEditAndRunAgain) {
+    succeed("halation ramp out.npy --size 3x1 --dump-opencl dump; cd dump; cc replay.c -lOpenCL -o replay; ./replay");
+    const auto json = nlohmann::json::parse(contents_of("dump/launches.json"));
+    EXPECT_EQ(json["launches"].size(), 1);
+    EXPECT_EQ(json["transfers"][0]["bytes"], 12);
+
+    succeed("sed 's/x + y/x * x/' dump/ramp_i32.readable.cl >dump/ramp_i32.cl; halation ramp out.npy --size 3x1 --opencl-source dump");
+    EXPECT_THAT(samples_in("out.npy").values, ElementsAre(0, 1, 4));
+    EXPECT_EQ(shell("cd dump; ./replay").status, 1);
+
+    save("dump/ramp_i32.cl", "no OpenCL");
+    EXPECT_THAT(shell("halation ramp out.npy --size 3x1 --opencl-source dump").err, HasSubstr("does not build"));
+    EXPECT_THAT(samples_in("out.npy").values, ElementsAre(0, 1, 4));
+}
+
+TEST_F(Inspect, ReplaysAChainWithTables) {
+    make_image("in.png", {70, 40, 4});
+    succeed("halation apply 'blur --sigma 1 --linear | edges' in.png out.png --dump-opencl dump; cd dump; cc -Wall -Werror replay.c -lOpenCL -o replay; ./replay");
+}
+
+}  // namespace
+}  // namespace halation::testing

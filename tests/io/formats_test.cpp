@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+#include <png.h>
+#include <tiffio.h>
+
+#include "core/views.h"
+#include "io/codec.h"
+#include "support/folder.h"
+
+namespace halation::testing {
+namespace {
+
+using namespace std::string_literals;
+using enum SampleType;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using Formats = InFolder;
+
+std::vector<double> decoded(const std::string& bytes) {
+    save("file", bytes);
+    return samples_in("file").values;
+}
+
+std::string npy(const std::string& type, const std::string& order, const std::string& shape, const std::string& data) {
+    const std::string header = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}), }}\n", type, order, shape);
+    return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+/// Little-endian, with that orientation as its only tag.
+std::vector<std::uint8_t> exif_with(std::uint8_t orientation) {
+    return {'I', 'I', 42, 0, 8, 0, 0, 0, 1, 0, 0x12, 1, 3, 0, 1, 0, 0, 0, orientation, 0, 0, 0, 0, 0, 0, 0};
+}
+
+/// A header and an empty tag table, padded with noise so that libpng does not find it too short.
+std::vector<std::uint8_t> rgb_profile(Random& random) {
+    std::string bytes = "\0\0\1\0none\2\0\0\0mntrRGB XYZ "s + std::string(12, '\0') + "acsp" + std::string(28, '\0') + "\0\0\xF6\xD6\0\1\0\0\0\0\xD3\x2D"s;
+    bytes.resize(132);
+    while (bytes.size() < 256) {
+        bytes += static_cast<char>(random.integer(0, 255));
+    }
+    return {bytes.begin(), bytes.end()};
+}
+
+TEST_F(Formats, RoundTripEveryTypeTheyHold) {
+    for (const std::string extension : {"png", "tif", "pnm", "pfm", "npy"}) {
+        const io::Format format = io::format_by_extension(extension, "");
+        for (const SampleType type : {u8, u16, i16, i32, f32}) {
+            for (int channels = 1; channels <= 4; ++channels) {
+                const Shape shape{random_.integer(1, 70), random_.integer(1, 70), channels, type};
+                if (holds_type(format, type) && (channels % 2 == 1 || holds_alpha(format))) {
+                    const Samples written = make_image("a." + extension, shape);
+                    EXPECT_TRUE(is_same(samples_in("a." + extension), written)) << extension << describe(shape);
+                } else {
+                    EXPECT_THAT(error_of([&] { make_image("a." + extension, shape); }), HasSubstr("cannot hold"));
+                }
+            }
+        }
+    }
+}
+
+TEST_F(Formats, BytesDoNotDependOnThreadsAndEveryLevelIsLossless) {
+    const Image image = random_image({700, 900, 3}, random_);
+    for (const std::string name : {"a.png", "a.tif"}) {
+        for (const int level : {0, 1, 2, 6}) {
+            io::write(name, image.view(), {}, {.compression = level, .threads = 1});
+            const std::string first = contents_of(name);
+            io::write(name, image.view(), {}, {.compression = level, .threads = 5});
+            EXPECT_TRUE(contents_of(name) == first) << name << level;
+            EXPECT_TRUE(is_same(samples_in(name), samples_of(image.view()))) << name << level;
+        }
+    }
+}
+
+TEST_F(Formats, PnmInEverySpelling) {
+    EXPECT_THAT(decoded("P1\n# comment\n3 1\n101"), ElementsAre(0, 255, 0));
+    EXPECT_THAT(decoded("P4 3 1 \xA0"), ElementsAre(0, 255, 0));
+    EXPECT_THAT(decoded("P2\r\n2 1\r\n15\r\n5 15\r\n"), ElementsAre(85, 255));
+    EXPECT_THAT(decoded("P5 2 1 1023\n\x03\xFF\0\0"s), ElementsAre(65535, 0));
+    EXPECT_THAT(decoded("P3 1 1 255 1 2 3"), ElementsAre(1, 2, 3));
+    EXPECT_THAT(decoded("Pf\n1 2\n1.0\n\x3F\x80\0\0\x40\0\0\0"s), ElementsAre(2, 1)) << "big-endian, from the bottom up";
+}
+
+TEST_F(Formats, NpyInEitherOrderAndEndianness) {
+    EXPECT_THAT(decoded(npy("|u1", "True", "2, 3", "\1\2\3\4\5\6")), ElementsAre(1, 3, 5, 2, 4, 6));
+    EXPECT_THAT(decoded(npy(">i2", "False", "1, 1, 2", "\xFF\xFE\1\0"s)), ElementsAre(-2, 256));
+    EXPECT_THAT(decoded(npy(">f8", "False", "1, 1", "\x3F\xE0\0\0\0\0\0\0"s)), ElementsAre(0.5));
+    EXPECT_THAT(error_of([] { decoded(npy("<c8", "False", "1, 1", "12345678")); }), HasSubstr("c8"));
+    EXPECT_THAT(error_of([] { decoded(npy("|u1", "False", "1, 1, 5", "12345")); }), HasSubstr("channels"));
+}
+
+TEST_F(Formats, InterlacedPalettePngWithTransparency) {
+    {
+        const io::File file(std::fopen("a.png", "wb"));
+        png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
+        png_infop info = png_create_info_struct(png);
+        png_init_io(png, file.get());
+        png_set_IHDR(png, info, 2, 2, 1, PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_ADAM7, 0, 0);
+        const std::array<png_color, 2> palette = {{{1, 2, 3}, {4, 5, 6}}};
+        const png_byte alpha = 7;
+        png_set_PLTE(png, info, palette.data(), 2);
+        png_set_tRNS(png, info, &alpha, 1, nullptr);
+        std::array<png_byte, 2> bits = {0x40, 0x80};
+        std::array rows = {bits.data(), bits.data() + 1};
+        png_set_rows(png, info, rows.data());
+        png_write_png(png, info, 0, nullptr);
+        png_destroy_write_struct(&png, &info);
+    }
+    EXPECT_THAT(samples_in("a.png").values, ElementsAre(1, 2, 3, 7, 4, 5, 6, 255, 4, 5, 6, 255, 1, 2, 3, 7));
+}
+
+TEST_F(Formats, TiffInPlanarTilesOrMinIsWhite) {
+    const auto write = [](const char* mode, int channels, int bits, int photometric) {
+        TIFF* tiff = TIFFOpen("a.tif", mode);
+        for (const auto& [tag, value] : std::vector<std::pair<int, int>>{{TIFFTAG_IMAGEWIDTH, 17}, {TIFFTAG_IMAGELENGTH, 1}, {TIFFTAG_SAMPLESPERPIXEL, channels}, {TIFFTAG_BITSPERSAMPLE, bits}, {TIFFTAG_PHOTOMETRIC, photometric},
+                 {TIFFTAG_PLANARCONFIG, PLANARCONFIG_SEPARATE}, {TIFFTAG_TILEWIDTH, 16}, {TIFFTAG_TILELENGTH, 16}, {TIFFTAG_COMPRESSION, COMPRESSION_LZW}}) {
+            TIFFSetField(tiff, tag, value);
+        }
+        for (int tile = 0; tile < 2 * channels; ++tile) {
+            std::vector<std::uint8_t> bytes(TIFFTileSize(tiff), 17 * (tile + 1));
+            TIFFWriteEncodedTile(tiff, tile, bytes.data(), std::ssize(bytes));
+        }
+        TIFFClose(tiff);
+        return samples_in("a.tif");
+    };
+    const Samples colour = write("w8b", 3, 8, PHOTOMETRIC_RGB);
+    EXPECT_THAT(std::vector(colour.values.end() - 6, colour.values.end()), ElementsAre(17, 51, 85, 34, 68, 102));
+    const Samples grey = write("w", 1, 4, PHOTOMETRIC_MINISWHITE);
+    EXPECT_THAT(std::vector(grey.values.end() - 2, grey.values.end()), ElementsAre(255 - 17, 255 - 34));
+}
+
+TEST_F(Formats, OrientationIsAppliedAndReset) {
+    const std::vector<std::vector<double>> upright = {{1, 2, 3, 4, 5, 6}, {3, 2, 1, 6, 5, 4}, {6, 5, 4, 3, 2, 1}, {4, 5, 6, 1, 2, 3},
+                                                      {1, 4, 2, 5, 3, 6}, {4, 1, 5, 2, 6, 3}, {6, 3, 5, 2, 4, 1}, {3, 6, 2, 5, 1, 4}};
+    for (std::uint8_t orientation = 1; orientation <= 8; ++orientation) {
+        io::write("a.png", image_of({3, 2, 1, upright[0]}, u8).view(), {.exif = exif_with(orientation)});
+        EXPECT_EQ(samples_in("a.png").values, upright[orientation - 1]);
+        EXPECT_EQ(io::read("a.png").metadata.exif, exif_with(1));
+    }
+}
+
+TEST_F(Formats, MetadataIsKeptWhileItDescribesThePixels) {
+    const io::Metadata metadata{rgb_profile(random_), exif_with(1), io::Resolution{254, 127}};
+    make_image("a.png", {20, 10, 3}, metadata);
+    succeed("halation blur a.png b.jpg --sigma 1; halation blur b.jpg c.png --sigma 1; halation blur c.png d.tif --sigma 1;"
+            "halation blur a.png stripped.png --sigma 1 --strip; halation gradient a.png slopes.png --per-channel");
+    EXPECT_EQ(io::read("c.png").metadata, metadata);
+    EXPECT_EQ(io::read("d.tif").metadata, (io::Metadata{metadata.icc_profile, {}, metadata.resolution}));
+    EXPECT_EQ(io::read("stripped.png").metadata, io::Metadata{});
+    EXPECT_EQ(io::read("slopes.png").metadata, (io::Metadata{{}, metadata.exif, metadata.resolution}));
+}
+
+TEST_F(Formats, ACutOffFileFails) {
+    for (const std::string name : {"a.png", "a.jpg", "a.tif", "a.ppm", "a.pfm", "a.npy"}) {
+        make_image(name, {64, 64, 3, name == "a.pfm" ? f32 : u8});
+        const std::string whole = contents_of(name);
+        for (const std::size_t size : {std::size_t{0}, std::size_t{9}, whole.size() / 2, whole.size() - 40}) {
+            save(name, whole.substr(0, size));
+            EXPECT_THAT(error_of([&] { std::ignore = io::read(name); }), HasSubstr(name + ": ")) << size;
+        }
+    }
+}
+
+}  // namespace
+}  // namespace halation::testing

@@ -1,0 +1,106 @@
+#include "text/kernel_text.h"
+
+#include <numeric>
+
+#include "support/folder.h"
+
+namespace halation::testing {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+const Kernel clean{3, 2, {1, -2.5, 3, 4, 0.05, 6}};
+
+TEST(KernelText, InlineSpellings) {
+    for (const char* text : {"1,-2.5,3;4,0.05,6", "1 -2.5 3; 4 5e-2 +6", "1\t\u22122.5\t3\n4\t.05\t6 # comment", "[1 -2.5 3; 4 0.05 6]",
+                             "[[ 1.  -2.5  3. ]\n [ 4.   0.05\n 6. ]]", "array([[1, -2.5, 3],\n       [4, 0.05, 6]], dtype=float32)", "3x2: 1,-2.5,3 4,0.05,6"}) {
+        EXPECT_EQ(parse_kernel(text), clean) << text;
+    }
+}
+
+TEST(KernelText, FilesAsProgramsSaveThem) {
+    for (const auto& [name, text] : std::vector<std::pair<std::string, std::string>>{
+             {"notepad.txt", "\uFEFF1 -2.5 3\r\n\r\n4 0.05 6\r\n"},
+             {"titled.txt", "My 3x2 kernel [draft]\n1 -2.5 3\n4 0.05 6"},
+             {"german.CSV", "1;-2,5;3\r\n4;0,05;6\r\n;;\r\n"},
+             {"german.txt", "1;-2,5;3\n4;0,05;6\n"},
+             {"quoted.csv", "\"1\",\"-2,5\",\"3\"\n\"4\",\"0,05\",\"6\"\n"},
+             {"offset.csv", ",,,,\n,1,-2.5,3,\n,4,0.05,6,\n"},
+             {"savetxt.txt", "# made by numpy\n1.0e+00 -2.5e+00 3.0e+00\n4.0e+00 5.0e-02 6.0e+00\n"},
+             {"matlab.m", "k = [1, -2.5, 3; 4, 0.05, 6];\n"},
+             {"old_mac.txt", "1 -2.5 3\r4 0.05 6\r"},
+             {"vips.mat", "3 2\n1 -2.5 3\n4 0.05 6\n"}}) {
+        EXPECT_EQ(parse_kernel_file(text, name), clean) << name;
+    }
+}
+
+TEST(KernelText, HeadersAndFractions) {
+    EXPECT_EQ(parse_kernel_file("2 1 8 128\n1 7\n", "k.con"), (Kernel{2, 1, {1, 7}, {}, 8, 128}));
+    EXPECT_EQ(parse_kernel("2x1+0+0: 1 7").anchor, (Anchor{0, 0}));
+    EXPECT_EQ(parse_kernel("1/4,1/2,1/3"), (Kernel{3, 1, {3, 6, 4}, {}, 12}));
+}
+
+TEST(KernelText, ErrorsGiveFilePlaceAndCause) {
+    for (const auto& [text, place, cause] : std::vector<std::array<std::string, 3>>{
+             {"1 2 3\n4 5\n", "row 2, column 3", "has 2 cells"},
+             {"1,2\n3,four\n", "row 2, column 2", "four"},
+             {"1,nan\n3,4\n", "row 1, column 2", "not a finite number"},
+             {"1,,2\n3,4,5\n", "row 1, column 2", "empty"},
+             {"1,2\n3,#DIV/0!\n", "row 2, column 2", "#DIV/0!"},
+             {"1/0\n", "row 1, column 1", "divides by 0"},
+             {"0,5\t0,25\n0,5\t0,25\n", "row 1", "decimal commas"},
+             {"\xFF\xFE\x31\0"s, "", "UTF-16"},
+             {"# nothing\n", "", "no numbers"}}) {
+        const std::string contents = text;
+        EXPECT_THAT(error_of([&] { std::ignore = parse_kernel_file(contents, "k.txt"); }), AllOf(HasSubstr("k.txt: " + place), HasSubstr(cause)));
+    }
+}
+
+TEST(KernelText, BlursSumToOneAndDerivativesToZero) {
+    for (const auto& [name, sum] : std::vector<std::pair<std::string, double>>{
+             {"identity", 1}, {"sharpen", 1}, {"emboss", 1}, {"box:4", 1}, {"gaussian:1.3", 1}, {"disk:2.5", 1}, {"motion:9,33", 1},
+             {"laplacian", 0}, {"sobel-x", 0}, {"sobel-y", 0}, {"log:1.4", 0}, {"dog:1,1.6", 0}}) {
+        const Kernel kernel = parse_kernel(name);
+        EXPECT_NEAR(std::accumulate(kernel.weights.begin(), kernel.weights.end(), 0.0) / kernel.divisor, sum, 1e-12) << name;
+    }
+    EXPECT_THAT(error_of([] { std::ignore = parse_kernel("disk:600"); }), HasSubstr("limit of 1025"));
+    EXPECT_THAT(error_of([] { std::ignore = parse_kernel("dog:1"); }), HasSubstr("dog:S1,S2"));
+    EXPECT_THAT(error_of([] { std::ignore = parse_kernel("sharpne"); }), HasSubstr("sharpen"));
+}
+
+using KernelFiles = InFolder;
+
+TEST_F(KernelFiles, ArraysAndImages) {
+    const Samples cells{2, 1, 1, {10, 30}};
+    io::write("k.npy", image_of(cells, SampleType::f32).view());
+    io::write("k.png", image_of(cells, SampleType::u8).view());
+    EXPECT_EQ(io::load_kernel("k.npy"), (Kernel{2, 1, {10, 30}}));
+    EXPECT_EQ(io::load_kernel("k.png"), (Kernel{2, 1, {10, 30}, {}, 40}));
+    io::write("colour.png", image_of({1, 1, 3, {1, 2, 3}}, SampleType::u8).view());
+    EXPECT_THAT(error_of([] { std::ignore = io::load_kernel("colour.png"); }), HasSubstr("grey"));
+}
+
+TEST(ChainText, QuotesAsAShellDoes) {
+    const Chain chain = parse_chain(R"(convolve -k '1 2;3 4' --anchor=0,1|convolve -k -1,0,1 --border "wrap" | blur --box 3x5)");
+    ASSERT_EQ(chain.size(), 3);
+    EXPECT_EQ(std::get<Convolve>(chain[0].filter).kernel, (Kernel{2, 2, {1, 2, 3, 4}, Anchor{0, 1}}));
+    EXPECT_THAT(std::get<Convolve>(chain[1].filter).kernel.weights, ElementsAre(-1, 0, 1));
+    EXPECT_EQ(chain[1].border, Border::wrap);
+    EXPECT_EQ(std::get<BoxBlur>(chain[2].filter).height, 5);
+}
+
+TEST(ChainText, ErrorsNameTheCause) {
+    for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+             {"blur --sigma 1 |", "empty stage"}, {"blurr", "is no stage"}, {"blur --sigma", "needs a value"}, {"blur --sigma 1 --sigma 2", "twice"},
+             {"convolve -k '1", "never closed"}, {"blur --sigma 1 --backend cpu", "does not take"}, {"blur --sigma 501", "500"}, {"blur --sigma 1 --border mirror", "symmetric"},
+             {"blur --sigma 1 --border reflect", "reflect101"}, {"edges --low 3", "--high"}, {"gradient | ramp", "ramp"}, {"convolve -k 1 --divisor 0", "--divisor"}}) {
+        const std::string chain = text;
+        EXPECT_THAT(error_of([&] { Filter(parse_chain(chain), {8, 8}); }), HasSubstr(cause)) << text;
+    }
+}
+
+}  // namespace
+}  // namespace halation::testing
