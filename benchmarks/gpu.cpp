@@ -125,7 +125,7 @@ Result measure(const Case& each, const Device& device, bool with_npp) {
     std::string peer = " | | ";
     if (with_npp) {
         const npp::Timing timing = npp::time(each.npp_call, input, each.side, each.npp_weights);
-        copy = std::min(copy, timing.copy_ms);
+        copy = input.shape() == output.shape() ? std::min(copy, timing.copy_ms) : copy;
         result.lead = timing.filter_ms / ours;
         peer = fmt::format("{:.3f} | {:.2f} | {:.2g}", timing.filter_ms, result.lead, largest_difference(timing.output, expected));
     }

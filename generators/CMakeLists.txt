@@ -12,11 +12,12 @@ add_library(halation_algorithms OBJECT
     algorithms/views.cpp
     border.cpp
     schedule.cpp
+    staging.cpp
     weighted_sum.cpp)
 target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
 target_link_libraries(halation_algorithms PUBLIC Halide::Halide)
 # Halide.h takes longer to compile than any of these files, and their own run time is nothing beside LLVM's.
-set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_compile_options(halation_algorithms PUBLIC -O0)
 
 add_executable(halation_generator prebuilt.cpp)

@@ -64,7 +64,6 @@ Func extend_columns(const Context& context, const Func& rows, const Source& sour
     Func column("column"), extended("extended");
     if (context.on_gpu()) {
         column(x) = branch(is_outside, stand_in_sample, wanted);
-        column.compute_at(context.staged_column);
         extended(x, y) = select(is_outside && blank, outside, rows(unsafe_promise_clamped(column(x), 0, last), y));
         return extended;
     }

@@ -2,6 +2,7 @@
 
 #include "algorithms/algorithms.h"
 #include "arithmetic.h"
+#include "schedule.h"
 
 namespace halation::generators {
 namespace {
@@ -125,7 +126,7 @@ FusedChain fuse(const Plan& plan, const Target& target, const std::string& hyste
         schedule_strips(plan, steps);
     }
     steps.back().output.output_buffer().dim(0).set_min(0).dim(1).set_min(0);
-    return {steps.back().output, input};
+    return {pipeline_of(steps.back().output), input};
 }
 
 }  // namespace halation::generators

@@ -13,7 +13,7 @@ inline constexpr int nominal_side = 1 << 15;
 /// A whole plan as one scheduled pipeline, with its weights as constants.
 struct FusedChain {
     /// Rows of samples from (0, 0). On the CPU it runs on Halide's thread pool.
-    Halide::Func output;
+    Halide::Pipeline pipeline;
     /// The same. A chain that starts with a ramp reads only its size.
     Halide::ImageParam input;
 };

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "algorithms/algorithms.h"
+#include "schedule.h"
 
 namespace halation::generators {
 namespace {
@@ -67,7 +68,7 @@ public:
     [[nodiscard]] GeneratorContext context() const override { return context_; }
     void set_generatorparam_value(const std::string& name, const std::string& value) override { params_[name] = value; }
 
-    Pipeline build_pipeline() override { return output(); }
+    Pipeline build_pipeline() override { return pipeline_of(output()); }
 
     std::vector<ArgInfo> arginfos() override {
         const Func result = output();

@@ -6,10 +6,34 @@
 #include "plan/geometry.h"
 
 namespace halation::generators {
+namespace {
+
+/// `bound_storage` asserts that its bound is large enough. OpenCL has no assertions, and Halide would warn of each.
+class DropAssertionsInKernels final : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    Internal::Stmt visit(const Internal::For* loop) override {
+        const Internal::ScopedValue inside(is_in_kernel_, is_in_kernel_ || Internal::is_gpu(loop->for_type));
+        return IRMutator::visit(loop);
+    }
+    Internal::Stmt visit(const Internal::AssertStmt* assertion) override {
+        return is_in_kernel_ ? Internal::Evaluate::make(0) : assertion;
+    }
+
+    bool is_in_kernel_ = false;
+};
+
+}  // namespace
+
+Pipeline pipeline_of(const Func& output) {
+    Pipeline pipeline(output);
+    pipeline.add_custom_lowering_pass(new DropAssertionsInKernels);
+    return pipeline;
+}
 
 void launch_over(const Context& context, Halide::Stage stage, const VarOrRVar& second_dimension) {
     const Var item("item");
-    stage.split(context.x, context.x, item, knob("GS",128), TailStrategy::GuardWithIf)
+    stage.split(context.x, context.x, item, gpu_tile_samples, TailStrategy::GuardWithIf)
         .reorder(item, context.x, second_dimension)
         .gpu_threads(item)
         .gpu_blocks(context.x, second_dimension)
@@ -53,7 +77,7 @@ Tiled tile_for_gpu(const Context& context, Func output) {
         .gpu_threads(item)
         .gpu_blocks(x, y)
         .never_partition_all();
-    return {{output, y}, {output, x}, {output, item}, 1, knob("GR",16)};
+    return {{output, y, 1, knob("GR",16)}, {output, x}, {output, item}, 1, knob("GR",16)};
 }
 
 void share_in_group(const Context& context, Func shared, const Tiled& tiled, const Margin& margin) {
@@ -62,19 +86,20 @@ void share_in_group(const Context& context, Func shared, const Tiled& tiled, con
     // column to the next puts neighbours into different banks.
     const int per_word = std::max(1, 4 / shared.type().bytes());
     const Expr rows = (knob("GR",16) + margin.rows + per_word - 1) / (2 * per_word) * (2 * per_word) + per_word;
-    shared.compute_at(tiled.tile)
-        .reorder_storage(y, x)
-        .bound_storage(y, rows)
-        
-        .reorder(y, x)
-        .gpu_threads(x)
-        .never_partition(x);
+    shared.compute_at(tiled.tile).reorder_storage(y, x).reorder(y, x).gpu_threads(x).never_partition(x);
+    // The size must be the same for all groups, or Halide visits each on the host to find the largest.
+    shared.bound_storage(y, rows).bound_storage(x, knob("GS",128) + margin.samples);
+    if (shared.dimensions() == 3) {
+        shared.bound_extent(shared.args().back(), 1);
+    }
+    for (int index = 0; index < shared.num_update_definitions(); ++index) {
+        shared.update(index).gpu_threads(x).never_partition_all();
+    }
 }
 
 void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, const Margin& margin) {
     if (context.on_gpu()) {
-        share_in_group(context, staged, tiled, margin);
-        context.staged_column.set({staged, context.x});
+        share_in_group(context, staged, tiled, {margin.samples, max(margin.rows, knob("GB",2))});
         return;
     }
     const int lanes = context.lanes(staged.type());
@@ -85,6 +110,9 @@ void keep_in_registers(const Context& context, Func sums, const Tiled& tiled) {
     const Var &x = context.x, &y = context.y;
     // Fixed extents keep the tests for the image's last rows and columns out of the inner loops.
     sums.compute_at(tiled.block).bound_extent(x, tiled.block_samples).bound_extent(y, tiled.block_rows).unroll(y);
+    if (sums.dimensions() == 3) {
+        sums.bound_extent(sums.args().back(), 1);
+    }
     if (!context.on_gpu()) {
         sums.vectorize(x);
     }

@@ -5,6 +5,9 @@
 /// The loop nests that the algorithms share. None needs an image of a least size.
 namespace halation::generators {
 
+/// What is compiled for an output that has these schedules.
+Pipeline pipeline_of(const Func& output);
+
 /// One sample a work-item on the GPU; whole rows in vectors on the CPU.
 Built schedule_pointwise(const Context& context, Func output);
 

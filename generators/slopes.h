@@ -9,10 +9,15 @@ struct Slopes {
     Expr x, y;
 };
 
-/// Of the 3x3 window that starts at (x, y): a central difference, smoothed across by `side, centre, side`.
-inline Slopes slopes_at(const Func& window, const Expr& x, const Expr& y, const Expr& channels, const Expr& side,
+/// Of the 3x3 window that starts at `corner`: a central difference, smoothed across by `side, centre, side`.
+inline Slopes slopes_at(const Func& window, const std::vector<Expr>& corner, const Expr& channels, const Expr& side,
                         const Expr& centre) {
-    const auto at = [&](int i, int j) { return window(x + i * channels, y + j); };
+    const auto at = [&](int i, int j) {
+        std::vector<Expr> cell = corner;
+        cell[0] += i * channels;
+        cell[1] += j;
+        return window(cell);
+    };
     const Expr falling = at(2, 2) - at(0, 0), rising = at(2, 0) - at(0, 2);
     return {(falling + rising) * side + (at(2, 1) - at(0, 1)) * centre,
             (falling - rising) * side + (at(1, 2) - at(1, 0)) * centre};

@@ -51,8 +51,6 @@ struct Context {
     Type output;
     Var x{"x"};
     Var y{"y"};
-    /// On a GPU, where the border's column is worked out. Staging moves that out of its loop over the rows.
-    mutable LoopLevel staged_column = LoopLevel::inlined();
 
     [[nodiscard]] bool on_gpu() const { return target.has_gpu_feature(); }
     [[nodiscard]] int lanes(Type type) const { return target.natural_vector_size(type); }

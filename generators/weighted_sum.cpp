@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "staging.h"
+
 namespace halation::generators {
 namespace {
 
@@ -24,7 +26,7 @@ Expr written_out(const Context& context, const Func& window, const Expr& channel
     for (const auto& [weight, cells] : cells_by_weight(*context.arguments.known_table(weights.table))) {
         Expr samples = cast(window.type(), 0);
         for (const int cell : cells) {
-            samples += window(context.x + cell % weights.width * channels, context.y + cell / weights.width);
+            samples += window(site(window, context.x + cell % weights.width * channels, context.y + cell / weights.width));
         }
         total += cast(type, samples) * Internal::make_const(type, weight);
     }
@@ -39,29 +41,34 @@ bool is_worth_writing_out(const Context& context, const Weights& weights, int mo
            std::ssize(cells_by_weight(*known)) <= most_products;
 }
 
+void in_runs(const std::vector<int>& lengths, const Expr& width, const Expr& height,
+             const std::function<void(Expr, Expr)>& add) {
+    Expr left = height;
+    for (const int length : lengths) {
+        const Expr runs = Internal::simplify(left / length);
+        if (!Internal::is_const_zero(runs)) {
+            const RDom tap(0, length, 0, width, 0, runs, "tap");
+            add(tap.y, unsafe_promise_clamped(height - left + length * tap.z + tap.x, 0, height - 1));
+        }
+        left = left % length;
+    }
+}
+
 Func weighted_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
-                  const Weights& weights, Type type) {
+                  const Weights& weights, Type type, const Expr& start) {
     const Var &x = context.x, &y = context.y;
+    const std::vector<Expr> here = site(window, x, y);
     Func sums(name);
     if (is_worth_writing_out(context, weights, most_written_products)) {
-        sums(x, y) = written_out(context, window, channels, weights, type);
+        sums(here) = cast(type, start) + written_out(context, window, channels, weights, type);
         return sums;
     }
 
-    // Kernel rows are taken four at a time, then the 1 to 3 that are left. Unrolled, such a run of rows lets a block
-    // of output rows share its loads, at any kernel size.
     const Lookup weight = context.arguments.table(weights.table, type);
-    sums(x, y) = cast(type, 0);
-    for (int run = 4; run >= 1; --run) {
-        const Expr runs = Internal::simplify(run == 4 ? weights.height / 4 : select(weights.height % 4 == run, 1, 0));
-        if (Internal::is_const_zero(runs)) {
-            continue;
-        }
-        const RDom tap(0, run, 0, weights.width, 0, runs, "tap");
-        const Expr first = run == 4 ? 4 * tap.z : weights.height - run;
-        const Expr row = unsafe_promise_clamped(first + tap.x, 0, weights.height - 1);
-        sums(x, y) += cast(type, window(x + tap.y * channels, y + row)) * weight(row * weights.width + tap.y);
-    }
+    sums(here) = cast(type, start);
+    in_runs({context.on_gpu() ? 5 : 4, 3, 2, 1}, weights.width, weights.height, [&](const Expr& column, const Expr& row) {
+        sums(here) += cast(type, window(site(window, x + column * channels, y + row))) * weight(row * weights.width + column);
+    });
     return sums;
 }
 

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-add_library(halation_test_support STATIC support/images.cpp support/reference.cpp)
+add_library(halation_test_support STATIC support/cases.cpp support/images.cpp support/reference.cpp)
 target_include_directories(halation_test_support PUBLIC .)
 target_link_libraries(halation_test_support PUBLIC halation_core GTest::gmock)
 
@@ -16,3 +16,16 @@ endfunction()
 
 # Needs no image codec, so that it can be copied to a machine with a GPU.
 halation_add_tests(backend_tests filters/api_test.cpp filters/plans_test.cpp filters/properties_test.cpp opencl/device_test.cpp)
+
+add_library(halation_test_folder STATIC support/folder.cpp)
+target_link_libraries(halation_test_folder PUBLIC halation_test_support halation_tools)
+cmake_path(GET CMAKE_COMMAND PARENT_PATH tools)
+target_compile_definitions(halation_test_folder PRIVATE
+    HALATION_SOURCE="${PROJECT_SOURCE_DIR}" HALATION_BUILD="${PROJECT_BINARY_DIR}" HALATION_TOOLS="${tools}")
+add_dependencies(halation_test_folder halation_program)
+
+halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp io/formats_test.cpp text/kernel_text_test.cpp)
+halation_add_tests(inspect_tests inspect/every_pipeline_test.cpp inspect/inspect_test.cpp)
+foreach (name IN ITEMS file_tests inspect_tests)
+    target_link_libraries(${name} PRIVATE halation_test_folder)
+endforeach ()

@@ -87,7 +87,7 @@ void build(const Request& request) {
             outputs[OutputFileType::device_code] = work / results.emplace_back(request.name + ".cl");
         }
         generators::FusedChain fused = generators::fuse(plan, target, hysteresis_function(request.name));
-        fused.output.compile_to_module({fused.input}, entry_point(request.name, backend), target).compile(outputs);
+        fused.pipeline.compile_to_module({fused.input}, entry_point(request.name, backend), target).compile(outputs);
     }
     Halide::create_static_library(objects, base, work / results.emplace_back(library));
 

@@ -28,32 +28,30 @@ Expr exact_mean(const Context& context, const Expr& total, const Expr& area, con
                      estimate + select(raised - estimate * area >= area, 1, 0)));
 }
 
-/// Each work-item runs down one group of rows, from a first sum that is made of the sums of whole groups.
-Func column_sums_on_gpu(const Context& context, const Func& rows, const Expr& height) {
+/// Each work-item runs down one tile's rows, from a first sum that is made of the sums of whole tiles.
+Func column_sums_on_gpu(const Context& context, const Func& extended, const Expr& height) {
     const Var &x = context.x, &y = context.y;
     const Var line("line"), group("group"), item("item");
-    constexpr int tall = 16;
+    const int tall = knob("GR",16);
 
-    Func blocks("blocks"), first_sums("first_sums"), running("running"), columns("columns");
+    Func blocks("blocks"), running("running"), columns("columns");
     const RDom in_block(0, tall, "in_block"), whole(0, height / tall, "whole"), rest(0, height % tall, "rest");
-    blocks(x, group) += u16(rows(x, tall * group + in_block));
-    first_sums(x, group) += u32(blocks(x, group + whole));
-    first_sums(x, group) += u32(rows(x, tall * (group + height / tall) + rest));
+    blocks(x, group) += u16(extended(x, tall * group + in_block));
     const RDom down(1, tall - 1, "down");
     const Expr left_behind = tall * group + down - 1;
-    running(x, line, group) = undef<uint32_t>();
-    running(x, 0, group) = first_sums(x, group);
-    running(x, down, group) = running(x, down - 1, group) + rows(x, left_behind + height) - rows(x, left_behind);
-    columns(x, y) = running(x, y % tall, y / tall);
+    running(x, line, group) = u32(0);
+    running(x, 0, group) += u32(blocks(x, group + whole));
+    running(x, 0, group) += u32(extended(x, tall * (group + height / tall) + rest));
+    running(x, down, group) = running(x, down - 1, group) + extended(x, left_behind + height) - extended(x, left_behind);
+    columns(x, y) = select(x < 0, u32(0), running(x, y % tall, y / tall));
 
     Func block_sums = blocks.in();
     launch_over(context, block_sums.compute_root(), group);
-    blocks.compute_at(block_sums, item).update().never_partition_all();
-    launch_over(context, running.compute_root().update(0), group);
-    first_sums.compute_at(running, item);
-    first_sums.update(0).never_partition_all();
-    first_sums.update(1).never_partition_all();
-    launch_over(context, running.update(1), group);
+    blocks.compute_at(block_sums, item).update().unroll(in_block);
+    running.compute_at(tile_for_gpu(context, columns.compute_root().align_bounds(y, tall)).block).bound(line, 0, tall).unroll(line);
+    running.update(0).unscheduled();
+    running.update(1).unscheduled();
+    running.update(2).unroll(down);
     return columns;
 }
 
@@ -93,13 +91,19 @@ Built box(const Context& context) {
     const Expr width = context.arguments.integer("kernel_width");
     const Expr height = context.arguments.integer("kernel_height");
     const Expr group_rows = Internal::simplify(max(128, 8 * height));
-    const Func rows = extend_rows(context, source, context.arguments.integer("first_row"));
-
+    
     Func staged("staged"), fours("fours"), prefix("prefix"), blurred("blurred");
-    const Func columns = context.on_gpu() ? column_sums_on_gpu(context, rows, height)
-                                          : column_sums_on_cpu(context, rows, height, group_rows, {blurred, group}, {blurred, y});
-    const Func extended = extend_columns(context, columns, source, u32(border_value(context, UInt(8))) * u32(height));
-    staged(x, y) = select(x < 0, u32(0), likely(extended(x, y)));
+    if (context.on_gpu()) {
+        Func extended("extended");
+        extended(x, y) = extend(context, source)(x, y);
+        tile_for_gpu(context, extended.compute_root());
+        staged = column_sums_on_gpu(context, extended, height);
+    } else {
+        const Func rows = extend_rows(context, source, context.arguments.integer("first_row"));
+        const Func columns = column_sums_on_cpu(context, rows, height, group_rows, {blurred, group}, {blurred, y});
+        const Expr outside = u32(border_value(context, UInt(8))) * u32(height);
+        staged(x, y) = select(x < 0, u32(0), likely(extend_columns(context, columns, source, outside)(x, y)));
+    }
     // The prefix sum leaps 16 pixels at a time, which leaves at least 16 lanes that do not depend on one another.
     fours(x, y) = sum_of(4, [&](int k) { return staged(x + k * channels, y); });
     const Expr leap = 16 * channels;
@@ -118,10 +122,9 @@ Built box(const Context& context) {
 
     const TailStrategy guard = TailStrategy::GuardWithIf;
     if (context.on_gpu()) {
-        launch_over(context, staged.compute_root(), y);
         prefix.compute_root().update(0).gpu_blocks(y).gpu_threads(start);
         prefix.update(1).allow_race_conditions().split(y, y, line, 4, guard).gpu_threads(along.y, along.z, line).gpu_blocks(y).never_partition_all();
-        return schedule_pointwise(context, blurred);
+        return tile_for_gpu(context, blurred).built;
     }
 
     const int lanes = context.lanes(Int(32));

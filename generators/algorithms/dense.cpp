@@ -3,6 +3,7 @@
 #include "arithmetic.h"
 #include "border.h"
 #include "schedule.h"
+#include "staging.h"
 #include "weighted_sum.h"
 
 namespace halation::generators {
@@ -12,26 +13,33 @@ Weights dense_weights(const Context& context) {
     return {"weights", context.arguments.integer("kernel_width"), context.arguments.integer("kernel_height")};
 }
 
-/// Stages the input as `staged_type`, sums in `sum_type`, and lets `result` make the output sample.
-Built convolve_directly(const Context& context, Type staged_type, Type sum_type, bool fits_local_memory,
+/// Stages the input as `staged_type`, adds the products to `start`, and lets `result` make the output sample.
+Built convolve_directly(const Context& context, Type staged_type, const Expr& start, bool fits_local_memory,
                         const std::function<Expr(Expr)>& result) {
     const Var &x = context.x, &y = context.y;
     const Source source = context.arguments.image(0, context.input);
     const Weights weights = dense_weights(context);
 
-    Func staged("staged"), convolved("convolved");
-    staged(x, y) = cast(staged_type, extend(context, source)(x, y));
-    const Func sums = weighted_sum(context, "sums", staged, source.channels, weights, sum_type);
-    convolved(x, y) =  result(sums(x, y));
-
+    const Type sum_type = start.type();
     const Margin margin{(weights.width - 1) * source.channels, weights.height - 1};
+    const bool is_in_tiles = fits_local_memory || !context.on_gpu();
+
+    Func staged("staged"), convolved("convolved");
+    if (is_in_tiles) {
+        staged = staged_input(context, source, margin, [&](const Expr& sample) { return cast(staged_type, sample); });
+    } else {
+        staged(x, y) = cast(staged_type, extend(context, source)(x, y));
+    }
+    const Func sums = weighted_sum(context, "sums", staged, source.channels, weights, sum_type, start);
+    convolved(x, y) = result(sums(output_site(context, sums)));
+
     const int lanes = context.lanes(sum_type);
     const int block_samples = lanes * (context.has_32_registers() ? 4 : 2);
     const Tiled tiled = context.on_gpu()
                             ? tile_for_gpu(context, convolved)
                             : tile_for_cpu(context, convolved,
                                            cpu_tile_for(block_samples, 4, 2048, margin));
-    if (fits_local_memory || !context.on_gpu()) {
+    if (is_in_tiles) {
         stage_in_tile(context, staged, tiled, margin);
     } else {
         launch_over(context, staged.compute_root(), y);
@@ -43,7 +51,7 @@ Built convolve_directly(const Context& context, Type staged_type, Type sum_type,
 Built convolve_reals(const Context& context, bool fits_local_memory) {
     const Type type = context.input.bits() == 64 ? context.input : Float(32);
     const Expr bias = context.arguments.scalar("bias", type);
-    return convolve_directly(context, type, type, fits_local_memory,
+    return convolve_directly(context, type, cast(type, 0), fits_local_memory,
                              [&](const Expr& sum) { return round_to(context.output, sum + bias); });
 }
 
@@ -98,13 +106,13 @@ Built dense_large(const Context& context) {
 }
 
 Built dense_fixed(const Context& context) {
-    const auto result = [&](const Expr& sum) { return scale_to_byte(context, sum + context.arguments.scalar("offset", sum.type())); };
+    const auto result = [&](const Expr& sum) { return scale_to_byte(context, sum); };
     if (context.on_gpu()) {
         // A GPU multiplies floats twice as fast as integers.
-        return convolve_directly(context, Float(32), Float(32), true, result);
+        return convolve_directly(context, Float(32), context.arguments.real("offset"), true, result);
     }
     if (is_worth_writing_out(context, dense_weights(context), 4)) {
-        return convolve_directly(context, Int(16), Int(32), true, result);
+        return convolve_directly(context, Int(16), context.arguments.integer("offset"), true, result);
     }
     return convolve_row_pairs(context);
 }

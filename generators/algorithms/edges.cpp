@@ -18,11 +18,11 @@ Built thin_edges(const Context& context) {
 
     Func staged("staged"), squared("squared"), thinned("thinned");
     staged(x, y) = extend(context, source)(x, y);
-    const Slopes around = slopes_at(staged, x, y, 1, 1.0F, 2.0F);
+    const Slopes around = slopes_at(staged, {x, y}, 1, 1.0F, 2.0F);
     squared(x, y) = select(inside, around.x * around.x + around.y * around.y, 0.0F);
 
     const auto near = [&](int i, int j) { return squared(x + 1 + i, y + 1 + j); };
-    const Slopes own = slopes_at(staged, x + 1, y + 1, 1, 1.0F, 2.0F);
+    const Slopes own = slopes_at(staged, {x + 1, y + 1}, 1, 1.0F, 2.0F);
     const float tan_22_5 = 0.41421356F;
     const Expr here = near(0, 0);
     const Expr is_peak = select(abs(own.y) < abs(own.x) * tan_22_5, here > near(-1, 0) && here >= near(1, 0),

@@ -6,6 +6,7 @@
 #include "halation/stage.h"
 #include "schedule.h"
 #include "slopes.h"
+#include "staging.h"
 
 namespace halation::generators {
 namespace {
@@ -52,14 +53,18 @@ struct StagedSlopes {
 };
 
 /// 8-bit slopes lie within 16 * 255, so the CPU works in 16-bit lanes.
-StagedSlopes stage_slopes(const Context& context) {
+StagedSlopes stage_slopes(const Context& context, bool is_in_tiles) {
     const Source source = context.arguments.image(0, context.input);
     const Type type = context.input != UInt(8) ? context.input : context.on_gpu() ? Float(32) : Int(16);
     StagedSlopes made;
-    made.staged(context.x, context.y) = cast(type, extend(context, source)(context.x, context.y));
-    made.slopes = slopes_at(made.staged, context.x, context.y, source.channels, context.arguments.scalar("side", type),
-                            context.arguments.scalar("centre", type));
     made.margin = {2 * source.channels, 2};
+    if (is_in_tiles) {
+        made.staged = staged_input(context, source, made.margin, [&](const Expr& sample) { return cast(type, sample); });
+    } else {
+        made.staged(context.x, context.y) = cast(type, extend(context, source)(context.x, context.y));
+    }
+    made.slopes = slopes_at(made.staged, output_site(context, made.staged), source.channels, context.arguments.scalar("side", type),
+                            context.arguments.scalar("centre", type));
     return made;
 }
 
@@ -87,7 +92,7 @@ Built luma(const Context& context) {
 
 Built gradient(const Context& context) {
     const Expr component = context.arguments.integer("component");
-    const StagedSlopes made = stage_slopes(context);
+    const StagedSlopes made = stage_slopes(context, true);
     Func output("gradient");
     output(context.x, context.y) = component_of(context, made.slopes, component);
 
@@ -108,7 +113,7 @@ Built gradient_list(const Context& context) {
     const Var kind("kind");
     const Expr count = context.arguments.integer("count");
     const Lookup components = context.arguments.table("components", Int(32));
-    StagedSlopes made = stage_slopes(context);
+    StagedSlopes made = stage_slopes(context, !context.on_gpu());
 
     Func parts("parts"), output("gradient");
     parts(x, kind, y) = component_of(context, made.slopes, kind);
