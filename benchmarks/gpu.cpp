@@ -33,7 +33,12 @@ Case dense(const std::string& label, const Shape& shape, int side) {
     std::ranges::generate(kernel.weights, [&] { return std::uniform_real_distribution(0.05, 1.0)(random); });
     const double sum = std::accumulate(kernel.weights.begin(), kernel.weights.end(), 0.0);
     std::ranges::for_each(kernel.weights, [&](double& weight) { weight /= sum; });
-    return {fmt::format("{} dense {}x{}", label, side, side), shape, {Convolve{kernel}, Border::clamp}, npp::Call::dense, side, {kernel.weights.begin(), kernel.weights.end()}};
+    return {fmt::format("{} dense {}x{}", label, side, side),
+            shape,
+            {Convolve{kernel}, Border::clamp},
+            npp::Call::dense,
+            side,
+            {kernel.weights.begin(), kernel.weights.end()}};
 }
 
 Case gaussian(const Shape& shape, double sigma, int radius) {
@@ -43,7 +48,12 @@ Case gaussian(const Shape& shape, double sigma, int radius) {
     }
     const float sum = std::accumulate(taps.begin(), taps.end(), 0.0F);
     std::ranges::for_each(taps, [&](float& tap) { tap /= sum; });
-    return {fmt::format("RGB u8 Gaussian, {} taps", taps.size()), shape, {GaussianBlur{sigma, {}, radius}, Border::clamp}, radius == 2 ? npp::Call::gaussian_5 : npp::Call::gaussian, 2 * radius + 1, taps};
+    return {fmt::format("RGB u8 Gaussian, {} taps", taps.size()),
+            shape,
+            {GaussianBlur{sigma, {}, radius}, Border::clamp},
+            radius == 2 ? npp::Call::gaussian_5 : npp::Call::gaussian,
+            2 * radius + 1,
+            taps};
 }
 
 std::vector<Case> cases() {
@@ -57,7 +67,11 @@ std::vector<Case> cases() {
             dense("grey f32", real, 7),
             gaussian(rgb, 1, 2),
             gaussian(rgb, 2, 6),
-            {"grey u8 Sobel magnitude", {width, height}, parse_chain("gradient --border clamp").front(), npp::Call::sobel, 3},
+            {"grey u8 Sobel magnitude",
+             {width, height},
+             parse_chain("gradient --border clamp").front(),
+             npp::Call::sobel,
+             3},
             gaussian(rgb, 10, 30),
             {"RGB u8 box 31x31", rgb, parse_chain("blur --box 31 --border clamp").front(), npp::Call::box, 31}};
 }
@@ -71,7 +85,8 @@ double largest_difference(const Image& first, const Image& second) {
     io::with_sample_type(first.shape().type, [&]<typename A>(A) {
         io::with_sample_type(second.shape().type, [&]<typename B>(B) {
             for (std::size_t at = 0; at < bytes_of(first.shape()) / sizeof(A); ++at) {
-                const double gap = std::abs(static_cast<double>(static_cast<const A*>(first.data())[at]) - static_cast<const B*>(second.data())[at]);
+                const double gap = std::abs(static_cast<double>(static_cast<const A*>(first.data())[at]) -
+                                            static_cast<const B*>(second.data())[at]);
                 largest = std::isnan(gap) ? HUGE_VAL : std::max(largest, gap);
             }
         });
@@ -85,7 +100,10 @@ double device_copy_ms(const Device& device, const Shape& shape) {
     cl_command_queue queue = opencl::Access::context(device)->lanes().front()->queue();
     return median_milliseconds(
         [&] {
-            opencl::check(opencl::cl().clEnqueueCopyBuffer(queue, opencl::Access::memory(from), opencl::Access::memory(to), 0, 0, bytes_of(shape), 0, nullptr, nullptr), "copying");
+            opencl::check(
+                opencl::cl().clEnqueueCopyBuffer(queue, opencl::Access::memory(from), opencl::Access::memory(to), 0, 0,
+                                                 bytes_of(shape), 0, nullptr, nullptr),
+                "copying");
             opencl::cl().clFinish(queue);
         },
         100);
@@ -127,22 +145,31 @@ Result measure(const Case& each, const Device& device, bool with_npp) {
         const npp::Timing timing = npp::time(each.npp_call, input, each.side, each.npp_weights);
         copy = input.shape() == output.shape() ? std::min(copy, timing.copy_ms) : copy;
         result.lead = timing.filter_ms / ours;
-        peer = fmt::format("{:.3f} | {:.2f} | {:.2g}", timing.filter_ms, result.lead, largest_difference(timing.output, expected));
+        peer = fmt::format("{:.3f} | {:.2f} | {:.2g}", timing.filter_ms, result.lead,
+                           largest_difference(timing.output, expected));
     }
     // Only a Gaussian past 31 taps is exempt from giving the same bytes.
     const double allowed = output.shape().type == SampleType::f32 ? 1e-3 : each.side > 31 ? 1 : 0;
     result.matches_cpu = difference <= allowed;
-    result.on_device = fmt::format("| {} | {:.3f} | {:.3f} | {:.1f} | {:.2g} | {} |\n", each.name, ours, copy, ours / copy, difference, peer);
-    result.with_copies = fmt::format("| {} | {:.0f} | {:.2f} | {:.3f} | {:.2f} | {:.2f} | {:.2f} | {:.2f} |\n", each.name, build, upload, report.kernel_ms, download, host_to_host, host_to_host / (upload + download), cpu);
+    result.on_device = fmt::format("| {} | {:.3f} | {:.3f} | {:.1f} | {:.2g} | {} |\n", each.name, ours, copy,
+                                   ours / copy, difference, peer);
+    result.with_copies =
+        fmt::format("| {} | {:.0f} | {:.2f} | {:.3f} | {:.2f} | {:.2f} | {:.2f} | {:.2f} |\n", each.name, build, upload,
+                    report.kernel_ms, download, host_to_host, host_to_host / (upload + download), cpu);
     return result;
 }
 
 int run(std::vector<std::string> words) {
     const bool with_npp = std::erase(words, "--no-npp") == 0 && npp::is_installed();
     const Device device = Device::open();
-    fmt::print("{}, driver {}; {}x{}; times in ms{}\n\n", device.info().name, device.info().driver_version, width, height, with_npp ? "" : "; without NPP");
-    fmt::print("| Case | Halation | Copy | x copy | From CPU | NPP | Lead | NPP from CPU |\n|---|--:|--:|--:|--:|--:|--:|--:|\n");
-    std::string with_copies = "| Case | Build | Upload | Kernels | Download | Host to host | x copies | CPU, all threads |\n|---|--:|--:|--:|--:|--:|--:|--:|\n";
+    fmt::print("{}, driver {}; {}x{}; times in ms{}\n\n", device.info().name, device.info().driver_version, width,
+               height, with_npp ? "" : "; without NPP");
+    fmt::print(
+        "| Case | Halation | Copy | x copy | From CPU | NPP | Lead | NPP from CPU "
+        "|\n|---|--:|--:|--:|--:|--:|--:|--:|\n");
+    std::string with_copies =
+        "| Case | Build | Upload | Kernels | Download | Host to host | x copies | CPU, all threads "
+        "|\n|---|--:|--:|--:|--:|--:|--:|--:|\n";
     double log_leads = 0;
     bool all_match = true;
     int count = 0;

@@ -73,11 +73,20 @@ double time_to_completion(const std::function<void()>& start) {
 }  // namespace
 
 bool is_installed() {
-    return dlopen("libcudart.so", RTLD_NOW | RTLD_GLOBAL) != nullptr && dlopen("libnppif.so", RTLD_NOW | RTLD_GLOBAL) != nullptr;
+    return dlopen("libcudart.so", RTLD_NOW | RTLD_GLOBAL) != nullptr &&
+           dlopen("libnppif.so", RTLD_NOW | RTLD_GLOBAL) != nullptr;
 }
 
 Timing time(Call which, const Image& input, int side, const std::vector<float>& weights) {
-    const StreamContext context{nullptr, 0, attribute(16), attribute(39), attribute(1), static_cast<std::size_t>(attribute(8)), attribute(75), attribute(76), {}};
+    const StreamContext context{nullptr,
+                                0,
+                                attribute(16),
+                                attribute(39),
+                                attribute(1),
+                                static_cast<std::size_t>(attribute(8)),
+                                attribute(75),
+                                attribute(76),
+                                {}};
     Shape shape = input.shape();
     const std::size_t input_bytes = shape.row_bytes() * shape.height;
     const auto input_step = static_cast<int>(shape.row_bytes());
@@ -93,11 +102,14 @@ Timing time(Call which, const Image& input, int side, const std::vector<float>& 
         call(name, source.get(), input_step, size, Pair{0, 0}, rest..., replicate, context);
     };
 
-    const double copy_ms = time_to_completion([&] { call("cudaMemcpy", target.get(), source.get(), input_bytes, copy_by_address); });
+    const double copy_ms =
+        time_to_completion([&] { call("cudaMemcpy", target.get(), source.get(), input_bytes, copy_by_address); });
     const double filter_ms = time_to_completion([&] {
         switch (which) {
             case Call::dense:
-                return filter(shape.type == SampleType::u8 ? "nppiFilterBorder32f_8u_C3R_Ctx" : "nppiFilterBorder_32f_C1R_Ctx", target.get(), step, size, table.get(), window, anchor);
+                return filter(
+                    shape.type == SampleType::u8 ? "nppiFilterBorder32f_8u_C3R_Ctx" : "nppiFilterBorder_32f_C1R_Ctx",
+                    target.get(), step, size, table.get(), window, anchor);
             case Call::gaussian_5:
                 return filter("nppiFilterGaussBorder_8u_C3R_Ctx", target.get(), step, size, mask_5x5);
             case Call::gaussian:
@@ -105,7 +117,8 @@ Timing time(Call which, const Image& input, int side, const std::vector<float>& 
             case Call::box:
                 return filter("nppiFilterBoxBorder_8u_C3R_Ctx", target.get(), step, size, window, anchor);
             case Call::sobel:
-                return filter("nppiGradientVectorSobelBorder_8u16s_C1R_Ctx", nullptr, 0, nullptr, 0, target.get(), step, nullptr, 0, size, mask_3x3, norm_l2);
+                return filter("nppiGradientVectorSobelBorder_8u16s_C1R_Ctx", nullptr, 0, nullptr, 0, target.get(), step,
+                              nullptr, 0, size, mask_3x3, norm_l2);
         }
     });
     Image output(shape);

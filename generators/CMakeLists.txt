@@ -11,6 +11,7 @@ add_library(halation_algorithms OBJECT
     algorithms/spectral.cpp
     algorithms/views.cpp
     border.cpp
+    lowering.cpp
     schedule.cpp
     staging.cpp
     weighted_sum.cpp)
@@ -36,13 +37,19 @@ set(declarations "")
 set(rows "")
 
 macro(halation_variants algorithm)
-    foreach (types IN ITEMS ${ARGN})
+    foreach (variant IN ITEMS ${ARGN})
+        string(REGEX REPLACE "@.*" "" types "${variant}")
         string(REPLACE ">" "_" name "${algorithm}_${types}")
         string(REGEX REPLACE ">.*" "" input "${types}")
         string(REGEX REPLACE ".*>" "" output "${types}")
+        set(side 0)
+        if (variant MATCHES "@(.*)")
+            set(side ${CMAKE_MATCH_1})
+            string(APPEND name "_${side}x${side}")
+        endif ()
         # Any row stride is allowed, so offsets may pass 2^31 on the CPU.
         halation_add_pipeline(${name} FROM halation_generator GENERATOR step BACKENDS ${backends}
-                              PARAMS algorithm=${algorithm} input=${input} output=${output}
+                              PARAMS algorithm=${algorithm} input=${input} output=${output} side=${side}
                               FEATURES user_context no_bounds_query
                               CPU_FEATURES large_buffers AVX2_FEATURES large_buffers AVX512_FEATURES large_buffers
                               USE_RUNTIME halation_halide_runtime INTO halation_pipelines)

@@ -13,6 +13,12 @@ inline Expr remainder_by_small(const Expr& value, const Expr& divisor) {
     return value - divide_by_small(value, divisor) * divisor;
 }
 
+/// Whether a kernel's side is a constant, and so small that loops over it are unrolled.
+inline bool is_small_constant(const Expr& side) {
+    const std::optional<int64_t> cells = Internal::as_const_int(Internal::simplify(side));
+    return cells && *cells <= 7;
+}
+
 /// For a count of 0 or more.
 inline Expr divide_up(const Expr& count, const Expr& divisor) {
     return (count + divisor - 1) / divisor;
@@ -29,7 +35,8 @@ inline Expr has_nan_bits(const Expr& value) {
 
 /// Truncates and saturates a float below 2^31. Halide packs 256 bits at a time, so AVX-512 is better off clamping.
 inline Expr to_byte(const Context& context, const Expr& value) {
-    return context.target.has_feature(Target::AVX512_Skylake) ? u8(i32(min(max(value, 0.0F), 255.0F))) : u8_sat(i32(value));
+    return context.target.has_feature(Target::AVX512_Skylake) ? u8(i32(min(max(value, 0.0F), 255.0F)))
+                                                              : u8_sat(i32(value));
 }
 
 /// Rounds a finite float half up into an unsigned type, where truncation is `floor`. Leaves a float as it is.

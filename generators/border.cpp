@@ -43,7 +43,8 @@ Func extend_rows(const Context& context, const Source& source, const Expr& shift
     if (context.on_gpu()) {
         // Each work-item maps the rows for itself, so `likely` gives the usual ones a loop without that.
         const Expr is_held = wanted >= source.first_held_row && wanted <= source.last_held_row;
-        const Expr sample = source.samples(x, unsafe_promise_clamped(select(is_held, likely(wanted), held), source.first_held_row, source.last_held_row));
+        const Expr sample = source.samples(x, unsafe_promise_clamped(select(is_held, likely(wanted), held),
+                                                                     source.first_held_row, source.last_held_row));
         rows(x, y) = select(is_held, likely(sample), select(blank, value, sample));
     } else {
         row.compute_root();

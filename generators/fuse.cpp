@@ -2,7 +2,7 @@
 
 #include "algorithms/algorithms.h"
 #include "arithmetic.h"
-#include "schedule.h"
+#include "lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -16,7 +16,8 @@ public:
         const bool wraps = step_.inputs[index].window.value_or(RowWindow{}).border == Border::wrap;
         // The inner bounds change nothing. They show Halide that a strip needs only the rows near it.
         source.held_row = [wraps, height = source.height](const Expr& row, const Expr& wanted) {
-            return clamp(wraps ? row : clamp(row, min(wanted, 2 * height - 2 - wanted), max(wanted, -wanted)), 0, height - 1);
+            return clamp(wraps ? row : clamp(row, min(wanted, 2 * height - 2 - wanted), max(wanted, -wanted)), 0,
+                         height - 1);
         };
         source.first_held_row = 0;
         source.last_held_row = source.height - 1;
@@ -32,7 +33,8 @@ public:
         Buffer<> table(type, std::vector{static_cast<int>(numbers.size())}, Internal::unique_name(name));
         const auto fill = [&]<typename Number>(Number) {
             if (type == type_of<Number>()) {
-                std::ranges::transform(numbers, table.as<Number>().data(), [](double number) { return static_cast<Number>(number); });
+                std::ranges::transform(numbers, table.as<Number>().data(),
+                                       [](double number) { return static_cast<Number>(number); });
             }
         };
         fill(std::int16_t{});
@@ -81,9 +83,10 @@ void schedule_strips(const Plan& plan, std::vector<Built>& steps) {
             built.output.compute_at(strips);
         } else if (!plan.steps[step].is_hysteresis() && plan.values[step + 1].height > 1) {
             const Expr bands = Internal::simplify(divide_up(strip_rows, built.band_rows));
-            built.output.split(built.band, strip, built.band, bands, TailStrategy::GuardWithIf).parallel(strip).never_partition(strip);
+            built.output.split(built.band, strip, built.band, bands, TailStrategy::GuardWithIf)
+                .parallel(strip)
+                .never_partition(strip);
         }
-        
     }
 }
 
@@ -96,17 +99,23 @@ FusedChain fuse(const Plan& plan, const Target& target, const std::string& hyste
     const Expr width = input.width() / plan.values.front().channels;
     const auto source_of = [&](const Func& samples, const Layout& layout) {
         constexpr int without_end = 1 << 24;
-        return Source{samples, width + (layout.width - nominal_side),
-                      layout.follows_input ? input.height() + (layout.height - nominal_side) : without_end, layout.channels, {}, {}, {}};
+        return Source{samples,
+                      width + (layout.width - nominal_side),
+                      layout.follows_input ? input.height() + (layout.height - nominal_side) : without_end,
+                      layout.channels,
+                      {},
+                      {},
+                      {}};
     };
 
     std::vector<Source> values = {source_of(input, plan.values.front())};
-    
+
     std::vector<Built> steps;
     for (const Step& step : plan.steps) {
         const Layout& layout = plan.values[steps.size() + 1];
         ConstantArguments arguments(step, values);
-        const Context context{arguments, target, type_of_value(plan.input_element(steps.size())), type_of_value(layout.element)};
+        const Context context{arguments, target, type_of_value(plan.input_element(steps.size())),
+                              type_of_value(layout.element)};
         Built built{Func("edges"), context.y};
         if (step.is_hysteresis()) {
             const Source& classes = values[step.inputs.front().value];

@@ -1,11 +1,12 @@
 // The generator "step": any algorithm, with the planner's values as run-time arguments.
-// Its parameters are algorithm=, input= and output=. Halide's Generator class wants its inputs declared beforehand,
+// Its parameters are algorithm=, input=, output= and side=, which fixes a square kernel's size unless it is 0.
+// Halide's Generator class wants its inputs declared beforehand,
 // whereas here each algorithm asks for what it needs.
 #include <array>
 #include <map>
 
 #include "algorithms/algorithms.h"
-#include "schedule.h"
+#include "lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -20,17 +21,21 @@ public:
         const auto held_row = [image](const Expr& row, const Expr&) {
             return clamp(row, image.dim(1).min(), image.dim(1).max());
         };
-        return {image, integer("width"), integer("height"), integer("channels"), held_row, image.dim(1).min(), image.dim(1).max()};
+        return {image,    integer("width"),   integer("height"), integer("channels"),
+                held_row, image.dim(1).min(), image.dim(1).max()};
     }
 
     Expr scalar(const std::string& name, Type type) override {
+        if (side != 0 && name.starts_with("kernel_")) {
+            return side;
+        }
         const auto [found, is_new] = scalars_.try_emplace(name, type, name);
         if (is_new) {
             parameters.push_back(found->second.parameter());
             if (name == "channels") {
                 found->second.set_range(1, 4);
-            } else if (name.starts_with("kernel_") || name.starts_with("radius_")) {
-                found->second.set_range(name.starts_with("kernel_") ? 1 : 0, 1 << 14);
+            } else if (name.starts_with("kernel_")) {
+                found->second.set_range(1, 1 << 14);
             }
         }
         return cast(type, Expr(found->second));
@@ -44,6 +49,7 @@ public:
 
     const std::vector<double>* known_table(const std::string& /*name*/) override { return nullptr; }
 
+    int side = 0;
     std::vector<Parameter> parameters;
 
 private:
@@ -74,11 +80,14 @@ public:
         const Func result = output();
         std::vector<ArgInfo> infos;
         for (const Parameter& parameter : arguments_.parameters) {
-            infos.push_back({parameter.name(), Internal::ArgInfoDirection::Input,
+            infos.push_back({parameter.name(),
+                             Internal::ArgInfoDirection::Input,
                              parameter.is_buffer() ? Internal::ArgInfoKind::Buffer : Internal::ArgInfoKind::Scalar,
-                             {parameter.type()}, parameter.dimensions()});
+                             {parameter.type()},
+                             parameter.dimensions()});
         }
-        infos.push_back({result.name(), Internal::ArgInfoDirection::Output, Internal::ArgInfoKind::Buffer, result.types(), 2});
+        infos.push_back(
+            {result.name(), Internal::ArgInfoDirection::Output, Internal::ArgInfoKind::Buffer, result.types(), 2});
         return infos;
     }
 
@@ -101,6 +110,7 @@ private:
     Func output() {
         if (!output_.defined()) {
             const Target& target = context_.target();
+            arguments_.side = std::stoi(params_.at("side"));
             const Context context{arguments_, target, type_named(params_.at("input"), target),
                                   type_named(params_.at("output"), target)};
             output_ = build_algorithm(params_.at("algorithm"), context).output;

@@ -6,30 +6,6 @@
 #include "plan/geometry.h"
 
 namespace halation::generators {
-namespace {
-
-/// `bound_storage` asserts that its bound is large enough. OpenCL has no assertions, and Halide would warn of each.
-class DropAssertionsInKernels final : public Internal::IRMutator {
-    using IRMutator::visit;
-
-    Internal::Stmt visit(const Internal::For* loop) override {
-        const Internal::ScopedValue inside(is_in_kernel_, is_in_kernel_ || Internal::is_gpu(loop->for_type));
-        return IRMutator::visit(loop);
-    }
-    Internal::Stmt visit(const Internal::AssertStmt* assertion) override {
-        return is_in_kernel_ ? Internal::Evaluate::make(0) : assertion;
-    }
-
-    bool is_in_kernel_ = false;
-};
-
-}  // namespace
-
-Pipeline pipeline_of(const Func& output) {
-    Pipeline pipeline(output);
-    pipeline.add_custom_lowering_pass(new DropAssertionsInKernels);
-    return pipeline;
-}
 
 void launch_over(const Context& context, Halide::Stage stage, const VarOrRVar& second_dimension) {
     const Var item("item");
@@ -49,8 +25,12 @@ Built schedule_pointwise(const Context& context, Func output) {
     return {output, context.y};
 }
 
-CpuTile cpu_tile_for(int block_samples, int block_rows, int samples, const Margin& margin) {
-    return {block_samples, block_rows, max(samples, 4 * margin.samples), max(8, 4 * margin.rows)};
+CpuTile cpu_tile_for(int block_samples, int block_rows, Type staged, const Margin& margin) {
+    // Long rows keep the hardware's prefetcher busy, as far as the caches have room for them.
+    const int cache_bytes = 1536 * 1024;
+    const Expr rows = max(8, 4 * margin.rows);
+    const Expr fitting = cache_bytes / staged.bytes() / (rows + margin.rows);
+    return {block_samples, block_rows, Internal::simplify(max(fitting, 1024, 4 * margin.samples)), rows};
 }
 
 Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile) {
@@ -65,19 +45,23 @@ Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile) {
         .vectorize(lane)
         .unroll(line)
         .never_partition(y, tile_x, tile_y);
-    return {{output, tile_y, blocks_down * tile.block_rows}, {output, tile_x}, {output, x}, tile.block_samples, tile.block_rows};
+    return {{output, tile_y, blocks_down * tile.block_rows},
+            {output, tile_x},
+            {output, x},
+            tile.block_samples,
+            tile.block_rows};
 }
 
 Tiled tile_for_gpu(const Context& context, Func output) {
     const Var &x = context.x, &y = context.y;
     const Var item("item"), line("line");
-    output.tile(x, y, item, line, knob("GS",128), knob("GR",16), TailStrategy::GuardWithIf)
+    output.tile(x, y, item, line, gpu_tile_samples, context.gpu_rows, TailStrategy::GuardWithIf)
         .reorder(line, item, x, y)
         .unroll(line)
         .gpu_threads(item)
         .gpu_blocks(x, y)
         .never_partition_all();
-    return {{output, y, 1, knob("GR",16)}, {output, x}, {output, item}, 1, knob("GR",16)};
+    return {{output, y, 1, context.gpu_rows}, {output, x}, {output, item}, 1, context.gpu_rows};
 }
 
 void share_in_group(const Context& context, Func shared, const Tiled& tiled, const Margin& margin) {
@@ -85,10 +69,10 @@ void share_in_group(const Context& context, Func shared, const Tiled& tiled, con
     // Column by column, so that a work-item finds its rows at constant offsets. An odd number of words from one
     // column to the next puts neighbours into different banks.
     const int per_word = std::max(1, 4 / shared.type().bytes());
-    const Expr rows = (knob("GR",16) + margin.rows + per_word - 1) / (2 * per_word) * (2 * per_word) + per_word;
+    const Expr rows = (context.gpu_rows + margin.rows + per_word - 1) / (2 * per_word) * (2 * per_word) + per_word;
     shared.compute_at(tiled.tile).reorder_storage(y, x).reorder(y, x).gpu_threads(x).never_partition(x);
     // The size must be the same for all groups, or Halide visits each on the host to find the largest.
-    shared.bound_storage(y, rows).bound_storage(x, knob("GS",128) + margin.samples);
+    shared.bound_storage(y, rows).bound_storage(x, gpu_tile_samples + margin.samples);
     if (shared.dimensions() == 3) {
         shared.bound_extent(shared.args().back(), 1);
     }
@@ -99,11 +83,14 @@ void share_in_group(const Context& context, Func shared, const Tiled& tiled, con
 
 void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, const Margin& margin) {
     if (context.on_gpu()) {
-        share_in_group(context, staged, tiled, {margin.samples, max(margin.rows, knob("GB",2))});
+        share_in_group(context, staged, tiled, {margin.samples, max(margin.rows, least_gpu_margin)});
         return;
     }
     const int lanes = context.lanes(staged.type());
-    staged.compute_at(tiled.tile).vectorize(context.x, lanes, TailStrategy::RoundUp).align_storage(context.x, lanes).never_partition(context.y);
+    staged.compute_at(tiled.tile)
+        .vectorize(context.x, lanes, TailStrategy::RoundUp)
+        .align_storage(context.x, lanes)
+        .never_partition(context.y);
 }
 
 void keep_in_registers(const Context& context, Func sums, const Tiled& tiled) {

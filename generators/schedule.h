@@ -5,9 +5,6 @@
 /// The loop nests that the algorithms share. None needs an image of a least size.
 namespace halation::generators {
 
-/// What is compiled for an output that has these schedules.
-Pipeline pipeline_of(const Func& output);
-
 /// One sample a work-item on the GPU; whole rows in vectors on the CPU.
 Built schedule_pointwise(const Context& context, Func output);
 
@@ -32,8 +29,8 @@ struct CpuTile {
     Expr rows;
 };
 
-/// A tile of about `samples` a row, grown so that the window's margins stay a small part of it.
-CpuTile cpu_tile_for(int block_samples, int block_rows, int samples, const Margin& margin);
+/// A tile that fits the cache, grown so that the window's margins stay a small part of it.
+CpuTile cpu_tile_for(int block_samples, int block_rows, Type staged, const Margin& margin);
 
 Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile);
 
@@ -45,8 +42,6 @@ void stage_in_tile(const Context& context, Func staged, const Tiled& tiled, cons
 
 /// Puts a stage into a GPU tile's local memory. Each work-item computes a column.
 void share_in_group(const Context& context, Func shared, const Tiled& tiled, const Margin& margin);
-
-
 
 /// Keeps a block of sums in registers. Inner reduction variables called "tap" are unrolled.
 void keep_in_registers(const Context& context, Func sums, const Tiled& tiled);

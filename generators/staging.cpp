@@ -1,7 +1,6 @@
 #include "staging.h"
 
 #include "border.h"
-#include "plan/geometry.h"
 
 namespace halation::generators {
 
@@ -18,10 +17,11 @@ Func staged_input(const Context& context, const Source& source, const Margin& ma
     // A work-item loads one column. Most columns meet no border, and their first rows are then asked for all at once,
     // which hides the memory's latency.
     const Var tile("tile");
-    const Expr rows = Internal::simplify(knob("GR",16) + margin.rows);
-    const int batch = Internal::as_const_int(rows).value_or(knob("GR",16) + knob("GB",2));
+    const Expr rows = Internal::simplify(context.gpu_rows + margin.rows);
+    const int batch = Internal::as_const_int(rows).value_or(context.gpu_rows + least_gpu_margin);
     const Expr column = x + context.arguments.integer("left") * source.channels;
-    const Expr top = tile * knob("GR",16) + context.arguments.integer("first_row") + context.arguments.integer("top");
+    const Expr top =
+        tile * context.gpu_rows + context.arguments.integer("first_row") + context.arguments.integer("top");
     const Expr last_column = source.width * source.channels - 1;
     const Expr is_inside = column >= 0 && column <= last_column && top >= source.first_held_row &&
                            top + max(rows, batch) - 1 <= source.last_held_row;
@@ -36,7 +36,7 @@ Func staged_input(const Context& context, const Source& source, const Margin& ma
     staged(x, y, tile) = undef(load(0).type());
     staged(x, first, tile) = load(first);
     // In this order no barrier ends up inside a branch, where PoCL gets it wrong.
-    staged(x, at_border, tile) = convert(extended(x, tile * knob("GR",16) + at_border));
+    staged(x, at_border, tile) = convert(extended(x, tile * context.gpu_rows + at_border));
     staged(x, further, tile) = load(further);
     staged.update(0).unroll(first);
     return staged;
@@ -48,7 +48,7 @@ std::vector<Expr> site(const Func& like, const Expr& x, const Expr& y) {
 
 std::vector<Expr> output_site(const Context& context, const Func& like) {
     const Expr x = context.x, y = context.y;
-    return like.dimensions() == 2 ? std::vector{x, y} : std::vector{x, y % knob("GR",16), y / knob("GR",16)};
+    return like.dimensions() == 2 ? std::vector{x, y} : std::vector{x, y % context.gpu_rows, y / context.gpu_rows};
 }
 
 }  // namespace halation::generators

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-
 #include <string>
 #include <vector>
 
 #include "Halide.h"
+#include "plan/geometry.h"
 
 namespace halation::generators {
 
@@ -19,10 +19,8 @@ struct Source {
     /// Brings a row that the border rule chose into the rows that exist. The second argument is the row asked for.
     std::function<Expr(Expr, Expr)> held_row;
     Expr first_held_row, last_held_row;
-    
 };
 
-inline int knob(const char*n,int d){return getenv(n)?atoi(getenv(n)):d;}
 using Lookup = std::function<Expr(Expr)>;
 
 /// Where an algorithm gets the values that the planner chose: run-time parameters in a prebuilt pipeline, and
@@ -51,6 +49,8 @@ struct Context {
     Type output;
     Var x{"x"};
     Var y{"y"};
+    /// The height of a work-group's tile.
+    int gpu_rows = gpu_tile_rows;
 
     [[nodiscard]] bool on_gpu() const { return target.has_gpu_feature(); }
     [[nodiscard]] int lanes(Type type) const { return target.natural_vector_size(type); }
@@ -70,7 +70,6 @@ struct Built {
     Expr band_rows = 1;
     /// The first row computed must be a multiple of this.
     Expr row_alignment = 1;
-    
 };
 
 /// Whole numbers below 2^52. Both types hold them exactly; x86 vectors multiply doubles, and not every GPU has them.

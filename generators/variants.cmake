@@ -1,11 +1,12 @@
 # Every prebuilt pipeline: halation_variants(ALGORITHM TYPES...), each as "in" or "in>out".
 # A pipeline is called ALGORITHM_in or ALGORITHM_in_out, and is built for every backend.
+# "@3" adds a twin, NAME_3x3, that is compiled for that kernel size and runs in its place.
 halation_variants(spectral u8 f32)
 halation_variants(separable u8>f32 u16 f32)
-halation_variants(separable_fixed u8)
-halation_variants(dense u16 f32)
+halation_variants(separable_fixed u8 u8@5 u8@7 u8@13)
+halation_variants(dense u16 f32 f32@3 f32@5 f32@7)
 halation_variants(dense_large f32 wide)
-halation_variants(dense_fixed u8)
+halation_variants(dense_fixed u8 u8@3 u8@5 u8@7)
 halation_variants(box u8)
 halation_variants(window_sums f32 wide)
 halation_variants(shrink_rows u8>f32)

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "arithmetic.h"
 #include "staging.h"
 
 namespace halation::generators {
@@ -26,7 +27,8 @@ Expr written_out(const Context& context, const Func& window, const Expr& channel
     for (const auto& [weight, cells] : cells_by_weight(*context.arguments.known_table(weights.table))) {
         Expr samples = cast(window.type(), 0);
         for (const int cell : cells) {
-            samples += window(site(window, context.x + cell % weights.width * channels, context.y + cell / weights.width));
+            samples +=
+                window(site(window, context.x + cell % weights.width * channels, context.y + cell / weights.width));
         }
         total += cast(type, samples) * Internal::make_const(type, weight);
     }
@@ -43,6 +45,11 @@ bool is_worth_writing_out(const Context& context, const Weights& weights, int mo
 
 void in_runs(const std::vector<int>& lengths, const Expr& width, const Expr& height,
              const std::function<void(Expr, Expr)>& add) {
+    if (is_small_constant(height)) {
+        const RDom tap(0, Internal::simplify(height), 0, width, "tap");
+        add(tap.y, tap.x);
+        return;
+    }
     Expr left = height;
     for (const int length : lengths) {
         const Expr runs = Internal::simplify(left / length);
@@ -66,9 +73,11 @@ Func weighted_sum(const Context& context, const std::string& name, const Func& w
 
     const Lookup weight = context.arguments.table(weights.table, type);
     sums(here) = cast(type, start);
-    in_runs({context.on_gpu() ? 5 : 4, 3, 2, 1}, weights.width, weights.height, [&](const Expr& column, const Expr& row) {
-        sums(here) += cast(type, window(site(window, x + column * channels, y + row))) * weight(row * weights.width + column);
-    });
+    in_runs(
+        {context.on_gpu() ? 5 : 4, 3, 2, 1}, weights.width, weights.height, [&](const Expr& column, const Expr& row) {
+            sums(here) +=
+                cast(type, window(site(window, x + column * channels, y + row))) * weight(row * weights.width + column);
+        });
     return sums;
 }
 

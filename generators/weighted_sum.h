@@ -18,8 +18,8 @@ bool is_worth_writing_out(const Context& context, const Weights& weights, int mo
 void in_runs(const std::vector<int>& lengths, const Expr& width, const Expr& height,
              const std::function<void(Expr, Expr)>& add);
 
-/// The sum, in `type`, of `start` and, of each weight times the sample of `window` under it. A sample outside the kernel is never
-/// read, not even with a weight of 0, so that a NaN stays in its window.
+/// The sum, in `type`, of `start` and, of each weight times the sample of `window` under it. A sample outside the
+/// kernel is never read, not even with a weight of 0, so that a NaN stays in its window.
 Func weighted_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
                   const Weights& weights, Type type, const Expr& start = 0);
 

@@ -32,6 +32,7 @@ add_library(halation_running OBJECT
     cpu/scratch.cpp
     dispatch/bound_step.cpp
     dispatch/hysteresis.c
+    dispatch/pipelines.cpp
     opencl/api.cpp
     opencl/context.cpp
     opencl/device.cpp

@@ -32,13 +32,17 @@ CType c_type_of(Element element) {
 std::map<std::string, int> sizes_of(const Plan& plan) {
     const Layout& input = plan.values.front();
     const Layout& output = plan.values.back();
-    return {{"IN_CHANNELS", input.channels}, {"OUT_CHANNELS", output.channels}, {"SHRINK_X", input.width - output.width}, {"SHRINK_Y", input.height - output.height}};
+    return {{"IN_CHANNELS", input.channels},
+            {"OUT_CHANNELS", output.channels},
+            {"SHRINK_X", input.width - output.width},
+            {"SHRINK_Y", input.height - output.height}};
 }
 
 /// On one line, and with nothing that ends or opens a comment, or forms a trigraph.
 std::string inside_comment(std::string_view text) {
     std::string line(text);
-    std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
+    std::ranges::replace_if(
+        line, [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
     return replaced(replaced(replaced(replaced(line, "*/", "* /"), "/*", "/ *"), "??", "? ? "), "\\", "\\ ");
 }
 
@@ -46,17 +50,25 @@ std::string inside_comment(std::string_view text) {
 
 void check_name(const std::string& name) {
     constexpr std::string_view keywords =
-        " alignas alignof and asm auto bool break case catch char class const constexpr continue default delete do double else enum "
-        "explicit export extern false float for friend goto if inline int long main mutable namespace new not nullptr operator or "
-        "private protected public register requires restrict return short signed sizeof static struct switch template this throw "
+        " alignas alignof and asm auto bool break case catch char class const constexpr continue default delete do "
+        "double else enum "
+        "explicit export extern false float for friend goto if inline int long main mutable namespace new not nullptr "
+        "operator or "
+        "private protected public register requires restrict return short signed sizeof static struct switch template "
+        "this throw "
         "true try typedef typename typeof union unsigned using virtual void volatile while xor NULL linux unix ";
     constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    if (name.find_first_of(letters) != 0 || name.size() > 100 || name.find_first_not_of(std::string(letters) + "0123456789_") != std::string::npos) {
-        throw Error(Error::Kind::usage, fmt::format("--name: {} is not a C identifier; use letters, digits and _, with a letter first", in_quotes(name)));
+    if (name.find_first_of(letters) != 0 || name.size() > 100 ||
+        name.find_first_not_of(std::string(letters) + "0123456789_") != std::string::npos) {
+        throw Error(Error::Kind::usage,
+                    fmt::format("--name: {} is not a C identifier; use letters, digits and _, with a letter first",
+                                in_quotes(name)));
     }
-    if (keywords.find(" " + name + " ") != std::string_view::npos || name.ends_with("_t") || name.starts_with("halide_") ||
-        name.starts_with("halation") || dlsym(RTLD_DEFAULT, name.c_str()) != nullptr) {
-        throw Error(Error::Kind::usage, fmt::format("--name: {} is taken by C, C++ or one of their libraries; choose another", in_quotes(name)));
+    if (keywords.find(" " + name + " ") != std::string_view::npos || name.ends_with("_t") ||
+        name.starts_with("halide_") || name.starts_with("halation") || dlsym(RTLD_DEFAULT, name.c_str()) != nullptr) {
+        throw Error(
+            Error::Kind::usage,
+            fmt::format("--name: {} is taken by C, C++ or one of their libraries; choose another", in_quotes(name)));
     }
 }
 
@@ -70,14 +82,18 @@ std::string hysteresis_function(const std::string& name) {
 
 std::string header_text(const Request& request, const Plan& plan, const std::vector<Backend>& backends) {
     const auto declaration = [&](std::string_view suffix) {
-        return fmt::format("int {}{}(const {}* in, ptrdiff_t in_stride, {}* out, ptrdiff_t out_stride, int width, int height);\n", request.name,
-                           suffix, c_type_of(plan.values.front().element).name, c_type_of(plan.values.back().element).name);
+        return fmt::format(
+            "int {}{}(const {}* in, ptrdiff_t in_stride, {}* out, ptrdiff_t out_stride, int width, int height);\n",
+            request.name, suffix, c_type_of(plan.values.front().element).name,
+            c_type_of(plan.values.back().element).name);
     };
     std::string functions = declaration("");
     std::string entry_points;
     for (const Backend backend : backends) {
         functions += backend == Backend::opencl ? declaration("_opencl") : "";
-        entry_points += fmt::format("int {}(void* user_context, struct halide_buffer_t* input, struct halide_buffer_t* output);\n", entry_point(request.name, backend));
+        entry_points +=
+            fmt::format("int {}(void* user_context, struct halide_buffer_t* input, struct halide_buffer_t* output);\n",
+                        entry_point(request.name, backend));
     }
     std::string text(embedded::filter_header);
     for (const auto& [key, value] : sizes_of(plan)) {
@@ -90,11 +106,14 @@ std::string header_text(const Request& request, const Plan& plan, const std::vec
 
 std::string source_text(const Request& request, const Plan& plan, const std::vector<Backend>& backends) {
     std::string text = fmt::format("{}\n{}\n", embedded::halide_runtime_header, header_text(request, plan, backends));
-    const auto define = [&](std::string_view macro, const auto& value) { text += fmt::format("#define {} {}\n", macro, value); };
+    const auto define = [&](std::string_view macro, const auto& value) {
+        text += fmt::format("#define {} {}\n", macro, value);
+    };
     for (const auto& [macro, value] : sizes_of(plan)) {
         define(macro, value);
     }
-    for (const auto& [macro, element] : {std::pair<std::string, Element>("IN", plan.values.front().element), {"OUT", plan.values.back().element}}) {
+    for (const auto& [macro, element] :
+         {std::pair<std::string, Element>("IN", plan.values.front().element), {"OUT", plan.values.back().element}}) {
         define(macro, c_type_of(element).name);
         define(macro + "_CODE", c_type_of(element).halide_code);
     }
@@ -111,7 +130,8 @@ std::string source_text(const Request& request, const Plan& plan, const std::vec
     define("READS_INPUT", plan.reads_input() ? 1 : 0);
     define("LONGEST_SIDE", max_image_side);
     if (calls_hysteresis) {
-        text += replaced(replaced(embedded::hysteresis_source, "#include \"hysteresis.h\"", ""), "int halation_hysteresis", "static int halation_hysteresis");
+        text += replaced(replaced(embedded::hysteresis_source, "#include \"hysteresis.h\"", ""),
+                         "int halation_hysteresis", "static int halation_hysteresis");
     }
     return text.append(embedded::filter_source);
 }

@@ -38,11 +38,14 @@ private:
 /// Each with its file extension.
 std::map<OutputFileType, std::string> extra_outputs(const std::string& list) {
     const std::map<std::string_view, std::pair<OutputFileType, std::string>> known = {
-        {"stmt", {OutputFileType::stmt, ".stmt"}}, {"html", {OutputFileType::stmt_html, ".html"}}, {"assembly", {OutputFileType::assembly, ".s"}}};
+        {"stmt", {OutputFileType::stmt, ".stmt"}},
+        {"html", {OutputFileType::stmt_html, ".html"}},
+        {"assembly", {OutputFileType::assembly, ".s"}}};
     std::map<OutputFileType, std::string> outputs;
     for (const std::string_view name : list.empty() ? std::vector<std::string_view>() : split(list, ",")) {
         if (!known.contains(name)) {
-            throw Error(Error::Kind::usage, fmt::format("--emit: {} is not one of stmt, html, assembly", in_quotes(name)));
+            throw Error(Error::Kind::usage,
+                        fmt::format("--emit: {} is not one of stmt, html, assembly", in_quotes(name)));
         }
         outputs.insert(known.at(name));
     }
@@ -64,7 +67,9 @@ void build(const Request& request) {
         kernel_files += !is_kernel_name(text) && fs::exists(text, ignored) ? " " + for_makefile(text) : "";
         return io::load_kernel(text);
     });
-    const Plan plan = make_plan(chain, {generators::nominal_side, generators::nominal_side, request.channels, request.input}, request.type, request.view);
+    const Plan plan =
+        make_plan(chain, {generators::nominal_side, generators::nominal_side, request.channels, request.input},
+                  request.type, request.view);
 
     const TemporaryFolder work;
     const std::string library = "lib" + request.name + ".a";
@@ -79,7 +84,8 @@ void build(const Request& request) {
     for (const Backend backend : backends) {
         const Halide::Target target = target_for(backend, base);
         const std::string stem = fmt::format("{}_{}", request.name, name_of(backend));
-        std::map<OutputFileType, std::string> outputs = {{OutputFileType::object, objects.emplace_back(work / (stem + ".o"))}};
+        std::map<OutputFileType, std::string> outputs = {
+            {OutputFileType::object, objects.emplace_back(work / (stem + ".o"))}};
         for (const auto& [kind, extension] : extras) {
             outputs[kind] = work / results.emplace_back(stem + extension);
         }

@@ -25,18 +25,34 @@ struct Request {
 };
 
 [[nodiscard]] inline std::vector<std::string> to_words(const Request& request) {
-    return {request.chain, request.name, request.folder, std::string(name_of(request.input)), std::to_string(request.channels),
-            request.type ? std::string(name_of(*request.type)) : "", std::string(name_of(request.view)), request.backends,
-            request.target, request.emit, request.depfile};
+    return {request.chain,
+            request.name,
+            request.folder,
+            std::string(name_of(request.input)),
+            std::to_string(request.channels),
+            request.type ? std::string(name_of(*request.type)) : "",
+            std::string(name_of(request.view)),
+            request.backends,
+            request.target,
+            request.emit,
+            request.depfile};
 }
 
 [[nodiscard]] inline Request from_words(const std::vector<std::string>& words) {
     if (words.size() != to_words({}).size()) {
         throw Error(Error::Kind::usage, "this program is started by 'halation compile'; see 'halation compile --help'");
     }
-    return {words[0], words[1], words[2], parse_name<SampleType>("--input", words[3]), parse_integer("--channels", words[4]),
+    return {words[0],
+            words[1],
+            words[2],
+            parse_name<SampleType>("--input", words[3]),
+            parse_integer("--channels", words[4]),
             words[5].empty() ? std::nullopt : std::optional(parse_name<SampleType>("--type", words[5])),
-            parse_name<View>("--view", words[6]), words[7], words[8], words[9], words[10]};
+            parse_name<View>("--view", words[6]),
+            words[7],
+            words[8],
+            words[9],
+            words[10]};
 }
 
 }  // namespace halation::compile

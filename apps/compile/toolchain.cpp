@@ -18,11 +18,15 @@ Target base_target(const std::string& text) {
         return {host.os, host.arch, host.bits};
     }
     if (!Target::validate_target_string(text)) {
-        throw Error(Error::Kind::usage, fmt::format("--target: {} is not a Halide target, such as x86-64-linux or arm-64-linux", in_quotes(text)));
+        throw Error(
+            Error::Kind::usage,
+            fmt::format("--target: {} is not a Halide target, such as x86-64-linux or arm-64-linux", in_quotes(text)));
     }
     Target target(text);
-    if (target.has_unknowns() || target.bits != 64 || (target.arch != Target::X86 && target.arch != Target::ARM) || target.os == Target::Windows) {
-        throw Error(Error::Kind::usage, fmt::format("--target: {} is not a 64-bit x86 or Arm system with POSIX threads", in_quotes(text)));
+    if (target.has_unknowns() || target.bits != 64 || (target.arch != Target::X86 && target.arch != Target::ARM) ||
+        target.os == Target::Windows) {
+        throw Error(Error::Kind::usage,
+                    fmt::format("--target: {} is not a 64-bit x86 or Arm system with POSIX threads", in_quotes(text)));
     }
     if (target.has_gpu_feature()) {
         throw Error(Error::Kind::usage, "--target takes no GPU feature; add opencl to --backend");
@@ -34,7 +38,9 @@ std::vector<Backend> backends_for(const std::string& list, const Target& base) {
     std::vector<Backend> backends;
     for (const std::string_view name : split(list, ",")) {
         const auto named = parse_name<Backend>("--backend", name);
-        for (const Backend backend : named == Backend::automatic ? std::vector{Backend::cpu, Backend::avx2, Backend::avx512} : std::vector{named}) {
+        for (const Backend backend : named == Backend::automatic
+                                         ? std::vector{Backend::cpu, Backend::avx2, Backend::avx512}
+                                         : std::vector{named}) {
             const bool exists = base.arch == Target::X86 || backend == Backend::cpu || backend == Backend::opencl;
             if (exists && std::ranges::count(backends, backend) == 0) {
                 backends.push_back(backend);
@@ -42,14 +48,16 @@ std::vector<Backend> backends_for(const std::string& list, const Target& base) {
         }
     }
     if (backends.empty()) {
-        throw Error(Error::Kind::usage, fmt::format("--backend {}: the target {} has no AVX; use cpu", list, base.to_string()));
+        throw Error(Error::Kind::usage,
+                    fmt::format("--backend {}: the target {} has no AVX; use cpu", list, base.to_string()));
     }
     return backends;
 }
 
 Target target_for(Backend backend, const Target& base) {
     Target target = base;
-    target.set_features({Target::NoRuntime, Target::UserContext, backend == Backend::opencl ? Target::OpenCL : Target::LargeBuffers});
+    target.set_features(
+        {Target::NoRuntime, Target::UserContext, backend == Backend::opencl ? Target::OpenCL : Target::LargeBuffers});
     if (backend == Backend::avx2 || backend == Backend::avx512) {
         target.set_features({Target::SSE41, Target::AVX, Target::F16C, Target::FMA, Target::AVX2});
     }
@@ -61,10 +69,13 @@ Target target_for(Backend backend, const Target& base) {
 
 void compile_c(const std::filesystem::path& source, const std::filesystem::path& object, const Target& base) {
     const char* chosen = std::getenv("CC");
-    const std::string usual = base.arch == Halide::get_host_target().arch ? "cc" : base.arch == Target::ARM ? "aarch64-linux-gnu-gcc" : "x86_64-linux-gnu-gcc";
+    const std::string usual = base.arch == Halide::get_host_target().arch ? "cc"
+                              : base.arch == Target::ARM                  ? "aarch64-linux-gnu-gcc"
+                                                                          : "x86_64-linux-gnu-gcc";
     const std::string command = chosen != nullptr && !trimmed(chosen).empty() ? chosen : usual;
     std::vector<std::string> words;
-    for (const std::string_view word : std::filesystem::exists(command) ? std::vector<std::string_view>{command} : split(trimmed(command), " ")) {
+    for (const std::string_view word :
+         std::filesystem::exists(command) ? std::vector<std::string_view>{command} : split(trimmed(command), " ")) {
         words.emplace_back(word);
     }
     words.insert(words.end(), {"-x", "c", "-std=gnu11", "-O2", "-fPIC", "-c", source, "-o", object});
@@ -73,8 +84,11 @@ void compile_c(const std::filesystem::path& source, const std::filesystem::path&
 
     pid_t child = 0;
     int status = 0;
-    if (posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 || waitpid(child, &status, 0) != child || status != 0) {
-        throw Error(Error::Kind::device, fmt::format("the C compiler {} is missing or failed; install it, or set CC to one for {}", in_quotes(command), base.to_string()));
+    if (posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 ||
+        waitpid(child, &status, 0) != child || status != 0) {
+        throw Error(Error::Kind::device,
+                    fmt::format("the C compiler {} is missing or failed; install it, or set CC to one for {}",
+                                in_quotes(command), base.to_string()));
     }
 }
 

@@ -40,13 +40,14 @@ const Flags batch_flags = {{"--out-dir", "DIR", "Filter all the files into this 
 const Flags input_flags = {{"--input", "TYPE", "The input's sample type (default u8)"},
                            {"--channels", "N", "The input's channels, 1 to 4 (default 3)"}};
 
-const Flags inspect_flags = {{"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable or a .cl"},
-                             {"--readable", "", "Rewrite the source for people"},
-                             {"--check", "", "Build it on the device; print the log and each kernel's resources"},
-                             {"--binary", "FILE", "Write the driver's binary (PTX on NVIDIA)"},
-                             {"--report", "FILE.html", "Write a page with the loop nest, source, launches and transfers"},
-                             device_flag,
-                             size_flag};
+const Flags inspect_flags = {
+    {"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable or a .cl"},
+    {"--readable", "", "Rewrite the source for people"},
+    {"--check", "", "Build it on the device; print the log and each kernel's resources"},
+    {"--binary", "FILE", "Write the driver's binary (PTX on NVIDIA)"},
+    {"--report", "FILE.html", "Write a page with the loop nest, source, launches and transfers"},
+    device_flag,
+    size_flag};
 
 const Flags compile_flags = {{"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
                              {"--out-dir", "DIR", "Where they go"},
@@ -71,12 +72,15 @@ const std::map<std::string, std::string> examples = {
     {"bench", "  halation bench 'convolve -k sharpen' --size 1920x1080 --threads 1"},
     {"devices", "  halation devices --json"}};
 
-void add_flags(CLI::App& app, const Flags& flags, const std::string& group, std::map<std::string, std::string, std::less<>>& values) {
+void add_flags(CLI::App& app, const Flags& flags, const std::string& group,
+               std::map<std::string, std::string, std::less<>>& values) {
     for (const FlagSyntax& flag : flags) {
         const std::string names = flag.short_name.empty() ? flag.name : flag.short_name + "," + flag.name;
         const auto store = [&values, name = flag.name](const std::string& value) { values[name] = value; };
-        CLI::Option* option = flag.value.empty() ? app.add_flag_callback(names, [store] { store(""); }, flag.help)
-                                                 : app.add_option_function<std::string>(names, store, flag.help)->type_name(flag.value);
+        CLI::Option* option =
+            flag.value.empty() ? app.add_flag_callback(
+                                     names, [store] { store(""); }, flag.help)
+                               : app.add_option_function<std::string>(names, store, flag.help)->type_name(flag.value);
         option->group(group);
     }
 }
@@ -86,7 +90,8 @@ void add_flags(CLI::App& app, const Flags& flags, const std::string& group, std:
 std::optional<CommandLine> parse_command_line(int count, char** words) {
     CommandLine line;
     WrittenStage stage;
-    CLI::App app("Fast, exact convolution and gradient filters, and the OpenCL that Halide writes for them.", "halation");
+    CLI::App app("Fast, exact convolution and gradient filters, and the OpenCL that Halide writes for them.",
+                 "halation");
     app.set_version_flag("--version", "halation " HALATION_VERSION);
     app.require_subcommand(0, 1);
     app.footer("Examples:\n" + examples.at("blur") + "\n" + examples.at("apply") + "\n" + examples.at("inspect") +
@@ -112,12 +117,17 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         add_flags(*command, (is_ramp ? Flags{size_flag} : batch_flags) + run_flags, "Run flags", line.flags);
         add_files(command, is_ramp ? "OUT" : in_and_out);
     }
-    CLI::App* apply = add_command("apply", "Run a chain of stages, rounding once", batch_flags + run_flags + Flags{size_flag});
+    CLI::App* apply =
+        add_command("apply", "Run a chain of stages, rounding once", batch_flags + run_flags + Flags{size_flag});
     add_chain(apply)->required();
     add_files(apply, in_and_out);
-    add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary", inspect_flags + input_flags + result_flags));
-    add_chain(add_command("compile", "Build a chain into a C library", compile_flags + input_flags + result_flags))->required();
-    add_chain(add_command("bench", "Time a chain on each backend", Flags{size_flag, json_flag} + input_flags + backend_flags + result_flags))->required();
+    add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary",
+                          inspect_flags + input_flags + result_flags));
+    add_chain(add_command("compile", "Build a chain into a C library", compile_flags + input_flags + result_flags))
+        ->required();
+    add_chain(add_command("bench", "Time a chain on each backend",
+                          Flags{size_flag, json_flag} + input_flags + backend_flags + result_flags))
+        ->required();
     add_command("devices", "List the backends and OpenCL devices", {json_flag});
 
     try {
@@ -126,11 +136,13 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         app.exit(request);
         return std::nullopt;
     } catch (const CLI::ParseError& error) {
-        const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
+        const std::string command =
+            app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
         throw Error(Error::Kind::usage, std::string(error.what()) + "; see 'halation " + command + "--help'");
     }
     if (app.get_subcommands().empty()) {
-        throw Error(Error::Kind::usage, "give a command, such as 'halation blur in.png out.png --sigma 2'; see 'halation --help'");
+        throw Error(Error::Kind::usage,
+                    "give a command, such as 'halation blur in.png out.png --sigma 2'; see 'halation --help'");
     }
     const CLI::App& command = *app.get_subcommands().front();
     stage.name = line.command = command.get_name();

@@ -13,9 +13,11 @@ int run_devices(const CommandLine& line) {
     std::string text = "Backends:\n";
     const Backend automatic = Filter({{BoxBlur{}}}, {1, 1}).backend();
     for (const Backend backend : {Backend::cpu, Backend::avx2, Backend::avx512, Backend::opencl}) {
-        json["backends"].push_back({{"name", name_of(backend)}, {"available", is_available(backend)}, {"auto", backend == automatic}});
-        text += fmt::format("  {:<8}{}{}\n", name_of(backend), is_available(backend) ? "available" : "not available",
-                            backend == automatic ? fmt::format(", chosen by auto; {} threads", usable_processors()) : "");
+        json["backends"].push_back(
+            {{"name", name_of(backend)}, {"available", is_available(backend)}, {"auto", backend == automatic}});
+        text +=
+            fmt::format("  {:<8}{}{}\n", name_of(backend), is_available(backend) ? "available" : "not available",
+                        backend == automatic ? fmt::format(", chosen by auto; {} threads", usable_processors()) : "");
     }
     const std::vector<DeviceInfo> devices = Device::list();
     text += devices.empty() ? "No OpenCL devices.\n" : "OpenCL devices:\n";
@@ -29,8 +31,8 @@ int run_devices(const CommandLine& line) {
                                           {"gpu", device.is_gpu},
                                           {"memory_bytes", device.memory_bytes},
                                           {"default", is_default}});
-        text += fmt::format("  {}: {} ({}, {}, {} MiB){}\n", index, device.name, device.is_gpu ? "GPU" : "not a GPU", device.platform,
-                            device.memory_bytes >> 20U, is_default ? ", the default" : "");
+        text += fmt::format("  {}: {} ({}, {}, {} MiB){}\n", index, device.name, device.is_gpu ? "GPU" : "not a GPU",
+                            device.platform, device.memory_bytes >> 20U, is_default ? ", the default" : "");
     }
     fmt::print("{}", line.has("--json") ? text_of(json) : text);
     return 0;

@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "core/views.h"
+#include "dispatch/pipelines.h"
 #include "dump/dump.h"
 #include "halation/error.h"
 #include "halation/io.h"
@@ -25,7 +26,7 @@ std::vector<ProgramSource> programs_of(const CommandLine& line, const Chain& cha
     const Plan plan = make_plan(chain, input_shape(line, default_size), options.type, options.view);
     std::vector<ProgramSource> programs;
     for (std::size_t step = 0; step < plan.steps.size(); ++step) {
-        const std::string name = plan.pipeline_name(step);
+        const std::string name = pipeline_for(plan, step);
         if (!plan.steps[step].is_hysteresis() && std::ranges::count(programs, name, &ProgramSource::name) == 0) {
             programs.push_back({name, std::string(opencl::embedded_source(name))});
         }
@@ -41,7 +42,8 @@ bool check_all(const CommandLine& line, const std::vector<ProgramSource>& progra
             binary.replace_extension(program.name + binary.extension().string());
             say("note", fmt::format("the binary of {} goes to {}", program.name, binary.string()));
         }
-        const ProgramSource chosen{program.name, line.has("--readable") ? inspect::readable_source(program.source) : program.source};
+        const ProgramSource chosen{program.name,
+                                   line.has("--readable") ? inspect::readable_source(program.source) : program.source};
         if (!check_in_child(chosen, {line.value("--device"), line.has("--check"), binary})) {
             return false;
         }
@@ -77,14 +79,17 @@ int run_inspect(const CommandLine& line) {
     }
     const std::string from = line.value("--from");
     const Chain chain = line.stages.empty() ? Chain() : build_chain(line.stages, io::load_kernel);
-    const std::vector<ProgramSource> programs = chain.empty() ? inspect::extract_programs(read_text_file(from), from) : programs_of(line, chain);
+    const std::vector<ProgramSource> programs =
+        chain.empty() ? inspect::extract_programs(read_text_file(from), from) : programs_of(line, chain);
 
     const bool builds = line.has("--check") || line.has("--binary");
     if (builds && !check_all(line, programs)) {
         return 1;
     }
     if (line.has("--report")) {
-        inspect::ReportContents contents{chain.empty() ? from : line.chain_text, "A file holds source but no work sizes or data, so nothing was run.", programs};
+        inspect::ReportContents contents{chain.empty() ? from : line.chain_text,
+                                         "A file holds source but no work sizes or data, so nothing was run.",
+                                         programs};
         if (!chain.empty()) {
             add_run(contents, line, chain);
         }

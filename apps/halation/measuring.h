@@ -15,10 +15,11 @@ namespace halation {
 inline void fill_with_noise(const ImageView& image) {
     std::minstd_rand random;
     io::with_sample_type(image.shape.type, [&]<typename Sample>(Sample) {
-        std::generate_n(static_cast<Sample*>(image.data), image.shape.row_bytes() / sizeof(Sample) * image.shape.height, [&] {
-            const double unit = static_cast<double>(random()) / 0x1p31;
-            return static_cast<Sample>(std::is_integral_v<Sample> ? unit * (io::white<Sample> + 1.0) : unit);
-        });
+        std::generate_n(
+            static_cast<Sample*>(image.data), image.shape.row_bytes() / sizeof(Sample) * image.shape.height, [&] {
+                const double unit = static_cast<double>(random()) / 0x1p31;
+                return static_cast<Sample>(std::is_integral_v<Sample> ? unit * (io::white<Sample> + 1.0) : unit);
+            });
     });
 }
 

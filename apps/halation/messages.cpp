@@ -12,7 +12,8 @@ namespace halation {
 
 void say(std::string_view kind, std::string_view text) {
     // On a terminal, a progress bar may stand on the line.
-    std::fputs(fmt::format("{}halation: {}: {}\n", isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "", kind, text).c_str(), stderr);
+    std::fputs(fmt::format("{}halation: {}: {}\n", isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "", kind, text).c_str(),
+               stderr);
 }
 
 int report_failure(const std::exception& failure) {

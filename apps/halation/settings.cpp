@@ -31,7 +31,8 @@ Options run_options(const CommandLine& line) {
 
 Shape input_shape(const CommandLine& line, const std::string& default_size) {
     const auto [width, height] = parse_size("--size", line.value("--size", default_size));
-    const Shape shape{width, height, parse_integer("--channels", line.value("--channels", "3")), parse_name<SampleType>("--input", line.value("--input", "u8"))};
+    const Shape shape{width, height, parse_integer("--channels", line.value("--channels", "3")),
+                      parse_name<SampleType>("--input", line.value("--input", "u8"))};
     try {
         check_shape(shape);
     } catch (const Error& error) {

@@ -32,7 +32,7 @@ Expr exact_mean(const Context& context, const Expr& total, const Expr& area, con
 Func column_sums_on_gpu(const Context& context, const Func& extended, const Expr& height) {
     const Var &x = context.x, &y = context.y;
     const Var line("line"), group("group"), item("item");
-    const int tall = knob("GR",16);
+    const int tall = context.gpu_rows;
 
     Func blocks("blocks"), running("running"), columns("columns");
     const RDom in_block(0, tall, "in_block"), whole(0, height / tall, "whole"), rest(0, height % tall, "rest");
@@ -42,13 +42,16 @@ Func column_sums_on_gpu(const Context& context, const Func& extended, const Expr
     running(x, line, group) = u32(0);
     running(x, 0, group) += u32(blocks(x, group + whole));
     running(x, 0, group) += u32(extended(x, tall * (group + height / tall) + rest));
-    running(x, down, group) = running(x, down - 1, group) + extended(x, left_behind + height) - extended(x, left_behind);
+    running(x, down, group) =
+        running(x, down - 1, group) + extended(x, left_behind + height) - extended(x, left_behind);
     columns(x, y) = select(x < 0, u32(0), running(x, y % tall, y / tall));
 
     Func block_sums = blocks.in();
     launch_over(context, block_sums.compute_root(), group);
     blocks.compute_at(block_sums, item).update().unroll(in_block);
-    running.compute_at(tile_for_gpu(context, columns.compute_root().align_bounds(y, tall)).block).bound(line, 0, tall).unroll(line);
+    running.compute_at(tile_for_gpu(context, columns.compute_root().align_bounds(y, tall)).block)
+        .bound(line, 0, tall)
+        .unroll(line);
     running.update(0).unscheduled();
     running.update(1).unscheduled();
     running.update(2).unroll(down);
@@ -57,7 +60,8 @@ Func column_sums_on_gpu(const Context& context, const Func& extended, const Expr
 
 /// One row of sums, to which each output row adds a row and from which it takes one. Halide has no word for that:
 /// folding all of a group's rows into one row of storage makes each start from what the last left there.
-Func column_sums_on_cpu(const Context& context, const Func& rows, const Expr& height, const Expr& group_rows, const LoopLevel& each_group, const LoopLevel& each_row) {
+Func column_sums_on_cpu(const Context& context, const Func& rows, const Expr& height, const Expr& group_rows,
+                        const LoopLevel& each_group, const LoopLevel& each_row) {
     const Var &x = context.x, &y = context.y;
     const Var group("group");
     Func first_sums("first_sums"), running("running");
@@ -91,7 +95,7 @@ Built box(const Context& context) {
     const Expr width = context.arguments.integer("kernel_width");
     const Expr height = context.arguments.integer("kernel_height");
     const Expr group_rows = Internal::simplify(max(128, 8 * height));
-    
+
     Func staged("staged"), fours("fours"), prefix("prefix"), blurred("blurred");
     if (context.on_gpu()) {
         Func extended("extended");
@@ -111,8 +115,11 @@ Built box(const Context& context) {
     // A work-item takes all the leaps of its lane, whereas a CPU takes all the lanes of one leap.
     const Range lanes_of_pixel{0, 16}, each_channel{0, channels}, leaps{0, divide_up(pixels, 16)};
     const RDom start(0, leap, "start");
-    const RDom along(context.on_gpu() ? Region{leaps, lanes_of_pixel, each_channel} : Region{lanes_of_pixel, each_channel, leaps}, "along");
-    const Expr at = context.on_gpu() ? along.x * leap + along.z * 16 + along.y : along.z * leap + along.y * 16 + along.x;
+    const RDom along(
+        context.on_gpu() ? Region{leaps, lanes_of_pixel, each_channel} : Region{lanes_of_pixel, each_channel, leaps},
+        "along");
+    const Expr at =
+        context.on_gpu() ? along.x * leap + along.z * 16 + along.y : along.z * leap + along.y * 16 + along.x;
     prefix(x, y) = undef<uint32_t>();
     prefix(start - leap, y) = u32(0);
     prefix(at, y) = prefix(at - leap, y) + sum_of(4, [&](int k) { return fours(at - (4 * k + 4) * channels, y); });
@@ -123,7 +130,12 @@ Built box(const Context& context) {
     const TailStrategy guard = TailStrategy::GuardWithIf;
     if (context.on_gpu()) {
         prefix.compute_root().update(0).gpu_blocks(y).gpu_threads(start);
-        prefix.update(1).allow_race_conditions().split(y, y, line, 4, guard).gpu_threads(along.y, along.z, line).gpu_blocks(y).never_partition_all();
+        prefix.update(1)
+            .allow_race_conditions()
+            .split(y, y, line, 4, guard)
+            .gpu_threads(along.y, along.z, line)
+            .gpu_blocks(y)
+            .never_partition_all();
         return tile_for_gpu(context, blurred).built;
     }
 
@@ -133,11 +145,21 @@ Built box(const Context& context) {
     const RVar run("run");
     constexpr int run_leaps = 24, longest_leap = 64;
     prefix.compute_at(blurred, y).update(0).unscheduled();
-    prefix.update(1).allow_race_conditions().split(along.z, run, along.z, run_leaps).vectorize(along.x).never_partition(run);
+    prefix.update(1)
+        .allow_race_conditions()
+        .split(along.z, run, along.z, run_leaps)
+        .vectorize(along.x)
+        .never_partition(run);
     for (Func stage : {staged, fours}) {
-        stage.compute_at(prefix, run).store_in(MemoryType::Stack).bound_storage(x, (run_leaps + 2) * longest_leap).vectorize(x, lanes, TailStrategy::RoundUp);
+        stage.compute_at(prefix, run)
+            .store_in(MemoryType::Stack)
+            .bound_storage(x, (run_leaps + 2) * longest_leap)
+            .vectorize(x, lanes, TailStrategy::RoundUp);
     }
     if (!Internal::is_const(is_small)) {
+        for (const int usual : {1, 3}) {
+            blurred.specialize(channels == usual && is_small);
+        }
         blurred.specialize(is_small);
     }
     return {blurred, group, group_rows, group_rows};

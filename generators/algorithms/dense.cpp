@@ -37,8 +37,7 @@ Built convolve_directly(const Context& context, Type staged_type, const Expr& st
     const int block_samples = lanes * (context.has_32_registers() ? 4 : 2);
     const Tiled tiled = context.on_gpu()
                             ? tile_for_gpu(context, convolved)
-                            : tile_for_cpu(context, convolved,
-                                           cpu_tile_for(block_samples, 4, 2048, margin));
+                            : tile_for_cpu(context, convolved, cpu_tile_for(block_samples, 4, staged_type, margin));
     if (is_in_tiles) {
         stage_in_tile(context, staged, tiled, margin);
     } else {
@@ -74,9 +73,9 @@ Built convolve_row_pairs(const Context& context) {
     Func pairs("pairs"), pair_weights("pair_weights"), sums("sums"), convolved("convolved");
     pairs(half, x, y) = extract_bits<int16_t>(u32(extended(x, 2 * y)) | u32(extended(x, 2 * y + 1)) << 16, 16 * half);
     const Expr row = 2 * j + half - phase;
-    pair_weights(half, phase, i, j) = select(row >= 0 && row < weights.height,
-                                             weight(clamp(row, 0, weights.height - 1) * weights.width + i), i16(0));
-    const RDom tap(0, 2, 0, weights.width, 0, weights.height / 2 + 1, "tap");
+    pair_weights(half, phase, i, j) =
+        select(row >= 0 && row < weights.height, weight(clamp(row, 0, weights.height - 1) * weights.width + i), i16(0));
+    const RDom tap(0, 2, 0, weights.width, 0, Internal::simplify(weights.height / 2 + 1), "tap");
     sums(x, phase, y) = context.arguments.integer("offset");
     sums(x, phase, y) +=
         i32(pairs(tap.x, x + tap.y * source.channels, y + tap.z)) * pair_weights(tap.x, phase, tap.y, tap.z);
@@ -84,11 +83,16 @@ Built convolve_row_pairs(const Context& context) {
 
     const int block_samples = context.lanes(Int(32)) * (context.has_32_registers() ? 8 : 4);
     const Margin margin{(weights.width - 1) * source.channels, weights.height - 1};
-    const Tiled tiled = tile_for_cpu(context, convolved, cpu_tile_for(block_samples, 2, 2048, margin));
+    const Tiled tiled = tile_for_cpu(context, convolved, cpu_tile_for(block_samples, 2, Int(16), margin));
     pair_weights.compute_root().bound(half, 0, 2).bound(phase, 0, 2).unroll(half).unroll(phase).never_partition_all();
     stage_in_tile(context, pairs, tiled, margin);
     pairs.bound(half, 0, 2).unroll(half);
-    sums.compute_at(tiled.block).bound_extent(x, block_samples).bound_extent(y, 1).bound(phase, 0, 2).vectorize(x).unroll(phase);
+    sums.compute_at(tiled.block)
+        .bound_extent(x, block_samples)
+        .bound_extent(y, 1)
+        .bound(phase, 0, 2)
+        .vectorize(x)
+        .unroll(phase);
     sums.update().reorder(tap.x, x, phase, y, tap.y, tap.z).atomic().vectorize(tap.x).vectorize(x).unroll(phase);
     Built built = tiled.built;
     built.row_alignment = 2;
@@ -109,7 +113,13 @@ Built dense_fixed(const Context& context) {
     const auto result = [&](const Expr& sum) { return scale_to_byte(context, sum); };
     if (context.on_gpu()) {
         // A GPU multiplies floats twice as fast as integers.
-        return convolve_directly(context, Float(32), context.arguments.real("offset"), true, result);
+        Context tiling = context;
+        // A taller tile halves what each work-item spends before its first product.
+        const Weights weights = dense_weights(context);
+        if (is_small_constant(weights.width) && is_small_constant(weights.height)) {
+            tiling.gpu_rows = 2 * gpu_tile_rows;
+        }
+        return convolve_directly(tiling, Float(32), context.arguments.real("offset"), true, result);
     }
     if (is_worth_writing_out(context, dense_weights(context), 4)) {
         return convolve_directly(context, Int(16), context.arguments.integer("offset"), true, result);

@@ -25,10 +25,10 @@ Built thin_edges(const Context& context) {
     const Slopes own = slopes_at(staged, {x + 1, y + 1}, 1, 1.0F, 2.0F);
     const float tan_22_5 = 0.41421356F;
     const Expr here = near(0, 0);
-    const Expr is_peak = select(abs(own.y) < abs(own.x) * tan_22_5, here > near(-1, 0) && here >= near(1, 0),
-                                abs(own.x) < abs(own.y) * tan_22_5, here > near(0, -1) && here >= near(0, 1),
-                                (own.x < 0) == (own.y < 0), here > near(-1, -1) && here > near(1, 1),
-                                here > near(1, -1) && here > near(-1, 1));
+    const Expr is_peak =
+        select(abs(own.y) < abs(own.x) * tan_22_5, here > near(-1, 0) && here >= near(1, 0),
+               abs(own.x) < abs(own.y) * tan_22_5, here > near(0, -1) && here >= near(0, 1), (own.x < 0) == (own.y < 0),
+               here > near(-1, -1) && here > near(1, 1), here > near(1, -1) && here > near(-1, 1));
     const Expr magnitude = sqrt(here) * arguments.real("scale");
     thinned(x, y) = select(is_peak, magnitude, -magnitude);
 

@@ -41,7 +41,8 @@ Expr component_of(const Context& context, const Slopes& slopes, const Expr& comp
         return signed_part;
     }
     const Expr scale = context.arguments.real("scale");
-    const auto pick = context.on_gpu() ? branch : [](const Expr& c, const Expr& t, const Expr& f) { return select(c, t, f); };
+    const auto pick =
+        context.on_gpu() ? branch : [](const Expr& c, const Expr& t, const Expr& f) { return select(c, t, f); };
     return pick(is(component, Component::angle), angle_of(slopes),
                 select(is(component, Component::magnitude), magnitude_of(slopes), signed_part) * scale);
 }
@@ -59,12 +60,13 @@ StagedSlopes stage_slopes(const Context& context, bool is_in_tiles) {
     StagedSlopes made;
     made.margin = {2 * source.channels, 2};
     if (is_in_tiles) {
-        made.staged = staged_input(context, source, made.margin, [&](const Expr& sample) { return cast(type, sample); });
+        made.staged =
+            staged_input(context, source, made.margin, [&](const Expr& sample) { return cast(type, sample); });
     } else {
         made.staged(context.x, context.y) = cast(type, extend(context, source)(context.x, context.y));
     }
-    made.slopes = slopes_at(made.staged, output_site(context, made.staged), source.channels, context.arguments.scalar("side", type),
-                            context.arguments.scalar("centre", type));
+    made.slopes = slopes_at(made.staged, output_site(context, made.staged), source.channels,
+                            context.arguments.scalar("side", type), context.arguments.scalar("centre", type));
     return made;
 }
 
@@ -97,8 +99,8 @@ Built gradient(const Context& context) {
     output(context.x, context.y) = component_of(context, made.slopes, component);
 
     const int lanes = context.lanes(made.staged.type());
-    const Tiled tiled = context.on_gpu() ? tile_for_gpu(context, output)
-                                         : tile_for_cpu(context, output, {lanes, 1, 4096, 8});
+    const Tiled tiled =
+        context.on_gpu() ? tile_for_gpu(context, output) : tile_for_cpu(context, output, {lanes, 1, 4096, 8});
     stage_in_tile(context, made.staged, tiled, made.margin);
     if (!context.on_gpu() && !Internal::is_const(component)) {
         output.specialize(is(component, Component::magnitude));
@@ -124,7 +126,11 @@ Built gradient_list(const Context& context) {
     const int lanes = context.lanes(context.output);
     const Tiled tiled = tile_for_cpu(context, output, {4, 1, 2048, 8});
     stage_in_tile(context, made.staged, tiled, made.margin);
-    parts.compute_at(output, y).bound(kind, 0, 4).vectorize(x, lanes, TailStrategy::RoundUp).reorder(kind, x).unroll(kind);
+    parts.compute_at(output, y)
+        .bound(kind, 0, 4)
+        .vectorize(x, lanes, TailStrategy::RoundUp)
+        .reorder(kind, x)
+        .unroll(kind);
     return tiled.built;
 }
 

@@ -16,9 +16,8 @@ struct AlphaPosition {
 AlphaPosition alpha_position(const Context& context, const Source& source) {
     const Expr last = source.channels - 1;
     const Expr within = context.x & last;
-    return {within == last,
-            unsafe_promise_clamped(min(context.x - within + last, source.width * source.channels - 1), 0,
-                                   source.width * source.channels - 1)};
+    return {within == last, unsafe_promise_clamped(min(context.x - within + last, source.width * source.channels - 1),
+                                                   0, source.width * source.channels - 1)};
 }
 
 /// The sample of the second input, the stage's own input, that lies under the anchor.
@@ -41,12 +40,14 @@ Expr power(const Expr& positive, float exponent) {
 /// sRGB's curves on 0 to 1. They go on past 1, and are odd.
 Expr decode_srgb(const Expr& value) {
     const Expr curved = power((max(abs(value), 0.04F) + 0.055F) * (1 / 1.055F), 2.4F);
-    return select(has_finite_bits(value) && abs(value) > 0.04045F, select(value < 0.0F, -curved, curved), value * (1 / 12.92F));
+    return select(has_finite_bits(value) && abs(value) > 0.04045F, select(value < 0.0F, -curved, curved),
+                  value * (1 / 12.92F));
 }
 
 Expr encode_srgb(const Expr& value) {
     const Expr curved = 1.055F * power(max(abs(value), 0.003F), 1 / 2.4F) - 0.055F;
-    return select(has_finite_bits(value) && abs(value) > 0.0031308F, select(value < 0.0F, -curved, curved), value * 12.92F);
+    return select(has_finite_bits(value) && abs(value) > 0.0031308F, select(value < 0.0F, -curved, curved),
+                  value * 12.92F);
 }
 
 /// Linear light from 0 to 255, embedded in the pipeline.
@@ -54,7 +55,8 @@ Expr decode_srgb_byte(const Expr& byte) {
     Buffer<float> table(256, "srgb_to_linear");
     for (int level = 0; level < 256; ++level) {
         const double value = level / 255.0;
-        table(level) = static_cast<float>(255 * (value > 0.04045 ? std::pow((value + 0.055) / 1.055, 2.4) : value / 12.92));
+        table(level) =
+            static_cast<float>(255 * (value > 0.04045 ? std::pow((value + 0.055) / 1.055, 2.4) : value / 12.92));
     }
     return table(i32(byte));
 }
@@ -68,12 +70,14 @@ Built convert(const Context& context) {
         return pointwise(context, "converted", cast(context.output, sample));
     }
     const float largest_i32 = 2147483520.0F;
-    const Expr bounded = strict_float(min(max(select(has_nan_bits(sample), 0.0F, sample), -2147483648.0F), largest_i32));
+    const Expr bounded =
+        strict_float(min(max(select(has_nan_bits(sample), 0.0F, sample), -2147483648.0F), largest_i32));
     const Expr truncated = i32(bounded);
     const Expr fraction = strict_float(bounded - f32(truncated));
     const Expr rounded = truncated + select(fraction >= 0.5F, 1, fraction < -0.5F, -1, 0);
-    return pointwise(context, "converted",
-                     saturating_cast(context.output, select(bounded == largest_i32 && sample != bounded, Int(32).max(), rounded)));
+    return pointwise(
+        context, "converted",
+        saturating_cast(context.output, select(bounded == largest_i32 && sample != bounded, Int(32).max(), rounded)));
 }
 
 /// Decodes sRGB if `linear`, then multiplies colour by `alpha_weight` times alpha unless that weight is 0.
@@ -131,12 +135,13 @@ Built finish_exactly(const Context& context) {
     const Expr is_alpha = weighted && alpha.is_alpha;
     const Expr unit = select(weighted, sums.samples(alpha.of_pixel, context.row()), one);
 
-    const Expr numerator = select(is_alpha, 2 * sum + number("total_weight"), sum * number("gain") + unit * number("offset"));
+    const Expr numerator =
+        select(is_alpha, 2 * sum + number("total_weight"), sum * number("gain") + unit * number("offset"));
     const Expr denominator = select(is_alpha, 2 * number("total_weight"), unit * number("divisor"));
     const Expr quotient = floor_divide(select(denominator < zero, -numerator, numerator),
                                        max(select(denominator < zero, -denominator, denominator), one));
-    const Expr bounded = clamp(select(unit == zero, zero, quotient), cast(wide, context.output.min()),
-                               cast(wide, context.output.max()));
+    const Expr bounded =
+        clamp(select(unit == zero, zero, quotient), cast(wide, context.output.min()), cast(wide, context.output.max()));
     return pointwise(context, "finished", cast(context.output, i32(bounded)));
 }
 

@@ -20,10 +20,10 @@ Built schedule_passes(const Context& context, Passes passes, const Margin& margi
     if (context.on_gpu()) {
         const Tiled tiled = tile_for_gpu(context, passes.output);
         stage_in_tile(context, passes.staged, tiled, margin);
-        const int rows = knob("GR",16) / passes.rows_per_word;
-        share_in_group(context, passes.columns, tiled, {margin.samples, rows - knob("GR",16)});
+        const int rows = context.gpu_rows / passes.rows_per_word;
+        share_in_group(context, passes.columns, tiled, {margin.samples, rows - context.gpu_rows});
         passes.columns.bound_extent(y, rows).unroll(y);
-        keep_in_registers(context, passes.column_sums, {{}, {}, {passes.columns, x}, 1, knob("GR",16)});
+        keep_in_registers(context, passes.column_sums, {{}, {}, {passes.columns, x}, 1, context.gpu_rows});
         keep_in_registers(context, passes.row_sums, tiled);
         return tiled.built;
     }
@@ -32,9 +32,8 @@ Built schedule_passes(const Context& context, Passes passes, const Margin& margi
     const int block_rows = shares_rows ? 4 : 2;
     const int block_samples = lanes * (shares_rows && !context.has_32_registers() ? 2 : 4);
     const int column_samples = 8 * lanes / block_rows;
-    const Tiled tiled = tile_for_cpu(context, passes.output,
-                                     cpu_tile_for(block_samples, block_rows, 4096 / passes.staged.type().bytes(),
-                                                  margin));
+    const Tiled tiled =
+        tile_for_cpu(context, passes.output, cpu_tile_for(block_samples, block_rows, passes.staged.type(), margin));
     stage_in_tile(context, passes.staged, tiled, margin);
     passes.columns.compute_at(passes.output, y)
         .bound_extent(y, block_rows)
@@ -79,16 +78,16 @@ Built separable(const Context& context) {
     passes.columns(here) = passes.column_sums(here);
     passes.row_sums =
         weighted_sum(context, "row_sums", passes.columns, source.channels, {"row_weights", width, 1}, Float(32));
-    passes.output(x, y) =
-        round_to(context.output, passes.row_sums(output_site(context, passes.row_sums)) + context.arguments.real("bias"));
+    passes.output(x, y) = round_to(
+        context.output, passes.row_sums(output_site(context, passes.row_sums)) + context.arguments.real("bias"));
     return schedule_passes(context, passes, margin, true);
 }
 
 Built separable_fixed(const Context& context) {
     const Var &x = context.x, &y = context.y;
     const Source source = context.arguments.image(0, context.input);
-    const Expr radius_x = context.arguments.integer("radius_x");
-    const Expr radius_y = context.arguments.integer("radius_y");
+    const Expr radius_x = context.arguments.integer("kernel_width") / 2;
+    const Expr radius_y = context.arguments.integer("kernel_height") / 2;
     const Margin margin{2 * radius_x * source.channels, 2 * radius_y};
     const Type lane = context.on_gpu() ? Int(32) : Int(16);
 

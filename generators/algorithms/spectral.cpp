@@ -68,15 +68,21 @@ Built spectral(const Context& context) {
     Func staged("staged");
     staged(x, lane, a, b, group) = f32(extend(context, finite, 0)(x, (2 * group + lane) * useful + a * inner + b));
 
-    const auto outer_index = [&](const Expr& row, const Expr& frequency) { return (b * outer + row) * outer + frequency; };
+    const auto outer_index = [&](const Expr& row, const Expr& frequency) {
+        return (b * outer + row) * outer + frequency;
+    };
     const ComplexStage half_forward = stage(
-        "half_forward", outer, [&](const Expr& k) { return Complex{staged(x, 0, k, b, group), staged(x, 1, k, b, group)}; },
+        "half_forward", outer,
+        [&](const Expr& k) {
+            return Complex{staged(x, 0, k, b, group), staged(x, 1, k, b, group)};
+        },
         [&](const Expr& k) { return outer_root(outer_index(k, a)); });
     const ComplexStage forward = stage(
         "forward", inner, [&](const Expr& k) { return complex_of(half_forward.values(x, b, k, group)); },
         [&](const Expr& k) { return inner_root(k * inner + a); });
     const ComplexStage product = stage(
-        "product", width, [&](const Expr& k) { return complex_of(forward.values(x + k * source.channels, a, b, group)); },
+        "product", width,
+        [&](const Expr& k) { return complex_of(forward.values(x + k * source.channels, a, b, group)); },
         [&](const Expr& k) { return spectrum((a * outer + b) * width + k); });
     const ComplexStage half_back = stage(
         "half_back", inner, [&](const Expr& k) { return complex_of(product.values(x, k, b, group)); },
@@ -86,8 +92,8 @@ Built spectral(const Context& context) {
         [&](const Expr& k) { return conjugate(outer_root(outer_index(a, k))); });
 
     const Expr run = context.row() / useful, row = context.row() % useful;
-    const Complex both = complex_of(back.values(x, clamp(row / inner, 0, (useful - 1) / inner),
-                                                clamp(row % inner, 0, inner - 1), run / 2));
+    const Complex both = complex_of(
+        back.values(x, clamp(row / inner, 0, (useful - 1) / inner), clamp(row % inner, 0, inner - 1), run / 2));
     Func convolved("convolved");
     convolved(x, y) = round_to(context.output, select(run % 2 == 0, both.re, both.im) + arguments.real("bias"));
 

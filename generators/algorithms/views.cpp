@@ -33,8 +33,8 @@ Built sample_range(const Context& context) {
     Func columns("columns"), extremes("extremes"), range("range");
     const RDom down(0, source.height, "down"), across(0, source.width * source.channels, "across");
     const Expr sample = source.samples(x, down);
-    const Expr counts = has_finite_bits(sample) &&
-                        remainder_by_small(x, source.channels) < context.arguments.integer("colours");
+    const Expr counts =
+        has_finite_bits(sample) && remainder_by_small(x, source.channels) < context.arguments.integer("colours");
     columns(x) = Tuple(largest, -largest);
     columns(x) = Tuple(min(columns(x)[0], select(counts, sample, largest)),
                        max(columns(x)[1], select(counts, sample, -largest)));

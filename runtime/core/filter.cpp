@@ -7,6 +7,7 @@
 
 #include "core/stopwatch.h"
 #include "core/views.h"
+#include "dispatch/pipelines.h"
 #include "dispatch/runner.h"
 #include "halation/error.h"
 
@@ -22,7 +23,8 @@ bool processor_runs(Backend backend) {
     }
     if (backend == Backend::avx512) {
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+               __builtin_cpu_supports("avx512vl");
     }
 #endif
     return backend == Backend::cpu || backend == Backend::automatic;
@@ -30,20 +32,23 @@ bool processor_runs(Backend backend) {
 
 Backend resolve(Backend backend) {
     if (backend == Backend::automatic) {
-        return processor_runs(Backend::avx512) ? Backend::avx512 : processor_runs(Backend::avx2) ? Backend::avx2 : Backend::cpu;
+        return processor_runs(Backend::avx512) ? Backend::avx512
+               : processor_runs(Backend::avx2) ? Backend::avx2
+                                               : Backend::cpu;
     }
     if (backend != Backend::opencl && !processor_runs(backend)) {
         throw Error(Error::Kind::device,
                     fmt::format("--backend {}: this processor or its operating system lacks those instructions; use "
-                                "--backend auto", name_of(backend)));
+                                "--backend auto",
+                                name_of(backend)));
     }
     return backend;
 }
 
 void check_rows(Rows rows, int height, std::string_view what) {
     if (rows.first < 0 || rows.count < 1 || rows.first > height - rows.count) {
-        throw Error(Error::Kind::usage, fmt::format("{} rows from row {} are not within the {} rows of the {}", rows.count,
-                                                    rows.first, height, what));
+        throw Error(Error::Kind::usage, fmt::format("{} rows from row {} are not within the {} rows of the {}",
+                                                    rows.count, rows.first, height, what));
     }
 }
 
@@ -98,7 +103,7 @@ std::string Filter::describe() const {
     const Plan& plan = *state_->plan;
     std::string text;
     for (std::size_t step = 0; step < plan.steps.size(); ++step) {
-        text += fmt::format("{} [{}]\n", plan.steps[step].description, plan.pipeline_name(step));
+        text += fmt::format("{} [{}]\n", plan.steps[step].description, pipeline_for(plan, step));
     }
     return text;
 }
@@ -106,7 +111,8 @@ std::string Filter::describe() const {
 Rows Filter::input_rows(Rows output_rows) const {
     const Plan& plan = *state_->plan;
     check_rows(output_rows, output_shape().height, "output");
-    return plan.reads_input() && plan.needs_whole_image() ? Rows{0, state_->input.height} : plan.rows_needed(output_rows).front();
+    return plan.reads_input() && plan.needs_whole_image() ? Rows{0, state_->input.height}
+                                                          : plan.rows_needed(output_rows).front();
 }
 
 int Filter::band_rows() const {

@@ -16,16 +16,16 @@ inline constexpr auto names<SampleType> = std::to_array<std::string_view>({"u8",
 template <>
 inline constexpr auto names<Backend> = std::to_array<std::string_view>({"auto", "cpu", "avx2", "avx512", "opencl"});
 template <>
-inline constexpr auto names<View> =
-    std::to_array<std::string_view>({"auto", "raw", "scaled", "abs", "normalize", "color"});
+inline constexpr auto names<View> = std::to_array<std::string_view>({"auto", "raw", "scaled", "abs", "normalize",
+                                                                     "color"});
 template <>
-inline constexpr auto names<Border> =
-    std::to_array<std::string_view>({"clamp", "reflect101", "symmetric", "wrap", "constant", "crop"});
+inline constexpr auto names<Border> = std::to_array<std::string_view>({"clamp", "reflect101", "symmetric", "wrap",
+                                                                       "constant", "crop"});
 template <>
 inline constexpr auto names<Alpha> = std::to_array<std::string_view>({"auto", "weighted", "keep", "separate"});
 template <>
-inline constexpr auto names<Gradient::Operator> =
-    std::to_array<std::string_view>({"sobel", "scharr", "prewitt", "central"});
+inline constexpr auto names<Gradient::Operator> = std::to_array<std::string_view>({"sobel", "scharr", "prewitt",
+                                                                                   "central"});
 template <>
 inline constexpr auto names<Gradient::Component> = std::to_array<std::string_view>({"magnitude", "x", "y", "angle"});
 

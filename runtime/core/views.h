@@ -32,7 +32,8 @@ void check_view(const ConstImageView& view, const Shape& expected, std::string_v
 
 template <typename AnyView>
 [[nodiscard]] AnyView rows_of(const AnyView& view, Rows rows) {
-    return {row_of(view, rows.first), {view.shape.width, rows.count, view.shape.channels, view.shape.type},
+    return {row_of(view, rows.first),
+            {view.shape.width, rows.count, view.shape.channels, view.shape.type},
             stride_of(view)};
 }
 

@@ -24,9 +24,13 @@ Storage part_of(Storage whole, Rows rows) {
 class CpuRunner final : public Runner {
 public:
     CpuRunner(std::shared_ptr<const Plan> plan, Backend backend, int threads)
-        : plan_(std::move(plan)), threads_(threads), band_rows_(plan_->band_rows()), last_reader_(plan_->last_readers()) {
+        : plan_(std::move(plan)),
+          threads_(threads),
+          band_rows_(plan_->band_rows()),
+          last_reader_(plan_->last_readers()) {
         for (std::size_t index = 0; index < plan_->steps.size(); ++index) {
-            steps_.push_back(plan_->steps[index].is_hysteresis() ? std::nullopt : std::optional(BoundStep(*plan_, index, backend)));
+            steps_.push_back(plan_->steps[index].is_hysteresis() ? std::nullopt
+                                                                 : std::optional(BoundStep(*plan_, index, backend)));
         }
     }
 
@@ -35,7 +39,10 @@ public:
         const Storage target{output.data, 0, output.row_stride, {output_top, output.shape.height}};
         const std::int64_t samples = std::int64_t{plan_->values.back().row_samples()} * target.rows.count;
         const std::int64_t worthwhile = 1 + samples * (band_rows_ / usual_row_group + 1) / 2 / samples_worth_a_thread;
-        const int threads = worthwhile == 1 ? 1 : static_cast<int>(std::min<std::int64_t>(worthwhile, threads_ > 0 ? threads_ : usable_processors()));
+        const int threads =
+            worthwhile == 1
+                ? 1
+                : static_cast<int>(std::min<std::int64_t>(worthwhile, threads_ > 0 ? threads_ : usable_processors()));
         if (plan_->needs_whole_image()) {
             run_steps(source, target, threads);
         } else {
@@ -88,7 +95,8 @@ private:
         const std::size_t stride = ((plan_->values[value].row_bytes() + 63) / 64 | 1U) * 64;
         owner.reset(take_scratch(stride * rows.count));
         if (!owner) {
-            throw Error(Error::Kind::data, fmt::format("out of memory for {} MiB of intermediate rows", stride * rows.count >> 20U));
+            throw Error(Error::Kind::data,
+                        fmt::format("out of memory for {} MiB of intermediate rows", stride * rows.count >> 20U));
         }
         return {owner.get(), 0, static_cast<std::ptrdiff_t>(stride), rows};
     }
@@ -96,7 +104,8 @@ private:
     void run_step(std::size_t index, const std::vector<Storage>& values, int threads) const {
         const std::optional<BoundStep>& step = steps_[index];
         if (!step) {
-            join_edges(values[plan_->steps[index].inputs.front().value], values[index + 1], plan_->values[index + 1].width);
+            join_edges(values[plan_->steps[index].inputs.front().value], values[index + 1],
+                       plan_->values[index + 1].width);
         } else if (threads == 1) {
             CallContext context;
             step->run(context, values);

@@ -34,7 +34,8 @@ thread_local Shelf shelf;
 void* take_scratch(std::size_t bytes) noexcept {
     const std::size_t capacity = (bytes / alignment + 2) * alignment;
     for (auto* place = shelf.blocks.begin(); place != shelf.blocks.end(); ++place) {
-        if (Header* block = *place; block != nullptr && block->capacity >= capacity && block->capacity / 2 <= capacity) {
+        if (Header* block = *place;
+            block != nullptr && block->capacity >= capacity && block->capacity / 2 <= capacity) {
             *std::shift_left(place, shelf.blocks.end(), 1) = nullptr;
             return block + 1;
         }

@@ -32,21 +32,15 @@ void store(halide_type_t type, double value, void* to) {
 
 }  // namespace
 
-const Pipeline& find_pipeline(std::string_view name, Backend backend) {
-    for (const Pipeline& pipeline : all_pipelines()) {
-        if (pipeline.backend == backend && pipeline.name == name) {
-            return pipeline;
-        }
-    }
-    throw std::logic_error(fmt::format("generators/variants.cmake lacks {} for {}", name, name_of(backend)));
-}
-
 BoundStep::BoundStep(const Plan& plan, std::size_t index, Backend backend)
-    : pipeline_(&find_pipeline(plan.pipeline_name(index), backend)), output_(index + 1) {
+    : pipeline_(&find_pipeline(pipeline_for(plan, index), backend)), output_(index + 1) {
     const Step& step = plan.steps[index];
     const Layout& first = plan.values[step.inputs.empty() ? output_ : step.inputs.front().value];
     const auto scalar = [&](const std::string& name) -> double {
-        return name == "width" ? first.width : name == "height" ? first.height : name == "channels" ? first.channels : step.scalars.at(name);
+        return name == "width"      ? first.width
+               : name == "height"   ? first.height
+               : name == "channels" ? first.channels
+                                    : step.scalars.at(name);
     };
 
     const halide_filter_metadata_t& signature = *pipeline_->metadata();
@@ -61,7 +55,9 @@ BoundStep::BoundStep(const Plan& plan, std::size_t index, Backend backend)
             store(wanted.type, scalar(name), &argument.value);
         } else if (wanted.dimensions == 2) {
             argument.kind = Argument::Kind::image;
-            argument.index = wanted.kind == halide_argument_kind_output_buffer ? output_ : step.inputs.at(name == "input" ? 0 : 1).value;
+            argument.index = wanted.kind == halide_argument_kind_output_buffer
+                                 ? output_
+                                 : step.inputs.at(name == "input" ? 0 : 1).value;
             argument.samples = plan.values[argument.index].row_samples();
         } else {
             const std::vector<double>& numbers = step.tables.at(name);

@@ -36,7 +36,9 @@ int halation_hysteresis(const uint8_t* classes, ptrdiff_t classes_stride, uint8_
     int failed = 0;
     for (int y = 0; y < height && !failed; ++y) {
         const uint8_t* const row = classes + y * classes_stride;
-        for (const uint8_t* strong = row; !failed && (strong = (const uint8_t*)memchr(strong, 2, (size_t)(row + width - strong))) != NULL; ++strong) {
+        for (const uint8_t* strong = row;
+             !failed && (strong = (const uint8_t*)memchr(strong, 2, (size_t)(row + width - strong))) != NULL;
+             ++strong) {
             uint8_t* const seed = edges + y * edges_stride + (strong - row);
             failed = *seed == 0 && push(&open, (int)(strong - row), y);
             *seed = 255;

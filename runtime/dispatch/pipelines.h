@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "HalideRuntime.h"
-#include "halation/filter.h"
+#include "plan/plan.h"
 
 namespace halation {
 
@@ -20,5 +20,8 @@ struct Pipeline {
 [[nodiscard]] std::span<const Pipeline> all_pipelines();
 
 [[nodiscard]] const Pipeline& find_pipeline(std::string_view name, Backend backend);
+
+/// The name of the pipeline that runs a step: the twin for its kernel's size, where there is one.
+[[nodiscard]] std::string pipeline_for(const Plan& plan, std::size_t step);
 
 }  // namespace halation

@@ -30,7 +30,13 @@ const std::array<Codec, 6>& codecs() {
     static const std::array<Codec, 6> all = {{
         {"PNG", {"png"}, {"\x89PNG"}, {u8, u16}, true, open_png, start_png},
         {"JPEG", {"jpg", "jpeg", "jpe", "jfif"}, {"\xFF\xD8\xFF"}, {u8}, false, open_jpeg, start_jpeg},
-        {"TIFF", {"tif", "tiff"}, {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, {u8, u16, i16, i32, f32}, true, open_tiff, start_tiff},
+        {"TIFF",
+         {"tif", "tiff"},
+         {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
+         {u8, u16, i16, i32, f32},
+         true,
+         open_tiff,
+         start_tiff},
         {"PNM", {"pnm", "pgm", "ppm"}, {"P1", "P2", "P3", "P4", "P5", "P6"}, {u8, u16}, false, open_pnm, start_pnm},
         {"PFM", {"pfm"}, {"PF", "Pf"}, {f32}, false, open_pnm, start_pnm},
         {"NPY", {"npy"}, {"\x93NUMPY"}, {u8, u16, i16, i32, f32}, true, open_npy, start_npy},
@@ -85,10 +91,15 @@ std::optional<Format> format_by_content(const InputFile& file) {
 
 Format format_by_extension(std::string_view extension, std::string_view what) {
     const std::string plain = lower_case(extension.substr(extension.starts_with('.') ? 1 : 0));
-    const auto* found = std::ranges::find_if(codecs(), [&](const Codec& codec) { return std::ranges::count(codec.extensions, plain) != 0; });
+    const auto* found = std::ranges::find_if(
+        codecs(), [&](const Codec& codec) { return std::ranges::count(codec.extensions, plain) != 0; });
     if (found == codecs().end()) {
-        throw Error(Error::Kind::usage, fmt::format("{}: {}; the extensions, also for --format, are png, jpg, tif, pgm, ppm, pnm, pfm and npy", what,
-                                                    plain.empty() ? "there is no extension to choose a format by" : in_quotes(plain) + " is no format that can be written"));
+        throw Error(
+            Error::Kind::usage,
+            fmt::format("{}: {}; the extensions, also for --format, are png, jpg, tif, pgm, ppm, pnm, pfm and npy",
+                        what,
+                        plain.empty() ? "there is no extension to choose a format by"
+                                      : in_quotes(plain) + " is no format that can be written"));
     }
     return static_cast<Format>(found - codecs().begin());
 }
@@ -105,15 +116,20 @@ std::unique_ptr<Reader> open_reader(InputFile file) {
 }
 
 std::unique_ptr<Writer> open_writer(OutputFile& file, Format format, Header header, const WriteOptions& options) {
-    const auto refuse = [&](const std::string& cause) { return Error(Error::Kind::usage, fmt::format("{}: {}", file.name(), cause)); };
+    const auto refuse = [&](const std::string& cause) {
+        return Error(Error::Kind::usage, fmt::format("{}: {}", file.name(), cause));
+    };
     check_shape(header.shape);
     if (!holds_type(format, header.shape.type)) {
-        throw refuse(fmt::format("{} cannot hold {} samples; write TIFF or NPY", name_of(format), halation::name_of(header.shape.type)));
+        throw refuse(fmt::format("{} cannot hold {} samples; write TIFF or NPY", name_of(format),
+                                 halation::name_of(header.shape.type)));
     }
     if (header.shape.channels % 2 == 0 && !holds_alpha(format)) {
-        throw refuse(fmt::format("{} cannot hold {} channels; write PNG, TIFF or NPY", name_of(format), header.shape.channels));
+        throw refuse(
+            fmt::format("{} cannot hold {} channels; write PNG, TIFF or NPY", name_of(format), header.shape.channels));
     }
-    if (options.quality < 1 || options.quality > 100 || options.compression.value_or(0) < 0 || options.compression.value_or(0) > 9) {
+    if (options.quality < 1 || options.quality > 100 || options.compression.value_or(0) < 0 ||
+        options.compression.value_or(0) > 9) {
         throw refuse("--quality goes from 1 to 100, and --compression from 0 to 9");
     }
     drop_unfitting_profile(header);

@@ -59,7 +59,8 @@ public:
 /// Recognises the format by content, and turns the image upright.
 [[nodiscard]] std::unique_ptr<Reader> open_reader(InputFile file);
 /// Throws when the format cannot hold the header's type or channels. `file` must outlive the writer.
-[[nodiscard]] std::unique_ptr<Writer> open_writer(OutputFile& file, Format format, Header header, const WriteOptions& options);
+[[nodiscard]] std::unique_ptr<Writer> open_writer(OutputFile& file, Format format, Header header,
+                                                  const WriteOptions& options);
 
 [[nodiscard]] std::optional<Format> format_by_content(const InputFile& file);
 /// In any case, with or without the dot. Throws a usage error that calls it `what`.

@@ -33,7 +33,9 @@ public:
     /// 0 if it is missing.
     [[nodiscard]] double rational(std::uint64_t tag) const {
         const std::uint64_t at = number(find(tag), 4);
-        return at == 0 || number(at + 4, 4) == 0 ? 0 : static_cast<double>(number(at, 4)) / static_cast<double>(number(at + 4, 4));
+        return at == 0 || number(at + 4, 4) == 0
+                   ? 0
+                   : static_cast<double>(number(at, 4)) / static_cast<double>(number(at + 4, 4));
     }
 
 private:
@@ -65,7 +67,8 @@ std::optional<Resolution> exif_resolution(const std::vector<std::uint8_t>& exif)
     constexpr std::uint64_t no_unit = 1, centimetre = 3;
     const std::uint64_t unit = directory.number(directory.find(resolution_unit_tag), 2);
     const double per_inch = unit == centimetre ? 2.54 : 1;
-    const Resolution resolution{directory.rational(x_resolution_tag) * per_inch, directory.rational(y_resolution_tag) * per_inch};
+    const Resolution resolution{directory.rational(x_resolution_tag) * per_inch,
+                                directory.rational(y_resolution_tag) * per_inch};
     return unit != no_unit && resolution.x > 0 && resolution.y > 0 ? std::optional(resolution) : std::nullopt;
 }
 

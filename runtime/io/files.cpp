@@ -173,12 +173,13 @@ void OutputFile::replace_target() {
     const SignalPause pause;
     const fs::path named = target_.parent_path() / fmt::format(".halation-{}", gettid());
     const std::string unnamed = fmt::format("/proc/self/fd/{}", fileno(stream()));
-    bool done = draft_is_beside_target_ && linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, named.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    bool done =
+        draft_is_beside_target_ && linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, named.c_str(), AT_SYMLINK_FOLLOW) == 0;
     if (!done) {
         File copy(std::fopen(named.c_str(), "wbxe"));
         done = copy && copy_rest(stream(), copy.get()) && std::fclose(copy.release()) == 0;
     }
-    if (struct stat old {}; done && stat(target_.c_str(), &old) == 0) {
+    if (struct stat old{}; done && stat(target_.c_str(), &old) == 0) {
         // Only root may give a file away, and other users still get their file.
         std::ignore = chown(named.c_str(), old.st_uid, old.st_gid);
         chmod(named.c_str(), old.st_mode & 0777U);

@@ -18,7 +18,8 @@ Kernel kernel_from_image(InputFile file) {
     const std::unique_ptr<Reader> reader = open_reader(std::move(file));
     const Shape shape = reader->header.shape;
     if (std::max(shape.width, shape.height) > max_kernel_side) {
-        reader->file.fail(fmt::format("a kernel of {}x{} is past the limit of {} a side", shape.width, shape.height, max_kernel_side));
+        reader->file.fail(fmt::format("a kernel of {}x{} is past the limit of {} a side", shape.width, shape.height,
+                                      max_kernel_side));
     }
     Image image(shape);
     reader->read(image.view());
@@ -27,8 +28,10 @@ Kernel kernel_from_image(InputFile file) {
         const auto* pixel = static_cast<const Sample*>(image.data());
         for (int cell = 0; cell < shape.width * shape.height; ++cell, pixel += shape.channels) {
             const bool is_opaque = shape.channels % 2 == 1 || pixel[shape.channels - 1] == white<Sample>;
-            if (!std::isfinite(pixel[0]) || !is_opaque || (shape.channels >= 3 && (pixel[0] != pixel[1] || pixel[0] != pixel[2]))) {
-                reader->file.fail(fmt::format("row {}, column {}: a kernel image must be grey, opaque and finite", cell / shape.width + 1, cell % shape.width + 1));
+            if (!std::isfinite(pixel[0]) || !is_opaque ||
+                (shape.channels >= 3 && (pixel[0] != pixel[1] || pixel[0] != pixel[2]))) {
+                reader->file.fail(fmt::format("row {}, column {}: a kernel image must be grey, opaque and finite",
+                                              cell / shape.width + 1, cell % shape.width + 1));
             }
             kernel.divisor += kernel.weights.emplace_back(pixel[0]);
         }
@@ -48,9 +51,11 @@ ImageFile read(const std::filesystem::path& path) {
     return file;
 }
 
-void write(const std::filesystem::path& path, ConstImageView image, const Metadata& metadata, const WriteOptions& options) {
+void write(const std::filesystem::path& path, ConstImageView image, const Metadata& metadata,
+           const WriteOptions& options) {
     check_view(image, image.shape, "image");
-    const Format format = options.format ? *options.format : format_by_extension(path.extension().string(), path.string());
+    const Format format =
+        options.format ? *options.format : format_by_extension(path.extension().string(), path.string());
     OutputFile file(path);
     const std::unique_ptr<Writer> writer = open_writer(file, format, {image.shape, metadata}, options);
     writer->write(image);

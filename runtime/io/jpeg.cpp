@@ -53,8 +53,10 @@ public:
             file.fail(fmt::format("a JPEG with {} components is neither grey, colour nor CMYK", jpeg_.num_components));
         }
         // A Huffman code spends at least a bit on each block of 64 samples.
-        file.require_bytes(jpeg_.arith_code != 0 ? 0 : static_cast<double>(jpeg_.image_width) * jpeg_.image_height / (64 * 8));
-        header.shape = {static_cast<int>(jpeg_.image_width), static_cast<int>(jpeg_.image_height), jpeg_.num_components == 1 ? 1 : 3};
+        file.require_bytes(
+            jpeg_.arith_code != 0 ? 0 : static_cast<double>(jpeg_.image_width) * jpeg_.image_height / (64 * 8));
+        header.shape = {static_cast<int>(jpeg_.image_width), static_cast<int>(jpeg_.image_height),
+                        jpeg_.num_components == 1 ? 1 : 3};
         inks_.resize(jpeg_.out_color_space == JCS_CMYK ? 4 * jpeg_.image_width : 0);
         read_metadata();
         in_pixels_ = true;
@@ -70,16 +72,21 @@ private:
         }
         // Bytes left over after pixel data mean that decoding lost its way, unless they are padding.
         const std::uint64_t after_marker = file.position() - jpeg_.src->bytes_in_buffer;
-        const bool is_padding = code == JWRN_EXTRANEOUS_DATA && (!in_pixels_ || file.peek(after_marker - 3, 1) == std::string(1, '\0') || errors_.msg_parm.i[0] <= 2);
-        if (!is_padding && code != JWRN_ADOBE_XFORM && code != JWRN_JFIF_MAJOR && code != JWRN_BOGUS_ICC && code != JWRN_NOT_SEQUENTIAL) {
+        const bool is_padding =
+            code == JWRN_EXTRANEOUS_DATA &&
+            (!in_pixels_ || file.peek(after_marker - 3, 1) == std::string(1, '\0') || errors_.msg_parm.i[0] <= 2);
+        if (!is_padding && code != JWRN_ADOBE_XFORM && code != JWRN_JFIF_MAJOR && code != JWRN_BOGUS_ICC &&
+            code != JWRN_NOT_SEQUENTIAL) {
             file.fail("damaged JPEG: " + message);
         }
     }
 
     void read_metadata() {
         Metadata& metadata = header.metadata;
-        for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr && metadata.exif.empty(); marker = marker->next) {
-            if (std::string_view(reinterpret_cast<const char*>(marker->data), marker->data_length).starts_with(exif_prefix)) {
+        for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr && metadata.exif.empty();
+             marker = marker->next) {
+            if (std::string_view(reinterpret_cast<const char*>(marker->data), marker->data_length)
+                    .starts_with(exif_prefix)) {
                 metadata.exif.assign(marker->data + exif_prefix.size(), marker->data + marker->data_length);
             }
         }
@@ -125,7 +132,8 @@ public:
     void start(OutputFile& file, const Header& header, int quality) {
         const Shape& shape = header.shape;
         if (std::max(shape.width, shape.height) > JPEG_MAX_DIMENSION) {
-            file.fail(fmt::format("{}x{} is past JPEG's limit of {} pixels a side; write PNG or TIFF", shape.width, shape.height, JPEG_MAX_DIMENSION));
+            file.fail(fmt::format("{}x{} is past JPEG's limit of {} pixels a side; write PNG or TIFF", shape.width,
+                                  shape.height, JPEG_MAX_DIMENSION));
         }
         jpeg_.err = jpeg_std_error(&errors_);
         errors_.error_exit = [](j_common_ptr codec) {
@@ -146,7 +154,9 @@ public:
         }
         const Metadata& metadata = header.metadata;
         if (metadata.resolution) {
-            const auto density = [](double per_inch) { return static_cast<UINT16>(std::clamp(std::round(per_inch), 1.0, 65535.0)); };
+            const auto density = [](double per_inch) {
+                return static_cast<UINT16>(std::clamp(std::round(per_inch), 1.0, 65535.0));
+            };
             jpeg_.density_unit = 1;
             jpeg_.X_density = density(metadata.resolution->x);
             jpeg_.Y_density = density(metadata.resolution->y);

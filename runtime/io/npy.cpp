@@ -32,7 +32,8 @@ struct Array {
 };
 
 /// The text of one value in Python's notation for a dictionary, up to the first of `ends`.
-std::string_view value_of(const InputFile& file, std::string_view dictionary, std::string_view key, std::string_view ends) {
+std::string_view value_of(const InputFile& file, std::string_view dictionary, std::string_view key,
+                          std::string_view ends) {
     const std::size_t colon = dictionary.find(':', dictionary.find(key));
     if (colon == std::string_view::npos) {
         file.fail(fmt::format("damaged NPY: the header has no {}", key));
@@ -54,7 +55,8 @@ Array read_array_header(InputFile& file) {
 
     Array array;
     const std::string_view type = value_of(file, dictionary, "descr", ",}");
-    if (type.size() != 5 || std::string_view("<>|=").find(type[1]) == std::string_view::npos || type[3] < '1' || type[3] > '8') {
+    if (type.size() != 5 || std::string_view("<>|=").find(type[1]) == std::string_view::npos || type[3] < '1' ||
+        type[3] > '8') {
         file.fail(fmt::format("an array of type {} does not hold plain numbers", in_quotes(type)));
     }
     array.type = type.substr(2, 2);
@@ -83,16 +85,20 @@ class NpyReader final : public Reader {
 public:
     explicit NpyReader(InputFile input) : Reader(std::move(input)), array_(read_array_header(file)) {
         if (array_.sides.size() != 2 && array_.sides.size() != 3) {
-            file.fail(fmt::format("an image has the shape (H, W) or (H, W, C), but this array has {} dimensions", array_.sides.size()));
+            file.fail(fmt::format("an image has the shape (H, W) or (H, W, C), but this array has {} dimensions",
+                                  array_.sides.size()));
         }
         array_.sides.resize(3, 1);
         file.check_size(array_.sides[1], array_.sides[0], array_.sides[2]);
         const auto* type = std::ranges::find(type_codes, array_.type == "f8" ? "f4" : array_.type);
         if (type == type_codes.end()) {
-            file.fail(fmt::format("samples of NumPy's type {} are not supported; convert them with astype() to uint8, uint16, int16, int32 or float32", in_quotes(array_.type)));
+            file.fail(
+                fmt::format("samples of NumPy's type {} are not supported; convert them with astype() to uint8, "
+                            "uint16, int16, int32 or float32",
+                            in_quotes(array_.type)));
         }
-        header.shape = {static_cast<int>(array_.sides[1]), static_cast<int>(array_.sides[0]), static_cast<int>(array_.sides[2]),
-                        static_cast<SampleType>(type - type_codes.begin())};
+        header.shape = {static_cast<int>(array_.sides[1]), static_cast<int>(array_.sides[0]),
+                        static_cast<int>(array_.sides[2]), static_cast<SampleType>(type - type_codes.begin())};
         header.channels_are_data = true;
         const std::size_t count = array_.sides[0] * array_.sides[1] * array_.sides[2];
         file.require_bytes(static_cast<double>(file.position() + count * array_.item_bytes));
@@ -112,7 +118,8 @@ private:
         }
         for (int at = 0; array_.is_fortran_order && at < width * channels; ++at) {
             const std::size_t column = at % channels * width + at / channels;
-            std::memcpy(items + at * array_.item_bytes, &columns_[(column * height + y) * array_.item_bytes], array_.item_bytes);
+            std::memcpy(items + at * array_.item_bytes, &columns_[(column * height + y) * array_.item_bytes],
+                        array_.item_bytes);
         }
         std::ranges::copy(doubles_, reinterpret_cast<float*>(row));
     }
@@ -126,9 +133,9 @@ class NpyWriter final : public Writer {
 public:
     NpyWriter(OutputFile& file, const Shape& shape) : file_(file) {
         const std::string dictionary =
-            fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}{}), }}", shape.type == SampleType::u8 ? '|' : '<',
-                        type_codes.at(static_cast<std::size_t>(shape.type)), shape.height, shape.width,
-                        shape.channels == 1 ? "" : fmt::format(", {}", shape.channels));
+            fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}{}), }}",
+                        shape.type == SampleType::u8 ? '|' : '<', type_codes.at(static_cast<std::size_t>(shape.type)),
+                        shape.height, shape.width, shape.channels == 1 ? "" : fmt::format(", {}", shape.channels));
         // Version 1.0, and a header of 118 bytes, which puts the samples at byte 128.
         const std::string header = std::string("\x93NUMPY\x01\x00\x76\x00", 10) + fmt::format("{:<117}\n", dictionary);
         file.write(header.data(), header.size());
@@ -156,17 +163,21 @@ std::unique_ptr<Writer> start_npy(OutputFile& file, const Header& header, const 
 
 Kernel read_npy_kernel(InputFile file) {
     static const std::map<std::string, double (*)(const std::byte*)> loaders = {
-        {"b1", load<std::uint8_t>}, {"u1", load<std::uint8_t>}, {"u2", load<std::uint16_t>}, {"u4", load<std::uint32_t>},
-        {"u8", load<std::uint64_t>}, {"i1", load<std::int8_t>}, {"i2", load<std::int16_t>}, {"i4", load<std::int32_t>},
-        {"i8", load<std::int64_t>}, {"f4", load<float>}, {"f8", load<double>}};
+        {"b1", load<std::uint8_t>},  {"u1", load<std::uint8_t>},  {"u2", load<std::uint16_t>},
+        {"u4", load<std::uint32_t>}, {"u8", load<std::uint64_t>}, {"i1", load<std::int8_t>},
+        {"i2", load<std::int16_t>},  {"i4", load<std::int32_t>},  {"i8", load<std::int64_t>},
+        {"f4", load<float>},         {"f8", load<double>}};
     const Array array = read_array_header(file);
     if (array.sides.empty() || array.sides.size() > 2 || !loaders.contains(array.type)) {
-        file.fail(fmt::format("a kernel is a 2-D array of integers, float32 or float64, but this one is {}-D of type {}", array.sides.size(), in_quotes(array.type)));
+        file.fail(
+            fmt::format("a kernel is a 2-D array of integers, float32 or float64, but this one is {}-D of type {}",
+                        array.sides.size(), in_quotes(array.type)));
     }
     const std::int64_t width = array.sides.back();
     const std::int64_t height = array.sides.size() == 1 ? 1 : array.sides.front();
     if (std::min(width, height) < 1 || std::max(width, height) > max_kernel_side) {
-        file.fail(fmt::format("a kernel of {}x{} is empty or past the limit of {} a side", width, height, max_kernel_side));
+        file.fail(
+            fmt::format("a kernel of {}x{} is empty or past the limit of {} a side", width, height, max_kernel_side));
     }
     std::vector<std::byte> items(width * height * array.item_bytes);
     array.read(file, items.data(), width * height);
@@ -175,7 +186,8 @@ Kernel read_npy_kernel(InputFile file) {
     for (std::int64_t cell = 0; cell < width * height; ++cell) {
         const std::int64_t stored = array.is_fortran_order ? cell % width * height + cell / width : cell;
         if (!std::isfinite(kernel.weights.emplace_back(loader(&items[stored * array.item_bytes])))) {
-            file.fail(fmt::format("row {}, column {}: {} is not a finite number", cell / width + 1, cell % width + 1, kernel.weights.back()));
+            file.fail(fmt::format("row {}, column {}: {} is not a finite number", cell / width + 1, cell % width + 1,
+                                  kernel.weights.back()));
         }
     }
     return kernel;

@@ -9,7 +9,8 @@ namespace {
 
 class UprightReader final : public Reader {
 public:
-    UprightReader(std::unique_ptr<Reader> stored, Image pixels) : Reader(std::move(stored->file)), stored_(std::move(pixels)) {
+    UprightReader(std::unique_ptr<Reader> stored, Image pixels)
+        : Reader(std::move(stored->file)), stored_(std::move(pixels)) {
         header = stored->header;
         format = stored->format;
         notes = stored->notes;

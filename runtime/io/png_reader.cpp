@@ -64,7 +64,8 @@ private:
         orientation = take_orientation(header.metadata.exif);
         png_uint_32 x = 0;
         png_uint_32 y = 0;
-        if (int unit = 0; png_get_pHYs(png_, info_, &x, &y, &unit) != 0 && unit == PNG_RESOLUTION_METER && x > 0 && y > 0) {
+        if (int unit = 0;
+            png_get_pHYs(png_, info_, &x, &y, &unit) != 0 && unit == PNG_RESOLUTION_METER && x > 0 && y > 0) {
             header.metadata.resolution = {x * 0.0254, y * 0.0254};
         }
     }

@@ -61,11 +61,15 @@ Bytes deflate_strip(std::span<const std::uint8_t> strip, int level, bool is_last
 }
 
 /// `row` and `above` are preceded by a pixel of zeros.
-void filter_paeth(const std::uint8_t* row, const std::uint8_t* above, std::ptrdiff_t bytes, std::ptrdiff_t pixel, std::uint8_t* __restrict out) {
+void filter_paeth(const std::uint8_t* row, const std::uint8_t* above, std::ptrdiff_t bytes, std::ptrdiff_t pixel,
+                  std::uint8_t* __restrict out) {
     for (std::ptrdiff_t at = 0; at < bytes; ++at) {
         const std::int16_t left = row[at - pixel], up = above[at], corner = above[at - pixel];
-        const auto size = [](std::int16_t value) { return std::max<std::int16_t>(value, static_cast<std::int16_t>(-value)); };
-        const std::int16_t to_left = size(up - corner), to_up = size(left - corner), to_corner = size(left + up - 2 * corner);
+        const auto size = [](std::int16_t value) {
+            return std::max<std::int16_t>(value, static_cast<std::int16_t>(-value));
+        };
+        const std::int16_t to_left = size(up - corner), to_up = size(left - corner),
+                           to_corner = size(left + up - 2 * corner);
         const std::int16_t other = to_up <= to_corner ? up : corner;
         out[at] = row[at] - (to_left <= std::min(to_up, to_corner) ? left : other);
     }
@@ -82,29 +86,39 @@ public:
     ~PngWriter() override { png_destroy_write_struct(&png_, &info_); }
 
     void start(OutputFile& file, const Header& header) {
-        const auto on_error = [](png_structp png, png_const_charp message) { static_cast<OutputFile*>(png_get_error_ptr(png))->fail(message); };
+        const auto on_error = [](png_structp png, png_const_charp message) {
+            static_cast<OutputFile*>(png_get_error_ptr(png))->fail(message);
+        };
         png_ = png_create_write_struct(PNG_LIBPNG_VER_STRING, &file, on_error, [](png_structp, png_const_charp) {});
         info_ = png_create_info_struct(png_);
         if (info_ == nullptr) {
             throw std::bad_alloc();
         }
-        const auto on_write = [](png_structp png, png_bytep from, std::size_t bytes) { static_cast<OutputFile*>(png_get_io_ptr(png))->write(from, bytes); };
+        const auto on_write = [](png_structp png, png_bytep from, std::size_t bytes) {
+            static_cast<OutputFile*>(png_get_io_ptr(png))->write(from, bytes);
+        };
         png_set_write_fn(png_, &file, on_write, [](png_structp) {});
         png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
         png_set_benign_errors(png_, 1);
         png_set_option(png_, PNG_SKIP_sRGB_CHECK_PROFILE, PNG_OPTION_ON);
 
         const Shape& shape = header.shape;
-        constexpr std::array colour_types = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGBA};
-        png_set_IHDR(png_, info_, shape.width, shape.height, shape.type == SampleType::u16 ? 16 : 8, colour_types.at(shape.channels - 1),
-                     PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE, PNG_FILTER_TYPE_BASE);
+        constexpr std::array colour_types = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                             PNG_COLOR_TYPE_RGBA};
+        png_set_IHDR(png_, info_, shape.width, shape.height, shape.type == SampleType::u16 ? 16 : 8,
+                     colour_types.at(shape.channels - 1), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE,
+                     PNG_FILTER_TYPE_BASE);
         const Metadata& metadata = header.metadata;
         if (!metadata.icc_profile.empty()) {
-            png_set_iCCP(png_, info_, "ICC profile", PNG_COMPRESSION_TYPE_BASE, metadata.icc_profile.data(), metadata.icc_profile.size());
+            png_set_iCCP(png_, info_, "ICC profile", PNG_COMPRESSION_TYPE_BASE, metadata.icc_profile.data(),
+                         metadata.icc_profile.size());
         }
         if (metadata.resolution) {
-            const auto per_metre = [](double per_inch) { return static_cast<png_uint_32>(std::clamp(std::round(per_inch / 0.0254), 1.0, 2e9)); };
-            png_set_pHYs(png_, info_, per_metre(metadata.resolution->x), per_metre(metadata.resolution->y), PNG_RESOLUTION_METER);
+            const auto per_metre = [](double per_inch) {
+                return static_cast<png_uint_32>(std::clamp(std::round(per_inch / 0.0254), 1.0, 2e9));
+            };
+            png_set_pHYs(png_, info_, per_metre(metadata.resolution->x), per_metre(metadata.resolution->y),
+                         PNG_RESOLUTION_METER);
         }
         png_write_info(png_, info_);
         if (!metadata.exif.empty()) {
@@ -119,7 +133,8 @@ public:
             swap_bytes(reinterpret_cast<std::byte*>(&row_[pixel_]), bytes, sample_bytes(rows.shape.type));
             pending_.push_back(PNG_FILTER_VALUE_PAETH);
             pending_.resize(pending_.size() + bytes);
-            filter_paeth(&row_[pixel_], &above_[pixel_], static_cast<std::ptrdiff_t>(bytes), static_cast<std::ptrdiff_t>(pixel_), &pending_[pending_.size() - bytes]);
+            filter_paeth(&row_[pixel_], &above_[pixel_], static_cast<std::ptrdiff_t>(bytes),
+                         static_cast<std::ptrdiff_t>(pixel_), &pending_[pending_.size() - bytes]);
             std::swap(row_, above_);
             if (pending_.size() > 4 * strip_bytes * threads_) {
                 write_strips(false);
@@ -143,7 +158,8 @@ private:
         std::vector<Bytes> strips(is_last ? 1 : (pending_.size() - 1) / strip_bytes);
         const std::size_t taken = is_last ? pending_.size() : strips.size() * strip_bytes;
         parallel_for(static_cast<int>(strips.size()), threads_, [&](int index) {
-            strips[index] = deflate_strip(std::span(pending_).subspan(index * strip_bytes, std::min(taken, strip_bytes)), level_, is_last);
+            strips[index] = deflate_strip(
+                std::span(pending_).subspan(index * strip_bytes, std::min(taken, strip_bytes)), level_, is_last);
         });
         checksum_ = isal_adler32(checksum_, pending_.data(), taken);
         pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(taken));

@@ -38,7 +38,8 @@ public:
         stored_row_bytes_ = kind_ == '4' ? (width + 7) / 8 : is_plain() ? width * channels : header.shape.row_bytes();
         start_ = file.position();
         // One byte ends the header. A Windows editor makes two of it, which only the file's size gives away.
-        if (!is_plain() && file.peek(start_ - 1, 2) == "\r\n" && file.size() == start_ + 1 + stored_row_bytes_ * height) {
+        if (!is_plain() && file.peek(start_ - 1, 2) == "\r\n" &&
+            file.size() == start_ + 1 + stored_row_bytes_ * height) {
             file.seek(++start_);
         }
         file.require_bytes(static_cast<double>(start_ + stored_row_bytes_ * height));
@@ -61,7 +62,8 @@ private:
     /// Also takes the one space that ends it.
     std::string next_word(std::size_t longest = 32) {
         std::string word;
-        for (int c = 0; word.size() < longest && (c = next_character()) != EOF && (word.empty() || std::isspace(c) == 0);) {
+        for (int c = 0;
+             word.size() < longest && (c = next_character()) != EOF && (word.empty() || std::isspace(c) == 0);) {
             word.append(std::isspace(c) != 0 ? 0 : 1, static_cast<char>(c));
         }
         if (word.empty()) {
@@ -91,7 +93,7 @@ private:
             }
             return;
         }
-        for (std::size_t at = 0; (is_plain() || maxval_ != white<Sample>) && at < count; ++at) {
+        for (std::size_t at = 0; (is_plain() || maxval_ != white<Sample>)&&at < count; ++at) {
             const std::int64_t value = !is_plain() ? samples[at] : is_bitmap() ? next_number(1) : next_number();
             if (value > maxval_) {
                 file.fail(fmt::format("damaged PNM: a sample of {} is above the maxval of {}", value, maxval_));
@@ -126,7 +128,8 @@ public:
         const std::string header =
             shape.type == SampleType::f32
                 ? fmt::format("P{}\n{} {}\n-1.0\n", is_grey ? 'f' : 'F', shape.width, shape.height)
-                : fmt::format("P{}\n{} {}\n{}\n", is_grey ? 5 : 6, shape.width, shape.height, shape.type == SampleType::u8 ? 255 : 65535);
+                : fmt::format("P{}\n{} {}\n{}\n", is_grey ? 5 : 6, shape.width, shape.height,
+                              shape.type == SampleType::u8 ? 255 : 65535);
         file.write(header.data(), header.size());
         start_ = header.size();
     }

@@ -29,7 +29,8 @@ void remember_damage(const char* module, const char* format, va_list arguments) 
 }  // namespace
 
 Tiff open_tiff_stream(std::FILE* stream, const char* mode) {
-    [[maybe_unused]] static const auto handlers_before = std::pair(TIFFSetErrorHandler(remember), TIFFSetWarningHandler(remember_damage));
+    [[maybe_unused]] static const auto handlers_before =
+        std::pair(TIFFSetErrorHandler(remember), TIFFSetWarningHandler(remember_damage));
     first_error.clear();
     lseek(fileno(stream), 0, SEEK_SET);
     return Tiff(TIFFFdOpen(fileno(stream), "TIFF", mode));

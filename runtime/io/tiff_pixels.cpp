@@ -19,7 +19,9 @@ double load(const std::uint8_t* row, std::size_t index) {
 double from_half_float(unsigned bits) {
     const int exponent = static_cast<int>(bits >> 10U & 31U);
     const unsigned fraction = bits & 1023U;
-    const double size = exponent == 31 ? (fraction == 0 ? HUGE_VAL : NAN) : std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
+    const double size = exponent == 31
+                            ? (fraction == 0 ? HUGE_VAL : NAN)
+                            : std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
     return bits >> 15U != 0 ? -size : size;
 }
 
@@ -48,15 +50,20 @@ int TiffPixels::channels() const {
 
 bool TiffPixels::is_plain() const {
     return (photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_MINISBLACK) && !is_premultiplied &&
-           stored_channels == channels() && static_cast<std::size_t>(bits) == 8 * sample_bytes(type().value_or(SampleType::u8));
+           stored_channels == channels() &&
+           static_cast<std::size_t>(bits) == 8 * sample_bytes(type().value_or(SampleType::u8));
 }
 
 double TiffPixels::sample(const std::uint8_t* row, std::size_t index) const {
     if (sample_format == SAMPLEFORMAT_IEEEFP) {
-        return bits == 64 ? load<double>(row, index) : bits == 32 ? load<float>(row, index) : from_half_float(static_cast<unsigned>(load<std::uint16_t>(row, index)));
+        return bits == 64   ? load<double>(row, index)
+               : bits == 32 ? load<float>(row, index)
+                            : from_half_float(static_cast<unsigned>(load<std::uint16_t>(row, index)));
     }
     if (sample_format == SAMPLEFORMAT_INT) {
-        return bits == 32 ? load<std::int32_t>(row, index) : bits == 16 ? load<std::int16_t>(row, index) : load<std::int8_t>(row, index);
+        return bits == 32   ? load<std::int32_t>(row, index)
+               : bits == 16 ? load<std::int16_t>(row, index)
+                            : load<std::int8_t>(row, index);
     }
     if (bits == 8 || bits == 16) {
         return bits == 8 ? row[index] : load<std::uint16_t>(row, index);

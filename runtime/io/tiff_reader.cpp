@@ -25,7 +25,8 @@ public:
             file.fail(fmt::format("this libtiff cannot decode TIFF compression {}", compression));
         }
         describe_pixels(compression);
-        header.shape = {static_cast<int>(width), static_cast<int>(height), pixels_.channels(), pixels_.type().value_or(SampleType::u8)};
+        header.shape = {static_cast<int>(width), static_cast<int>(height), pixels_.channels(),
+                        pixels_.type().value_or(SampleType::u8)};
         check_blocks_are_there(compression);
         read_metadata();
         if (TIFFLastDirectory(tiff_.get()) == 0) {
@@ -49,7 +50,8 @@ private:
     }
 
     void describe_pixels(int compression) {
-        pixels_ = {field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE), field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL), field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT)};
+        pixels_ = {field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE), field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL),
+                   field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT)};
         std::uint16_t photometric = pixels_.stored_channels >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
         TIFFGetField(tiff_.get(), TIFFTAG_PHOTOMETRIC, &photometric);
         is_planar_ = field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE && pixels_.stored_channels > 1;
@@ -73,7 +75,8 @@ private:
         const int extras = pixels_.stored_channels - pixels_.stored_colours();
         const bool is_indexed = photometric == PHOTOMETRIC_PALETTE;
         if (!pixels_.type() || extras < 0 || (is_indexed && pixels_.type() != SampleType::u8)) {
-            file.fail(fmt::format("a TIFF with {} samples a pixel of {} bits in sample format {} is not supported", pixels_.stored_channels, pixels_.bits, pixels_.sample_format));
+            file.fail(fmt::format("a TIFF with {} samples a pixel of {} bits in sample format {} is not supported",
+                                  pixels_.stored_channels, pixels_.bits, pixels_.sample_format));
         }
         file.check_size(1, 1, pixels_.channels() + extras);
         pixels_.has_alpha = extras > 0;
@@ -83,12 +86,15 @@ private:
         const int meaning = pixels_.has_alpha && count > 0 ? meanings[count - 1] : EXTRASAMPLE_UNASSALPHA;
         pixels_.is_premultiplied = meaning == EXTRASAMPLE_ASSOCALPHA;
         // In a picture, programs mean alpha when they do not say.
-        header.channels_are_data = meaning == EXTRASAMPLE_UNSPECIFIED && (is_multiband || pixels_.sample_format != SAMPLEFORMAT_UINT);
+        header.channels_are_data =
+            meaning == EXTRASAMPLE_UNSPECIFIED && (is_multiband || pixels_.sample_format != SAMPLEFORMAT_UINT);
         if (is_indexed) {
             auto& [red, green, blue] = pixels_.palette;
             require(TIFFGetField(tiff_.get(), TIFFTAG_COLORMAP, &red, &green, &blue) == 1);
             // Old programs wrote 8-bit entries.
-            const auto is_narrow = [&](const std::uint16_t* map) { return *std::max_element(map, map + (1 << pixels_.bits)) < 256; };
+            const auto is_narrow = [&](const std::uint16_t* map) {
+                return *std::max_element(map, map + (1 << pixels_.bits)) < 256;
+            };
             pixels_.palette_shift = std::ranges::all_of(pixels_.palette, is_narrow) ? 0 : 8;
         }
     }
@@ -96,23 +102,27 @@ private:
     void check_blocks_are_there(int compression) const {
         TIFF* const tiff = tiff_.get();
         const bool is_tiled = TIFFIsTiled(tiff) != 0;
-        for (std::uint32_t block = 0; block < (is_tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)); ++block) {
+        for (std::uint32_t block = 0; block < (is_tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff));
+             ++block) {
             const auto bytes = static_cast<double>(TIFFGetStrileByteCount(tiff, block));
             file.require_bytes(bytes == 0 ? HUGE_VAL : static_cast<double>(TIFFGetStrileOffset(tiff, block)) + bytes);
         }
         if (compression == COMPRESSION_NONE && !through_rgba_) {
-            file.require_bytes(static_cast<double>(header.shape.width) * header.shape.height * pixels_.stored_channels * pixels_.bits / 8);
+            file.require_bytes(static_cast<double>(header.shape.width) * header.shape.height * pixels_.stored_channels *
+                               pixels_.bits / 8);
         }
     }
 
     void read_metadata() {
         std::uint32_t size = 0;
-        if (const std::uint8_t* profile = nullptr; TIFFGetField(tiff_.get(), TIFFTAG_ICCPROFILE, &size, &profile) == 1) {
+        if (const std::uint8_t* profile = nullptr;
+            TIFFGetField(tiff_.get(), TIFFTAG_ICCPROFILE, &size, &profile) == 1) {
             header.metadata.icc_profile.assign(profile, profile + size);
         }
         const auto unit = field<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT);
         const double per_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
-        const Resolution resolution{field<float>(TIFFTAG_XRESOLUTION) * per_inch, field<float>(TIFFTAG_YRESOLUTION) * per_inch};
+        const Resolution resolution{field<float>(TIFFTAG_XRESOLUTION) * per_inch,
+                                    field<float>(TIFFTAG_YRESOLUTION) * per_inch};
         if (unit != RESUNIT_NONE && resolution.x > 0 && resolution.y > 0) {
             header.metadata.resolution = resolution;
         }
@@ -125,12 +135,21 @@ private:
         const bool is_tiled = TIFFIsTiled(tiff) != 0 && !through_rgba_;
         const std::uint32_t height = header.shape.height;
         block_width_ = is_tiled ? field<std::uint32_t>(TIFFTAG_TILEWIDTH) : header.shape.width;
-        block_height_ = is_tiled ? field<std::uint32_t>(TIFFTAG_TILELENGTH) : through_rgba_ ? height : is_planar_ ? std::min(height, field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP)) : 1;
-        block_row_bytes_ = through_rgba_ ? 4 * block_width_ : is_tiled ? TIFFTileRowSize64(tiff) : TIFFScanlineSize64(tiff);
-        const double all_bytes = static_cast<double>(block_row_bytes_) * static_cast<double>(block_height_) * (header.shape.width / static_cast<double>(block_width_) + 1) * planes();
-        require(block_width_ > 0 && block_height_ > 0 && block_row_bytes_ * 8 >= block_width_ * pixels_.stored_channels / planes() * pixels_.bits && all_bytes < 1e12);
+        block_height_ = is_tiled        ? field<std::uint32_t>(TIFFTAG_TILELENGTH)
+                        : through_rgba_ ? height
+                        : is_planar_    ? std::min(height, field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP))
+                                        : 1;
+        block_row_bytes_ = through_rgba_ ? 4 * block_width_
+                           : is_tiled    ? TIFFTileRowSize64(tiff)
+                                         : TIFFScanlineSize64(tiff);
+        const double all_bytes = static_cast<double>(block_row_bytes_) * static_cast<double>(block_height_) *
+                                 (header.shape.width / static_cast<double>(block_width_) + 1) * planes();
+        require(block_width_ > 0 && block_height_ > 0 &&
+                block_row_bytes_ * 8 >= block_width_ * pixels_.stored_channels / planes() * pixels_.bits &&
+                all_bytes < 1e12);
         blocks_across_ = (header.shape.width - 1) / block_width_ + 1;
-        blocks_ = std::make_unique_for_overwrite<std::uint8_t[]>(block_row_bytes_ * block_height_ * blocks_across_ * planes());
+        blocks_ = std::make_unique_for_overwrite<std::uint8_t[]>(block_row_bytes_ * block_height_ * blocks_across_ *
+                                                                 planes());
         decoding_ = true;
     }
 
@@ -143,7 +162,9 @@ private:
     void read_blocks(std::uint32_t y) {
         TIFF* const tiff = tiff_.get();
         if (through_rgba_) {
-            require(TIFFReadRGBAImageOriented(tiff, block_width_, block_height_, reinterpret_cast<std::uint32_t*>(blocks_.get()), field<std::uint16_t>(TIFFTAG_ORIENTATION), 1) == 1);
+            require(TIFFReadRGBAImageOriented(tiff, block_width_, block_height_,
+                                              reinterpret_cast<std::uint32_t*>(blocks_.get()),
+                                              field<std::uint16_t>(TIFFTAG_ORIENTATION), 1) == 1);
             return;
         }
         for (int plane = 0; plane < planes(); ++plane) {
@@ -174,11 +195,13 @@ private:
                 std::array<double, 5> pixel{};
                 const std::size_t within = x % block_width_;
                 for (int channel = 0; channel < pixels_.stored_channels; ++channel) {
-                    pixel.at(channel) = pixels_.sample(block_row(is_planar_ ? channel : 0, x / block_width_, y),
-                                                       is_planar_ ? within : within * pixels_.stored_channels + channel);
+                    pixel.at(channel) =
+                        pixels_.sample(block_row(is_planar_ ? channel : 0, x / block_width_, y),
+                                       is_planar_ ? within : within * pixels_.stored_channels + channel);
                 }
                 pixels_.convert(pixel);
-                out = std::transform(pixel.begin(), pixel.begin() + shape.channels, out, [](double value) { return static_cast<Sample>(value); });
+                out = std::transform(pixel.begin(), pixel.begin() + shape.channels, out,
+                                     [](double value) { return static_cast<Sample>(value); });
             }
         });
     }

@@ -35,7 +35,8 @@ public:
         }
         const Metadata& metadata = header.metadata;
         if (!metadata.icc_profile.empty()) {
-            set(TIFFTAG_ICCPROFILE, static_cast<std::uint32_t>(metadata.icc_profile.size()), metadata.icc_profile.data());
+            set(TIFFTAG_ICCPROFILE, static_cast<std::uint32_t>(metadata.icc_profile.size()),
+                metadata.icc_profile.data());
         }
         if (metadata.resolution) {
             set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
@@ -62,7 +63,9 @@ private:
 
     void require(bool succeeded) const {
         if (!succeeded) {
-            errno == ENOSPC || errno == EFBIG || errno == EDQUOT ? file_.fail_with_errno() : file_.fail("cannot be written: " + take_tiff_error());
+            errno == ENOSPC || errno == EFBIG || errno == EDQUOT
+                ? file_.fail_with_errno()
+                : file_.fail("cannot be written: " + take_tiff_error());
         }
     }
 

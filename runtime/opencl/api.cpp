@@ -12,10 +12,12 @@ namespace {
 
 std::optional<Api> load() {
     // A loader that is already in the process wins, which is how Oclgrind steps in.
-    void* library = dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr ? RTLD_DEFAULT : dlopen("libOpenCL.so.1", RTLD_NOW);
+    void* library =
+        dlsym(RTLD_DEFAULT, "clGetPlatformIDs") != nullptr ? RTLD_DEFAULT : dlopen("libOpenCL.so.1", RTLD_NOW);
     Api api;
     bool complete = true;
-#define HALATION_LOAD(name) complete = complete && (api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, #name))) != nullptr;
+#define HALATION_LOAD(name) \
+    complete = complete && (api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, #name))) != nullptr;
     HALATION_OPENCL_FUNCTIONS(HALATION_LOAD)
 #undef HALATION_LOAD
     return complete ? std::optional(api) : std::nullopt;
@@ -62,7 +64,8 @@ const Api& cl() {
 
 void check(cl_int status, std::string_view doing) {
     if (status != CL_SUCCESS) {
-        throw Error(Error::Kind::device, fmt::format("OpenCL failed while {}: {} (error {})", doing, cause_of(status), status));
+        throw Error(Error::Kind::device,
+                    fmt::format("OpenCL failed while {}: {} (error {})", doing, cause_of(status), status));
     }
 }
 

@@ -13,7 +13,8 @@ namespace halation::opencl {
 PinnedMemory::PinnedMemory(cl_context context, cl_command_queue queue, std::size_t bytes)
     : memory_(create("allocating pinned memory", cl().clCreateBuffer, context, CL_MEM_ALLOC_HOST_PTR, bytes, nullptr)) {
     cl_int status = CL_SUCCESS;
-    void* mapped = cl().clEnqueueMapBuffer(queue, memory_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status);
+    void* mapped = cl().clEnqueueMapBuffer(queue, memory_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
+                                           nullptr, nullptr, &status);
     check(status, "mapping pinned memory");
     bytes_ = {static_cast<std::byte*>(mapped), bytes};
     cl().clRetainCommandQueue(queue);
@@ -38,8 +39,10 @@ Context::Context(cl_device_id device, std::shared_ptr<Observer> observer)
 }
 
 Context::Context(cl_command_queue callers_queue)
-    : device_(query<cl_device_id>(cl().clGetCommandQueueInfo, callers_queue, CL_QUEUE_DEVICE)), info_(info_of(device_)) {
-    const auto properties = query<cl_command_queue_properties>(cl().clGetCommandQueueInfo, callers_queue, CL_QUEUE_PROPERTIES);
+    : device_(query<cl_device_id>(cl().clGetCommandQueueInfo, callers_queue, CL_QUEUE_DEVICE)),
+      info_(info_of(device_)) {
+    const auto properties =
+        query<cl_command_queue_properties>(cl().clGetCommandQueueInfo, callers_queue, CL_QUEUE_PROPERTIES);
     if ((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
         throw Error(Error::Kind::usage, "the OpenCL queue to wrap must run its commands in order");
     }
@@ -68,10 +71,13 @@ Program& Context::program(std::string_view name, std::string_view source) {
 Owned<cl_mem> Context::create_buffer(std::size_t bytes) {
     const auto limit = query<cl_ulong>(cl().clGetDeviceInfo, device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     if (bytes > limit) {
-        throw Error(Error::Kind::device, fmt::format("a buffer of {} MiB is past the limit of {} MiB on the OpenCL device {}; use a CPU backend",
-                                                     bytes >> 20U, limit >> 20U, info_.name));
+        throw Error(
+            Error::Kind::device,
+            fmt::format("a buffer of {} MiB is past the limit of {} MiB on the OpenCL device {}; use a CPU backend",
+                        bytes >> 20U, limit >> 20U, info_.name));
     }
-    Owned<cl_mem> buffer = create("allocating device memory", cl().clCreateBuffer, handle(), CL_MEM_READ_WRITE, bytes, nullptr);
+    Owned<cl_mem> buffer =
+        create("allocating device memory", cl().clCreateBuffer, handle(), CL_MEM_READ_WRITE, bytes, nullptr);
     if (observer_) {
         observer_->created(buffer_numbers_[buffer.get()] = buffers_created_++, bytes);
     }

@@ -25,7 +25,8 @@ std::vector<cl_device_id> find_all_devices() {
     for (cl_platform_id platform : platforms) {
         if (cl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) == CL_SUCCESS && count > 0) {
             devices.resize(devices.size() + count);
-            check(cl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, &devices[devices.size() - count], nullptr), "listing devices");
+            check(cl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, &devices[devices.size() - count], nullptr),
+                  "listing devices");
         }
     }
     return devices;
@@ -38,7 +39,9 @@ const std::vector<cl_device_id>& all_devices() {
 }
 
 bool contains(std::string_view text, std::string_view part) {
-    return !std::ranges::search(text, part, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }).empty();
+    return !std::ranges::search(text, part, [](unsigned char a, unsigned char b) {
+                return std::tolower(a) == std::tolower(b);
+            }).empty();
 }
 
 /// Runs one copy on the first queue and waits for it.
@@ -60,7 +63,8 @@ void copy_now(Context& context, const std::function<void(Lane&)>& copy) {
 DeviceInfo info_of(cl_device_id device) {
     const auto ask = cl().clGetDeviceInfo;
     return {query<std::string>(ask, device, CL_DEVICE_NAME),
-            query<std::string>(cl().clGetPlatformInfo, query<cl_platform_id>(ask, device, CL_DEVICE_PLATFORM), CL_PLATFORM_NAME),
+            query<std::string>(cl().clGetPlatformInfo, query<cl_platform_id>(ask, device, CL_DEVICE_PLATFORM),
+                               CL_PLATFORM_NAME),
             query<std::string>(ask, device, CL_DRIVER_VERSION),
             (query<cl_device_type>(ask, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
             query<cl_ulong>(ask, device, CL_DEVICE_GLOBAL_MEM_SIZE)};
@@ -69,20 +73,25 @@ DeviceInfo info_of(cl_device_id device) {
 cl_device_id find_device(std::string_view selector) {
     const std::vector<DeviceInfo> devices = Device::list();
     if (devices.empty()) {
-        throw Error(Error::Kind::device, "no OpenCL device was found; install a GPU driver or PoCL (pocl-opencl-icd), or use a CPU backend");
+        throw Error(Error::Kind::device,
+                    "no OpenCL device was found; install a GPU driver or PoCL (pocl-opencl-icd), or use a CPU backend");
     }
-    const bool is_index = !selector.empty() && selector.size() <= 2 && selector.find_first_not_of("0123456789") == std::string_view::npos;
+    const bool is_index =
+        !selector.empty() && selector.size() <= 2 && selector.find_first_not_of("0123456789") == std::string_view::npos;
     std::optional<std::size_t> best;
     for (std::size_t index = 0; index < devices.size(); ++index) {
         const DeviceInfo& device = devices[index];
-        const bool matches = is_index ? selector == std::to_string(index)
-                                      : selector.empty() || contains(device.name, selector) || contains(device.platform, selector);
+        const bool matches =
+            is_index ? selector == std::to_string(index)
+                     : selector.empty() || contains(device.name, selector) || contains(device.platform, selector);
         if (matches && (!best || (device.is_gpu && !devices[*best].is_gpu))) {
             best = index;
         }
     }
     if (!best) {
-        throw Error(Error::Kind::device, fmt::format("--device {}: there is no such OpenCL device; `halation devices` lists them", selector));
+        throw Error(
+            Error::Kind::device,
+            fmt::format("--device {}: there is no such OpenCL device; `halation devices` lists them", selector));
     }
     return all_devices()[*best];
 }
@@ -128,7 +137,8 @@ Image Device::pinned_image(const Shape& shape) const {
     return {shape, std::shared_ptr<void>(memory, memory->bytes().data())};
 }
 
-DeviceImage::DeviceImage(const Device& device, const Shape& shape) : DeviceImage(device, nullptr, shape, shape.row_bytes()) {
+DeviceImage::DeviceImage(const Device& device, const Shape& shape)
+    : DeviceImage(device, nullptr, shape, shape.row_bytes()) {
     check_shape(shape);
     opencl::Context& context = *Access::context(device);
     const std::scoped_lock lock(context.mutex);
@@ -139,13 +149,17 @@ DeviceImage DeviceImage::wrap(const Device& device, _cl_mem* memory, const Shape
     using opencl::cl;
     check_shape(shape);
     const std::size_t stride = row_stride != 0 ? row_stride : shape.row_bytes();
-    if (memory == nullptr || opencl::query<cl_context>(cl().clGetMemObjectInfo, memory, CL_MEM_CONTEXT) != Access::context(device)->handle()) {
-        throw Error(Error::Kind::usage, "the OpenCL buffer to wrap must belong to the device's context; see Device::wrap");
+    if (memory == nullptr || opencl::query<cl_context>(cl().clGetMemObjectInfo, memory, CL_MEM_CONTEXT) !=
+                                 Access::context(device)->handle()) {
+        throw Error(Error::Kind::usage,
+                    "the OpenCL buffer to wrap must belong to the device's context; see Device::wrap");
     }
     const auto size = opencl::query<std::size_t>(cl().clGetMemObjectInfo, memory, CL_MEM_SIZE);
     if (stride < shape.row_bytes() || stride % sample_bytes(shape.type) != 0 || stride > size ||
         stride * (shape.height - 1) + shape.row_bytes() > size) {
-        throw Error(Error::Kind::usage, fmt::format("an OpenCL buffer of {} bytes with a row stride of {} cannot hold {}", size, stride, describe(shape)));
+        throw Error(Error::Kind::usage,
+                    fmt::format("an OpenCL buffer of {} bytes with a row stride of {} cannot hold {}", size, stride,
+                                describe(shape)));
     }
     cl().clRetainMemObject(memory);
     return {device, opencl::Owned<cl_mem>(memory), shape, stride};
@@ -153,12 +167,14 @@ DeviceImage DeviceImage::wrap(const Device& device, _cl_mem* memory, const Shape
 
 void DeviceImage::upload(ConstImageView from) {
     check_view(from, shape_, "image to upload");
-    opencl::copy_now(*Access::context(device_), [&](opencl::Lane& lane) { lane.upload(from, memory_.get(), row_stride_); });
+    opencl::copy_now(*Access::context(device_),
+                     [&](opencl::Lane& lane) { lane.upload(from, memory_.get(), row_stride_); });
 }
 
 void DeviceImage::download(ImageView to) const {
     check_view(to, shape_, "image to download into");
-    opencl::copy_now(*Access::context(device_), [&](opencl::Lane& lane) { lane.download(memory_.get(), row_stride_, to); });
+    opencl::copy_now(*Access::context(device_),
+                     [&](opencl::Lane& lane) { lane.download(memory_.get(), row_stride_, to); });
 }
 
 }  // namespace halation

@@ -78,19 +78,21 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
                 const auto& buffer = *static_cast<const halide_buffer_t*>(values[index]);
                 memory = buffer.device != embedded_table
                              ? buffer_of(buffer.device)
-                             : call.lane->context().constant(*call.lane, std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
+                             : call.lane->context().constant(
+                                   *call.lane, std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
             }
             arguments.push_back({values[index], sizes[index], memory});
         }
         const auto size = [](int count) { return static_cast<std::size_t>(std::max(count, 0)); };
         if (size(groups_x) * size(groups_y) * size(groups_z) != 0) {
-            call.lane->launch(*call.program,
-                              {.program = {},
-                               .kernel = kernel,
-                               .global_size = {size(groups_x) * items_x, size(groups_y) * items_y, size(groups_z) * items_z},
-                               .local_size = {size(items_x), size(items_y), size(items_z)},
-                               .local_bytes = size(local_bytes)},
-                              arguments);
+            call.lane->launch(
+                *call.program,
+                {.program = {},
+                 .kernel = kernel,
+                 .global_size = {size(groups_x) * items_x, size(groups_y) * items_y, size(groups_z) * items_z},
+                 .local_size = {size(items_x), size(items_y), size(items_z)},
+                 .local_bytes = size(local_bytes)},
+                arguments);
         }
     });
 }
@@ -98,7 +100,9 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
 int halide_device_malloc(void* user_context, halide_buffer_t* buffer, const halide_device_interface_t* /*interface*/) {
     return guarded(user_context, [&](PipelineCall& call) {
         if (buffer->device == 0) {
-            buffer->device = buffer->host != nullptr ? embedded_table : handle_of(call.lane->take_buffer(std::max<std::size_t>(buffer->size_in_bytes(), 1)));
+            buffer->device = buffer->host != nullptr
+                                 ? embedded_table
+                                 : handle_of(call.lane->take_buffer(std::max<std::size_t>(buffer->size_in_bytes(), 1)));
         }
     });
 }

@@ -39,7 +39,8 @@ std::span<const std::byte> bytes_of(const ConstImageView& packed) {
 
 /// Calls the plain or the rectangular form of a read or a write.
 template <typename Plain, typename Rectangular, typename View>
-cl_event enqueue_copy(Plain plain, Rectangular rectangular, cl_command_queue queue, cl_mem buffer, std::size_t device_stride, const View& host) {
+cl_event enqueue_copy(Plain plain, Rectangular rectangular, cl_command_queue queue, cl_mem buffer,
+                      std::size_t device_stride, const View& host) {
     const std::size_t row_bytes = host.shape.row_bytes();
     const auto host_stride = static_cast<std::size_t>(stride_of(host));
     const std::array<std::size_t, 3> origin = {};
@@ -59,14 +60,16 @@ cl_kernel kernel_of(Program& program, const Launch& launch, const Context& conte
         kernel = create(fmt::format("looking for {} in {}.cl", launch.kernel, program.name), cl().clCreateKernel,
                         program.handle.get(), launch.kernel.c_str());
     }
-    const auto most_items = query<std::size_t>(cl().clGetKernelWorkGroupInfo, kernel.get(), context.device(), CL_KERNEL_WORK_GROUP_SIZE);
+    const auto most_items =
+        query<std::size_t>(cl().clGetKernelWorkGroupInfo, kernel.get(), context.device(), CL_KERNEL_WORK_GROUP_SIZE);
     const auto most_bytes = query<cl_ulong>(cl().clGetDeviceInfo, context.device(), CL_DEVICE_LOCAL_MEM_SIZE);
     const std::size_t items = launch.local_size[0] * launch.local_size[1] * launch.local_size[2];
     if (items > most_items || launch.local_bytes > most_bytes) {
-        throw Error(Error::Kind::device,
-                    fmt::format("{} needs work-groups of {} items and {} bytes of local memory, but the OpenCL device {} "
-                                "allows {} and {}; use a CPU backend",
-                                program.name, items, launch.local_bytes, context.info().name, most_items, most_bytes));
+        throw Error(
+            Error::Kind::device,
+            fmt::format("{} needs work-groups of {} items and {} bytes of local memory, but the OpenCL device {} "
+                        "allows {} and {}; use a CPU backend",
+                        program.name, items, launch.local_bytes, context.info().name, most_items, most_bytes));
     }
     return kernel.get();
 }
@@ -93,13 +96,15 @@ void Lane::give_back(cl_mem buffer) {
 }
 
 void Lane::end_call() {
+    times_kernels_ = true;
     std::erase_if(pool_, [](PooledBuffer& buffer) { return ++buffer.idle_calls > most_idle_calls; });
 }
 
 Owned<cl_mem> Lane::upload_table(std::span<const std::byte> bytes, const std::string& what) {
     Owned<cl_mem> buffer = context_.create_buffer(bytes.size());
     cl_event event = nullptr;
-    check(cl().clEnqueueWriteBuffer(queue(), buffer.get(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, &event), "uploading a table");
+    check(cl().clEnqueueWriteBuffer(queue(), buffer.get(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, &event),
+          "uploading a table");
     const Owned<cl_event> done(event);
     // A blocking write may return before the data has arrived, and another queue may be the next to read it.
     check(cl().clFinish(queue()), "uploading a table");
@@ -110,7 +115,8 @@ Owned<cl_mem> Lane::upload_table(std::span<const std::byte> bytes, const std::st
 }
 
 bool Lane::needs_staging(const ConstImageView& view) const {
-    return context_.observer() != nullptr || stride_of(view) < 0 || (context_.info().is_gpu && !context_.is_pinned(view.data));
+    return context_.observer() != nullptr || stride_of(view) < 0 ||
+           (context_.info().is_gpu && !context_.is_pinned(view.data));
 }
 
 ImageView Lane::staging_for(std::shared_ptr<PinnedMemory>& memory, const Shape& shape) {
@@ -137,7 +143,9 @@ void Lane::upload(ConstImageView from, cl_mem to, std::size_t device_stride) {
         copy_in_parallel(from, staged);
         from = staged;
     }
-    const double time = enqueued(enqueue_copy(cl().clEnqueueWriteBuffer, cl().clEnqueueWriteBufferRect, queue(), to, device_stride, from), &Report::upload_ms);
+    const double time = enqueued(
+        enqueue_copy(cl().clEnqueueWriteBuffer, cl().clEnqueueWriteBufferRect, queue(), to, device_stride, from),
+        &Report::upload_ms);
     if (Observer* observer = context_.observer()) {
         observer->transferred({true, context_.number_of(to), describe(from.shape), bytes_of(from), time});
     }
@@ -148,7 +156,9 @@ void Lane::download(cl_mem from, std::size_t device_stride, ImageView to) {
         undelivered_ = {staging_for(download_staging_, to.shape), to};
         to = undelivered_->first;
     }
-    const double time = enqueued(enqueue_copy(cl().clEnqueueReadBuffer, cl().clEnqueueReadBufferRect, queue(), from, device_stride, to), &Report::download_ms);
+    const double time =
+        enqueued(enqueue_copy(cl().clEnqueueReadBuffer, cl().clEnqueueReadBufferRect, queue(), from, device_stride, to),
+                 &Report::download_ms);
     cl().clFlush(queue());
     if (Observer* observer = context_.observer()) {
         observer->transferred({false, context_.number_of(from), describe(to.shape), bytes_of(to), time});
@@ -166,15 +176,20 @@ void Lane::launch(Program& program, Launch sizes, std::span<const Argument> argu
     sizes.local_bytes = std::max<std::size_t>(sizes.local_bytes, 1);
     check(cl().clSetKernelArg(kernel, index, sizes.local_bytes, nullptr), "setting a kernel's arguments");
     cl_event event = nullptr;
-    check(cl().clEnqueueNDRangeKernel(queue(), kernel, 3, nullptr, sizes.global_size.data(), sizes.local_size.data(), 0, nullptr, &event),
+    check(cl().clEnqueueNDRangeKernel(queue(), kernel, 3, nullptr, sizes.global_size.data(), sizes.local_size.data(), 0,
+                                      nullptr, times_kernels_ ? &event : nullptr),
           "launching a kernel");
+    if (!times_kernels_) {
+        return;
+    }
     sizes.milliseconds = enqueued(event, &Report::kernel_ms);
 
     if (Observer* observer = context_.observer()) {
         for (const Argument& argument : arguments) {
             const auto* bytes = static_cast<const std::byte*>(argument.value);
-            sizes.arguments.push_back(argument.buffer != nullptr ? Launch::Argument{context_.number_of(argument.buffer), {}}
-                                                                 : Launch::Argument{{}, {bytes, bytes + argument.size}});
+            sizes.arguments.push_back(argument.buffer != nullptr
+                                          ? Launch::Argument{context_.number_of(argument.buffer), {}}
+                                          : Launch::Argument{{}, {bytes, bytes + argument.size}});
         }
         sizes.program = program.name;
         observer->launched(sizes);
@@ -182,7 +197,7 @@ void Lane::launch(Program& program, Launch sizes, std::span<const Argument> argu
 }
 
 void Lane::finish(Report& report) {
-    if (timed_.empty()) {
+    if (timed_.empty() && times_kernels_) {
         return;
     }
     check(cl().clFinish(queue()), "running the kernels");
@@ -197,6 +212,7 @@ void Lane::finish(Report& report) {
 void Lane::abandon() noexcept {
     cl().clFinish(queue());
     timed_.clear();
+    times_kernels_ = true;
     undelivered_.reset();
     pool_.clear();
 }

@@ -34,6 +34,9 @@ public:
     /// `sizes` gives the kernel, work sizes and local memory.
     void launch(Program& program, Launch sizes, std::span<const Argument> arguments);
 
+    /// Until `end_call`, kernels get no events, each of which holds a GPU up for some microseconds.
+    void leave_kernels_untimed() { times_kernels_ = context_.observer() != nullptr; }
+
     /// Waits for the queue, and adds the times of its commands to `report`.
     void finish(Report& report);
     /// After a failure: waits, and takes all buffers back.
@@ -62,6 +65,7 @@ private:
     Owned<cl_command_queue> queue_;
     std::vector<PooledBuffer> pool_;
     std::vector<Timed> timed_;
+    bool times_kernels_ = true;
     std::shared_ptr<PinnedMemory> upload_staging_;
     std::shared_ptr<PinnedMemory> download_staging_;
     /// Staged rows, and where they go when the download is complete.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/stopwatch.h"
 #include "core/views.h"
 #include "dispatch/runner.h"
 #include "halation/error.h"
@@ -22,7 +23,10 @@ constexpr std::size_t band_bytes = std::size_t{16} << 20U;
 class OpenClRunner final : public Runner {
 public:
     OpenClRunner(std::shared_ptr<const Plan> plan, std::shared_ptr<opencl::Context> context)
-        : plan_(std::move(plan)), context_(std::move(context)), last_reader_(plan_->last_readers()), steps_(plan_->steps.size()) {
+        : plan_(std::move(plan)),
+          context_(std::move(context)),
+          last_reader_(plan_->last_readers()),
+          steps_(plan_->steps.size()) {
         const std::scoped_lock lock(context_->mutex);
         for (std::size_t index = 0; index < steps_.size(); ++index) {
             if (plan_->steps[index].is_hysteresis()) {
@@ -31,7 +35,8 @@ public:
             DeviceStep& step = steps_[index];
             const BoundStep& bound = step.bound.emplace(*plan_, index, Backend::opencl);
             for (const std::vector<std::byte>& table : bound.tables()) {
-                step.tables.push_back(context_->lanes().front()->upload_table(table, fmt::format("table of {}", bound.name())));
+                step.tables.push_back(
+                    context_->lanes().front()->upload_table(table, fmt::format("table of {}", bound.name())));
                 step.handles.push_back(handle_of(step.tables.back().get()));
             }
         }
@@ -73,13 +78,21 @@ public:
         }
         const auto storage_of = [](const DeviceImage& image) {
             check_addressable(Access::row_stride(image) / sample_bytes(image.shape().type), image.shape().height);
-            return Storage{nullptr, handle_of(Access::memory(image)), static_cast<std::ptrdiff_t>(Access::row_stride(image)), {0, image.shape().height}};
+            return Storage{nullptr,
+                           handle_of(Access::memory(image)),
+                           static_cast<std::ptrdiff_t>(Access::row_stride(image)),
+                           {0, image.shape().height}};
         };
         return with_lanes([&](Report& report) {
             std::vector<Storage> values(plan_->values.size());
             values.front() = storage_of(input);
             values.back() = storage_of(output);
-            run_steps(*context_->lanes().front(), plan_->rows_needed(values.back().rows), values, report);
+            Lane& lane = *context_->lanes().front();
+            lane.leave_kernels_untimed();
+            const Stopwatch stopwatch;
+            run_steps(lane, plan_->rows_needed(values.back().rows), values, report);
+            lane.finish(report);
+            report.kernel_ms = stopwatch.milliseconds() - report.build_ms - report.upload_ms - report.download_ms;
         });
     }
 
@@ -93,7 +106,9 @@ private:
     /// Kernels index with 32 bits.
     static void check_addressable(std::size_t row_samples, int rows) {
         if (row_samples * rows > std::numeric_limits<int>::max()) {
-            throw Error(Error::Kind::device, "this needs the whole image at once, which on OpenCL has a limit of 2^31 - 1 samples; use a CPU backend");
+            throw Error(Error::Kind::device,
+                        "this needs the whole image at once, which on OpenCL has a limit of 2^31 - 1 samples; use a "
+                        "CPU backend");
         }
     }
 
@@ -103,7 +118,8 @@ private:
         }
         const int least = plan_->band_rows();
         const std::size_t row_bytes = std::max(plan_->values.front().row_bytes(), plan_->values.back().row_bytes());
-        return least * static_cast<int>(std::clamp<std::size_t>(band_bytes / (row_bytes * least), 1, 32768 / least + 1));
+        return least *
+               static_cast<int>(std::clamp<std::size_t>(band_bytes / (row_bytes * least), 1, 32768 / least + 1));
     }
 
     Report with_lanes(const std::function<void(Report&)>& work) const {
@@ -125,7 +141,8 @@ private:
     Storage allocate(Lane& lane, std::size_t value, Rows rows) const {
         const Layout& layout = plan_->values[value];
         check_addressable(layout.row_samples(), rows.count);
-        return {nullptr, handle_of(lane.take_buffer(layout.row_bytes() * rows.count)), static_cast<std::ptrdiff_t>(layout.row_bytes()), rows};
+        return {nullptr, handle_of(lane.take_buffer(layout.row_bytes() * rows.count)),
+                static_cast<std::ptrdiff_t>(layout.row_bytes()), rows};
     }
 
     /// The last value ends up on the device, unless it comes with host memory and hysteresis can write it there.
@@ -143,7 +160,8 @@ private:
                 step.bound->run(call, values, step.handles);
                 report.build_ms += call.build_ms;
             } else {
-                join_edges_on_host(lane, values[plan_->steps[index].inputs.front().value], output, plan_->values[index + 1], report);
+                join_edges_on_host(lane, values[plan_->steps[index].inputs.front().value], output,
+                                   plan_->values[index + 1], report);
             }
             for (const Operand& input : plan_->steps[index].inputs) {
                 if (last_reader_[input.value] == index) {
@@ -153,7 +171,8 @@ private:
         }
     }
 
-    static void join_edges_on_host(Lane& lane, const Storage& classes, const Storage& edges, const Layout& layout, Report& report) {
+    static void join_edges_on_host(Lane& lane, const Storage& classes, const Storage& edges, const Layout& layout,
+                                   Report& report) {
         const Shape shape{layout.width, layout.height};
         const auto storage_of = [&](Image& image) { return Storage{image.data(), 0, layout.width, edges.rows}; };
         Image sorted(shape);

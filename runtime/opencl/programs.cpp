@@ -23,7 +23,9 @@ fs::path cache_folder() {
     }
     const char* caches = std::getenv("XDG_CACHE_HOME");
     const char* home = std::getenv("HOME");
-    return caches != nullptr && *caches != '\0' ? fs::path(caches) / "halation" : home != nullptr ? fs::path(home) / ".cache/halation" : fs::path();
+    return caches != nullptr && *caches != '\0' ? fs::path(caches) / "halation"
+           : home != nullptr                    ? fs::path(home) / ".cache/halation"
+                                                : fs::path();
 }
 
 std::string digest(std::string_view bytes) {
@@ -50,11 +52,13 @@ void write_entry(const fs::path& path, const std::string& key, const std::string
     fs::remove(draft, ignored);
 }
 
-Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, const std::string& binary, const std::string& options) {
+Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, const std::string& binary,
+                                    const std::string& options) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     const std::size_t size = binary.size();
     Owned<cl_program> program(cl().clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr));
-    const bool built = program && cl().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
+    const bool built =
+        program && cl().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
     return built ? std::move(program) : nullptr;
 }
 
@@ -84,7 +88,8 @@ std::string binary_of(cl_program program, cl_device_id device) {
     // A caller's context may have several devices, and the driver answers for all of them at once.
     const auto count = query<cl_uint>(cl().clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
     const auto fill = [&](cl_program_info what, auto& list) {
-        check(cl().clGetProgramInfo(program, what, std::as_bytes(std::span(list)).size(), list.data(), nullptr), "reading a program's binary");
+        check(cl().clGetProgramInfo(program, what, std::as_bytes(std::span(list)).size(), list.data(), nullptr),
+              "reading a program's binary");
     };
     std::vector<cl_device_id> devices(count);
     std::vector<std::size_t> sizes(count);
@@ -98,7 +103,8 @@ std::string binary_of(cl_program program, cl_device_id device) {
     return binary;
 }
 
-Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name, std::string_view source) {
+Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name,
+                               std::string_view source) {
     const std::string options = build_options(device);
     std::string key = fmt::format("{}\n{}\n", source, options);
     for (const cl_device_info fact : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
@@ -113,7 +119,9 @@ Owned<cl_program> build_cached(cl_context context, cl_device_id device, const st
     }
     Build build = build_from_source(context, device, source, options);
     if (!build.program) {
-        throw Error(Error::Kind::device, fmt::format("the OpenCL program {}.cl does not build; the driver's log follows\n{}", name, build.log));
+        throw Error(
+            Error::Kind::device,
+            fmt::format("the OpenCL program {}.cl does not build; the driver's log follows\n{}", name, build.log));
     }
     if (!folder.empty()) {
         write_entry(entry, key, binary_of(build.program.get(), device));

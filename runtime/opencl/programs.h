@@ -16,12 +16,14 @@ struct Build {
     std::string log;
 };
 
-[[nodiscard]] Build build_from_source(cl_context context, cl_device_id device, std::string_view source, const std::string& options);
+[[nodiscard]] Build build_from_source(cl_context context, cl_device_id device, std::string_view source,
+                                      const std::string& options);
 
 /// What the driver made: PTX on NVIDIA.
 [[nodiscard]] std::string binary_of(cl_program program, cl_device_id device);
 
 /// Goes through the cache on disk. Throws, with the whole log, when the source does not build.
-[[nodiscard]] Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name, std::string_view source);
+[[nodiscard]] Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name,
+                                             std::string_view source);
 
 }  // namespace halation::opencl

@@ -95,7 +95,7 @@ std::optional<int> plan_separable(PlanBuilder& plan, int input, const LinearFilt
     return plan.add_windowed({"separable_fixed",
                               "separable " + filter.size() + " in fixed point",
                               {{input}},
-                              {{"radius_x", window.width / 2}, {"radius_y", window.height / 2}},
+                              {},
                               {{"row_weights", *row}, {"column_weights", *column}}},
                              window, Element::u8);
 }
@@ -103,8 +103,9 @@ std::optional<int> plan_separable(PlanBuilder& plan, int input, const LinearFilt
 int plan_box(PlanBuilder& plan, int input, const LinearFilter& filter) {
     // Low by more than the three roundings on the way to the estimate, and by far less than one level.
     const double reciprocal = (1 - 0x1p-20) / filter.divisor;
-    return plan.add_windowed({"box", "box " + filter.size() + " by running sums", {{input}}, {{"reciprocal", reciprocal}}},
-                             filter.window, Element::u8);
+    return plan.add_windowed(
+        {"box", "box " + filter.size() + " by running sums", {{input}}, {{"reciprocal", reciprocal}}}, filter.window,
+        Element::u8);
 }
 
 }  // namespace

@@ -101,7 +101,8 @@ void check(const Ramp& ramp) {
 
 void check_chain(const Chain& chain) {
     require(!chain.empty(), "the chain has no stage");
-    require(std::ssize(chain) <= max_stages, fmt::format("a chain of {} stages is past the limit of {}", chain.size(), max_stages));
+    require(std::ssize(chain) <= max_stages,
+            fmt::format("a chain of {} stages is past the limit of {}", chain.size(), max_stages));
     for (const Stage& stage : chain) {
         std::visit([](const auto& filter) { check(filter); }, stage.filter);
         check_number("--border-value", stage.border_value);

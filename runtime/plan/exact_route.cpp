@@ -151,18 +151,20 @@ std::optional<Signal> plan_exactly(PlanBuilder& plan, Signal input, const Linear
     const double bias = weighted ? 0 : std::floor(divisor * (filter.bias + 0.5)) - std::floor(divisor / 2);
     input.value = add_sums(plan, samples, filter, *weights, bias);
     if (weighted) {
-        input.value = add_quotient(plan, input.value, quotient, weights->sum(), goal.view == View::raw ? goal.type : Element::i32);
+        input.value = add_quotient(plan, input.value, quotient, weights->sum(),
+                                   goal.view == View::raw ? goal.type : Element::i32);
         return input;
     }
     if (filter.sharpen) {
-        input.value = plan.add_with_original({"unsharp",
-                                              "add the detail",
-                                              {{input.value}},
-                                              {{"blur_scale", weights->scale},
-                                               {"sample_scale", weights->scale * fine},
-                                               {"amount", std::round(filter.sharpen->amount * fine)},
-                                               {"threshold", std::min(room, std::ceil(filter.sharpen->threshold * divisor))}}},
-                                             samples, filter.window);
+        input.value =
+            plan.add_with_original({"unsharp",
+                                    "add the detail",
+                                    {{input.value}},
+                                    {{"blur_scale", weights->scale},
+                                     {"sample_scale", weights->scale * fine},
+                                     {"amount", std::round(filter.sharpen->amount * fine)},
+                                     {"threshold", std::min(room, std::ceil(filter.sharpen->threshold * divisor))}}},
+                                   samples, filter.window);
         divisor *= fine;
     }
     if (stage.alpha == Alpha::keep) {

@@ -18,8 +18,9 @@ int add_dense(PlanBuilder& plan, int input, const Window& window, const Weights&
 
 int add_window_sums(PlanBuilder& plan, int input, const Window& window, double scale) {
     const auto pass = [&](int from, const Window& part, double factor) {
-        return plan.add_windowed({"window_sums", "sums over " + LinearFilter{part}.size(), {{from}}, {{"scale", factor}}},
-                                 part, Element::f32);
+        return plan.add_windowed(
+            {"window_sums", "sums over " + LinearFilter{part}.size(), {{from}}, {{"scale", factor}}}, part,
+            Element::f32);
     };
     // The first pass makes means, which cannot overflow where the samples did not.
     return pass(pass(input, window.column(), 1.0 / window.height), window.row(1), scale * window.height);
@@ -36,14 +37,16 @@ int add_convolution(PlanBuilder& plan, int input, const LinearStage& stage, doub
 
     if (in_two_passes && fits_local_memory(window, layout.channels, sizeof(float), 2)) {
         const bool stays = stays_u16 || (reads_directly && layout.element == Element::u8);
-        return plan.add_windowed({"separable",
-                                  "separable " + filter.size() + " in floats",
-                                  {{stays ? input : plan.convert(input, Element::f32)}},
-                                  {{"bias", bias}},
-                                  {{"row_weights", filter.row}, {"column_weights", times(filter.column, 1 / filter.divisor)}}},
-                                 window, stays_u16 ? Element::u16 : Element::f32);
+        return plan.add_windowed(
+            {"separable",
+             "separable " + filter.size() + " in floats",
+             {{stays ? input : plan.convert(input, Element::f32)}},
+             {{"bias", bias}},
+             {{"row_weights", filter.row}, {"column_weights", times(filter.column, 1 / filter.divisor)}}},
+            window, stays_u16 ? Element::u16 : Element::f32);
     }
-    if (stays_u16 && !in_two_passes && !prefers_spectral(filter, Element::f32) && fits_local_memory(window, layout.channels, sizeof(float), 1)) {
+    if (stays_u16 && !in_two_passes && !prefers_spectral(filter, Element::f32) &&
+        fits_local_memory(window, layout.channels, sizeof(float), 1)) {
         return add_dense(plan, input, window, times(filter.dense(), 1 / filter.divisor), bias);
     }
 
@@ -53,7 +56,8 @@ int add_convolution(PlanBuilder& plan, int input, const LinearStage& stage, doub
     }
     if (in_two_passes) {
         const Weights column = times(filter.column, 1 / filter.divisor);
-        return add_dense(plan, add_dense(plan, samples, window.column(), column, 0), window.row(total(column)), filter.row, bias);
+        return add_dense(plan, add_dense(plan, samples, window.column(), column, 0), window.row(total(column)),
+                         filter.row, bias);
     }
     // The transform's noise is small beside the largest sample, but not beside a sum of alpha near 0.
     if (stage.alpha == Alpha::weighted || !prefers_spectral(filter, Element::f32)) {
@@ -137,14 +141,15 @@ int plan_in_floats(PlanBuilder& plan, const Signal& input, const LinearStage& an
                                               samples, filter.window);
     }
     if (stage.alpha == Alpha::keep) {
-        signal.value =
-            plan.add_with_original({"keep_alpha", "copy alpha", {{signal.value}}, {{"scale", 1}}}, samples, filter.window);
+        signal.value = plan.add_with_original({"keep_alpha", "copy alpha", {{signal.value}}, {{"scale", 1}}}, samples,
+                                              filter.window);
     }
     if (!needs_finish) {
         return signal.value;
     }
-    Step step = finishing_step(signal, std::string(weighted ? "divide by alpha" : "") +
-                                           (stage.linear && weighted ? " and " : "") + (stage.linear ? "encode sRGB" : ""));
+    Step step =
+        finishing_step(signal, std::string(weighted ? "divide by alpha" : "") +
+                                   (stage.linear && weighted ? " and " : "") + (stage.linear ? "encode sRGB" : ""));
     step.scalars["has_alpha"] = signal.has_alpha ? 1 : 0;
     step.scalars["weighted"] = weighted ? 1 : 0;
     step.scalars["alpha_scale"] = weighted ? 1 / filter.sum() : 1;

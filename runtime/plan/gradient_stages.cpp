@@ -29,7 +29,8 @@ struct Brightness {
 
 /// Luma is counted in thousandths, so that it is a whole number for whole samples. Colour is multiplied by alpha, so
 /// that what is hidden under it makes no edge.
-Brightness add_luma(PlanBuilder& plan, const Signal& input, int samples, double border_value, double alpha, Element type) {
+Brightness add_luma(PlanBuilder& plan, const Signal& input, int samples, double border_value, double alpha,
+                    Element type) {
     Layout layout = plan.layout(samples);
     const bool is_colour = layout.channels >= 3;
     const bool is_wide = type == Element::wide;
@@ -59,14 +60,16 @@ Brightness add_brightness(PlanBuilder& plan, Signal input, const Stage& stage, i
 
     const bool to_luma = channels == 0 && layout.channels > 1;
     const bool premultiplies = weighted && !to_luma;
-    int samples = type != Element::wide
-                      ? prepare_floats(plan, input, stage.linear, premultiplies)
-                      : plan.add({"prepare",
-                                  "widen",
-                                  {{input.value}},
-                                  {{"has_alpha", premultiplies ? 1 : 0}, {"alpha_weight", premultiplies ? 1 : 0}, {"scale", 1}}},
-                                 type);
-    const bool stays_bytes = plan.layout(samples).element == Element::u8 && (to_luma || holds(Element::u8, border_value));
+    int samples =
+        type != Element::wide
+            ? prepare_floats(plan, input, stage.linear, premultiplies)
+            : plan.add({"prepare",
+                        "widen",
+                        {{input.value}},
+                        {{"has_alpha", premultiplies ? 1 : 0}, {"alpha_weight", premultiplies ? 1 : 0}, {"scale", 1}}},
+                       type);
+    const bool stays_bytes =
+        plan.layout(samples).element == Element::u8 && (to_luma || holds(Element::u8, border_value));
     samples = stays_bytes ? samples : plan.convert(samples, type);
     if (to_luma) {
         return add_luma(plan, input, samples, border_value, border_alpha, type);
@@ -98,14 +101,16 @@ Signal plan_gradient(PlanBuilder& plan, Signal input, const Stage& stage, const 
     const auto count = static_cast<int>(gradient.components.size());
     if (channels * count > max_channels) {
         throw Error(Error::Kind::usage,
-                    fmt::format("--per-channel with {} components of {} channels is past the limit of {} channels", count,
-                                channels, max_channels));
+                    fmt::format("--per-channel with {} components of {} channels is past the limit of {} channels",
+                                count, channels, max_channels));
     }
 
     // Luma and alpha bring fractions, which only the wide type rounds exactly.
-    const bool is_x_or_y = std::ranges::all_of(gradient.components, [](Component c) { return c == Component::x || c == Component::y; });
+    const bool is_x_or_y =
+        std::ranges::all_of(gradient.components, [](Component c) { return c == Component::x || c == Component::y; });
     const bool is_exact = is_x_or_y && layout.element == Element::u8 && goal.is_integer() && !stage.linear &&
-                          (drops_alpha || (channels == 0 && layout.channels >= 3)) && holds(Element::u8, stage.border_value);
+                          (drops_alpha || (channels == 0 && layout.channels >= 3)) &&
+                          holds(Element::u8, stage.border_value);
     const Element type = is_exact ? Element::wide : Element::f32;
     const Brightness brightness = add_brightness(plan, input, stage, channels, type);
 
@@ -114,21 +119,23 @@ Signal plan_gradient(PlanBuilder& plan, Signal input, const Stage& stage, const 
     std::ranges::transform(gradient.components, components.begin(), [](Component c) { return static_cast<int>(c); });
     const bool as_list = count > 1 || is_exact;
     Signal output{.white = input.white};
-    output.value = plan.add_windowed({as_list ? "gradient_list" : "gradient",
-                                      fmt::format("{} gradient", name_of(gradient.op)),
-                                      {{as_list ? plan.convert(brightness.value, type) : brightness.value}},
-                                      {{"side", smoothing.side},
-                                       {"centre", smoothing.centre},
-                                       {"scale", 1 / brightness.scale},
-                                       {"component", components.front()},
-                                       {"count", count}},
-                                      {{"components", components}}},
-                                     {3, 3, -1, -1, stage.border, std::round(brightness.border_value * 0x1p20) / 0x1p20}, type, count);
+    output.value = plan.add_windowed(
+        {as_list ? "gradient_list" : "gradient",
+         fmt::format("{} gradient", name_of(gradient.op)),
+         {{as_list ? plan.convert(brightness.value, type) : brightness.value}},
+         {{"side", smoothing.side},
+          {"centre", smoothing.centre},
+          {"scale", 1 / brightness.scale},
+          {"component", components.front()},
+          {"count", count}},
+         {{"components", components}}},
+        {3, 3, -1, -1, stage.border, std::round(brightness.border_value * 0x1p20) / 0x1p20}, type, count);
     for (int channel = 0; channel < std::max(1, channels); ++channel) {
         for (const Component component : gradient.components) {
             const double reach = input.ranges[channel].reach * (2 * smoothing.side + smoothing.centre);
-            output.ranges.push_back(component == Component::angle ? ChannelRange{std::numbers::pi, true, true}
-                                                                  : ChannelRange{reach, component != Component::magnitude});
+            output.ranges.push_back(component == Component::angle
+                                        ? ChannelRange{std::numbers::pi, true, true}
+                                        : ChannelRange{reach, component != Component::magnitude});
         }
     }
     if (stage.linear) {
@@ -154,13 +161,15 @@ Signal plan_edges(PlanBuilder& plan, Signal input, const Stage& stage, bool inpu
     if (edges.low && edges.high) {
         classify.scalars = {{"low", *edges.low}, {"high", *edges.high}};
     } else {
-        const int thresholds = plan.add({"edge_thresholds", "choose thresholds from the histogram", {{thinned, std::nullopt}}},
-                                        Layout{2, 1, 1, Element::f32, false});
+        const int thresholds =
+            plan.add({"edge_thresholds", "choose thresholds from the histogram", {{thinned, std::nullopt}}},
+                     Layout{2, 1, 1, Element::f32, false});
         classify.algorithm = "classify_edges_by_histogram";
         classify.inputs.push_back({thresholds, std::nullopt});
     }
     const int classes = plan.add(std::move(classify), Element::u8);
-    const int joined = plan.add({"hysteresis", "keep weak edges that touch strong ones", {{classes, std::nullopt}}}, Element::u8);
+    const int joined =
+        plan.add({"hysteresis", "keep weak edges that touch strong ones", {{classes, std::nullopt}}}, Element::u8);
     return {.value = joined, .white = 255, .ranges = {{255}}};
 }
 

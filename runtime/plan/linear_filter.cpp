@@ -59,9 +59,8 @@ LinearFilter box_filter(const Window& window) {
 LinearFilter kernel_filter(const Convolve& convolve) {
     const Kernel& kernel = convolve.kernel;
     const Anchor anchor = kernel.anchor.value_or(Anchor{kernel.width / 2, kernel.height / 2});
-    LinearFilter filter{.window = {kernel.width, kernel.height, -anchor.x, -anchor.y},
-                        .cells = kernel.weights,
-                        .bias = kernel.bias};
+    LinearFilter filter{
+        .window = {kernel.width, kernel.height, -anchor.x, -anchor.y}, .cells = kernel.weights, .bias = kernel.bias};
     if (!convolve.correlate) {
         std::ranges::reverse(filter.cells);
         filter.window.left = anchor.x + 1 - kernel.width;
@@ -127,7 +126,8 @@ Weights quantize(std::span<const double> weights, double scale) {
     const double direction = missing < 0 ? -1 : 1;
     std::vector<std::size_t> cells(weights.size());
     std::iota(cells.begin(), cells.end(), 0);
-    std::ranges::stable_sort(cells, {}, [&](std::size_t cell) { return direction * (whole[cell] - weights[cell] * scale); });
+    std::ranges::stable_sort(cells, {},
+                             [&](std::size_t cell) { return direction * (whole[cell] - weights[cell] * scale); });
     for (std::size_t index = 0; index < cells.size() && static_cast<double>(index) < std::abs(missing); ++index) {
         whole[cells[index]] += direction;
     }
@@ -135,8 +135,9 @@ Weights quantize(std::span<const double> weights, double scale) {
 }
 
 bool LinearFilter::has_whole_numbers() const {
-    return is_whole(divisor) && (cells.empty() ? std::ranges::all_of(row, is_whole) && std::ranges::all_of(column, is_whole)
-                                               : std::ranges::all_of(cells, is_whole));
+    return is_whole(divisor) &&
+           (cells.empty() ? std::ranges::all_of(row, is_whole) && std::ranges::all_of(column, is_whole)
+                          : std::ranges::all_of(cells, is_whole));
 }
 
 Weights LinearFilter::dense() const {

@@ -61,7 +61,7 @@ void update_ranges(Signal& signal, const LinearStage& stage) {
 
 bool fits_local_memory(const Window& window, int channels, int bytes, int passes) {
     // A column has up to a word of padding.
-    const int rows = passes * (gpu_tile_rows + 4 / bytes) + window.height - 1;
+    const int rows = passes * (gpu_tile_rows + 4 / bytes) + std::max(window.height - 1, least_gpu_margin);
     const int items = gpu_tile_samples + (window.width - 1) * channels;
     return items <= gpu_most_items && items * rows * bytes <= gpu_local_bytes - 64;
 }

@@ -14,8 +14,9 @@ bool is(const Stage& stage) {
 
 /// The last stage that decides what the samples mean, or null.
 const Stage* defining_stage(const Chain& chain) {
-    const auto found = std::find_if(chain.rbegin(), chain.rend(),
-                                    [](const Stage& stage) { return is<Gradient>(stage) || is<Edges>(stage) || is<Ramp>(stage); });
+    const auto found = std::find_if(chain.rbegin(), chain.rend(), [](const Stage& stage) {
+        return is<Gradient>(stage) || is<Edges>(stage) || is<Ramp>(stage);
+    });
     return found == chain.rend() ? nullptr : &*found;
 }
 

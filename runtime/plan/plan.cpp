@@ -54,7 +54,8 @@ std::string Plan::pipeline_name(std::size_t step) const {
 bool Plan::needs_whole_image() const {
     return std::ranges::any_of(steps, [](const Step& step) {
         return std::ranges::any_of(step.inputs, [](const Operand& input) {
-            return !input.window || (input.window->border == Border::wrap && (input.window->rows > 1 || input.window->top != 0));
+            return !input.window ||
+                   (input.window->border == Border::wrap && (input.window->rows > 1 || input.window->top != 0));
         });
     });
 }

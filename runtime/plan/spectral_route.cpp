@@ -92,15 +92,16 @@ int plan_spectral(PlanBuilder& plan, int input, const LinearFilter& filter, doub
             append(inner_roots, roots[within * frequency * transform.outer % rows]);
         }
     }
-    return plan.add_windowed({"spectral",
-                              fmt::format("dense {} through a {}-point transform of the columns", filter.size(), rows),
-                              {{input, RowWindow{.group = 2 * useful, .stride = 2 * useful}}},
-                              {{"outer_fours", transform.outer / 4},
-                               {"inner_fours", transform.inner / 4},
-                               {"useful_rows", useful},
-                               {"bias", bias}},
-                              {{"outer_roots", outer_roots}, {"inner_roots", inner_roots}, {"spectrum", spectrum_of(filter, roots)}}},
-                             window, layout.element);
+    return plan.add_windowed(
+        {"spectral",
+         fmt::format("dense {} through a {}-point transform of the columns", filter.size(), rows),
+         {{input, RowWindow{.group = 2 * useful, .stride = 2 * useful}}},
+         {{"outer_fours", transform.outer / 4},
+          {"inner_fours", transform.inner / 4},
+          {"useful_rows", useful},
+          {"bias", bias}},
+         {{"outer_roots", outer_roots}, {"inner_roots", inner_roots}, {"spectrum", spectrum_of(filter, roots)}}},
+        window, layout.element);
 }
 
 }  // namespace halation

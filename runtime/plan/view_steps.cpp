@@ -25,8 +25,9 @@ int add_rescale(PlanBuilder& plan, int samples, const Signal& input, const Goal&
 
 int add_stretch(PlanBuilder& plan, int samples, const Signal& input, const Goal& goal) {
     const double colours = plan.layout(samples).channels - (input.has_alpha ? 1 : 0);
-    const int range = plan.add({"sample_range", "find the minimum and maximum", {{samples, std::nullopt}}, {{"colours", colours}}},
-                               Layout{2, 1, 1, Element::f32, false});
+    const int range =
+        plan.add({"sample_range", "find the minimum and maximum", {{samples, std::nullopt}}, {{"colours", colours}}},
+                 Layout{2, 1, 1, Element::f32, false});
     const double white = white_of(goal.type);
     return plan.add({"stretch",
                      "view: normalize",
@@ -41,7 +42,10 @@ int add_colours(PlanBuilder& plan, int samples, const Signal& input, const Goal&
     }
     Layout layout = plan.layout(samples);
     layout.channels = 3;
-    return plan.add({"colorize", "view: color", {{samples}}, {{"scale", 1 / input.ranges[0].reach}, {"white", white_of(goal.type)}}},
+    return plan.add({"colorize",
+                     "view: color",
+                     {{samples}},
+                     {{"scale", 1 / input.ranges[0].reach}, {"white", white_of(goal.type)}}},
                     layout);
 }
 

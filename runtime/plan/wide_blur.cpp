@@ -48,7 +48,8 @@ Fit fit_column(const Weights& column, int top, int factor) {
         const int phase = index * (factor - 1) / (phases - 1);
         for (int part = 0; part < spline_taps; ++part) {
             for (int row = 0; row < spline_taps * factor; ++row) {
-                responses[index][part * factor + row] += fit.spline[(spline_taps - 1 - part) * factor + phase] * fit.spline[row];
+                responses[index][part * factor + row] +=
+                    fit.spline[(spline_taps - 1 - part) * factor + phase] * fit.spline[row];
             }
         }
         std::ranges::copy(column, missing[index].begin() + (top + phase - fit.top));
@@ -125,7 +126,8 @@ int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const We
 }  // namespace
 
 std::optional<int> plan_wide_blur(PlanBuilder& plan, int input, const LinearFilter& filter) {
-    const bool leaves_pixels = filter.window.border != Border::crop || filter.window.height <= plan.layout(input).height;
+    const bool leaves_pixels =
+        filter.window.border != Border::crop || filter.window.height <= plan.layout(input).height;
     if (filter.negative_gain() > 0 || !leaves_pixels) {
         return std::nullopt;
     }

@@ -13,7 +13,9 @@ std::vector<Words> split_words(std::string_view text) {
     std::vector<Words> stages(1);
     bool in_word = false;
     char quote = 0;
-    const auto word = [&]() -> std::string& { return std::exchange(in_word, true) ? stages.back().back() : stages.back().emplace_back(); };
+    const auto word = [&]() -> std::string& {
+        return std::exchange(in_word, true) ? stages.back().back() : stages.back().emplace_back();
+    };
     for (std::size_t at = 0; at < text.size(); ++at) {
         const char c = text[at];
         const bool escapes = c == '\\' && quote != '\'' && at + 1 < text.size() &&
@@ -51,22 +53,28 @@ WrittenStage read_stage(const Words& words) {
     const auto syntax = std::ranges::find(stage_syntaxes(), words.empty() ? "" : words.front(), &StageSyntax::name);
     if (syntax == stage_syntaxes().end()) {
         throw Error(Error::Kind::usage, fmt::format("{}; the stages are {}",
-                                                    words.empty() ? "the chain has an empty stage" : in_quotes(words.front()) + " is no stage",
+                                                    words.empty() ? "the chain has an empty stage"
+                                                                  : in_quotes(words.front()) + " is no stage",
                                                     list_names(stage_syntaxes())));
     }
     WrittenStage stage{syntax->name};
     for (auto word = words.begin() + 1; word != words.end(); ++word) {
         const bool is_long = word->starts_with("--");
         const std::string name = word->substr(0, is_long ? word->find('=') : 2);
-        const auto flag = std::ranges::find_if(syntax->flags, [&](const FlagSyntax& known) { return !name.empty() && (known.name == name || known.short_name == name); });
+        const auto flag = std::ranges::find_if(syntax->flags, [&](const FlagSyntax& known) {
+            return !name.empty() && (known.name == name || known.short_name == name);
+        });
         if (flag == syntax->flags.end()) {
-            throw Error(Error::Kind::usage, fmt::format("{} in a chain does not take {}; it takes {}", stage.name, in_quotes(*word), list_names(syntax->flags)));
+            throw Error(Error::Kind::usage, fmt::format("{} in a chain does not take {}; it takes {}", stage.name,
+                                                        in_quotes(*word), list_names(syntax->flags)));
         }
         const bool has_value = word->size() > name.size();
         if (flag->value.empty() ? has_value : !has_value && word + 1 == words.end()) {
             throw Error(Error::Kind::usage, fmt::format("{} {}", name, has_value ? "takes no value" : "needs a value"));
         }
-        const std::string value = has_value ? word->substr(name.size() + (is_long ? 1 : 0)) : flag->value.empty() ? "" : *++word;
+        const std::string value = has_value             ? word->substr(name.size() + (is_long ? 1 : 0))
+                                  : flag->value.empty() ? ""
+                                                        : *++word;
         if (!stage.flags.emplace(flag->name, value).second) {
             throw Error(Error::Kind::usage, fmt::format("{} is given twice in one {}", flag->name, stage.name));
         }

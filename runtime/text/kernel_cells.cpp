@@ -27,7 +27,8 @@ TextRow split_row(std::string_view text, char separator) {
         if (c == '"') {
             quoted = !quoted;
         } else if (!quoted && c == separator) {
-            comma_between_digits |= c == ',' && at > 0 && is_digit(text[at - 1]) && at + 1 < text.size() && is_digit(text[at + 1]);
+            comma_between_digits |=
+                c == ',' && at > 0 && is_digit(text[at - 1]) && at + 1 < text.size() && is_digit(text[at + 1]);
             row.cells.emplace_back(trimmed(std::exchange(cell, {})));
             after_space = false;
         } else if (!quoted && separator == ',' && (c == ' ' || c == '\t' || c == '\n')) {
@@ -56,7 +57,8 @@ std::size_t opening_bracket(std::string_view text) {
     const std::string_view lead = trimmed(before.substr(before.rfind('\n') + 1));
     const std::string_view tail = trimmed(text.substr(close + 1));
     const bool opens = lead.empty() || lead.ends_with('=') || lead.ends_with("array(");
-    const bool closes = tail.empty() || tail == ";" || tail == ")" || (tail.starts_with(", dtype=") && tail.ends_with(')') && tail.find('\n') == npos);
+    const bool closes = tail.empty() || tail == ";" || tail == ")" ||
+                        (tail.starts_with(", dtype=") && tail.ends_with(')') && tail.find('\n') == npos);
     return opens && closes ? open : npos;
 }
 
@@ -78,15 +80,17 @@ void drop_empty_margin(std::vector<TextRow>& rows) {
 
 std::string plain_text(std::string_view text) {
     std::string plain(text);
-    for (const auto& [from, to] : {std::pair("\uFEFF", ""), {"\u2212", "-"}, {"\u00A0", " "}, {"\r\n", "\n"}, {"\r", "\n"}}) {
+    for (const auto& [from, to] :
+         {std::pair("\uFEFF", ""), {"\u2212", "-"}, {"\u00A0", " "}, {"\r\n", "\n"}, {"\r", "\n"}}) {
         plain = replaced(plain, from, to);
     }
     std::string uncommented;
     for (const std::string_view line : split(plain, "\n")) {
         // A spreadsheet's failed formula, such as #DIV/0!, is a bad cell and no comment.
         const std::size_t hash = line.find('#');
-        const bool is_failed_formula = std::ranges::any_of(std::array{"#DIV/0", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"},
-                                                           [&](const char* word) { return hash != npos && line.substr(hash).starts_with(word); });
+        const bool is_failed_formula =
+            std::ranges::any_of(std::array{"#DIV/0", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"},
+                                [&](const char* word) { return hash != npos && line.substr(hash).starts_with(word); });
         uncommented.append(line.substr(0, is_failed_formula ? npos : hash)).push_back('\n');
     }
     return uncommented;
@@ -97,10 +101,11 @@ std::vector<TextRow> split_into_cells(std::string_view text, bool is_csv) {
     int line = 1;
     const auto add_rows = [&](std::string_view part, std::string_view row_ends, char separator, bool allows_open_end) {
         for (std::string_view piece : split(part, row_ends)) {
-            const bool ends_line = piece.data() + piece.size() < part.data() + part.size() && piece.data()[piece.size()] == '\n';
+            const bool ends_line =
+                piece.data() + piece.size() < part.data() + part.size() && piece.data()[piece.size()] == '\n';
             const auto line_ends = static_cast<int>(std::ranges::count(piece, '\n'));
-            if (const std::size_t open = piece.find('['); row_ends == "]" && open != npos &&
-                piece.substr(0, open).find_first_not_of(", \t\n") == npos) {
+            if (const std::size_t open = piece.find('[');
+                row_ends == "]" && open != npos && piece.substr(0, open).find_first_not_of(", \t\n") == npos) {
                 piece.remove_prefix(open + 1);
             }
             TextRow row = split_row(piece, separator);

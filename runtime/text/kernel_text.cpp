@@ -34,7 +34,8 @@ std::optional<Fraction> to_fraction(std::string_view cell) {
 }
 
 std::string place(const TextRow& text, std::size_t row, std::size_t column) {
-    const std::string line = text.line > 1 && text.line != static_cast<int>(row + 1) ? fmt::format(" (line {})", text.line) : "";
+    const std::string line =
+        text.line > 1 && text.line != static_cast<int>(row + 1) ? fmt::format(" (line {})", text.line) : "";
     return fmt::format("row {}{}, column {}", row + 1, line, column + 1);
 }
 
@@ -42,7 +43,9 @@ Fraction read_cell(const TextRow& text, std::size_t row, std::size_t column) {
     const std::string& cell = text.cells[column];
     const std::optional<Fraction> fraction = to_fraction(cell);
     if (!fraction || fraction->denominator == 0) {
-        const std::string cause = cell.empty() ? "the cell is empty" : in_quotes(cell) + (fraction ? " divides by 0" : " is not a finite number");
+        const std::string cause = cell.empty()
+                                      ? "the cell is empty"
+                                      : in_quotes(cell) + (fraction ? " divides by 0" : " is not a finite number");
         throw Complaint(fmt::format("{}: {}", place(text, row, column), cause));
     }
     return *fraction;
@@ -50,11 +53,14 @@ Fraction read_cell(const TextRow& text, std::size_t row, std::size_t column) {
 
 /// Words, unless they might be a row of the kernel with a slip in it.
 bool is_title(const TextRow& row, std::size_t kernel_width) {
-    const auto numbers = std::ranges::count_if(row.cells, [](const std::string& cell) { return to_fraction(cell).has_value(); });
+    const auto numbers =
+        std::ranges::count_if(row.cells, [](const std::string& cell) { return to_fraction(cell).has_value(); });
     const auto is_word = [](const std::string& cell) {
         const std::string word = lower_case(cell);
-        const bool has_letter = std::ranges::any_of(word, [](unsigned char c) { return (c >= 'a' && c <= 'z') || c > 127; });
-        return has_letter && !to_fraction(word) && !word.ends_with("nan") && !word.ends_with("inf") && !word.starts_with('#');
+        const bool has_letter =
+            std::ranges::any_of(word, [](unsigned char c) { return (c >= 'a' && c <= 'z') || c > 127; });
+        return has_letter && !to_fraction(word) && !word.ends_with("nan") && !word.ends_with("inf") &&
+               !word.starts_with('#');
     };
     const auto words = std::ranges::count_if(row.cells, is_word);
     return words > numbers || (is_word(row.cells.front()) && row.cells.size() != kernel_width);
@@ -64,14 +70,17 @@ bool is_title(const TextRow& row, std::size_t kernel_width) {
 Kernel kernel_of(const std::vector<Fraction>& cells, std::size_t width) {
     const std::size_t height = cells.size() / width;
     if (std::max(width, height) > max_kernel_side) {
-        throw Complaint(fmt::format("a kernel of {}x{} is past the limit of {} a side", width, height, max_kernel_side));
+        throw Complaint(
+            fmt::format("a kernel of {}x{} is past the limit of {} a side", width, height, max_kernel_side));
     }
     constexpr std::int64_t largest_divisor = 1 << 20;
     std::int64_t divisor = 1;
     for (const Fraction& cell : cells) {
-        const bool is_ratio = cell.numerator == std::floor(cell.numerator) && cell.denominator == std::floor(cell.denominator) &&
+        const bool is_ratio = cell.numerator == std::floor(cell.numerator) &&
+                              cell.denominator == std::floor(cell.denominator) &&
                               std::abs(cell.denominator) <= largest_divisor;
-        divisor = is_ratio && divisor <= largest_divisor ? std::lcm(divisor, static_cast<std::int64_t>(cell.denominator)) : 0;
+        divisor =
+            is_ratio && divisor <= largest_divisor ? std::lcm(divisor, static_cast<std::int64_t>(cell.denominator)) : 0;
     }
     Kernel kernel{static_cast<int>(width), static_cast<int>(height), {}};
     kernel.divisor = divisor == 0 || divisor > largest_divisor ? 1 : static_cast<double>(divisor);
@@ -96,11 +105,13 @@ Kernel read_rows(std::span<const TextRow> rows) {
             cells.push_back(read_cell(rows[row], row, column));
         }
         if (rows[row].mixes_separators) {
-            throw Complaint(place(rows[row], row, 0) + ": commas stand beside spaces or tabs, so they may be decimal "
+            throw Complaint(place(rows[row], row, 0) +
+                            ": commas stand beside spaces or tabs, so they may be decimal "
                             "commas; write decimal points, or part the cells with ';'");
         }
         if (count != width) {
-            throw Complaint(fmt::format("{}: this row has {} cells, but the first has {}", place(rows[row], row, std::min(count, width)), count, width));
+            throw Complaint(fmt::format("{}: this row has {} cells, but the first has {}",
+                                        place(rows[row], row, std::min(count, width)), count, width));
         }
     }
     return kernel_of(cells, width);
@@ -111,7 +122,8 @@ std::optional<Kernel> read_with_geometry(std::string_view text) {
     const std::size_t colon = text.find(':');
     const std::string_view geometry = trimmed(text.substr(0, colon));
     const std::vector<std::string_view> parts = split(geometry, "+");
-    if (colon == npos || geometry.empty() || geometry.find_first_not_of("0123456789xX+") != npos || parts.size() % 2 == 0 || parts.size() > 3) {
+    if (colon == npos || geometry.empty() || geometry.find_first_not_of("0123456789xX+") != npos ||
+        parts.size() % 2 == 0 || parts.size() > 3) {
         return std::nullopt;
     }
     const auto [width, height] = parse_size("the size", parts[0]);
@@ -121,8 +133,9 @@ std::optional<Kernel> read_with_geometry(std::string_view text) {
     }
     if (all.cells.empty() || std::ssize(all.cells) != std::int64_t{width} * height) {
         const std::size_t count = std::min<std::size_t>(all.cells.size(), std::int64_t{width} * height);
-        throw Complaint(fmt::format("{}: {}x{} needs {} numbers, but there are {}", place(all, count / std::max(width, 1), count % std::max(width, 1)),
-                                    width, height, std::int64_t{width} * height, all.cells.size()));
+        throw Complaint(fmt::format("{}: {}x{} needs {} numbers, but there are {}",
+                                    place(all, count / std::max(width, 1), count % std::max(width, 1)), width, height,
+                                    std::int64_t{width} * height, all.cells.size()));
     }
     std::vector<Fraction> cells;
     for (auto first = all.cells.begin(); first != all.cells.end(); first += width) {
@@ -144,7 +157,8 @@ Kernel read_with_vips_header(std::span<const TextRow> rows) {
         rows = rows.subspan(1);
     }
     if (rows.size() < 2 || rows.front().cells.size() < 2 || rows.front().cells.size() > 4) {
-        throw Complaint("a .mat or .con file starts with libvips' line 'width height scale offset'; name a plain table .txt");
+        throw Complaint(
+            "a .mat or .con file starts with libvips' line 'width height scale offset'; name a plain table .txt");
     }
     std::array<double, 4> header = {0, 0, 1, 0};
     for (std::size_t column = 0; column < rows.front().cells.size(); ++column) {
@@ -153,8 +167,9 @@ Kernel read_with_vips_header(std::span<const TextRow> rows) {
     }
     Kernel kernel = read_rows(rows.subspan(1));
     if (header[0] != kernel.width || header[1] != kernel.height) {
-        throw Complaint(fmt::format("row 1, column 1: libvips' header says {}x{}, but {}x{} numbers follow; name a plain table .txt",
-                                    header[0], header[1], kernel.width, kernel.height));
+        throw Complaint(fmt::format(
+            "row 1, column 1: libvips' header says {}x{}, but {}x{} numbers follow; name a plain table .txt", header[0],
+            header[1], kernel.width, kernel.height));
     }
     // libvips itself writes a scale of 0 for kernels that sum to 0.
     kernel.divisor *= header[2] == 0 ? 1 : header[2];
@@ -164,8 +179,9 @@ Kernel read_with_vips_header(std::span<const TextRow> rows) {
 
 Kernel read_numbers(std::string_view raw, std::string_view extension) {
     if (raw.find('\0') != npos) {
-        throw Complaint(raw.starts_with("MATLAB") ? "MATLAB's binary files cannot be read; save the matrix with writematrix"
-                                                  : "this is UTF-16 or not text at all; save it as UTF-8 text or CSV");
+        throw Complaint(raw.starts_with("MATLAB")
+                            ? "MATLAB's binary files cannot be read; save the matrix with writematrix"
+                            : "this is UTF-16 or not text at all; save it as UTF-8 text or CSV");
     }
     const std::string text = plain_text(raw);
     if (extension == ".mat" || extension == ".con") {
@@ -184,10 +200,11 @@ Kernel parse_kernel(std::string_view text) {
     try {
         return read_numbers(text, "");
     } catch (const std::runtime_error& complaint) {
-        const bool is_one_word = text.find_first_of(",; \t\n[") == npos && text.find_first_not_of("0123456789+-./e:x") != npos;
-        throw Error(Error::Kind::usage,
-                    is_one_word ? fmt::format("--kernel: {} is no number, no file and none of {}", in_quotes(text), kernel_names())
-                                : fmt::format("--kernel: {}", complaint.what()));
+        const bool is_one_word =
+            text.find_first_of(",; \t\n[") == npos && text.find_first_not_of("0123456789+-./e:x") != npos;
+        throw Error(Error::Kind::usage, is_one_word ? fmt::format("--kernel: {} is no number, no file and none of {}",
+                                                                  in_quotes(text), kernel_names())
+                                                    : fmt::format("--kernel: {}", complaint.what()));
     }
 }
 

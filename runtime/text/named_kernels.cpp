@@ -20,7 +20,8 @@ double sum_of(const Kernel& kernel) {
 
 int checked_side(double side) {
     if (side > max_kernel_side) {
-        throw Error(Error::Kind::usage, fmt::format("--kernel: a side of {} is past the limit of {}", side, max_kernel_side));
+        throw Error(Error::Kind::usage,
+                    fmt::format("--kernel: a side of {} is past the limit of {}", side, max_kernel_side));
     }
     return static_cast<int>(side);
 }
@@ -44,7 +45,9 @@ Kernel normalized(Kernel kernel) {
 }
 
 Kernel gaussian(double sigma, double radius) {
-    return normalized(radial(std::ceil(radius), [&](double squared) { return squared == 0 ? 1 : std::exp(-squared / (2 * sigma * sigma)); }));
+    return normalized(radial(std::ceil(radius), [&](double squared) {
+        return squared == 0 ? 1 : std::exp(-squared / (2 * sigma * sigma));
+    }));
 }
 
 /// The Gaussian times (r^2 - its mean) / sigma^4. The mean is 2 sigma^2 but for the cut, and makes the sum 0.
@@ -74,7 +77,8 @@ Kernel box(const Parameters& size) {
 }
 
 Kernel disk(const Parameters& radius) {
-    Kernel kernel = radial(std::floor(radius[0]), [&](double squared) { return squared <= radius[0] * radius[0] ? 1 : 0; });
+    Kernel kernel =
+        radial(std::floor(radius[0]), [&](double squared) { return squared <= radius[0] * radius[0] ? 1 : 0; });
     kernel.divisor = sum_of(kernel);
     return kernel;
 }
@@ -113,11 +117,26 @@ struct NamedKernel {
 // `convolve` flips a kernel, so the two Sobel kernels are written mirrored.
 constexpr std::array<NamedKernel, 12> named_kernels = {{
     {"identity", [](const Parameters&) { return Kernel{}; }},
-    {"sharpen", [](const Parameters&) { return Kernel{3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}}; }},
-    {"emboss", [](const Parameters&) { return Kernel{3, 3, {-2, -1, 0, -1, 1, 1, 0, 1, 2}}; }},
-    {"laplacian", [](const Parameters&) { return Kernel{3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}}; }},
-    {"sobel-x", [](const Parameters&) { return Kernel{3, 3, {1, 0, -1, 2, 0, -2, 1, 0, -1}}; }},
-    {"sobel-y", [](const Parameters&) { return Kernel{3, 3, {1, 2, 1, 0, 0, 0, -1, -2, -1}}; }},
+    {"sharpen",
+     [](const Parameters&) {
+         return Kernel{3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}};
+     }},
+    {"emboss",
+     [](const Parameters&) {
+         return Kernel{3, 3, {-2, -1, 0, -1, 1, 1, 0, 1, 2}};
+     }},
+    {"laplacian",
+     [](const Parameters&) {
+         return Kernel{3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}};
+     }},
+    {"sobel-x",
+     [](const Parameters&) {
+         return Kernel{3, 3, {1, 0, -1, 2, 0, -2, 1, 0, -1}};
+     }},
+    {"sobel-y",
+     [](const Parameters&) {
+         return Kernel{3, 3, {1, 2, 1, 0, 0, 0, -1, -2, -1}};
+     }},
     {"box:N", box},
     {"gaussian:S", [](const Parameters& sigma) { return gaussian(sigma[0], 3 * sigma[0]); }},
     {"log:S", laplacian_of_gaussian},

@@ -76,7 +76,8 @@ Stage blur_of(const Flags& flags) {
 }
 
 Gradient gradient_of(const Flags& flags) {
-    Gradient gradient{.op = flags.name("--operator", Gradient::Operator::sobel), .per_channel = flags.has("--per-channel")};
+    Gradient gradient{.op = flags.name("--operator", Gradient::Operator::sobel),
+                      .per_channel = flags.has("--per-channel")};
     if (flags.has("--component")) {
         gradient.components.clear();
         for (const std::string_view name : split(flags.text("--component"), ",")) {
@@ -105,14 +106,18 @@ Stage filter_of(const std::string& name, const Flags& flags, const KernelLoader&
         return {Edges{flags.number("--sigma").value_or(Edges{}.sigma), flags.number("--low"), flags.number("--high")}};
     }
     const Ramp usual;
-    return {Ramp{flags.number("--dx").value_or(usual.dx), flags.number("--dy").value_or(usual.dy), flags.number("--offset").value_or(usual.offset)}};
+    return {Ramp{flags.number("--dx").value_or(usual.dx), flags.number("--dy").value_or(usual.dy),
+                 flags.number("--offset").value_or(usual.offset)}};
 }
 
 Stage build_stage(const WrittenStage& written, const KernelLoader& load_kernel) {
     const Flags flags(written);
     Stage stage = filter_of(written.name, flags, load_kernel);
-    if (flags.has("--border") && (lower_case(flags.text("--border")) == "reflect" || lower_case(flags.text("--border")) == "mirror")) {
-        refuse(fmt::format("--border {} means different things in different tools; write reflect101 (cb|abcd) or symmetric (ba|abcd)", flags.text("--border")));
+    if (flags.has("--border") &&
+        (lower_case(flags.text("--border")) == "reflect" || lower_case(flags.text("--border")) == "mirror")) {
+        refuse(fmt::format(
+            "--border {} means different things in different tools; write reflect101 (cb|abcd) or symmetric (ba|abcd)",
+            flags.text("--border")));
     }
     stage.border = flags.name("--border", flags.has("--border-value") ? Border::constant : stage.border);
     if (flags.has("--border-value") && stage.border != Border::constant) {
@@ -137,14 +142,15 @@ StageSyntax reading_pixels(StageSyntax syntax) {
 
 const std::vector<StageSyntax>& stage_syntaxes() {
     static const std::vector<StageSyntax> syntaxes = {
-        reading_pixels({"convolve",
-                        "Convolve with any kernel",
-                        {{"--kernel", "K", "Numbers such as '1,2,1;2,4,2;1,2,1', a file, or one of " + kernel_names(), "-k"},
-                         {"--correlate", "", "Do not flip the kernel, like OpenCV's filter2D"},
-                         {"--anchor", "X,Y", "The cell that lies on the output pixel (default: the centre)"},
-                         {"--normalize", "", "Divide by the sum of the weights"},
-                         {"--divisor", "D", "Divide by D"},
-                         {"--bias", "B", "Add B after dividing"}}}),
+        reading_pixels(
+            {"convolve",
+             "Convolve with any kernel",
+             {{"--kernel", "K", "Numbers such as '1,2,1;2,4,2;1,2,1', a file, or one of " + kernel_names(), "-k"},
+              {"--correlate", "", "Do not flip the kernel, like OpenCV's filter2D"},
+              {"--anchor", "X,Y", "The cell that lies on the output pixel (default: the centre)"},
+              {"--normalize", "", "Divide by the sum of the weights"},
+              {"--divisor", "D", "Divide by D"},
+              {"--bias", "B", "Add B after dividing"}}}),
         reading_pixels({"blur",
                         "Gaussian or box blur",
                         {{"--sigma", "S[,SY]", "The Gaussian's standard deviation in pixels"},

@@ -7,12 +7,14 @@ namespace halation {
 
 std::string_view trimmed(std::string_view text) {
     const std::size_t first = text.find_first_not_of(" \t\r\n");
-    return first == std::string_view::npos ? text.substr(0, 0) : text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
+    return first == std::string_view::npos ? text.substr(0, 0)
+                                           : text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
     std::vector<std::string_view> pieces;
-    for (std::size_t end = 0; (end = text.find_first_of(separators)) != std::string_view::npos; text.remove_prefix(end + 1)) {
+    for (std::size_t end = 0; (end = text.find_first_of(separators)) != std::string_view::npos;
+         text.remove_prefix(end + 1)) {
         pieces.push_back(text.substr(0, end));
     }
     pieces.push_back(text);
@@ -29,14 +31,16 @@ std::string replaced(std::string_view text, std::string_view what, std::string_v
 
 std::string lower_case(std::string_view text) {
     std::string result(text);
-    std::ranges::transform(result, result.begin(), [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; });
+    std::ranges::transform(result, result.begin(),
+                           [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; });
     return result;
 }
 
 std::string in_quotes(std::string_view text) {
     constexpr std::size_t longest = 60;
     std::string shown(text.substr(0, longest));
-    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
+    std::ranges::replace_if(
+        shown, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
     return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
 }
 
@@ -45,7 +49,8 @@ std::optional<double> to_decimal(std::string_view text) {
     text.remove_prefix(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
     double value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc() && end == text.data() + text.size() && std::isfinite(value) ? std::optional(value) : std::nullopt;
+    return error == std::errc() && end == text.data() + text.size() && std::isfinite(value) ? std::optional(value)
+                                                                                            : std::nullopt;
 }
 
 double parse_number(std::string_view flag, std::string_view text) {

@@ -35,7 +35,8 @@ template <typename Enum>
 [[nodiscard]] Enum parse_name(std::string_view flag, std::string_view text) {
     const auto found = std::ranges::find(names<Enum>, lower_case(trimmed(text)));
     if (found == names<Enum>.end()) {
-        throw Error(Error::Kind::usage, fmt::format("{}: {} is not one of {}", flag, in_quotes(text), fmt::join(names<Enum>, ", ")));
+        throw Error(Error::Kind::usage,
+                    fmt::format("{}: {} is not one of {}", flag, in_quotes(text), fmt::join(names<Enum>, ", ")));
     }
     return static_cast<Enum>(found - names<Enum>.begin());
 }

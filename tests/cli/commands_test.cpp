@@ -20,7 +20,8 @@ TEST_F(Commands, EachBackendRunsAndGivesTheLibrarysResult) {
     const Samples input = make_image("in.png", {90, 60, 3});
     const Samples expected = run_on(Backend::cpu, "convolve -k -1,0,1 --bias 9", image_of(input, u8).view());
     for (const Backend backend : tested_backends()) {
-        const Outcome run = succeed(fmt::format("halation convolve in.png out.png -k -1,0,1 --bias 9 --verbose --backend {}", name_of(backend)));
+        const Outcome run = succeed(fmt::format(
+            "halation convolve in.png out.png -k -1,0,1 --bias 9 --verbose --backend {}", name_of(backend)));
         EXPECT_THAT(run.err, AllOf(HasSubstr(fmt::format("backend: {}\n", name_of(backend))), HasSubstr("dense 3x1")));
         EXPECT_TRUE(is_same(samples_in("out.png"), expected));
     }
@@ -29,12 +30,15 @@ TEST_F(Commands, EachBackendRunsAndGivesTheLibrarysResult) {
 TEST_F(Commands, PipesAndInPlace) {
     make_image("in.png", {90, 60, 4, u16});
     EXPECT_EQ(succeed("halation sharpen in.png out.png; cat in.png | halation apply sharpen - - | cmp - out.png;"
-                      "halation sharpen in.png in.png; cmp in.png out.png").err, "");
+                      "halation sharpen in.png in.png; cmp in.png out.png")
+                  .err,
+              "");
 }
 
 TEST_F(Commands, BandsOfAnySizeGiveTheWholeImagesResult) {
     const Image input = image_of(make_image("in.npy", {50, 700, 3}), u8);
-    for (const char* chain : {"blur --sigma 2", "blur --sigma 9 --border crop", "blur --box 41 --border wrap", "convolve -k disk:15 | sharpen", "edges"}) {
+    for (const char* chain : {"blur --sigma 2", "blur --sigma 9 --border crop", "blur --box 41 --border wrap",
+                              "convolve -k disk:15 | sharpen", "edges"}) {
         files::Job job{split_chain(chain), parse_chain(chain), {}, ""};
         job.band_bytes = 1;
         files::filter_file(job, "in.npy", "out.npy");
@@ -62,7 +66,8 @@ TEST_F(Commands, ABatchGoesOnPastABadFile) {
     make_image("a b.png", {9, 9});
     make_image("c.tif", {9, 9});
     save("bad.png", "no image");
-    const Outcome run = shell("halation blur 'a b.png' bad.png c.tif --box 3 --out-dir done --format jpg --backend opencl");
+    const Outcome run =
+        shell("halation blur 'a b.png' bad.png c.tif --box 3 --out-dir done --format jpg --backend opencl");
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(run.err, HasSubstr("bad.png"));
     EXPECT_EQ(succeed("ls -A done").out, "a b.jpg\nc.jpg\n");
@@ -88,7 +93,9 @@ TEST_F(Commands, WithoutOpenCl) {
     const auto devices = nlohmann::json::parse(succeed(without + "halation devices --json").out);
     EXPECT_TRUE(devices["opencl_devices"].empty());
     EXPECT_EQ(devices["backends"].back(), (nlohmann::json{{"name", "opencl"}, {"available", false}}));
-    EXPECT_THAT(succeed("LD_DEBUG=libs halation blur in.png out.png --sigma 1").err, AllOf(HasSubstr("libpng"), Not(HasSubstr("libOpenCL")), Not(HasSubstr("libHalide")), Not(HasSubstr("LLVM"))));
+    EXPECT_THAT(
+        succeed("LD_DEBUG=libs halation blur in.png out.png --sigma 1").err,
+        AllOf(HasSubstr("libpng"), Not(HasSubstr("libOpenCL")), Not(HasSubstr("libHalide")), Not(HasSubstr("LLVM"))));
 }
 
 TEST_F(Commands, BenchRunsEachBackend) {
@@ -103,12 +110,16 @@ TEST_F(Commands, OlderProcessorsGetTheirBackendAndTheSameBytes) {
     make_image("in.png", {150, 60, 3});
     for (const char* chain : {"blur --sigma 2", "convolve -k log:1", "blur --box 21", "gradient --component x"}) {
         succeed(fmt::format("halation apply '{}' in.png native.png", chain));
-        for (const auto& [processor, backend] : {std::pair("Nehalem", "cpu"), {"Haswell", "avx2"}, {"Haswell,-xsave", "cpu"}}) {
-            const Outcome run = succeed(fmt::format("qemu-x86_64 -cpu {} $BUILD/bin/halation apply '{}' in.png out.png --verbose; cmp out.png native.png", processor, chain));
+        for (const auto& [processor, backend] :
+             {std::pair("Nehalem", "cpu"), {"Haswell", "avx2"}, {"Haswell,-xsave", "cpu"}}) {
+            const Outcome run = succeed(fmt::format(
+                "qemu-x86_64 -cpu {} $BUILD/bin/halation apply '{}' in.png out.png --verbose; cmp out.png native.png",
+                processor, chain));
             EXPECT_THAT(run.err, HasSubstr(fmt::format("backend: {}\n", backend)));
         }
     }
-    refuse("qemu-x86_64 -cpu Nehalem $BUILD/bin/halation sharpen in.png out.png --backend avx2", 1, "lacks those instructions");
+    refuse("qemu-x86_64 -cpu Nehalem $BUILD/bin/halation sharpen in.png out.png --backend avx2", 1,
+           "lacks those instructions");
 }
 #endif
 

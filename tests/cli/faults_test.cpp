@@ -37,8 +37,10 @@ TEST_F(Faults, AnUnwritableOrMissingFolder) {
 TEST_F(Faults, ASignalDuringAWriteLeavesNothing) {
     for (const auto& [signal, status] : {std::pair<std::string, int>("KILL", 137), {"INT", 130}, {"TERM", 143}}) {
         // With job control, a background job does not ignore Ctrl-C.
-        const Outcome run = shell("set -m; halation ramp out.png --size 60000x60000 &\n"
-                                  "until (($(sed -n 's/wchar: //p' /proc/$!/io) > 100000)); do sleep 0.02; done; kill -" + signal + " $!; wait $!");
+        const Outcome run = shell(
+            "set -m; halation ramp out.png --size 60000x60000 &\n"
+            "until (($(sed -n 's/wchar: //p' /proc/$!/io) > 100000)); do sleep 0.02; done; kill -" +
+            signal + " $!; wait $!");
         EXPECT_EQ(run.status, status);
         EXPECT_EQ(succeed("ls -A").out, "in.ppm\nout.png\n");
         EXPECT_EQ(contents_of("out.png"), "the user's older file");
@@ -46,8 +48,10 @@ TEST_F(Faults, ASignalDuringAWriteLeavesNothing) {
 }
 
 TEST_F(Faults, LinksDevicesAndPermissionsStay) {
-    succeed("halation sharpen in.ppm plain.png; chmod 640 out.png; ln -s out.png link.png; halation sharpen in.ppm link.png;"
-            "test -L link.png; cmp out.png plain.png; test $(stat -c %a out.png) = 640");
+    succeed(
+        "halation sharpen in.ppm plain.png; chmod 640 out.png; ln -s out.png link.png; halation sharpen in.ppm "
+        "link.png;"
+        "test -L link.png; cmp out.png plain.png; test $(stat -c %a out.png) = 640");
     succeed("mkfifo pipe.png; cmp pipe.png plain.png & halation sharpen in.ppm pipe.png; wait $!; test -p pipe.png");
     succeed("halation sharpen in.ppm /dev/null --format png; test -c /dev/null");
 }

@@ -24,7 +24,8 @@ TEST(Api, InputMayBeOutput) {
 TEST(Api, ThreadCountChangesNothing) {
     Random random;
     const Image input = random_image({900, 700, 3}, random);
-    for (const char* chain : {"blur --sigma 2", "blur --sigma 12", "blur --box 40", "convolve -k disk:14", "edges", "blur --sigma 1 | gradient"}) {
+    for (const char* chain : {"blur --sigma 2", "blur --sigma 12", "blur --box 40", "convolve -k disk:14", "edges",
+                              "blur --sigma 1 | gradient"}) {
         const Image one = apply_chain(parse_chain(chain), input.view(), {.threads = 1});
         Image many(one.shape());
         EXPECT_GT(apply_chain(parse_chain(chain), input.view(), many.view(), {.threads = 7}).threads, 1);
@@ -40,8 +41,12 @@ TEST(Api, RefusesWhatDoesNotFit) {
     EXPECT_THAT(error_with({nullptr, image.shape()}), HasSubstr("null"));
     EXPECT_THAT(error_with({image.data(), image.shape(), 14}), HasSubstr("row stride"));
     EXPECT_THAT(error_with({image.data(), image.shape(), 17}), HasSubstr("row stride"));
-    EXPECT_THAT(error_of([&] { filter.run_band(rows_of(image.view(), {2, 2}), 2, rows_of(image.view(), {2, 2}), 2); }), HasSubstr("input_rows()"));
-    EXPECT_THAT(error_of([&] { Filter(parse_chain("blur --box 9 --border crop"), image.shape()); }), HasSubstr("leaves no pixel"));
+    EXPECT_THAT(error_of([&] {
+                    filter.run_band(rows_of(image.view(), {2, 2}), 2, rows_of(image.view(), {2, 2}), 2);
+                }),
+                HasSubstr("input_rows()"));
+    EXPECT_THAT(error_of([&] { Filter(parse_chain("blur --box 9 --border crop"), image.shape()); }),
+                HasSubstr("leaves no pixel"));
     EXPECT_THAT(error_of([&] { Filter({{BoxBlur{}}}, {1 << 21, 1}); }), HasSubstr("limit"));
     EXPECT_THAT(error_of([&] { Filter({{Convolve{Kernel{2, 2}}}}, image.shape()); }), HasSubstr("has 1 weights"));
     EXPECT_THAT(error_of([&] { Filter({}, image.shape()); }), HasSubstr("no stage"));
@@ -60,7 +65,9 @@ TEST(Api, EightThreadsOnMixedBackends) {
             for (std::size_t call = 0; call < 20; ++call) {
                 const Backend backend = backends[(thread + call) % backends.size()];
                 Image output(input.shape());
-                const Report report = backend == Backend::opencl && call % 3 == 0 ? shared.run(input.view(), output.view()) : apply_chain(chain, input.view(), output.view(), {.backend = backend});
+                const Report report = backend == Backend::opencl && call % 3 == 0
+                                          ? shared.run(input.view(), output.view())
+                                          : apply_chain(chain, input.view(), output.view(), {.backend = backend});
                 EXPECT_EQ(report.backend, backend);
                 EXPECT_TRUE(is_same(samples_of(output.view()), expected));
             }
@@ -74,7 +81,8 @@ TEST(Api, TenThousandCallsKeepNoHostMemory) {
     const Chain chain = parse_chain("blur --box 9 | gradient");
     const auto in_use_after = [&](int calls) {
         for (int call = 0; call < calls; ++call) {
-            std::ignore = apply_chain(chain, input.view(), {.backend = call % 10 == 0 ? Backend::opencl : Backend::automatic});
+            std::ignore =
+                apply_chain(chain, input.view(), {.backend = call % 10 == 0 ? Backend::opencl : Backend::automatic});
         }
         return static_cast<double>(mallinfo2().uordblks);
     };

@@ -16,12 +16,16 @@ protected:
     /// With one image that is a pixel or two wide or tall, and one that is wider than a tile.
     Shape shape_for(Border border) {
         const Case& each = GetParam();
-        const int channels = each.channels.empty() ? random_.integer(1, 4) : each.channels[random_.integer(0, static_cast<int>(each.channels.size()) - 1)];
+        const int channels = each.channels.empty()
+                                 ? random_.integer(1, 4)
+                                 : each.channels[random_.integer(0, static_cast<int>(each.channels.size()) - 1)];
         if (border == Border::crop) {
             return {random_.integer(245, 290), random_.integer(245, 290), channels, each.input};
         }
         const int kind = (static_cast<int>(border) + first_kind_) % 5;
-        return {kind == 0 ? random_.integer(1, 3) : kind == 1 ? random_.integer(1100, 1300) : random_.integer(4, 150),
+        return {kind == 0   ? random_.integer(1, 3)
+                : kind == 1 ? random_.integer(1100, 1300)
+                            : random_.integer(4, 150),
                 kind == 1 ? random_.integer(1, 3) : random_.integer(1, 110), channels, each.input};
     }
 
@@ -31,18 +35,25 @@ protected:
 
 TEST_P(Plans, KeepTheirPromise) {
     const Case& each = GetParam();
-    for (const Border border : {Border::clamp, Border::reflect101, Border::symmetric, Border::wrap, Border::constant, Border::crop}) {
+    for (const Border border :
+         {Border::clamp, Border::reflect101, Border::symmetric, Border::wrap, Border::constant, Border::crop}) {
         std::string chain = fmt::format("{} --border {}", each.chain(random_), name_of(border));
         chain += each.channels.empty() ? " --alpha separate" : "";
-        chain += border == Border::constant ? fmt::format(" --border-value {}", random_.integer(0, each.input == f32 ? 1 : 255)) : "";
+        chain += border == Border::constant
+                     ? fmt::format(" --border-value {}", random_.integer(0, each.input == f32 ? 1 : 255))
+                     : "";
         const GuardedImage input(shape_for(border), random_);
         fill(input.view(), random_);
-        SCOPED_TRACE(describe(input.view().shape) + ": " + chain.substr(chain.size() - std::min<std::size_t>(chain.size(), 160)));
+        SCOPED_TRACE(describe(input.view().shape) + ": " +
+                     chain.substr(chain.size() - std::min<std::size_t>(chain.size(), 160)));
 
         const Options options{.threads = random_.integer(1, 3), .view = View::raw, .type = each.output};
-        EXPECT_THAT(Filter(parse_chain(chain), input.view().shape, options).describe(), ::testing::HasSubstr("[" + each.pipeline + "]"));
+        EXPECT_THAT(Filter(parse_chain(chain), input.view().shape, options).describe(),
+                    ::testing::HasSubstr("[" + each.pipeline));
         const Samples truth = reference(parse_chain(chain), input.view());
-        const double tolerance = each.promise == Promise::exact ? 0 : each.output == f32 ? 1e-5 * each.gain * white_of(each.input) : 1;
+        const double tolerance = each.promise == Promise::exact ? 0
+                                 : each.output == f32           ? 1e-5 * each.gain * white_of(each.input)
+                                                                : 1;
         std::optional<Samples> first;
         for (const Backend backend : tested_backends()) {
             const Samples result = run_on(backend, chain, input.view(), options);
@@ -56,7 +67,8 @@ TEST_P(Plans, KeepTheirPromise) {
 TEST_P(Plans, GiveTheSameResultInAnyBands) {
     const Case& each = GetParam();
     const std::string chain = each.chain(random_) + (each.channels.empty() ? " --alpha separate" : "");
-    const Image input = random_image({random_.integer(60, 90), 150, each.channels.empty() ? 3 : each.channels.back(), each.input}, random_);
+    const Image input = random_image(
+        {random_.integer(60, 90), 150, each.channels.empty() ? 3 : each.channels.back(), each.input}, random_);
     for (const Backend backend : tested_backends()) {
         const Filter filter(parse_chain(chain), input.shape(), {.backend = backend, .type = each.output});
         Image whole(filter.output_shape());
@@ -67,7 +79,8 @@ TEST_P(Plans, GiveTheSameResultInAnyBands) {
             const Rows needed = filter.input_rows(band);
             const GuardedImage rows(rows_of(input.view(), needed).shape, random_);
             copy_rows(rows_of(input.view(), needed), rows.view());
-            ASSERT_EQ(filter.run_band(rows.view(), needed.first, rows_of(banded.view(), band), band.first).backend, backend);
+            ASSERT_EQ(filter.run_band(rows.view(), needed.first, rows_of(banded.view(), band), band.first).backend,
+                      backend);
         }
         EXPECT_TRUE(is_same(samples_of(banded.view()), samples_of(whole.view()))) << name_of(backend);
     }

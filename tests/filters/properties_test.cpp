@@ -26,7 +26,8 @@ Samples drawn(int width, int height, const std::function<double(int, int)>& valu
 
 class OnBackend : public ::testing::TestWithParam<Backend> {
 protected:
-    static Samples run(const std::string& chain, const Samples& input, SampleType type = u8, const Options& options = {}) {
+    static Samples run(const std::string& chain, const Samples& input, SampleType type = u8,
+                       const Options& options = {}) {
         return run_on(GetParam(), chain, image_of(input, type).view(), options);
     }
 
@@ -35,19 +36,25 @@ protected:
 };
 
 TEST_P(OnBackend, FlatStaysFlat) {
-    for (const std::string& chain : {std::string("blur --sigma 0.4"), std::string("blur --sigma 5"), std::string("blur --sigma 33"),
-                                     std::string("blur --box 1025"), std::string("sharpen --sigma 2"),
-                                     "convolve --normalize -k " + random_.kernel(13, 15, 0, 1), "convolve --normalize -k " + random_.kernel(40, 40, 0, 1)}) {
+    for (const std::string& chain :
+         {std::string("blur --sigma 0.4"), std::string("blur --sigma 5"), std::string("blur --sigma 33"),
+          std::string("blur --box 1025"), std::string("sharpen --sigma 2"),
+          "convolve --normalize -k " + random_.kernel(13, 15, 0, 1),
+          "convolve --normalize -k " + random_.kernel(40, 40, 0, 1)}) {
         for (const double level : {1, 127, 254, 255}) {
-            EXPECT_THAT(run(chain, drawn(9, 70, [&](int, int) { return level; })).values, Each(level)) << chain.substr(0, 40);
+            EXPECT_THAT(run(chain, drawn(9, 70, [&](int, int) { return level; })).values, Each(level))
+                << chain.substr(0, 40);
         }
-        EXPECT_THAT(run(chain, drawn(9, 70, [&](int, int) { return 65535; }), u16).values, Each(65535)) << chain.substr(0, 40);
+        EXPECT_THAT(run(chain, drawn(9, 70, [&](int, int) { return 65535; }), u16).values, Each(65535))
+            << chain.substr(0, 40);
     }
 }
 
 TEST_P(OnBackend, RoundingHasNoBias) {
     const Image input = image_of(drawn(300, 200, [&](int, int) { return random_.integer(0, 255); }), u8);
-    for (const std::string& chain : {std::string("blur --sigma 1"), std::string("blur --sigma 5"), std::string("blur --sigma 7"), "convolve --normalize -k " + random_.kernel(7, 7, 0, 1)}) {
+    for (const std::string& chain :
+         {std::string("blur --sigma 1"), std::string("blur --sigma 5"), std::string("blur --sigma 7"),
+          "convolve --normalize -k " + random_.kernel(7, 7, 0, 1)}) {
         const Samples result = run_on(GetParam(), chain, input.view());
         const Samples truth = reference(parse_chain(chain), input.view());
         double bias = 0;
@@ -59,13 +66,20 @@ TEST_P(OnBackend, RoundingHasNoBias) {
 }
 
 TEST_P(OnBackend, WhatIsNotFiniteStaysInItsWindow) {
-    const std::vector<std::pair<std::string, int>> windows = {
-        {"convolve -k " + random_.kernel(5, 6, 1, 2), 30}, {"convolve -k " + random_.kernel(31, 31, 1, 2), 961},
-        {"blur --sigma 1", 81}, {"blur --sigma 5", 41 * 41}, {"blur --box 67x19", 67 * 19}, {"sharpen", 81}};
+    const std::vector<std::pair<std::string, int>> windows = {{"convolve -k " + random_.kernel(5, 6, 1, 2), 30},
+                                                              {"convolve -k " + random_.kernel(31, 31, 1, 2), 961},
+                                                              {"blur --sigma 1", 81},
+                                                              {"blur --sigma 5", 41 * 41},
+                                                              {"blur --box 67x19", 67 * 19},
+                                                              {"sharpen", 81}};
     for (const double poison : {NAN, INFINITY}) {
-        const Samples input = drawn(150, 90, [&](int x, int y) { return x == 70 && y == 45 ? poison : random_.real(); });
+        const Samples input =
+            drawn(150, 90, [&](int x, int y) { return x == 70 && y == 45 ? poison : random_.real(); });
         for (const auto& [chain, cells] : windows) {
-            EXPECT_EQ(std::ranges::count_if(run(chain, input, f32).values, [](double value) { return !std::isfinite(value); }), cells) << chain.substr(0, 40);
+            EXPECT_EQ(std::ranges::count_if(run(chain, input, f32).values,
+                                            [](double value) { return !std::isfinite(value); }),
+                      cells)
+                << chain.substr(0, 40);
         }
     }
 }
@@ -74,7 +88,8 @@ TEST_P(OnBackend, RoundsHalfUpAndSaturates) {
     const Samples input{9, 1, 1, {-1e10, -2.5, -0.5, 0.49999997, 0.5, 2.5, 8388609, 1e10, NAN}};
     EXPECT_THAT(run("convolve -k 1", input, f32, {.type = u8}).values, ElementsAre(0, 0, 0, 0, 1, 3, 255, 255, 0));
     EXPECT_THAT(run("convolve -k 1", input, f32, {.type = u16}).values, ElementsAre(0, 0, 0, 0, 1, 3, 65535, 65535, 0));
-    EXPECT_THAT(run("convolve -k 1", input, f32, {.type = i32}).values, ElementsAre(-2147483648.0, -2, 0, 0, 1, 3, 8388609, 2147483647, 0));
+    EXPECT_THAT(run("convolve -k 1", input, f32, {.type = i32}).values,
+                ElementsAre(-2147483648.0, -2, 0, 0, 1, 3, 8388609, 2147483647, 0));
 }
 
 TEST_P(OnBackend, ConstantBorderMayLieOutsideTheType) {
@@ -83,7 +98,9 @@ TEST_P(OnBackend, ConstantBorderMayLieOutsideTheType) {
 }
 
 TEST_P(OnBackend, Views) {
-    const auto view = [&](const std::string& chain, View which) { return run(chain, step_, u8, {.view = which, .type = u8}).values; };
+    const auto view = [&](const std::string& chain, View which) {
+        return run(chain, step_, u8, {.view = which, .type = u8}).values;
+    };
     EXPECT_THAT(view("gradient --component x", View::automatic), ElementsAre(128, 255, 255, 0, 0, 128));
     EXPECT_THAT(view("gradient --component x", View::abs), ElementsAre(0, 255, 255, 255, 255, 0));
     EXPECT_THAT(view("gradient --component x", View::raw), ElementsAre(0, 255, 255, 0, 0, 0));
@@ -91,12 +108,14 @@ TEST_P(OnBackend, Views) {
     EXPECT_THAT(view("gradient --component angle", View::scaled), ElementsAre(128, 128, 128, 255, 255, 128));
     EXPECT_THAT(view("convolve -k sobel-x", View::scaled), ElementsAre(128, 255, 255, 0, 0, 128));
     EXPECT_THAT(view("convolve -k 1,2,1 --bias -4000", View::normalize), ElementsAre(0, 85, 255, 255, 85, 0));
-    EXPECT_THAT(view("gradient", View::color), ElementsAre(0, 0, 0, 255, 0, 0, 255, 0, 0, 0, 255, 255, 0, 255, 255, 0, 0, 0));
+    EXPECT_THAT(view("gradient", View::color),
+                ElementsAre(0, 0, 0, 255, 0, 0, 255, 0, 0, 0, 255, 255, 0, 255, 255, 0, 0, 0));
 }
 
 TEST_P(OnBackend, AngleGoesAllTheWayRound) {
     const Image input = image_of(drawn(70, 50, [&](int, int) { return random_.integer(0, 255); }), u8);
-    EXPECT_TRUE(is_near(run_on(GetParam(), "gradient --component angle", input.view()), reference(parse_chain("gradient --component angle"), input.view()), f32, 2e-6));
+    EXPECT_TRUE(is_near(run_on(GetParam(), "gradient --component angle", input.view()),
+                        reference(parse_chain("gradient --component angle"), input.view()), f32, 2e-6));
 }
 
 TEST_P(OnBackend, HiddenColourMakesNoEdge) {
@@ -108,8 +127,10 @@ TEST_P(OnBackend, HiddenColourMakesNoEdge) {
 TEST_P(OnBackend, Ramps) {
     const Samples size{37, 5};
     EXPECT_TRUE(is_same(run("ramp", size), drawn(37, 5, [](int x, int y) { return x + y; })));
-    EXPECT_TRUE(is_same(run("ramp --dx 0.1 --dy -3 --offset 100000000", size), drawn(37, 5, [](int x, int y) { return 100000000 + (x + 5) / 10 - 3 * y; })));
-    EXPECT_TRUE(is_same(run("ramp --dx 0.25", size, u8, {.type = f32}), drawn(37, 5, [](int x, int y) { return 0.25 * x + y; })));
+    EXPECT_TRUE(is_same(run("ramp --dx 0.1 --dy -3 --offset 100000000", size),
+                        drawn(37, 5, [](int x, int y) { return 100000000 + (x + 5) / 10 - 3 * y; })));
+    EXPECT_TRUE(is_same(run("ramp --dx 0.25", size, u8, {.type = f32}),
+                        drawn(37, 5, [](int x, int y) { return 0.25 * x + y; })));
     EXPECT_THAT(run("ramp --dy 2 | gradient --component y --border crop", size).values, Each(DoubleNear(16, 1e-9)));
 }
 
@@ -125,7 +146,9 @@ TEST_P(OnBackend, WeakEdgesCountOnlyBesideStrongOnes) {
 
 TEST_P(OnBackend, AutomaticThresholdsFindACircleInAnyType) {
     for (const SampleType type : {u8, u16, f32}) {
-        const Samples input = drawn(90, 80, [&](int x, int y) { return white_of(type) * ((std::hypot(x - 45, y - 40) < 25 ? 0.8 : 0.2) + random_.real(0, 0.03)); });
+        const Samples input = drawn(90, 80, [&](int x, int y) {
+            return white_of(type) * ((std::hypot(x - 45, y - 40) < 25 ? 0.8 : 0.2) + random_.real(0, 0.03));
+        });
         const Samples edges = run("edges", input, type);
         EXPECT_NEAR(static_cast<double>(std::ranges::count(edges.values, 255)), 2 * std::numbers::pi * 25, 45);
         for (int at = 0; at < 90 * 80; ++at) {
@@ -135,7 +158,8 @@ TEST_P(OnBackend, AutomaticThresholdsFindACircleInAnyType) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, OnBackend, ::testing::ValuesIn(tested_backends()), [](const auto& each) { return std::string(name_of(each.param)); });
+INSTANTIATE_TEST_SUITE_P(Each, OnBackend, ::testing::ValuesIn(tested_backends()),
+                         [](const auto& each) { return std::string(name_of(each.param)); });
 
 }  // namespace
 }  // namespace halation::testing

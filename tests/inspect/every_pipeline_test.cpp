@@ -52,7 +52,8 @@ std::vector<Run> runs(Random& random) {
                             {"gradient", u8, u8, 1, View::scaled},
                             {"gradient", f32, i32, 3, View::normalize}};
     for (const Case& each : cases()) {
-        all.push_back({each.chain(random) + (each.channels.empty() ? " --alpha separate" : ""), each.input, each.output, each.channels.empty() ? 3 : each.channels.back()});
+        all.push_back({each.chain(random) + (each.channels.empty() ? " --alpha separate" : ""), each.input, each.output,
+                       each.channels.empty() ? 3 : each.channels.back()});
     }
     return all;
 }
@@ -60,18 +61,22 @@ std::vector<Run> runs(Random& random) {
 void compare_every_pipeline(bool rewrites) {
     Random random;
     const auto rewriter = std::make_shared<Rewriter>(rewrites);
-    const Device device = opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), rewriter));
+    const Device device =
+        opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), rewriter));
     for (const Run& run : runs(random)) {
         SCOPED_TRACE(run.chain.substr(0, 60));
         const Image input = random_image({rewrites ? 47 : 13, rewrites ? 19 : 7, run.channels, run.input}, random);
         const Options options{.view = run.view, .type = run.output};
         const Samples expected = run_on(rewrites ? Backend::opencl : Backend::cpu, run.chain, input.view(), options);
-        const Samples actual = run_on(Backend::opencl, run.chain, input.view(), {.device = device, .view = run.view, .type = run.output});
-        const double largest = std::abs(std::ranges::max(expected.values, {}, [](double value) { return std::abs(value); }));
+        const Samples actual =
+            run_on(Backend::opencl, run.chain, input.view(), {.device = device, .view = run.view, .type = run.output});
+        const double largest =
+            std::abs(std::ranges::max(expected.values, {}, [](double value) { return std::abs(value); }));
         EXPECT_TRUE(is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (run.output == f32 ? 0 : 1)));
     }
     for (const Pipeline& pipeline : all_pipelines()) {
-        EXPECT_TRUE(pipeline.backend != Backend::opencl || rewriter->programs.contains(std::string(pipeline.name))) << "add a run that uses " << pipeline.name;
+        EXPECT_TRUE(pipeline.backend != Backend::opencl || rewriter->programs.contains(std::string(pipeline.name)))
+            << "add a run that uses " << pipeline.name;
     }
 }
 

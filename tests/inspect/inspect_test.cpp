@@ -13,7 +13,8 @@ using ::testing::Not;
 using Inspect = InFolder;
 
 std::string readable_body(const std::string& statements) {
-    return inspect::readable_source("__kernel void k(\n __global int *restrict _p,\n const uchar _a)\n{\n" + statements + "\n}\n");
+    return inspect::readable_source("__kernel void k(\n __global int *restrict _p,\n const uchar _a)\n{\n" +
+                                    statements + "\n}\n");
 }
 
 TEST(Readable, KeepsWhatCMeans) {
@@ -25,7 +26,9 @@ TEST(Readable, KeepsWhatCMeans) {
 }
 
 TEST_F(Inspect, ShowsTheBuildsSourceWithoutADevice) {
-    succeed("export OCL_ICD_VENDORS=/nowhere; diff -B <(halation inspect 'blur --sigma 2') $BUILD/opencl/separable_fixed_u8.cl");
+    succeed(
+        "export OCL_ICD_VENDORS=/nowhere; diff -B <(halation inspect 'blur --sigma 2') "
+        "$BUILD/opencl/separable_fixed_u8.cl");
     const std::string ramp = succeed("halation inspect ramp --readable").out;
     EXPECT_THAT(ramp, HasSubstr("x + y"));
     EXPECT_LT(std::ranges::count(ramp, '\n'), 24);
@@ -35,7 +38,8 @@ TEST_F(Inspect, ShowsTheBuildsSourceWithoutADevice) {
 TEST_F(Inspect, FindsKernelsInBinariesOrSaysWhyNot) {
     const std::string objects = "$BUILD/generators/halation_pipelines.generated/";
     succeed("diff <(halation inspect --from " + objects + "ramp_i32_opencl.o) <(halation inspect ramp)");
-    EXPECT_THAT(succeed("halation inspect --from $BUILD/lib/libhalation.so").out, AllOf(HasSubstr("_kernel_blurred"), HasSubstr("_kernel_thinned")));
+    EXPECT_THAT(succeed("halation inspect --from $BUILD/lib/libhalation.so").out,
+                AllOf(HasSubstr("_kernel_blurred"), HasSubstr("_kernel_thinned")));
     refuse("halation inspect --from " + objects + "ramp_i32_cpu.o", 1, "opencl in its target");
     save("stub.cl", "__kernel void _at_least_one_kernel(int x) { }\n");
     refuse("halation inspect --from stub.cl", 1, "gpu_tile");
@@ -43,7 +47,8 @@ TEST_F(Inspect, FindsKernelsInBinariesOrSaysWhyNot) {
 }
 
 TEST_F(Inspect, ChecksOnTheDevice) {
-    EXPECT_THAT(succeed("halation inspect 'blur --sigma 2' --check --binary k.bin; test -s k.bin").out, AllOf(HasSubstr("global"), HasSubstr("local"), HasSubstr("work-group")));
+    EXPECT_THAT(succeed("halation inspect 'blur --sigma 2' --check --binary k.bin; test -s k.bin").out,
+                AllOf(HasSubstr("global"), HasSubstr("local"), HasSubstr("work-group")));
     save("broken.cl", "__kernel void k(__global int* p) { p[0] = undeclared_name; }\n");
     const Outcome broken = shell("halation inspect --from broken.cl --check");
     EXPECT_EQ(broken.status, 1);
@@ -59,8 +64,11 @@ TEST_F(Inspect, ReportsADriverThatCrashes) {
 
 TEST_F(Inspect, TheReportShowsUsersTextAsText) {
     save("<i>.cl", "__kernel void k(__global int* p) { p[0] = 1; /* </pre><script>alert(1)</script> */ }\n");
-    succeed("halation inspect --from '<i>.cl' --report file.html; halation inspect 'blur --sigma 1' --size 99x33 --report chain.html");
-    EXPECT_THAT(contents_of("file.html"), AllOf(HasSubstr("&lt;script&gt;"), Not(HasSubstr("<script")), Not(HasSubstr("<i>"))));
+    succeed(
+        "halation inspect --from '<i>.cl' --report file.html; halation inspect 'blur --sigma 1' --size 99x33 --report "
+        "chain.html");
+    EXPECT_THAT(contents_of("file.html"),
+                AllOf(HasSubstr("&lt;script&gt;"), Not(HasSubstr("<script")), Not(HasSubstr("<i>"))));
     EXPECT_THAT(contents_of("chain.html"), AllOf(HasSubstr("gpu_block"), HasSubstr("upload"), Not(HasSubstr("http"))));
 }
 
@@ -70,7 +78,9 @@ TEST_F(Inspect, DumpEditAndRunAgain) {
     EXPECT_EQ(json["launches"].size(), 1);
     EXPECT_EQ(json["transfers"][0]["bytes"], 12);
 
-    succeed("sed 's/x + y/x * x/' dump/ramp_i32.readable.cl >dump/ramp_i32.cl; halation ramp out.npy --size 3x1 --opencl-source dump");
+    succeed(
+        "sed 's/x + y/x * x/' dump/ramp_i32.readable.cl >dump/ramp_i32.cl; halation ramp out.npy --size 3x1 "
+        "--opencl-source dump");
     EXPECT_THAT(samples_in("out.npy").values, ElementsAre(0, 1, 4));
     EXPECT_EQ(shell("cd dump; ./replay").status, 1);
 
@@ -81,7 +91,9 @@ TEST_F(Inspect, DumpEditAndRunAgain) {
 
 TEST_F(Inspect, ReplaysAChainWithTables) {
     make_image("in.png", {70, 40, 4});
-    succeed("halation apply 'blur --sigma 1 --linear | edges' in.png out.png --dump-opencl dump; cd dump; cc -Wall -Werror replay.c -lOpenCL -o replay; ./replay");
+    succeed(
+        "halation apply 'blur --sigma 1 --linear | edges' in.png out.png --dump-opencl dump; cd dump; cc -Wall -Werror "
+        "replay.c -lOpenCL -o replay; ./replay");
 }
 
 }  // namespace

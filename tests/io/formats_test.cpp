@@ -21,7 +21,8 @@ std::vector<double> decoded(const std::string& bytes) {
 }
 
 std::string npy(const std::string& type, const std::string& order, const std::string& shape, const std::string& data) {
-    const std::string header = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}), }}\n", type, order, shape);
+    const std::string header =
+        fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}), }}\n", type, order, shape);
     return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header + data;
 }
 
@@ -32,7 +33,8 @@ std::vector<std::uint8_t> exif_with(std::uint8_t orientation) {
 
 /// A header and an empty tag table, padded with noise so that libpng does not find it too short.
 std::vector<std::uint8_t> rgb_profile(Random& random) {
-    std::string bytes = "\0\0\1\0none\2\0\0\0mntrRGB XYZ "s + std::string(12, '\0') + "acsp" + std::string(28, '\0') + "\0\0\xF6\xD6\0\1\0\0\0\0\xD3\x2D"s;
+    std::string bytes = "\0\0\1\0none\2\0\0\0mntrRGB XYZ "s + std::string(12, '\0') + "acsp" + std::string(28, '\0') +
+                        "\0\0\xF6\xD6\0\1\0\0\0\0\xD3\x2D"s;
     bytes.resize(132);
     while (bytes.size() < 256) {
         bytes += static_cast<char>(random.integer(0, 255));
@@ -76,7 +78,8 @@ TEST_F(Formats, PnmInEverySpelling) {
     EXPECT_THAT(decoded("P2\r\n2 1\r\n15\r\n5 15\r\n"), ElementsAre(85, 255));
     EXPECT_THAT(decoded("P5 2 1 1023\n\x03\xFF\0\0"s), ElementsAre(65535, 0));
     EXPECT_THAT(decoded("P3 1 1 255 1 2 3"), ElementsAre(1, 2, 3));
-    EXPECT_THAT(decoded("Pf\n1 2\n1.0\n\x3F\x80\0\0\x40\0\0\0"s), ElementsAre(2, 1)) << "big-endian, from the bottom up";
+    EXPECT_THAT(decoded("Pf\n1 2\n1.0\n\x3F\x80\0\0\x40\0\0\0"s), ElementsAre(2, 1))
+        << "big-endian, from the bottom up";
 }
 
 TEST_F(Formats, NpyInEitherOrderAndEndianness) {
@@ -110,8 +113,15 @@ TEST_F(Formats, InterlacedPalettePngWithTransparency) {
 TEST_F(Formats, TiffInPlanarTilesOrMinIsWhite) {
     const auto write = [](const char* mode, int channels, int bits, int photometric) {
         TIFF* tiff = TIFFOpen("a.tif", mode);
-        for (const auto& [tag, value] : std::vector<std::pair<int, int>>{{TIFFTAG_IMAGEWIDTH, 17}, {TIFFTAG_IMAGELENGTH, 1}, {TIFFTAG_SAMPLESPERPIXEL, channels}, {TIFFTAG_BITSPERSAMPLE, bits}, {TIFFTAG_PHOTOMETRIC, photometric},
-                 {TIFFTAG_PLANARCONFIG, PLANARCONFIG_SEPARATE}, {TIFFTAG_TILEWIDTH, 16}, {TIFFTAG_TILELENGTH, 16}, {TIFFTAG_COMPRESSION, COMPRESSION_LZW}}) {
+        for (const auto& [tag, value] : std::vector<std::pair<int, int>>{{TIFFTAG_IMAGEWIDTH, 17},
+                                                                         {TIFFTAG_IMAGELENGTH, 1},
+                                                                         {TIFFTAG_SAMPLESPERPIXEL, channels},
+                                                                         {TIFFTAG_BITSPERSAMPLE, bits},
+                                                                         {TIFFTAG_PHOTOMETRIC, photometric},
+                                                                         {TIFFTAG_PLANARCONFIG, PLANARCONFIG_SEPARATE},
+                                                                         {TIFFTAG_TILEWIDTH, 16},
+                                                                         {TIFFTAG_TILELENGTH, 16},
+                                                                         {TIFFTAG_COMPRESSION, COMPRESSION_LZW}}) {
             TIFFSetField(tiff, tag, value);
         }
         for (int tile = 0; tile < 2 * channels; ++tile) {
@@ -128,8 +138,9 @@ TEST_F(Formats, TiffInPlanarTilesOrMinIsWhite) {
 }
 
 TEST_F(Formats, OrientationIsAppliedAndReset) {
-    const std::vector<std::vector<double>> upright = {{1, 2, 3, 4, 5, 6}, {3, 2, 1, 6, 5, 4}, {6, 5, 4, 3, 2, 1}, {4, 5, 6, 1, 2, 3},
-                                                      {1, 4, 2, 5, 3, 6}, {4, 1, 5, 2, 6, 3}, {6, 3, 5, 2, 4, 1}, {3, 6, 2, 5, 1, 4}};
+    const std::vector<std::vector<double>> upright = {{1, 2, 3, 4, 5, 6}, {3, 2, 1, 6, 5, 4}, {6, 5, 4, 3, 2, 1},
+                                                      {4, 5, 6, 1, 2, 3}, {1, 4, 2, 5, 3, 6}, {4, 1, 5, 2, 6, 3},
+                                                      {6, 3, 5, 2, 4, 1}, {3, 6, 2, 5, 1, 4}};
     for (std::uint8_t orientation = 1; orientation <= 8; ++orientation) {
         io::write("a.png", image_of({3, 2, 1, upright[0]}, u8).view(), {.exif = exif_with(orientation)});
         EXPECT_EQ(samples_in("a.png").values, upright[orientation - 1]);
@@ -140,8 +151,9 @@ TEST_F(Formats, OrientationIsAppliedAndReset) {
 TEST_F(Formats, MetadataIsKeptWhileItDescribesThePixels) {
     const io::Metadata metadata{rgb_profile(random_), exif_with(1), io::Resolution{254, 127}};
     make_image("a.png", {20, 10, 3}, metadata);
-    succeed("halation blur a.png b.jpg --sigma 1; halation blur b.jpg c.png --sigma 1; halation blur c.png d.tif --sigma 1;"
-            "halation blur a.png stripped.png --sigma 1 --strip; halation gradient a.png slopes.png --per-channel");
+    succeed(
+        "halation blur a.png b.jpg --sigma 1; halation blur b.jpg c.png --sigma 1; halation blur c.png d.tif --sigma 1;"
+        "halation blur a.png stripped.png --sigma 1 --strip; halation gradient a.png slopes.png --per-channel");
     EXPECT_EQ(io::read("c.png").metadata, metadata);
     EXPECT_EQ(io::read("d.tif").metadata, (io::Metadata{metadata.icc_profile, {}, metadata.resolution}));
     EXPECT_EQ(io::read("stripped.png").metadata, io::Metadata{});

@@ -21,7 +21,9 @@ protected:
 
     static opencl::Api& api() { return *opencl::loaded_api(); }
     /// With no program built and no memory pooled.
-    static Device fresh_device() { return opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), nullptr)); }
+    static Device fresh_device() {
+        return opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), nullptr));
+    }
 
     [[nodiscard]] ::testing::AssertionResult blurs_rightly(const Device& device) const {
         return is_same(run_on(Backend::opencl, chain_, input_.view(), {.device = device}), expected_);
@@ -75,10 +77,14 @@ TEST_F(OpenCl, WorksInTheCallersQueueAndBuffers) {
     source.upload(input_.view());
     Filter(parse_chain(chain_), input_.shape(), {.backend = Backend::opencl, .device = device}).run(source, target);
     std::vector<std::uint8_t> rows(stride * 41);
-    ASSERT_EQ(cl().clEnqueueReadBuffer(queue.get(), memory.get(), CL_TRUE, 0, rows.size(), rows.data(), 0, nullptr, nullptr), CL_SUCCESS);
+    ASSERT_EQ(
+        cl().clEnqueueReadBuffer(queue.get(), memory.get(), CL_TRUE, 0, rows.size(), rows.data(), 0, nullptr, nullptr),
+        CL_SUCCESS);
     EXPECT_TRUE(is_same(samples_of({rows.data(), input_.shape(), stride}), expected_));
-    EXPECT_THAT(error_of([&] { std::ignore = DeviceImage::wrap(device, memory.get(), input_.shape(), 2 * stride); }), HasSubstr("cannot hold"));
-    EXPECT_THAT(error_of([&] { std::ignore = DeviceImage::wrap(Device::open(), memory.get(), input_.shape()); }), HasSubstr("context"));
+    EXPECT_THAT(error_of([&] { std::ignore = DeviceImage::wrap(device, memory.get(), input_.shape(), 2 * stride); }),
+                HasSubstr("cannot hold"));
+    EXPECT_THAT(error_of([&] { std::ignore = DeviceImage::wrap(Device::open(), memory.get(), input_.shape()); }),
+                HasSubstr("context"));
 }
 
 TEST_F(OpenCl, LargeImagesGoInBands) {
@@ -103,7 +109,10 @@ TEST_F(OpenCl, AChainDownloadsOnce) {
 TEST_F(OpenCl, TenThousandCallsKeepNoDeviceMemory) {
     const Device device = fresh_device();
     const Image tiny = random_image({9, 9}, random_);
-    const auto call = [&] { std::ignore = apply_chain(parse_chain("convolve -k sharpen"), tiny.view(), {.backend = Backend::opencl, .device = device}); };
+    const auto call = [&] {
+        std::ignore = apply_chain(parse_chain("convolve -k sharpen"), tiny.view(),
+                                  {.backend = Backend::opencl, .device = device});
+    };
     call();
     static int created = 0;
     count = 0;
@@ -117,7 +126,8 @@ TEST_F(OpenCl, TenThousandCallsKeepNoDeviceMemory) {
 }
 
 TEST_F(OpenCl, RecoversFromEachFailedAllocation) {
-    api().clCreateBuffer = [](cl_context context, cl_mem_flags flags, std::size_t size, void* host, cl_int* status) -> cl_mem {
+    api().clCreateBuffer = [](cl_context context, cl_mem_flags flags, std::size_t size, void* host,
+                              cl_int* status) -> cl_mem {
         *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return count-- == 0 ? nullptr : real.clCreateBuffer(context, flags, size, host, status);
     };
@@ -138,7 +148,8 @@ TEST_F(OpenCl, RecoversFromAFailedBuild) {
 }
 
 TEST_F(OpenCl, NamesALimitOfTheDevice) {
-    api().clGetKernelWorkGroupInfo = [](cl_kernel, cl_device_id, cl_kernel_work_group_info, std::size_t, void* answer, std::size_t*) {
+    api().clGetKernelWorkGroupInfo = [](cl_kernel, cl_device_id, cl_kernel_work_group_info, std::size_t, void* answer,
+                                        std::size_t*) {
         *static_cast<std::size_t*>(answer) = 16;
         return cl_int{CL_SUCCESS};
     };
@@ -148,7 +159,9 @@ TEST_F(OpenCl, NamesALimitOfTheDevice) {
 TEST_F(OpenCl, CachesProgramsOnDisk) {
     namespace fs = std::filesystem;
     const fs::path folder = fs::temp_directory_path() / ("halation-cache-" + std::to_string(getpid()));
-    api().clCreateProgramWithSource = [](auto... arguments) { return ++count, real.clCreateProgramWithSource(arguments...); };
+    api().clCreateProgramWithSource = [](auto... arguments) {
+        return ++count, real.clCreateProgramWithSource(arguments...);
+    };
     const auto builds_from_source = [&](const fs::path& cache) {
         const char* before = std::getenv("HALATION_CACHE");
         const std::optional<std::string> saved = before != nullptr ? std::optional(before) : std::nullopt;

@@ -52,7 +52,9 @@ InFolder::~InFolder() {
 }
 
 Outcome InFolder::shell(const std::string& command) const {
-    save(root_ / "command", fmt::format("set -eo pipefail\nexport SOURCE='{}' BUILD='{}'\nPATH=$BUILD/bin:'{}':$PATH\n{}\n", HALATION_SOURCE, HALATION_BUILD, HALATION_TOOLS, command));
+    save(root_ / "command",
+         fmt::format("set -eo pipefail\nexport SOURCE='{}' BUILD='{}'\nPATH=$BUILD/bin:'{}':$PATH\n{}\n",
+                     HALATION_SOURCE, HALATION_BUILD, HALATION_TOOLS, command));
     const int status = std::system("bash ../command </dev/null >../out 2>../err");
     return {WEXITSTATUS(status), contents_of(root_ / "out"), contents_of(root_ / "err")};
 }

@@ -20,7 +20,8 @@ constexpr std::byte untouched{0xA5};
 
 Random::Random() {
     const char* seed = std::getenv("HALATION_SEED");
-    const std::string name = std::string(::testing::UnitTest::GetInstance()->current_test_info()->name()) + (seed != nullptr ? seed : "");
+    const std::string name =
+        std::string(::testing::UnitTest::GetInstance()->current_test_info()->name()) + (seed != nullptr ? seed : "");
     std::seed_seq sequence(name.begin(), name.end());
     engine_.seed(sequence);
 }
@@ -29,13 +30,18 @@ std::string Random::kernel(int width, int height, double least, double most, boo
     std::string text;
     for (int cell = 0; cell < width * height; ++cell) {
         const double weight = real(least, most);
-        text += fmt::format("{}{}", cell == 0 ? "" : cell % width == 0 ? ";" : ",", whole ? std::round(weight) : weight);
+        text += fmt::format("{}{}",
+                            cell == 0           ? ""
+                            : cell % width == 0 ? ";"
+                                                : ",",
+                            whole ? std::round(weight) : weight);
     }
     return text;
 }
 
 GuardedImage::GuardedImage(const Shape& shape, Random& random) {
-    const std::size_t stride = shape.row_bytes() + random.integer(0, 1) * random.integer(1, 9) * sample_bytes(shape.type);
+    const std::size_t stride =
+        shape.row_bytes() + random.integer(0, 1) * random.integer(1, 9) * sample_bytes(shape.type);
     const std::size_t bytes = stride * (shape.height - 1) + shape.row_bytes();
     const std::size_t usable = (bytes / page + 1) * page;
     mapped_bytes_ = usable + 2 * page;
@@ -52,7 +58,9 @@ GuardedImage::~GuardedImage() {
     for (int y = 0; y < view_.shape.height; ++y) {
         std::fill_n(row_of(view_, y), view_.shape.row_bytes(), untouched);
     }
-    EXPECT_TRUE(std::all_of(mapping_ + page, mapping_ + mapped_bytes_ - page, [](std::byte byte) { return byte == untouched; })) << "bytes outside the image were written";
+    EXPECT_TRUE(std::all_of(mapping_ + page, mapping_ + mapped_bytes_ - page, [](std::byte byte) {
+        return byte == untouched;
+    })) << "bytes outside the image were written";
     munmap(mapping_, mapped_bytes_);
 }
 
@@ -80,7 +88,8 @@ Image random_image(const Shape& shape, Random& random) {
 Image image_of(const Samples& samples, SampleType type) {
     Image image({samples.width, samples.height, samples.channels, type});
     io::with_sample_type(type, [&]<typename Sample>(Sample) {
-        std::ranges::transform(samples.values, static_cast<Sample*>(image.data()), [](double value) { return static_cast<Sample>(value); });
+        std::ranges::transform(samples.values, static_cast<Sample*>(image.data()),
+                               [](double value) { return static_cast<Sample>(value); });
     });
     return image;
 }
@@ -105,14 +114,18 @@ Samples run_on(Backend backend, const std::string& chain, const ConstImageView& 
 
 ::testing::AssertionResult is_near(const Samples& actual, const Samples& truth, SampleType type, double tolerance) {
     if (actual.width != truth.width || actual.height != truth.height || actual.channels != truth.channels) {
-        return ::testing::AssertionFailure() << fmt::format("the size is {}x{}x{}, not {}x{}x{}", actual.width, actual.height, actual.channels, truth.width, truth.height, truth.channels);
+        return ::testing::AssertionFailure()
+               << fmt::format("the size is {}x{}x{}, not {}x{}x{}", actual.width, actual.height, actual.channels,
+                              truth.width, truth.height, truth.channels);
     }
     for (std::size_t at = 0; at < truth.values.size(); ++at) {
         const double value = actual.values[at];
         const double wanted = rounded(truth.values[at], type);
         if (!(std::abs(value - wanted) <= tolerance) && value != wanted && !(std::isnan(value) && std::isnan(wanted))) {
             const std::size_t pixel = at / truth.channels;
-            return ::testing::AssertionFailure() << fmt::format("({}, {}) channel {} is {}, not {}", pixel % truth.width, pixel / truth.width, at % truth.channels, value, truth.values[at]);
+            return ::testing::AssertionFailure()
+                   << fmt::format("({}, {}) channel {} is {}, not {}", pixel % truth.width, pixel / truth.width,
+                                  at % truth.channels, value, truth.values[at]);
         }
     }
     return ::testing::AssertionSuccess();

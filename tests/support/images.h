@@ -50,10 +50,12 @@ void fill(const ImageView& image, Random& random);
 [[nodiscard]] std::vector<Backend> tested_backends();
 
 /// Also asserts that the backend ran.
-[[nodiscard]] Samples run_on(Backend backend, const std::string& chain, const ConstImageView& input, Options options = {});
+[[nodiscard]] Samples run_on(Backend backend, const std::string& chain, const ConstImageView& input,
+                             Options options = {});
 
 /// Each sample lies within `tolerance` of the truth as `type` holds it. NaN equals NaN.
-[[nodiscard]] ::testing::AssertionResult is_near(const Samples& actual, const Samples& truth, SampleType type, double tolerance);
+[[nodiscard]] ::testing::AssertionResult is_near(const Samples& actual, const Samples& truth, SampleType type,
+                                                 double tolerance);
 [[nodiscard]] inline ::testing::AssertionResult is_same(const Samples& actual, const Samples& expected) {
     return is_near(actual, expected, SampleType::f32, 0);
 }

@@ -19,7 +19,9 @@ int source_of(int at, int size, Border border) {
         }
         const int edge = border == Border::symmetric ? 1 : 0;
         const int mirrored = at < 0 ? -at - edge : 2 * size - 2 + edge - at;
-        at = border == Border::wrap ? at + (at < 0 ? size : -size) : border == Border::clamp || size == 1 ? std::clamp(at, 0, size - 1) : mirrored;
+        at = border == Border::wrap                 ? at + (at < 0 ? size : -size)
+             : border == Border::clamp || size == 1 ? std::clamp(at, 0, size - 1)
+                                                    : mirrored;
     }
     return at;
 }
@@ -44,7 +46,8 @@ Samples padded(const Samples& image, const Mask& mask, const Stage& stage) {
             const int from_x = source_of(x - mask.anchor.x, image.width, stage.border);
             const int from_y = source_of(y - mask.anchor.y, image.height, stage.border);
             for (int channel = 0; channel < image.channels; ++channel) {
-                result.at(x, y, channel) = from_x < 0 || from_y < 0 ? stage.border_value : image.at(from_x, from_y, channel);
+                result.at(x, y, channel) =
+                    from_x < 0 || from_y < 0 ? stage.border_value : image.at(from_x, from_y, channel);
             }
         }
     }
@@ -60,7 +63,8 @@ Samples correlate(const Samples& image, const Mask& mask) {
     const int row = result.width * result.channels;
     for (int y = 0; y < result.height; ++y) {
         for (int cell = 0; cell < mask.width * mask.height; ++cell) {
-            const double* from = &image.values[((y + cell / mask.width) * image.width + cell % mask.width) * image.channels];
+            const double* from =
+                &image.values[((y + cell / mask.width) * image.width + cell % mask.width) * image.channels];
             for (int at = 0; at < row; ++at) {
                 result.values[y * row + at] += mask.weights[cell] * from[at];
             }
@@ -93,7 +97,8 @@ Mask gaussian(const GaussianBlur& blur, bool is_u8) {
 Mask mask_of(const Stage& stage, bool is_u8) {
     if (const auto* convolve = std::get_if<Convolve>(&stage.filter)) {
         const Kernel& kernel = convolve->kernel;
-        Mask mask{kernel.width, kernel.height, kernel.anchor.value_or(Anchor{kernel.width / 2, kernel.height / 2}), kernel.weights};
+        Mask mask{kernel.width, kernel.height, kernel.anchor.value_or(Anchor{kernel.width / 2, kernel.height / 2}),
+                  kernel.weights};
         mask.divisor = convolve->normalize && sum_of(mask.weights) != 0 ? sum_of(mask.weights) : kernel.divisor;
         if (!convolve->correlate) {
             std::ranges::reverse(mask.weights);
@@ -102,8 +107,12 @@ Mask mask_of(const Stage& stage, bool is_u8) {
         return mask;
     }
     if (const auto* box = std::get_if<BoxBlur>(&stage.filter)) {
-        return {box->width, box->height, {box->width / 2, box->height / 2}, std::vector<double>(box->width, 1),
-                std::vector<double>(box->height, 1), 1.0 * box->width * box->height};
+        return {box->width,
+                box->height,
+                {box->width / 2, box->height / 2},
+                std::vector<double>(box->width, 1),
+                std::vector<double>(box->height, 1),
+                1.0 * box->width * box->height};
     }
     const auto* blur = std::get_if<GaussianBlur>(&stage.filter);
     return gaussian(blur != nullptr ? *blur : GaussianBlur{std::get<Sharpen>(stage.filter).sigma}, is_u8);
@@ -116,14 +125,16 @@ double decoded(double value, double white) {
 
 double encoded(double value, double white) {
     const double level = std::abs(value) / white;
-    return std::copysign(white * (level <= 0.0031308 ? level * 12.92 : 1.055 * std::pow(level, 1 / 2.4) - 0.055), value);
+    return std::copysign(white * (level <= 0.0031308 ? level * 12.92 : 1.055 * std::pow(level, 1 / 2.4) - 0.055),
+                         value);
 }
 
 /// Decodes the first `colours` channels and multiplies them by alpha, as the flags say.
 void prepare(Samples& image, int colours, bool linear, bool weighted, double white) {
     for (std::size_t at = 0; at < image.values.size(); ++at) {
         if (const auto channel = static_cast<int>(at % image.channels); channel < colours) {
-            image.values[at] = (linear ? decoded(image.values[at], white) : image.values[at]) * (weighted ? image.values[at - channel + colours] : 1);
+            image.values[at] = (linear ? decoded(image.values[at], white) : image.values[at]) *
+                               (weighted ? image.values[at - channel + colours] : 1);
         }
     }
 }
@@ -134,7 +145,8 @@ Samples linear_stage(const Samples& input, const Stage& stage, bool is_u8, doubl
     const auto* convolve = std::get_if<Convolve>(&stage.filter);
     Alpha alpha = input.channels % 2 == 0 ? stage.alpha : Alpha::separate;
     if (alpha == Alpha::automatic) {
-        const bool has_negative = std::ranges::any_of(mask.weights, [&](double weight) { return weight / mask.divisor < 0; });
+        const bool has_negative =
+            std::ranges::any_of(mask.weights, [&](double weight) { return weight / mask.divisor < 0; });
         alpha = has_negative || sharpen != nullptr ? Alpha::keep : Alpha::weighted;
     }
     const int colours = input.channels - (alpha == Alpha::separate ? 0 : 1);
@@ -148,13 +160,16 @@ Samples linear_stage(const Samples& input, const Stage& stage, bool is_u8, doubl
             const auto own = [&](int channel) { return source.at(x + mask.anchor.x, y + mask.anchor.y, channel); };
             const double alpha_sum = result.at(x, y, input.channels - 1);
             for (int channel = 0; channel < colours; ++channel) {
-                double value = alpha == Alpha::weighted ? result.at(x, y, channel) * total / (alpha_sum * mask.divisor) : result.at(x, y, channel) / mask.divisor;
+                double value = alpha == Alpha::weighted ? result.at(x, y, channel) * total / (alpha_sum * mask.divisor)
+                                                        : result.at(x, y, channel) / mask.divisor;
                 if (sharpen != nullptr) {
                     const double detail = own(channel) - value;
                     value = own(channel) + (std::abs(detail) >= sharpen->threshold ? sharpen->amount * detail : 0);
                 }
                 value += convolve != nullptr ? convolve->kernel.bias : 0;
-                result.at(x, y, channel) = alpha == Alpha::weighted && alpha_sum == 0 ? 0 : stage.linear ? encoded(value, white) : value;
+                result.at(x, y, channel) = alpha == Alpha::weighted && alpha_sum == 0 ? 0
+                                           : stage.linear                             ? encoded(value, white)
+                                                                                      : value;
             }
             if (alpha != Alpha::separate) {
                 result.at(x, y, colours) = alpha == Alpha::keep ? own(colours) : alpha_sum / total;
@@ -166,7 +181,9 @@ Samples linear_stage(const Samples& input, const Stage& stage, bool is_u8, doubl
 
 Samples gradient_stage(const Samples& input, const Stage& stage, double white) {
     const auto& gradient = std::get<Gradient>(stage.filter);
-    const std::vector<double> smoothing = std::array<std::vector<double>, 4>{{{1, 2, 1}, {3, 10, 3}, {1, 1, 1}, {0, 1, 0}}}.at(static_cast<std::size_t>(gradient.op));
+    const std::vector<double> smoothing =
+        std::array<std::vector<double>, 4>{{{1, 2, 1}, {3, 10, 3}, {1, 1, 1}, {0, 1, 0}}}.at(
+            static_cast<std::size_t>(gradient.op));
     const Mask across{3, 3, {1, 1}, {-1, 0, 1}, smoothing};
     const bool has_alpha = input.channels % 2 == 0 && stage.alpha != Alpha::separate;
     const bool weighted = has_alpha && stage.alpha != Alpha::keep;
@@ -184,12 +201,14 @@ Samples gradient_stage(const Samples& input, const Stage& stage, double white) {
             const auto slope = [&](const Samples& slopes) {
                 const double* at = &slopes.values[pixel * input.channels];
                 const double unit = weighted ? white : 1;
-                return gradient.per_channel || colours < 3 ? at[channel] / unit : (299 * at[0] + 587 * at[1] + 114 * at[2]) / (1000 * unit);
+                return gradient.per_channel || colours < 3 ? at[channel] / unit
+                                                           : (299 * at[0] + 587 * at[1] + 114 * at[2]) / (1000 * unit);
             };
             const double x = slope(along_x);
             const double y = slope(along_y);
             for (const Gradient::Component component : gradient.components) {
-                const double value = std::array{std::hypot(x, y), x, y, std::atan2(y, x)}.at(static_cast<std::size_t>(component));
+                const double value =
+                    std::array{std::hypot(x, y), x, y, std::atan2(y, x)}.at(static_cast<std::size_t>(component));
                 *out++ = stage.linear && component != Gradient::Component::angle ? encoded(value, white) : value;
             }
         }
@@ -203,7 +222,8 @@ Samples samples_of(const ConstImageView& image) {
     Samples samples{image.shape.width, image.shape.height, image.shape.channels};
     io::with_sample_type(image.shape.type, [&]<typename Sample>(Sample) {
         for (int y = 0; y < samples.height; ++y) {
-            std::copy_n(reinterpret_cast<const Sample*>(row_of(image, y)), samples.width * samples.channels, &samples.at(0, y, 0));
+            std::copy_n(reinterpret_cast<const Sample*>(row_of(image, y)), samples.width * samples.channels,
+                        &samples.at(0, y, 0));
         }
     });
     return samples;
@@ -217,7 +237,9 @@ double white_of(SampleType type) {
 
 double rounded(double value, SampleType type) {
     const bool is_signed = type == SampleType::i16 || type == SampleType::i32;
-    return type == SampleType::f32 ? value : std::clamp(std::floor(value + 0.5), is_signed ? -white_of(type) - 1 : 0, white_of(type));
+    return type == SampleType::f32
+               ? value
+               : std::clamp(std::floor(value + 0.5), is_signed ? -white_of(type) - 1 : 0, white_of(type));
 }
 
 Samples reference(const Chain& chain, const ConstImageView& input) {
@@ -225,7 +247,8 @@ Samples reference(const Chain& chain, const ConstImageView& input) {
     const double white = white_of(input.shape.type);
     for (const Stage& stage : chain) {
         const bool is_u8 = &stage == &chain.front() && input.shape.type == SampleType::u8;
-        samples = std::holds_alternative<Gradient>(stage.filter) ? gradient_stage(samples, stage, white) : linear_stage(samples, stage, is_u8, white);
+        samples = std::holds_alternative<Gradient>(stage.filter) ? gradient_stage(samples, stage, white)
+                                                                 : linear_stage(samples, stage, is_u8, white);
     }
     return samples;
 }

@@ -15,8 +15,9 @@ using ::testing::HasSubstr;
 const Kernel clean{3, 2, {1, -2.5, 3, 4, 0.05, 6}};
 
 TEST(KernelText, InlineSpellings) {
-    for (const char* text : {"1,-2.5,3;4,0.05,6", "1 -2.5 3; 4 5e-2 +6", "1\t\u22122.5\t3\n4\t.05\t6 # comment", "[1 -2.5 3; 4 0.05 6]",
-                             "[[ 1.  -2.5  3. ]\n [ 4.   0.05\n 6. ]]", "array([[1, -2.5, 3],\n       [4, 0.05, 6]], dtype=float32)", "3x2: 1,-2.5,3 4,0.05,6"}) {
+    for (const char* text : {"1,-2.5,3;4,0.05,6", "1 -2.5 3; 4 5e-2 +6", "1\t\u22122.5\t3\n4\t.05\t6 # comment",
+                             "[1 -2.5 3; 4 0.05 6]", "[[ 1.  -2.5  3. ]\n [ 4.   0.05\n 6. ]]",
+                             "array([[1, -2.5, 3],\n       [4, 0.05, 6]], dtype=float32)", "3x2: 1,-2.5,3 4,0.05,6"}) {
         EXPECT_EQ(parse_kernel(text), clean) << text;
     }
 }
@@ -44,27 +45,38 @@ TEST(KernelText, HeadersAndFractions) {
 }
 
 TEST(KernelText, ErrorsGiveFilePlaceAndCause) {
-    for (const auto& [text, place, cause] : std::vector<std::array<std::string, 3>>{
-             {"1 2 3\n4 5\n", "row 2, column 3", "has 2 cells"},
-             {"1,2\n3,four\n", "row 2, column 2", "four"},
-             {"1,nan\n3,4\n", "row 1, column 2", "not a finite number"},
-             {"1,,2\n3,4,5\n", "row 1, column 2", "empty"},
-             {"1,2\n3,#DIV/0!\n", "row 2, column 2", "#DIV/0!"},
-             {"1/0\n", "row 1, column 1", "divides by 0"},
-             {"0,5\t0,25\n0,5\t0,25\n", "row 1", "decimal commas"},
-             {"\xFF\xFE\x31\0"s, "", "UTF-16"},
-             {"# nothing\n", "", "no numbers"}}) {
+    for (const auto& [text, place, cause] :
+         std::vector<std::array<std::string, 3>>{{"1 2 3\n4 5\n", "row 2, column 3", "has 2 cells"},
+                                                 {"1,2\n3,four\n", "row 2, column 2", "four"},
+                                                 {"1,nan\n3,4\n", "row 1, column 2", "not a finite number"},
+                                                 {"1,,2\n3,4,5\n", "row 1, column 2", "empty"},
+                                                 {"1,2\n3,#DIV/0!\n", "row 2, column 2", "#DIV/0!"},
+                                                 {"1/0\n", "row 1, column 1", "divides by 0"},
+                                                 {"0,5\t0,25\n0,5\t0,25\n", "row 1", "decimal commas"},
+                                                 {"\xFF\xFE\x31\0"s, "", "UTF-16"},
+                                                 {"# nothing\n", "", "no numbers"}}) {
         const std::string contents = text;
-        EXPECT_THAT(error_of([&] { std::ignore = parse_kernel_file(contents, "k.txt"); }), AllOf(HasSubstr("k.txt: " + place), HasSubstr(cause)));
+        EXPECT_THAT(error_of([&] { std::ignore = parse_kernel_file(contents, "k.txt"); }),
+                    AllOf(HasSubstr("k.txt: " + place), HasSubstr(cause)));
     }
 }
 
 TEST(KernelText, BlursSumToOneAndDerivativesToZero) {
-    for (const auto& [name, sum] : std::vector<std::pair<std::string, double>>{
-             {"identity", 1}, {"sharpen", 1}, {"emboss", 1}, {"box:4", 1}, {"gaussian:1.3", 1}, {"disk:2.5", 1}, {"motion:9,33", 1},
-             {"laplacian", 0}, {"sobel-x", 0}, {"sobel-y", 0}, {"log:1.4", 0}, {"dog:1,1.6", 0}}) {
+    for (const auto& [name, sum] : std::vector<std::pair<std::string, double>>{{"identity", 1},
+                                                                               {"sharpen", 1},
+                                                                               {"emboss", 1},
+                                                                               {"box:4", 1},
+                                                                               {"gaussian:1.3", 1},
+                                                                               {"disk:2.5", 1},
+                                                                               {"motion:9,33", 1},
+                                                                               {"laplacian", 0},
+                                                                               {"sobel-x", 0},
+                                                                               {"sobel-y", 0},
+                                                                               {"log:1.4", 0},
+                                                                               {"dog:1,1.6", 0}}) {
         const Kernel kernel = parse_kernel(name);
-        EXPECT_NEAR(std::accumulate(kernel.weights.begin(), kernel.weights.end(), 0.0) / kernel.divisor, sum, 1e-12) << name;
+        EXPECT_NEAR(std::accumulate(kernel.weights.begin(), kernel.weights.end(), 0.0) / kernel.divisor, sum, 1e-12)
+            << name;
     }
     EXPECT_THAT(error_of([] { std::ignore = parse_kernel("disk:600"); }), HasSubstr("limit of 1025"));
     EXPECT_THAT(error_of([] { std::ignore = parse_kernel("dog:1"); }), HasSubstr("dog:S1,S2"));
@@ -84,7 +96,8 @@ TEST_F(KernelFiles, ArraysAndImages) {
 }
 
 TEST(ChainText, QuotesAsAShellDoes) {
-    const Chain chain = parse_chain(R"(convolve -k '1 2;3 4' --anchor=0,1|convolve -k -1,0,1 --border "wrap" | blur --box 3x5)");
+    const Chain chain =
+        parse_chain(R"(convolve -k '1 2;3 4' --anchor=0,1|convolve -k -1,0,1 --border "wrap" | blur --box 3x5)");
     ASSERT_EQ(chain.size(), 3);
     EXPECT_EQ(std::get<Convolve>(chain[0].filter).kernel, (Kernel{2, 2, {1, 2, 3, 4}, Anchor{0, 1}}));
     EXPECT_THAT(std::get<Convolve>(chain[1].filter).kernel.weights, ElementsAre(-1, 0, 1));
@@ -93,10 +106,19 @@ TEST(ChainText, QuotesAsAShellDoes) {
 }
 
 TEST(ChainText, ErrorsNameTheCause) {
-    for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
-             {"blur --sigma 1 |", "empty stage"}, {"blurr", "is no stage"}, {"blur --sigma", "needs a value"}, {"blur --sigma 1 --sigma 2", "twice"},
-             {"convolve -k '1", "never closed"}, {"blur --sigma 1 --backend cpu", "does not take"}, {"blur --sigma 501", "500"}, {"blur --sigma 1 --border mirror", "symmetric"},
-             {"blur --sigma 1 --border reflect", "reflect101"}, {"edges --low 3", "--high"}, {"gradient | ramp", "ramp"}, {"convolve -k 1 --divisor 0", "--divisor"}}) {
+    for (const auto& [text, cause] :
+         std::vector<std::pair<std::string, std::string>>{{"blur --sigma 1 |", "empty stage"},
+                                                          {"blurr", "is no stage"},
+                                                          {"blur --sigma", "needs a value"},
+                                                          {"blur --sigma 1 --sigma 2", "twice"},
+                                                          {"convolve -k '1", "never closed"},
+                                                          {"blur --sigma 1 --backend cpu", "does not take"},
+                                                          {"blur --sigma 501", "500"},
+                                                          {"blur --sigma 1 --border mirror", "symmetric"},
+                                                          {"blur --sigma 1 --border reflect", "reflect101"},
+                                                          {"edges --low 3", "--high"},
+                                                          {"gradient | ramp", "ramp"},
+                                                          {"convolve -k 1 --divisor 0", "--divisor"}}) {
         const std::string chain = text;
         EXPECT_THAT(error_of([&] { Filter(parse_chain(chain), {8, 8}); }), HasSubstr(cause)) << text;
     }

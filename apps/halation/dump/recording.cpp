@@ -23,7 +23,10 @@ std::string number_of(const std::vector<std::byte>& bytes, std::string_view type
     if (type.starts_with('u')) {
         return std::to_string(as(std::uint64_t{}));
     }
-    return std::to_string(bytes.size() == 8 ? as(std::int64_t{}) : bytes.size() == 4 ? as(std::int32_t{}) : bytes.size() == 2 ? as(std::int16_t{}) : as(std::int8_t{}));
+    return std::to_string(bytes.size() == 8   ? as(std::int64_t{})
+                          : bytes.size() == 4 ? as(std::int32_t{})
+                          : bytes.size() == 2 ? as(std::int16_t{})
+                                              : as(std::int8_t{}));
 }
 
 }  // namespace
@@ -45,7 +48,9 @@ std::string Recorder::source_to_build(const std::string& program, std::string_vi
         say("note", fmt::format("there is no {}, so the built-in source of that program runs", edited.string()));
     }
     std::erase_if(recording_.programs, [&](const BuiltProgram& failed) { return failed.name == program; });
-    return recording_.programs.emplace_back(BuiltProgram{program, is_edited ? read_text_file(edited) : std::string(embedded)}).source;
+    return recording_.programs
+        .emplace_back(BuiltProgram{program, is_edited ? read_text_file(edited) : std::string(embedded)})
+        .source;
 }
 
 void Recorder::built(const std::string& /*program*/, const std::string& options, double milliseconds) {
@@ -58,7 +63,8 @@ void Recorder::created(int /*buffer*/, std::size_t bytes) {
 }
 
 void Recorder::transferred(const opencl::Transfer& transfer) {
-    recording_.events.emplace_back(Copy{transfer.to_device, transfer.buffer, transfer.what, transfer.bytes.size(), data_bytes_, transfer.milliseconds});
+    recording_.events.emplace_back(Copy{transfer.to_device, transfer.buffer, transfer.what, transfer.bytes.size(),
+                                        data_bytes_, transfer.milliseconds});
     if (data_) {
         data_->write(transfer.bytes.data(), transfer.bytes.size());
         data_bytes_ += transfer.bytes.size();
@@ -76,11 +82,14 @@ void Recorder::commit_data() {
 }
 
 std::vector<ShownArgument> shown_arguments(const Recording& recording, const opencl::Launch& launch) {
-    const std::vector<inspect::KernelSignature> kernels = inspect::kernel_signatures(recording.program(launch.program).source);
+    const std::vector<inspect::KernelSignature> kernels =
+        inspect::kernel_signatures(recording.program(launch.program).source);
     const auto kernel = std::ranges::find(kernels, launch.kernel, &inspect::KernelSignature::name);
     std::vector<ShownArgument> shown;
     for (std::size_t index = 0; index <= launch.arguments.size(); ++index) {
-        const inspect::Parameter parameter = kernel != kernels.end() && index < kernel->parameters.size() ? kernel->parameters[index] : inspect::Parameter{};
+        const inspect::Parameter parameter = kernel != kernels.end() && index < kernel->parameters.size()
+                                                 ? kernel->parameters[index]
+                                                 : inspect::Parameter{};
         const opencl::Launch::Argument* argument = index < launch.arguments.size() ? &launch.arguments[index] : nullptr;
         shown.push_back({parameter.name, parameter.type, parameter.address_space,
                          argument == nullptr ? fmt::format("{} bytes", launch.local_bytes)

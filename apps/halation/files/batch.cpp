@@ -29,7 +29,8 @@ int filter_batch(const Job& job, std::span<const std::string> inputs, const std:
         name = job.format.empty() ? name : name.replace_extension(job.format);
         outputs.push_back(fs::path(directory) / name);
         if (const auto [earlier, is_new] = source_of.emplace(name, input); !is_new) {
-            throw Error(Error::Kind::usage, fmt::format("{} and {} would both be written to {}", earlier->second, input, outputs.back()));
+            throw Error(Error::Kind::usage,
+                        fmt::format("{} and {} would both be written to {}", earlier->second, input, outputs.back()));
         }
     }
     if (std::error_code error; !fs::create_directories(directory, error) && error) {

@@ -35,7 +35,9 @@ Types choose_types(const Job& job, SampleType input, io::Format format) {
         return {natural, natural, false};
     }
     const bool is_ramp = has_stage<Ramp>(job.chain);
-    const SampleType stored = holds_type(format, f32) ? f32 : holds_type(format, u16) && input != u8 && !is_ramp ? u16 : u8;
+    const SampleType stored = holds_type(format, f32)                              ? f32
+                              : holds_type(format, u16) && input != u8 && !is_ramp ? u16
+                                                                                   : u8;
     const bool is_gradient = natural == f32 && has_stage<Gradient>(job.chain);
     const bool has_view = job.options.view != View::automatic && job.options.view != View::raw;
     if (is_gradient || has_view) {
@@ -44,13 +46,15 @@ Types choose_types(const Job& job, SampleType input, io::Format format) {
     return {natural, stored, natural != i16 && natural != i32};
 }
 
-int stored_channels(const io::Header& header, io::Format format, std::string_view extension, const std::string& output) {
+int stored_channels(const io::Header& header, io::Format format, std::string_view extension,
+                    const std::string& output) {
     const int channels = header.shape.channels;
     if (holds_alpha(format) || (channels % 2 == 0 && header.channels_are_data)) {
         return channels;
     }
     if (extension == "pgm" && channels >= 3) {
-        throw Error(Error::Kind::usage, fmt::format("{}: PGM holds grey, but the result is colour; write .ppm", output));
+        throw Error(Error::Kind::usage,
+                    fmt::format("{}: PGM holds grey, but the result is colour; write .ppm", output));
     }
     return channels >= 3 || extension == "ppm" ? 3 : 1;
 }
@@ -73,12 +77,15 @@ io::Header result_header(const Job& job, const io::Header& input, Chain& chain) 
     return header;
 }
 
-void run_job(const Job& job, io::Reader* reader, const io::Header& input, const std::string& output, bool shows_progress) {
+void run_job(const Job& job, io::Reader* reader, const io::Header& input, const std::string& output,
+             bool shows_progress) {
     const Stopwatch stopwatch;
-    std::string extension = lower_case(job.format.empty() ? std::filesystem::path(output).extension().string() : job.format);
+    std::string extension =
+        lower_case(job.format.empty() ? std::filesystem::path(output).extension().string() : job.format);
     extension.erase(0, extension.starts_with('.') ? 1 : 0);
     const bool keeps_format = output == "-" && extension.empty() && reader != nullptr;
-    const io::Format format = keeps_format ? reader->format : io::format_by_extension(extension, job.format.empty() ? output : "--format");
+    const io::Format format =
+        keeps_format ? reader->format : io::format_by_extension(extension, job.format.empty() ? output : "--format");
 
     Chain chain = job.chain;
     io::Header header = result_header(job, input, chain);

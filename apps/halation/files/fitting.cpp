@@ -44,7 +44,8 @@ ConstImageView Fitting::apply(ConstImageView rows) {
     io::with_sample_type(from_.type, [&]<typename From>(From) {
         io::with_sample_type(to_.type, [&]<typename To>(To) {
             for (int y = 0; y < rows.shape.height; ++y) {
-                convert_row(reinterpret_cast<const From*>(row_of(rows, y)), reinterpret_cast<To*>(row_of(fitted_.view(), y)));
+                convert_row(reinterpret_cast<const From*>(row_of(rows, y)),
+                            reinterpret_cast<To*>(row_of(fitted_.view(), y)));
             }
         });
     });
@@ -54,11 +55,14 @@ ConstImageView Fitting::apply(ConstImageView rows) {
 std::vector<std::string> Fitting::notes(std::string_view format) const {
     std::vector<std::string> said;
     if (from_.type != to_.type) {
-        const auto range = [](SampleType type) { return type == SampleType::f32 ? "0..1" : type == SampleType::u8 ? "0..255" : "0..65535"; };
-        said.push_back(fmt::format("{} cannot hold {}, so {}{}", format, name_of(from_.type),
-                                   maps_range_ ? fmt::format("{} was mapped to {} ({})", range(from_.type), range(to_.type), name_of(to_.type))
-                                               : fmt::format("the numbers were stored as {}", name_of(to_.type)),
-                                   clipped_ > 0 ? fmt::format("; {} samples were clipped (try --view normalize)", clipped_) : ""));
+        const auto range = [](SampleType type) {
+            return type == SampleType::f32 ? "0..1" : type == SampleType::u8 ? "0..255" : "0..65535";
+        };
+        said.push_back(fmt::format(
+            "{} cannot hold {}, so {}{}", format, name_of(from_.type),
+            maps_range_ ? fmt::format("{} was mapped to {} ({})", range(from_.type), range(to_.type), name_of(to_.type))
+                        : fmt::format("the numbers were stored as {}", name_of(to_.type)),
+            clipped_ > 0 ? fmt::format("; {} samples were clipped (try --view normalize)", clipped_) : ""));
     }
     if (from_.channels % 2 == 0 && to_.channels % 2 == 1) {
         said.push_back(fmt::format("{} has no alpha, so the image was composited over white", format));

@@ -11,7 +11,8 @@ namespace halation::files {
 /// Makes a filter's result fit a format that lacks its type or its alpha.
 class Fitting {
 public:
-    /// With `maps_range`, white stays white; otherwise the numbers stay. Alpha that `to` lacks is composited over white.
+    /// With `maps_range`, white stays white; otherwise the numbers stay. Alpha that `to` lacks is composited over
+    /// white.
     Fitting(const Shape& from, const Shape& to, bool maps_range) : from_(from), to_(to), maps_range_(maps_range) {}
 
     /// The result is valid until the next call.

@@ -14,16 +14,19 @@ namespace halation::files {
 namespace {
 
 std::string describe_kernel(const Stage& stage, bool input_is_u8) {
-    if (std::holds_alternative<Gradient>(stage.filter) || std::holds_alternative<Edges>(stage.filter) || std::holds_alternative<Ramp>(stage.filter)) {
+    if (std::holds_alternative<Gradient>(stage.filter) || std::holds_alternative<Edges>(stage.filter) ||
+        std::holds_alternative<Ramp>(stage.filter)) {
         return "";
     }
     const LinearFilter filter = linear_filter_of(stage, input_is_u8);
     const Window& window = filter.window;
-    std::string text = fmt::format("kernel: {} as it lies on the image, output at cell {},{}, divisor {:g}, bias {:g}, border {}\n", filter.size(),
-                                   -window.left, -window.top, filter.divisor, filter.bias, name_of(window.border));
+    std::string text =
+        fmt::format("kernel: {} as it lies on the image, output at cell {},{}, divisor {:g}, bias {:g}, border {}\n",
+                    filter.size(), -window.left, -window.top, filter.divisor, filter.bias, name_of(window.border));
     const auto add_row = [&](std::span<const double> weights) {
         constexpr std::size_t most_shown = 16;
-        text += fmt::format("  {:.6g}{}\n", fmt::join(weights.first(std::min(weights.size(), most_shown)), " "), weights.size() > most_shown ? " ..." : "");
+        text += fmt::format("  {:.6g}{}\n", fmt::join(weights.first(std::min(weights.size(), most_shown)), " "),
+                            weights.size() > most_shown ? " ..." : "");
     };
     if (filter.cells.empty()) {
         add_row(filter.row);
@@ -43,12 +46,15 @@ void hint_at_washed_out_kernels(const Job& job) {
     for (std::size_t index = 0; index < job.chain.size(); ++index) {
         const auto* convolve = std::get_if<Convolve>(&job.chain[index].filter);
         const bool is_rescaled = job.options.view != View::automatic && job.options.view != View::raw;
-        if (convolve == nullptr || convolve->normalize || is_rescaled || job.written.at(index).flags.contains("--divisor")) {
+        if (convolve == nullptr || convolve->normalize || is_rescaled ||
+            job.written.at(index).flags.contains("--divisor")) {
             continue;
         }
         const double sum = total(convolve->kernel.weights) / convolve->kernel.divisor;
         if ((sum >= 1.5 || sum <= -0.5) && convolve->kernel.bias == 0 && !said.test_and_set()) {
-            say("hint", fmt::format("the kernel sums to {:g}, which washes the image out; add --normalize, or --divisor 1 if that is meant", sum));
+            say("hint", fmt::format("the kernel sums to {:g}, which washes the image out; add --normalize, or "
+                                    "--divisor 1 if that is meant",
+                                    sum));
         }
     }
 }
@@ -63,13 +69,14 @@ void describe_run(const Job& job, const Shape& input, const Filter& filter, cons
     text.resize(text.size() - 2);
     text += fmt::format("backend: {}\n", name_of(report.backend));
     if (job.options.device) {
-        text += fmt::format("device: {}\nopencl: build {:.1f} ms, upload {:.1f} ms, kernels {:.1f} ms, download {:.1f} ms\n",
-                            job.options.device->info().name, report.build_ms, report.upload_ms, report.kernel_ms, report.download_ms);
+        text += fmt::format(
+            "device: {}\nopencl: build {:.1f} ms, upload {:.1f} ms, kernels {:.1f} ms, download {:.1f} ms\n",
+            job.options.device->info().name, report.build_ms, report.upload_ms, report.kernel_ms, report.download_ms);
     } else {
         text += fmt::format("device: the processor, {} thread{}\n", report.threads, report.threads == 1 ? "" : "s");
     }
-    text += fmt::format("times: read {:.1f} ms, filter {:.1f} ms, write {:.1f} ms, overlapping within {:.1f} ms\n", times.read_ms,
-                        report.total_ms, times.write_ms, total_ms);
+    text += fmt::format("times: read {:.1f} ms, filter {:.1f} ms, write {:.1f} ms, overlapping within {:.1f} ms\n",
+                        times.read_ms, report.total_ms, times.write_ms, total_ms);
     std::fputs(text.c_str(), stderr);
 }
 

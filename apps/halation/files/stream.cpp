@@ -19,7 +19,8 @@ struct Band {
 std::vector<Band> plan_bands(const Filter& filter, int input_height, std::size_t row_bytes, std::size_t band_bytes) {
     const int height = filter.output_shape().height;
     const int least = filter.band_rows();
-    const int rows = least * static_cast<int>(std::clamp<std::size_t>(band_bytes / (row_bytes * least), 1, height / least + 1));
+    const int rows =
+        least * static_cast<int>(std::clamp<std::size_t>(band_bytes / (row_bytes * least), 1, height / least + 1));
     std::vector<Band> bands;
     for (int top = 0, end = 0; top < height; top += rows) {
         const Rows output{top, std::min(rows, height - top)};
@@ -46,7 +47,9 @@ public:
         }
     }
 
-    ImageView operator[](std::size_t band) { return rows_of(images_.at(band % 2).view(), {0, (bands_[band].*part_).count}); }
+    ImageView operator[](std::size_t band) {
+        return rows_of(images_.at(band % 2).view(), {0, (bands_[band].*part_).count});
+    }
 
 private:
     const std::vector<Band>& bands_;
@@ -56,10 +59,11 @@ private:
 
 }  // namespace
 
-StreamTimes stream(io::Reader* reader, const Filter& filter, const std::function<void(ConstImageView)>& write, int threads,
-                   std::size_t band_bytes) {
+StreamTimes stream(io::Reader* reader, const Filter& filter, const std::function<void(ConstImageView)>& write,
+                   int threads, std::size_t band_bytes) {
     const Shape input_shape = reader != nullptr ? reader->header.shape : Shape{1, 1};
-    const std::vector<Band> bands = plan_bands(filter, input_shape.height, std::max(input_shape.row_bytes(), filter.output_shape().row_bytes()), band_bytes);
+    const std::vector<Band> bands = plan_bands(
+        filter, input_shape.height, std::max(input_shape.row_bytes(), filter.output_shape().row_bytes()), band_bytes);
     BandBuffers inputs(input_shape, bands, &Band::input);
     BandBuffers outputs(filter.output_shape(), bands, &Band::output);
     StreamTimes times;
@@ -75,8 +79,10 @@ StreamTimes stream(io::Reader* reader, const Filter& filter, const std::function
         times.read_ms += stopwatch.milliseconds();
     };
     const auto filter_band = [&](std::size_t index) {
-        const Report report = filter.run_band(inputs[index], bands[index].input.first, outputs[index], bands[index].output.first);
-        for (const auto part : {&Report::total_ms, &Report::build_ms, &Report::upload_ms, &Report::kernel_ms, &Report::download_ms}) {
+        const Report report =
+            filter.run_band(inputs[index], bands[index].input.first, outputs[index], bands[index].output.first);
+        for (const auto part :
+             {&Report::total_ms, &Report::build_ms, &Report::upload_ms, &Report::kernel_ms, &Report::download_ms}) {
             times.filter.*part += report.*part;
         }
         times.filter.backend = report.backend;

@@ -16,7 +16,7 @@ struct StreamTimes {
 
 /// Decodes, filters and encodes in bands: while one is filtered, the next is read and the one before is written.
 /// `reader` is null for a ramp.
-StreamTimes stream(io::Reader* reader, const Filter& filter, const std::function<void(ConstImageView)>& write, int threads,
-                   std::size_t band_bytes);
+StreamTimes stream(io::Reader* reader, const Filter& filter, const std::function<void(ConstImageView)>& write,
+                   int threads, std::size_t band_bytes);
 
 }  // namespace halation::files

@@ -22,7 +22,8 @@ using namespace opencl;  // NOLINT(google-build-using-namespace)
 constexpr int reported_failure = 73;
 
 std::string_view address_space_of(cl_kernel kernel, cl_uint index) {
-    switch (query<cl_kernel_arg_address_qualifier>(cl().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER)) {
+    switch (query<cl_kernel_arg_address_qualifier>(cl().clGetKernelArgInfo, kernel, index,
+                                                   CL_KERNEL_ARG_ADDRESS_QUALIFIER)) {
         case CL_KERNEL_ARG_ADDRESS_GLOBAL:
             return "__global";
         case CL_KERNEL_ARG_ADDRESS_LOCAL:
@@ -38,10 +39,12 @@ void print_kernel(cl_program program, cl_device_id device, const std::string& na
     const Owned<cl_kernel> owned = create("looking for " + name, cl().clCreateKernel, program, name.c_str());
     cl_kernel kernel = owned.get();
     const auto ask = cl().clGetKernelWorkGroupInfo;
-    fmt::print("\nkernel {}\n  work-group limit: {} items\n  private memory: {} bytes an item\n"
-               "  local memory: {} bytes, and what each launch gives the __local argument\n",
-               name, query<std::size_t>(ask, kernel, device, CL_KERNEL_WORK_GROUP_SIZE), query<cl_ulong>(ask, kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE),
-               query<cl_ulong>(ask, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE));
+    fmt::print(
+        "\nkernel {}\n  work-group limit: {} items\n  private memory: {} bytes an item\n"
+        "  local memory: {} bytes, and what each launch gives the __local argument\n",
+        name, query<std::size_t>(ask, kernel, device, CL_KERNEL_WORK_GROUP_SIZE),
+        query<cl_ulong>(ask, kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE),
+        query<cl_ulong>(ask, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE));
     for (cl_uint index = 0; index < query<cl_uint>(cl().clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS); ++index) {
         fmt::print("  argument {:<3}{:<11}{:<9}{}\n", index, address_space_of(kernel, index),
                    query<std::string>(cl().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME),
@@ -52,13 +55,17 @@ void print_kernel(cl_program program, cl_device_id device, const std::string& na
 void check_here(const ProgramSource& program, const CheckRequest& request) {
     const Context context(find_device(request.device), nullptr);
     const Stopwatch stopwatch;
-    const Build build = build_from_source(context.handle(), context.device(), program.source,
-                                          build_options(context.device()) + (request.prints_facts ? " -cl-kernel-arg-info" : ""));
+    const Build build =
+        build_from_source(context.handle(), context.device(), program.source,
+                          build_options(context.device()) + (request.prints_facts ? " -cl-kernel-arg-info" : ""));
     if (!build.program) {
-        throw Error(Error::Kind::device, fmt::format("the OpenCL program {} does not build on {}; the driver's log follows\n{}", program.name, context.info().name, build.log));
+        throw Error(Error::Kind::device,
+                    fmt::format("the OpenCL program {} does not build on {}; the driver's log follows\n{}",
+                                program.name, context.info().name, build.log));
     }
     if (request.prints_facts) {
-        fmt::print("program {} builds on {} in {:.0f} ms\nlog: {}\n", program.name, context.info().name, stopwatch.milliseconds(), build.log.empty() ? "empty" : build.log);
+        fmt::print("program {} builds on {} in {:.0f} ms\nlog: {}\n", program.name, context.info().name,
+                   stopwatch.milliseconds(), build.log.empty() ? "empty" : build.log);
         for (const KernelSignature& kernel : kernel_signatures(program.source)) {
             print_kernel(build.program.get(), context.device(), kernel.name);
         }
@@ -90,11 +97,14 @@ bool check_in_child(const ProgramSource& program, const CheckRequest& request) {
     }
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) != child) {
-        throw Error(Error::Kind::device, fmt::format("cannot start a process to build {} in: {}", program.name, std::strerror(errno)));
+        throw Error(Error::Kind::device,
+                    fmt::format("cannot start a process to build {} in: {}", program.name, std::strerror(errno)));
     }
     if (WIFSIGNALED(status) || (WEXITSTATUS(status) != 0 && WEXITSTATUS(status) != reported_failure)) {
-        throw Error(Error::Kind::device, fmt::format("the OpenCL driver crashed while building {}: {}", program.name,
-                                                     WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : fmt::format("exit status {}", WEXITSTATUS(status))));
+        throw Error(Error::Kind::device,
+                    fmt::format("the OpenCL driver crashed while building {}: {}", program.name,
+                                WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                                                    : fmt::format("exit status {}", WEXITSTATUS(status))));
     }
     return status == 0;
 }

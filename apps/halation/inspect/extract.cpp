@@ -15,14 +15,17 @@ constexpr std::string_view marker = "/*OpenCL C";
 
 std::string why_none(std::string_view bytes, bool is_text) {
     if (bytes.find(stub_kernel) != npos) {
-        return "it has only Halide's empty _at_least_one_kernel, so nothing is scheduled on the GPU; call gpu_tile() on a Func";
+        return "it has only Halide's empty _at_least_one_kernel, so nothing is scheduled on the GPU; call gpu_tile() "
+               "on a Func";
     }
     if (!is_text && bytes.find("halide_opencl_") != npos) {
         return "it has Halide's opencl runtime, but no Func has a GPU schedule; call gpu_tile() on one";
     }
     const bool is_from_halide = !is_text && bytes.find("halide_") != npos;
-    return fmt::format("{}a pipeline has kernels only with opencl in its target (such as target=host-opencl) and a GPU "
-                       "schedule (gpu_tile() on a Func)", is_from_halide ? "" : "it does not seem to come from Halide, and ");
+    return fmt::format(
+        "{}a pipeline has kernels only with opencl in its target (such as target=host-opencl) and a GPU "
+        "schedule (gpu_tile() on a Func)",
+        is_from_halide ? "" : "it does not seem to come from Halide, and ");
 }
 
 }  // namespace
@@ -32,7 +35,8 @@ std::vector<ProgramSource> extract_programs(std::string_view bytes, std::string_
     std::vector<ProgramSource> programs;
     // Text may hold several programs too, as `inspect` prints them.
     for (std::size_t start = is_text ? 0 : bytes.find(marker); start < bytes.size();) {
-        const std::size_t next = bytes.find(marker, (is_text ? std::min(bytes.find(marker, start), bytes.size()) : start) + 1);
+        const std::size_t next =
+            bytes.find(marker, (is_text ? std::min(bytes.find(marker, start), bytes.size()) : start) + 1);
         const std::string source(bytes.substr(start, std::min(next, bytes.find('\0', start)) - start));
         if (!kernel_signatures(source).empty() && std::ranges::count(programs, source, &ProgramSource::source) == 0) {
             programs.push_back({std::filesystem::path(file_name).stem(), source});

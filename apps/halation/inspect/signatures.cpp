@@ -41,7 +41,8 @@ std::vector<KernelSignature> kernel_signatures(std::string_view source) {
             std::string& space = spaces[tokens[at + 1].text];
             space = at >= 2 && tokens[at - 2] == "else" ? space + " or " + tokens[at + 2].text : tokens[at + 2].text;
         }
-        if ((tokens[at] == "__kernel" || tokens[at] == "kernel") && tokens[at + 1] == "void" && tokens[at + 3] == "(" && tokens[at + 2] != stub_kernel) {
+        if ((tokens[at] == "__kernel" || tokens[at] == "kernel") && tokens[at + 1] == "void" && tokens[at + 3] == "(" &&
+            tokens[at + 2] != stub_kernel) {
             KernelSignature& kernel = kernels.emplace_back(KernelSignature{tokens[at + 2].text, {}});
             const std::size_t end = closing_bracket(tokens, at + 3);
             for (std::size_t first = at += 4; at <= end && at < tokens.size(); ++at) {

@@ -16,7 +16,9 @@ bool is_name_part(char c) {
 }
 
 Token first_token(std::string_view text) {
-    const auto take = [&](Token::Kind kind, std::size_t length) { return Token{kind, std::string(text.substr(0, length))}; };
+    const auto take = [&](Token::Kind kind, std::size_t length) {
+        return Token{kind, std::string(text.substr(0, length))};
+    };
     if (text.starts_with("//")) {
         return take(Token::Kind::comment, text.find('\n'));
     }
@@ -27,9 +29,11 @@ Token first_token(std::string_view text) {
     std::size_t length = 1;
     if (is_number || is_name_part(text[0])) {
         const auto continues_number = [&](char c, char before) {
-            return c == '.' || ((c == '+' || c == '-') && std::string_view("eEpP").find(before) != std::string_view::npos);
+            return c == '.' ||
+                   ((c == '+' || c == '-') && std::string_view("eEpP").find(before) != std::string_view::npos);
         };
-        while (length < text.size() && (is_name_part(text[length]) || (is_number && continues_number(text[length], text[length - 1])))) {
+        while (length < text.size() &&
+               (is_name_part(text[length]) || (is_number && continues_number(text[length], text[length - 1])))) {
             ++length;
         }
         return take(is_number ? Token::Kind::number : Token::Kind::name, length);
@@ -40,7 +44,8 @@ Token first_token(std::string_view text) {
         }
         return take(Token::Kind::symbol, length + 1);
     }
-    for (const std::string_view symbol : {"<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "->"}) {
+    for (const std::string_view symbol : {"<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++",
+                                          "--",  "+=",  "-=", "*=", "/=", "%=", "&=", "|=", "^=", "->"}) {
         if (text.starts_with(symbol)) {
             return take(Token::Kind::symbol, symbol.size());
         }
@@ -69,14 +74,17 @@ std::string joined(std::span<const Token> tokens) {
 }
 
 bool is_type_name(std::string_view name) {
-    constexpr auto scalars = std::to_array<std::string_view>({"bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"});
+    constexpr auto scalars = std::to_array<std::string_view>(
+        {"bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"});
     return std::ranges::count(scalars, name.substr(0, name.find_last_not_of("0123456789") + 1)) != 0;
 }
 
 std::size_t closing_bracket(std::span<const Token> tokens, std::size_t open) {
     int depth = 0;
     for (std::size_t at = open; at < tokens.size(); ++at) {
-        depth += tokens[at] == "(" || tokens[at] == "[" || tokens[at] == "{" ? 1 : tokens[at] == ")" || tokens[at] == "]" || tokens[at] == "}" ? -1 : 0;
+        depth += tokens[at] == "(" || tokens[at] == "[" || tokens[at] == "{"   ? 1
+                 : tokens[at] == ")" || tokens[at] == "]" || tokens[at] == "}" ? -1
+                                                                               : 0;
         if (depth == 0) {
             return at;
         }

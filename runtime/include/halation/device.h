@@ -56,7 +56,8 @@ public:
     /// Packed rows whose samples start out undefined.
     DeviceImage(const Device& device, const Shape& shape);
     /// Retains the caller's `cl_mem`, a buffer of the device's context. A `row_stride` of 0 means packed rows.
-    [[nodiscard]] static DeviceImage wrap(const Device& device, _cl_mem* memory, const Shape& shape, std::size_t row_stride = 0);
+    [[nodiscard]] static DeviceImage wrap(const Device& device, _cl_mem* memory, const Shape& shape,
+                                          std::size_t row_stride = 0);
 
     [[nodiscard]] const Shape& shape() const { return shape_; }
     /// Both return when the copy is complete.

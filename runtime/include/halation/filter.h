@@ -69,7 +69,8 @@ public:
     [[nodiscard]] std::string describe() const;
 
     /// The views may overlap.
-    Report run(ConstImageView input, ImageView output) const;  // NOLINT(modernize-use-nodiscard): the report is optional.
+    Report run(ConstImageView input,
+               ImageView output) const;  // NOLINT(modernize-use-nodiscard): the report is optional.
     /// For `opencl`, with both images on the filter's device. Returns when the result is complete.
     Report run(const DeviceImage& input, DeviceImage& output) const;
 

@@ -11,15 +11,17 @@ constexpr int unary = 50;
 
 /// 0 for what is no binary operator.
 int precedence_of(const Token& token) {
-    static const std::map<std::string, int> levels = {{"*", 13}, {"/", 13}, {"%", 13}, {"+", 12}, {"-", 12}, {"<<", 11}, {">>", 11},
-                                                      {"<", 10}, {"<=", 10}, {">", 10}, {">=", 10}, {"==", 9}, {"!=", 9}, {"&", 8},
-                                                      {"^", 7},  {"|", 6},  {"&&", 5}, {"||", 4}, {"?", 3},  {":", 3},  {",", 1}};
+    static const std::map<std::string, int> levels = {
+        {"*", 13}, {"/", 13},  {"%", 13}, {"+", 12},  {"-", 12}, {"<<", 11}, {">>", 11},
+        {"<", 10}, {"<=", 10}, {">", 10}, {">=", 10}, {"==", 9}, {"!=", 9},  {"&", 8},
+        {"^", 7},  {"|", 6},   {"&&", 5}, {"||", 4},  {"?", 3},  {":", 3},   {",", 1}};
     const auto found = levels.find(token.text);
     return found == levels.end() ? 0 : found->second;
 }
 
 bool is_cast(std::span<const Token> tokens, std::size_t open) {
-    return open + 2 < tokens.size() && tokens[open] == "(" && is_type_name(tokens[open + 1].text) && tokens[open + 2] == ")";
+    return open + 2 < tokens.size() && tokens[open] == "(" && is_type_name(tokens[open + 1].text) &&
+           tokens[open + 2] == ")";
 }
 
 /// Whether the token before `at` ends an operand, which makes an operator at `at` a binary one.
@@ -36,7 +38,8 @@ int loosest_operator(std::span<const Token> tokens) {
         if (tokens[at] == "(" || tokens[at] == "[") {
             const std::size_t close = closing_bracket(tokens, at);
             // A bracket at the start with an operand after it is a cast.
-            const bool casts = at == 0 && close + 1 < tokens.size() && tokens[close + 1] != "[" && (is_cast(tokens, 0) || precedence_of(tokens[close + 1]) == 0);
+            const bool casts = at == 0 && close + 1 < tokens.size() && tokens[close + 1] != "[" &&
+                               (is_cast(tokens, 0) || precedence_of(tokens[close + 1]) == 0);
             loosest = std::min(loosest, casts ? unary : primary);
             at = close;
         } else if (tokens[at].kind == Token::Kind::symbol && tokens[at] != ".") {
@@ -81,7 +84,9 @@ std::string call_type(std::span<const Token> call, const Types& types) {
 std::string type_of(std::span<const Token> expression, const Types& types) {
     const std::size_t size = expression.size();
     if (size <= 2) {
-        return size == 2 && expression[0] == "!" && operand_type(expression.last(1), types) == "bool" ? "bool" : operand_type(expression, types);
+        return size == 2 && expression[0] == "!" && operand_type(expression.last(1), types) == "bool"
+                   ? "bool"
+                   : operand_type(expression, types);
     }
     const int loosest = loosest_operator(expression);
     if (loosest == unary) {
@@ -89,29 +94,38 @@ std::string type_of(std::span<const Token> expression, const Types& types) {
     }
     if (loosest == primary && closing_bracket(expression, 1) == size - 1) {
         const std::string pointer = operand_type(expression.first(1), types);
-        return expression[1] == "(" ? call_type(expression, types) : pointer.ends_with('*') ? pointer.substr(0, pointer.size() - 1) : "";
+        return expression[1] == "("     ? call_type(expression, types)
+               : pointer.ends_with('*') ? pointer.substr(0, pointer.size() - 1)
+                                        : "";
     }
     if (loosest == primary) {
         // ((__local float *)name)[index]
-        const auto star = static_cast<std::size_t>(std::ranges::find(expression, "*", &Token::text) - expression.begin());
-        const bool is_element = star >= 3 && star + 4 < size && expression[1] == "(" && expression[star + 3] == ")" && closing_bracket(expression, star + 4) == size - 1;
+        const auto star =
+            static_cast<std::size_t>(std::ranges::find(expression, "*", &Token::text) - expression.begin());
+        const bool is_element = star >= 3 && star + 4 < size && expression[1] == "(" && expression[star + 3] == ")" &&
+                                closing_bracket(expression, star + 4) == size - 1;
         return is_element && is_type_name(expression[star - 1].text) ? expression[star - 1].text : "";
     }
     const std::size_t middle = expression[0] == "-" ? 2 : 1;
     const std::string left = promoted(operand_type(expression.first(middle), types));
-    const bool are_alike = left == promoted(operand_type(expression.subspan(middle + 1), types)) && is_type_name(left) && left.back() > '9';
+    const bool are_alike = left == promoted(operand_type(expression.subspan(middle + 1), types)) &&
+                           is_type_name(left) && left.back() > '9';
     const bool compares = loosest == 10 || loosest == 9 || loosest == 5 || loosest == 4;
     return !are_alike ? "" : compares ? "bool" : left;
 }
 
 bool has_no_effects(std::span<const Token> expression) {
-    static const std::set<std::string> pure = {"min", "max", "abs", "abs_diff", "fabs", "clamp", "select", "floor", "ceil", "trunc", "rint",
-                                               "sqrt", "sqrt_f32", "abs_f32", "floor_f32", "float_from_bits", "get_group_id", "get_local_id"};
+    static const std::set<std::string> pure = {
+        "min",   "max",  "abs",  "abs_diff", "fabs",    "clamp",     "select",          "floor",        "ceil",
+        "trunc", "rint", "sqrt", "sqrt_f32", "abs_f32", "floor_f32", "float_from_bits", "get_group_id", "get_local_id"};
     for (std::size_t at = 0; at < expression.size(); ++at) {
         const std::string& text = expression[at].text;
-        const bool writes = text == "++" || text == "--" || text == ";" || text == "{" || text == "volatile" || (text.ends_with('=') && precedence_of(expression[at]) == 0);
-        const bool is_call = expression[at].kind == Token::Kind::name && at + 1 < expression.size() && expression[at + 1] == "(";
-        if (writes || (is_call && !pure.contains(text) && !text.starts_with("convert_") && !text.starts_with("as_") && !text.starts_with("vload"))) {
+        const bool writes = text == "++" || text == "--" || text == ";" || text == "{" || text == "volatile" ||
+                            (text.ends_with('=') && precedence_of(expression[at]) == 0);
+        const bool is_call =
+            expression[at].kind == Token::Kind::name && at + 1 < expression.size() && expression[at + 1] == "(";
+        if (writes || (is_call && !pure.contains(text) && !text.starts_with("convert_") && !text.starts_with("as_") &&
+                       !text.starts_with("vload"))) {
             return false;
         }
     }
@@ -120,7 +134,8 @@ bool has_no_effects(std::span<const Token> expression) {
 
 bool reads_memory(std::span<const Token> expression) {
     for (std::size_t at = 0; at < expression.size(); ++at) {
-        if (expression[at] == "[" || expression[at] == "->" || expression[at].text.starts_with("vload") || (expression[at] == "*" && !follows_operand(expression, at))) {
+        if (expression[at] == "[" || expression[at] == "->" || expression[at].text.starts_with("vload") ||
+            (expression[at] == "*" && !follows_operand(expression, at))) {
             return true;
         }
     }
@@ -135,16 +150,19 @@ void substitute(Tokens& statement, std::size_t at, Tokens expression) {
     const bool closes = after == ")" || after == "]" || after == "," || after == ";";
     // Brackets stay around shifts, bit operations and comparisons, whose order few readers know by heart.
     const bool is_arithmetic = own >= precedence_of({Token::Kind::symbol, "+"});
-    const bool fits_left = opens || (is_arithmetic && precedence_of(before) != 0 && follows_operand(statement, at - 1) && own > precedence_of(before));
+    const bool fits_left = opens || (is_arithmetic && precedence_of(before) != 0 &&
+                                     follows_operand(statement, at - 1) && own > precedence_of(before));
     const bool fits_right = closes || (is_arithmetic && precedence_of(after) != 0 && own >= precedence_of(after));
-    const bool would_join = expression.front().kind == Token::Kind::symbol && before.kind == Token::Kind::symbol && !opens && statement[at].space_before.empty();
+    const bool would_join = expression.front().kind == Token::Kind::symbol && before.kind == Token::Kind::symbol &&
+                            !opens && statement[at].space_before.empty();
     if (own != primary && (own <= 1 || !fits_left || !fits_right || would_join)) {
         expression.front().space_before.clear();
         expression.insert(expression.begin(), {Token::Kind::symbol, "("});
         expression.push_back({Token::Kind::symbol, ")"});
     }
     expression.front().space_before = statement[at].space_before;
-    statement.insert(statement.erase(statement.begin() + static_cast<std::ptrdiff_t>(at)), expression.begin(), expression.end());
+    statement.insert(statement.erase(statement.begin() + static_cast<std::ptrdiff_t>(at)), expression.begin(),
+                     expression.end());
 }
 
 }  // namespace halation::inspect

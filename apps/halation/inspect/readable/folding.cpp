@@ -45,7 +45,8 @@ public:
             Tokens& line = lines_[index];
             if (defines_temporary(line)) {
                 fold(index);
-            } else if (line.size() == 8 && line[0] == "int" && line[3] == "get_local_id" && has_no_effects(value_of(line).subspan(1)) && names_[line[1].text].using_lines.empty()) {
+            } else if (line.size() == 8 && line[0] == "int" && line[3] == "get_local_id" &&
+                       has_no_effects(value_of(line).subspan(1)) && names_[line[1].text].using_lines.empty()) {
                 line.clear();
             }
         }
@@ -68,18 +69,25 @@ private:
                 continue;
             }
             name.using_lines.push_back(index);
-            const bool is_assigned = after.ends_with('=') && after != "==" && after != "!=" && after != "<=" && after != ">=";
-            const bool is_address = before == "&" && (at < 2 || (line[at - 2].kind == Token::Kind::symbol && line[at - 2] != "]"));
+            const bool is_assigned =
+                after.ends_with('=') && after != "==" && after != "!=" && after != "<=" && after != ">=";
+            const bool is_address =
+                before == "&" && (at < 2 || (line[at - 2].kind == Token::Kind::symbol && line[at - 2] != "]"));
             const bool is_stepped = after == "++" || after == "--" || before == "++" || before == "--";
             // A loop's counter is constant within its body.
-            const bool is_counter = is_stepped && line[0] == "for" && !name.declaring_lines.empty() && name.declaring_lines.back() == index;
-            name.may_change |= is_assigned || is_address || (is_stepped && !is_counter) || after == "." || before.empty() || after.empty() || line[0] == "#";
+            const bool is_counter =
+                is_stepped && line[0] == "for" && !name.declaring_lines.empty() && name.declaring_lines.back() == index;
+            name.may_change |= is_assigned || is_address || (is_stepped && !is_counter) || after == "." ||
+                               before.empty() || after.empty() || line[0] == "#";
         }
         const bool is_definition = defines_temporary(line) && has_no_effects(value_of(line));
-        is_inert_.push_back(is_definition || std::ranges::all_of(line, [](const Token& token) { return token.kind == Token::Kind::comment; }));
+        is_inert_.push_back(is_definition || std::ranges::all_of(line, [](const Token& token) {
+                                return token.kind == Token::Kind::comment;
+                            }));
         // Types are read now, while each line is still one operation.
         needs_cast_.push_back(is_definition && type_of(value_of(line), types_) != line[0].text);
-        multiplies_.push_back(is_definition && line[0].text.find_first_of("fdh") == 0 && std::ranges::count(line, "*", &Token::text) != 0 && !reads_memory(value_of(line)));
+        multiplies_.push_back(is_definition && line[0].text.find_first_of("fdh") == 0 &&
+                              std::ranges::count(line, "*", &Token::text) != 0 && !reads_memory(value_of(line)));
     }
 
     /// Whether the value would be the same on line `to`.
@@ -91,13 +99,17 @@ private:
                 continue;
             }
             is_stable = is_stable && !name->second.may_change;
-            if (std::ranges::any_of(name->second.declaring_lines, [&](std::size_t line) { return line > from && line <= to; })) {
+            if (std::ranges::any_of(name->second.declaring_lines,
+                                    [&](std::size_t line) { return line > from && line <= to; })) {
                 return false;
             }
         }
         const Tokens& user = lines_[to];
-        const bool is_one_statement = user[0] == "if" ? closing_bracket(user, 1) + 1 == user.size() : user[0] != "for" && user[0] != "while" && std::ranges::count(user, ";", &Token::text) == 1;
-        return is_stable || (is_one_statement && std::all_of(&is_inert_[from], &is_inert_[to], [](char inert) { return inert != 0; }));
+        const bool is_one_statement = user[0] == "if" ? closing_bracket(user, 1) + 1 == user.size()
+                                                      : user[0] != "for" && user[0] != "while" &&
+                                                            std::ranges::count(user, ";", &Token::text) == 1;
+        return is_stable || (is_one_statement &&
+                             std::all_of(&is_inert_[from], &is_inert_[to], [](char inert) { return inert != 0; }));
     }
 
     void fold(std::size_t index) {
@@ -120,8 +132,10 @@ private:
             const Tokens& user = lines_[use];
             // Within one expression, a compiler may fuse a float product with a sum, which rounds differently.
             const bool is_whole_argument = user.size() == 8 && user[3].text.starts_with("convert_int");
-            const bool is_whole_store = !defines_temporary(user) && user.size() > 3 && user[user.size() - 3] == "=" && user[0] != "float";
-            if (use <= index || !can_move(value, index, use) || (multiplies_[index] && !is_whole_argument && !is_whole_store) ||
+            const bool is_whole_store =
+                !defines_temporary(user) && user.size() > 3 && user[user.size() - 3] == "=" && user[0] != "float";
+            if (use <= index || !can_move(value, index, use) ||
+                (multiplies_[index] && !is_whole_argument && !is_whole_store) ||
                 (!is_literal && final_length(user) + final_length(value) > longest_folded_line)) {
                 return;
             }

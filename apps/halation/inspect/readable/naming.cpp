@@ -46,12 +46,15 @@ std::string shorter(const std::string& name) {
 
 bool is_reserved(const std::string& name) {
     static const std::set<std::string> words = {
-        "auto", "break", "case", "complex", "const", "constant", "continue", "default", "do", "else", "enum", "extern", "false", "for",
-        "generic", "global", "goto", "if", "imaginary", "inline", "kernel", "local", "pipe", "private", "quad", "read_only", "read_write",
-        "register", "restrict", "return", "signed", "sizeof", "static", "struct", "switch", "true", "typedef", "typeof", "asm", "uniform",
-        "union", "unsigned", "vec_step", "void", "volatile", "while", "write_only"};
+        "auto",   "break",     "case",       "complex",  "const",    "constant", "continue",  "default",
+        "do",     "else",      "enum",       "extern",   "false",    "for",      "generic",   "global",
+        "goto",   "if",        "imaginary",  "inline",   "kernel",   "local",    "pipe",      "private",
+        "quad",   "read_only", "read_write", "register", "restrict", "return",   "signed",    "sizeof",
+        "static", "struct",    "switch",     "true",     "typedef",  "typeof",   "asm",       "uniform",
+        "union",  "unsigned",  "vec_step",   "void",     "volatile", "while",    "write_only"};
     // Capitals and "cl_" may be a driver's macros.
-    return words.contains(name) || is_type_name(name) || name.ends_with("_t") || name.starts_with("cl_") || name[0] < 'a' || name[0] > 'z';
+    return words.contains(name) || is_type_name(name) || name.ends_with("_t") || name.starts_with("cl_") ||
+           name[0] < 'a' || name[0] > 'z';
 }
 
 }  // namespace
@@ -64,7 +67,8 @@ void shorten_names(std::vector<Tokens>& lines, const std::vector<std::string>& p
         for (std::size_t at = 0; at < line.size(); ++at) {
             (line[0] == "#" ? in_macros : taken).insert(line[at].text);
             // Only at the start of a line or of a loop, so that the name is sure to be the kernel's own.
-            if (at > 0 && is_type_name(line[at - 1].text) && line[at].kind == Token::Kind::name && (at == 1 || (at == 3 && line[0] == "for"))) {
+            if (at > 0 && is_type_name(line[at - 1].text) && line[at].kind == Token::Kind::name &&
+                (at == 1 || (at == 3 && line[0] == "for"))) {
                 declared.push_back(line[at].text);
             }
         }
@@ -72,7 +76,8 @@ void shorten_names(std::vector<Tokens>& lines, const std::vector<std::string>& p
     std::map<std::string, std::string> renamed;
     for (const std::string& name : declared) {
         const std::string candidate = shorter(name);
-        if (!renamed.contains(name) && !in_macros.contains(name) && !in_macros.contains(candidate) && !is_reserved(candidate) && taken.insert(candidate).second) {
+        if (!renamed.contains(name) && !in_macros.contains(name) && !in_macros.contains(candidate) &&
+            !is_reserved(candidate) && taken.insert(candidate).second) {
             renamed[name] = candidate;
         }
     }
@@ -91,7 +96,8 @@ std::string describe_kernel(std::string_view name) {
     }
     const std::string_view func = name.substr(prefix.size(), stage - prefix.size());
     const std::string_view number = name.substr(stage + 2, name.find('_', stage + 2) - stage - 2);
-    return number == "0" ? fmt::format("Computes the Func '{}'.", func) : fmt::format("Runs update {} of the Func '{}'.", number, func);
+    return number == "0" ? fmt::format("Computes the Func '{}'.", func)
+                         : fmt::format("Runs update {} of the Func '{}'.", number, func);
 }
 
 std::string purpose_of(const Parameter& parameter) {
@@ -99,11 +105,15 @@ std::string purpose_of(const Parameter& parameter) {
         return "memory that a work-group shares; the launch sets its size";
     }
     if (parameter.type.ends_with('*')) {
-        return parameter.address_space.starts_with("__constant") ? "a table in constant memory" : parameter.is_const ? "a buffer that is read" : "a buffer that is written";
+        return parameter.address_space.starts_with("__constant") ? "a table in constant memory"
+               : parameter.is_const                              ? "a buffer that is read"
+                                                                 : "a buffer that is written";
     }
     const std::string& name = parameter.name;
-    for (const auto& [part, meaning] : {std::pair("_stride_", "step between elements"), {"_extent_", "size"}, {"_min_", "first coordinate"}}) {
-        if (const std::size_t at = name.rfind(part); at != npos && at + std::string_view(part).size() + 1 == name.size()) {
+    for (const auto& [part, meaning] :
+         {std::pair("_stride_", "step between elements"), {"_extent_", "size"}, {"_min_", "first coordinate"}}) {
+        if (const std::size_t at = name.rfind(part);
+            at != npos && at + std::string_view(part).size() + 1 == name.size()) {
             return fmt::format("{} in dimension {}, by value", meaning, name.back());
         }
     }

@@ -39,10 +39,12 @@ void write_out_address_spaces(Lines& lines) {
     for (Tokens& line : lines) {
         const bool is_directive = line[0] == "#" && line.size() > 1;
         conditions += !is_directive ? 0 : line[1].text.starts_with("if") ? 1 : line[1] == "endif" ? -1 : 0;
-        if (conditions == 0 && line.size() == 4 && starts_with(line, {"#", "define"}) && line[2].text.starts_with(address_space_macro)) {
+        if (conditions == 0 && line.size() == 4 && starts_with(line, {"#", "define"}) &&
+            line[2].text.starts_with(address_space_macro)) {
             spaces[line[2].text] = line[3].text;
             line.clear();
-        } else if ((line.size() == 3 && starts_with(line, {"#", "undef"}) && spaces.erase(line[2].text) != 0) || line[0].text.starts_with("// Address spaces for")) {
+        } else if ((line.size() == 3 && starts_with(line, {"#", "undef"}) && spaces.erase(line[2].text) != 0) ||
+                   line[0].text.starts_with("// Address spaces for")) {
             line.clear();
         }
         for (Token& token : line) {
@@ -63,7 +65,8 @@ void write_out_floats(Tokens& line) {
         const std::string digits = fmt::format("{}", value);
         if (std::isnormal(value) || bits == 0) {
             const bool needs_brackets = value < 0 && (at == 0 || line[at - 1] != "=");
-            Tokens literal = tokenize(fmt::format(fmt::runtime(needs_brackets ? "({}{}f)" : "{}{}f"), digits, digits.find_first_of(".e") == std::string::npos ? ".0" : ""));
+            Tokens literal = tokenize(fmt::format(fmt::runtime(needs_brackets ? "({}{}f)" : "{}{}f"), digits,
+                                                  digits.find_first_of(".e") == std::string::npos ? ".0" : ""));
             literal.front().space_before = line[at].space_before;
             const auto call = line.begin() + static_cast<std::ptrdiff_t>(at);
             line.insert(line.erase(call, call + 5), literal.begin(), literal.end());
@@ -88,12 +91,15 @@ std::string lay_out(const Lines& body) {
     const Tokens* previous = nullptr;
     for (const Tokens& line : body) {
         depth -= line[0] == "}" ? 1 : 0;
-        const bool follows_head = previous != nullptr && previous->front() != "#" && (previous->back() == ")" || previous->back() == "else");
+        const bool follows_head =
+            previous != nullptr && previous->front() != "#" && (previous->back() == ")" || previous->back() == "else");
         const bool follows_block = previous != nullptr && previous->size() == 1 && previous->front() == "}";
-        const bool continues = line.size() == 1 && ((line[0] == "{" && follows_head) || (line[0] == "else" && follows_block));
+        const bool continues =
+            line.size() == 1 && ((line[0] == "{" && follows_head) || (line[0] == "else" && follows_block));
         text.append(continues ? 0 : 1, '\n').append(continues ? 1 : 4 * std::clamp(depth, 0, 40), ' ');
         text += trimmed(joined(line));
-        depth += static_cast<int>(std::ranges::count(line, "{", &Token::text) - std::count(line.begin() + 1, line.end(), "}"));
+        depth += static_cast<int>(std::ranges::count(line, "{", &Token::text) -
+                                  std::count(line.begin() + 1, line.end(), "}"));
         previous = &line;
     }
     return text + "\n";
@@ -117,7 +123,8 @@ std::string rewrite_kernel(Lines lines, const KernelSignature& signature) {
 
     std::string text = fmt::format("\n// {}\n{}", describe_kernel(signature.name), joined(lines[0]));
     for (std::ptrdiff_t index = 1; index < head; ++index) {
-        text += fmt::format("\n    {:<44} // {}", trimmed(joined(lines[index])), purpose_of(signature.parameters[index - 1]));
+        text += fmt::format("\n    {:<44} // {}", trimmed(joined(lines[index])),
+                            purpose_of(signature.parameters[index - 1]));
     }
     return text + lay_out({lines.begin() + head, lines.end()});
 }
@@ -132,10 +139,12 @@ std::size_t end_of_kernel(const Lines& lines, std::size_t first, std::size_t par
     for (std::size_t index = body; index < lines.size(); ++index) {
         const Tokens& line = lines[index];
         // Conditional or continued lines, and jumps, would break what folding assumes about order.
-        if (line.back() == "\\" || (line[0] == "#" && line.size() > 1 && line[1].text.starts_with("if")) || std::ranges::count(line, "goto", &Token::text) != 0) {
+        if (line.back() == "\\" || (line[0] == "#" && line.size() > 1 && line[1].text.starts_with("if")) ||
+            std::ranges::count(line, "goto", &Token::text) != 0) {
             return first;
         }
-        depth += static_cast<int>(std::ranges::count(line, "{", &Token::text) - std::ranges::count(line, "}", &Token::text));
+        depth +=
+            static_cast<int>(std::ranges::count(line, "{", &Token::text) - std::ranges::count(line, "}", &Token::text));
         if (depth <= 0) {
             return index + 1;
         }
@@ -145,7 +154,8 @@ std::size_t end_of_kernel(const Lines& lines, std::size_t first, std::size_t par
 
 /// The name that a line of Halide's preamble defines, or nothing.
 std::string helper_defined_by(const Tokens& line) {
-    if (line.size() > 2 && line.back() != "\\" && (starts_with(line, {"#", "define"}) || (line[0] == "inline" && line.back() == "}"))) {
+    if (line.size() > 2 && line.back() != "\\" &&
+        (starts_with(line, {"#", "define"}) || (line[0] == "inline" && line.back() == "}"))) {
         return line[2].text;
     }
     return "";
@@ -166,8 +176,10 @@ std::string readable_source(std::string_view source) {
     for (std::size_t index = 0; index < lines.size();) {
         const Tokens& line = lines[index];
         const bool is_kernel = line.size() > 2 && starts_with(line, {"__kernel", "void"});
-        const auto signature = is_kernel ? std::ranges::find(signatures, line[2].text, &KernelSignature::name) : signatures.end();
-        const std::size_t end = signature == signatures.end() ? index : end_of_kernel(lines, index, signature->parameters.size());
+        const auto signature =
+            is_kernel ? std::ranges::find(signatures, line[2].text, &KernelSignature::name) : signatures.end();
+        const std::size_t end =
+            signature == signatures.end() ? index : end_of_kernel(lines, index, signature->parameters.size());
         if (end > index) {
             parts.push_back({rewrite_kernel({&lines[index], &lines[end - 1] + 1}, *signature), ""});
         } else if (line.size() == 1 && line[0].text.starts_with("/*OpenCL C ")) {
