@@ -3,6 +3,8 @@ project(Halation VERSION 1.0.0 LANGUAGES C CXX
         DESCRIPTION "Fast, exact convolution and gradient filters, generated with Halide")
 
 option(HALATION_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HALATION_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(HALATION_FUZZ "Add the libFuzzer target; needs Clang" OFF)
 
 if (PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -27,6 +29,12 @@ include(cmake/Embed.cmake)
 include(GNUInstallDirs)
 
 add_subdirectory(generators)
+# From here on: the generator only runs during the build.
+if (HALATION_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -O1 -g1
+                        -D_GLIBCXX_ASSERTIONS "$<$<BOOL:${HALATION_FUZZ}>:-fsanitize=fuzzer-no-link>")
+    add_link_options(-fsanitize=address,undefined)
+endif ()
 add_subdirectory(runtime)
 add_subdirectory(apps/halation)
 add_subdirectory(apps/compile)

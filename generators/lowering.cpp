@@ -15,6 +15,11 @@ bool implies(const Expr& first, const Expr& second) {
     return implies_as<Internal::LE>(first, second) || implies_as<Internal::LT>(first, second);
 }
 
+bool is_barrier(const Stmt& statement) {
+    const auto* call = statement.as<Internal::Evaluate>();
+    return call != nullptr && Internal::Call::as_intrinsic(call->value, {Internal::Call::gpu_thread_barrier}) != nullptr;
+}
+
 class FinishKernels final : public Internal::IRMutator {
     using IRMutator::visit;
 
@@ -26,6 +31,20 @@ class FinishKernels final : public Internal::IRMutator {
     /// `bound_storage` asserts that its bound is large enough. OpenCL has no assertions, and Halide would warn of each.
     Stmt visit(const Internal::AssertStmt* assertion) override {
         return is_in_kernel_ ? Internal::Evaluate::make(0) : assertion;
+    }
+
+    /// What only served an assertion goes with it: its values, and the test and the barrier around it.
+    Stmt visit(const Internal::LetStmt* let) override {
+        const Stmt body = mutate(let->body);
+        const bool is_dead = is_in_kernel_ && !Internal::stmt_uses_var(body, let->name);
+        return is_dead ? body : Internal::LetStmt::make(let->name, let->value, body);
+    }
+    Stmt visit(const Internal::Block* block) override {
+        const auto* test = block->first.as<Internal::IfThenElse>();
+        const auto* rest = block->rest.as<Internal::Block>();
+        const bool only_asserts = is_in_kernel_ && test != nullptr && !test->else_case.defined() &&
+                                  test->then_case.as<Internal::AssertStmt>() != nullptr;
+        return only_asserts && rest != nullptr && is_barrier(rest->first) ? mutate(rest->rest) : IRMutator::visit(block);
     }
 
     /// Halide tests each row of a tile against the image's end, as `if (a) { store; if (b) { store; ... } }`.

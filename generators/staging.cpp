@@ -23,8 +23,9 @@ Func staged_input(const Context& context, const Source& source, const Margin& ma
     const Expr top =
         tile * context.gpu_rows + context.arguments.integer("first_row") + context.arguments.integer("top");
     const Expr last_column = source.width * source.channels - 1;
-    const Expr is_inside = column >= 0 && column <= last_column && top >= source.first_held_row &&
-                           top + max(rows, batch) - 1 <= source.last_held_row;
+    // One comparison, since Halide would nest a branch for each of several.
+    const Expr is_inside = min(column, last_column - column, top - source.first_held_row,
+                               source.last_held_row - (top + max(rows, batch) - 1)) >= 0;
     const auto load = [&](const Expr& row) {
         return convert(source.samples(unsafe_promise_clamped(column, 0, last_column),
                                       unsafe_promise_clamped(top + row, source.first_held_row, source.last_held_row)));

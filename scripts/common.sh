@@ -44,10 +44,11 @@ install_requirements() {
     fi
 }
 
-# build TARGET...: with the preset "default", in build/.
+# build TARGET...: in build/, or in build-$preset/ where that variable names a CMake preset.
 build() {
     install_requirements requirements.txt --no-deps
     export PATH=$venv/bin:$PATH
-    [[ -f $root/build/build.ninja ]] || cmake -S "$root" --preset default >&2
-    ninja -C "$root/build" "$@" | sed '/^ninja: \(Entering\|no work\)/d' >&2
+    local folder=$root/build${preset:+-$preset}
+    [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "${preset:-default}" >&2
+    ninja -C "$folder" "$@" | sed '/^ninja: \(Entering\|no work\)/d' >&2
 }

@@ -24,8 +24,25 @@ target_compile_definitions(halation_test_folder PRIVATE
     HALATION_SOURCE="${PROJECT_SOURCE_DIR}" HALATION_BUILD="${PROJECT_BINARY_DIR}" HALATION_TOOLS="${tools}")
 add_dependencies(halation_test_folder halation_program)
 
-halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp io/formats_test.cpp text/kernel_text_test.cpp)
+halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp fuzz/parsers.cpp fuzz/samples_test.cpp
+                   io/formats_test.cpp text/kernel_text_test.cpp)
+target_compile_definitions(file_tests PRIVATE HALATION_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/samples")
+halation_add_tests(compile_tests compile/compiled_test.cpp)
+halation_add_tests(consumer_tests compile/consumers_test.cpp)
+target_compile_definitions(consumer_tests PRIVATE HALATION_HALIDE_DIR="${Halide_DIR}")
 halation_add_tests(inspect_tests inspect/every_pipeline_test.cpp inspect/inspect_test.cpp)
-foreach (name IN ITEMS file_tests inspect_tests)
+foreach (name IN ITEMS file_tests compile_tests consumer_tests inspect_tests)
     target_link_libraries(${name} PRIVATE halation_test_folder)
 endforeach ()
+add_dependencies(compile_tests halation_compiler)
+
+# The parsers alone, which need no pipeline.
+file(GLOB_RECURSE rewriter ../apps/halation/inspect/readable/*.cpp)
+add_library(halation_fuzzing OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
+target_include_directories(halation_fuzzing PUBLIC . ../apps/halation)
+if (HALATION_FUZZ)
+    add_executable(fuzzer fuzz/parsers.cpp ${rewriter} ../apps/halation/inspect/extract.cpp
+                          ../apps/halation/inspect/signatures.cpp ../apps/halation/inspect/tokens.cpp)
+    target_link_libraries(fuzzer PRIVATE halation_fuzzing halation_codecs halation_planning)
+    target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif ()

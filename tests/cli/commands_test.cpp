@@ -36,7 +36,7 @@ TEST_F(Commands, PipesAndInPlace) {
 }
 
 TEST_F(Commands, BandsOfAnySizeGiveTheWholeImagesResult) {
-    const Image input = image_of(make_image("in.npy", {50, 700, 3}), u8);
+    const Image input = image_of(make_image("in.npy", {70, 700, 3}), u8);
     for (const char* chain : {"blur --sigma 2", "blur --sigma 9 --border crop", "blur --box 41 --border wrap",
                               "convolve -k disk:15 | sharpen", "edges"}) {
         files::Job job{split_chain(chain), parse_chain(chain), {}, ""};
@@ -92,7 +92,7 @@ TEST_F(Commands, WithoutOpenCl) {
     refuse(without + "halation blur in.png out.png --sigma 1 --backend opencl", 1, "OpenCL");
     const auto devices = nlohmann::json::parse(succeed(without + "halation devices --json").out);
     EXPECT_TRUE(devices["opencl_devices"].empty());
-    EXPECT_EQ(devices["backends"].back(), (nlohmann::json{{"name", "opencl"}, {"available", false}}));
+    EXPECT_EQ(devices["backends"].back(), (nlohmann::json{{"name", "opencl"}, {"available", false}, {"auto", false}}));
     EXPECT_THAT(
         succeed("LD_DEBUG=libs halation blur in.png out.png --sigma 1").err,
         AllOf(HasSubstr("libpng"), Not(HasSubstr("libOpenCL")), Not(HasSubstr("libHalide")), Not(HasSubstr("LLVM"))));
