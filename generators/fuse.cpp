@@ -13,7 +13,7 @@ public:
 
     Source image(int index, Type /*type*/) override {
         Source source = values_[step_.inputs.at(index).value];
-        const bool wraps = step_.inputs[index].window.value_or(RowWindow{}).border == Border::wrap;
+        const bool wraps = step_.inputs[index].window.value_or(RowWindow{}).wraps();
         // The inner bounds change nothing. They show Halide that a strip needs only the rows near it.
         source.held_row = [wraps, height = source.height](const Expr& row, const Expr& wanted) {
             return clamp(wraps ? row : clamp(row, min(wanted, 2 * height - 2 - wanted), max(wanted, -wanted)), 0,
@@ -64,7 +64,7 @@ std::vector<std::size_t> find_owners(const Plan& plan) {
         }
         for (const Operand& input : plan.steps[step].inputs) {
             std::size_t& owner = owners[input.value];
-            const bool is_local = input.window && input.window->border != Border::wrap;
+            const bool is_local = input.window && !input.window->wraps();
             owner = is_local && (owner == unseen || owner == owners[step + 1]) ? owners[step + 1] : input.value;
         }
     }

@@ -55,7 +55,7 @@ bool Plan::needs_whole_image() const {
     return std::ranges::any_of(steps, [](const Step& step) {
         return std::ranges::any_of(step.inputs, [](const Operand& input) {
             return !input.window ||
-                   (input.window->border == Border::wrap && (input.window->rows > 1 || input.window->top != 0));
+                   input.window->wraps();
         });
     });
 }

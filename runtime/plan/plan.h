@@ -48,6 +48,9 @@ struct RowWindow {
     Border border = Border::clamp;
     int group = 1;
     int stride = 1;
+
+    /// Whether rows at one edge are made from rows at the other.
+    [[nodiscard]] bool wraps() const { return border == Border::wrap && (rows > 1 || top != 0); }
 };
 
 /// One of a step's inputs. Without a window, every output row needs all of it.

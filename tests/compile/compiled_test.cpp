@@ -63,6 +63,7 @@ INSTANTIATE_TEST_SUITE_P(All, CompiledPlans, ::testing::ValuesIn(cases()), ::tes
 TEST_F(Compile, StepsThatKeepStateOrNeedTheWholeImage) {
     for (const Backend backend : {Backend::cpu, Backend::opencl}) {
         expect_as_prebuilt("blur --box 21x150 --alpha keep", {1, 1, 4}, SampleType::u8, backend, 0);
+        expect_as_prebuilt("blur --sigma 12 --border wrap", {1, 1}, SampleType::u8, backend, 1);
         expect_as_prebuilt("edges --sigma 0 --low 300 --high 700", {1, 1}, SampleType::u8, backend, 0);
         expect_as_prebuilt("ramp --dx 2 | blur --box 3 --border clamp", {1, 1}, SampleType::i32, backend, 0);
     }

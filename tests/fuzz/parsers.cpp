@@ -19,7 +19,9 @@ namespace {
 
 io::InputFile file_of(std::string_view bytes) {
     const io::File memory(fdopen(memfd_create("sample", 0), "w"));
-    std::ranges::for_each(bytes, [&](char byte) { std::fputc(byte, memory.get()); });
+    if (!bytes.empty()) {
+        std::fwrite(bytes.data(), 1, bytes.size(), memory.get());
+    }
     std::fflush(memory.get());
     return io::InputFile("/proc/self/fd/" + std::to_string(fileno(memory.get())));
 }
