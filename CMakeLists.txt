@@ -42,6 +42,7 @@ add_executable(Halation::program ALIAS halation_program)
 add_executable(Halation::compiler ALIAS halation_compiler)
 if (PROJECT_IS_TOP_LEVEL)
     add_subdirectory(benchmarks)
+    add_subdirectory(images)
     include(cmake/Install.cmake)
 endif ()
 

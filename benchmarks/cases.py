@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pyvips
 from numpy.typing import NDArray
+from timing import kernel_text, random_kernel
 
 Pixels = NDArray[Any]
 CLAMP = cv2.BORDER_REPLICATE
@@ -38,15 +39,6 @@ def correlate(image: Pixels, kernel: Pixels) -> Pixels:
 
 def both_ways(image: Pixels, taps: Pixels) -> Pixels:
     return correlate(correlate(image, taps[None, :]), taps[:, None])
-
-
-def random_kernel(side: int) -> Pixels:
-    weights = np.random.default_rng(side).uniform(0.05, 1, (side, side))
-    return np.asarray(weights / weights.sum())
-
-
-def kernel_text(kernel: Pixels) -> str:
-    return ";".join(",".join(repr(float(weight)) for weight in row) for row in kernel)
 
 
 def vips_mask(kernel: Pixels) -> pyvips.Image:

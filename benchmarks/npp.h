@@ -19,6 +19,6 @@ struct Timing {
 [[nodiscard]] bool is_installed();
 
 /// With a replicated border. `weights` are `side * side` for `dense`, and `side` for `gaussian`.
-[[nodiscard]] Timing time(Call call, const Image& input, int side, const std::vector<float>& weights);
+[[nodiscard]] Timing time(Call which, const Image& input, int side, const std::vector<float>& weights);
 
 }  // namespace halation::npp

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Call = Callable[[], object]
 BUILD = Path(__file__).resolve().parent.parent / "build"
+HALATION = BUILD / "bin" / "halation"
 BACKENDS = ["auto", "cpu", "avx2", "avx512"]
 TYPES = ["uint8", "uint16", "int16", "int32", "float32"]
 
@@ -42,6 +43,15 @@ def halation(chain: str, image: NDArray[Any], out: NDArray[Any], backend: str = 
 def noise(width: int, height: int, channels: int, dtype: str) -> NDArray[Any]:
     unit = np.random.default_rng(0).random((height, width, channels), np.float32)
     return unit if dtype == "float32" else (unit * np.iinfo(dtype).max + 0.5).astype(dtype)
+
+
+def random_kernel(side: int) -> NDArray[Any]:
+    weights = np.random.default_rng(side).uniform(0.05, 1, (side, side))
+    return np.asarray(weights / weights.sum())
+
+
+def kernel_text(kernel: NDArray[Any]) -> str:
+    return ";".join(",".join(repr(float(weight)) for weight in row) for row in kernel)
 
 
 def median_ms(calls: Mapping[str, Call], rounds: int = 7, turn_seconds: float = 0.03) -> dict[str, float]:

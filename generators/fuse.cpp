@@ -19,6 +19,7 @@ public:
             return clamp(wraps ? row : clamp(row, min(wanted, 2 * height - 2 - wanted), max(wanted, -wanted)), 0,
                          height - 1);
         };
+        source.is_fused = step_.inputs[index].value != 0;
         source.first_held_row = 0;
         source.last_held_row = source.height - 1;
         return source;

@@ -17,7 +17,8 @@ bool implies(const Expr& first, const Expr& second) {
 
 bool is_barrier(const Stmt& statement) {
     const auto* call = statement.as<Internal::Evaluate>();
-    return call != nullptr && Internal::Call::as_intrinsic(call->value, {Internal::Call::gpu_thread_barrier}) != nullptr;
+    return call != nullptr &&
+           Internal::Call::as_intrinsic(call->value, {Internal::Call::gpu_thread_barrier}) != nullptr;
 }
 
 class FinishKernels final : public Internal::IRMutator {
@@ -44,7 +45,8 @@ class FinishKernels final : public Internal::IRMutator {
         const auto* rest = block->rest.as<Internal::Block>();
         const bool only_asserts = is_in_kernel_ && test != nullptr && !test->else_case.defined() &&
                                   test->then_case.as<Internal::AssertStmt>() != nullptr;
-        return only_asserts && rest != nullptr && is_barrier(rest->first) ? mutate(rest->rest) : IRMutator::visit(block);
+        return only_asserts && rest != nullptr && is_barrier(rest->first) ? mutate(rest->rest)
+                                                                          : IRMutator::visit(block);
     }
 
     /// Halide tests each row of a tile against the image's end, as `if (a) { store; if (b) { store; ... } }`.

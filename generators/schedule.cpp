@@ -28,7 +28,8 @@ Built schedule_pointwise(const Context& context, Func output) {
 CpuTile cpu_tile_for(int block_samples, int block_rows, Type staged, const Margin& margin) {
     // Long rows keep the hardware's prefetcher busy, as far as the caches have room for them.
     const int cache_bytes = 1536 * 1024;
-    const Expr rows = max(8, 4 * margin.rows);
+    // The 8 are for the next step of a chain, which needs a band and its own margin.
+    const Expr rows = 4 * margin.rows + 8;
     const Expr fitting = cache_bytes / staged.bytes() / (rows + margin.rows);
     return {block_samples, block_rows, Internal::simplify(max(fitting, 1024, 4 * margin.samples)), rows};
 }

@@ -19,6 +19,8 @@ struct Source {
     /// Brings a row that the border rule chose into the rows that exist. The second argument is the row asked for.
     std::function<Expr(Expr, Expr)> held_row;
     Expr first_held_row, last_held_row;
+    /// Made a moment ago by the step before, so it is in the cache.
+    bool is_fused = false;
 };
 
 using Lookup = std::function<Expr(Expr)>;

@@ -97,7 +97,7 @@ std::string header_text(const Request& request, const Plan& plan, const std::vec
     }
     std::string text(embedded::filter_header);
     for (const auto& [key, value] : sizes_of(plan)) {
-        text = replaced(text, "@" + key + "@", std::to_string(value));
+        text = replaced(text, fmt::format("@{}@", key), std::to_string(value));
     }
     text = replaced(replaced(text, "(width - 0) by (height - 0)", "as many"), "@NAME@", request.name);
     text = replaced(replaced(text, "@FUNCTIONS@", functions), "@ENTRY_POINTS@", entry_points);

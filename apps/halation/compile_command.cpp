@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 /// `Halide_DIR` means what it does to CMake: the folder lib/cmake/Halide.
 fs::path halide_library_folder() {
     const char* chosen = std::getenv("Halide_DIR");
-    const fs::path folder = fs::path(chosen != nullptr ? chosen : HALATION_HALIDE_DIR) / "../..";
+    fs::path folder = fs::path(chosen != nullptr ? chosen : HALATION_HALIDE_DIR) / "../..";
     if (std::error_code ignored; !fs::exists(folder / HALATION_HALIDE_LIBRARY, ignored)) {
         throw Error(
             Error::Kind::device,

@@ -36,7 +36,7 @@ Expr is(const Expr& component, Component which) {
 
 /// Wide pipelines exist to round x and y exactly, and have no other component.
 Expr component_of(const Context& context, const Slopes& slopes, const Expr& component) {
-    const Expr signed_part = cast(context.output, select(is(component, Component::x), slopes.x, slopes.y));
+    Expr signed_part = cast(context.output, select(is(component, Component::x), slopes.x, slopes.y));
     if (context.output != Float(32)) {
         return signed_part;
     }
@@ -101,7 +101,9 @@ Built gradient(const Context& context) {
     const int lanes = context.lanes(made.staged.type());
     const Tiled tiled =
         context.on_gpu() ? tile_for_gpu(context, output) : tile_for_cpu(context, output, {lanes, 1, 4096, 8});
-    stage_in_tile(context, made.staged, tiled, made.margin);
+    if (context.on_gpu() || !context.arguments.image(0, context.input).is_fused) {
+        stage_in_tile(context, made.staged, tiled, made.margin);
+    }
     if (!context.on_gpu() && !Internal::is_const(component)) {
         output.specialize(is(component, Component::magnitude));
         output.specialize(is(component, Component::angle));

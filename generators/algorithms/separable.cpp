@@ -29,9 +29,11 @@ Built schedule_passes(const Context& context, Passes passes, const Margin& margi
     }
 
     const int lanes = context.lanes(passes.staged.type());
+    // A sum that is written out loads all its samples first, so a wider block would spill.
+    const bool is_written_out = !passes.column_sums.has_update_definition() && !passes.row_sums.has_update_definition();
     const int block_rows = shares_rows ? 4 : 2;
-    const int block_samples = lanes * (shares_rows && !context.has_32_registers() ? 2 : 4);
-    const int column_samples = 8 * lanes / block_rows;
+    const int block_samples = lanes * (is_written_out ? 1 : shares_rows && !context.has_32_registers() ? 2 : 4);
+    const int column_samples = is_written_out ? lanes : 8 * lanes / block_rows;
     const Tiled tiled =
         tile_for_cpu(context, passes.output, cpu_tile_for(block_samples, block_rows, passes.staged.type(), margin));
     stage_in_tile(context, passes.staged, tiled, margin);

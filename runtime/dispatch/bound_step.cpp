@@ -133,6 +133,7 @@ void halide_error(void* user_context, const char* message) {
     }
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): Halide calls them x and ptr.
 void* halide_malloc(void* /*user_context*/, std::size_t bytes) {
     return halation::take_scratch(bytes);
 }
@@ -140,4 +141,5 @@ void* halide_malloc(void* /*user_context*/, std::size_t bytes) {
 void halide_free(void* /*user_context*/, void* block) {
     halation::return_scratch(block);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 }

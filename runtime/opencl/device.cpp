@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
+#include <cstring>
 
 #include "core/limits.h"
 #include "core/views.h"
@@ -39,9 +39,7 @@ const std::vector<cl_device_id>& all_devices() {
 }
 
 bool contains(std::string_view text, std::string_view part) {
-    return !std::ranges::search(text, part, [](unsigned char a, unsigned char b) {
-                return std::tolower(a) == std::tolower(b);
-            }).empty();
+    return strcasestr(std::string(text).c_str(), std::string(part).c_str()) != nullptr;
 }
 
 /// Runs one copy on the first queue and waits for it.

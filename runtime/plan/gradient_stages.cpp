@@ -146,7 +146,7 @@ Signal plan_gradient(PlanBuilder& plan, Signal input, const Stage& stage, const 
 
 Signal plan_edges(PlanBuilder& plan, Signal input, const Stage& stage, bool input_is_u8) {
     const auto& edges = std::get<Edges>(stage.filter);
-    const Brightness brightness = add_brightness(plan, input, stage, 0, Element::f32);
+    const Brightness brightness = add_brightness(plan, std::move(input), stage, 0, Element::f32);
     Signal blurred{.value = brightness.value};
     if (edges.sigma > 0) {
         const Stage blur{GaussianBlur{edges.sigma}, stage.border, brightness.border_value};

@@ -20,6 +20,27 @@ const Stage* defining_stage(const Chain& chain) {
     return found == chain.rend() ? nullptr : &*found;
 }
 
+/// Whether RGB goes through linear filters and then becomes luma. The other way round is the same for a third of the
+/// work.
+bool can_take_luma_first(const Chain& chain, int channels) {
+    const auto end = std::ranges::find_if_not(chain, [](const Stage& stage) {
+        return !stage.linear && (is<Convolve>(stage) || is<GaussianBlur>(stage) || is<BoxBlur>(stage) ||
+                                 (is<Sharpen>(stage) && std::get<Sharpen>(stage.filter).threshold == 0));
+    });
+    return channels == 3 && end != chain.begin() && end != chain.end() && !end->linear &&
+           (is<Edges>(*end) || (is<Gradient>(*end) && !std::get<Gradient>(end->filter).per_channel));
+}
+
+Signal plan_luma(PlanBuilder& plan, double white) {
+    Layout grey = plan.layout(0);
+    const int colours = grey.element == Element::u8 ? 0 : plan.convert(0, Element::f32);
+    grey.channels = 1;
+    grey.element = Element::f32;
+    const Step step{
+        "luma", "Rec. 601 luma", {{colours}}, {{"red", 0.299}, {"green", 0.587}, {"blue", 0.114}, {"alpha_weight", 0}}};
+    return {plan.add(step, grey), white, {{white}}};
+}
+
 Signal plan_ramp(PlanBuilder& plan, const Ramp& ramp, const Goal& goal) {
     Layout layout = plan.layout(0);
     layout.channels = 1;
@@ -67,6 +88,9 @@ Plan make_plan(const Chain& chain, const Shape& input, std::optional<SampleType>
     PlanBuilder plan({input.width, input.height, input.channels, element_of(input.type)});
     const double white = white_of(element_of(input.type));
     Signal signal{0, white, std::vector<ChannelRange>(input.channels, {white}), input.channels % 2 == 0};
+    if (can_take_luma_first(chain, input.channels)) {
+        signal = plan_luma(plan, white);
+    }
     for (const Stage& stage : chain) {
         const bool is_first = &stage == &chain.front();
         const bool input_is_u8 = is_first && input.type == SampleType::u8;

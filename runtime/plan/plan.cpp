@@ -53,10 +53,8 @@ std::string Plan::pipeline_name(std::size_t step) const {
 
 bool Plan::needs_whole_image() const {
     return std::ranges::any_of(steps, [](const Step& step) {
-        return std::ranges::any_of(step.inputs, [](const Operand& input) {
-            return !input.window ||
-                   input.window->wraps();
-        });
+        return std::ranges::any_of(step.inputs,
+                                   [](const Operand& input) { return !input.window || input.window->wraps(); });
     });
 }
 

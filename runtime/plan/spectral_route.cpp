@@ -63,7 +63,7 @@ Weights spectrum_of(const LinearFilter& filter, const std::vector<std::complex<d
 }  // namespace
 
 bool prefers_spectral(const LinearFilter& filter, Element element) {
-    // Where the two take the same time, as measured in docs/performance.md.
+    // Where the two take the same time, which `scripts/benchmark scaling` shows.
     const int break_even = element == Element::u8 ? 330 : 400;
     const Window& window = filter.window;
     const bool is_accurate = element != Element::u8 || filter.gain() < 500;

@@ -15,28 +15,35 @@ protected:
     /// The library has only this backend, so nothing else can run.
     Function* load(const std::string& chain, const Shape& input, SampleType type, Backend backend) {
         const std::string name = fmt::format("filter{}", ++count_);
-        succeed(fmt::format("halation compile '{1}' --name {0} --out-dir . --input {2} --channels {3} --type {4} "
-                            "--view raw --backend {5}; cc -shared -o {0}.so -u {0}{6} lib{0}.a -lpthread -ldl -lm",
-                            name, chain, name_of(input.type), input.channels, name_of(type), name_of(backend),
-                            backend == Backend::opencl ? "_opencl" : ""));
+        succeed(
+            fmt::format("halation compile '{1}' --name {0} --out-dir . --input {2} --channels {3} --type {4} "
+                        "--view raw --backend {5}; cc -shared -o {0}.so -u {0}{6} lib{0}.a -lpthread -ldl -lm",
+                        name, chain, name_of(input.type), input.channels, name_of(type), name_of(backend),
+                        backend == Backend::opencl ? "_opencl" : ""));
         void* library = dlopen(std::filesystem::absolute(name + ".so").c_str(), RTLD_NOW);
-        return reinterpret_cast<Function*>(dlsym(library, (backend == Backend::opencl ? name + "_opencl" : name).c_str()));
+        return reinterpret_cast<Function*>(
+            dlsym(library, (backend == Backend::opencl ? name + "_opencl" : name).c_str()));
     }
 
     void expect_as_prebuilt(const std::string& chain, Shape shape, SampleType type, Backend backend, double tolerance) {
-        SCOPED_TRACE(fmt::format("{}: {}", name_of(backend), chain.substr(chain.size() - std::min<std::size_t>(chain.size(), 160))));
+        SCOPED_TRACE(fmt::format("{}: {}", name_of(backend),
+                                 chain.substr(chain.size() - std::min<std::size_t>(chain.size(), 160))));
         Function* compiled = load(chain, shape, type, backend);
         ASSERT_NE(compiled, nullptr);
         const bool crops = chain.find("crop") != std::string::npos;
-        for (const auto& [width, height] : {std::pair(crops ? 245 : 1, crops ? 245 : 2), {crops ? 250 : 37, 1100}, {301, 250}}) {
+        for (const auto& [width, height] :
+             {std::pair(crops ? 245 : 1, crops ? 245 : 2), {crops ? 250 : 37, 1100}, {301, 250}}) {
             shape.width = width;
             shape.height = height;
             const GuardedImage input(shape, random_);
             fill(input.view(), random_);
             const Samples expected = run_on(Backend::cpu, chain, input.view(), {.view = View::raw, .type = type});
             const GuardedImage output({expected.width, expected.height, expected.channels, type}, random_);
-            ASSERT_EQ(compiled(input.view().data, input.view().row_stride, output.view().data, output.view().row_stride, width, height), 0);
-            EXPECT_TRUE(is_near(samples_of(output.view()), expected, SampleType::f32, tolerance)) << width << "x" << height;
+            ASSERT_EQ(compiled(input.view().data, input.view().row_stride, output.view().data, output.view().row_stride,
+                               width, height),
+                      0);
+            EXPECT_TRUE(is_near(samples_of(output.view()), expected, SampleType::f32, tolerance))
+                << width << "x" << height;
         }
     }
 
@@ -49,13 +56,14 @@ class CompiledPlans : public Compile, public ::testing::WithParamInterface<Case>
 TEST_P(CompiledPlans, GiveThePrebuiltResult) {
     const Case& each = GetParam();
     const std::vector<Backend> backends = tested_backends();
-    const std::string chain = fmt::format("{} --border {}{}", each.chain(random_), names<Border>.at(random_.integer(0, 5)),
-                                          each.channels.empty() ? " --alpha separate" : "");
-    const double tolerance = each.promise != Promise::close       ? 0
+    const std::string chain =
+        fmt::format("{} --border {}{}", each.chain(random_), names<Border>.at(random_.integer(0, 5)),
+                    each.channels.empty() ? " --alpha separate" : "");
+    const double tolerance = each.promise != Promise::close   ? 0
                              : each.output == SampleType::f32 ? 1e-5 * each.gain * white_of(each.input)
-                                                                  : 1;
-    expect_as_prebuilt(chain, {1, 1, each.channels.empty() ? random_.integer(1, 4) : each.channels.back(), each.input}, each.output,
-                       backends[random_.integer(0, static_cast<int>(backends.size()) - 1)], tolerance);
+                                                              : 1;
+    expect_as_prebuilt(chain, {1, 1, each.channels.empty() ? random_.integer(1, 4) : each.channels.back(), each.input},
+                       each.output, backends[random_.integer(0, static_cast<int>(backends.size()) - 1)], tolerance);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, CompiledPlans, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
@@ -95,9 +103,11 @@ TEST_F(Compile, AnArmLibraryGivesTheSameBytes) {
     for (const char* chain : {"blur --sigma 2", "convolve -k log:1 --bias 128", "blur --box 15"}) {
         const Outcome run = succeed(fmt::format(
             "halation compile '{}' --name f --out-dir . --target arm-64-linux; aarch64-linux-gnu-gcc main.c libf.a "
-            "-lpthread -ldl -lm; qemu-aarch64 -L /usr/aarch64-linux-gnu ./a.out <in", chain));
+            "-lpthread -ldl -lm; qemu-aarch64 -L /usr/aarch64-linux-gnu ./a.out <in",
+            chain));
         ASSERT_EQ(run.out.size(), 10500);
-        EXPECT_TRUE(is_same(samples_of({run.out.data(), input.shape()}), run_on(Backend::cpu, chain, input.view()))) << chain;
+        EXPECT_TRUE(is_same(samples_of({run.out.data(), input.shape()}), run_on(Backend::cpu, chain, input.view())))
+            << chain;
     }
 }
 

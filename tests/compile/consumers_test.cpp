@@ -15,19 +15,22 @@ protected:
     void install_and_move() const { succeed("cmake --install $BUILD --prefix first; mv first 'moved prefix'"); }
 
     static std::string configure(const std::string& example, const std::string& flags = "") {
-        return fmt::format("cp -r $SOURCE/examples/{} app; cmake -S app -B out -G Ninja -DCMAKE_BUILD_TYPE=Release "
-                           "-DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" -DHalide_DIR='{}' {};",
-                           example, HALATION_HALIDE_DIR, flags);
+        return fmt::format(
+            "cp -r $SOURCE/examples/{} app; cmake -S app -B out -G Ninja -DCMAKE_BUILD_TYPE=Release "
+            "-DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" -DHalide_DIR='{}' {};",
+            example, HALATION_HALIDE_DIR, flags);
     }
 };
 
 TEST_F(Consumers, PrebuiltFiltersByCMakeAndPkgConfig) {
     install_and_move();
     make_image("in.png", {40, 30, 3});
-    succeed(configure("prebuilt") + "ninja -C out; out/soften in.png a.png; halation blur in.png b.png --sigma 2; cmp a.png b.png");
-    succeed("mv 'moved prefix' p; export PKG_CONFIG_PATH=$(dirname $(find p -name halation.pc)); "
-            "c++ -std=c++20 app/soften.cpp $(pkg-config --cflags --libs halation); "
-            "LD_LIBRARY_PATH=$PKG_CONFIG_PATH/.. ./a.out in.png c.png; cmp c.png b.png");
+    succeed(configure("prebuilt") +
+            "ninja -C out; out/soften in.png a.png; halation blur in.png b.png --sigma 2; cmp a.png b.png");
+    succeed(
+        "mv 'moved prefix' p; export PKG_CONFIG_PATH=$(dirname $(find p -name halation.pc)); "
+        "c++ -std=c++20 app/soften.cpp $(pkg-config --cflags --libs halation); "
+        "LD_LIBRARY_PATH=$PKG_CONFIG_PATH/.. ./a.out in.png c.png; cmp c.png b.png");
 }
 
 TEST_F(Consumers, TwoCompiledFiltersBesideTheLibrary) {
@@ -38,7 +41,8 @@ TEST_F(Consumers, TwoCompiledFiltersBesideTheLibrary) {
     std::fill_n(pixels, 33 * 33, 0);
     pixels[16 * 33 + 16] = 240;
     const double slope = reference(parse_chain("blur --sigma 2 | gradient"), dot.view()).at(18, 16, 0);
-    EXPECT_EQ(succeed("out/two_filters").out, fmt::format("smooth: 60\ncompiled: {0:.2f}\ncompiled: {0:.2f}\nprebuilt: {0:.2f}\n", slope));
+    EXPECT_EQ(succeed("out/two_filters").out,
+              fmt::format("smooth: 60\ncompiled: {0:.2f}\ncompiled: {0:.2f}\nprebuilt: {0:.2f}\n", slope));
 
     EXPECT_THAT(succeed("ninja -C out").out, HasSubstr("no work to do"));
     EXPECT_THAT(succeed("echo 1,2,1 >app/smooth.txt; ninja -C out; out/two_filters").out,
@@ -50,27 +54,31 @@ TEST_F(Consumers, TwoCompiledFiltersBesideTheLibrary) {
 
 TEST_F(Consumers, AGeneratorOfOnesOwn) {
     install_and_move();
-    succeed(configure("generator", "-DCMAKE_BUILD_TYPE=") + "ninja -C out; grep -q _kernel_brighter out/opencl/brighten.cl");
+    succeed(configure("generator", "-DCMAKE_BUILD_TYPE=") +
+            "ninja -C out; grep -q _kernel_brighter out/opencl/brighten.cl");
     EXPECT_EQ(succeed("out/try_brighten").out, "123 on the host\n123 on the device\n");
     succeed("sed -i s/saturating_add/saturating_sub/ app/brighten_generator.cpp; ninja -C out");
     EXPECT_EQ(succeed("out/try_brighten").out, "77 on the host\n77 on the device\n");
 }
 
 TEST_F(Consumers, FetchContent) {
-    succeed("mkdir origin; cd origin; cp -r $SOURCE/{CMakeLists.txt,requirements.txt,apps,cmake,generators,runtime} .; "
-            "git init -qb main; git add .; git -c user.name=test -c user.email=test@example.com commit -qm Copy");
+    succeed(
+        "mkdir origin; cd origin; cp -r $SOURCE/{CMakeLists.txt,requirements.txt,apps,cmake,generators,runtime} .; "
+        "git init -qb main; git add .; git -c user.name=test -c user.email=test@example.com commit -qm Copy");
     succeed(configure("fetched", "-DHALATION_URL=file://$PWD/origin -DHALATION_TAG=main") + "ninja -C out average");
     EXPECT_EQ(succeed("out/average").out, "20 10 50 40\n");
 }
 
 TEST_F(Consumers, PackagesWorkWithoutHalideOrTheBuildFolder) {
     make_image("in.png", {40, 30, 3});
-    succeed("cpack --config $BUILD/CPackConfig.cmake -B packages; mkdir tar; tar -xf packages/*.tar.gz -C tar "
-            "--strip-components 1; dpkg-deb --extract packages/*.deb deb; halation sharpen in.png expected.png");
+    succeed(
+        "cpack --config $BUILD/CPackConfig.cmake -B packages; mkdir tar; tar -xf packages/*.tar.gz -C tar "
+        "--strip-components 1; dpkg-deb --extract packages/*.deb deb; halation sharpen in.png expected.png");
     for (const char* prefix : {"tar", "deb/usr"}) {
-        const Outcome run = succeed(fmt::format(
-            "LD_DEBUG=libs {0}/bin/halation sharpen in.png out.png; cmp out.png expected.png; "
-            "test -s {0}/share/man/man1/halation.1; test -s {0}/share/halation/opencl/ramp_i32.cl", prefix));
+        const Outcome run =
+            succeed(fmt::format("LD_DEBUG=libs {0}/bin/halation sharpen in.png out.png; cmp out.png expected.png; "
+                                "test -s {0}/share/man/man1/halation.1; test -s {0}/share/halation/opencl/ramp_i32.cl",
+                                prefix));
         EXPECT_THAT(run.err, AllOf(Not(HasSubstr("libHalide")), Not(HasSubstr(succeed("printf %s $BUILD").out))));
     }
     refuse("Halide_DIR=/nowhere tar/bin/halation compile sharpen --name f --out-dir f", 1, "pip install");

@@ -49,7 +49,8 @@ bool any_takes(const std::vector<std::function<void()>>& ways) {
 
 void plan_chain(std::string_view text) {
     const auto type = static_cast<SampleType>(text.size() % 5);
-    std::ignore = make_plan(parse_chain(text), {300, 200, 1 + static_cast<int>(text.size() % 4), type}, {}, View::automatic);
+    std::ignore =
+        make_plan(parse_chain(text), {300, 200, 1 + static_cast<int>(text.size() % 4), type}, {}, View::automatic);
 }
 
 void read_exif(std::string_view bytes) {
@@ -75,7 +76,8 @@ bool try_parser(std::string_view parser, std::string_view bytes) {
           [&] { std::ignore = parse_kernel_file(bytes, "k.mat"); }}},
         {"chain", {[&] { plan_chain(bytes); }}},
         {"pnm", {[&] { read_all(io::open_pnm(file_of(bytes))); }}},
-        {"npy", {[&] { read_all(io::open_npy(file_of(bytes))); }, [&] { std::ignore = io::read_npy_kernel(file_of(bytes)); }}},
+        {"npy",
+         {[&] { read_all(io::open_npy(file_of(bytes))); }, [&] { std::ignore = io::read_npy_kernel(file_of(bytes)); }}},
         {"exif", {[&] { read_exif(bytes); }}},
         {"extractor", {[&] { std::ignore = inspect::extract_programs(bytes, "sample"); }}},
         {"rewriter", {[&] { rewrite(bytes); }}}};

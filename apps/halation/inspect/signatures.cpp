@@ -39,7 +39,8 @@ std::vector<KernelSignature> kernel_signatures(std::string_view source) {
         if (tokens[at] == "define" && tokens[at + 1].text.starts_with(address_space_macro)) {
             // A table that Halide would like to be __constant has a second definition, for when it does not fit.
             std::string& space = spaces[tokens[at + 1].text];
-            space = at >= 2 && tokens[at - 2] == "else" ? space + " or " + tokens[at + 2].text : tokens[at + 2].text;
+            space = at >= 2 && tokens[at - 2] == "else" ? space.append(" or ").append(tokens[at + 2].text)
+                                                        : tokens[at + 2].text;
         }
         if ((tokens[at] == "__kernel" || tokens[at] == "kernel") && tokens[at + 1] == "void" && tokens[at + 3] == "(" &&
             tokens[at + 2] != stub_kernel) {

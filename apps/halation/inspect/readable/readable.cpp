@@ -193,10 +193,11 @@ std::string readable_source(std::string_view source) {
     // From the end, since a helper comes before all that use it.
     std::set<std::string> used;
     std::string text;
-    for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-        if (part->helper.empty() || used.contains(part->helper)) {
-            text.insert(0, part->text);
-            std::ranges::transform(tokenize(part->text), std::inserter(used, used.end()), &Token::text);
+    std::ranges::reverse(parts);
+    for (const auto& part : parts) {
+        if (part.helper.empty() || used.contains(part.helper)) {
+            text.insert(0, part.text);
+            std::ranges::transform(tokenize(part.text), std::inserter(used, used.end()), &Token::text);
         }
     }
     return text;
