@@ -22,7 +22,7 @@ def main() -> None:
         smaller, larger = median_ms({chain: halation(chain, image, out) for chain in chains}).values()
         print_row(name, f"{smaller:.3g}", f"{larger:.3g}", f"{larger / smaller:.2f}")
 
-    print_header("Dense kernels around the switch to the frequency domain", *map(str, sides := range(17, 25)))
+    print_header("Dense kernels around the switch to the frequency domain", *map(str, sides := range(16, 26)))
     for dtype in ("uint8", "float32"):
         samples = noise(3840, 2160, 3, dtype)
         result = np.empty_like(samples)

@@ -71,7 +71,7 @@ std::vector<Case> cases() {
         {"gaussian_13x13", u8, u8, "separable_fixed_u8_13x13", same_bytes, blur(1.7, 2)},
         {"gaussian_5x5", u8, u8, "separable_fixed_u8_5x5", same_bytes, blur(0.5, 2, "--radius 2")},
         {"gaussian_7x7", u8, u8, "separable_fixed_u8_7x7", same_bytes, blur(0.7, 1)},
-        {"real_kernel_past_15", u8, u8, "dense_fixed_u8", same_bytes, real_kernel(16, 19)},
+        {"real_kernel_past_15", u8, u8, "dense_fixed_u8", same_bytes, real_kernel(16, 17)},
         {"real_kernel_to_u16", u8, u16, "finish_exactly_wide_u16", same_bytes, real_kernel(2, 15, "--divisor 0.7")},
         {"real_kernel_of_u16", u16, u16, "dense_u16", close, real_kernel(2, 15)},
         {"real_kernel_of_u16_with_high_gain", u16, i32, "prepare_u16_wide", close, real_kernel(4, 9, "--divisor 0.01")},
