@@ -81,19 +81,24 @@ Built convolve_row_pairs(const Context& context) {
         i32(pairs(tap.x, x + tap.y * source.channels, y + tap.z)) * pair_weights(tap.x, phase, tap.y, tap.z);
     convolved(x, y) = scale_to_byte(context, sums(x, y % 2, y / 2));
 
-    const int block_samples = context.lanes(Int(32)) * (context.has_32_registers() ? 8 : 4);
+    const int block_samples = context.lanes(Int(32)) * (context.has_32_registers() ? 4 : 2);
     const Margin margin{(weights.width - 1) * source.channels, weights.height - 1};
-    const Tiled tiled = tile_for_cpu(context, convolved, cpu_tile_for(block_samples, 2, Int(16), margin));
+    const Tiled tiled = tile_for_cpu(context, convolved, cpu_tile_for(block_samples, 4, Int(16), margin));
     pair_weights.compute_root().bound(half, 0, 2).bound(phase, 0, 2).unroll(half).unroll(phase).never_partition_all();
     stage_in_tile(context, pairs, tiled, margin);
     pairs.bound(half, 0, 2).unroll(half);
     sums.compute_at(tiled.block)
         .bound_extent(x, block_samples)
-        .bound_extent(y, 1)
+        .bound_extent(y, 2).unroll(y)
         .bound(phase, 0, 2)
         .vectorize(x)
         .unroll(phase);
     sums.update().reorder(tap.x, x, phase, y, tap.y, tap.z).atomic().vectorize(tap.x).vectorize(x).unroll(phase);
+    sums.update().unroll(y);
+    if (is_small_constant(weights.height)) {
+        // The block's two pairs of rows then share their loads.
+        sums.update().reorder(tap.z, tap.y).unroll(tap.z);
+    }
     Built built = tiled.built;
     built.row_alignment = 2;
     return built;

@@ -31,8 +31,9 @@ Context::Context(cl_device_id device, std::shared_ptr<Observer> observer)
       info_(info_of(device)),
       context_(create("opening the device", cl().clCreateContext, nullptr, 1, &device, nullptr, nullptr)),
       observer_(std::move(observer)) {
-    // An observed run is one sequence of calls, which a replay can repeat.
-    for (int lane = 0; lane < (observer_ ? 1 : 2); ++lane) {
+    // An observed run is one sequence of calls, which a replay can repeat. Otherwise one lane can upload
+    // while the second computes and the third downloads.
+    for (int lane = 0; lane < (observer_ ? 1 : 3); ++lane) {
         lanes_.push_back(std::make_unique<Lane>(
             *this, create("creating a queue", cl().clCreateCommandQueue, handle(), device, CL_QUEUE_PROFILING_ENABLE)));
     }

@@ -38,7 +38,7 @@ struct Program {
 /// All that belongs to one open device. Hold `mutex` while calling anything but the const functions.
 class Context {
 public:
-    /// Makes a context and two queues, so that one band's copies overlap another's kernels.
+    /// Makes a context and its queues, so that the copies of some bands overlap the kernels of another.
     Context(cl_device_id device, std::shared_ptr<Observer> observer);
     explicit Context(cl_command_queue callers_queue);
     Context(const Context&) = delete;
