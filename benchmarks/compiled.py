@@ -44,12 +44,16 @@ def main() -> None:
     print_header(f"{WIDTH}x{HEIGHT} u8", "Prebuilt", "Compiled", "Gain", "Seconds to compile", "KB added")
     for name, chain, channels, dtype in CHAINS:
         image = noise(WIDTH, HEIGHT, channels, "uint8")
-        out, expected = np.empty((2, HEIGHT, WIDTH, 1 if dtype == "float32" else channels), dtype)
+        out = np.empty((HEIGHT, WIDTH, 1 if dtype == "float32" else channels), dtype)
         with tempfile.TemporaryDirectory() as folder:
             library, seconds, added = build(chain, channels, Path(folder))
         strides = ctypes.c_ssize_t(image.strides[0]), ctypes.c_ssize_t(out.strides[0])
         call = partial(library.filter, pointer(image), strides[0], pointer(out), strides[1], WIDTH, HEIGHT)
-        prebuilt, compiled = median_ms({"prebuilt": halation(chain, image, expected), "compiled": call}, 15).values()
+        prebuilt, compiled = median_ms({"prebuilt": halation(chain, image, out), "compiled": call}, 15).values()
+        expected = np.zeros_like(out)
+        halation(chain, image, expected)()
+        out.fill(0)
+        call()
         np.testing.assert_allclose(out, expected, atol=0.01)
         print_row(
             name, f"{prebuilt:.3g}", f"{compiled:.3g}", f"{prebuilt / compiled:.2f}", f"{seconds:.1f}", added // 1000

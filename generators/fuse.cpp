@@ -136,7 +136,7 @@ FusedChain fuse(const Plan& plan, const Target& target, const std::string& hyste
         schedule_strips(plan, steps);
     }
     steps.back().output.output_buffer().dim(0).set_min(0).dim(1).set_min(0);
-    return {pipeline_of(steps.back().output), input};
+    return {pipeline_of(steps.back(), input.type(), steps.size() == 1 ? Expr(0) : Expr()), input};
 }
 
 }  // namespace halation::generators

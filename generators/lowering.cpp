@@ -76,11 +76,48 @@ class FinishKernels final : public Internal::IRMutator {
     bool is_in_kernel_ = false;
 };
 
+/// While a block of output is stored, asks for the input of a later tile, which then arrives during the arithmetic.
+/// Halide's `prefetch` cannot see through the tables that map a border's rows and columns.
+class PrefetchInput final : public Internal::IRMutator {
+public:
+    PrefetchInput(std::string output, Type input, Expr input_row)
+        : output_(std::move(output)), input_(input), input_row_(std::move(input_row)) {}
+
+private:
+    using IRMutator::visit;
+
+    Stmt visit(const Internal::Store* store) override {
+        constexpr int rows_ahead = 20, line_bytes = 64;
+        const auto* run = store->index.as<Internal::Ramp>();
+        if (store->name != output_ || run == nullptr) {
+            return store;
+        }
+        const Expr stride = Internal::Variable::make(Int(32), "input.stride.1");
+        const Expr ahead = i64(run->base) + i64(input_row_ + rows_ahead) * stride;
+        std::vector<Stmt> lines;
+        for (int lane = 0; lane < run->lanes; lane += line_bytes / input_.bytes()) {
+            const std::vector<Expr> place = {Internal::Variable::make(Handle(), "input"), ahead + lane, 1, 1};
+            lines.push_back(Internal::Evaluate::make(
+                Internal::Call::make(input_, Internal::Call::prefetch, place, Internal::Call::Intrinsic)));
+        }
+        // Only then does the output's index serve for the input. A prefetch past the end is harmless.
+        const Expr is_alike = stride == Internal::Variable::make(Int(32), output_ + ".stride.1");
+        return Internal::Block::make(Internal::IfThenElse::make(is_alike, Internal::Block::make(lines)), store);
+    }
+
+    std::string output_;
+    Type input_;
+    Expr input_row_;
+};
+
 }  // namespace
 
-Pipeline pipeline_of(const Func& output) {
-    Pipeline pipeline(output);
+Pipeline pipeline_of(const Built& built, Type input, const Expr& input_row) {
+    Pipeline pipeline(built.output);
     pipeline.add_custom_lowering_pass(new FinishKernels);
+    if (built.reads_in_bursts && input_row.defined()) {
+        pipeline.add_custom_lowering_pass(new PrefetchInput(built.output.name(), input, input_row));
+    }
     return pipeline;
 }
 

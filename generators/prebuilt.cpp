@@ -74,7 +74,10 @@ public:
     [[nodiscard]] GeneratorContext context() const override { return context_; }
     void set_generatorparam_value(const std::string& name, const std::string& value) override { params_[name] = value; }
 
-    Pipeline build_pipeline() override { return pipeline_of(output()); }
+    Pipeline build_pipeline() override {
+        output();
+        return pipeline_;
+    }
 
     std::vector<ArgInfo> arginfos() override {
         const Func result = output();
@@ -113,7 +116,12 @@ private:
             arguments_.side = std::stoi(params_.at("side"));
             const Context context{arguments_, target, type_named(params_.at("input"), target),
                                   type_named(params_.at("output"), target)};
-            output_ = build_algorithm(params_.at("algorithm"), context).output;
+            const Built built = build_algorithm(params_.at("algorithm"), context);
+            output_ = built.output;
+            const Expr input_row = built.reads_in_bursts ? arguments_.integer("first_row") -
+                                                               arguments_.image(0, context.input).first_held_row
+                                                         : Expr();
+            pipeline_ = pipeline_of(built, context.input, input_row);
             output_.output_buffer().dim(0).set_min(0).dim(1).set_min(0);
         }
         return output_;
@@ -123,6 +131,7 @@ private:
     std::map<std::string, std::string> params_;
     RunTimeArguments arguments_;
     Func output_;
+    Pipeline pipeline_;
 };
 
 const Internal::RegisterGenerator registration("step", [](const GeneratorContext& context) {

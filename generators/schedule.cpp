@@ -46,7 +46,7 @@ Tiled tile_for_cpu(const Context& context, Func output, const CpuTile& tile) {
         .vectorize(lane)
         .unroll(line)
         .never_partition(y, tile_x, tile_y);
-    return {{output, tile_y, blocks_down * tile.block_rows},
+    return {{output, tile_y, blocks_down * tile.block_rows, 1, true},
             {output, tile_x},
             {output, x},
             tile.block_samples,

@@ -72,6 +72,8 @@ struct Built {
     Expr band_rows = 1;
     /// The first row computed must be a multiple of this.
     Expr row_alignment = 1;
+    /// Output (x, y) is made from input near (x, y), which is read in bursts between spells of arithmetic.
+    bool reads_in_bursts = false;
 };
 
 /// Whole numbers below 2^52. Both types hold them exactly; x86 vectors multiply doubles, and not every GPU has them.

@@ -162,7 +162,7 @@ Built box(const Context& context) {
         }
         blurred.specialize(is_small);
     }
-    return {blurred, group, group_rows, group_rows};
+    return {blurred, group, group_rows, group_rows, true};
 }
 
 /// Sums along one axis, from sums of 8 and of 64 samples. Nothing is subtracted, so a NaN stays in its window and a

@@ -89,7 +89,8 @@ Built convolve_row_pairs(const Context& context) {
     pairs.bound(half, 0, 2).unroll(half);
     sums.compute_at(tiled.block)
         .bound_extent(x, block_samples)
-        .bound_extent(y, 2).unroll(y)
+        .bound_extent(y, 2)
+        .unroll(y)
         .bound(phase, 0, 2)
         .vectorize(x)
         .unroll(phase);

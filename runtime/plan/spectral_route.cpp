@@ -64,7 +64,7 @@ Weights spectrum_of(const LinearFilter& filter, const std::vector<std::complex<d
 
 bool prefers_spectral(const LinearFilter& filter, Element element) {
     // Where the two take the same time, which `scripts/benchmark scaling` shows.
-    const int break_even = element == Element::u8 ? 240 : 450;
+    const int break_even = element == Element::u8 ? 240 : 400;
     const Window& window = filter.window;
     const bool is_accurate = element != Element::u8 || filter.gain() < 500;
     return !filter.is_small() && is_accurate && window.width * (window.height - 4) > break_even;
