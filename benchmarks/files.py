@@ -77,18 +77,23 @@ def largest_error_at_end(result: Path, width: int, height: int) -> float:
 def huge_images(folder: Path) -> None:
     print_header("RGB u8", "Seconds", "ns a pixel", "Peak memory, MiB", "Largest error")
     for kind, settings in (("tif", ""), ("png", "compression=1,filter=up")):
-        for side in (9487, 30000):
-            source, target = folder / f"in.{kind}", folder / f"out.{kind}"
-            pattern(side, side).write_to_file(f"{source}[{settings}]")
+        sources = {side: folder / f"{side}.{kind}" for side in (9487, 30000)}
+        target = folder / f"out.{kind}"
+        costs: dict[int, list[Cost]] = {side: [] for side in sources}
+        errors = {}
+        for side in [*sources] * 3:
+            if not sources[side].exists():
+                pattern(side, side).write_to_file(f"{sources[side]}[{settings}]")
             os.sync()
-            cost = cost_of(blur(source, target))
-            error = largest_error_at_end(target, side, side)
-            per_pixel = f"{cost.seconds / side**2 * 1e9:.1f}"
-            print_row(
-                f"{kind}, {side}x{side}", f"{cost.seconds:.2f}", per_pixel, f"{cost.mebibytes:.0f}", f"{error:.2f}"
-            )
-            source.unlink()
+            costs[side].append(cost_of(blur(sources[side], target)))
+            errors[side] = errors.get(side) or largest_error_at_end(target, side, side)
             target.unlink()
+        for side, source in sources.items():
+            seconds = statistics.median(cost.seconds for cost in costs[side])
+            memory = max(cost.mebibytes for cost in costs[side])
+            per_pixel = f"{seconds / side**2 * 1e9:.1f}"
+            print_row(f"{kind}, {side}x{side}", f"{seconds:.2f}", per_pixel, f"{memory:.0f}", f"{errors[side]:.2f}")
+            source.unlink()
 
 
 def main() -> None:

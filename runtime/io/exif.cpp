@@ -22,7 +22,7 @@ public:
     /// Where the tag's value, or the offset of its value, stands; past the end if there is no such tag.
     [[nodiscard]] std::uint64_t find(std::uint64_t tag) const {
         const std::uint64_t start = number(4, 4);
-        for (std::uint64_t index = 0; index < number(start, 2); ++index) {
+        for (std::uint64_t index = 0; index < number(start, 2) && 12 * index < exif_.size(); ++index) {
             if (const std::uint64_t entry = start + 2 + 12 * index; number(entry, 2) == tag) {
                 return entry + 8;
             }

@@ -23,7 +23,12 @@ io::InputFile file_of(std::string_view bytes) {
         std::fwrite(bytes.data(), 1, bytes.size(), memory.get());
     }
     std::fflush(memory.get());
-    return io::InputFile("/proc/self/fd/" + std::to_string(fileno(memory.get())));
+    io::InputFile file("/proc/self/fd/" + std::to_string(fileno(memory.get())));
+    const std::optional<io::Format> format = io::format_by_content(file);
+    if (format != io::Format::pnm && format != io::Format::pfm && format != io::Format::npy) {
+        file.fail("this is for another library to parse");
+    }
+    return file;
 }
 
 void read_all(const std::unique_ptr<io::Reader>& reader) {
@@ -75,9 +80,9 @@ bool try_parser(std::string_view parser, std::string_view bytes) {
          {[&] { std::ignore = parse_kernel(bytes); }, [&] { std::ignore = parse_kernel_file(bytes, "k.csv"); },
           [&] { std::ignore = parse_kernel_file(bytes, "k.mat"); }}},
         {"chain", {[&] { plan_chain(bytes); }}},
-        {"pnm", {[&] { read_all(io::open_pnm(file_of(bytes))); }}},
+        {"pnm", {[&] { read_all(io::open_reader(file_of(bytes))); }}},
         {"npy",
-         {[&] { read_all(io::open_npy(file_of(bytes))); }, [&] { std::ignore = io::read_npy_kernel(file_of(bytes)); }}},
+         {[&] { read_all(io::open_reader(file_of(bytes))); }, [&] { std::ignore = io::read_npy_kernel(file_of(bytes)); }}},
         {"exif", {[&] { read_exif(bytes); }}},
         {"extractor", {[&] { std::ignore = inspect::extract_programs(bytes, "sample"); }}},
         {"rewriter", {[&] { rewrite(bytes); }}}};
