@@ -99,10 +99,19 @@ Kernel read_rows(std::span<const TextRow> rows) {
     }
     const std::size_t width = rows.front().cells.size();
     std::vector<Fraction> cells;
+    std::string with_point, with_comma;
     for (std::size_t row = 0; row < rows.size(); ++row) {
         const std::size_t count = rows[row].cells.size();
         for (std::size_t column = 0; column < count; ++column) {
             cells.push_back(read_cell(rows[row], row, column));
+            const std::string& cell = rows[row].cells[column];
+            with_point = cell.find('.') != npos ? cell : with_point;
+            with_comma = cell.find(',') != npos ? cell : with_comma;
+            if (!with_point.empty() && !with_comma.empty()) {
+                throw Complaint(fmt::format(
+                    "{}: {} and {} have different marks, so one may part thousands; write numbers without that",
+                    place(rows[row], row, column), in_quotes(with_point), in_quotes(with_comma)));
+            }
         }
         if (rows[row].mixes_separators) {
             throw Complaint(place(rows[row], row, 0) +

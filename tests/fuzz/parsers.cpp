@@ -82,7 +82,8 @@ bool try_parser(std::string_view parser, std::string_view bytes) {
         {"chain", {[&] { plan_chain(bytes); }}},
         {"pnm", {[&] { read_all(io::open_reader(file_of(bytes))); }}},
         {"npy",
-         {[&] { read_all(io::open_reader(file_of(bytes))); }, [&] { std::ignore = io::read_npy_kernel(file_of(bytes)); }}},
+         {[&] { read_all(io::open_reader(file_of(bytes))); },
+          [&] { std::ignore = io::read_npy_kernel(file_of(bytes)); }}},
         {"exif", {[&] { read_exif(bytes); }}},
         {"extractor", {[&] { std::ignore = inspect::extract_programs(bytes, "sample"); }}},
         {"rewriter", {[&] { rewrite(bytes); }}}};

@@ -22,6 +22,7 @@ TEST(Readable, KeepsWhatCMeans) {
     EXPECT_THAT(readable_body("int _1 = _a - 1;\nint _2 = 5 - _1;\n_p[0] = _2;"), HasSubstr("5 - (a - 1)"));
     EXPECT_THAT(readable_body("int _1 = _p[0];\n_p[0] = 7;\n_p[1] = _1;"), HasSubstr("p[1] = v1;"));
     EXPECT_THAT(readable_body("int _1 = _p[0];\nbarrier(CLK_GLOBAL_MEM_FENCE);\n_p[1] = _1;"), HasSubstr("p[1] = v1;"));
+    EXPECT_THAT(readable_body("int _1 = _a - 1;\nint _2 = 5 >> _1;\n_p[0] = _2;"), HasSubstr("5 >> (a - 1)"));
     EXPECT_THAT(readable_body("int _1 = atomic_inc(_p);"), HasSubstr("atomic_inc(p)"));
 }
 

@@ -51,6 +51,7 @@ TEST(KernelText, ErrorsGiveFilePlaceAndCause) {
                                                  {"1,nan\n3,4\n", "row 1, column 2", "not a finite number"},
                                                  {"1,,2\n3,4,5\n", "row 1, column 2", "empty"},
                                                  {"1,2\n3,#DIV/0!\n", "row 2, column 2", "#DIV/0!"},
+                                                 {"0,5;1\n1.200;2\n", "row 2, column 1", "thousands"},
                                                  {"1/0\n", "row 1, column 1", "divides by 0"},
                                                  {"0,5\t0,25\n0,5\t0,25\n", "row 1", "decimal commas"},
                                                  {"\xFF\xFE\x31\0"s, "", "UTF-16"},

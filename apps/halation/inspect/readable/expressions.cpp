@@ -149,7 +149,9 @@ void substitute(Tokens& statement, std::size_t at, Tokens expression) {
     const bool opens = before == "(" || before == "[" || before == "," || before == "=";
     const bool closes = after == ")" || after == "]" || after == "," || after == ";";
     // Brackets stay around shifts, bit operations and comparisons, whose order few readers know by heart.
-    const bool is_arithmetic = own >= precedence_of({Token::Kind::symbol, "+"});
+    // Compilers warn of a bare sum beside a shift.
+    const bool is_beside_shift = before == "<<" || before == ">>" || after == "<<" || after == ">>";
+    const bool is_arithmetic = own >= precedence_of({Token::Kind::symbol, is_beside_shift ? "*" : "+"});
     const bool fits_left = opens || (is_arithmetic && precedence_of(before) != 0 &&
                                      follows_operand(statement, at - 1) && own > precedence_of(before));
     const bool fits_right = closes || (is_arithmetic && precedence_of(after) != 0 && own >= precedence_of(after));
