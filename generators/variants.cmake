@@ -21,7 +21,7 @@ halation_variants(edge_thresholds f32)
 halation_variants(classify_edges f32>u8)
 halation_variants(classify_edges_by_histogram f32>u8)
 
-halation_variants(convert u8>f32 u16>f32 i16>f32 i32>f32 i32>wide f32 f32>u8 f32>u16 f32>i16 f32>i32)
+halation_variants(convert u8>f32 u16>f32 i16>f32 i32>f32 i32>wide f32>u8 f32>u16 f32>i16 f32>i32)
 halation_variants(prepare u8>f32 f32 u8>wide u16>wide)
 halation_variants(finish f32)
 halation_variants(finish_exactly wide>u8 wide>u16 wide>i16 wide>i32)

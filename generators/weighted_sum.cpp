@@ -73,11 +73,16 @@ Func weighted_sum(const Context& context, const std::string& name, const Func& w
 
     const Lookup weight = context.arguments.table(weights.table, type);
     sums(here) = cast(type, start);
-    in_runs(
-        {context.on_gpu() ? 5 : 4, 3, 2, 1}, weights.width, weights.height, [&](const Expr& column, const Expr& row) {
-            sums(here) +=
-                cast(type, window(site(window, x + column * channels, y + row))) * weight(row * weights.width + column);
-        });
+    // LLVM would reorder plain additions differently for each row of a block, and a row's result would then depend on
+    // where its band starts. It leaves chains of fused multiply-adds in order, and `strict_float` would forbid those.
+    const bool keeps_order =
+        !context.on_gpu() && context.target.arch == Target::X86 && !context.target.has_feature(Target::FMA);
+    in_runs({context.on_gpu() ? 5 : 4, 3, 2, 1}, weights.width, weights.height,
+            [&](const Expr& column, const Expr& row) {
+                const Expr sample = cast(type, window(site(window, x + column * channels, y + row)));
+                const Expr sum = sums(here) + sample * weight(row * weights.width + column);
+                sums(here) = keeps_order ? strict_float(sum) : sum;
+            });
     return sums;
 }
 

@@ -75,7 +75,8 @@ TEST_P(Plans, GiveTheSameResultInAnyBands) {
         Image banded(filter.output_shape());
         filter.run(input.view(), whole.view());
         for (Rows band; band.end() < whole.shape().height;) {
-            band = {band.end(), std::min(random_.integer(1, 45), whole.shape().height - band.end())};
+            // Heights of 4n + 1 start the bands at every row of a block of four.
+            band = {band.end(), std::min(4 * random_.integer(0, 9) + 1, whole.shape().height - band.end())};
             const Rows needed = filter.input_rows(band);
             const GuardedImage rows(rows_of(input.view(), needed).shape, random_);
             copy_rows(rows_of(input.view(), needed), rows.view());
