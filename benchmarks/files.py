@@ -80,7 +80,7 @@ def huge_images(folder: Path) -> None:
         sources = {side: folder / f"{side}.{kind}" for side in (9487, 30000)}
         target = folder / f"out.{kind}"
         costs: dict[int, list[Cost]] = {side: [] for side in sources}
-        errors = {}
+        errors: dict[int, float] = {}
         for side in [*sources] * 3:
             if not sources[side].exists():
                 pattern(side, side).write_to_file(f"{sources[side]}[{settings}]")

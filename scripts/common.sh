@@ -39,7 +39,7 @@ install_requirements() {
     local stamp=$venv/installed-${1//\//-}
     if ! cmp -s "$root/$1" "$stamp"; then
         [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-        "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$root/$1" "${@:2}" >&2
+        "$venv/bin/pip" install --quiet --disable-pip-version-check --no-warn-conflicts --requirement "$root/$1" "${@:2}" >&2
         cp "$root/$1" "$stamp"
     fi
 }
