@@ -11,7 +11,9 @@ function(halation_add_tests name)
     target_compile_options(${name} PRIVATE -Og)
     target_link_libraries(${name} PRIVATE halation_test_support GTest::gtest_main)
     add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache")
+    # GCC 12's leak checker misreads the thread-local blocks of a library loaded late, such as a driver, and crashes.
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT
+                         "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache;ASAN_OPTIONS=intercept_tls_get_addr=0")
 endfunction()
 
 # Needs no image codec, so that it can be copied to a machine with a GPU.
@@ -25,7 +27,7 @@ target_compile_definitions(halation_test_folder PRIVATE
 add_dependencies(halation_test_folder halation_program)
 
 halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp fuzz/parsers.cpp fuzz/samples_test.cpp
-                   io/formats_test.cpp text/kernel_text_test.cpp)
+                   io/formats_test.cpp io/png_test.cpp text/kernel_text_test.cpp)
 target_compile_definitions(file_tests PRIVATE HALATION_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/samples")
 halation_add_tests(compile_tests compile/compiled_test.cpp)
 halation_add_tests(consumer_tests compile/consumers_test.cpp)
@@ -35,6 +37,7 @@ foreach (name IN ITEMS file_tests compile_tests consumer_tests inspect_tests)
     target_link_libraries(${name} PRIVATE halation_test_folder)
 endforeach ()
 add_dependencies(compile_tests halation_compiler)
+add_dependencies(inspect_tests halation)
 
 # The parsers alone, which need no pipeline.
 file(GLOB_RECURSE rewriter ../apps/halation/inspect/readable/*.cpp)

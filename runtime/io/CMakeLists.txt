@@ -12,6 +12,7 @@ add_library(halation_codecs OBJECT
     npy.cpp
     orientation.cpp
     png_reader.cpp
+    png_rows.cpp
     png_writer.cpp
     pnm.cpp
     tiff_handle.cpp

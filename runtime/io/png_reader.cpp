@@ -4,6 +4,7 @@
 
 #include "core/views.h"
 #include "io/codec.h"
+#include "io/png_rows.h"
 
 namespace halation::io {
 namespace {
@@ -35,6 +36,9 @@ public:
         constexpr double best_deflate_ratio = 1032;
         file.require_bytes(static_cast<double>(png_get_rowbytes(png_, info_)) * height / best_deflate_ratio);
 
+        const bool needs_expanding = png_get_bit_depth(png_, info_) < 8 ||
+                                     png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE ||
+                                     png_get_valid(png_, info_, PNG_INFO_tRNS) != 0;
         png_set_expand(png_);
         png_set_swap(png_);
         const bool is_interlaced = png_set_interlace_handling(png_) > 1;
@@ -49,6 +53,10 @@ public:
                     png_read_row(png_, reinterpret_cast<png_bytep>(row_of(whole_.view(), y)), nullptr);
                 }
             }
+        } else if (!needs_expanding) {
+            constexpr int chunk_head = 8;
+            file.seek(file.position() - chunk_head);
+            plain_rows_.emplace(file, header.shape.row_bytes(), header.shape.row_bytes() / width);
         }
     }
 
@@ -87,18 +95,28 @@ private:
     }
 
     void read_row(std::byte* row, int y) override {
-        if (whole_.data() != nullptr) {
+        if (plain_rows_) {
+            plain_rows_->read(row);
+            swap_bytes(row, header.shape.row_bytes(), sample_bytes(header.shape.type));
+        } else if (whole_.data() != nullptr) {
             std::memcpy(row, row_of(whole_.view(), y), header.shape.row_bytes());
         } else {
             png_read_row(png_, reinterpret_cast<png_bytep>(row), nullptr);
         }
     }
 
-    void finish() override { png_read_end(png_, nullptr); }
+    void finish() override {
+        if (plain_rows_) {
+            plain_rows_->finish();
+        } else {
+            png_read_end(png_, nullptr);
+        }
+    }
 
     png_structp png_ = nullptr;
     png_infop info_ = nullptr;
     Image whole_;
+    std::optional<PngRows> plain_rows_;
 };
 
 }  // namespace

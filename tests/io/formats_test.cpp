@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <png.h>
 #include <tiffio.h>
 
 #include "core/views.h"
@@ -88,26 +87,6 @@ TEST_F(Formats, NpyInEitherOrderAndEndianness) {
     EXPECT_THAT(decoded(npy(">f8", "False", "1, 1", "\x3F\xE0\0\0\0\0\0\0"s)), ElementsAre(0.5));
     EXPECT_THAT(error_of([] { decoded(npy("<c8", "False", "1, 1", "12345678")); }), HasSubstr("c8"));
     EXPECT_THAT(error_of([] { decoded(npy("|u1", "False", "1, 1, 5", "12345")); }), HasSubstr("channels"));
-}
-
-TEST_F(Formats, InterlacedPalettePngWithTransparency) {
-    {
-        const io::File file(std::fopen("a.png", "wb"));
-        png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
-        png_infop info = png_create_info_struct(png);
-        png_init_io(png, file.get());
-        png_set_IHDR(png, info, 2, 2, 1, PNG_COLOR_TYPE_PALETTE, PNG_INTERLACE_ADAM7, 0, 0);
-        const std::array<png_color, 2> palette = {{{1, 2, 3}, {4, 5, 6}}};
-        const png_byte alpha = 7;
-        png_set_PLTE(png, info, palette.data(), 2);
-        png_set_tRNS(png, info, &alpha, 1, nullptr);
-        std::array<png_byte, 2> bits = {0x40, 0x80};
-        std::array rows = {bits.data(), bits.data() + 1};
-        png_set_rows(png, info, rows.data());
-        png_write_png(png, info, 0, nullptr);
-        png_destroy_write_struct(&png, &info);
-    }
-    EXPECT_THAT(samples_in("a.png").values, ElementsAre(1, 2, 3, 7, 4, 5, 6, 255, 4, 5, 6, 255, 1, 2, 3, 7));
 }
 
 TEST_F(Formats, TiffInPlanarTilesOrMinIsWhite) {
