@@ -12,6 +12,9 @@
 namespace halation::io {
 namespace {
 
+/// ISA-L moves its 32 KiB of history on each call, so a call takes many rows.
+constexpr std::size_t batch_bytes = 1 << 18;
+
 /// One pixel in the first lanes, and whatever follows it in the others.
 using Bytes = std::uint8_t __attribute__((vector_size(8)));
 using Lanes = std::int16_t __attribute__((vector_size(16)));
@@ -55,7 +58,7 @@ PngRows::PngRows(InputFile& file, std::size_t row_bytes, std::size_t pixel_bytes
       pixel_bytes_(pixel_bytes),
       stream_(std::make_unique<inflate_state>()),
       packed_(1 << 17),
-      filtered_(1 + row_bytes + sizeof(Bytes)),
+      filtered_((batch_bytes / (1 + row_bytes) + 1) * (1 + row_bytes) + sizeof(Bytes)),
       row_(row_bytes + sizeof(Bytes)),
       above_(row_.size()) {
     isal_inflate_init(stream_.get());
@@ -66,14 +69,17 @@ PngRows::PngRows(InputFile& file, std::size_t row_bytes, std::size_t pixel_bytes
 PngRows::~PngRows() = default;
 
 void PngRows::read(std::byte* row) {
-    if (inflate(filtered_.data(), 1 + row_bytes_) <= row_bytes_) {
+    if (unread_.empty()) {
+        unread_ = std::span(filtered_).first(inflate(filtered_.data(), filtered_.size() - sizeof(Bytes)));
+    }
+    if (unread_.size() <= row_bytes_) {
         file_.fail("damaged PNG: not enough image data");
     }
-    const std::uint8_t* filtered = &filtered_[1];
+    const std::uint8_t* filtered = &unread_[1];
     const auto undo = [&](auto predict) {
         add_predictions(filtered, above_.data(), row_bytes_, pixel_bytes_, row_.data(), predict);
     };
-    switch (filtered_[0]) {
+    switch (unread_[0]) {
         case PNG_FILTER_VALUE_NONE:
             std::memcpy(row_.data(), filtered, row_bytes_);
             break;
@@ -94,12 +100,12 @@ void PngRows::read(std::byte* row) {
     }
     std::memcpy(row, row_.data(), row_bytes_);
     std::swap(row_, above_);
+    unread_ = unread_.subspan(1 + row_bytes_);
 }
 
 void PngRows::finish() {
     // Surplus data is harmless, but the stream's checksum comes after it.
-    std::vector<std::uint8_t> surplus(1 << 16);
-    while (inflate(surplus.data(), surplus.size()) > 0) {
+    while (inflate(filtered_.data(), filtered_.size()) > 0) {
     }
     for (end_chunk(); chunk_name_ != "IEND"; end_chunk()) {
         start_chunk();

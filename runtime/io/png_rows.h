@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,7 @@ private:
     std::size_t row_bytes_, pixel_bytes_;
     std::unique_ptr<inflate_state> stream_;
     std::vector<std::uint8_t> packed_, filtered_, row_, above_;
+    std::span<const std::uint8_t> unread_;  ///< The part of `filtered_` that is still to be read.
     std::string chunk_name_;
     std::size_t left_in_chunk_ = 0;
     std::uint32_t chunk_crc_ = 0;

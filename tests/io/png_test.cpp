@@ -65,7 +65,9 @@ TEST_F(Png, EveryFilterForEveryPixelSizeInChunksOfAnySize) {
          {PNG_FILTER_NONE, PNG_FILTER_SUB, PNG_FILTER_UP, PNG_FILTER_AVG, PNG_FILTER_PAETH, PNG_ALL_FILTERS}) {
         for (const SampleType type : {SampleType::u8, SampleType::u16}) {
             for (int channels = 1; channels <= 4; ++channels) {
-                const Shape shape{random_.integer(1, 300), random_.integer(1, 200), channels, type};
+                // The larger sizes take several batches of the reader's.
+                const int least = filter == PNG_ALL_FILTERS ? 600 : 1;
+                const Shape shape{least + random_.integer(0, 300), least + random_.integer(0, 200), channels, type};
                 Image image = random_image(shape, random_);
                 std::vector<png_bytep> rows(shape.height);
                 for (int y = 0; y < shape.height; ++y) {
