@@ -86,4 +86,17 @@ Func weighted_sum(const Context& context, const std::string& name, const Func& w
     return sums;
 }
 
+Func repeatable_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
+                    const Weights& weights, Type type, const Expr& start) {
+    const std::vector<Expr> here = site(window, context.x, context.y);
+    const RDom cell(0, weights.width, 0, weights.height, "cell");
+    const Expr product = window(site(window, context.x + cell.x * channels, context.y + cell.y)) *
+                         context.arguments.table(weights.table, type)(cell.y * weights.width + cell.x);
+    Func sums(name);
+    sums(here) = start;
+    // An OpenCL compiler may fuse a product into a sum, which skips a rounding. Clearing the last bit prevents that.
+    sums(here) = strict_float(sums(here) + reinterpret(type, reinterpret<int32_t>(product) & ~1));
+    return sums;
+}
+
 }  // namespace halation::generators

@@ -23,4 +23,8 @@ void in_runs(const std::vector<int>& lengths, const Expr& width, const Expr& hei
 Func weighted_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
                   const Weights& weights, Type type, const Expr& start = 0);
 
+/// The same sum of floats with the same roundings on every backend, for about twice the work.
+Func repeatable_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
+                    const Weights& weights, Type type, const Expr& start);
+
 }  // namespace halation::generators

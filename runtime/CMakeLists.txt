@@ -13,6 +13,7 @@ add_library(halation_planning OBJECT
     plan/linear_stage.cpp
     plan/make_plan.cpp
     plan/plan.cpp
+    plan/repeatable_route.cpp
     plan/spectral_route.cpp
     plan/view_steps.cpp
     plan/wide_blur.cpp

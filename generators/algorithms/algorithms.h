@@ -11,6 +11,7 @@ namespace halation::generators {
 Built dense(const Context& context);
 Built dense_large(const Context& context);
 Built dense_fixed(const Context& context);
+Built dense_repeatable(const Context& context);
 // separable.cpp
 Built separable(const Context& context);
 Built separable_fixed(const Context& context);
@@ -37,6 +38,7 @@ Built convert(const Context& context);
 Built prepare(const Context& context);
 Built finish(const Context& context);
 Built finish_exactly(const Context& context);
+Built finish_repeatable(const Context& context);
 Built keep_alpha(const Context& context);
 Built drop_alpha(const Context& context);
 Built unsharp(const Context& context);

@@ -15,7 +15,7 @@ Weights dense_weights(const Context& context) {
 
 /// Stages the input as `staged_type`, adds the products to `start`, and lets `result` make the output sample.
 Built convolve_directly(const Context& context, Type staged_type, const Expr& start, bool fits_local_memory,
-                        const std::function<Expr(Expr)>& result) {
+                        const std::function<Expr(Expr)>& result, decltype(&weighted_sum) add_up = weighted_sum) {
     const Var &x = context.x, &y = context.y;
     const Source source = context.arguments.image(0, context.input);
     const Weights weights = dense_weights(context);
@@ -30,7 +30,7 @@ Built convolve_directly(const Context& context, Type staged_type, const Expr& st
     } else {
         staged(x, y) = cast(staged_type, extend(context, source)(x, y));
     }
-    const Func sums = weighted_sum(context, "sums", staged, source.channels, weights, sum_type, start);
+    const Func sums = add_up(context, "sums", staged, source.channels, weights, sum_type, start);
     convolved(x, y) = result(sums(output_site(context, sums)));
 
     const int lanes = context.lanes(sum_type);
@@ -113,6 +113,10 @@ Built dense(const Context& context) {
 
 Built dense_large(const Context& context) {
     return convolve_reals(context, false);
+}
+
+Built dense_repeatable(const Context& context) {
+    return convolve_directly(context, Float(32), 0.0F, true, std::identity{}, repeatable_sum);
 }
 
 Built dense_fixed(const Context& context) {

@@ -145,6 +145,25 @@ Built finish_exactly(const Context& context) {
     return pointwise(context, "finished", cast(context.output, i32(bounded)));
 }
 
+/// Whole numbers: floor(sum * gain / the pixel's sum of alpha + offset), and alpha's sum over `total_weight`, rounded.
+/// OpenCL's division may be a few bits off, so products, which all backends round alike, have the last word.
+Built finish_repeatable(const Context& context) {
+    Arguments& arguments = context.arguments;
+    const Source sums = arguments.image(0, Float(32));
+    const AlphaPosition alpha = alpha_position(context, sums);
+    const Expr unit =
+        select(alpha.is_alpha, arguments.real("total_weight"), sums.samples(alpha.of_pixel, context.row()));
+    const Expr gain = select(alpha.is_alpha, 1.0F, arguments.real("gain"));
+    const Expr offset = select(alpha.is_alpha, 0.5F, arguments.real("offset"));
+
+    const Expr numerator = sums.samples(context.x, context.row()) * select(unit < 0.0F, -gain, gain);
+    const Expr denominator = select(unit == 0.0F, 1.0F, abs(unit));
+    const Expr estimate = floor(numerator / denominator + offset);
+    const auto reaches = [&](const Expr& whole) { return numerator >= (whole - offset) * denominator; };
+    const Expr quotient = estimate + select(reaches(estimate + 1.0F), 1.0F, reaches(estimate), 0.0F, -1.0F);
+    return pointwise(context, "finished", strict_float(select(unit == 0.0F, 0.0F, quotient)));
+}
+
 /// Colour from the first input, and alpha times `scale` from the second.
 Built keep_alpha(const Context& context) {
     const Source source = context.arguments.image(0, context.input);

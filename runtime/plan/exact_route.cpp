@@ -8,7 +8,7 @@ namespace {
 
 /// Sums stay below this, which leaves room for the rounding offset within the 53 bits of a double.
 constexpr double room = 0x1p51;
-/// Fraction bits of an unsharp mask's amount, and of what multiplies colour that is weighted by alpha.
+/// Fraction bits of an unsharp mask's amount.
 constexpr double fine = 0x1p16;
 
 double power_of_two_below(double limit) {
@@ -53,13 +53,13 @@ struct WholeWeights {
 };
 
 /// `limit` bounds the sum of the weights' sizes.
-std::optional<WholeWeights> whole_weights(const LinearFilter& filter, double limit) {
+std::optional<WholeWeights> whole_weights(const LinearFilter& filter, double limit, bool may_round) {
     const double largest_scale = limit / std::max({filter.gain(), 1.0, std::abs(filter.bias) / 128});
     if (filter.has_whole_numbers() && filter.divisor <= largest_scale) {
         return filter.is_box ? WholeWeights{filter.column, filter.row, filter.divisor}
                              : WholeWeights{filter.dense(), {}, filter.divisor};
     }
-    if (largest_scale < 0x1p16) {
+    if (!may_round || largest_scale < 0x1p16) {
         return std::nullopt;
     }
     // Only blurs come without cells, and their factors each sum to 1.
@@ -133,7 +133,8 @@ std::optional<Signal> plan_exactly(PlanBuilder& plan, Signal input, const Linear
     } else if (filter.sharpen) {
         largest *= fine * (1 + std::abs(filter.sharpen->amount));
     }
-    const std::optional<WholeWeights> weights = whole_weights(filter, room / largest);
+    // Dividing by a small sum of alpha would magnify a rounded weight's error.
+    const std::optional<WholeWeights> weights = whole_weights(filter, room / largest, !weighted);
     if (!weights) {
         return std::nullopt;
     }

@@ -33,7 +33,7 @@ int add_convolution(PlanBuilder& plan, int input, const LinearStage& stage, doub
     const Layout layout = plan.layout(input);
     const bool reads_directly = holds(layout.element, window.border_value);
     const bool stays_u16 = reads_directly && to_u16 && layout.element == Element::u16;
-    const bool in_two_passes = filter.is_separable() && window.width * window.height > window.width + window.height + 3;
+    const bool in_two_passes = filter.prefers_two_passes();
 
     if (in_two_passes && fits_local_memory(window, layout.channels, sizeof(float), 2)) {
         const bool stays = stays_u16 || (reads_directly && layout.element == Element::u8);

@@ -48,6 +48,17 @@ void factorize(LinearFilter& filter) {
     }
 }
 
+/// Raises the weights that are not 0 to at least `share` of the largest.
+void raise_smallest(Weights& weights, double share) {
+    double least = 0;
+    for (const double weight : weights) {
+        least = std::max(least, share * std::abs(weight));
+    }
+    for (double& weight : weights) {
+        weight = weight == 0 ? 0 : std::copysign(std::max(std::abs(weight), least), weight);
+    }
+}
+
 LinearFilter box_filter(const Window& window) {
     return {.window = window,
             .row = Weights(window.width, 1),
@@ -167,6 +178,20 @@ LinearFilter LinearFilter::with_sharpening_folded() const {
     LinearFilter folded{.window = window, .cells = times(dense(), -amount)};
     folded.cells[folded.cells.size() / 2] += 1 + amount;
     return folded;
+}
+
+LinearFilter LinearFilter::with_small_weights_kept() const {
+    LinearFilter kept = *this;
+    const Weights product = LinearFilter{.window = window, .row = row, .column = column}.dense();
+    const auto fits = [](double cell, double fitted) { return std::abs(fitted - cell) <= 1e-6 * std::abs(cell); };
+    if (!cells.empty() && !std::ranges::equal(cells, product, fits)) {
+        kept.row = kept.column = {};
+    }
+    // A float has all its digits down to 2^-126.
+    raise_smallest(kept.row, 0x1p-50);
+    raise_smallest(kept.column, 0x1p-50);
+    raise_smallest(kept.cells, 0x1p-100);
+    return kept;
 }
 
 LinearFilter linear_filter_of(const Stage& stage, bool input_is_u8) {

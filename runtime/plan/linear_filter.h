@@ -27,6 +27,9 @@ struct LinearFilter {
     std::optional<Sharpen> sharpen = {};
 
     [[nodiscard]] bool is_separable() const { return !row.empty(); }
+    [[nodiscard]] bool prefers_two_passes() const {
+        return is_separable() && window.width * window.height > window.width + window.height + 3;
+    }
     /// Up to 15x15, results from 8-bit input must be the same bytes everywhere.
     [[nodiscard]] bool is_small() const { return window.width <= 15 && window.height <= 15; }
     [[nodiscard]] bool has_whole_numbers() const;
@@ -39,6 +42,8 @@ struct LinearFilter {
     [[nodiscard]] std::string size() const;
     /// An unsharp mask without a threshold as one dense kernel.
     [[nodiscard]] LinearFilter with_sharpening_folded() const;
+    /// For a division by the sum of alpha, where the smallest weight may be the only one that counts.
+    [[nodiscard]] LinearFilter with_small_weights_kept() const;
 };
 
 /// For a stage that is `Convolve`, `GaussianBlur`, `BoxBlur` or `Sharpen`.

@@ -76,9 +76,12 @@ Signal plan_linear_stage(PlanBuilder& plan, Signal input, const Stage& stage, bo
     }
 
     const Element element = plan.layout(input.value).element;
-    if (element == Element::u8 && goal.is_integer() && !stage.linear && filter.is_small() && filter.sharpen &&
-        filter.sharpen->threshold == 0) {
+    const bool owes_same_bytes = input_is_u8 && goal.is_integer() && !stage.linear && filter.is_small();
+    if (owes_same_bytes && filter.sharpen && filter.sharpen->threshold == 0) {
         filter = filter.with_sharpening_folded();
+    }
+    if (resolved.alpha == Alpha::weighted) {
+        filter = filter.with_small_weights_kept();
     }
     if (element == Element::u8 && goal.is_plain(Element::u8) && !stage.linear && resolved.alpha != Alpha::weighted) {
         if (const std::optional<int> result = plan_in_bytes(plan, input.value, filter)) {
@@ -92,7 +95,9 @@ Signal plan_linear_stage(PlanBuilder& plan, Signal input, const Stage& stage, bo
     if (const std::optional<Signal> result = plan_exactly(plan, input, resolved, goal)) {
         return *result;
     }
-    input.value = plan_in_floats(plan, input, resolved, goal);
+    input.value = owes_same_bytes && resolved.alpha == Alpha::weighted && !filter.sharpen
+                      ? plan_repeatably(plan, input.value, filter)
+                      : plan_in_floats(plan, input, resolved, goal);
     return input;
 }
 

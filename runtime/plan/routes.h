@@ -26,6 +26,9 @@ std::optional<Signal> plan_exactly(PlanBuilder& plan, Signal input, const Linear
 /// Divides wide sums by a whole `divisor`. For a view other than `raw`, the result is i32 with some fraction bits.
 Signal divide_exactly(PlanBuilder& plan, Signal sums, double divisor, const Goal& goal);
 
+// repeatable_route.cpp: u8 weighted by alpha, up to 15x15, to whole numbers in f32 that are the same on every backend.
+int plan_repeatably(PlanBuilder& plan, int input, const LinearFilter& filter);
+
 // float_route.cpp: anything, in f32.
 int plan_in_floats(PlanBuilder& plan, const Signal& input, const LinearStage& stage, const Goal& goal);
 /// To f32, in linear light if `linear`, and with colour times alpha if `weighted`.

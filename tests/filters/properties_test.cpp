@@ -124,6 +124,36 @@ TEST_P(OnBackend, HiddenColourMakesNoEdge) {
     EXPECT_THAT(run("edges --sigma 0", hidden).values, Each(0));
 }
 
+TEST_P(OnBackend, ColourComesThroughTheSmallestWeights) {
+    // Two pixels in a transparent image, so that each weight is somewhere the only one that counts, or one of two.
+    Samples input{40, 30, 2};
+    input.at(18, 14, 0) = input.at(18, 14, 1) = 255;
+    input.at(21, 15, 0) = input.at(21, 15, 1) = 3;
+    for (const char* chain :
+         {"blur --sigma 0.05", "blur --sigma 0.1", "blur --sigma 0.34", "blur --sigma 0.67,0.87", "blur --sigma 1.01",
+          "blur --sigma 1 --radius 7", "blur --sigma 3", "convolve -k gaussian:0.7",
+          "convolve -k 1e-12,0.5,1e-13,1e-14,0.25", "convolve -k 0,0,1e-8,0;1e-8,0.5,0.5,3e-8;0,0,0,1e-9"}) {
+        for (const SampleType type : {u8, u16, f32}) {
+            const Image image = image_of(input, type);
+            EXPECT_TRUE(is_near(run_on(GetParam(), chain, image.view()), reference(parse_chain(chain), image.view()),
+                                type, type == f32 ? 255e-5 : 1))
+                << chain << " of " << name_of(type);
+        }
+    }
+}
+
+TEST_P(OnBackend, WeightedAlphaGivesTheSameBytesAsThePortableBackend) {
+    // Enough samples that some lie within a float's last bit of a half, where any other rounding shows.
+    const Image input = random_image({700, 500, 4}, random_);
+    for (const std::string& chain :
+         {std::string("blur --sigma 1.1"), std::string("blur --sigma 0.7 --border-value 80.3"),
+          std::string("sharpen --alpha weighted"), "convolve --divisor 0.05 -k " + random_.kernel(5, 4, 0, 1)}) {
+        EXPECT_TRUE(is_same(run_on(GetParam(), chain, input.view(), {.type = u16}),
+                            run_on(Backend::cpu, chain, input.view(), {.type = u16})))
+            << chain.substr(0, 40);
+    }
+}
+
 TEST_P(OnBackend, Ramps) {
     const Samples size{37, 5};
     EXPECT_TRUE(is_same(run("ramp", size), drawn(37, 5, [](int x, int y) { return x + y; })));
