@@ -14,10 +14,10 @@ struct AlphaPosition {
 };
 
 AlphaPosition alpha_position(const Context& context, const Source& source) {
-    const Expr last = source.channels - 1;
-    const Expr within = context.x & last;
-    return {within == last, unsafe_promise_clamped(min(context.x - within + last, source.width * source.channels - 1),
-                                                   0, source.width * source.channels - 1)};
+    const Var& x = context.x;
+    const Expr last = select(source.channels == 4, x / 4 * 4 + 3, source.channels == 2, x / 2 * 2 + 1, x);
+    return {(x & (source.channels - 1)) == source.channels - 1,
+            unsafe_promise_clamped(last, 0, source.width * source.channels - 1)};
 }
 
 /// The sample of the second input, the stage's own input, that lies under the anchor.
@@ -31,6 +31,16 @@ Built pointwise(const Context& context, const std::string& name, const Expr& val
     Func output(name);
     output(context.x, context.y) = value;
     return schedule_pointwise(context, output);
+}
+
+/// For a step that reads each pixel's alpha. Once the channels are known, that is a shuffle and not a gather.
+Built pointwise_with_alpha(const Context& context, const Source& source, const std::string& name, const Expr& value) {
+    Built built = pointwise(context, name, value);
+    if (!context.on_gpu() && !Internal::is_const(source.channels)) {
+        built.output.specialize(source.channels == 4);
+        built.output.specialize(source.channels == 2);
+    }
+    return built;
 }
 
 Expr power(const Expr& positive, float exponent) {
@@ -94,12 +104,12 @@ Built prepare(const Context& context) {
     if (type == Float(32)) {
         const Expr full = context.input == UInt(8) ? Expr(255.0F) : arguments.real("full");
         const Expr decoded = context.input == UInt(8) ? decode_srgb_byte(sample) : decode_srgb(colour / full) * full;
-        colour = select(arguments.flag("linear"), decoded, colour);
+        colour = branch(arguments.flag("linear"), decoded, colour);
     }
     const Expr alpha_weight = arguments.scalar("alpha_weight", type);
     const Expr coverage = cast(type, source.samples(alpha.of_pixel, context.row())) * alpha_weight;
     const Expr value = select(is_alpha, cast(type, sample), select(alpha_weight == 0, colour, colour * coverage));
-    return pointwise(context, "prepared", value * arguments.scalar("scale", type));
+    return pointwise_with_alpha(context, source, "prepared", value * arguments.scalar("scale", type));
 }
 
 /// Undoes `prepare`. With `weighted`, alpha is its sum times `alpha_scale`, and colour its sum over that alpha times
@@ -117,8 +127,11 @@ Built finish(const Context& context) {
     Expr colour = strict_float(sum / coverage) + arguments.real("bias");
     const Expr channel = u32(remainder_by_small(context.x, sums.channels));
     const Expr encodes = (arguments.integer("encoded_channels") >> channel & 1) != 0;
-    colour = select(invisible, 0.0F, encodes, encode_srgb(colour / full) * full, colour);
-    return pointwise(context, "finished", select(arguments.flag("has_alpha") && alpha.is_alpha, new_alpha, colour));
+    colour =
+        branch(arguments.flag("encoded_channels"), select(encodes, encode_srgb(colour / full) * full, colour), colour);
+    colour = select(invisible, 0.0F, colour);
+    return pointwise_with_alpha(context, sums, "finished",
+                                select(arguments.flag("has_alpha") && alpha.is_alpha, new_alpha, colour));
 }
 
 /// floor((sum * gain + unit * offset) / (unit * divisor)) in whole numbers, saturated. `unit` is 1, except that with
@@ -142,7 +155,7 @@ Built finish_exactly(const Context& context) {
                                        max(select(denominator < zero, -denominator, denominator), one));
     const Expr bounded =
         clamp(select(unit == zero, zero, quotient), cast(wide, context.output.min()), cast(wide, context.output.max()));
-    return pointwise(context, "finished", cast(context.output, i32(bounded)));
+    return pointwise_with_alpha(context, sums, "finished", cast(context.output, i32(bounded)));
 }
 
 /// Whole numbers: floor(sum * gain / the pixel's sum of alpha + offset), and alpha's sum over `total_weight`, rounded.
@@ -161,7 +174,7 @@ Built finish_repeatable(const Context& context) {
     const Expr estimate = floor(numerator / denominator + offset);
     const auto reaches = [&](const Expr& whole) { return numerator >= (whole - offset) * denominator; };
     const Expr quotient = estimate + select(reaches(estimate + 1.0F), 1.0F, reaches(estimate), 0.0F, -1.0F);
-    return pointwise(context, "finished", strict_float(select(unit == 0.0F, 0.0F, quotient)));
+    return pointwise_with_alpha(context, sums, "finished", strict_float(select(unit == 0.0F, 0.0F, quotient)));
 }
 
 /// Colour from the first input, and alpha times `scale` from the second.
