@@ -23,7 +23,7 @@ void in_runs(const std::vector<int>& lengths, const Expr& width, const Expr& hei
 Func weighted_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
                   const Weights& weights, Type type, const Expr& start = 0);
 
-/// The same sum of floats with the same roundings on every backend, for about twice the work.
+/// The same sum of floats with the same roundings on every backend. It gives up fused multiply-adds.
 Func repeatable_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
                     const Weights& weights, Type type, const Expr& start);
 

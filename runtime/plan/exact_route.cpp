@@ -35,11 +35,12 @@ struct Quotient {
     double divisor = 2;
 };
 
+/// For whole weights and a whole divisor.
 Quotient weighted_quotient(const LinearFilter& filter) {
     if (filter.bias == 0 && std::abs(filter.sum() - 1) < 1e-9) {
         return {};
     }
-    const bool is_exact = filter.has_whole_numbers() && is_whole(2 * filter.bias * filter.divisor);
+    const bool is_exact = is_whole(2 * filter.bias * filter.divisor);
     const double divisor = is_exact ? 2 * filter.divisor : 0x1p12;
     return {std::round(filter.sum() * divisor), std::round((filter.bias + 0.5) * divisor), divisor};
 }

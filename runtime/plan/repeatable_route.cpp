@@ -15,6 +15,7 @@ int plan_repeatably(PlanBuilder& plan, int input, const LinearFilter& filter) {
                                  window, Element::f32);
     };
     const Window& window = filter.window;
+    // `prepare_floats` would also divide by white, and backends may round that differently.
     const int samples = plan.add({"prepare",
                                   "multiply colour by alpha",
                                   {{input}},
