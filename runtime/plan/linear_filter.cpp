@@ -26,6 +26,16 @@ double signed_gain(const LinearFilter& filter, double sign) {
            filter.divisor;
 }
 
+Weights outer_product(const Weights& row, const Weights& column) {
+    Weights product;
+    for (const double factor : column) {
+        for (const double weight : row) {
+            product.push_back(weight * factor);
+        }
+    }
+    return product;
+}
+
 /// Sets the factors where their product is the kernel to within the rounding of a float.
 void factorize(LinearFilter& filter) {
     const Weights& cells = filter.cells;
@@ -152,13 +162,7 @@ bool LinearFilter::has_whole_numbers() const {
 }
 
 Weights LinearFilter::dense() const {
-    Weights product = cells;
-    for (std::size_t j = 0; cells.empty() && j < column.size(); ++j) {
-        for (const double weight : row) {
-            product.push_back(weight * column[j]);
-        }
-    }
-    return product;
+    return cells.empty() ? outer_product(row, column) : cells;
 }
 
 double LinearFilter::positive_gain() const {
@@ -182,9 +186,8 @@ LinearFilter LinearFilter::with_sharpening_folded() const {
 
 LinearFilter LinearFilter::with_small_weights_kept() const {
     LinearFilter kept = *this;
-    const Weights product = LinearFilter{.window = window, .row = row, .column = column}.dense();
     const auto fits = [](double cell, double fitted) { return std::abs(fitted - cell) <= 1e-6 * std::abs(cell); };
-    if (!cells.empty() && !std::ranges::equal(cells, product, fits)) {
+    if (!cells.empty() && !std::ranges::equal(cells, outer_product(row, column), fits)) {
         kept.row = kept.column = {};
     }
     // A float has all its digits down to 2^-126.
