@@ -9,6 +9,10 @@
 
 namespace halation {
 
+std::string Window::size() const {
+    return fmt::format("{}x{}", width, height);
+}
+
 int PlanBuilder::add(Step step, const Layout& output) {
     plan_.steps.push_back(std::move(step));
     plan_.values.push_back(output);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "plan/plan.h"
@@ -18,6 +19,8 @@ struct Window {
     /// The vertical and horizontal halves of a separable pass. `gain` is what the first did to a constant border.
     [[nodiscard]] Window column() const { return {1, height, 0, top, border, border_value}; }
     [[nodiscard]] Window row(double gain) const { return {width, 1, left, 0, border, border_value * gain}; }
+    /// Such as "5x3", for a step's description.
+    [[nodiscard]] std::string size() const;
 };
 
 /// Appends steps to a plan. Each function returns the index of the value that it made.

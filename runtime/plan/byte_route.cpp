@@ -62,7 +62,7 @@ std::optional<int> plan_dense(PlanBuilder& plan, int input, const LinearFilter& 
         return std::nullopt;
     }
     return plan.add_windowed({"dense_fixed",
-                              "dense " + filter.size() + " in fixed point",
+                              "dense " + filter.window.size() + " in fixed point",
                               {{input}},
                               {{"offset", std::floor(scale * (filter.bias + 0.5))}, {"scale", *reciprocal}},
                               {{"weights", weights}}},
@@ -93,7 +93,7 @@ std::optional<int> plan_separable(PlanBuilder& plan, int input, const LinearFilt
         return std::nullopt;
     }
     return plan.add_windowed({"separable_fixed",
-                              "separable " + filter.size() + " in fixed point",
+                              "separable " + filter.window.size() + " in fixed point",
                               {{input}},
                               {},
                               {{"row_weights", *row}, {"column_weights", *column}}},
@@ -104,8 +104,8 @@ int plan_box(PlanBuilder& plan, int input, const LinearFilter& filter) {
     // Low by more than the three roundings on the way to the estimate, and by far less than one level.
     const double reciprocal = (1 - 0x1p-20) / filter.divisor;
     return plan.add_windowed(
-        {"box", "box " + filter.size() + " by running sums", {{input}}, {{"reciprocal", reciprocal}}}, filter.window,
-        Element::u8);
+        {"box", "box " + filter.window.size() + " by running sums", {{input}}, {{"reciprocal", reciprocal}}},
+        filter.window, Element::u8);
 }
 
 }  // namespace

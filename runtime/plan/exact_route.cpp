@@ -76,7 +76,7 @@ int add_sums(PlanBuilder& plan, int input, const LinearFilter& filter, const Who
     const auto pass = [&](int from, const Window& window, const Weights& taps, double added) {
         const bool is_plain_sum = filter.is_box && !weights.row.empty() && taps.size() > 16;
         return plan.add_windowed({is_plain_sum ? "window_sums" : "dense_large",
-                                  "exact sums over " + LinearFilter{window}.size(),
+                                  "exact sums over " + window.size(),
                                   {{from}},
                                   {{"bias", added}, {"scale", 1}},
                                   {{"weights", taps}}},

@@ -9,7 +9,7 @@ int add_dense(PlanBuilder& plan, int input, const Window& window, const Weights&
     const Layout layout = plan.layout(input);
     const bool fits = fits_local_memory(window, layout.channels, sizeof(float), 1);
     return plan.add_windowed({fits ? "dense" : "dense_large",
-                              "dense " + LinearFilter{window}.size() + " in floats",
+                              "dense " + window.size() + " in floats",
                               {{input}},
                               {{"bias", bias}},
                               {{"weights", weights}}},
@@ -18,9 +18,8 @@ int add_dense(PlanBuilder& plan, int input, const Window& window, const Weights&
 
 int add_window_sums(PlanBuilder& plan, int input, const Window& window, double scale) {
     const auto pass = [&](int from, const Window& part, double factor) {
-        return plan.add_windowed(
-            {"window_sums", "sums over " + LinearFilter{part}.size(), {{from}}, {{"scale", factor}}}, part,
-            Element::f32);
+        return plan.add_windowed({"window_sums", "sums over " + part.size(), {{from}}, {{"scale", factor}}}, part,
+                                 Element::f32);
     };
     // The first pass makes means, which cannot overflow where the samples did not.
     return pass(pass(input, window.column(), 1.0 / window.height), window.row(1), scale * window.height);
@@ -39,7 +38,7 @@ int add_convolution(PlanBuilder& plan, int input, const LinearStage& stage, doub
         const bool stays = stays_u16 || (reads_directly && layout.element == Element::u8);
         return plan.add_windowed(
             {"separable",
-             "separable " + filter.size() + " in floats",
+             "separable " + filter.window.size() + " in floats",
              {{stays ? input : plan.convert(input, Element::f32)}},
              {{"bias", bias}},
              {{"row_weights", filter.row}, {"column_weights", times(filter.column, 1 / filter.divisor)}}},

@@ -1,21 +1,11 @@
 #include "plan/linear_filter.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 namespace halation {
 namespace {
-
-double positive_part(std::span<const double> weights, double sign) {
-    double sum = 0;
-    for (const double weight : weights) {
-        sum += std::max(0.0, sign * weight);
-    }
-    return sum;
-}
 
 double signed_gain(const LinearFilter& filter, double sign) {
     if (!filter.cells.empty()) {
@@ -132,6 +122,14 @@ double total(std::span<const double> weights) {
     return std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
+double positive_part(std::span<const double> weights, double sign) {
+    double sum = 0;
+    for (const double weight : weights) {
+        sum += std::max(0.0, sign * weight);
+    }
+    return sum;
+}
+
 Weights times(Weights weights, double factor) {
     for (double& weight : weights) {
         weight *= factor;
@@ -171,10 +169,6 @@ double LinearFilter::positive_gain() const {
 
 double LinearFilter::negative_gain() const {
     return signed_gain(*this, -1);
-}
-
-std::string LinearFilter::size() const {
-    return fmt::format("{}x{}", window.width, window.height);
 }
 
 LinearFilter LinearFilter::with_sharpening_folded() const {

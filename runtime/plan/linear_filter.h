@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "plan/builder.h"
@@ -39,7 +38,6 @@ struct LinearFilter {
     [[nodiscard]] double negative_gain() const;
     [[nodiscard]] double gain() const { return positive_gain() + negative_gain(); }
     [[nodiscard]] double sum() const { return positive_gain() - negative_gain(); }
-    [[nodiscard]] std::string size() const;
     /// An unsharp mask without a threshold as one dense kernel.
     [[nodiscard]] LinearFilter with_sharpening_folded() const;
     /// For a division by the sum of alpha, where the smallest weight may be the only one that counts.
@@ -50,6 +48,8 @@ struct LinearFilter {
 [[nodiscard]] LinearFilter linear_filter_of(const Stage& stage, bool input_is_u8);
 
 [[nodiscard]] double total(std::span<const double> weights);
+/// The total of the weights that are positive once multiplied by `sign`, which is 1 or -1.
+[[nodiscard]] double positive_part(std::span<const double> weights, double sign);
 [[nodiscard]] Weights times(Weights weights, double factor);
 /// `weights * scale` as whole numbers, whose total is the rounded total, so that a flat image stays flat.
 [[nodiscard]] Weights quantize(std::span<const double> weights, double scale);

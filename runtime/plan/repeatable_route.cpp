@@ -6,9 +6,9 @@ namespace halation {
 
 int plan_repeatably(PlanBuilder& plan, int input, const LinearFilter& filter) {
     const auto pass = [&](int from, const Window& window, const Weights& weights) {
-        const double sizes = LinearFilter{.window = {}, .cells = weights}.gain();
+        const double sizes = positive_part(weights, 1) + positive_part(weights, -1);
         return plan.add_windowed({"dense_repeatable",
-                                  "sums over " + LinearFilter{window}.size() + " in a fixed order",
+                                  "sums over " + window.size() + " in a fixed order",
                                   {{from}},
                                   {},
                                   {{"weights", times(weights, 1 / sizes)}}},

@@ -94,7 +94,7 @@ int plan_spectral(PlanBuilder& plan, int input, const LinearFilter& filter, doub
     }
     return plan.add_windowed(
         {"spectral",
-         fmt::format("dense {} through a {}-point transform of the columns", filter.size(), rows),
+         fmt::format("dense {} through a {}-point transform of the columns", filter.window.size(), rows),
          {{input, RowWindow{.group = 2 * useful, .stride = 2 * useful}}},
          {{"outer_fours", transform.outer / 4},
           {"inner_fours", transform.inner / 4},

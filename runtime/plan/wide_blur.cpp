@@ -78,7 +78,7 @@ Fit fit_column(const Weights& column, int top, int factor) {
         add_to_tap(tap, fit.coarse[tap] * shortfall);
     }
     for (const Weights& rest : missing) {
-        fit.error = std::max(fit.error, 255 * LinearFilter{.window = {}, .cells = rest}.positive_gain());
+        fit.error = std::max(fit.error, 255 * positive_part(rest, 1));
     }
     return fit;
 }
@@ -105,7 +105,7 @@ int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const We
                          layout);
     const auto convolve = [&](const Window& part, const Weights& weights, double bias) {
         value = plan.add_windowed({"dense_large",
-                                   "dense " + LinearFilter{part}.size() + " on those rows",
+                                   "dense " + part.size() + " on those rows",
                                    {{value}},
                                    {{"bias", bias}},
                                    {{"weights", weights}}},

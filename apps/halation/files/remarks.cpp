@@ -22,7 +22,7 @@ std::string describe_kernel(const Stage& stage, bool input_is_u8) {
     const Window& window = filter.window;
     std::string text =
         fmt::format("kernel: {} as it lies on the image, output at cell {},{}, divisor {:g}, bias {:g}, border {}\n",
-                    filter.size(), -window.left, -window.top, filter.divisor, filter.bias, name_of(window.border));
+                    window.size(), -window.left, -window.top, filter.divisor, filter.bias, name_of(window.border));
     const auto add_row = [&](std::span<const double> weights) {
         constexpr std::size_t most_shown = 16;
         text += fmt::format("  {:.6g}{}\n", fmt::join(weights.first(std::min(weights.size(), most_shown)), " "),
