@@ -22,15 +22,15 @@ add_library(halation_planning OBJECT
     text/kernel_text.cpp
     text/named_kernels.cpp
     text/stage_syntax.cpp
-    text/words.cpp
-    cpu/threads.cpp)
+    core/words.cpp
+    core/threads.cpp)
 target_include_directories(halation_planning PUBLIC include .)
 target_link_libraries(halation_planning PUBLIC fmt::fmt Threads::Threads)
 
 add_library(halation_running OBJECT
-    core/filter.cpp
+    api/filter.cpp
     cpu/cpu_runner.cpp
-    cpu/scratch.cpp
+    core/scratch.cpp
     dispatch/bound_step.cpp
     dispatch/hysteresis.c
     dispatch/pipelines.cpp

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "text/words.h"
+#include "core/words.h"
 
 namespace halation::compile {
 

@@ -6,7 +6,7 @@
 
 #include <cstdlib>
 
-#include "text/words.h"
+#include "core/words.h"
 
 namespace halation::compile {
 

@@ -2,7 +2,7 @@
 
 #include "commands.h"
 #include "core/names.h"
-#include "cpu/threads.h"
+#include "core/threads.h"
 #include "json.h"
 #include "opencl/context.h"
 

@@ -1,7 +1,7 @@
 #include "commands.h"
+#include "core/words.h"
 #include "dump/dump.h"
 #include "files/filter_files.h"
-#include "text/words.h"
 
 namespace halation {
 namespace {

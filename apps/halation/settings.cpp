@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "core/limits.h"
-#include "text/words.h"
+#include "core/words.h"
 
 namespace halation {
 

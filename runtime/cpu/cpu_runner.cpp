@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cpu/scratch.h"
-#include "cpu/threads.h"
+#include "core/scratch.h"
+#include "core/threads.h"
 #include "dispatch/hysteresis.h"
 #include "dispatch/runner.h"
 #include "halation/error.h"

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "cpu/scratch.h"
+#include "core/scratch.h"
 #include "halation/error.h"
 
 namespace halation {

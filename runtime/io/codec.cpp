@@ -7,7 +7,7 @@
 
 #include "core/limits.h"
 #include "core/views.h"
-#include "text/words.h"
+#include "core/words.h"
 
 namespace halation::io {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "core/limits.h"
 #include "core/views.h"
+#include "core/words.h"
 #include "io/codec.h"
-#include "text/words.h"
 
 namespace halation::io {
 namespace {

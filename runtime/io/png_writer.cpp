@@ -11,8 +11,8 @@
 #include <span>
 #include <utility>
 
+#include "core/threads.h"
 #include "core/views.h"
-#include "cpu/threads.h"
 #include "io/codec.h"
 
 namespace halation::io {

@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "core/views.h"
+#include "core/words.h"
 #include "io/codec.h"
 #include "io/samples.h"
-#include "text/words.h"
 
 namespace halation::io {
 namespace {

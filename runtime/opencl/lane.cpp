@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/threads.h"
 #include "core/views.h"
-#include "cpu/threads.h"
 #include "halation/error.h"
 
 namespace halation::opencl {

@@ -1,7 +1,7 @@
 #include <utility>
 
+#include "core/words.h"
 #include "text/stage_syntax.h"
-#include "text/words.h"
 
 namespace halation {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "text/words.h"
+#include "core/words.h"
 
 namespace halation {
 namespace {

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "core/limits.h"
+#include "core/words.h"
 #include "text/kernel_text.h"
-#include "text/words.h"
 
 namespace halation {
 namespace {

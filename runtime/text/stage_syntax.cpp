@@ -1,8 +1,8 @@
 #include "text/stage_syntax.h"
 
+#include "core/words.h"
 #include "plan/plan.h"
 #include "text/kernel_text.h"
-#include "text/words.h"
 
 namespace halation {
 namespace {

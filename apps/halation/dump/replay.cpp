@@ -3,9 +3,9 @@
 #include <cctype>
 #include <cstring>
 
+#include "core/words.h"
 #include "dump/dump.h"
 #include "embedded/replay_support.h"
-#include "text/words.h"
 
 namespace halation::dump {
 namespace {

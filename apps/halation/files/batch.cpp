@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "cpu/threads.h"
+#include "core/threads.h"
 #include "files/filter_files.h"
 #include "files/progress.h"
 #include "halation/error.h"

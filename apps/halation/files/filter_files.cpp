@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "cpu/threads.h"
+#include "core/threads.h"
+#include "core/words.h"
 #include "files/fitting.h"
 #include "files/progress.h"
 #include "files/remarks.h"
 #include "files/stream.h"
 #include "messages.h"
 #include "plan/plan.h"
-#include "text/words.h"
 
 namespace halation::files {
 namespace {

@@ -6,9 +6,9 @@
 #include <cstdio>
 
 #include "core/views.h"
+#include "core/words.h"
 #include "messages.h"
 #include "plan/linear_filter.h"
-#include "text/words.h"
 
 namespace halation::files {
 namespace {

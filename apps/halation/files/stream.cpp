@@ -4,8 +4,8 @@
 #include <array>
 
 #include "core/stopwatch.h"
+#include "core/threads.h"
 #include "core/views.h"
-#include "cpu/threads.h"
 
 namespace halation::files {
 namespace {

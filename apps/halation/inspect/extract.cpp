@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/words.h"
 #include "inspect/signatures.h"
-#include "text/words.h"
 
 namespace halation::inspect {
 namespace {

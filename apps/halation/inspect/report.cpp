@@ -2,11 +2,11 @@
 
 #include <set>
 
+#include "core/words.h"
 #include "embedded/report_style.h"
 #include "inspect/readable/readable.h"
 #include "inspect/signatures.h"
 #include "inspect/tokens.h"
-#include "text/words.h"
 
 namespace halation::inspect {
 namespace {

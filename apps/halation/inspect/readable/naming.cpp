@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "core/words.h"
 #include "inspect/readable/readable.h"
-#include "text/words.h"
 
 namespace halation::inspect {
 namespace {

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <set>
 
+#include "core/words.h"
 #include "inspect/readable/folding.h"
 #include "inspect/readable/naming.h"
-#include "text/words.h"
 
 namespace halation::inspect {
 namespace {

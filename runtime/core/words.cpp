@@ -1,4 +1,4 @@
-#include "text/words.h"
+#include "core/words.h"
 
 #include <charconv>
 #include <cmath>

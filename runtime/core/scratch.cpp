@@ -1,4 +1,4 @@
-#include "cpu/scratch.h"
+#include "core/scratch.h"
 
 #include <algorithm>
 #include <array>

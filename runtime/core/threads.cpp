@@ -1,4 +1,4 @@
-#include "cpu/threads.h"
+#include "core/threads.h"
 
 #include <pthread.h>
 #include <sched.h>
