@@ -2,8 +2,33 @@
 
 #include <charconv>
 #include <cmath>
+#include <numeric>
 
 namespace halation {
+namespace {
+
+/// The Damerau-Levenshtein distance in its restricted form, in which no letter is edited twice.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+    // Entry j of a row is the distance from the first i letters of `from` to the first j of `to`.
+    std::vector<std::size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    std::vector<std::size_t> previous = row;
+    std::vector<std::size_t> before_previous = row;
+    for (std::size_t i = 1; i <= from.size(); ++i) {
+        before_previous.swap(previous);
+        previous.swap(row);
+        row[0] = i;
+        for (std::size_t j = 1; j <= to.size(); ++j) {
+            row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+            if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+                row[j] = std::min(row[j], before_previous[j - 2] + 1);
+            }
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
 
 std::string_view trimmed(std::string_view text) {
     const std::size_t first = text.find_first_not_of(" \t\r\n");
@@ -42,6 +67,29 @@ std::string in_quotes(std::string_view text) {
     std::ranges::replace_if(
         shown, [](unsigned char c) { return c < ' ' || c == 127; }, '?');
     return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
+}
+
+std::optional<std::string> nearest_name(std::string_view word, const std::vector<std::string_view>& known) {
+    constexpr std::size_t longest_word = 100;
+    constexpr std::size_t shortest_prefix = 3;
+    // The dashes of a flag would make any two short flags look alike.
+    const auto letters_of = [](std::string_view text) {
+        return lower_case(text.substr(std::min(text.find_first_not_of('-'), text.size()), longest_word));
+    };
+    const std::string typed = letters_of(word);
+    std::optional<std::string> nearest;
+    std::size_t least = std::string::npos;
+    for (const std::string_view name : known) {
+        const std::string letters = letters_of(name);
+        const std::size_t distance = edit_distance(typed, letters);
+        const bool is_near = 3 * distance <= std::max(typed.size(), letters.size()) ||
+                             (typed.size() >= shortest_prefix && letters.starts_with(typed));
+        if (is_near && distance < least) {
+            least = distance;
+            nearest = name;
+        }
+    }
+    return nearest;
 }
 
 std::optional<double> to_decimal(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>
@@ -22,6 +23,18 @@ namespace halation {
 /// In quotes, shortened, and with control characters replaced, so that an error stays one line.
 [[nodiscard]] std::string in_quotes(std::string_view text);
 
+/// The name that `word` is most likely a slip for: one that differs, case aside, in at most a third of its letters
+/// (added, dropped, changed or swapped), or one that starts with it. Of equally near names, the first.
+[[nodiscard]] std::optional<std::string> nearest_name(std::string_view word,
+                                                      const std::vector<std::string_view>& known);
+
+/// "; did you mean 'NAME'?" to end a message with, or "" where none of the strings in `known` is near.
+template <typename Names>
+[[nodiscard]] std::string did_you_mean(std::string_view word, const Names& known) {
+    const std::optional<std::string> nearest = nearest_name(word, {std::begin(known), std::end(known)});
+    return nearest ? fmt::format("; did you mean {}?", in_quotes(*nearest)) : "";
+}
+
 /// A finite decimal number, in any locale.
 [[nodiscard]] std::optional<double> to_decimal(std::string_view text);
 
@@ -35,8 +48,8 @@ template <typename Enum>
 [[nodiscard]] Enum parse_name(std::string_view flag, std::string_view text) {
     const auto found = std::ranges::find(names<Enum>, lower_case(trimmed(text)));
     if (found == names<Enum>.end()) {
-        throw Error(Error::Kind::usage,
-                    fmt::format("{}: {} is not one of {}", flag, in_quotes(text), fmt::join(names<Enum>, ", ")));
+        throw Error(Error::Kind::usage, fmt::format("{}: {} is not one of {}{}", flag, in_quotes(text),
+                                                    fmt::join(names<Enum>, ", "), did_you_mean(text, names<Enum>)));
     }
     return static_cast<Enum>(found - names<Enum>.begin());
 }
