@@ -19,6 +19,7 @@ add_library(halation_planning OBJECT
     plan/wide_blur.cpp
     text/chain_text.cpp
     text/kernel_cells.cpp
+    text/kernel_labels.cpp
     text/kernel_text.cpp
     text/named_kernels.cpp
     text/stage_syntax.cpp

@@ -1,8 +1,10 @@
 #include "text/kernel_cells.h"
 
 #include <array>
+#include <stdexcept>
 #include <utility>
 
+#include "core/limits.h"
 #include "core/words.h"
 
 namespace halation {
@@ -14,20 +16,41 @@ bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
+/// Keeps a file that is no kernel from filling the memory. Twice the largest kernel leaves room for labels and margins.
+void check_cell_count(std::size_t cells) {
+    if (cells > std::size_t{2} * max_kernel_side * max_kernel_side) {
+        throw std::runtime_error(
+            fmt::format("there are over two million cells, which is past the limit of {} a side", max_kernel_side));
+    }
+}
+
+/// Like a loop over `split` with one or two separators, but without a list of all the pieces.
+template <typename Visit>
+void for_each_piece(std::string_view text, std::string_view separators, const Visit& visit) {
+    const auto is_separator = [&](char c) { return c == separators.front() || c == separators.back(); };
+    for (const char* start = text.begin();;) {
+        const char* end = std::find_if(start, text.end(), is_separator);
+        visit(std::string_view(start, end));
+        if (end == text.end()) {
+            return;
+        }
+        start = end + 1;
+    }
+}
+
 /// Cuts at `separator` outside double quotes, and at spaces too where that is a comma.
 TextRow split_row(std::string_view text, char separator) {
     TextRow row;
     std::string cell;
     bool quoted = false;
     bool after_space = false;
-    bool spaces_part_cells = false;
-    bool comma_between_digits = false;
     for (std::size_t at = 0; at < text.size(); ++at) {
+        check_cell_count(row.cells.size());
         const char c = text[at];
         if (c == '"') {
             quoted = !quoted;
         } else if (!quoted && c == separator) {
-            comma_between_digits |=
+            row.has_comma_between_digits |=
                 c == ',' && at > 0 && is_digit(text[at - 1]) && at + 1 < text.size() && is_digit(text[at + 1]);
             row.cells.emplace_back(trimmed(std::exchange(cell, {})));
             after_space = false;
@@ -36,13 +59,12 @@ TextRow split_row(std::string_view text, char separator) {
         } else {
             if (std::exchange(after_space, false)) {
                 row.cells.push_back(std::exchange(cell, {}));
-                spaces_part_cells = true;
+                row.has_spaces_between_cells = true;
             }
             cell += c;
         }
     }
     row.cells.emplace_back(trimmed(cell));
-    row.mixes_separators = spaces_part_cells && comma_between_digits;
     return row;
 }
 
@@ -63,12 +85,67 @@ std::size_t opening_bracket(std::string_view text) {
 }
 
 bool has_semicolon_between_cells(std::string_view text) {
-    return std::ranges::any_of(split(text, "\n"), [](std::string_view line) {
-        return line.substr(0, line.find_last_not_of("; \t") + 1).find(';') != npos;
+    bool found = false;
+    for_each_piece(text, "\n", [&](std::string_view line) {
+        found = found || line.substr(0, line.find_last_not_of("; \t") + 1).find(';') != npos;
     });
+    return found;
 }
 
-/// A spreadsheet saves the empty columns to the left of a range too.
+/// As a spreadsheet in most of Europe copies and saves cells: "0,25<tab>0,5". Some cell beside a tab must have a
+/// comma between digits, and none may have two.
+bool has_tabs_and_decimal_commas(std::string_view text, Dialect dialect) {
+    bool has_one = false;
+    bool has_more = false;
+    for_each_piece(text, "\n", [&](std::string_view line) {
+        if (dialect != Dialect::tsv && trimmed(line).find('\t') == npos) {
+            return;
+        }
+        for_each_piece(line, "\t;", [&](std::string_view cell) {
+            const std::size_t comma = cell.find(',');
+            if (comma != npos && comma > 0 && is_digit(cell[comma - 1])) {
+                const bool is_decimal =
+                    comma + 1 < cell.size() && is_digit(cell[comma + 1]) && comma == cell.rfind(',');
+                (is_decimal ? has_one : has_more) = true;
+            }
+        });
+    });
+    return has_one && !has_more;
+}
+
+bool is_fence(std::string_view line) {
+    line = trimmed(line);
+    return line.starts_with("```") || line.starts_with("~~~");
+}
+
+}  // namespace
+
+std::string plain_text(std::string_view text) {
+    std::string plain(text);
+    // Typeset text has the minus sign or an en dash for a minus.
+    for (const auto& [from, to] :
+         {std::pair("\uFEFF", ""), {"\u2212", "-"}, {"\u2013", "-"}, {"\u00A0", " "}, {"\r\n", "\n"}, {"\r", "\n"}}) {
+        if (plain.find(from) != npos) {
+            plain = replaced(plain, from, to);
+        }
+    }
+    std::string uncommented;
+    int fences = 0;
+    for_each_piece(plain, "\n", [&](std::string_view line) {
+        // A third fence stays and is refused, since two blocks are not one kernel.
+        if (is_fence(line) && ++fences <= 2) {
+            line = {};
+        }
+        // A spreadsheet's failed formula, such as #DIV/0!, is a bad cell and no comment.
+        const std::size_t hash = line.find('#');
+        const bool is_failed_formula =
+            hash != npos && std::ranges::any_of(std::array{"#DIV/0", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"},
+                                                [&](const char* word) { return line.substr(hash).starts_with(word); });
+        uncommented.append(line.substr(0, is_failed_formula ? npos : hash)).push_back('\n');
+    });
+    return uncommented;
+}
+
 void drop_empty_margin(std::vector<TextRow>& rows) {
     const auto starts_empty = [](const TextRow& row) { return row.cells.front().empty(); };
     while (rows.size() > 1 && std::ranges::all_of(rows, starts_empty)) {
@@ -76,31 +153,12 @@ void drop_empty_margin(std::vector<TextRow>& rows) {
     }
 }
 
-}  // namespace
-
-std::string plain_text(std::string_view text) {
-    std::string plain(text);
-    for (const auto& [from, to] :
-         {std::pair("\uFEFF", ""), {"\u2212", "-"}, {"\u00A0", " "}, {"\r\n", "\n"}, {"\r", "\n"}}) {
-        plain = replaced(plain, from, to);
-    }
-    std::string uncommented;
-    for (const std::string_view line : split(plain, "\n")) {
-        // A spreadsheet's failed formula, such as #DIV/0!, is a bad cell and no comment.
-        const std::size_t hash = line.find('#');
-        const bool is_failed_formula =
-            std::ranges::any_of(std::array{"#DIV/0", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"},
-                                [&](const char* word) { return hash != npos && line.substr(hash).starts_with(word); });
-        uncommented.append(line.substr(0, is_failed_formula ? npos : hash)).push_back('\n');
-    }
-    return uncommented;
-}
-
-std::vector<TextRow> split_into_cells(std::string_view text, bool is_csv) {
+std::vector<TextRow> split_into_cells(std::string_view text, Dialect dialect) {
     std::vector<TextRow> rows;
     int line = 1;
+    std::size_t cells = 0;
     const auto add_rows = [&](std::string_view part, std::string_view row_ends, char separator, bool allows_open_end) {
-        for (std::string_view piece : split(part, row_ends)) {
+        for_each_piece(part, row_ends, [&](std::string_view piece) {
             const bool ends_line =
                 piece.data() + piece.size() < part.data() + part.size() && piece.data()[piece.size()] == '\n';
             const auto line_ends = static_cast<int>(std::ranges::count(piece, '\n'));
@@ -108,16 +166,21 @@ std::vector<TextRow> split_into_cells(std::string_view text, bool is_csv) {
                 row_ends == "]" && open != npos && piece.substr(0, open).find_first_not_of(", \t\n") == npos) {
                 piece.remove_prefix(open + 1);
             }
+            const int last_line = line + line_ends;
+            line = last_line + (ends_line ? 1 : 0);
+            if (piece.empty()) {
+                return;
+            }
             TextRow row = split_row(piece, separator);
-            row.line = line + line_ends;
-            line = row.line + (ends_line ? 1 : 0);
+            row.line = last_line;
             if (!std::ranges::all_of(row.cells, &std::string::empty)) {
                 while (allows_open_end && row.cells.back().empty()) {
                     row.cells.pop_back();
                 }
+                check_cell_count(cells += row.cells.size());
                 rows.push_back(std::move(row));
             }
-        }
+        });
     };
 
     if (const std::size_t open = opening_bracket(text); open != npos) {
@@ -127,9 +190,13 @@ std::vector<TextRow> split_into_cells(std::string_view text, bool is_csv) {
         add_rows(inside, trimmed(inside).starts_with('[') ? "]" : "\n;", ',', true);
         return rows;
     }
-    const bool is_table = is_csv || trimmed(text).find('\n') != npos;
-    const bool semicolons = (is_table && has_semicolon_between_cells(text));
-    add_rows(text, semicolons ? "\n" : "\n;", semicolons ? ';' : ',', is_table);
+    const bool is_table = dialect != Dialect::plain || trimmed(text).find('\n') != npos;
+    if (is_table && has_semicolon_between_cells(text)) {
+        add_rows(text, "\n", ';', true);
+    } else {
+        const bool tabs = dialect != Dialect::sequence && has_tabs_and_decimal_commas(text, dialect);
+        add_rows(text, "\n;", tabs ? '\t' : ',', is_table || tabs);
+    }
     drop_empty_margin(rows);
     return rows;
 }

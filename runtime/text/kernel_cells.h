@@ -10,14 +10,28 @@ namespace halation {
 struct TextRow {
     int line = 0;
     std::vector<std::string> cells;
-    /// Commas between digits stand beside cells that only spaces or tabs part, as in "0,25 0,5".
-    bool mixes_separators = false;
+    /// Cells were split at such a comma, which might have been a decimal comma.
+    bool has_comma_between_digits = false;
+    bool has_spaces_between_cells = false;
 };
 
-/// Without a byte-order mark or comments, with "\n" for each line end, and with ASCII's minus and space.
+/// What a file's name or a header says about the text, where the text alone could be read in two ways.
+enum class Dialect {
+    plain,
+    csv,       ///< A ';' splits cells even in a single line.
+    tsv,       ///< A comma is a decimal comma even in a single column.
+    sequence,  ///< ImageMagick's run of numbers, in which commas and all white space are alike.
+};
+
+/// Without a byte-order mark, comments or a Markdown fence, with "\n" for each line end, and with ASCII's minus and
+/// space. Lines keep their numbers.
 [[nodiscard]] std::string plain_text(std::string_view text);
 
-/// Takes `plain_text`. Blank rows are left out, and so are empty cells at the end of a row.
-[[nodiscard]] std::vector<TextRow> split_into_cells(std::string_view text, bool is_csv);
+/// A spreadsheet saves the empty columns to the left of a range too.
+void drop_empty_margin(std::vector<TextRow>& rows);
+
+/// Takes `plain_text`. Blank rows are left out, and so are empty cells at the end of a row. Throws
+/// `std::runtime_error` as soon as there are far more cells than any kernel has.
+[[nodiscard]] std::vector<TextRow> split_into_cells(std::string_view text, Dialect dialect);
 
 }  // namespace halation

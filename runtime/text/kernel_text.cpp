@@ -1,13 +1,13 @@
 #include "text/kernel_text.h"
 
 #include <cmath>
-
 #include <numeric>
 #include <span>
 
 #include "core/limits.h"
 #include "core/words.h"
 #include "text/kernel_cells.h"
+#include "text/kernel_labels.h"
 
 namespace halation {
 namespace {
@@ -51,28 +51,35 @@ Fraction read_cell(const TextRow& text, std::size_t row, std::size_t column) {
     return *fraction;
 }
 
-/// Words, unless they might be a row of the kernel with a slip in it.
-bool is_title(const TextRow& row, std::size_t kernel_width) {
-    const auto numbers =
-        std::ranges::count_if(row.cells, [](const std::string& cell) { return to_fraction(cell).has_value(); });
-    const auto is_word = [](const std::string& cell) {
-        const std::string word = lower_case(cell);
-        const bool has_letter =
-            std::ranges::any_of(word, [](unsigned char c) { return (c >= 'a' && c <= 'z') || c > 127; });
-        return has_letter && !to_fraction(word) && !word.ends_with("nan") && !word.ends_with("inf") &&
-               !word.starts_with('#');
+void check_sides(std::size_t width, std::size_t height) {
+    if (std::max(width, height) > max_kernel_side) {
+        throw Complaint(
+            fmt::format("a kernel of {}x{} is past the limit of {} a side", width, height, max_kernel_side));
+    }
+}
+
+/// Refuses the two tables that other programs save, and that would read as another kernel than was meant.
+void check_is_unambiguous(const std::vector<TextRow>& rows) {
+    if (may_start_with_column_numbers(rows)) {
+        throw Complaint(place(rows.front(), 0, 0) +
+                        ": this row may be the column numbers that pandas writes; remove it (header=False), or if it "
+                        "holds weights, write the first as 0.0");
+    }
+    const auto may_be_one_fraction = [](const TextRow& row) {
+        return row.has_comma_between_digits && row.cells.size() == 2 && (row.cells[0] == "0" || row.cells[0] == "-0") &&
+               row.cells[1].find_first_not_of("0123456789") == npos;
     };
-    const auto words = std::ranges::count_if(row.cells, is_word);
-    return words > numbers || (is_word(row.cells.front()) && row.cells.size() != kernel_width);
+    if (rows.size() > 2 && std::ranges::all_of(rows, may_be_one_fraction)) {
+        throw Complaint(place(rows.front(), 0, 0) +
+                        ": this may be one column with decimal commas; write decimal points, or for two columns put a "
+                        "space after each comma");
+    }
 }
 
 /// Fractions of whole numbers become whole weights over one divisor, so that 1/9 is exact.
 Kernel kernel_of(const std::vector<Fraction>& cells, std::size_t width) {
     const std::size_t height = cells.size() / width;
-    if (std::max(width, height) > max_kernel_side) {
-        throw Complaint(
-            fmt::format("a kernel of {}x{} is past the limit of {} a side", width, height, max_kernel_side));
-    }
+    check_sides(width, height);
     constexpr std::int64_t largest_divisor = 1 << 20;
     std::int64_t divisor = 1;
     for (const Fraction& cell : cells) {
@@ -91,13 +98,11 @@ Kernel kernel_of(const std::vector<Fraction>& cells, std::size_t width) {
 }
 
 Kernel read_rows(std::span<const TextRow> rows) {
-    while (rows.size() > 1 && is_title(rows.front(), rows.back().cells.size())) {
-        rows = rows.subspan(1);
-    }
     if (rows.empty()) {
         throw Complaint("there are no numbers");
     }
     const std::size_t width = rows.front().cells.size();
+    check_sides(width, rows.size());
     std::vector<Fraction> cells;
     std::string with_point, with_comma;
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -113,7 +118,7 @@ Kernel read_rows(std::span<const TextRow> rows) {
                     place(rows[row], row, column), in_quotes(with_point), in_quotes(with_comma)));
             }
         }
-        if (rows[row].mixes_separators) {
+        if (rows[row].has_comma_between_digits && rows[row].has_spaces_between_cells) {
             throw Complaint(place(rows[row], row, 0) +
                             ": commas stand beside spaces or tabs, so they may be decimal "
                             "commas; write decimal points, or part the cells with ';'");
@@ -137,7 +142,7 @@ std::optional<Kernel> read_with_geometry(std::string_view text) {
     }
     const auto [width, height] = parse_size("the size", parts[0]);
     TextRow all;
-    for (const TextRow& row : split_into_cells(replaced(text.substr(colon + 1), ";", "\n") + "\n", true)) {
+    for (const TextRow& row : split_into_cells(replaced(text.substr(colon + 1), ";", "\n") + "\n", Dialect::sequence)) {
         all.cells.insert(all.cells.end(), row.cells.begin(), row.cells.end());
     }
     if (all.cells.empty() || std::ssize(all.cells) != std::int64_t{width} * height) {
@@ -162,7 +167,7 @@ std::optional<Kernel> read_with_geometry(std::string_view text) {
 
 /// libvips' first line is "width height [scale [offset]]".
 Kernel read_with_vips_header(std::span<const TextRow> rows) {
-    while (rows.size() > 1 && is_title(rows.front(), 0)) {
+    while (rows.size() > 1 && is_title(rows.front(), 2)) {
         rows = rows.subspan(1);
     }
     if (rows.size() < 2 || rows.front().cells.size() < 2 || rows.front().cells.size() > 4) {
@@ -186,7 +191,8 @@ Kernel read_with_vips_header(std::span<const TextRow> rows) {
     return kernel;
 }
 
-Kernel read_numbers(std::string_view raw, std::string_view extension) {
+/// `extension` is that of the file, in lower case. Text from the command line has none at all.
+Kernel read_numbers(std::string_view raw, const std::optional<std::string>& extension) {
     if (raw.find('\0') != npos) {
         throw Complaint(raw.starts_with("MATLAB")
                             ? "MATLAB's binary files cannot be read; save the matrix with writematrix"
@@ -194,10 +200,20 @@ Kernel read_numbers(std::string_view raw, std::string_view extension) {
     }
     const std::string text = plain_text(raw);
     if (extension == ".mat" || extension == ".con") {
-        return read_with_vips_header(split_into_cells(text, false));
+        return read_with_vips_header(split_into_cells(text, Dialect::plain));
     }
-    const std::optional<Kernel> with_geometry = read_with_geometry(text);
-    return with_geometry ? *with_geometry : read_rows(split_into_cells(text, extension == ".csv"));
+    if (std::optional<Kernel> kernel = read_with_geometry(text)) {
+        return std::move(*kernel);
+    }
+    const Dialect dialect = extension == ".csv" ? Dialect::csv : extension == ".tsv" ? Dialect::tsv : Dialect::plain;
+    std::vector<TextRow> rows = split_into_cells(text, dialect);
+    const std::size_t with_labels = rows.size();
+    drop_labels(rows);
+    // Brackets, or a line of labels, show that the rows are weights.
+    if (extension && rows.size() == with_labels && text.find('[') == npos) {
+        check_is_unambiguous(rows);
+    }
+    return read_rows(rows);
 }
 
 }  // namespace
@@ -207,13 +223,19 @@ Kernel parse_kernel(std::string_view text) {
         return named_kernel(text);
     }
     try {
-        return read_numbers(text, "");
+        return read_numbers(text, std::nullopt);
     } catch (const std::runtime_error& complaint) {
         const bool is_one_word =
             text.find_first_of(",; \t\n[") == npos && text.find_first_not_of("0123456789+-./e:x") != npos;
-        throw Error(Error::Kind::usage, is_one_word ? fmt::format("--kernel: {} is no number, no file and none of {}",
-                                                                  in_quotes(text), kernel_names())
-                                                    : fmt::format("--kernel: {}", complaint.what()));
+        if (!is_one_word) {
+            throw Error(Error::Kind::usage, fmt::format("--kernel: {}", complaint.what()));
+        }
+        const std::string known = kernel_names();
+        std::vector<std::string_view> names = split(known, " ");
+        std::ranges::for_each(names, [](std::string_view& name) { name = name.substr(0, name.find_first_of(":,")); });
+        throw Error(Error::Kind::usage,
+                    fmt::format("--kernel: {} is no number, no file and none of {}{}", in_quotes(text), known,
+                                did_you_mean(text.substr(0, text.find(':')), names)));
     }
 }
 

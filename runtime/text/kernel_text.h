@@ -15,7 +15,7 @@ namespace halation {
 [[nodiscard]] std::string kernel_names();
 
 /// Reads the bytes of a text file. The extension of `file_name`, in any case, picks the dialect: `.mat` and `.con`
-/// have libvips' header, and in `.csv` a `;` always splits cells. Errors are `Kind::data` and name the file.
+/// have libvips' header, and `.csv` and `.tsv` name their separator. Errors are `Kind::data` and name the file.
 [[nodiscard]] Kernel parse_kernel_file(std::string_view contents, std::string_view file_name);
 
 }  // namespace halation

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/words.h"
 #include "support/folder.h"
 
 namespace halation::testing {
@@ -33,6 +34,16 @@ TEST(KernelText, FilesAsProgramsSaveThem) {
              {"savetxt.txt", "# made by numpy\n1.0e+00 -2.5e+00 3.0e+00\n4.0e+00 5.0e-02 6.0e+00\n"},
              {"matlab.m", "k = [1, -2.5, 3; 4, 0.05, 6];\n"},
              {"old_mac.txt", "1 -2.5 3\r4 0.05 6\r"},
+             {"pasted.txt", "1\t-2,5\t3\r\n4\t0,05\t6\r\n"},
+             {"offset.tsv", "Weights, final\n\t1\t-2,5\t3\t\n\t4\t0,05\t6\t\n"},
+             {"typeset.txt", "1 \u20132.5 3\n4 0.05 6\n"},
+             {"fenced.md", "Here it is:\n\n```text\n1 -2.5 3\n4 0.05 6\n```\n"},
+             {"fenced_array.md", "```python\nk = np.array([[1, -2.5, 3],\n  [4, 0.05, 6]])\n```\n"},
+             {"pandas.csv", ",0,1,2\n0,1.0,-2.5,3.0\n1,4.0,0.05,6.0\n"},
+             {"pandas_printed.txt", "     0     1    2\n0  1.0 -2.50  3.0\n1  4.0  0.05  6.0\n"},
+             {"named.csv", ",left,middle,right\ntop,1,-2.5,3\nbottom,4,0.05,6\n"},
+             {"r.csv", "\"\",\"V1\",\"V2\",\"V3\"\n\"1\",1,-2.5,3\n\"2\",4,0.05,6\n"},
+             {"r.txt", "\"V1\" \"V2\" \"V3\"\n\"1\" 1 -2.5 3\n\"2\" 4 0.05 6\n"},
              {"vips.mat", "3 2\n1 -2.5 3\n4 0.05 6\n"}}) {
         EXPECT_EQ(parse_kernel_file(text, name), clean) << name;
     }
@@ -53,13 +64,68 @@ TEST(KernelText, ErrorsGiveFilePlaceAndCause) {
                                                  {"1,2\n3,#DIV/0!\n", "row 2, column 2", "#DIV/0!"},
                                                  {"0,5;1\n1.200;2\n", "row 2, column 1", "thousands"},
                                                  {"1/0\n", "row 1, column 1", "divides by 0"},
-                                                 {"0,5\t0,25\n0,5\t0,25\n", "row 1", "decimal commas"},
+                                                 {"0,5 0,25\n0,5 0,25\n", "row 1", "decimal commas"},
+                                                 {"0,25\n0,5\n0,25\n", "row 1", "decimal commas"},
+                                                 {"0,1,2\n1,2,1\n2,4,2\n1,2,1\n", "row 1", "pandas"},
+                                                 {"0,1,2\n0.5,1.0,0.5\n1.0,2.0,1.0\n", "row 1", "pandas"},
+                                                 {"0\n0.25\n0.5\n0.25\n", "row 1", "pandas"},
+                                                 {"```\n1 2\n```\n```\n3 4\n```\n", "row 2 (line 4)", "```"},
                                                  {"\xFF\xFE\x31\0"s, "", "UTF-16"},
                                                  {"# nothing\n", "", "no numbers"}}) {
         const std::string contents = text;
         EXPECT_THAT(error_of([&] { std::ignore = parse_kernel_file(contents, "k.txt"); }),
                     AllOf(HasSubstr("k.txt: " + place), HasSubstr(cause)));
     }
+}
+
+TEST(KernelText, TitlesAreDroppedAndRowsOfWeightsAreNot) {
+    const std::string rest = "\n2 4 2\n1 2 1\n";
+    for (const char* title :
+         {"Smoothing", "a b c", "w1 w2 w3", "Gaussian sigma 1", "sigma = 1.5", "3x3 blur", "Kernel 3 x 3, version 2",
+          "Exported 2024-01-05", "\u042F\u0434\u0440\u043E 1", "sep=,"}) {
+        EXPECT_EQ(parse_kernel_file(title + rest, "k.txt"), (Kernel{3, 2, {2, 4, 2, 1, 2, 1}})) << title;
+    }
+    for (const char* row : {"k = 1 2 1", "kernel: 1 2 1", "weights are 1, 2, 1", "k = 1 2", "1 2 1 top row here",
+                            "1.0f 2.0f 1.0f", "{1, 2, 1},", "O 1 O", "sqrt(2) 1 sqrt(2)", "nan nan nan",
+                            "\u00BC \u00BD \u00BC", "\u20141 \u20142 \u20141", "25% 50% 25%"}) {
+        EXPECT_THAT(error_of([&] { std::ignore = parse_kernel_file(row + rest, "k.txt"); }), HasSubstr("row 1, column"))
+            << row;
+    }
+}
+
+TEST(KernelText, KernelsThatResembleLabelsAreRead) {
+    EXPECT_EQ(parse_kernel_file("0,1,2\n-1,0,1\n-2,-1,0\n", "k.csv"), (Kernel{3, 3, {0, 1, 2, -1, 0, 1, -2, -1, 0}}));
+    EXPECT_EQ(parse_kernel_file("0,1,2\n3,4,5\n", "k.csv"), (Kernel{3, 2, {0, 1, 2, 3, 4, 5}}));
+    EXPECT_EQ(parse_kernel_file("0.0,1,2\n1,1,1\n", "k.csv"), (Kernel{3, 2, {0, 1, 2, 1, 1, 1}}));
+    EXPECT_EQ(parse_kernel("0,1,2;1,1,1"), (Kernel{3, 2, {0, 1, 2, 1, 1, 1}}));
+    EXPECT_EQ(parse_kernel_file("My kernel\n1 2 3\n2 3 4\n", "k.txt"), (Kernel{3, 2, {1, 2, 3, 2, 3, 4}}));
+    EXPECT_EQ(parse_kernel_file("0,25\n0,5\n0,25\n", "k.tsv"), (Kernel{1, 3, {0.25, 0.5, 0.25}}));
+    EXPECT_EQ(parse_kernel("2x2: 1,2\t3,4"), (Kernel{2, 2, {1, 2, 3, 4}}));
+}
+
+TEST(KernelText, TheLargestIsReadAndFarMoreIsRefusedByCount) {
+    const auto repeated = [](const std::string& text, int times) {
+        std::string all;
+        while (times-- > 0) {
+            all += text;
+        }
+        return all;
+    };
+    EXPECT_EQ(parse_kernel_file(repeated(repeated("1 ", 1025) + "\n", 1025), "k.txt").weights.size(), 1025 * 1025);
+    for (const char* piece : {"1,", "1\n", ","}) {
+        EXPECT_THAT(error_of([&] { std::ignore = parse_kernel_file(repeated(piece, 2'200'000), "k.txt"); }),
+                    HasSubstr("over two million cells"));
+    }
+}
+
+TEST(Words, NearestName) {
+    const std::vector<std::string_view> known = {"blur", "sharpen", "gradient", "--sigma", "--box"};
+    EXPECT_EQ(nearest_name("bulr", known), "blur");
+    EXPECT_EQ(nearest_name("SHARPN", known), "sharpen");
+    EXPECT_EQ(nearest_name("grad", known), "gradient");
+    EXPECT_EQ(nearest_name("-sigma", known), "--sigma");
+    EXPECT_EQ(nearest_name("--max", known), std::nullopt);
+    EXPECT_EQ(nearest_name("", known), std::nullopt);
 }
 
 TEST(KernelText, BlursSumToOneAndDerivativesToZero) {
@@ -81,7 +147,7 @@ TEST(KernelText, BlursSumToOneAndDerivativesToZero) {
     }
     EXPECT_THAT(error_of([] { std::ignore = parse_kernel("disk:600"); }), HasSubstr("limit of 1025"));
     EXPECT_THAT(error_of([] { std::ignore = parse_kernel("dog:1"); }), HasSubstr("dog:S1,S2"));
-    EXPECT_THAT(error_of([] { std::ignore = parse_kernel("sharpne"); }), HasSubstr("sharpen"));
+    EXPECT_THAT(error_of([] { std::ignore = parse_kernel("sharpne"); }), HasSubstr("did you mean 'sharpen'?"));
 }
 
 using KernelFiles = InFolder;

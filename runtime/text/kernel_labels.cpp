@@ -1,0 +1,137 @@
+#include "text/kernel_labels.h"
+
+#include <span>
+
+#include "core/limits.h"
+#include "core/words.h"
+
+namespace halation {
+namespace {
+
+using Cells = std::span<const std::string>;
+
+/// Beyond ASCII this goes by UTF-8's first byte. 0xC2, 0xE2 and 0xEF start signs, dashes, vulgar fractions and
+/// full-width digits, which are what a word processor makes of numbers.
+bool starts_letter(unsigned char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c > 0xC2 && c != 0xE2 && c != 0xEF);
+}
+
+bool is_digit(unsigned char c) {
+    return c >= '0' && c <= '9';
+}
+
+/// A number, or an attempt at one: "1.0f", "{1", "sqrt(2)", "NaN", "#N/A".
+bool looks_like_weight(const std::string& cell) {
+    const std::string text = lower_case(cell);
+    const bool has_digit = std::ranges::any_of(text, is_digit);
+    return std::ranges::find_if(text, is_digit) < std::ranges::find_if(text, starts_letter) ||
+           (has_digit && text.find_first_of("(*/^") != std::string::npos) || text.ends_with("nan") ||
+           text.ends_with("inf") || text.starts_with('#');
+}
+
+bool is_word(const std::string& cell) {
+    return std::ranges::any_of(cell, starts_letter) && !looks_like_weight(cell);
+}
+
+/// Unlike "O", "x" or "pi", which may stand for a weight.
+bool is_prose(const std::string& cell) {
+    return cell.size() >= 3 && is_word(cell);
+}
+
+std::size_t longest_run_of_weights(Cells cells) {
+    std::size_t longest = 0;
+    std::size_t run = 0;
+    for (const std::string& cell : cells) {
+        run = looks_like_weight(cell) ? run + 1 : 0;
+        longest = std::max(longest, run);
+    }
+    return longest;
+}
+
+/// Whether the cells are `prefix` followed by `first`, `first + 1` and so on.
+bool counts_from(Cells cells, std::size_t first, const std::string& prefix = "") {
+    return std::ranges::all_of(cells,
+                               [&](const std::string& cell) { return cell == prefix + std::to_string(first++); });
+}
+
+bool are_names(Cells cells) {
+    return counts_from(cells, 0) || counts_from(cells, 1) || std::ranges::all_of(cells, is_word);
+}
+
+/// Whether the first row names the columns, and the first cell of each other row names that row. Written as CSV, such
+/// a table has an empty corner. As pandas prints it and R's write.table saves it, it has no corner at all.
+bool has_row_names(std::span<const TextRow> rows) {
+    if (rows.size() > max_kernel_side + 1) {
+        return false;
+    }
+    std::vector<std::string> first_column;
+    for (const TextRow& row : rows.subspan(1)) {
+        first_column.push_back(row.cells.front());
+    }
+    const Cells header = rows.front().cells;
+    const std::size_t width = rows.back().cells.size();
+    if (width < 2 || first_column.empty() || !are_names(first_column)) {
+        return false;
+    }
+    if (header.front().empty()) {
+        return header.size() == width && are_names(header.subspan(1));
+    }
+    return header.size() + 1 == width && ((counts_from(header, 0) && counts_from(first_column, 0)) ||
+                                          counts_from(header, 1, "V") || counts_from(header, 1, "X"));
+}
+
+}  // namespace
+
+bool is_title(const TextRow& row, std::size_t kernel_width) {
+    const auto weights = std::ranges::count_if(row.cells, looks_like_weight);
+    const auto words = std::ranges::count_if(row.cells, is_word);
+    if (weights == 0) {
+        return words > 0;
+    }
+    const auto prose = std::ranges::count_if(row.cells, is_prose);
+    if (row.cells.size() == kernel_width) {
+        const bool is_setting = row.cells.size() == 3 && is_prose(row.cells[0]) && row.cells[1] == "=";
+        return prose > weights || is_setting;
+    }
+    // A whole row of weights, or all but one, beside a label.
+    const std::size_t run = longest_run_of_weights(row.cells);
+    if (run + 1 >= kernel_width && (run > 1 || (kernel_width == 1 && prose == 0))) {
+        return false;
+    }
+    return words > weights || is_word(row.cells.front()) || (prose > 0 && weights == 1);
+}
+
+void drop_labels(std::vector<TextRow>& rows) {
+    std::span<TextRow> rest = rows;
+    while (rest.size() > 1 && !has_row_names(rest) && is_title(rest.front(), rest.back().cells.size())) {
+        rest = rest.subspan(1);
+    }
+    if (rest.size() > 1 && has_row_names(rest)) {
+        rest = rest.subspan(1);
+        std::ranges::for_each(rest, [](TextRow& row) { row.cells.erase(row.cells.begin()); });
+    }
+    const bool has_labels = rest.size() < rows.size();
+    rows.erase(rows.begin(), rows.end() - std::ssize(rest));
+    // A title may have stood in the margin.
+    if (has_labels) {
+        drop_empty_margin(rows);
+    }
+}
+
+bool may_start_with_column_numbers(const std::vector<TextRow>& rows) {
+    if (rows.size() < 2 || !counts_from(rows.front().cells, 0)) {
+        return false;
+    }
+    const std::size_t width = rows.front().cells.size();
+    const bool are_others_decimal = std::all_of(rows.begin() + 1, rows.end(), [](const TextRow& row) {
+        return std::ranges::all_of(
+            row.cells, [](const std::string& cell) { return cell.find_first_of(".,") != std::string::npos; });
+    });
+    if (width == 1) {
+        // A lone 0 says little, so this also asks that a kernel with a centre would be left.
+        return are_others_decimal && rows.size() % 2 == 0;
+    }
+    return are_others_decimal || (rows.size() != width && !counts_from(rows[1].cells, width));
+}
+
+}  // namespace halation
