@@ -20,7 +20,7 @@ int run_devices(const CommandLine& line) {
                         backend == automatic ? fmt::format(", chosen by auto; {} threads", usable_processors()) : "");
     }
     const std::vector<DeviceInfo> devices = Device::list();
-    text += devices.empty() ? "No OpenCL devices.\n" : "OpenCL devices:\n";
+    text += devices.empty() ? fmt::format("No OpenCL devices: {}.\n", opencl::why_no_device()) : "OpenCL devices:\n";
     for (std::size_t index = 0; index < devices.size(); ++index) {
         const DeviceInfo& device = devices[index];
         const bool is_default = opencl::find_device(std::to_string(index)) == opencl::find_device("");

@@ -20,7 +20,8 @@ void check_size(std::int64_t width, std::int64_t height, std::int64_t channels) 
         throw refuse("is past the limit of 2^32 pixels");
     }
     if (channels < 1 || channels > max_channels) {
-        throw refuse(fmt::format("has {} channels; the limit is 1 to {}", channels, max_channels));
+        throw Error(Error::Kind::data,
+                    fmt::format("the image has {} channels; the limit is 1 to {}", channels, max_channels));
     }
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 /// Working memory that each thread keeps between calls, since fresh pages cost more than a small filter.
+/// A thread keeps at most 96 MiB, and frees it when it ends, as the pool's threads do once they are idle.
 namespace halation {
 
 /// Aligned for any vector, and readable a vector past either end, as Halide asks. Null when memory runs out.

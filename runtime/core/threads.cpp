@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <condition_variable>
 #include <csignal>
@@ -17,41 +18,14 @@
 #include <system_error>
 #include <thread>
 
+#include "core/words.h"
+
 namespace halation {
 namespace {
 
-/// The tightest quota, in processors, of this process's control group and its parents.
-double container_quota() {
-    double tightest = HUGE_VAL;
-    const auto tighten = [&](std::istream& quota_file, std::istream& period_file) {
-        double quota = 0;
-        double period = 0;
-        if (quota_file >> quota && period_file >> period && quota > 0 && period > 0) {
-            tightest = std::min(tightest, quota / period);
-        }
-    };
-    std::ifstream groups("/proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        const bool version2 = line.starts_with("0::");
-        if (!version2 && line.find(":cpu,") == std::string::npos && line.find(":cpu:") == std::string::npos) {
-            continue;
-        }
-        for (std::filesystem::path group = line.substr(line.rfind(':') + 1);; group = group.parent_path()) {
-            if (version2) {
-                std::ifstream both("/sys/fs/cgroup" + group.string() + "/cpu.max");
-                tighten(both, both);
-            } else {
-                std::ifstream quota("/sys/fs/cgroup/cpu" + group.string() + "/cpu.cfs_quota_us");
-                std::ifstream period("/sys/fs/cgroup/cpu" + group.string() + "/cpu.cfs_period_us");
-                tighten(quota, period);
-            }
-            if (!group.has_relative_path()) {
-                break;
-            }
-        }
-    }
-    return tightest;
-}
+/// A worker that has had no job for this long ends, which frees its stack and its scratch memory. That is long
+/// enough to keep both between the frames of a video.
+constexpr std::chrono::seconds idle_lifetime{2};
 
 struct Job {
     const std::function<void(int)>& task;
@@ -111,8 +85,7 @@ private:
         pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
         std::unique_lock lock(mutex_);
-        while (true) {
-            job_opened_.wait(lock, [&] { return !open_jobs_.empty(); });
+        while (job_opened_.wait_for(lock, idle_lifetime, [&] { return !open_jobs_.empty(); })) {
             Job& job = *open_jobs_.front();
             ++job.helpers;
             if (--job.vacancies == 0) {
@@ -125,6 +98,7 @@ private:
             --job.helpers;
             helper_left_.notify_all();
         }
+        --workers_;
     }
 
     std::mutex mutex_;
@@ -134,7 +108,7 @@ private:
     int workers_ = 0;
 };
 
-/// Never destroyed, since workers wait in it until the process ends. A forked child has no workers and starts anew.
+/// Never destroyed, since workers may wait in it when the process ends. A forked child has no workers and starts anew.
 Pool& pool() {
     static Pool* current = [] {
         pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
@@ -145,8 +119,49 @@ Pool& pool() {
 
 }  // namespace
 
+double container_quota(const std::string& root) {
+    double tightest = HUGE_VAL;
+    const auto tighten = [&](std::istream& quota_file, std::istream& period_file) {
+        double quota = 0;
+        double period = 0;
+        if (quota_file >> quota && period_file >> period && quota > 0 && period > 0) {
+            tightest = std::min(tightest, quota / period);
+        }
+    };
+    std::ifstream groups(root + "/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        // "NUMBER:CONTROLLERS:PATH". Version 2 lists no controllers, and version 1 lists them in any order.
+        const std::vector<std::string_view> fields = split(line, ":");
+        if (fields.size() < 3) {
+            continue;
+        }
+        const std::string_view controllers = fields[1];
+        const bool is_version_1 = std::ranges::count(split(controllers, ","), "cpu") > 0;
+        for (std::filesystem::path group = line.substr(fields[0].size() + controllers.size() + 2);;
+             group = group.parent_path()) {
+            const auto open = [&](std::string_view mount, std::string_view file) {
+                return std::ifstream(fmt::format("{}/sys/fs/cgroup/{}{}/{}", root, mount, group.string(), file));
+            };
+            if (controllers.empty()) {
+                std::ifstream both = open("", "cpu.max");
+                tighten(both, both);
+            } else if (is_version_1) {
+                for (const std::string_view mount : {controllers, std::string_view("cpu")}) {
+                    std::ifstream quota = open(mount, "cpu.cfs_quota_us");
+                    std::ifstream period = open(mount, "cpu.cfs_period_us");
+                    tighten(quota, period);
+                }
+            }
+            if (!group.has_relative_path()) {
+                break;
+            }
+        }
+    }
+    return tightest;
+}
+
 int usable_processors() {
-    static const double quota = std::ceil(container_quota());
+    static const double quota = std::ceil(container_quota(""));
     cpu_set_t allowed;
     const int in_mask = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                             ? CPU_COUNT(&allowed)

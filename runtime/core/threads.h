@@ -1,8 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 namespace halation {
+
+/// The tightest quota, in processors, of this process's control group and its parents; infinite without one.
+/// `root` stands before the paths /proc and /sys.
+[[nodiscard]] double container_quota(const std::string& root);
 
 /// The processors that this process may use, given its affinity mask and its container's quota.
 [[nodiscard]] int usable_processors();

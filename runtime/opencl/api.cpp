@@ -1,7 +1,8 @@
 #include "opencl/api.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <pthread.h>
 
 #include <optional>
 
@@ -9,6 +10,8 @@
 
 namespace halation::opencl {
 namespace {
+
+bool forked_after_loading = false;
 
 std::optional<Api> load() {
     // A loader that is already in the process wins, which is how Oclgrind steps in.
@@ -20,6 +23,9 @@ std::optional<Api> load() {
     complete = complete && (api.name = reinterpret_cast<decltype(api.name)>(dlsym(library, #name))) != nullptr;
     HALATION_OPENCL_FUNCTIONS(HALATION_LOAD)
 #undef HALATION_LOAD
+    if (complete) {
+        pthread_atfork(nullptr, nullptr, [] { forked_after_loading = true; });
+    }
     return complete ? std::optional(api) : std::nullopt;
 }
 
@@ -54,7 +60,16 @@ Api* loaded_api() {
     return api ? &*api : nullptr;
 }
 
+bool is_lost_to_fork() {
+    return forked_after_loading;
+}
+
 const Api& cl() {
+    if (is_lost_to_fork()) {
+        throw Error(Error::Kind::device,
+                    "OpenCL cannot be used after a fork from a process that had started it; fork first, start a new "
+                    "process (in Python, multiprocessing's 'spawn'), or use a CPU backend");
+    }
     const Api* api = loaded_api();
     if (api == nullptr) {
         throw Error(Error::Kind::device, "OpenCL is not installed: libOpenCL.so.1 cannot be loaded");

@@ -32,19 +32,31 @@ struct Api {
 
 /// Null where no OpenCL loader is installed. Fault tests replace its functions.
 [[nodiscard]] Api* loaded_api();
-/// Throws where there is none.
+/// Whether this process was forked from one that had loaded OpenCL. A driver's threads are not copied, so that any call
+/// of it may wait for ever. Destructors must then leave the driver alone.
+[[nodiscard]] bool is_lost_to_fork();
+/// Throws where there is none, or where it is lost.
 [[nodiscard]] const Api& cl();
 
 /// Throws a device error that says what was being done.
 void check(cl_int status, std::string_view doing);
 
-struct Release {
-    void operator()(cl_context context) const { cl().clReleaseContext(context); }
-    void operator()(cl_command_queue queue) const { cl().clReleaseCommandQueue(queue); }
-    void operator()(cl_program program) const { cl().clReleaseProgram(program); }
-    void operator()(cl_kernel kernel) const { cl().clReleaseKernel(kernel); }
-    void operator()(cl_mem memory) const { cl().clReleaseMemObject(memory); }
-    void operator()(cl_event event) const { cl().clReleaseEvent(event); }
+class Release {
+public:
+    template <typename Handle>
+    void operator()(Handle handle) const {
+        if (!is_lost_to_fork()) {
+            release(handle);
+        }
+    }
+
+private:
+    static void release(cl_context context) { cl().clReleaseContext(context); }
+    static void release(cl_command_queue queue) { cl().clReleaseCommandQueue(queue); }
+    static void release(cl_program program) { cl().clReleaseProgram(program); }
+    static void release(cl_kernel kernel) { cl().clReleaseKernel(kernel); }
+    static void release(cl_mem memory) { cl().clReleaseMemObject(memory); }
+    static void release(cl_event event) { cl().clReleaseEvent(event); }
 };
 
 template <typename Handle>

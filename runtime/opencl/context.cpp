@@ -22,6 +22,9 @@ PinnedMemory::PinnedMemory(cl_context context, cl_command_queue queue, std::size
 }
 
 PinnedMemory::~PinnedMemory() {
+    if (is_lost_to_fork()) {
+        return;
+    }
     cl().clEnqueueUnmapMemObject(queue_.get(), memory_.get(), bytes_.data(), 0, nullptr, nullptr);
     cl().clFinish(queue_.get());
 }
@@ -69,14 +72,21 @@ Program& Context::program(std::string_view name, std::string_view source) {
     return programs_.emplace(source.data(), std::move(program)).first->second;
 }
 
-Owned<cl_mem> Context::create_buffer(std::size_t bytes) {
-    const auto limit = query<cl_ulong>(cl().clGetDeviceInfo, device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    if (bytes > limit) {
+std::size_t Context::largest_buffer() const {
+    return query<cl_ulong>(cl().clGetDeviceInfo, device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+}
+
+void Context::check_fits(std::size_t bytes) const {
+    if (const std::size_t limit = largest_buffer(); bytes > limit) {
         throw Error(
             Error::Kind::device,
             fmt::format("a buffer of {} MiB is past the limit of {} MiB on the OpenCL device {}; use a CPU backend",
                         bytes >> 20U, limit >> 20U, info_.name));
     }
+}
+
+Owned<cl_mem> Context::create_buffer(std::size_t bytes) {
+    check_fits(bytes);
     Owned<cl_mem> buffer =
         create("allocating device memory", cl().clCreateBuffer, handle(), CL_MEM_READ_WRITE, bytes, nullptr);
     if (observer_) {
@@ -94,6 +104,7 @@ cl_mem Context::constant(Lane& lane, std::span<const std::byte> bytes) {
 }
 
 std::shared_ptr<PinnedMemory> Context::pin(std::size_t bytes) {
+    check_fits(bytes);
     std::erase_if(pinned_, [](const std::weak_ptr<PinnedMemory>& memory) { return memory.expired(); });
     auto memory = std::make_shared<PinnedMemory>(handle(), lanes_.front()->queue(), bytes);
     pinned_.push_back(memory);

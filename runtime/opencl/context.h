@@ -51,6 +51,11 @@ public:
     [[nodiscard]] Observer* observer() const { return observer_.get(); }
     [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& lanes() const { return lanes_; }
 
+    /// In bytes. It holds for pinned memory too.
+    [[nodiscard]] std::size_t largest_buffer() const;
+    /// Throws an error that names the limit when `bytes` is past it.
+    void check_fits(std::size_t bytes) const;
+
     /// Builds it on first use. The address of `source`, which is embedded in the pipeline, identifies it.
     Program& program(std::string_view name, std::string_view source);
     [[nodiscard]] Owned<cl_mem> create_buffer(std::size_t bytes);
@@ -78,6 +83,8 @@ private:
 };
 
 [[nodiscard]] DeviceInfo info_of(cl_device_id device);
+/// For when `Device::list()` is empty: the cause and the remedy.
+[[nodiscard]] std::string why_no_device();
 /// As `Device::open` chooses.
 [[nodiscard]] cl_device_id find_device(std::string_view selector);
 

@@ -1,6 +1,7 @@
 #include "halation/device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>
@@ -14,15 +15,20 @@ namespace halation {
 namespace opencl {
 namespace {
 
-std::vector<cl_device_id> find_all_devices() {
-    std::vector<cl_device_id> devices;
+std::vector<cl_platform_id> find_platforms() {
     cl_uint count = 0;
     if (loaded_api() == nullptr || cl().clGetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) {
-        return devices;
+        return {};
     }
     std::vector<cl_platform_id> platforms(count);
     check(cl().clGetPlatformIDs(count, platforms.data(), nullptr), "listing platforms");
-    for (cl_platform_id platform : platforms) {
+    return platforms;
+}
+
+std::vector<cl_device_id> find_all_devices() {
+    std::vector<cl_device_id> devices;
+    for (cl_platform_id platform : find_platforms()) {
+        cl_uint count = 0;
         if (cl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) == CL_SUCCESS && count > 0) {
             devices.resize(devices.size() + count);
             check(cl().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, &devices[devices.size() - count], nullptr),
@@ -68,11 +74,26 @@ DeviceInfo info_of(cl_device_id device) {
             query<cl_ulong>(ask, device, CL_DEVICE_GLOBAL_MEM_SIZE)};
 }
 
+std::string why_no_device() {
+    std::vector<std::string> names;
+    for (cl_platform_id platform : find_platforms()) {
+        names.push_back(query<std::string>(cl().clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+    }
+    if (names.empty()) {
+        return "install a GPU driver or PoCL (pocl-opencl-icd)";
+    }
+    const bool has_rusticl =
+        std::ranges::any_of(names, [](const std::string& name) { return contains(name, "rusticl"); });
+    return fmt::format("the installed drivers ({}) list none; {}", fmt::join(names, ", "),
+                       has_rusticl ? "Rusticl needs RUSTICL_ENABLE set to radeonsi, iris, nouveau or llvmpipe"
+                                   : "check that you may open the GPU's files in /dev");
+}
+
 cl_device_id find_device(std::string_view selector) {
     const std::vector<DeviceInfo> devices = Device::list();
     if (devices.empty()) {
         throw Error(Error::Kind::device,
-                    "no OpenCL device was found; install a GPU driver or PoCL (pocl-opencl-icd), or use a CPU backend");
+                    fmt::format("no OpenCL device was found; {}, or use a CPU backend", why_no_device()));
     }
     const bool is_index =
         !selector.empty() && selector.size() <= 2 && selector.find_first_not_of("0123456789") == std::string_view::npos;
@@ -100,7 +121,9 @@ using opencl::Access;
 
 std::vector<DeviceInfo> Device::list() {
     std::vector<DeviceInfo> infos;
-    std::ranges::transform(opencl::all_devices(), std::back_inserter(infos), opencl::info_of);
+    if (!opencl::is_lost_to_fork()) {
+        std::ranges::transform(opencl::all_devices(), std::back_inserter(infos), opencl::info_of);
+    }
     return infos;
 }
 
@@ -108,8 +131,8 @@ Device Device::open(std::string_view selector) {
     static std::mutex mutex;
     // Never destroyed: some drivers crash when they are called from an exit handler.
     static auto* const opened = new std::map<cl_device_id, std::shared_ptr<opencl::Context>>;
-    const std::scoped_lock lock(mutex);
     cl_device_id device = opencl::find_device(selector);
+    const std::scoped_lock lock(mutex);
     std::shared_ptr<opencl::Context>& context = (*opened)[device];
     if (!context) {
         context = std::make_shared<opencl::Context>(device, nullptr);

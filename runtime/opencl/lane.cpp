@@ -122,8 +122,11 @@ bool Lane::needs_staging(const ConstImageView& view) const {
 ImageView Lane::staging_for(std::shared_ptr<PinnedMemory>& memory, const Shape& shape) {
     const std::size_t bytes = shape.row_bytes() * shape.height;
     if (!memory || memory->bytes().size() < bytes) {
+        context_.check_fits(bytes);
         memory.reset();
-        memory = std::make_shared<PinnedMemory>(context_.handle(), queue(), bytes + bytes / 8);
+        // An eighth to spare, since the bands of one image differ a little in height.
+        memory = std::make_shared<PinnedMemory>(context_.handle(), queue(),
+                                                std::min(bytes + bytes / 8, context_.largest_buffer()));
     }
     return {memory->bytes().data(), shape};
 }
@@ -210,7 +213,9 @@ void Lane::finish(Report& report) {
 }
 
 void Lane::abandon() noexcept {
-    cl().clFinish(queue());
+    if (!is_lost_to_fork()) {
+        cl().clFinish(queue());
+    }
     timed_.clear();
     times_kernels_ = true;
     undelivered_.reset();

@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 
@@ -154,6 +157,67 @@ TEST_F(OpenCl, NamesALimitOfTheDevice) {
         return cl_int{CL_SUCCESS};
     };
     EXPECT_THAT(error_of([&] { std::ignore = blurs_rightly(fresh_device()); }), HasSubstr("allows 16"));
+}
+
+TEST_F(OpenCl, StagingMemoryStaysWithinTheLargestBuffer) {
+    static const cl_ulong limit = 100'000;
+    api().clGetDeviceInfo = [](cl_device_id device, cl_device_info what, std::size_t size, void* answer,
+                               std::size_t* written) {
+        const cl_int status = real.clGetDeviceInfo(device, what, size, answer, written);
+        if (what == CL_DEVICE_MAX_MEM_ALLOC_SIZE) {
+            *static_cast<cl_ulong*>(answer) = limit;
+        }
+        return status;
+    };
+    count = 0;
+    api().clCreateBuffer = [](cl_context context, cl_mem_flags flags, std::size_t size, auto... rest) {
+        EXPECT_LE(size, limit);
+        count += (flags & CL_MEM_ALLOC_HOST_PTR) != 0 ? 1 : 0;
+        return real.clCreateBuffer(context, flags, size, rest...);
+    };
+    const Device device = fresh_device();
+    const Image image = random_image({1000, 100}, random_);
+    // Rows that run upwards are staged on every device.
+    DeviceImage(device, image.shape()).upload({row_of(image.view(), 99), image.shape(), -1000});
+    EXPECT_EQ(count, 1);
+    EXPECT_THAT(error_of([&] { std::ignore = device.pinned_image({1000, 101}); }), HasSubstr("past the limit"));
+}
+
+TEST_F(OpenCl, AForkedChildGetsAnErrorAndKeepsTheCpu) {
+    std::optional<Filter> filter(std::in_place, parse_chain(chain_), input_.shape(),
+                                 Options{.backend = Backend::opencl});
+    Image output = Device::open().pinned_image(input_.shape());
+    filter->run(input_.view(), output.view());
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        Image result(input_.shape());
+        const bool is_refused =
+            error_of([&] { filter->run(input_.view(), result.view()); }).find("fork") != std::string::npos &&
+            error_of([] { std::ignore = Device::open(); }).find("fork") != std::string::npos;
+        filter.reset();
+        output = Image();
+        const bool cpu_works = is_same(run_on(Backend::cpu, chain_, input_.view()), expected_);
+        _exit(is_refused && cpu_works && !is_available(Backend::opencl) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    EXPECT_TRUE(blurs_rightly(Device::open()));
+}
+
+TEST_F(OpenCl, SaysWhyADriverListsNoDevice) {
+    api().clGetPlatformInfo = [](cl_platform_id, cl_platform_info, std::size_t, void* answer, std::size_t* size) {
+        if (answer != nullptr) {
+            std::memcpy(answer, "rusticl", sizeof "rusticl");
+        } else {
+            *size = sizeof "rusticl";
+        }
+        return cl_int{CL_SUCCESS};
+    };
+    EXPECT_THAT(opencl::why_no_device(), HasSubstr("RUSTICL_ENABLE"));
+    api().clGetPlatformIDs = [](auto...) { return cl_int{CL_INVALID_VALUE}; };
+    EXPECT_THAT(opencl::why_no_device(), HasSubstr("install a GPU driver"));
 }
 
 TEST_F(OpenCl, CachesProgramsOnDisk) {
