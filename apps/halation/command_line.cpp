@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "core/words.h"
 #include "halation/error.h"
 
 namespace halation {
@@ -16,10 +17,13 @@ Flags operator+(Flags first, const Flags& second) {
 
 const FlagSyntax device_flag = {"--device", "N|NAME", "The OpenCL device (default: a GPU on any platform)"};
 const FlagSyntax size_flag = {"--size", "WxH", "The image's size"};
+const FlagSyntax ramp_size_flag = {"--size", "WxH", "The image's size, for a chain that starts with ramp"};
 const FlagSyntax json_flag = {"--json", "", "Print JSON"};
 
 const Flags result_flags = {
-    {"--type", "TYPE", "u8, u16, i16, i32 or f32; keeps the numbers (default: the input's)"},
+    {"--type", "TYPE",
+     "u8, u16, i16, i32 or f32; keeps the numbers (default: the input's; after gradient f32, after edges u8, for ramp "
+     "i32)"},
     {"--view", "NAME", "raw, scaled, abs, normalize or color: how results fill the type's range"}};
 
 const Flags backend_flags = {
@@ -85,6 +89,30 @@ void add_flags(CLI::App& app, const Flags& flags, const std::string& group,
     }
 }
 
+/// Names the first word that `app` or its command could not place, and the nearest that it knows.
+std::string describe_stray_word(const CLI::App& app) {
+    const std::string word = app.remaining(true).front();
+    std::vector<std::string> known;
+    if (app.get_subcommands().empty() && !word.starts_with('-')) {
+        for (const CLI::App* command : app.get_subcommands({})) {
+            known.push_back(command->get_name());
+        }
+        return fmt::format("{} is no command; the commands are {}{}", in_quotes(word), fmt::join(known, ", "),
+                           did_you_mean(word, known));
+    }
+    if (app.remaining_size() > 0) {
+        return fmt::format("{} stands where the command should; see 'halation --help'", in_quotes(word));
+    }
+    const CLI::App& command = *app.get_subcommands().front();
+    for (const CLI::Option* option : command.get_options()) {
+        if (!option->get_lnames().empty()) {
+            known.push_back("--" + option->get_lnames().front());
+        }
+    }
+    return fmt::format("{0} does not take {1}; see 'halation {0} --help'{2}", command.get_name(), in_quotes(word),
+                       did_you_mean(word.substr(0, word.find('=')), known));
+}
+
 }  // namespace
 
 std::optional<CommandLine> parse_command_line(int count, char** words) {
@@ -118,7 +146,7 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         add_files(command, is_ramp ? "OUT" : in_and_out);
     }
     CLI::App* apply =
-        add_command("apply", "Run a chain of stages, rounding once", batch_flags + run_flags + Flags{size_flag});
+        add_command("apply", "Run a chain of stages, rounding once", batch_flags + run_flags + Flags{ramp_size_flag});
     add_chain(apply)->required();
     add_files(apply, in_and_out);
     add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary",
@@ -135,6 +163,8 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     } catch (const CLI::Success& request) {
         app.exit(request);
         return std::nullopt;
+    } catch (const CLI::ExtrasError&) {
+        throw Error(Error::Kind::usage, describe_stray_word(app));
     } catch (const CLI::ParseError& error) {
         const std::string command =
             app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
