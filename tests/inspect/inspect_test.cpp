@@ -73,6 +73,36 @@ TEST_F(Inspect, TheReportShowsUsersTextAsText) {
     EXPECT_THAT(contents_of("chain.html"), AllOf(HasSubstr("gpu_block"), HasSubstr("upload"), Not(HasSubstr("http"))));
 }
 
+TEST_F(Inspect, TheLoopNestClosesLoopsWhereHalideDoes) {
+    save("blur.stmt", R"(
+produce out {
+ produce staged {
+  for (staged.x, 0, 4) {
+  }
+ }
+ if (inside) {
+  consume staged {
+   allocate sums[float32] in Register
+   produce sums {
+    if (small) {
+    } else {
+     for (sums.tap, 0, taps) {
+     }
+    }
+   }
+  }
+ }
+})");
+    succeed("cmake -DSTATEMENTS=blur.stmt -DOUTPUT=nests.cpp -P $SOURCE/cmake/EmbedLoopNests.cmake");
+    EXPECT_THAT(contents_of("nests.cpp"), HasSubstr(R"(
+produce out
+  produce staged
+    for staged.x
+  allocate sums in Register
+  produce sums
+    for sums.tap)"));
+}
+
 TEST_F(Inspect, DumpEditAndRunAgain) {
     succeed("halation ramp out.npy --size 3x1 --dump-opencl dump; cd dump; cc replay.c -lOpenCL -o replay; ./replay");
     const auto json = nlohmann::json::parse(contents_of("dump/launches.json"));
