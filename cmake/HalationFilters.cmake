@@ -1,5 +1,18 @@
 include_guard(GLOBAL)
 
+# Sets `variable` to Halide's name for the system that a cross build is for.
+function(_halation_cross_target variable filter)
+    string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}-${CMAKE_SYSTEM_NAME}" system)
+    string(REGEX REPLACE "^(aarch64|arm64)-" "arm-64-" target "${system}")
+    string(REGEX REPLACE "^(x86_64|amd64)-" "x86-64-" target "${target}")
+    string(REGEX REPLACE "-darwin$" "-osx" target "${target}")
+    if (NOT target MATCHES "^(arm|x86)-64-(linux|android|osx|ios)$")
+        message(FATAL_ERROR "halation_add_filter(${filter}) knows no Halide target for '${system}'. Set "
+                            "CMAKE_SYSTEM_PROCESSOR to aarch64 or x86_64, or give a TARGET such as arm-64-linux.")
+    endif ()
+    set(${variable} "${target}" PARENT_SCOPE)
+endfunction()
+
 # halation_add_filter(NAME CHAIN "stage | stage" [INPUT u8] [CHANNELS 3] [TYPE type] [VIEW view]
 #                     [BACKENDS cpu|avx2|avx512|opencl...] [TARGET halide-target])
 #
@@ -11,6 +24,9 @@ function(halation_add_filter name)
         message(FATAL_ERROR "halation_add_filter(${name}) needs CHAIN \"...\" in quotes, and does not take '${ARG_UNPARSED_ARGUMENTS}'")
     elseif (NOT name MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
         message(FATAL_ERROR "--name: '${name}' is not a C identifier; use letters, digits and _, with a letter first")
+    endif ()
+    if (CMAKE_CROSSCOMPILING AND NOT ARG_TARGET)
+        _halation_cross_target(ARG_TARGET ${name})
     endif ()
     set(flags "")
     foreach (key IN ITEMS INPUT CHANNELS TYPE VIEW TARGET)
@@ -31,6 +47,13 @@ function(halation_add_filter name)
     set(environment "")
     if (NOT ARG_TARGET OR CMAKE_CROSSCOMPILING)
         set(environment "CC=$<IF:$<BOOL:${CMAKE_C_COMPILER}>,${CMAKE_C_COMPILER},${CMAKE_CXX_COMPILER}>")
+        # Clang is one program for all processors, and is told which.
+        if (CMAKE_C_COMPILER_TARGET)
+            string(APPEND environment " --target=${CMAKE_C_COMPILER_TARGET}")
+        endif ()
+        if (CMAKE_SYSROOT)
+            string(APPEND environment " --sysroot=${CMAKE_SYSROOT}")
+        endif ()
     endif ()
     if (Halide_DIR)
         list(APPEND environment "Halide_DIR=${Halide_DIR}")

@@ -2,7 +2,12 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/Halation")
-install(TARGETS halation halation_io halation_program halation_compiler EXPORT HalationTargets)
+install(TARGETS halation halation_io halation_program EXPORT HalationTargets)
+# The compiler cannot even start without libHalide, so a script that can stands for it on the path.
+install(TARGETS halation_compiler EXPORT HalationTargets DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}/halation")
+file(RELATIVE_PATH bin_to_libexec "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBEXECDIR}")
+configure_file(cmake/halation-compile.in halation-compile @ONLY)
+install(PROGRAMS "${PROJECT_BINARY_DIR}/halation-compile" TYPE BIN)
 install(EXPORT HalationTargets NAMESPACE Halation:: DESTINATION "${package_folder}")
 write_basic_package_version_file(HalationConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/CollectOpenCL.cmake cmake/HalationConfig.cmake cmake/HalationFilters.cmake cmake/HalationPipelines.cmake

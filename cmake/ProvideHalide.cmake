@@ -6,11 +6,13 @@ function(_halation_locate_halide)
     set(download "${PROJECT_BINARY_DIR}/halide-wheel")
     file(GLOB configs "${PROJECT_SOURCE_DIR}/.venv/lib/python*/site-packages/${wheel_config}" "${download}/${wheel_config}")
     if (NOT configs)
-        file(STRINGS "${PROJECT_SOURCE_DIR}/requirements.txt" pinned REGEX "^halide==")
+        file(READ "${PROJECT_SOURCE_DIR}/requirements.txt" requirements)
+        string(REGEX MATCH "halide==[0-9.]+" pinned "${requirements}")
         find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
         message(STATUS "Installing ${pinned} into ${download}")
+        # The wheels' C++ half is the same for every Python, and 3.13 is the last that has one.
         execute_process(COMMAND "${Python3_EXECUTABLE}" -m pip install --quiet --no-deps --only-binary :all:
-                                --disable-pip-version-check --target "${download}" "${pinned}"
+                                --python-version 3.13 --disable-pip-version-check --target "${download}" "${pinned}"
                         ERROR_VARIABLE complaint)
         file(GLOB configs "${download}/${wheel_config}")
         if (NOT configs)

@@ -1,16 +1,58 @@
 #include "compile/toolchain.h"
 
+#include <elf.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
+#include <fstream>
 
 #include "core/words.h"
 
 namespace halation::compile {
 
 using Halide::Target;
+
+namespace {
+
+bool is_elf_for_other_processor(const std::filesystem::path& object, const Target& base) {
+    Elf64_Ehdr header{};
+    std::ifstream(object, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
+    return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+           header.e_machine != (base.arch == Target::ARM ? EM_AARCH64 : EM_X86_64);
+}
+
+/// Returns the compiler's command.
+std::string run_c_compiler(const std::filesystem::path& source, const std::filesystem::path& object,
+                           const Target& base) {
+    const char* chosen = std::getenv("CC");
+    const std::string usual = base.arch == Halide::get_host_target().arch ? "cc"
+                              : base.arch == Target::ARM                  ? "aarch64-linux-gnu-gcc"
+                                                                          : "x86_64-linux-gnu-gcc";
+    const std::string command = chosen != nullptr && !trimmed(chosen).empty() ? chosen : usual;
+    std::vector<std::string> words;
+    for (const std::string_view word :
+         std::filesystem::exists(command) ? std::vector<std::string_view>{command} : split(trimmed(command), " ")) {
+        words.emplace_back(word);
+    }
+    words.insert(words.end(), {"-x", "c", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-c", source, "-o", object});
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+
+    pid_t child = 0;
+    int status = 0;
+    if (posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 ||
+        waitpid(child, &status, 0) != child || status != 0) {
+        throw Error(Error::Kind::device,
+                    fmt::format("the C compiler {} is missing or failed; install it, or set CC to one for {}",
+                                in_quotes(command), base.to_string()));
+    }
+    return command;
+}
+
+}  // namespace
 
 Target base_target(const std::string& text) {
     const Target host = Halide::get_host_target();
@@ -68,28 +110,14 @@ Target target_for(Backend backend, const Target& base) {
 }
 
 void compile_c(const std::filesystem::path& source, const std::filesystem::path& object, const Target& base) {
-    const char* chosen = std::getenv("CC");
-    const std::string usual = base.arch == Halide::get_host_target().arch ? "cc"
-                              : base.arch == Target::ARM                  ? "aarch64-linux-gnu-gcc"
-                                                                          : "x86_64-linux-gnu-gcc";
-    const std::string command = chosen != nullptr && !trimmed(chosen).empty() ? chosen : usual;
-    std::vector<std::string> words;
-    for (const std::string_view word :
-         std::filesystem::exists(command) ? std::vector<std::string_view>{command} : split(trimmed(command), " ")) {
-        words.emplace_back(word);
-    }
-    words.insert(words.end(), {"-x", "c", "-std=gnu11", "-O2", "-fPIC", "-c", source, "-o", object});
-    std::vector<char*> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-
-    pid_t child = 0;
-    int status = 0;
-    if (posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 ||
-        waitpid(child, &status, 0) != child || status != 0) {
-        throw Error(Error::Kind::device,
-                    fmt::format("the C compiler {} is missing or failed; install it, or set CC to one for {}",
+    // An empty file goes first, since the real one would fail on another processor's headers, with a puzzling message.
+    const std::string command = run_c_compiler("/dev/null", object, base);
+    if (is_elf_for_other_processor(object, base)) {
+        throw Error(Error::Kind::usage,
+                    fmt::format("the C compiler {} builds for another processor than {}; set CC and --target to match",
                                 in_quotes(command), base.to_string()));
     }
+    run_c_compiler(source, object, base);
 }
 
 }  // namespace halation::compile

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <sched.h>
 
 #include "core/names.h"
 #include "support/cases.h"
@@ -91,6 +92,34 @@ TEST_F(Compile, RefusesBeforeWritingAnything) {
     refuse("halation compile sharpen --name 'f(){}' --out-dir out", 2, "C identifier");
     refuse("halation compile sharpen --name f --out-dir out --target vax", 2, "Halide target");
     refuse("CC=/nowhere halation compile sharpen --name f --out-dir out", 1, "C compiler");
+    refuse("CC=aarch64-linux-gnu-gcc halation compile sharpen --name f --out-dir out", 2, "another processor");
+}
+
+TEST_F(Compile, UsesOnlyTheInstructionsAndProcessorsThatItHas) {
+    save("main.c", R"(#include <stdio.h>
+        #include <sys/stat.h>
+        #include "f.h"
+        uint8_t in[1000 * 1000], out[1000 * 1000];
+        int main(void) {
+            const int status = f(in, 1000, out, 1000, 1000, 1000);
+            struct stat tasks;
+            stat("/proc/self/task", &tasks);
+            printf("%s, threads: %d", f_error_message(status), (int)tasks.st_nlink - 2);
+        })");
+    succeed(
+        "halation compile sharpen --name f --out-dir . --channels 1 --backend avx2; cc main.c libf.a -lpthread -ldl "
+        "-lm");
+    EXPECT_TRUE(succeed("qemu-x86_64 -cpu Haswell ./a.out").out.starts_with("no error"));
+    for (const std::string missing : {"bmi1", "bmi2", "movbe", "f16c", "abm"}) {
+        EXPECT_TRUE(succeed("qemu-x86_64 -cpu Haswell,-" + missing + " ./a.out").out.starts_with("this processor"))
+            << missing;
+    }
+    succeed(
+        "halation compile sharpen --name f --out-dir . --channels 1 --backend cpu; cc main.c libf.a -lpthread -ldl "
+        "-lm");
+    const std::string on_one = fmt::format("taskset --cpu-list {} ./a.out", sched_getcpu());
+    EXPECT_EQ(succeed(on_one).out, "no error, threads: 1");
+    EXPECT_EQ(succeed("HL_NUM_THREADS=3 " + on_one).out, "no error, threads: 3");
 }
 
 TEST_F(Compile, AnArmLibraryGivesTheSameBytes) {

@@ -29,7 +29,7 @@ TEST_F(Consumers, PrebuiltFiltersByCMakeAndPkgConfig) {
             "ninja -C out; out/soften in.png a.png; halation blur in.png b.png --sigma 2; cmp a.png b.png");
     succeed(
         "mv 'moved prefix' p; export PKG_CONFIG_PATH=$(dirname $(find p -name halation.pc)); "
-        "c++ -std=c++20 app/soften.cpp $(pkg-config --cflags --libs halation); "
+        "c++ app/soften.cpp $(pkg-config --cflags --libs halation); "
         "LD_LIBRARY_PATH=$PKG_CONFIG_PATH/.. ./a.out in.png c.png; cmp c.png b.png");
 }
 
@@ -50,6 +50,21 @@ TEST_F(Consumers, TwoCompiledFiltersBesideTheLibrary) {
     const Outcome broken = shell("echo 1,,1 >app/smooth.txt; ninja -C out");
     EXPECT_NE(broken.status, 0);
     EXPECT_THAT(broken.out, HasSubstr("column 2"));
+}
+
+TEST_F(Consumers, ACrossBuildTakesItsTargetFromTheToolchain) {
+    install_and_move();
+    succeed("mkdir app; cp $SOURCE/examples/fetched/average.c app");
+    save("app/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.28)
+        project(Cross C)
+        find_package(Halation REQUIRED)
+        halation_add_filter(box3 CHAIN "blur --box 3" CHANNELS 1)
+        add_executable(average average.c)
+        target_link_libraries(average PRIVATE box3))");
+    succeed(
+        "cmake -S app -B out -G Ninja -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" -DCMAKE_SYSTEM_NAME=Linux "
+        "-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc; ninja -C out");
+    EXPECT_EQ(succeed("qemu-aarch64 -L /usr/aarch64-linux-gnu out/average").out, "20 10 50 40\n");
 }
 
 TEST_F(Consumers, AGeneratorOfOnesOwn) {
@@ -81,6 +96,7 @@ TEST_F(Consumers, PackagesWorkWithoutHalideOrTheBuildFolder) {
                                 prefix));
         EXPECT_THAT(run.err, AllOf(Not(HasSubstr("libHalide")), Not(HasSubstr(succeed("printf %s $BUILD").out))));
     }
+    EXPECT_THAT(succeed("tar/bin/halation-compile --help").out, HasSubstr("--out-dir"));
     refuse("Halide_DIR=/nowhere tar/bin/halation compile sharpen --name f --out-dir f", 1, "pip install");
 }
 
