@@ -1,126 +1,138 @@
-"""The 13 CPU cases: what each tool is asked to do, and the float64 truth. Every border repeats the edge."""
+"""The cases of the CPU and GPU tables: Halation's chain, and the same request as steps for its rivals."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import cv2
 import numpy as np
-import pyvips
-from numpy.typing import NDArray
-from timing import kernel_text, random_kernel
+import pictures
+from pictures import Pixels
+from steps import Box, Canny, Dense, Gaussian, SobelMagnitude, SobelX, Step, Unsharp, kernel_text, random_kernel
 
-Pixels = NDArray[Any]
-CLAMP = cv2.BORDER_REPLICATE
+CHANNELS = {"grey": 1, "RGB": 3, "RGBA": 4}
+DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "f32": "float32"}
 
 
 @dataclass(frozen=True)
 class Case:
-    name: str
-    dtype: str
-    channels: int
-    chain: str
-    truth: Callable[[Pixels], Pixels]
-    opencv: Callable[[Pixels, Pixels], object]
-    libvips: Callable[[pyvips.Image], pyvips.Image] | None
-    multiply_adds: int  # For each sample, by the direct method. 0 where Halation uses another.
-    output_dtype: str | None = None
+    picture: str  # Channels and type, such as "RGB u8".
+    request: str
+    stages: list[str]
+    steps: list[Step]
+    output_type: str = ""  # Where it is not the input's.
+
+    @property
+    def name(self) -> str:
+        return f"{self.picture} {self.request}"
+
+    @property
+    def chain(self) -> str:
+        return " | ".join(f"{stage} --border clamp" for stage in self.stages)
+
+    @property
+    def input_dtype(self) -> str:
+        return DTYPES[self.picture.split()[1]]
+
+    @property
+    def output_dtype(self) -> str:
+        return DTYPES.get(self.output_type, self.input_dtype)
+
+    @property
+    def reach(self) -> int:
+        return sum(step.reach for step in self.steps)
+
+    @property
+    def finds_edges(self) -> bool:
+        return isinstance(self.steps[-1], Canny)
+
+    def image(self, width: int, height: int) -> Pixels:
+        channels = self.picture.split()[0]
+        if self.finds_edges:
+            return pictures.photograph(width, height)
+        if channels == "RGBA":
+            return pictures.cut_out(width, height)
+        return pictures.noise(width, height, CHANNELS[channels], self.input_dtype)
 
 
-def correlate(image: Pixels, kernel: Pixels) -> Pixels:
-    rows, columns = kernel.shape
-    padded = np.pad(image.astype(np.float64), ((rows // 2,) * 2, (columns // 2,) * 2, (0, 0)), "edge")
-    total = np.zeros(image.shape)
-    for (y, x), weight in np.ndenumerate(kernel):
-        total += weight * padded[y : y + image.shape[0], x : x + image.shape[1]]
-    return total
-
-
-def both_ways(image: Pixels, taps: Pixels) -> Pixels:
-    return correlate(correlate(image, taps[None, :]), taps[:, None])
-
-
-def vips_mask(kernel: Pixels) -> pyvips.Image:
-    """Integer precision rounds the mask, so it is scaled up first."""
-    whole = np.round(kernel / kernel.max() * 100)
-    return pyvips.Image.new_from_list(whole.tolist(), scale=whole.sum())
-
-
-def dense(label: str, dtype: str, channels: int, side: int) -> Case:
+def dense(picture: str, side: int) -> Case:
     kernel = random_kernel(side)
-    single = kernel.astype(np.float32)
-    is_real = dtype == "float32"
-    mask = pyvips.Image.new_from_list(kernel.tolist()) if is_real else vips_mask(kernel)
-    return Case(
-        f"{label} dense {side}x{side}",
-        dtype,
-        channels,
-        f"convolve --correlate -k {kernel_text(kernel)}",
-        lambda image: correlate(image, kernel),
-        lambda image, out: cv2.filter2D(image, -1, single, dst=out, borderType=CLAMP),
-        lambda image: image.conv(mask, precision="float" if is_real else "integer"),
-        side * side if side <= 15 else 0,
-    )
+    return Case(picture, f"dense {side}x{side}", [f"convolve --correlate -k {kernel_text(kernel)}"], [Dense(kernel)])
 
 
-def gaussian(sigma: float, radius: int) -> Case:
-    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    taps /= taps.sum()
-    mask = vips_mask(taps[None, :])
-    return Case(
-        f"RGB u8 Gaussian, sigma {sigma}" + ("" if radius == math.ceil(3 * sigma) else f", radius {radius}"),
-        "uint8",
-        3,
-        f"blur --sigma {sigma} --radius {radius}",
-        lambda image: both_ways(image, taps),
-        lambda image, out: cv2.GaussianBlur(image, (taps.size, taps.size), sigma, dst=out, borderType=CLAMP),
-        lambda image: image.convsep(mask, precision="integer"),
-        2 * taps.size if radius <= 15 else 0,
-    )
+def gaussian(picture: str, sigma: float) -> Case:
+    reach = math.ceil((3 if picture.endswith("u8") else 4) * sigma)
+    return Case(picture, f"Gaussian {sigma}", [f"blur --sigma {sigma}"], [Gaussian(sigma, reach)])
 
 
-def box(side: int) -> Case:
-    taps = np.full(side, 1 / side)
-    mask = vips_mask(taps[None, :])
-    return Case(
-        f"RGB u8 box {side}x{side}",
-        "uint8",
-        3,
-        f"blur --box {side}",
-        lambda image: both_ways(image, taps),
-        lambda image, out: cv2.blur(image, (side, side), dst=out, borderType=CLAMP),
-        lambda image: image.convsep(mask, precision="integer"),
-        0,
-    )
+def box(picture: str, side: int) -> Case:
+    return Case(picture, f"box {side}", [f"blur --box {side}"], [Box(side // 2)])
 
 
-def sobel() -> Case:
-    """libvips has no Euclidean magnitude of 8-bit input."""
-    kernel = np.outer([1, 2, 1], [-1, 0, 1])
-    slopes: dict[tuple[int, ...], Pixels] = {}
-
-    def opencv(image: Pixels, out: Pixels) -> None:
-        if image.shape not in slopes:
-            slopes[image.shape] = np.empty((2, *image.shape), np.float32)
-        across, down = slopes[image.shape]
-        cv2.Sobel(image, cv2.CV_32F, 1, 0, dst=across, borderType=CLAMP)
-        cv2.Sobel(image, cv2.CV_32F, 0, 1, dst=down, borderType=CLAMP)
-        cv2.magnitude(across, down, out)
-
-    def truth(image: Pixels) -> Pixels:
-        return np.asarray(np.hypot(correlate(image, kernel), correlate(image, kernel.T)))
-
-    return Case("grey u8 Sobel magnitude to f32", "uint8", 1, "gradient", truth, opencv, None, 0, "float32")
+def disk(picture: str, radius: int) -> Case:
+    at = np.arange(-radius, radius + 1)
+    inside = at**2 + at[:, None] ** 2 <= radius**2
+    return Case(picture, f"disk {radius}", [f"convolve -k disk:{radius}"], [Dense(inside / inside.sum())])
 
 
-CASES = [
-    *(dense("RGB u8", "uint8", 3, side) for side in (3, 5, 7, 15, 31)),
-    dense("grey u16", "uint16", 1, 5),
-    *(dense("grey f32", "float32", 1, side) for side in (3, 7)),
-    gaussian(1, 2),
-    gaussian(2, 6),
-    gaussian(10, 30),
-    box(31),
-    sobel(),
-]
+SHARPEN = Dense(np.array([[0.0, -1, 0], [-1, 5, -1], [0, -1, 0]]))
+FIVE_TAPS = Case("RGB u8", "Gaussian 1, radius 2", ["blur --sigma 1 --radius 2"], [Gaussian(1, 2)])
+MAGNITUDE = Case("grey u8", "Sobel magnitude", ["gradient"], [SobelMagnitude()], "f32")
+UNSHARP = Case("RGB u8", "unsharp 2", ["sharpen --sigma 2"], [Unsharp(Gaussian(2, 6))])
+CANNY = Case("grey u8", "Canny", ["edges --sigma 0 --low 40 --high 100"], [Canny(40, 100)])
+
+CPU_GROUPS = {
+    "classic": [
+        *(dense("RGB u8", side) for side in (3, 5, 7, 15, 31)),
+        dense("grey u16", 5),
+        *(dense("grey f32", side) for side in (3, 7)),
+        FIVE_TAPS,
+        *(gaussian("RGB u8", sigma) for sigma in (2, 10)),
+        box("RGB u8", 31),
+        MAGNITUDE,
+    ],
+    "everyday": [
+        Case("RGB u8", "sharpen kernel", ["convolve -k sharpen"], [SHARPEN]),
+        disk("RGB u8", 5),
+        gaussian("RGB u8", 1.5),
+        gaussian("grey u8", 3),
+        gaussian("RGB u8", 5),
+        *(gaussian(picture, 2) for picture in ("RGBA u8", "grey u16", "grey f32")),
+        gaussian("grey f32", 10),
+        *(box("RGB u8", side) for side in (3, 5, 9)),
+        box("grey f32", 15),
+        UNSHARP,
+        Case("grey u8", "Sobel x", ["gradient --component x"], [SobelX()], "f32"),
+        CANNY,
+        Case("grey u8", "blur, Canny", ["edges --sigma 1.4 --low 20 --high 50"], [Gaussian(1.4, 5), Canny(20, 50)]),
+        Case("RGB u8", "blur, sharpen kernel", ["blur --sigma 1", "convolve -k sharpen"], [Gaussian(1, 3), SHARPEN]),
+    ],
+    # Other sizes, types and channel counts, which show whether speed comes from methods or from special cases.
+    "neighbouring": [
+        dense("grey u8", 3),
+        dense("RGB u8", 9),
+        dense("RGB f32", 5),
+        gaussian("RGB u8", 0.8),
+        gaussian("RGB u16", 3),
+        box("grey u8", 7),
+        box("RGB u16", 15),
+        Case("grey u8", "Sobel x to i16", ["gradient --component x"], [SobelX()], "i16"),
+    ],
+}
+
+GPU_GROUPS = {
+    "classic": [
+        *(dense("RGB u8", side) for side in (3, 5, 7, 15)),
+        *(dense("grey f32", side) for side in (3, 7)),
+        FIVE_TAPS,
+        gaussian("RGB u8", 2),
+        MAGNITUDE,
+    ],
+    "other": [
+        gaussian("RGB u8", 10),
+        *(box("RGB u8", side) for side in (31, 3)),
+        *(gaussian(picture, 2) for picture in ("grey u8", "RGBA u8", "grey u16", "grey f32")),
+        gaussian("grey f32", 10),
+        dense("RGB u8", 31),
+        UNSHARP,
+        CANNY,
+    ],
+}

@@ -9,13 +9,16 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from timing import HALATION, halation, kernel_text, median_ms, noise, pointer, print_header, print_row, random_kernel
+from binding import HALATION, halation, pointer
+from pictures import noise
+from steps import kernel_text, random_kernel
+from timing import median_ms, print_header, print_row
 
 WIDTH, HEIGHT = 3840, 2160
 # The name, the chain, its input's channels, and its output's type.
 CHAINS = [
-    ("`blur --sigma 2 \\| gradient`, grey", "blur --sigma 2 | gradient", 1, "float32"),
-    ("`blur --sigma 2 \\| gradient`, RGB", "blur --sigma 2 | gradient", 3, "float32"),
+    ("`blur --sigma 2 | gradient`, grey", "blur --sigma 2 | gradient", 1, "float32"),
+    ("`blur --sigma 2 | gradient`, RGB", "blur --sigma 2 | gradient", 3, "float32"),
     ("`gradient`, grey", "gradient", 1, "float32"),
     ("`convolve -k sharpen`, RGB", "convolve -k sharpen", 3, "uint8"),
     *((f"dense {n}x{n}, RGB", f"convolve -k {kernel_text(random_kernel(n))}", 3, "uint8") for n in (3, 5, 15)),

@@ -1,109 +1,94 @@
-"""Times Halation, OpenCV, libvips and a copy in one run, and prints Markdown tables. Times are in milliseconds."""
+"""Times Halation, IPP, OpenCV, libvips and a copy in one run, checks every result, and prints Markdown tables."""
 
 import argparse
 import os
-import statistics
+import re
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
-import pyvips
-from cases import CASES, Case, Pixels
-from timing import Call, halation, has_backend, median_ms, noise, print_header, print_row
-
-PEERS = ["OpenCV", "libvips"]
-OURS = [name for name in ("avx2", "avx512") if has_backend(name)] or ["cpu"]
-VIPS_FORMATS = {"uint8": "uchar", "uint16": "ushort", "float32": "float"}
-CHECKED_ROWS = 48
-WIDEST_RADIUS = 30
+from binding import halation, has_backend
+from cases import CPU_GROUPS, Case
+from contest import Entry, Table, add_common_flags, add_rival_flags, chosen
+from pictures import Pixels
+from rivals import CPU_RIVALS, Rival, installed, take
 
 
-def vips_image(array: Pixels) -> pyvips.Image:
-    height, width, channels = array.shape
-    return pyvips.Image.new_from_memory(array.data, width, height, channels, VIPS_FORMATS[array.dtype.name])
+def our_entry(case: Case, image: Pixels, backend: str, threads: int) -> Entry:
+    out = np.zeros(image.shape, case.output_dtype)
+    return Entry(backend, "", halation(case.chain, image, out, backend, threads), partial(take, out), is_ours=True)
 
 
-def calls_for(case: Case, image: Pixels, out: Pixels, threads: int) -> dict[str, Call]:
-    cv2.setNumThreads(threads)
-    pyvips.concurrency_set(threads)
-    calls = {name: halation(case.chain + " --border clamp", image, out, name, threads) for name in OURS}
-    calls["OpenCV"] = partial(case.opencv, image, out)
-    if libvips := case.libvips:
-        calls["libvips"] = lambda: libvips(vips_image(image)).write(vips_image(out))
-    return calls
-
-
-def largest_errors(case: Case, calls: dict[str, Call], image: Pixels, out: Pixels) -> dict[str, float]:
-    """Over the top rows, which have three of the four borders. A perfectly rounded integer is within 0.5."""
-    truth = case.truth(image[: CHECKED_ROWS + WIDEST_RADIUS])[:CHECKED_ROWS]
-    errors = {}
-    for name, call in calls.items():
-        out.fill(0)
-        call()
-        errors[name] = float(np.abs(out[:CHECKED_ROWS] - truth).max())
-    return errors
-
-
-def lead(times: dict[str, float], ours: str = OURS[-1]) -> float:
-    return min(times[peer] for peer in PEERS if peer in times) / times[ours]
-
-
-def table(cases: list[Case], width: int, height: int, threads: int) -> dict[str, dict[str, float]]:
-    tools = OURS + PEERS
-    print_header(f"{width}x{height}, threads: {threads}", *tools, "Lead", "x copy", "GMAC/s")
-    results = {}
+def run_table(
+    group: str,
+    cases: list[Case],
+    size: tuple[int, int],
+    threads: int,
+    rivals: dict[str, Rival],
+    arguments: argparse.Namespace,
+) -> Table:
+    # IPP has no threads of its own.
+    rivals = {name: rival for name, rival in rivals.items() if threads == 1 or name != "IPP"}
+    title = f"{group.capitalize()}, {size[0]}x{size[1]}, threads: {threads}"
+    table = Table(title, arguments.backends, list(rivals), arguments)
     for case in cases:
-        image = noise(width, height, case.channels, case.dtype)
-        out = np.empty(image.shape, case.output_dtype or case.dtype)
-        calls = calls_for(case, image, out, threads)
-        errors = largest_errors(case, calls, image, out)
-        times = results[case.name] = median_ms({**calls, "copy": partial(np.copyto, out, out.copy())})
-        ours = times[OURS[-1]]
-        print_row(
-            case.name,
-            *(f"{times[tool]:.3g} ({errors[tool]:.2g})" if tool in times else "" for tool in tools),
-            f"{lead(times):.2f}",
-            f"{ours / times['copy']:.1f}",
-            f"{case.multiply_adds * image.size / ours / 1e6:.0f}" if case.multiply_adds else "",
-        )
-    leads = (f"{name} {statistics.geometric_mean(lead(t, name) for t in results.values()):.2f}" for name in OURS)
-    print(f"\nGeometric mean of the lead: {', '.join(leads)}.")
-    return results
+        image = case.image(*size)
+        entries = [our_entry(case, image, backend, threads) for backend in arguments.backends]
+        entries += [entry for rival in rivals.values() for entry in rival.entries(case, image, threads)]
+        out = np.ones(image.shape, case.output_dtype)
+        table.add(case, image, entries, {"copy": partial(np.copyto, out, out.copy())})
+    table.finish()
+    return table
 
 
-def draw(results: dict[str, dict[str, float]], path: Path) -> None:
+def draw(leads: dict[str, float], caption: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7.5, 4.6), layout="constrained")
+    figure = Figure(figsize=(7.5, 1.2 + 0.24 * len(leads)), layout="constrained")
     axes = figure.subplots()
-    bars = axes.barh(list(results), [lead(times) for times in results.values()], color="#d9652b")
+    bars = axes.barh(list(leads), list(leads.values()), color="#d9652b")
     axes.bar_label(bars, fmt="%.1fx", padding=3)
     axes.axvline(1, color="#333333", linewidth=1)
     axes.invert_yaxis()
+    axes.margins(y=0.01)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel("Speed over the faster of OpenCV and libvips\n3840x2160, one thread")
+    axes.set_xlabel(caption)
     figure.savefig(path, dpi=100)
 
 
-def main() -> None:
+def processor() -> str:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    return model[1] if model else os.uname().machine
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", default="", help="only the cases with this in their name")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, len(os.sched_getaffinity(0))])
-    parser.add_argument("--no-small", action="store_true", help="leave out the 64x64 table")
-    parser.add_argument("--chart", type=Path, help="draw the one-thread results into this PNG")
+    add_common_flags(parser, "3840x2160")
+    add_rival_flags(parser, CPU_RIVALS)
+    parser.add_argument("--backends", nargs="+", choices=["cpu", "avx2", "avx512"], help="the last one takes the lead")
+    parser.add_argument("--threads", type=int, nargs="+", help="default: 1, and all processors")
+    parser.add_argument("--no-small", action="store_true", help="leave out the 64x64 tables")
+    parser.add_argument("--chart", type=Path, help="draw the leads of the first thread count into this PNG")
     arguments = parser.parse_args()
-    cases = [case for case in CASES if arguments.case in case.name]
-    pyvips.cache_set_max(0)
-    print(f"OpenCV {cv2.__version__}, libvips {'.'.join(str(pyvips.version(part)) for part in range(3))}.")
-    print("In brackets: the largest error against float64.")
-    for threads in arguments.threads:
-        results = table(cases, 3840, 2160, threads)
-        if threads == 1 and arguments.chart:
-            draw(results, arguments.chart)
-    if not arguments.no_small:
-        table(cases, 64, 64, 1)
+    available = [name for name in ("avx2", "avx512") if has_backend(name)] or ["cpu"]
+    arguments.backends = arguments.backends or (available[-1:] if arguments.quick else available)
+    thread_counts = arguments.threads or ([1] if arguments.quick else sorted({1, len(os.sched_getaffinity(0))}))
+    groups = chosen(CPU_GROUPS, lambda case: case.name, arguments.case)
+
+    print(
+        f"{processor()}. Times are in ms; in brackets is the largest error, or for Canny the percentage of stray edges."
+    )
+    rivals = installed(arguments.rivals)
+    runs = [(arguments.size, threads) for threads in thread_counts]
+    runs += [] if arguments.quick or arguments.no_small else [((64, 64), 1)]
+    tables = [run_table(group, cases, *run, rivals, arguments) for run in runs for group, cases in groups.items()]
+    if arguments.chart:
+        leads = [table.leads[arguments.backends[-1]] for table in tables[: len(groups)]]
+        caption = "Speed over the fastest of {}\n{}x{}, threads: {}"
+        caption = caption.format(", ".join(tables[0].rivals), *arguments.size, thread_counts[0])
+        draw({name: lead for each in leads for name, lead in each.items()}, caption, arguments.chart)
+    return 1 if any(table.faults for table in tables) else 0
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())

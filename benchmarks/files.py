@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pyvips
-from timing import HALATION, print_header, print_row
+from binding import HALATION
+from timing import print_header, print_row
 
 Command = list[str | Path]
 

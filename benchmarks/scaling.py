@@ -3,7 +3,10 @@
 import os
 
 import numpy as np
-from timing import halation, kernel_text, median_ms, noise, print_header, print_row, random_kernel
+from binding import halation
+from pictures import noise
+from steps import kernel_text, random_kernel
+from timing import median_ms, print_header, print_row
 
 
 def dense(side: int) -> str:

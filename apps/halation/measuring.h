@@ -8,7 +8,6 @@
 #include "core/stopwatch.h"
 #include "io/samples.h"
 
-/// Shared with the benchmark programs.
 namespace halation {
 
 /// From 0 to white; the same on every run. The rows must be packed.

@@ -1,0 +1,89 @@
+"""Times the OpenCL backend, NPP, CuPy and a copy on the device, checks every result, and prints Markdown tables.
+
+Each time runs from the call until the result is complete. The exit status is 1 if any result is wrong.
+"""
+
+import argparse
+
+import numpy as np
+from binding import Resident, halation, library
+from cases import GPU_GROUPS, Case
+from contest import Entry, Table, add_common_flags, add_rival_flags, chosen
+from opencl_copy import OpenClCopies
+from pictures import Pixels
+from rivals import GPU_RIVALS, installed
+from steps import Dense, Gaussian
+from timing import Call, figure, median_ms, print_header, print_row
+
+
+def agrees_with_cpu(case: Case, result: Pixels, expected: Pixels) -> bool:
+    """Over the whole image. From u8 to u8 the bytes must be the same, unless the kernel is larger than 15x15."""
+    if np.array_equal(result, expected):
+        return True
+    gap = np.maximum(result, expected) - np.minimum(result, expected)
+    if case.output_dtype == "float32":
+        return bool(gap.max() <= 1e-5 * expected.max())
+    is_large = isinstance(case.steps[0], Dense | Gaussian) and case.reach > 7
+    return bool(gap.max() <= 1) and (is_large or case.input_dtype != "uint8")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_common_flags(parser, "7680x4320")
+    add_rival_flags(parser, GPU_RIVALS)
+    arguments = parser.parse_args()
+    groups = chosen(GPU_GROUPS, lambda case: case.name, arguments.case)
+    width, height = arguments.size
+    device = library.device_name().decode()
+    print(f"{device}, driver {library.driver_version().decode()}.")
+    print("Times are in ms; in brackets is the largest error, or for Canny the percentage of stray edges.")
+    rivals = installed(arguments.rivals)
+    opencl_copies = OpenClCopies(device)
+
+    has_faults = False
+    with_transfers = []
+    for group, cases in groups.items():
+        table = Table(f"{group.capitalize()}, {width}x{height}", ["Halation"], list(rivals), arguments)
+        for case in cases:
+            image = case.image(width, height)
+            ours = Resident(case.chain, image, case.output_dtype)
+            ours.run()
+            build_ms = ours.last_build_ms()
+            expected = np.empty_like(ours.output)
+            on_cpu = halation(case.chain, image, expected, threads=0)
+            on_cpu()
+            ours.run_host_to_host()
+            if not (agrees_with_cpu(case, ours.output, expected) and agrees_with_cpu(case, ours.result(), expected)):
+                table.faults.append(f"{case.name}: the result differs from the CPU's.")
+
+            entries = [Entry("Halation", "", ours.run, ours.result, is_ours=True)]
+            entries += [entry for rival in rivals.values() for entry in rival.entries(case, image, 1)]
+            copies = {"OpenCL copy": opencl_copies.call_for(expected.nbytes)}
+            if "NPP" in rivals:
+                from rivals.npp import copy_call
+
+                copies["CUDA copy"] = copy_call(expected.nbytes)
+            table.add(case, image, entries, copies)
+
+            if not arguments.quick:
+                calls: dict[str, Call] = {
+                    "up": ours.upload,
+                    "down": ours.download,
+                    "both": ours.run_host_to_host,
+                    "CPU": on_cpu,
+                }
+                up, down, both, cpu = median_ms(calls, 3, 0.01).values()
+                times = build_ms, up, ours.last_kernel_ms(), down, both, both / (up + down), cpu
+                with_transfers.append([case.name, *map(figure, times)])
+        table.finish()
+        has_faults |= bool(table.faults)
+
+    if with_transfers:
+        print_header("Case", "Build", "Upload", "Kernels", "Download", "Host to host", "x copies", "CPU, all threads")
+        for row in with_transfers:
+            print_row(*row)
+    return 1 if has_faults else 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

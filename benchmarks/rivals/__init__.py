@@ -1,0 +1,50 @@
+"""The other libraries, one module each. A rival enters every method that it has for a case, and its fastest counts."""
+
+import ctypes
+import importlib
+from typing import Protocol
+
+import numpy as np
+from cases import Case
+from contest import Entry
+from pictures import Pixels
+
+CPU_RIVALS = {"IPP": "ipp", "OpenCV": "opencv", "libvips": "libvips"}
+GPU_RIVALS = {"NPP": "npp", "CuPy": "cupy_ndimage"}
+
+
+class Pair(ctypes.Structure):
+    """A size or a point, as IPP and NPP pass them."""
+
+    _fields_ = [("x", ctypes.c_int), ("y", ctypes.c_int)]
+
+
+class Rival(Protocol):
+    def version(self) -> str: ...
+
+    def entries(self, case: Case, image: Pixels, threads: int) -> list[Entry]:
+        """Empty where the library has no call for the case."""
+
+
+def installed(names: list[str]) -> dict[str, Rival]:
+    """Prints each one's version, or why it is left out."""
+    rivals: dict[str, Rival] = {}
+    for name in names:
+        try:
+            rivals[name] = importlib.import_module(f"rivals.{(CPU_RIVALS | GPU_RIVALS)[name]}")
+            print(f"{name} {rivals[name].version()}.")
+        except ImportError as error:
+            print(f"Without {name}: {error}.")
+    return rivals
+
+
+def host_buffers(case: Case, image: Pixels) -> list[Pixels]:
+    """The input, and an output for each step."""
+    return [image, *(np.zeros(image.shape, case.output_dtype) for _ in case.steps)]
+
+
+def take(buffer: Pixels) -> Pixels:
+    """Returns the pixels, and clears the buffer."""
+    pixels = buffer.copy()
+    buffer.fill(0)
+    return pixels

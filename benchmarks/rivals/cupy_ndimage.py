@@ -1,0 +1,41 @@
+"""CuPy's counterpart of scipy.ndimage, with its outputs allocated beforehand."""
+
+from functools import partial
+
+import cupy
+from cases import Case
+from contest import Entry, stepwise_entries
+from cupyx.scipy import ndimage
+from pictures import Pixels
+from steps import Box, Dense, Gaussian, Step
+from timing import Call
+
+
+def version() -> str:
+    return str(cupy.__version__)
+
+
+def methods_for(step: Step, source: cupy.ndarray, target: cupy.ndarray) -> dict[str, Call]:
+    rest = {"output": target, "mode": "nearest"}
+    match step:
+        case Dense():
+            kernel = cupy.asarray(step.kernel[..., None], cupy.float32)
+            return {"correlate": partial(ndimage.correlate, source, kernel, **rest)}
+        case Gaussian():
+            sigmas, truncate = (step.sigma, step.sigma, 0), step.reach / step.sigma
+            return {"gaussian_filter": partial(ndimage.gaussian_filter, source, sigmas, truncate=truncate, **rest)}
+        case Box():
+            sides = len(step.taps), len(step.taps), 1
+            return {"uniform_filter": partial(ndimage.uniform_filter, source, sides, **rest)}
+    return {}
+
+
+def take(buffer: cupy.ndarray) -> Pixels:
+    pixels: Pixels = buffer.get()
+    buffer.fill(0)
+    return pixels
+
+
+def entries(case: Case, image: Pixels, threads: int) -> list[Entry]:
+    buffers = [cupy.asarray(image), *(cupy.zeros(image.shape, case.output_dtype) for _ in case.steps)]
+    return stepwise_entries("CuPy", case, buffers, methods_for, take, cupy.cuda.runtime.deviceSynchronize)

@@ -1,0 +1,140 @@
+"""What a case asks for, in terms that every tool can translate, each with its truth in float64.
+
+Every border repeats the edge. `reach` is how far from a pixel its inputs lie.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pictures import Pixels
+
+
+def random_kernel(side: int) -> Pixels:
+    """Positive and not separable, with a sum of 1."""
+    weights = np.random.default_rng(side).uniform(0.05, 1, (side, side))
+    return np.asarray(weights / weights.sum())
+
+
+def whole_weights(kernel: Pixels) -> Pixels:
+    """For the rivals' integer methods, which divide by the sum. Fractions are scaled so that the largest is 100."""
+    return kernel if (kernel == kernel.round()).all() else np.round(kernel / kernel.max() * 100)
+
+
+def kernel_text(kernel: Pixels) -> str:
+    return ";".join(",".join(repr(float(weight)) for weight in row) for row in kernel)
+
+
+def correlate(image: Pixels, kernel: Pixels) -> Pixels:
+    rows, columns = kernel.shape
+    padded = np.pad(image.astype(np.float64), ((rows // 2,) * 2, (columns // 2,) * 2, (0, 0)), "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, kernel.shape, axis=(0, 1))
+    return np.asarray(np.einsum("yxcij,ij->yxc", windows, kernel))
+
+
+def both_ways(image: Pixels, taps: Pixels) -> Pixels:
+    return correlate(correlate(image, taps[None, :]), taps[:, None])
+
+
+def slopes(image: Pixels) -> tuple[Pixels, Pixels]:
+    sobel = np.outer([1.0, 2, 1], [-1, 0, 1])
+    return correlate(image, sobel), correlate(image, sobel.T)
+
+
+@dataclass(frozen=True)
+class Dense:
+    """A correlation with a square kernel."""
+
+    kernel: Pixels
+
+    @property
+    def reach(self) -> int:
+        return len(self.kernel) // 2
+
+    def truth(self, image: Pixels) -> Pixels:
+        return correlate(image, self.kernel)
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    sigma: float
+    reach: int
+
+    @property
+    def taps(self) -> Pixels:
+        taps = np.exp(-0.5 * (np.arange(-self.reach, self.reach + 1) / self.sigma) ** 2)
+        return np.asarray(taps / taps.sum())
+
+    def truth(self, image: Pixels) -> Pixels:
+        return both_ways(image, self.taps)
+
+
+@dataclass(frozen=True)
+class Box:
+    reach: int
+
+    @property
+    def taps(self) -> Pixels:
+        return np.full(2 * self.reach + 1, 1 / (2 * self.reach + 1))
+
+    def truth(self, image: Pixels) -> Pixels:
+        return both_ways(image, self.taps)
+
+
+@dataclass(frozen=True)
+class Unsharp:
+    """With an amount of 1."""
+
+    blur: Gaussian
+
+    @property
+    def reach(self) -> int:
+        return self.blur.reach
+
+    def truth(self, image: Pixels) -> Pixels:
+        return 2.0 * image - self.blur.truth(image)
+
+
+class SobelX:
+    reach = 1
+
+    def truth(self, image: Pixels) -> Pixels:
+        return slopes(image)[0]
+
+
+class SobelMagnitude:
+    reach = 1
+
+    def truth(self, image: Pixels) -> Pixels:
+        return np.asarray(np.hypot(*slopes(image)))
+
+
+@dataclass(frozen=True)
+class Canny:
+    """Without a blur. The thresholds are in units of the Euclidean Sobel magnitude."""
+
+    low: int
+    high: int
+    reach = 200  # Hysteresis has no bound, but few weak edges are longer.
+
+    def truth(self, image: Pixels) -> Pixels:
+        across, down = slopes(image)
+        magnitude = np.hypot(across, down)
+        direction = np.round(np.arctan2(down, across) / (np.pi / 4)) % 4
+        is_ridge = np.zeros(magnitude.shape, bool)
+        for index, (x, y) in enumerate([(1, 0), (1, 1), (0, 1), (-1, 1)]):
+            before, after = np.roll(magnitude, (y, x), (0, 1)), np.roll(magnitude, (-y, -x), (0, 1))
+            is_ridge |= (direction == index) & (magnitude > before) & (magnitude >= after)
+        weak, edges = is_ridge & (magnitude > self.low), is_ridge & (magnitude > self.high)
+        while ((grown := dilated(edges) & weak) != edges).any():
+            edges = grown
+        return np.asarray(edges * 255.0)
+
+
+def dilated(mask: Pixels) -> Pixels:
+    """By one pixel in each of the eight directions."""
+    padded = np.pad(mask, ((1, 1), (1, 1), (0, 0)))
+    rows = padded[:-2] | padded[1:-1] | padded[2:]
+    return np.asarray(rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:])
+
+
+Step = Dense | Gaussian | Box | Unsharp | SobelX | SobelMagnitude | Canny
