@@ -29,7 +29,8 @@ include(cmake/Embed.cmake)
 include(GNUInstallDirs)
 
 add_subdirectory(generators)
-# From here on: the generator only runs during the build.
+add_subdirectory(apps/trace)
+# From here on: the generator only runs during the build, and the tracer's layer in other people's programs.
 if (HALATION_SANITIZE)
     add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -O1 -g1
                         -D_GLIBCXX_ASSERTIONS "$<$<BOOL:${HALATION_FUZZ}>:-fsanitize=fuzzer-no-link>")

@@ -53,7 +53,6 @@ macro(halation_variants algorithm)
                               FEATURES user_context no_bounds_query
                               CPU_FEATURES large_buffers AVX2_FEATURES large_buffers AVX512_FEATURES large_buffers
                               USE_RUNTIME halation_halide_runtime INTO halation_pipelines)
-        set_property(GLOBAL APPEND PROPERTY HALATION_STATEMENTS "${PROJECT_BINARY_DIR}/opencl/${name}.stmt")
         foreach (backend IN LISTS backends)
             set(function "${name}_${backend}")
             string(APPEND declarations "int ${function}_argv(void**);\n"

@@ -45,13 +45,20 @@ const Flags input_flags = {{"--input", "TYPE", "The input's sample type (default
                            {"--channels", "N", "The input's channels, 1 to 4 (default 3)"}};
 
 const Flags inspect_flags = {
-    {"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable or a .cl"},
+    {"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable, a .cl or an HL_DEBUG_CODEGEN log"},
+    {"--api", "NAME", "Which of that file's code: opencl, cuda, metal, d3d12compute, webgpu or vulkan"},
     {"--readable", "", "Rewrite the source for people"},
     {"--check", "", "Build it on the device; print the log and each kernel's resources"},
-    {"--binary", "FILE", "Write the driver's binary (PTX on NVIDIA)"},
+    {"--binary", "FILE", "Write the driver's binary (PTX on NVIDIA), or another API's code as it is"},
     {"--report", "FILE.html", "Write a page with the loop nest, source, launches and transfers"},
     device_flag,
     size_flag};
+
+const Flags trace_flags = {
+    {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
+    {"--opencl-source", "DIR", "Build DIR/NAME.cl in place of the program's own source"},
+    {"--report", "FILE.html", "Write a page with the source and a timeline of launches and transfers"},
+    {"--replay-limit", "MIB", "The most data that a dump keeps for its replay (default 1024)"}};
 
 const Flags compile_flags = {{"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
                              {"--out-dir", "DIR", "Where they go"},
@@ -72,6 +79,10 @@ const std::map<std::string, std::string> examples = {
     {"ramp", "  halation ramp out.png --size 128x128"},
     {"apply", "  halation apply 'blur --sigma 2 | gradient --component x' in.png out.png"},
     {"inspect", "  halation inspect ramp --readable\n  halation inspect --from libmine.a --check"},
+    {"trace",
+     "  halation trace -- ./my_app input.png\n"
+     "  halation trace --dump-opencl dump --report trace.html -- python3 my_pipeline.py\n"
+     "  halation trace --opencl-source dump -- python3 my_pipeline.py"},
     {"compile", "  halation compile 'blur --sigma 2 | gradient' --name soft_edges --channels 1 --out-dir gen"},
     {"bench", "  halation bench 'convolve -k sharpen' --size 1920x1080 --threads 1"},
     {"devices", "  halation devices --json"}};
@@ -156,6 +167,14 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     add_chain(add_command("bench", "Time a chain on each backend",
                           Flags{size_flag, json_flag} + input_flags + backend_flags + result_flags))
         ->required();
+    // CLI11 would take the program's own flags, and split words such as "[a,b]".
+    add_command("trace", "Run any program, given after '--', and record its OpenCL calls", trace_flags);
+    if (count > 1 && std::string_view(words[1]) == "trace") {
+        char** const end = words + count;
+        char** const dashes = std::find(words, end, std::string_view("--"));
+        line.files.assign(std::min(dashes + 1, end), end);
+        count = static_cast<int>(dashes - words);
+    }
     add_command("devices", "List the backends and OpenCL devices", {json_flag});
 
     try {

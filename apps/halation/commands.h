@@ -8,6 +8,7 @@ namespace halation {
 
 int run_filter(const CommandLine& line);
 int run_inspect(const CommandLine& line);
+int run_trace(const CommandLine& line);
 int run_compile(const CommandLine& line);
 int run_bench(const CommandLine& line);
 int run_devices(const CommandLine& line);

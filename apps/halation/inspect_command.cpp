@@ -1,17 +1,19 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "core/views.h"
+#include "core/words.h"
 #include "dispatch/pipelines.h"
 #include "dump/dump.h"
 #include "halation/error.h"
 #include "halation/io.h"
 #include "inspect/check.h"
 #include "inspect/readable/readable.h"
-#include "inspect/report.h"
 #include "measuring.h"
 #include "messages.h"
 #include "opencl/halide_hooks.h"
+#include "report/report.h"
 #include "whole_files.h"
 
 namespace halation {
@@ -34,14 +36,75 @@ std::vector<ProgramSource> programs_of(const CommandLine& line, const Chain& cha
     return programs;
 }
 
+/// Those of one API: the wanted one, or else the first that the file has.
+std::vector<ProgramSource> programs_in(const std::string& file, const std::string& wanted) {
+    if (!wanted.empty() && std::ranges::count(inspect::apis, wanted, &inspect::Api::name) == 0) {
+        std::vector<std::string_view> known;
+        std::ranges::transform(inspect::apis, std::back_inserter(known), &inspect::Api::name);
+        throw Error(Error::Kind::usage, fmt::format("--api: {} is not one of {}{}", in_quotes(wanted),
+                                                    fmt::join(known, ", "), did_you_mean(wanted, known)));
+    }
+    std::vector<ProgramSource> programs = inspect::extract_programs(read_text_file(file), file);
+    const std::string_view chosen = wanted.empty() ? programs.front().api.name : wanted;
+    std::vector<std::string> others;
+    for (const inspect::Api& api : inspect::apis) {
+        if (api.name != chosen && std::ranges::count(programs, api, &ProgramSource::api) != 0) {
+            others.push_back(fmt::format("{} (--api {})", api.language, api.name));
+        }
+    }
+    std::erase_if(programs, [&](const ProgramSource& program) { return program.api.name != chosen; });
+    if (programs.empty()) {
+        throw Error(Error::Kind::data,
+                    fmt::format("{}: no code for {}, only {}", file, chosen, fmt::join(others, ", ")));
+    }
+    if (programs.front().api != inspect::opencl_api) {
+        say("note", fmt::format("{} holds {}, for the target feature {}", file, programs.front().api.language, chosen));
+    }
+    if (!others.empty()) {
+        say("note", fmt::format("{} also holds {}", file, fmt::join(others, ", ")));
+    }
+    return programs;
+}
+
 /// With several programs, each binary gets its program's name before the extension.
+std::filesystem::path binary_path(const CommandLine& line, const ProgramSource& program, std::size_t programs) {
+    std::filesystem::path binary = line.value("--binary");
+    if (!binary.empty() && binary != "-" && programs > 1) {
+        binary.replace_extension(program.name + binary.extension().string());
+        say("note", fmt::format("the binary of {} goes to {}", program.name, binary.string()));
+    }
+    return binary;
+}
+
+/// Halation has no compiler for the other languages, so their code is written as it was found.
+void write_foreign(const CommandLine& line, const std::vector<ProgramSource>& programs) {
+    const inspect::Api& api = programs.front().api;
+    if (line.has("--check")) {
+        throw Error(Error::Kind::data, fmt::format("--check builds only OpenCL C, not {}", api.language));
+    }
+    if (line.has("--readable")) {
+        say("note", "only OpenCL C has a readable form, so this code is shown as it is");
+    }
+    const bool is_printed = !line.has("--binary") && !line.has("--report");
+    if (is_printed && api == inspect::vulkan_api && isatty(STDOUT_FILENO) != 0) {
+        throw Error(Error::Kind::usage, "SPIR-V is not text; write it to a file with --binary FILE.spv");
+    }
+    if (is_printed && api == inspect::vulkan_api && programs.size() > 1) {
+        say("note",
+            fmt::format("{} modules follow one another; --binary FILE.spv writes a file for each", programs.size()));
+    }
+    for (const ProgramSource& program : programs) {
+        if (is_printed) {
+            std::fwrite(program.source.data(), 1, program.source.size(), stdout);
+        } else if (line.has("--binary")) {
+            write_file(binary_path(line, program, programs.size()), program.source);
+        }
+    }
+}
+
 bool check_all(const CommandLine& line, const std::vector<ProgramSource>& programs) {
     for (const ProgramSource& program : programs) {
-        std::filesystem::path binary = line.value("--binary");
-        if (!binary.empty() && binary != "-" && programs.size() > 1) {
-            binary.replace_extension(program.name + binary.extension().string());
-            say("note", fmt::format("the binary of {} goes to {}", program.name, binary.string()));
-        }
+        const std::filesystem::path binary = binary_path(line, program, programs.size());
         const ProgramSource chosen{program.name,
                                    line.has("--readable") ? inspect::readable_source(program.source) : program.source};
         if (!check_in_child(chosen, {line.value("--device"), line.has("--check"), binary})) {
@@ -52,22 +115,21 @@ bool check_all(const CommandLine& line, const std::vector<ProgramSource>& progra
 }
 
 /// Records the second of two runs, since a driver does some of its work at a kernel's first launch.
-void add_run(inspect::ReportContents& contents, const CommandLine& line, const Chain& chain) {
+void add_run(report::Contents& contents, const CommandLine& line, const Chain& chain) {
     if (!line.has("--device") && !is_available(Backend::opencl)) {
         contents.summary = "There is no OpenCL device here, so nothing was run.";
         return;
     }
     Image input(input_shape(line, default_size));
     fill_with_noise(input.view());
-    const auto recorder = std::make_shared<dump::Recorder>("", "");
+    const auto watcher = std::make_shared<dump::Watcher>();
     Options options = result_options(line);
     options.backend = Backend::opencl;
-    options.device = dump::open_recorded(line.value("--device"), recorder);
+    options.device = dump::open_watched(line.value("--device"), watcher);
     std::ignore = apply_chain(chain, input.view(), options);
-    const auto first_run = std::ssize(recorder->recording().events);
+    watcher->recorder.forget_commands();
     std::ignore = apply_chain(chain, input.view(), options);
-    dump::Recording& run = contents.run.emplace(recorder->recording());
-    run.events.erase(run.events.begin(), run.events.begin() + first_run);
+    contents.run = watcher->recorder.recording();
     contents.summary = fmt::format("Run on {} with noise of {}.", options.device->info().name, describe(input.shape()));
 }
 
@@ -77,24 +139,29 @@ int run_inspect(const CommandLine& line) {
     if (line.has("--from") == !line.stages.empty()) {
         throw Error(Error::Kind::usage, "inspect needs either a CHAIN or --from FILE; see 'halation inspect --help'");
     }
+    if (line.has("--api") && !line.has("--from")) {
+        throw Error(Error::Kind::usage, "--api chooses among the code in a file, so it needs --from FILE");
+    }
     const std::string from = line.value("--from");
     const Chain chain = line.stages.empty() ? Chain() : build_chain(line.stages, io::load_kernel);
     const std::vector<ProgramSource> programs =
-        chain.empty() ? inspect::extract_programs(read_text_file(from), from) : programs_of(line, chain);
+        chain.empty() ? programs_in(from, line.value("--api")) : programs_of(line, chain);
 
     const bool builds = line.has("--check") || line.has("--binary");
-    if (builds && !check_all(line, programs)) {
+    const bool is_foreign = !programs.empty() && programs.front().api != inspect::opencl_api;
+    if (is_foreign) {
+        write_foreign(line, programs);
+    } else if (builds && !check_all(line, programs)) {
         return 1;
     }
     if (line.has("--report")) {
-        inspect::ReportContents contents{chain.empty() ? from : line.chain_text,
-                                         "A file holds source but no work sizes or data, so nothing was run.",
-                                         programs};
+        report::Contents contents{chain.empty() ? from : line.chain_text,
+                                  "A file holds source but no work sizes or data, so nothing was run.", programs};
         if (!chain.empty()) {
             add_run(contents, line, chain);
         }
-        write_file(line.value("--report"), html_report(contents));
-    } else if (!builds) {
+        write_file(line.value("--report"), report::html_page(contents));
+    } else if (!builds && !is_foreign) {
         for (const ProgramSource& program : programs) {
             const std::string text = line.has("--readable") ? inspect::readable_source(program.source) : program.source;
             std::fwrite(text.data(), 1, text.size(), stdout);

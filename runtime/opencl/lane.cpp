@@ -169,6 +169,9 @@ void Lane::download(cl_mem from, std::size_t device_stride, ImageView to) {
 }
 
 void Lane::launch(Program& program, Launch sizes, std::span<const Argument> arguments) {
+    if (Observer* observer = context_.observer()) {
+        observer->launching(program.name, sizes.kernel);
+    }
     cl_kernel kernel = kernel_of(program, sizes, context_);
     cl_uint index = 0;
     for (const Argument& argument : arguments) {

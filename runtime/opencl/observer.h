@@ -44,6 +44,8 @@ public:
     virtual void built(const std::string& program, const std::string& options, double milliseconds) = 0;
     virtual void created(int buffer, std::size_t bytes) = 0;
     virtual void transferred(const Transfer& transfer) = 0;
+    /// Comes before the launch, and may throw to stop it.
+    virtual void launching(const std::string& /*program*/, const std::string& /*kernel*/) {}
     virtual void launched(const Launch& launch) = 0;
 };
 

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "inspect/loop_nest.h"
 #include "inspect/readable/readable.h"
 #include "support/folder.h"
 
@@ -24,6 +25,37 @@ TEST(Readable, KeepsWhatCMeans) {
     EXPECT_THAT(readable_body("int _1 = _p[0];\nbarrier(CLK_GLOBAL_MEM_FENCE);\n_p[1] = _1;"), HasSubstr("p[1] = v1;"));
     EXPECT_THAT(readable_body("int _1 = _a - 1;\nint _2 = 5 >> _1;\n_p[0] = _2;"), HasSubstr("5 >> (a - 1)"));
     EXPECT_THAT(readable_body("int _1 = atomic_inc(_p);"), HasSubstr("atomic_inc(p)"));
+}
+
+TEST(LoopNest, PutsEachLineInsideWhatHoldsIt) {
+    EXPECT_EQ(inspect::loop_nest_of(R"(__kernel void _at_least_one_kernel(int x) { }
+__kernel void _kernel_blur_s0_x(__global int *_blur) {
+ int _x = get_group_id(0);
+ int _lane = get_local_id(0);
+ { float _sums[4];
+  // produce staged
+  if (_lane) { for (int _row = 0; _row < 3; _row++) { _sums[_row] = 0; } }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (_x) {
+   // consume staged
+   if (_lane) {
+    // produce sums
+    for (int _tap = 0; _tap < 3; _tap++) { _sums[_tap] = 1; }
+   }
+   for (int _y = 0; _y < 3; _y++) { _blur[_y] = _sums[_y]; }
+  } }
+})"),
+              R"(kernel for blur
+  gpu_block x
+    gpu_thread lane
+      allocate float sums[4]
+      produce staged
+        for row
+        barrier
+      produce sums
+        for tap
+      for y
+)");
 }
 
 TEST_F(Inspect, ShowsTheBuildsSourceWithoutADevice) {
@@ -70,37 +102,9 @@ TEST_F(Inspect, TheReportShowsUsersTextAsText) {
         "chain.html");
     EXPECT_THAT(contents_of("file.html"),
                 AllOf(HasSubstr("&lt;script&gt;"), Not(HasSubstr("<script")), Not(HasSubstr("<i>"))));
-    EXPECT_THAT(contents_of("chain.html"), AllOf(HasSubstr("gpu_block"), HasSubstr("upload"), Not(HasSubstr("http"))));
-}
-
-TEST_F(Inspect, TheLoopNestClosesLoopsWhereHalideDoes) {
-    save("blur.stmt", R"(
-produce out {
- produce staged {
-  for (staged.x, 0, 4) {
-  }
- }
- if (inside) {
-  consume staged {
-   allocate sums[float32] in Register
-   produce sums {
-    if (small) {
-    } else {
-     for (sums.tap, 0, taps) {
-     }
-    }
-   }
-  }
- }
-})");
-    succeed("cmake -DSTATEMENTS=blur.stmt -DOUTPUT=nests.cpp -P $SOURCE/cmake/EmbedLoopNests.cmake");
-    EXPECT_THAT(contents_of("nests.cpp"), HasSubstr(R"(
-produce out
-  produce staged
-    for staged.x
-  allocate sums in Register
-  produce sums
-    for sums.tap)"));
+    EXPECT_THAT(contents_of("chain.html"),
+                AllOf(HasSubstr("gpu_block"), HasSubstr("class=upload"), Not(HasSubstr("http"))));
+    EXPECT_LT(contents_of("chain.html").find("get_group_id"), contents_of("chain.html").find("__kernel"));
 }
 
 TEST_F(Inspect, DumpEditAndRunAgain) {

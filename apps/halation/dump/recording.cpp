@@ -1,102 +1,144 @@
+// Puts a recording into words.
 #include "dump/recording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "inspect/signatures.h"
-#include "messages.h"
-#include "whole_files.h"
+#include "inspect/numbers.h"
 
 namespace halation::dump {
 namespace {
 
-std::string number_of(const std::vector<std::byte>& bytes, std::string_view type) {
-    const auto as = [&]<typename Number>(Number number) {
-        std::memcpy(&number, bytes.data(), std::min(bytes.size(), sizeof number));
-        return number;
-    };
-    if (type == "float" || type == "double") {
-        return type == "float" ? fmt::format("{}", as(0.0F)) : fmt::format("{}", as(0.0));
+using Kind = trace::Argument::Kind;
+
+/// Source that chooses between kernels of one name by `#if`, or makes arguments by macros, may have none that fits.
+std::vector<inspect::Parameter> parameters_of(const Recording& recording, const trace::Launch& launch) {
+    for (const inspect::KernelSignature& kernel : recording.program_of(launch).kernels) {
+        if (kernel.name == launch.kernel && kernel.parameters.size() == launch.arguments.size()) {
+            return kernel.parameters;
+        }
     }
-    if (type.starts_with('u')) {
-        return std::to_string(as(std::uint64_t{}));
+    return std::vector<inspect::Parameter>(launch.arguments.size());
+}
+
+std::string value_of(const trace::Argument& argument, const inspect::Parameter& parameter) {
+    switch (argument.kind) {
+        case Kind::buffer:
+            return fmt::format("buffer {}", argument.number);
+        case Kind::local:
+            return fmt::format("{} bytes", argument.number);
+        case Kind::scalar:
+            return fmt::format("{}", fmt::join(inspect::numbers_in(argument.bytes, parameter.type), " "));
+        case Kind::opaque:
+            break;
     }
-    return std::to_string(bytes.size() == 8   ? as(std::int64_t{})
-                          : bytes.size() == 4 ? as(std::int32_t{})
-                          : bytes.size() == 2 ? as(std::int16_t{})
-                                              : as(std::int8_t{}));
+    return "not recorded";
+}
+
+std::string counted(std::uint64_t count, std::string_view one, std::string_view several) {
+    return fmt::format("{} {}", count, count == 1 ? one : several);
 }
 
 }  // namespace
 
-const BuiltProgram& Recording::program(const std::string& name) const {
-    return *std::ranges::find(programs, name, &BuiltProgram::name);
+std::string Recording::device() const {
+    const auto launch = std::ranges::find_if(
+        events, [](const Event& event) { return std::holds_alternative<trace::Launch>(event.action); });
+    return queue_devices.empty() ? "" : queue_devices[launch != events.end() ? launch->queue : 0];
 }
 
-Recorder::Recorder(std::filesystem::path edits, const std::filesystem::path& data) : edits_(std::move(edits)) {
-    if (!data.empty()) {
-        data_.emplace(data);
-    }
-}
-
-std::string Recorder::source_to_build(const std::string& program, std::string_view embedded) {
-    const std::filesystem::path edited = edits_ / (program + ".cl");
-    const bool is_edited = !edits_.empty() && std::filesystem::exists(edited);
-    if (!edits_.empty() && !is_edited) {
-        say("note", fmt::format("there is no {}, so the built-in source of that program runs", edited.string()));
-    }
-    std::erase_if(recording_.programs, [&](const BuiltProgram& failed) { return failed.name == program; });
-    return recording_.programs
-        .emplace_back(BuiltProgram{program, is_edited ? read_text_file(edited) : std::string(embedded)})
-        .source;
-}
-
-void Recorder::built(const std::string& /*program*/, const std::string& options, double milliseconds) {
-    recording_.programs.back().options = options;
-    recording_.programs.back().milliseconds = milliseconds;
-}
-
-void Recorder::created(int /*buffer*/, std::size_t bytes) {
-    recording_.buffer_bytes.push_back(bytes);
-}
-
-void Recorder::transferred(const opencl::Transfer& transfer) {
-    recording_.events.emplace_back(Copy{transfer.to_device, transfer.buffer, transfer.what, transfer.bytes.size(),
-                                        data_bytes_, transfer.milliseconds});
-    if (data_) {
-        data_->write(transfer.bytes.data(), transfer.bytes.size());
-        data_bytes_ += transfer.bytes.size();
-    }
-}
-
-void Recorder::launched(const opencl::Launch& launch) {
-    recording_.events.emplace_back(launch);
-}
-
-void Recorder::commit_data() {
-    if (data_) {
-        data_->commit();
-    }
-}
-
-std::vector<ShownArgument> shown_arguments(const Recording& recording, const opencl::Launch& launch) {
-    const std::vector<inspect::KernelSignature> kernels =
-        inspect::kernel_signatures(recording.program(launch.program).source);
-    const auto kernel = std::ranges::find(kernels, launch.kernel, &inspect::KernelSignature::name);
+std::vector<ShownArgument> shown_arguments(const Recording& recording, const trace::Launch& launch) {
     std::vector<ShownArgument> shown;
-    for (std::size_t index = 0; index <= launch.arguments.size(); ++index) {
-        const inspect::Parameter parameter = kernel != kernels.end() && index < kernel->parameters.size()
-                                                 ? kernel->parameters[index]
-                                                 : inspect::Parameter{};
-        const opencl::Launch::Argument* argument = index < launch.arguments.size() ? &launch.arguments[index] : nullptr;
+    for (const inspect::Parameter& parameter : parameters_of(recording, launch)) {
         shown.push_back({parameter.name, parameter.type, parameter.address_space,
-                         argument == nullptr ? fmt::format("{} bytes", launch.local_bytes)
-                         : argument->buffer  ? fmt::format("buffer {}", *argument->buffer)
-                                             : number_of(argument->value, parameter.type)});
+                         value_of(launch.arguments[shown.size()], parameter)});
     }
     return shown;
+}
+
+std::string why_not_replayable(const Recording& recording, const trace::Launch& launch) {
+    if (recording.program_of(launch).form == trace::Source::Form::other) {
+        return "its program comes from clLinkProgram, clCreateProgramWithIL or clCreateProgramWithBuiltInKernels";
+    }
+    return std::ranges::count(launch.arguments, Kind::opaque, &trace::Argument::kind) != 0
+               ? "an argument is no number, buffer or local memory"
+               : "";
+}
+
+std::uint64_t local_bytes(const trace::Launch& launch) {
+    std::uint64_t bytes = 0;
+    for (const trace::Argument& argument : launch.arguments) {
+        bytes += argument.kind == Kind::local ? argument.number : 0;
+    }
+    return bytes;
+}
+
+std::string work_sizes(const trace::Launch& launch) {
+    auto dimensions = std::ssize(launch.global_size);
+    while (dimensions > 1 && launch.global_size[dimensions - 1] == 1) {
+        --dimensions;
+    }
+    const auto product = [&](const std::vector<std::uint64_t>& sizes) {
+        return fmt::format("{}", fmt::join(sizes.begin(), sizes.begin() + dimensions, " x "));
+    };
+    return fmt::format("{} work-items in groups of {}", product(launch.global_size),
+                       launch.local_size.empty() ? "the driver's choice" : product(launch.local_size));
+}
+
+inspect::Notes notes_on(const Recording& recording, std::size_t program) {
+    inspect::Notes notes;
+    for (const auto& [key, use] : recording.kernels) {
+        if (key.first != program) {
+            continue;
+        }
+        inspect::KernelNotes& kernel = notes[key.second];
+        kernel.remarks.push_back(fmt::format(
+            "{}: {}.", use.total.count == 1 ? "Its launch" : fmt::format("The first of {} launches", use.total.count),
+            work_sizes(use.first)));
+        const std::vector<inspect::Parameter> parameters = parameters_of(recording, use.first);
+        for (std::size_t index = 0; index < parameters.size(); ++index) {
+            const inspect::Parameter& parameter = parameters[index];
+            if (use.first.arguments[index].kind != Kind::buffer) {
+                kernel.values[parameter.name] = value_of(use.first.arguments[index], parameter);
+            } else if (use.tables.contains(index) && parameter.is_const) {
+                kernel.tables[parameter.name] = inspect::numbers_in(use.tables.at(index), parameter.type);
+            }
+        }
+    }
+    return notes;
+}
+
+std::string summary_of(const Recording& recording) {
+    std::uint64_t launches = 0;
+    std::string rows;
+    for (const auto& [key, use] : recording.kernels) {
+        launches += use.total.count;
+        rows +=
+            fmt::format("  {:>14} {:10.3f} ms  {} of {}: {}\n", counted(use.total.count, "launch", "launches"),
+                        use.total.milliseconds, key.second, recording.programs[key.first].name, work_sizes(use.first));
+    }
+    const auto add_row = [&](const Total& total, std::string_view one, std::string_view several) {
+        rows += fmt::format("  {:>14} {:10.3f} ms  {} bytes\n", counted(total.count, one, several), total.milliseconds,
+                            total.bytes);
+    };
+    add_row(recording.uploads, "upload", "uploads");
+    add_row(recording.downloads, "download", "downloads");
+    if (recording.device_copies.count != 0) {
+        add_row(recording.device_copies, "copy or fill", "copies, fills");
+    }
+    for (const auto& [gap, count] : recording.gaps) {
+        rows +=
+            fmt::format("  cannot be replayed: {} ({}): {}\n", gap.first, counted(count, "call", "calls"), gap.second);
+    }
+    std::vector<std::string> devices = recording.queue_devices;
+    std::ranges::sort(devices);
+    devices.erase(std::unique(devices.begin(), devices.end()), devices.end());
+    rows.pop_back();
+    return fmt::format("{} and {}{}{}\n{}", counted(recording.programs.size(), "program", "programs"),
+                       counted(launches, "launch", "launches"), devices.empty() ? "" : " on ",
+                       fmt::join(devices, " and "), rows);
 }
 
 }  // namespace halation::dump

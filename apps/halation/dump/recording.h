@@ -1,64 +1,81 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "io/files.h"
-#include "opencl/observer.h"
+#include "inspect/readable/readable.h"
+#include "trace/calls.h"
 
 namespace halation::dump {
 
-struct BuiltProgram {
+struct Program {
     std::string name;
-    std::string source;
+    trace::Source::Form form = trace::Source::Form::text;
+    std::string source = {};  ///< Or the binary.
+    std::vector<inspect::KernelSignature> kernels = {};
+
+    [[nodiscard]] std::string file_name() const { return name + (form == trace::Source::Form::text ? ".cl" : ".bin"); }
+};
+
+/// One program may be built several times, with other options.
+struct Build {
+    std::size_t program = 0;
     std::string options = {};
+    double milliseconds = 0;
+    bool failed = false;
+};
+
+/// A command whose buffers are indexes of `Recording::buffer_bytes`, and whose program is an index of `builds`.
+/// A sub-buffer's `parent` is that index plus 1. A transfer's bytes are not in it, but at `data_offset` of the replay's
+/// data.
+struct Event {
+    trace::Action action;
+    std::size_t queue = 0;
+    double start_ms = 0;  ///< On the system's steady clock.
+    double milliseconds = 0;
+    std::uint64_t data_offset = 0;
+};
+
+struct Total {
+    std::uint64_t count = 0;
+    std::uint64_t bytes = 0;
     double milliseconds = 0;
 };
 
-/// A transfer whose bytes lie at `offset` of the data file.
-struct Copy {
-    bool to_device;
-    int buffer;
-    std::string what;
-    std::size_t bytes;
-    std::uint64_t offset;
-    double milliseconds;
+struct KernelUse {
+    Total total = {};
+    trace::Launch first = {};
+    /// By argument: what the host had put into small buffers before the first launch.
+    std::map<std::size_t, std::string> tables = {};
 };
 
-using Event = std::variant<Copy, opencl::Launch>;
-
-/// The OpenCL calls of a run, in their order.
+/// The OpenCL calls of a run, in their order. The totals go on when the list of events is full.
 struct Recording {
-    std::vector<BuiltProgram> programs;
-    std::vector<std::size_t> buffer_bytes;
+    std::vector<Program> programs;
+    std::vector<Build> builds;
+    std::vector<std::string> queue_devices;
+    std::vector<std::uint64_t> buffer_bytes;
     std::vector<Event> events;
+    std::uint64_t unlisted_events = 0;
 
-    [[nodiscard]] const BuiltProgram& program(const std::string& name) const;
-};
+    /// A replay repeats this many of the events. If that is not all, `replay_limit` says which limit was reached.
+    std::size_t replayed_events = 0;
+    std::string replay_limit;
 
-/// Records a context's calls, and builds edited source where there is some.
-class Recorder final : public opencl::Observer {
-public:
-    /// Either may be empty: `edits` holds NAME.cl files, and `data` receives the bytes of all transfers.
-    Recorder(std::filesystem::path edits, const std::filesystem::path& data);
+    /// By program and kernel.
+    std::map<std::pair<std::size_t, std::string>, KernelUse> kernels;
+    Total uploads;
+    Total downloads;
+    Total device_copies;
+    /// By call and reason.
+    std::map<std::pair<std::string, std::string>, std::uint64_t> gaps;
 
-    std::string source_to_build(const std::string& program, std::string_view embedded) override;
-    void built(const std::string& program, const std::string& options, double milliseconds) override;
-    void created(int buffer, std::size_t bytes) override;
-    void transferred(const opencl::Transfer& transfer) override;
-    void launched(const opencl::Launch& launch) override;
-
-    [[nodiscard]] const Recording& recording() const { return recording_; }
-    void commit_data();
-
-private:
-    std::filesystem::path edits_;
-    std::optional<io::OutputFile> data_;
-    std::uint64_t data_bytes_ = 0;
-    Recording recording_;
+    [[nodiscard]] const Program& program_of(const trace::Launch& launch) const {
+        return programs[builds[launch.program].program];
+    }
+    /// That of the first launch, or else of the first queue.
+    [[nodiscard]] std::string device() const;
 };
 
 /// A kernel's argument as its source declares it, with the value that a launch gave it.
@@ -66,9 +83,18 @@ struct ShownArgument {
     std::string name;
     std::string type;
     std::string address_space;
-    std::string value;  ///< A number, "buffer N" or "N bytes".
+    std::string value;  ///< Numbers, "buffer N" or "N bytes".
 };
 
-[[nodiscard]] std::vector<ShownArgument> shown_arguments(const Recording& recording, const opencl::Launch& launch);
+[[nodiscard]] std::vector<ShownArgument> shown_arguments(const Recording& recording, const trace::Launch& launch);
+/// Empty if a replay can repeat it.
+[[nodiscard]] std::string why_not_replayable(const Recording& recording, const trace::Launch& launch);
+[[nodiscard]] std::uint64_t local_bytes(const trace::Launch& launch);
+/// Such as "64 x 32 work-items in groups of 8 x 8".
+[[nodiscard]] std::string work_sizes(const trace::Launch& launch);
+/// For the comments of a program's readable form: its kernels' work sizes and tables in this run.
+[[nodiscard]] inspect::Notes notes_on(const Recording& recording, std::size_t program);
+/// Some lines on launches, transfers and what a replay lacks.
+[[nodiscard]] std::string summary_of(const Recording& recording);
 
 }  // namespace halation::dump

@@ -1,9 +1,10 @@
-/* Repeats a run of Halation with plain OpenCL calls, and exits 0 only if it downloads the same bytes.
+/* Repeats a recorded run with plain OpenCL calls, and exits 0 only if it downloads the same bytes.
  *
  *     cc replay.c -o replay -lOpenCL && ./replay [PART OF A DEVICE'S NAME]
  *
- * It reads the .cl files and replay.bin from the working folder. Edit a kernel and run it again to see whether the
- * result has changed. The run itself is in main(), at the end. */
+ * It reads the programs and replay.bin from the working folder. Edit a kernel and run it again to see whether the
+ * result has changed. The exit status is 1 if it has, 2 if the replay cannot run, and 3 if the same bytes came back but
+ * some calls could not be repeated. The run itself is in main(), at the end. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdio.h>
@@ -13,7 +14,22 @@
 static cl_device_id device;
 static cl_context context;
 static cl_command_queue queue;
-static int differences;
+static size_t compared_bytes;
+static size_t wrong_bytes;
+static size_t missing_calls;
+
+/* A box of a buffer in bytes, rows and slices. A plain range has pitches of 0. */
+struct region {
+    size_t origin[3];
+    size_t size[3];
+    size_t row_pitch;
+    size_t slice_pitch;
+};
+static const size_t host_origin[3];
+
+struct region range(size_t offset, size_t bytes) {
+    return (struct region){{offset, 0, 0}, {bytes, 1, 1}, 0, 0};
+}
 
 static void check(cl_int status, const char* doing) {
     if (status != CL_SUCCESS) {
@@ -22,11 +38,12 @@ static void check(cl_int status, const char* doing) {
     }
 }
 
-/* `bytes` of 0 means the whole file. The result ends with a zero byte. */
-static char* read_part(const char* name, long offset, size_t bytes) {
+/* `*size` of 0 means the whole file, and becomes its size. The result ends with a zero byte. */
+static char* read_part(const char* name, long offset, size_t* size) {
+    size_t bytes = *size;
     FILE* file = fopen(name, "rb");
     if (file != NULL && bytes == 0 && fseek(file, 0, SEEK_END) == 0) {
-        bytes = (size_t)ftell(file);
+        bytes = *size = (size_t)ftell(file);
     }
     char* part = calloc(bytes + 1, 1);
     if (file == NULL || part == NULL || fseek(file, offset, SEEK_SET) != 0 || fread(part, 1, bytes, file) != bytes) {
@@ -62,10 +79,16 @@ static void open_device(const char* wanted, int insists) {
     check(status, "creating the queue");
 }
 
-static cl_program build(const char* file, const char* options) {
+cl_program build(const char* file, const char* options) {
     cl_int status = CL_SUCCESS;
-    char* source = read_part(file, 0, 0);
-    cl_program program = clCreateProgramWithSource(context, 1, (const char**)&source, NULL, &status);
+    size_t bytes = 0;
+    char* source = read_part(file, 0, &bytes);
+    /* An editor may have put a byte-order mark first. */
+    const char* text = source + (strncmp(source, "\357\273\277", 3) == 0 ? 3 : 0);
+    cl_program program =
+        strcmp(strrchr(file, '.'), ".cl") == 0
+            ? clCreateProgramWithSource(context, 1, &text, NULL, &status)
+            : clCreateProgramWithBinary(context, 1, &device, &bytes, (const unsigned char**)&source, NULL, &status);
     check(status, "creating a program");
     if (clBuildProgram(program, 1, &device, options, NULL, NULL) != CL_SUCCESS) {
         size_t size = 0;
@@ -79,45 +102,92 @@ static cl_program build(const char* file, const char* options) {
     return program;
 }
 
-static cl_mem create_buffer(size_t bytes) {
+/* A buffer starts as zeros, so that bytes which nothing writes compare equal. */
+cl_mem create_buffer(size_t bytes) {
     cl_int status = CL_SUCCESS;
-    cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, bytes, NULL, &status);
+    void* zeros = calloc(bytes, 1);
+    cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes, zeros, &status);
     check(status, "creating a buffer");
+    free(zeros);
     return buffer;
 }
 
-static cl_kernel create_kernel(cl_program program, const char* name) {
+cl_mem create_sub_buffer(cl_mem parent, size_t origin, size_t bytes) {
+    cl_int status = CL_SUCCESS;
+    const cl_buffer_region part = {origin, bytes};
+    cl_mem buffer = clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &part, &status);
+    check(status, "creating a sub-buffer");
+    return buffer;
+}
+
+void release(cl_mem buffer) {
+    check(clReleaseMemObject(buffer), "releasing a buffer");
+}
+
+cl_kernel create_kernel(cl_program program, const char* name) {
     cl_int status = CL_SUCCESS;
     cl_kernel kernel = clCreateKernel(program, name, &status);
     check(status, "creating a kernel");
     return kernel;
 }
 
-static void set_argument(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
+void set_argument(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
     check(clSetKernelArg(kernel, index, size, value), "setting an argument");
 }
 
-static void enqueue(cl_kernel kernel, const size_t global_size[3], const size_t local_size[3]) {
-    check(clEnqueueNDRangeKernel(queue, kernel, 3, NULL, global_size, local_size, 0, NULL, NULL), "launching a kernel");
-    clReleaseKernel(kernel);
+void enqueue(cl_kernel kernel, cl_uint dimensions, const size_t* offset, const size_t* global_size,
+             const size_t* local_size) {
+    check(clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global_size, local_size, 0, NULL, NULL),
+          "launching a kernel");
 }
 
-static void upload(cl_mem buffer, long offset, size_t bytes) {
-    char* data = read_part("replay.bin", offset, bytes);
-    check(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL), "uploading");
+/* `recorded_at` is where the bytes lie in replay.bin. */
+void upload(cl_mem buffer, struct region to, long recorded_at) {
+    size_t bytes = to.size[0] * to.size[1] * to.size[2];
+    char* data = read_part("replay.bin", recorded_at, &bytes);
+    check(to.row_pitch == 0 ? clEnqueueWriteBuffer(queue, buffer, CL_TRUE, to.origin[0], bytes, data, 0, NULL, NULL)
+                            : clEnqueueWriteBufferRect(queue, buffer, CL_TRUE, to.origin, host_origin, to.size,
+                                                       to.row_pitch, to.slice_pitch, 0, 0, data, 0, NULL, NULL),
+          "uploading");
     free(data);
 }
 
-static void download_and_compare(cl_mem buffer, long offset, size_t bytes) {
-    char* recorded = read_part("replay.bin", offset, bytes);
+void download_and_compare(cl_mem buffer, struct region from, long recorded_at) {
+    size_t bytes = from.size[0] * from.size[1] * from.size[2];
+    char* recorded = read_part("replay.bin", recorded_at, &bytes);
     char* got = malloc(bytes);
-    check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, got, 0, NULL, NULL), "downloading");
-    size_t wrong = 0;
+    check(from.row_pitch == 0 ? clEnqueueReadBuffer(queue, buffer, CL_TRUE, from.origin[0], bytes, got, 0, NULL, NULL)
+                              : clEnqueueReadBufferRect(queue, buffer, CL_TRUE, from.origin, host_origin, from.size,
+                                                        from.row_pitch, from.slice_pitch, 0, 0, got, 0, NULL, NULL),
+          "downloading");
     for (size_t at = 0; at < bytes; ++at) {
-        wrong += got[at] != recorded[at];
+        wrong_bytes += got[at] != recorded[at];
     }
-    printf("%zu of %zu bytes differ from the recorded run\n", wrong, bytes);
-    differences |= wrong != 0;
+    compared_bytes += bytes;
     free(got);
     free(recorded);
+}
+
+void copy(cl_mem source, struct region from, cl_mem target, struct region to) {
+    check(from.row_pitch == 0
+              ? clEnqueueCopyBuffer(queue, source, target, from.origin[0], to.origin[0], from.size[0], 0, NULL, NULL)
+              : clEnqueueCopyBufferRect(queue, source, target, from.origin, to.origin, from.size, from.row_pitch,
+                                        from.slice_pitch, to.row_pitch, to.slice_pitch, 0, NULL, NULL),
+          "copying");
+}
+
+void fill(cl_mem buffer, struct region to, size_t pattern_bytes, const void* pattern) {
+    check(clEnqueueFillBuffer(queue, buffer, pattern, pattern_bytes, to.origin[0], to.size[0], 0, NULL, NULL),
+          "filling");
+}
+
+void not_replayed(const char* call, const char* reason) {
+    fprintf(stderr, "replay: not repeated: %s: %s\n", call, reason);
+    ++missing_calls;
+}
+
+static int verdict(void) {
+    check(clFinish(queue), "running the kernels");
+    printf("%zu of %zu bytes differ from the recorded run\n", wrong_bytes, compared_bytes);
+    return wrong_bytes != 0 ? 1 : missing_calls != 0 ? 3 : 0;
 }

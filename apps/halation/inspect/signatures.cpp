@@ -1,6 +1,7 @@
 #include "inspect/signatures.h"
 
 #include <map>
+#include <utility>
 
 #include "inspect/tokens.h"
 
@@ -9,30 +10,49 @@ namespace {
 
 using Macros = std::map<std::string, std::string>;
 
+/// The last word is the name, and the other words that are no qualifiers make the type.
 Parameter parameter_of(std::span<const Token> tokens, const Macros& spaces) {
     Parameter parameter{.name = {}, .type = {}, .address_space = "__private"};
     for (const Token& token : tokens) {
         const std::string bare = token.text.substr(token.text.starts_with("__") ? 2 : 0);
         if (spaces.contains(token.text)) {
             parameter.address_space = spaces.at(token.text);
-        } else if (bare == "global" || bare == "local" || bare == "constant") {
+        } else if (bare == "global" || bare == "local" || bare == "constant" || bare == "private") {
             parameter.address_space = "__" + bare;
         } else if (token == "const") {
-            parameter.is_const = true;
-        } else if (is_type_name(token.text) || token == "*") {
-            parameter.type += token.text;
-        } else if (token.kind == Token::Kind::name) {
-            parameter.name = token.text;
+            parameter.is_const = parameter.is_const || !parameter.type.ends_with('*');
+        } else if (token == "*") {
+            parameter.type += std::exchange(parameter.name, "") + "*";
+        } else if (token.kind == Token::Kind::name && bare != "restrict" && bare != "volatile") {
+            parameter.type += std::exchange(parameter.name, token.text);
         }
     }
+    if (constexpr std::string_view spelt_out = "unsigned"; parameter.type.starts_with(spelt_out)) {
+        parameter.type.replace(
+            0, spelt_out.size(),
+            parameter.type.find_first_of("cisl", spelt_out.size()) == spelt_out.size() ? "u" : "uint");
+    }
     return parameter;
+}
+
+/// Without comments and attributes, which may stand anywhere in a declaration.
+Tokens significant_tokens(std::string_view source) {
+    Tokens all = tokenize(source);
+    Tokens kept;
+    for (std::size_t at = 0; at < all.size(); ++at) {
+        if (all[at] == "__attribute__") {
+            at = closing_bracket(all, at + 1);
+        } else if (all[at].kind != Token::Kind::comment) {
+            kept.push_back(std::move(all[at]));
+        }
+    }
+    return kept;
 }
 
 }  // namespace
 
 std::vector<KernelSignature> kernel_signatures(std::string_view source) {
-    Tokens tokens = tokenize(source);
-    std::erase_if(tokens, [](const Token& token) { return token.kind == Token::Kind::comment; });
+    const Tokens tokens = significant_tokens(source);
     std::vector<KernelSignature> kernels;
     Macros spaces;
     for (std::size_t at = 0; at + 3 < tokens.size(); ++at) {

@@ -88,13 +88,19 @@ void shorten_names(std::vector<Tokens>& lines, const std::vector<std::string>& p
     }
 }
 
-std::string describe_kernel(std::string_view name) {
+std::string func_of_kernel(std::string_view name) {
     constexpr std::string_view prefix = "_kernel_";
     const std::size_t stage = find_stage(name);
-    if (!name.starts_with(prefix) || stage == npos || stage < prefix.size()) {
+    const bool is_halides = name.starts_with(prefix) && stage != npos && stage >= prefix.size();
+    return is_halides ? std::string(name.substr(prefix.size(), stage - prefix.size())) : "";
+}
+
+std::string describe_kernel(std::string_view name) {
+    const std::string func = func_of_kernel(name);
+    if (func.empty()) {
         return "A kernel.";
     }
-    const std::string_view func = name.substr(prefix.size(), stage - prefix.size());
+    const std::size_t stage = find_stage(name);
     const std::string_view number = name.substr(stage + 2, name.find('_', stage + 2) - stage - 2);
     return number == "0" ? fmt::format("Computes the Func '{}'.", func)
                          : fmt::format("Runs update {} of the Func '{}'.", number, func);

@@ -106,7 +106,7 @@ std::string lay_out(const Lines& body) {
 }
 
 /// `lines` go from "__kernel void name(", through one line for each parameter, to the closing brace.
-std::string rewrite_kernel(Lines lines, const KernelSignature& signature) {
+ReadableKernel rewrite_kernel(Lines lines, const KernelSignature& signature, const Notes& notes) {
     const auto head = static_cast<std::ptrdiff_t>(signature.parameters.size() + 1);
     Types types;
     std::vector<std::string> names;
@@ -121,12 +121,17 @@ std::string rewrite_kernel(Lines lines, const KernelSignature& signature) {
     lines.insert(lines.end(), body.begin(), body.end());
     shorten_names(lines, names);
 
-    std::string text = fmt::format("\n// {}\n{}", describe_kernel(signature.name), joined(lines[0]));
+    std::string comment = fmt::format("// {}\n", describe_kernel(signature.name));
+    for (const std::string& remark :
+         (notes.contains(signature.name) ? notes.at(signature.name) : KernelNotes{}).remarks) {
+        comment += "// " + remark + "\n";
+    }
+    std::string text = joined(lines[0]);
     for (std::ptrdiff_t index = 1; index < head; ++index) {
         text += fmt::format("\n    {:<44} // {}", trimmed(joined(lines[index])),
                             purpose_of(signature.parameters[index - 1]));
     }
-    return text + lay_out({lines.begin() + head, lines.end()});
+    return {signature.name, comment, text + "\n", lay_out({lines.begin() + head, lines.end()}).substr(1)};
 }
 
 /// The line after the kernel that starts at `first`, if it has the layout that Halide gives it; otherwise `first`.
@@ -161,9 +166,7 @@ std::string helper_defined_by(const Tokens& line) {
     return "";
 }
 
-}  // namespace
-
-std::string readable_source(std::string_view source) {
+std::string rewrite(std::string_view source, const Notes& notes, std::vector<ReadableKernel>& kernels) {
     Lines lines = split_lines(source);
     write_out_address_spaces(lines);
     const std::vector<KernelSignature> signatures = kernel_signatures(source);
@@ -181,7 +184,9 @@ std::string readable_source(std::string_view source) {
         const std::size_t end =
             signature == signatures.end() ? index : end_of_kernel(lines, index, signature->parameters.size());
         if (end > index) {
-            parts.push_back({rewrite_kernel({&lines[index], &lines[end - 1] + 1}, *signature), ""});
+            const ReadableKernel& kernel =
+                kernels.emplace_back(rewrite_kernel({&lines[index], &lines[end - 1] + 1}, *signature, notes));
+            parts.push_back({"\n" + kernel.comment + kernel.head + kernel.body, ""});
         } else if (line.size() == 1 && line[0].text.starts_with("/*OpenCL C ")) {
             // Halide's target, which says nothing about the program.
         } else if (!is_kernel || line[2] != stub_kernel || line.back() != "}") {
@@ -201,6 +206,19 @@ std::string readable_source(std::string_view source) {
         }
     }
     return text;
+}
+
+}  // namespace
+
+std::string readable_source(std::string_view source, const Notes& notes) {
+    std::vector<ReadableKernel> kernels;
+    return rewrite(source, notes, kernels);
+}
+
+std::vector<ReadableKernel> readable_kernels(std::string_view source, const Notes& notes) {
+    std::vector<ReadableKernel> kernels;
+    rewrite(source, notes, kernels);
+    return kernels;
 }
 
 }  // namespace halation::inspect

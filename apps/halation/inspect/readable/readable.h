@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -7,9 +8,29 @@
 
 namespace halation::inspect {
 
+/// What is known about a kernel beyond its source, for its comments. Arguments go by their names in the source.
+struct KernelNotes {
+    std::vector<std::string> remarks = {};
+    std::map<std::string, std::string> values = {};
+    std::map<std::string, std::vector<std::string>> tables = {};
+};
+/// By kernel.
+using Notes = std::map<std::string, KernelNotes>;
+
 /// Rewrites OpenCL C from Halide for people. Kernels keep their names, arguments and results.
 /// Any text is accepted: what the rewriter does not understand comes back as it was.
-[[nodiscard]] std::string readable_source(std::string_view source);
+[[nodiscard]] std::string readable_source(std::string_view source, const Notes& notes = {});
+
+/// The three parts of a rewritten kernel, each of whole lines.
+struct ReadableKernel {
+    std::string name;
+    std::string comment;
+    std::string head;  ///< From "__kernel" to the last argument.
+    std::string body;
+};
+
+/// The kernels that `readable_source` rewrites, each by itself.
+[[nodiscard]] std::vector<ReadableKernel> readable_kernels(std::string_view source, const Notes& notes = {});
 
 /// What a kernel's argument is for, as far as its type and Halide's way of naming tell.
 [[nodiscard]] std::string purpose_of(const Parameter& parameter);

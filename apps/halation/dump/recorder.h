@@ -1,0 +1,81 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <unordered_map>
+
+#include "dump/recording.h"
+#include "io/files.h"
+
+namespace halation::dump {
+
+inline constexpr int default_replay_mib = 1024;
+/// The C compiler needs about a second for each thousand.
+inline constexpr std::size_t most_replayed_events = 20'000;
+inline constexpr std::size_t most_listed_events = 100'000;
+
+/// Turns OpenCL calls into a recording and a dump, whether they come from a traced program or from Halation's own
+/// runtime. One thread at a time may use it.
+class Recorder {
+public:
+    /// Keeps no data.
+    Recorder() = default;
+    /// Makes the folder of a dump.
+    explicit Recorder(const std::filesystem::path& folder, int replay_mib = default_replay_mib);
+
+    void add(const std::string& name, const trace::Source& source);
+    void add(const trace::Build& build);
+    void add(const trace::Queue& queue);
+    void add(trace::Command command);
+    void add(const trace::Timing& timing);
+
+    /// Drops the commands so far, as those of a warm-up. Only for a recorder that writes no dump and awaits no times.
+    void forget_commands();
+
+    [[nodiscard]] const Recording& recording() const { return recording_; }
+    [[nodiscard]] const std::string& name_of(trace::Id program) const;
+    /// How many more bytes of transfers a replay can take.
+    [[nodiscard]] std::uint64_t room() const {
+        return data_ && recording_.replay_limit.empty() ? limit_ - data_bytes_ : 0;
+    }
+    /// Writes the dump, if there is to be one.
+    void finish();
+
+private:
+    struct Awaited {
+        Total* total;
+        std::size_t event;
+    };
+
+    // Each of these turns an action's ids into indexes, and returns the total that it counts towards, if any.
+    Total* take(trace::Allocation& allocation);
+    Total* take(trace::Release& release);
+    Total* take(trace::Transfer& transfer);
+    Total* take(trace::Copy& copy);
+    Total* take(trace::Fill& fill);
+    Total* take(trace::Launch& launch);
+    Total* take(trace::Gap& gap);
+    /// Why a replay cannot repeat this action, which uses something whose making was not recorded.
+    [[nodiscard]] std::optional<trace::Gap> gap_in(const trace::Action& action) const;
+    void add_to_replay(Event& event);
+
+    std::filesystem::path folder_;
+    std::optional<io::OutputFile> data_;
+    std::uint64_t limit_ = 0;
+    std::uint64_t data_bytes_ = 0;
+    Recording recording_;
+    std::unordered_map<trace::Id, std::size_t> programs_;
+    std::unordered_map<trace::Id, std::size_t> builds_;
+    std::unordered_map<trace::Id, std::size_t> queues_;
+    std::unordered_map<trace::Id, std::size_t> buffers_;
+    std::unordered_map<trace::Id, Awaited> awaited_;
+    /// By buffer index.
+    std::unordered_map<std::size_t, std::string> small_uploads_;
+};
+
+/// The text of launches.json.
+[[nodiscard]] std::string launches_json(const Recording& recording);
+/// A C program that makes the same calls, reading the programs and replay.bin from its working folder.
+[[nodiscard]] std::string replay_source(const Recording& recording);
+
+}  // namespace halation::dump

@@ -1,0 +1,185 @@
+#include "dump/tracer.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+
+#include "core/words.h"
+#include "halation/error.h"
+#include "inspect/readable/naming.h"
+#include "inspect/tokens.h"
+#include "messages.h"
+
+namespace halation::dump {
+namespace {
+
+using Form = trace::Source::Form;
+
+/// Each process counts its ids up from a multiple of this.
+constexpr trace::Id ids_of_a_process = trace::Id{1} << 40U;
+constexpr std::size_t longest_stem = 40;
+
+/// FNV-1a, which unlike std::hash is the same in every build.
+std::uint32_t digest(std::string_view bytes) {
+    std::uint32_t hash = 2166136261U;
+    for (const unsigned char byte : bytes) {
+        hash = (hash ^ byte) * 16777619U;
+    }
+    return hash;
+}
+
+std::string without_numbering(std::string_view source) {
+    std::map<std::string, std::size_t> temporaries;
+    std::string text;
+    for (const inspect::Token& token : inspect::tokenize(source)) {
+        const std::string_view stem =
+            std::string_view(token.text).substr(0, token.text.find_last_not_of("0123456789") + 1);
+        if ((stem == "_" || stem == "_t") && stem != token.text) {
+            text += fmt::format("_{} ", temporaries.try_emplace(token.text, temporaries.size()).first->second);
+        } else if (token.kind != inspect::Token::Kind::comment) {
+            text += token.text + " ";
+        }
+    }
+    return text;
+}
+
+bool is_same_user(int socket) {
+    ucred peer = {};
+    socklen_t size = sizeof peer;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
+}  // namespace
+
+std::string program_name(const trace::Source& source) {
+    if (source.form != Form::text) {
+        return source.form == Form::binary ? fmt::format("binary_{:08x}", digest(source.bytes)) : "no_source";
+    }
+    const std::vector<inspect::KernelSignature> kernels = inspect::kernel_signatures(source.bytes);
+    const std::string kernel = kernels.empty() ? "program" : kernels.front().name;
+    std::string stem = inspect::func_of_kernel(kernel);
+    stem = (stem.empty() ? kernel : stem).substr(0, longest_stem);
+    std::ranges::replace_if(
+        stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+    return fmt::format("{}_{:08x}", stem, digest(without_numbering(source.bytes)));
+}
+
+Tracer::Tracer(Recorder& recorder, Edits& edits)
+    : recorder_(recorder), edits_(edits), listener_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+    // Given no name, Linux picks a free one in its abstract namespace, which leaves no file behind.
+    sockaddr_un address = {AF_UNIX, {}};
+    socklen_t length = sizeof address;
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    if (bind(listener_.socket(), generic, sizeof address.sun_family) != 0 ||
+        listen(listener_.socket(), SOMAXCONN) != 0 || getsockname(listener_.socket(), generic, &length) != 0) {
+        throw Error(Error::Kind::device, fmt::format("trace cannot open a local socket: {}", std::strerror(errno)));
+    }
+    name_.assign(address.sun_path + 1, length - offsetof(sockaddr_un, sun_path) - 1);
+    acceptor_ = std::thread(&Tracer::accept_processes, this);
+}
+
+Tracer::~Tracer() {
+    stop();
+}
+
+void Tracer::accept_processes() {
+    for (int socket = 0;
+         (socket = TEMP_FAILURE_RETRY(accept4(listener_.socket(), nullptr, nullptr, SOCK_CLOEXEC))) >= 0;) {
+        if (!is_same_user(socket)) {
+            close(socket);
+            continue;
+        }
+        const std::lock_guard lock(mutex_);
+        processes_.remove_if([](Process& ended) { return ended.has_ended && (ended.reader.join(), true); });
+        Process& process = processes_.emplace_back(socket);
+        process.channel.send(trace::Welcome{++outcome_.processes * ids_of_a_process, recorder_.room()});
+        process.reader = std::thread(&Tracer::read_from, this, std::ref(process));
+    }
+    // If this was a failure, processes that connect from now on must not wait for an answer.
+    shutdown(listener_.socket(), SHUT_RDWR);
+}
+
+void Tracer::read_from(Process& process) {
+    try {
+        while (std::optional<trace::Message> message = process.channel.receive<trace::Message>()) {
+            const std::lock_guard lock(mutex_);
+            take(*message, process.channel);
+        }
+    } catch (const std::exception&) {
+        // The program goes on untraced.
+        shutdown(process.channel.socket(), SHUT_RDWR);
+        const std::lock_guard lock(mutex_);
+        failure_ = std::current_exception();
+    }
+    const std::lock_guard lock(mutex_);
+    process.has_ended = true;
+}
+
+void Tracer::take(trace::Message& message, trace::Channel& channel) {
+    if (auto* command = std::get_if<trace::Command>(&message)) {
+        recorder_.add(std::move(*command));
+    } else if (const auto* timings = std::get_if<std::vector<trace::Timing>>(&message)) {
+        for (const trace::Timing& timing : *timings) {
+            recorder_.add(timing);
+        }
+    } else if (const auto* queue = std::get_if<trace::Queue>(&message)) {
+        recorder_.add(*queue);
+    } else if (auto* source = std::get_if<trace::Source>(&message)) {
+        const std::string name = program_name(*source);
+        if (source->form == Form::text) {
+            source->bytes = edits_.source_for(name, source->bytes);
+            trace::Verdict verdict{source->bytes};
+            for (const auto& [kernel, complaint] : edits_.misfits(name)) {
+                verdict.misfits.push_back(kernel);
+            }
+            channel.send(verdict);
+        }
+        recorder_.add(name, *source);
+    } else if (const auto* build = std::get_if<trace::Build>(&message)) {
+        recorder_.add(*build);
+        if (build->failed && build->program != 0) {
+            const std::string& name = recorder_.name_of(build->program);
+            const std::string log = fmt::format(" does not build; the driver's log follows\n{}", trimmed(build->log));
+            if (edits_.files().contains(name)) {
+                outcome_.refusals.insert(edits_.files().at(name).path.string() + log);
+                for (const auto& [kernel, complaint] : edits_.misfits(name)) {
+                    outcome_.refusals.insert(complaint);
+                }
+            } else {
+                say("note", "the OpenCL program " + name + log);
+            }
+        }
+    } else if (const auto* refusal = std::get_if<trace::Refusal>(&message)) {
+        outcome_.refusals.insert(edits_.misfits(recorder_.name_of(refusal->program)).at(refusal->kernel));
+    }
+}
+
+void Tracer::stop() {
+    if (!acceptor_.joinable()) {
+        return;
+    }
+    shutdown(listener_.socket(), SHUT_RDWR);
+    acceptor_.join();
+    for (Process& process : processes_) {
+        pollfd state = {process.channel.socket(), POLLRDHUP, 0};
+        outcome_.still_running += poll(&state, 1, 0) == 0 ? 1 : 0;
+        // What has been sent can still be read.
+        shutdown(process.channel.socket(), SHUT_RDWR);
+        process.reader.join();
+    }
+}
+
+Tracer::Outcome Tracer::finish() {
+    stop();
+    if (failure_) {
+        std::rethrow_exception(failure_);
+    }
+    return outcome_;
+}
+
+}  // namespace halation::dump

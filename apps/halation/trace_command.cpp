@@ -1,0 +1,133 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "commands.h"
+#include "core/words.h"
+#include "dump/traced_program.h"
+#include "dump/tracer.h"
+#include "messages.h"
+#include "report/report.h"
+
+namespace halation {
+namespace {
+
+using Form = trace::Source::Form;
+
+std::string why_nothing_ran(const dump::Recording& recording, const dump::Tracer::Outcome& outcome) {
+    if (outcome.processes == 0) {
+        return "the program made no OpenCL call. A Halide pipeline makes some only with opencl in its target (such as "
+               "HL_JIT_TARGET=host-opencl) and a GPU schedule (gpu_tile() on a Func). Calls are also missed if no "
+               "driver is installed, if the program clears its environment, or if it has an old loader of its own";
+    }
+    return recording.programs.empty()
+               ? "the program opened OpenCL but built nothing. It may have found no device that suits it ('halation "
+                 "devices' lists them); in Halide, no Func has a GPU schedule such as gpu_tile()"
+               : "the program built its source but ran no kernel. It may have stopped early, or only asked for bounds, "
+                 "or no Func that it needs has a GPU schedule such as gpu_tile()";
+}
+
+void print_sources(const dump::Recording& recording) {
+    for (std::size_t index = 0; index < recording.programs.size(); ++index) {
+        if (const dump::Program& program = recording.programs[index]; program.form == Form::text) {
+            const std::string text = fmt::format("\n// ---- {} ----\n{}\n", program.file_name(),
+                                                 inspect::readable_source(program.source, notes_on(recording, index)));
+            std::fwrite(text.data(), 1, text.size(), stderr);
+        } else {
+            say("note", fmt::format("the program {} was not made from source, so there is none to show", program.name));
+        }
+    }
+}
+
+report::Contents report_on(const CommandLine& line, const dump::Recording& recording, const std::string& summary) {
+    report::Contents contents{fmt::format("{}", fmt::join(line.files, " ")), summary, {}, recording};
+    for (const dump::Program& program : recording.programs) {
+        if (program.form == Form::text) {
+            contents.programs.push_back({program.name, program.source});
+        }
+    }
+    return contents;
+}
+
+/// A file whose digest is still that in its name has not been edited, so nothing is lost if it did not run.
+void refuse_unused(const dump::Edits& edits, dump::Tracer::Outcome& outcome) {
+    for (const auto& [name, file] : edits.files()) {
+        if (!file.is_used && dump::program_name({.bytes = file.text}) != name) {
+            outcome.refusals.insert(
+                fmt::format("{} did not run, since the program built nothing called {}; a name changes with the "
+                            "source, so make a new dump with --dump-opencl, and carry the edit over",
+                            file.path.string(), name));
+        }
+    }
+}
+
+dump::Recorder recorder_for(const CommandLine& line) {
+    const int limit = line.has("--replay-limit") ? parse_integer("--replay-limit", line.value("--replay-limit"))
+                                                 : dump::default_replay_mib;
+    if (limit < 0 || (line.has("--replay-limit") && !line.has("--dump-opencl"))) {
+        throw Error(Error::Kind::usage, "--replay-limit needs --dump-opencl, and a number of MiB from 0 up");
+    }
+    return line.has("--dump-opencl") ? dump::Recorder(line.value("--dump-opencl"), limit) : dump::Recorder();
+}
+
+}  // namespace
+
+int run_trace(const CommandLine& line) {
+    if (line.files.empty()) {
+        throw Error(Error::Kind::usage, "trace needs a program after '--', as in 'halation trace -- ./my_app'");
+    }
+    // All that can be refused is, before the program runs.
+    dump::check_that_tracing_works();
+    dump::Edits edits = line.has("--opencl-source") ? dump::Edits(line.value("--opencl-source")) : dump::Edits();
+    dump::Recorder recorder = recorder_for(line);
+    std::optional<io::OutputFile> page_file;
+    if (line.has("--report")) {
+        page_file.emplace(line.value("--report"));
+    }
+
+    dump::Tracer tracer(recorder, edits);
+    const int status = dump::run_traced(line.files, tracer.socket_name());
+    dump::Tracer::Outcome outcome = tracer.finish();
+    const dump::Recording& recording = recorder.recording();
+
+    if (line.flags.empty()) {
+        print_sources(recording);
+    }
+    if (outcome.processes != 0) {
+        say("trace", summary_of(recording));
+    }
+    const std::string verdict = recording.kernels.empty() && outcome.refusals.empty()
+                                    ? "nothing was launched: " + why_nothing_ran(recording, outcome)
+                                    : "";
+    if (!verdict.empty()) {
+        say("trace", verdict);
+    }
+    if (outcome.still_running != 0) {
+        say("note", "a process that the program started is still using OpenCL, and is no longer traced");
+    }
+    if (WIFSIGNALED(status)) {
+        say("note", fmt::format("{} was ended by a signal: {}", line.files.front(), strsignal(WTERMSIG(status))));
+    }
+    recorder.finish();
+    if (page_file) {
+        const std::string page = report::html_page(report_on(
+            line, recording, verdict.empty() ? "Traced on " + recording.device() + "." : "Here " + verdict + "."));
+        page_file->write(page.data(), page.size());
+        page_file->commit();
+    }
+    refuse_unused(edits, outcome);
+    for (const std::string& refusal : outcome.refusals) {
+        say("error", refusal);
+    }
+    if (!outcome.refusals.empty()) {
+        return 1;
+    }
+    if (WIFSIGNALED(status)) {
+        dump::die_of(WTERMSIG(status));
+    }
+    return WEXITSTATUS(status);
+}
+
+}  // namespace halation

@@ -1,0 +1,25 @@
+# The OpenCL layer that `halation trace` has the loader put into other people's programs. The program finds it by its
+# path from its own folder, which is the same in the build and once installed.
+set(folder "${CMAKE_INSTALL_LIBDIR}/halation")
+cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+
+add_library(halation_channel STATIC channel.cpp)
+target_include_directories(halation_channel PUBLIC ..)
+target_compile_definitions(halation_channel INTERFACE HALATION_LAYER="${folder}/trace-layer.so")
+
+add_library(halation_layer MODULE
+    layer/gaps.cpp
+    layer/kernels.cpp
+    layer/layer.cpp
+    layer/memory.cpp
+    layer/queues.cpp
+    layer/reporting.cpp)
+target_include_directories(halation_layer SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
+target_link_libraries(halation_layer PRIVATE halation_channel Threads::Threads)
+# It brings its own C++ library and shows two symbols, so that it fits whatever the traced program has loaded.
+target_link_options(halation_layer PRIVATE -static-libstdc++
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map,--gc-sections,-z,nodelete")
+set_target_properties(halation_layer PROPERTIES PREFIX "" OUTPUT_NAME trace-layer
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${folder}")
