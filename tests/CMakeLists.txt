@@ -28,7 +28,8 @@ add_dependencies(halation_test_folder halation_program)
 
 halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp cli/help_test.cpp core/threads_test.cpp
                    fuzz/parsers.cpp fuzz/samples_test.cpp
-                   io/formats_test.cpp io/png_test.cpp text/kernel_text_test.cpp)
+                   io/folders_test.cpp io/formats_test.cpp io/metadata_test.cpp io/pages_test.cpp io/png_test.cpp
+                   io/stored_files.cpp io/tiff_test.cpp text/kernel_text_test.cpp)
 target_compile_definitions(file_tests PRIVATE HALATION_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/samples")
 halation_add_tests(compile_tests compile/compiled_test.cpp)
 halation_add_tests(consumer_tests compile/consumers_test.cpp)

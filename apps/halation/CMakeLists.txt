@@ -8,12 +8,6 @@ add_library(halation_tools STATIC
     dump/replay.cpp
     dump/traced_program.cpp
     dump/tracer.cpp
-    files/batch.cpp
-    files/filter_files.cpp
-    files/fitting.cpp
-    files/progress.cpp
-    files/remarks.cpp
-    files/stream.cpp
     inspect/check.cpp
     inspect/extract.cpp
     inspect/loop_nest.cpp
@@ -28,7 +22,7 @@ add_library(halation_tools STATIC
     report/report.cpp
     report/timeline.cpp)
 target_include_directories(halation_tools PUBLIC . ..)
-target_link_libraries(halation_tools PUBLIC halation_codecs halation_core nlohmann_json::nlohmann_json)
+target_link_libraries(halation_tools PUBLIC halation_filtering halation_codecs halation_core nlohmann_json::nlohmann_json)
 target_link_libraries(halation_tools PRIVATE halation_channel)
 halation_embed(halation_tools replay_support dump/replay_support.c)
 halation_embed(halation_tools report_style report/report.css)
@@ -41,6 +35,8 @@ add_executable(halation_program
     filter_command.cpp
     inspect_command.cpp
     main.cpp
+    progress.cpp
+    remarks.cpp
     settings.cpp
     trace_command.cpp)
 add_dependencies(halation_program halation_layer)

@@ -34,12 +34,18 @@ const Flags backend_flags = {
     {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
     {"--opencl-source", "DIR", "Run DIR/NAME.cl in place of the built-in source"}};
 
-const Flags file_flags = {{"--format", "EXT", "png, jpg, tif, pgm, ppm, pfm or npy (default: by OUT's extension)"},
-                          {"--quality", "Q", "For JPEG, 1 to 100 (default 90)"},
-                          {"--compression", "N", "0 to 9, for PNG (default 1, the fastest) and TIFF (default 0)"},
-                          {"--strip", "", "Leave out the ICC profile, EXIF and resolution"}};
+const Flags file_flags = {
+    {"--format", "EXT", "png, jpg, webp, tif, pgm, ppm, pfm or npy (default: by OUT's extension)"},
+    {"--quality", "Q", "For JPEG and WebP, 1 to 100 (default 90)"},
+    {"--compression", "N", "0 to 9, for PNG (default 1, the fastest) and TIFF (default 0)"},
+    {"--lossless", "", "Write WebP without loss"},
+    {"--progressive", "", "Write progressive JPEG"},
+    {"--axes", "AXES", "An NPY array's axes: y, x, c for channels and n for pages, such as cyx or nyxc"},
+    {"--strip", "", "Leave out all metadata"}};
 
-const Flags batch_flags = {{"--out-dir", "DIR", "Filter all the files into this folder"}};
+const Flags source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY"},
+                            {"--out-dir", "DIR", "Filter all the files, and the trees of folders, into this folder"},
+                            {"--skip-existing", "", "Pass over inputs whose output is there, to resume a batch"}};
 
 const Flags input_flags = {{"--input", "TYPE", "The input's sample type (default u8)"},
                            {"--channels", "N", "The input's channels, 1 to 4 (default 3)"}};
@@ -153,11 +159,11 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         const bool is_ramp = syntax.name == "ramp";
         CLI::App* command = add_command(syntax.name, syntax.summary, {});
         add_flags(*command, syntax.flags, "Stage flags", stage.flags);
-        add_flags(*command, (is_ramp ? Flags{size_flag} : batch_flags) + run_flags, "Run flags", line.flags);
+        add_flags(*command, (is_ramp ? Flags{size_flag} : source_flags) + run_flags, "Run flags", line.flags);
         add_files(command, is_ramp ? "OUT" : in_and_out);
     }
     CLI::App* apply =
-        add_command("apply", "Run a chain of stages, rounding once", batch_flags + run_flags + Flags{ramp_size_flag});
+        add_command("apply", "Run a chain of stages, rounding once", source_flags + run_flags + Flags{ramp_size_flag});
     add_chain(apply)->required();
     add_files(apply, in_and_out);
     add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary",

@@ -1,7 +1,10 @@
 #include "commands.h"
 #include "core/words.h"
 #include "dump/dump.h"
-#include "files/filter_files.h"
+#include "halation/files.h"
+#include "messages.h"
+#include "progress.h"
+#include "remarks.h"
 
 namespace halation {
 namespace {
@@ -24,7 +27,39 @@ void check_files(const CommandLine& line, bool is_ramp) {
         refuse("--size is for a chain that starts with ramp");
     } else if (!is_ramp && (line.has("--out-dir") ? line.files.empty() : line.files.size() != 2)) {
         refuse(fmt::format("{} needs IN and OUT, or some files and --out-dir DIR", line.command));
+    } else if (line.has("--skip-existing") && !line.has("--out-dir")) {
+        refuse("--skip-existing is for a batch, with --out-dir DIR");
     }
+}
+
+io::FileOptions file_options(const CommandLine& line) {
+    io::FileOptions options{.filter = run_options(line),
+                            .all_pages = line.value("--pages") == "all",
+                            .axes = line.value("--axes"),
+                            .format = line.value("--format"),
+                            .lossless = line.has("--lossless"),
+                            .progressive = line.has("--progressive"),
+                            .strip = line.has("--strip"),
+                            .skip_existing = line.has("--skip-existing")};
+    if (line.has("--pages") && !options.all_pages) {
+        options.page = parse_integer("--pages", line.value("--pages"));
+    }
+    if (line.has("--quality")) {
+        options.quality = integer_within(line, "--quality", 1, 100);
+    }
+    if (line.has("--compression")) {
+        options.compression = integer_within(line, "--compression", 0, 9);
+    }
+    // A stage carries any other value of --alpha itself, but `auto` looks to it as if none had been given.
+    options.assume_alpha = std::ranges::any_of(line.stages, [](const WrittenStage& stage) {
+        return stage.flags.contains("--alpha") &&
+               parse_name<Alpha>("--alpha", stage.flags.at("--alpha")) == Alpha::automatic;
+    });
+    options.on_message = [](const io::Message& message) {
+        using enum io::Message::Kind;
+        say(message.kind == note ? "note" : message.kind == hint ? "hint" : "error", message.text);
+    };
+    return options;
 }
 
 }  // namespace
@@ -32,30 +67,30 @@ void check_files(const CommandLine& line, bool is_ramp) {
 int run_filter(const CommandLine& line) {
     const bool is_ramp = line.stages.front().name == "ramp";
     check_files(line, is_ramp);
-    files::Job job{line.stages, build_chain(line.stages, io::load_kernel), run_options(line), line.value("--format")};
-    if (line.has("--quality")) {
-        job.encoding.quality = integer_within(line, "--quality", 1, 100);
-    }
-    if (line.has("--compression")) {
-        job.encoding.compression = integer_within(line, "--compression", 0, 9);
-    }
-    job.strip = line.has("--strip");
-    job.verbose = line.has("--verbose");
+    const Chain chain = build_chain(line.stages, io::load_kernel);
+    io::FileOptions options = file_options(line);
+    const dump::ChosenDevice chosen(line, options.filter.backend);
+    options.filter.device = chosen.device();
+    Progress progress;
+    options.on_progress = [&](double done) { progress.show(done); };
+    options.on_report = [&](const io::FileReport& report) {
+        if (report.output.type == SampleType::u8 || report.output.type == SampleType::u16) {
+            hint_at_washed_out_kernels(line, chain, options.filter);
+        }
+        if (line.has("--verbose")) {
+            describe_run(chain, options.filter, report);
+        }
+    };
 
-    const dump::ChosenDevice chosen(line, job.options.backend);
-    job.options.device = chosen.device();
-    if (job.options.device) {
-        // A GPU needs larger copies to pay for its launches.
-        job.band_bytes *= 8;
-    }
     int failures = 0;
     if (is_ramp) {
         const Shape shape = input_shape(line, "");
-        files::generate_file(job, shape.width, shape.height, line.files.front());
+        io::generate_file(chain, shape.width, shape.height, line.files.front(), options);
     } else if (line.has("--out-dir")) {
-        failures = files::filter_batch(job, line.files, line.value("--out-dir"));
+        const std::vector<std::filesystem::path> inputs(line.files.begin(), line.files.end());
+        failures = io::filter_files(chain, inputs, line.value("--out-dir"), options);
     } else {
-        files::filter_file(job, line.files.front(), line.files.back());
+        io::filter_file(chain, line.files.front(), line.files.back(), options);
     }
     chosen.finish();
     return failures == 0 ? 0 : 1;

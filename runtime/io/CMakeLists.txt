@@ -1,22 +1,63 @@
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
-find_package(TIFF REQUIRED)
-find_library(ISAL_LIBRARY isal REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(pugixml REQUIRED)
+set(plain_libraries "")
+foreach (name IN ITEMS isal deflate lcms2 webp webpdemux webpmux)
+    find_library(HALATION_${name}_LIBRARY ${name} REQUIRED)
+    list(APPEND plain_libraries "${HALATION_${name}_LIBRARY}")
+endforeach ()
 
+# Each folder includes only those before it: this one, metadata, formats, filtering.
 add_library(halation_codecs OBJECT
-    codec.cpp
-    exif.cpp
+    bytes.cpp
     files.cpp
-    io.cpp
-    jpeg.cpp
-    npy.cpp
-    orientation.cpp
-    png_reader.cpp
-    png_rows.cpp
-    png_writer.cpp
-    pnm.cpp
-    tiff_handle.cpp
-    tiff_pixels.cpp
-    tiff_reader.cpp
-    tiff_writer.cpp)
-target_link_libraries(halation_codecs PUBLIC halation_planning PNG::PNG JPEG::JPEG TIFF::TIFF "${ISAL_LIBRARY}")
+    numbers.cpp
+    metadata/annotations.cpp
+    metadata/exif.cpp
+    metadata/geotiff.cpp
+    metadata/photoshop.cpp
+    metadata/stack_descriptions.cpp
+    metadata/tags.cpp
+    metadata/xmp.cpp
+    formats/codec.cpp
+    formats/colour.cpp
+    formats/jpeg.cpp
+    formats/jpeg_segments.cpp
+    formats/kernel_files.cpp
+    formats/npy_reader.cpp
+    formats/npy_writer.cpp
+    formats/orientation.cpp
+    formats/png_chunks.cpp
+    formats/png_reader.cpp
+    formats/png_rows.cpp
+    formats/png_writer.cpp
+    formats/pnm.cpp
+    formats/tiff_blocks.cpp
+    formats/tiff_handle.cpp
+    formats/tiff_metadata.cpp
+    formats/tiff_pixels.cpp
+    formats/tiff_reader.cpp
+    formats/tiff_writer.cpp
+    formats/webp.cpp)
+target_link_libraries(halation_codecs PUBLIC halation_planning PNG::PNG JPEG::JPEG TIFF::TIFF pugixml::pugixml
+                                             nlohmann_json::nlohmann_json ${plain_libraries})
+
+# Apart, because it alone runs filters.
+add_library(halation_filtering OBJECT
+    filtering/batch.cpp
+    filtering/filter_file.cpp
+    filtering/fitting.cpp
+    filtering/notes.cpp
+    filtering/page_plan.cpp
+    filtering/page_run.cpp
+    filtering/planning.cpp
+    filtering/stream.cpp
+    filtering/walk.cpp
+    filtering/whole_images.cpp)
+target_link_libraries(halation_filtering PUBLIC halation_codecs)
+
+# Metadata is small, and never worth the compiler's time.
+get_target_property(sources halation_codecs SOURCES)
+list(FILTER sources INCLUDE REGEX "metadata|_chunks|_segments")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)

@@ -10,6 +10,7 @@
 
 #include "core/limits.h"
 #include "halation/error.h"
+#include "io/bytes.h"
 
 namespace halation::io {
 namespace {
@@ -35,6 +36,11 @@ bool copy_rest(std::FILE* from, std::FILE* to) {
     return std::ferror(from) == 0 && std::fflush(to) == 0;
 }
 
+/// With a pipe's usual 64 KiB, a video frame takes a hundred switches between processes. Other files refuse this.
+void widen_pipe(std::FILE* pipe) {
+    fcntl(fileno(pipe), F_SETPIPE_SZ, 1 << 20);
+}
+
 /// Holds back Ctrl-C and its like while a temporary file has a name.
 class SignalPause {
 public:
@@ -53,7 +59,7 @@ private:
 
 }  // namespace
 
-InputFile::InputFile(const fs::path& path)
+InputFile::InputFile(const fs::path& path, StaysLive stays_live)
     : name_(path == "-" ? "standard input" : path.string()),
       file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe")) {
     struct stat facts {};
@@ -61,14 +67,29 @@ InputFile::InputFile(const fs::path& path)
         fail(last_error());
     }
     if (!S_ISREG(facts.st_mode) || position() != 0) {
+        std::string head(3, '\0');
+        head.resize(std::fread(head.data(), 1, head.size(), stream()));
+        if (stays_live != nullptr && stays_live(head)) {
+            live_head_ = head;
+            widen_pipe(stream());
+            return;
+        }
         File copy(std::tmpfile());
-        if (!copy || !copy_rest(stream(), copy.get()) || fstat(fileno(copy.get()), &facts) != 0) {
+        if (!copy || std::fwrite(head.data(), 1, head.size(), copy.get()) != head.size() ||
+            !copy_rest(stream(), copy.get()) || fstat(fileno(copy.get()), &facts) != 0) {
             fail(last_error());
         }
         file_ = std::move(copy);
         seek(0);
     }
     size_ = facts.st_size;
+}
+
+bool InputFile::is_at(const fs::path& path) const {
+    struct stat mine {};
+    struct stat other {};
+    return path != "-" && fstat(fileno(stream()), &mine) == 0 && stat(path.c_str(), &other) == 0 &&
+           mine.st_dev == other.st_dev && mine.st_ino == other.st_ino;
 }
 
 std::uint64_t InputFile::position() const {
@@ -87,10 +108,25 @@ void InputFile::read(void* to, std::size_t bytes) {
     }
 }
 
+void InputFile::read_at(std::uint64_t position, void* to, std::size_t bytes) const {
+    for (std::size_t done = 0; done < bytes;) {
+        const ssize_t count = position > size_ ? 0
+                                               : pread(fileno(stream()), static_cast<char*>(to) + done, bytes - done,
+                                                       static_cast<off_t>(position + done));
+        if (count <= 0) {
+            fail(count < 0 ? last_error() : "the file is cut off");
+        }
+        done += count;
+    }
+}
+
 std::string InputFile::peek(std::uint64_t position, std::size_t bytes) const {
-    std::string head(bytes, '\0');
-    head.resize(std::max<ssize_t>(0, pread(fileno(stream()), head.data(), bytes, static_cast<off_t>(position))));
-    return head;
+    if (is_live()) {
+        return std::string(slice(live_head_, position, bytes));
+    }
+    std::string part(position < size_ ? std::min(bytes, size_ - position) : 0, '\0');
+    read_at(position, part.data(), part.size());
+    return part;
 }
 
 void InputFile::fail(const std::string& cause) const {
@@ -106,7 +142,7 @@ void InputFile::check_size(std::int64_t width, std::int64_t height, std::int64_t
 }
 
 void InputFile::require_bytes(double least) const {
-    if (least > static_cast<double>(size_)) {
+    if (!is_live() && least > static_cast<double>(size_)) {
         fail(fmt::format("the file is cut off: its header promises more pixels than {} bytes can hold", size_));
     }
 }
@@ -154,19 +190,37 @@ void OutputFile::seek(std::uint64_t position) {
     }
 }
 
+void OutputFile::deliver(const std::function<void()>& write_more) {
+    if (!is_stream_) {
+        write_more();
+        return;
+    }
+    if (!destination_) {
+        destination_.reset(target_ == "-" ? fdopen(dup(STDOUT_FILENO), "wb") : std::fopen(target_.c_str(), "wbe"));
+        if (!destination_) {
+            fail(errno == EINVAL ? "cannot be written: it is closed" : "cannot be written: " + last_error());
+        }
+        widen_pipe(destination_.get());
+    }
+    seek(0);
+    if (!copy_rest(stream(), destination_.get()) || ftruncate(fileno(stream()), 0) != 0) {
+        fail_with_errno();
+    }
+    seek(0);
+    std::swap(draft_, destination_);
+    write_more();
+    std::swap(draft_, destination_);
+    if (std::fflush(destination_.get()) != 0) {
+        fail_with_errno();
+    }
+}
+
 void OutputFile::commit() {
     if (std::fflush(stream()) != 0) {
         fail_with_errno();
     }
     seek(0);
-    if (!is_stream_) {
-        replace_target();
-        return;
-    }
-    const File destination(target_ == "-" ? fdopen(dup(STDOUT_FILENO), "wb") : std::fopen(target_.c_str(), "wbe"));
-    if (!destination || !copy_rest(stream(), destination.get())) {
-        fail_with_errno();
-    }
+    is_stream_ ? deliver() : replace_target();
 }
 
 void OutputFile::replace_target() {

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace halation::io {
 
@@ -13,11 +15,18 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-/// A file that can be read anywhere and whose size is known. A pipe is first copied to a temporary file.
+/// A file that can be read anywhere and whose size is known. A pipe is first copied to a temporary file, unless it is
+/// live: then it can only be read in order, and `peek` knows only its first bytes, which have been taken from it.
 class InputFile {
 public:
-    explicit InputFile(const std::filesystem::path& path);
+    /// Decides from the first three bytes of a pipe whether it stays live.
+    using StaysLive = bool (*)(std::string_view);
 
+    explicit InputFile(const std::filesystem::path& path, StaysLive stays_live = nullptr);
+
+    [[nodiscard]] bool is_live() const { return !live_head_.empty(); }
+    /// Whether `path` leads to this file.
+    [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
     [[nodiscard]] std::FILE* stream() const { return file_.get(); }
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -25,6 +34,8 @@ public:
     void seek(std::uint64_t position);
     /// Throws when the file ends first.
     void read(void* to, std::size_t bytes);
+    /// The same without moving, so that threads can share the file.
+    void read_at(std::uint64_t position, void* to, std::size_t bytes) const;
     /// Up to `bytes` from `position` on, without moving.
     [[nodiscard]] std::string peek(std::uint64_t position, std::size_t bytes) const;
 
@@ -38,6 +49,7 @@ private:
     std::string name_;
     File file_;
     std::uint64_t size_ = 0;
+    std::string live_head_;
 };
 
 /// Collects a file that has no name yet, so that nothing is left of it if the process fails or is killed.
@@ -48,7 +60,11 @@ public:
     [[nodiscard]] std::FILE* stream() const { return draft_.get(); }
     [[nodiscard]] const std::string& name() const { return name_; }
     void write(const void* from, std::size_t bytes);
+    void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
     void seek(std::uint64_t position);
+    /// Sends a pipe or device what has been written, and then what `write_more` writes, without collecting that first.
+    /// A file still gets nothing before `commit`.
+    void deliver(const std::function<void()>& write_more = [] {});
     /// Replaces the file, or the file that a link points to, in one step. A pipe or device is written to.
     void commit();
 
@@ -61,6 +77,7 @@ private:
     std::string name_;
     std::filesystem::path target_;
     File draft_;
+    File destination_;  ///< A pipe or device, once it is open.
     bool is_stream_ = false;
     bool draft_is_beside_target_ = false;
 };

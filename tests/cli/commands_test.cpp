@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/names.h"
-#include "files/filter_files.h"
+#include "io/filtering/filter_file.h"
 #include "support/folder.h"
 
 namespace halation::testing {
@@ -39,9 +39,8 @@ TEST_F(Commands, BandsOfAnySizeGiveTheWholeImagesResult) {
     const Image input = image_of(make_image("in.npy", {70, 700, 3}), u8);
     for (const char* chain : {"blur --sigma 2", "blur --sigma 9 --border crop", "blur --box 41 --border wrap",
                               "convolve -k disk:15 | sharpen", "edges"}) {
-        files::Job job{split_chain(chain), parse_chain(chain), {}, ""};
-        job.band_bytes = 1;
-        files::filter_file(job, "in.npy", "out.npy");
+        const io::Job job{.chain = parse_chain(chain), .band_bytes = 1};
+        io::run_job(job, "in.npy", "out.npy", false);
         EXPECT_TRUE(is_same(samples_in("out.npy"), samples_of(apply_chain(job.chain, input.view()).view()))) << chain;
     }
 }
@@ -54,6 +53,17 @@ TEST_F(Commands, NotesSayWhatAFormatCannotHold) {
     EXPECT_THAT(succeed("halation convolve clear.png out.pgm -k 1").err, HasSubstr("over white"));
     EXPECT_THAT(samples_in("out.pgm").values, ElementsAre(204));
     EXPECT_THAT(succeed("halation convolve clear.png out.png -k 1,2,1").err, HasSubstr("--normalize"));
+}
+
+TEST_F(Commands, ClippingASignedResultGetsAHintUnlessItWasAskedFor) {
+    make_image("in.png", {9, 9});
+    for (const std::string chain : {"convolve -k log:2", "convolve -k sobel-x | blur --box 3", "convolve -k -1"}) {
+        EXPECT_THAT(succeed("halation apply '" + chain + "' in.png out.png").err, HasSubstr("--type f32")) << chain;
+    }
+    for (const std::string flags :
+         {"sharpen", "laplacian --bias 128", "laplacian --view raw", "laplacian --type i16"}) {
+        EXPECT_EQ(succeed("halation convolve in.png out.tif -k " + flags).err, "") << flags;
+    }
 }
 
 TEST_F(Commands, Ramp) {

@@ -15,7 +15,7 @@ protected:
 };
 
 TEST_F(Faults, AFullDisk) {
-    for (const std::string format : {"png", "jpg", "tif", "ppm", "pfm", "npy"}) {
+    for (const std::string format : {"png", "jpg", "tif", "ppm", "pfm", "npy", "webp"}) {
         refuse("ulimit -f 8; halation sharpen in.ppm out.png --format " + format, 1, "out.png: cannot be written");
     }
     refuse("halation sharpen in.ppm /dev/full --format png", 1, "No space left");
@@ -24,6 +24,14 @@ TEST_F(Faults, AFullDisk) {
 
 TEST_F(Faults, AClosedPipe) {
     refuse("halation sharpen in.ppm - | true", 1, "Broken pipe");
+}
+
+TEST_F(Faults, ClosedStandardStreams) {
+    succeed(
+        "halation sharpen in.ppm plain.png; halation sharpen in.ppm out.png --verbose <&- >&- 2>&-; cmp out.png "
+        "plain.png");
+    refuse("halation sharpen in.ppm - >&-", 1, "standard output");
+    refuse("halation sharpen - out.png <&-", 1, "standard input");
 }
 
 TEST_F(Faults, AnUnwritableOrMissingFolder) {

@@ -10,7 +10,8 @@
 #include "inspect/extract.h"
 #include "inspect/readable/readable.h"
 #include "inspect/signatures.h"
-#include "io/codec.h"
+#include "io/formats/codec.h"
+#include "io/metadata/blocks.h"
 #include "plan/plan.h"
 #include "text/kernel_text.h"
 
@@ -23,17 +24,33 @@ io::InputFile file_of(std::string_view bytes) {
         std::fwrite(bytes.data(), 1, bytes.size(), memory.get());
     }
     std::fflush(memory.get());
-    io::InputFile file("/proc/self/fd/" + std::to_string(fileno(memory.get())));
-    const std::optional<io::Format> format = io::format_by_content(file);
-    if (format != io::Format::pnm && format != io::Format::pfm && format != io::Format::npy) {
-        file.fail("this is for another library to parse");
-    }
-    return file;
+    return io::InputFile("/proc/self/fd/" + std::to_string(fileno(memory.get())));
 }
 
-void read_all(const std::unique_ptr<io::Reader>& reader) {
-    Image image(reader->header.shape);
-    reader->read(image.view());
+/// As filtering does where it shrinks a picture and changes its type.
+void correct_all(io::Annotations annotations, const Shape& from) {
+    io::remove_previews(annotations);
+    io::correct(annotations, {.from = from,
+                              .to = {1, 1, 1, SampleType::i16},
+                              .placement = {.left = 1, .step_x = 2},
+                              .keeps_units = false,
+                              .is_lone_page = true});
+    std::ignore = annotations.contents();
+}
+
+void read_all(std::string_view bytes, const std::string& axes = "") {
+    const std::unique_ptr<io::Source> source = io::open_source(file_of(bytes), {.axes = axes});
+    for (int index = 0; index < 4 && source->has_page(index); ++index) {
+        const std::unique_ptr<io::Reader> reader = source->page(index);
+        const Shape& shape = reader->header.shape;
+        // A few bytes of a compressed or sparse file may rightly stand for gigabytes.
+        if (shape.row_bytes() * shape.height > 1 << 22) {
+            reader->file.fail("this is too large to be quick");
+        }
+        Image image(shape);
+        reader->read(image.view());
+        correct_all(reader->header.annotations, shape);
+    }
 }
 
 /// Takes what any of the ways to parse takes.
@@ -59,8 +76,9 @@ void plan_chain(std::string_view text) {
 }
 
 void read_exif(std::string_view bytes) {
-    std::vector<std::uint8_t> exif(bytes.begin(), bytes.end());
-    std::ignore = io::exif_resolution(exif);
+    std::string exif(bytes);
+    std::ignore = io::Density::in(io::exif_directory(exif));
+    correct_all({.exif = exif}, {4, 4});
     const int orientation = io::take_orientation(exif);
     if (orientation < 1 || orientation > 8 || io::take_orientation(exif) != 1) {
         throw std::logic_error("the orientation is out of range, or was not reset");
@@ -80,9 +98,10 @@ bool try_parser(std::string_view parser, std::string_view bytes) {
          {[&] { std::ignore = parse_kernel(bytes); }, [&] { std::ignore = parse_kernel_file(bytes, "k.csv"); },
           [&] { std::ignore = parse_kernel_file(bytes, "k.mat"); }}},
         {"chain", {[&] { plan_chain(bytes); }}},
-        {"pnm", {[&] { read_all(io::open_reader(file_of(bytes))); }}},
+        {"image", {[&] { read_all(bytes); }}},
+        {"pnm", {[&] { read_all(bytes); }}},
         {"npy",
-         {[&] { read_all(io::open_reader(file_of(bytes))); },
+         {[&] { read_all(bytes); }, [&] { read_all(bytes, "xny"); },
           [&] { std::ignore = io::read_npy_kernel(file_of(bytes)); }}},
         {"exif", {[&] { read_exif(bytes); }}},
         {"extractor", {[&] { std::ignore = inspect::extract_programs(bytes, "sample"); }}},

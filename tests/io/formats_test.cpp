@@ -2,7 +2,9 @@
 #include <tiffio.h>
 
 #include "core/views.h"
-#include "io/codec.h"
+#include "io/bytes.h"
+#include "io/formats/codec.h"
+#include "io/stored_files.h"
 #include "support/folder.h"
 
 namespace halation::testing {
@@ -17,12 +19,6 @@ using Formats = InFolder;
 std::vector<double> decoded(const std::string& bytes) {
     save("file", bytes);
     return samples_in("file").values;
-}
-
-std::string npy(const std::string& type, const std::string& order, const std::string& shape, const std::string& data) {
-    const std::string header =
-        fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}), }}\n", type, order, shape);
-    return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size()) + '\0' + header + data;
 }
 
 /// Little-endian, with that orientation as its only tag.
@@ -47,7 +43,7 @@ TEST_F(Formats, RoundTripEveryTypeTheyHold) {
         for (const SampleType type : {u8, u16, i16, i32, f32}) {
             for (int channels = 1; channels <= 4; ++channels) {
                 const Shape shape{random_.integer(1, 70), random_.integer(1, 70), channels, type};
-                if (holds_type(format, type) && (channels % 2 == 1 || holds_alpha(format))) {
+                if (facts_of(format).holds(type) && facts_of(format).holds_channels(channels)) {
                     const Samples written = make_image("a." + extension, shape);
                     EXPECT_TRUE(is_same(samples_in("a." + extension), written)) << extension << describe(shape);
                 } else {
@@ -86,7 +82,59 @@ TEST_F(Formats, NpyInEitherOrderAndEndianness) {
     EXPECT_THAT(decoded(npy(">i2", "False", "1, 1, 2", "\xFF\xFE\1\0"s)), ElementsAre(-2, 256));
     EXPECT_THAT(decoded(npy(">f8", "False", "1, 1", "\x3F\xE0\0\0\0\0\0\0"s)), ElementsAre(0.5));
     EXPECT_THAT(error_of([] { decoded(npy("<c8", "False", "1, 1", "12345678")); }), HasSubstr("c8"));
-    EXPECT_THAT(error_of([] { decoded(npy("|u1", "False", "1, 1, 5", "12345")); }), HasSubstr("channels"));
+    EXPECT_THAT(error_of([] { decoded(npy("|u1", "False", "1, 1, 5", "12345")); }), HasSubstr("--axes"));
+}
+
+TEST_F(Formats, OtherKindsOfNumberGetTheNarrowestTypeThatHoldsThem) {
+    const auto expect = [](const std::string& kind, const std::string& data, SampleType type, double value) {
+        EXPECT_THAT(decoded(npy(kind, "False", "1, 1", data)), ElementsAre(value)) << kind;
+        EXPECT_EQ(io::read("file").image.shape().type, type) << kind << " " << value;
+    };
+    const auto long_integer = [](std::int64_t value) { return io::integer_bytes(value, 8); };
+    expect("|b1", "\1", u8, 1);
+    expect("|i1", "\xFE", i16, -2);
+    expect(">f2", "\xC1\0"s, f32, -2.5);
+    expect(">i8", long_integer(255), u8, 255);
+    expect(">u8", long_integer(256), u16, 256);
+    expect(">i8", long_integer(-32768), i16, -32768);
+    expect(">i8", long_integer(-32769), i32, -32769);
+    EXPECT_THAT(error_of([&] { decoded(npy(">i8", "False", "1, 1", long_integer((1LL << 53) + 1))); }),
+                HasSubstr("exactly"));
+}
+
+TEST_F(Formats, WebpIsExactWhenLosslessAndCloseOtherwise) {
+    for (const int channels : {3, 4}) {
+        const Samples written = make_image("a.png", {37, 21, channels});
+        succeed("halation convolve a.png a.webp -k 1 --alpha separate --lossless");
+        EXPECT_TRUE(is_same(samples_in("a.webp"), written)) << channels;
+    }
+    succeed("halation ramp a.png --size 64x64; halation ramp a.webp --size 64x64; halation convolve a.png a.ppm -k 1");
+    EXPECT_THAT(contents_of("a.webp"), HasSubstr("VP8 "));
+    EXPECT_TRUE(is_near(samples_in("a.webp"), samples_in("a.ppm"), u8, 4));
+    refuse("halation ramp wide.webp --size 16384x1", 1, "WebP's limit");
+    refuse("halation convolve a.png a.jpg -k 1 --lossless", 2, "--lossless");
+}
+
+TEST_F(Formats, ProgressiveJpegHasTheSamePixels) {
+    make_image("a.png", {50, 40, 3});
+    succeed("halation convolve a.png plain.jpg -k 1; halation convolve a.png steps.jpg -k 1 --progressive");
+    EXPECT_THAT(contents_of("steps.jpg"), HasSubstr("\xFF\xC2"));
+    EXPECT_TRUE(is_same(samples_in("steps.jpg"), samples_in("plain.jpg")));
+}
+
+TEST_F(Formats, SpareBytesAfterTheLastPixelOfAJpegGetANote) {
+    make_image("a.jpg", {16, 16, 3});
+    std::string bytes = contents_of("a.jpg");
+    save("spare.jpg", bytes.insert(bytes.size() - 2, 20, 'U'));
+    EXPECT_THAT(succeed("halation convolve spare.jpg out.png -k 1").err, HasSubstr("spare bytes"));
+    EXPECT_TRUE(is_same(samples_in("out.png"), samples_in("a.jpg")));
+}
+
+TEST_F(Formats, ScaledCountsAndRoundedDoublesGetANote) {
+    save("counts.pgm", "P2 1 1 4095 100");
+    EXPECT_THAT(succeed("halation convolve counts.pgm out.npy -k 1").err, HasSubstr("0..4095 were scaled to 0..65535"));
+    save("doubles.npy", npy("<f8", "False", "1, 1", std::string(8, '\1')));
+    EXPECT_THAT(succeed("halation convolve doubles.npy out.npy -k 1").err, HasSubstr("--type f64"));
 }
 
 TEST_F(Formats, TiffInPlanarTilesOrMinIsWhite) {
@@ -134,13 +182,14 @@ TEST_F(Formats, MetadataIsKeptWhileItDescribesThePixels) {
         "halation blur a.png b.jpg --sigma 1; halation blur b.jpg c.png --sigma 1; halation blur c.png d.tif --sigma 1;"
         "halation blur a.png stripped.png --sigma 1 --strip; halation gradient a.png slopes.png --per-channel");
     EXPECT_EQ(io::read("c.png").metadata, metadata);
-    EXPECT_EQ(io::read("d.tif").metadata, (io::Metadata{metadata.icc_profile, {}, metadata.resolution}));
+    EXPECT_EQ(io::read("d.tif").metadata, (io::Metadata{metadata.icc_profile, {}, metadata.resolution}))
+        << "an orientation alone is no EXIF";
     EXPECT_EQ(io::read("stripped.png").metadata, io::Metadata{});
     EXPECT_EQ(io::read("slopes.png").metadata, (io::Metadata{{}, metadata.exif, metadata.resolution}));
 }
 
 TEST_F(Formats, ACutOffFileFails) {
-    for (const std::string name : {"a.png", "a.jpg", "a.tif", "a.ppm", "a.pfm", "a.npy"}) {
+    for (const std::string name : {"a.png", "a.jpg", "a.tif", "a.ppm", "a.pfm", "a.npy", "a.webp"}) {
         make_image(name, {64, 64, 3, name == "a.pfm" ? f32 : u8});
         const std::string whole = contents_of(name);
         for (const std::size_t size : {std::size_t{0}, std::size_t{9}, whole.size() / 2, whole.size() - 40}) {

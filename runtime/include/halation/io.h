@@ -12,7 +12,7 @@
 /// Image files. Link `Halation::io`. The path "-" is standard input or output.
 namespace halation::io {
 
-enum class Format { png, jpeg, tiff, pnm, pfm, npy };
+enum class Format { png, jpeg, tiff, pnm, pfm, npy, webp };
 
 /// Pixels per inch.
 struct Resolution {
@@ -35,12 +35,12 @@ struct ImageFile {
 
 struct WriteOptions {
     std::optional<Format> format = {};    ///< Default: what the path's extension says.
-    int quality = 90;                     ///< For JPEG, 1 to 100.
+    int quality = 90;                     ///< For JPEG and WebP, 1 to 100.
     std::optional<int> compression = {};  ///< For PNG (default 1) and TIFF (default 0): 0 for none, up to 9.
     int threads = 0;                      ///< 0: as many as this process may use. The bytes do not depend on it.
 };
 
-/// Recognises the format by content.
+/// Recognises the format by content, and reads the first page. `read_pages` also reports what it converts.
 [[nodiscard]] ImageFile read(const std::filesystem::path& path);
 
 /// The file appears whole or not at all. Throws when the format cannot hold the image's type or channels.

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "halation/filter.h"
+#include "halation/io.h"
+
+/// Filtering from file to file, and files of several pages. Link `Halation::io`. Nothing here prints.
+namespace halation::io {
+
+/// One line for the user, which names the file that it is about.
+struct Message {
+    enum class Kind {
+        note,   ///< Something was converted or left out.
+        hint,   ///< The result is what was asked for, but probably not what was meant.
+        error,  ///< A file of a batch failed.
+    };
+    Kind kind = Kind::note;
+    std::string text;
+};
+
+/// What was done to one file. The shapes and the filter are those of its first page.
+struct FileReport {
+    Shape input;
+    Shape output;  ///< As the file stores it.
+    Filter filter;
+    int pages = 0;
+    /// How long each part was busy. They overlap within `total_ms`.
+    Report filtering = {};
+    double read_ms = 0;
+    double write_ms = 0;
+    double total_ms = 0;
+};
+
+struct FileOptions {
+    Options filter = {};
+
+    std::optional<int> page = {};  ///< Takes only this page, counted from 0.
+    bool all_pages = false;        ///< Stacks the pages in NPY or PNM. TIFF gets them all anyway.
+    std::string axes = {};         ///< An NPY array's axes, such as "cyx" or "nyxc", where n counts pages.
+    bool assume_alpha = false;     ///< The last of 2 or 4 channels is alpha even where the file does not say so.
+
+    std::string format = {};              ///< An extension. Default: the output's own.
+    int quality = 90;                     ///< For JPEG and WebP, 1 to 100.
+    std::optional<int> compression = {};  ///< For PNG (default 1) and TIFF (default 0): 0 for none, up to 9.
+    bool lossless = false;                ///< For WebP.
+    bool progressive = false;             ///< For JPEG.
+    bool strip = false;                   ///< Leaves out all metadata.
+    bool skip_existing = false;           ///< A batch passes over inputs whose output is there.
+
+    /// These may be called on any thread, but never at the same time.
+    std::function<void(const Message&)> on_message = {};
+    std::function<void(double)> on_progress = {};           ///< From 0 to 1.
+    std::function<void(const FileReport&)> on_report = {};  ///< When an output is complete.
+};
+
+/// Decodes, filters and encodes at the same time, in memory that grows with neither the height nor the pages.
+/// Either path may be "-", and they may be the same. A failure leaves `output` as it was.
+void filter_file(const Chain& chain, const std::filesystem::path& input, const std::filesystem::path& output,
+                 const FileOptions& options = {});
+
+/// For a chain that reads no image.
+void generate_file(const Chain& chain, int width, int height, const std::filesystem::path& output,
+                   const FileOptions& options = {});
+
+/// Filters files, and the trees of folders, into `folder`. Goes on past bad files, with an error message for each, and
+/// returns how many there were. Throws before it starts if two inputs would get one name.
+[[nodiscard]] int filter_files(const Chain& chain, std::span<const std::filesystem::path> inputs,
+                               const std::filesystem::path& folder, const FileOptions& options = {});
+
+/// Every page, or `options.page`. f64 samples become f32 unless `options.filter.type` is f64.
+[[nodiscard]] std::vector<ImageFile> read_pages(const std::filesystem::path& path, const FileOptions& options = {});
+
+/// As `write`, with the further options. TIFF, PNM, PFM and NPY hold several pages; the metadata goes with the first.
+void write_pages(const std::filesystem::path& path, std::span<const ConstImageView> pages,
+                 const Metadata& metadata = {}, const FileOptions& options = {});
+
+}  // namespace halation::io

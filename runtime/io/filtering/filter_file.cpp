@@ -1,0 +1,130 @@
+#include "io/filtering/filter_file.h"
+
+#include <fmt/core.h>
+
+#include "core/stopwatch.h"
+#include "halation/error.h"
+#include "io/bytes.h"
+#include "io/filtering/page_run.h"
+
+namespace halation::io {
+namespace {
+
+/// Whether the output gets all pages. Few programs expect several frames in a PNM file, or pages in an array.
+bool takes_all_pages(const FileOptions& options, Format from, Format to) {
+    if (options.page || !facts_of(to).holds_pages) {
+        return false;
+    }
+    return options.all_pages || to == Format::tiff || (to == Format::npy ? contains(options.axes, "n") : to == from);
+}
+
+/// An array gets the axes that the user named, with n only if pages are stacked.
+std::string output_axes(const FileOptions& options, const Source& source, bool stacks) {
+    std::string axes = options.axes.empty() ? "yx" : options.axes;
+    if (!stacks) {
+        std::erase(axes, 'n');
+    } else if (!contains(axes, "n")) {
+        axes.insert(axes.begin(), 'n');
+    } else if (!source.page_count && !axes.starts_with('n')) {
+        throw Error(Error::Kind::usage, "--axes: n must come first for frames, whose number is not known beforehand");
+    }
+    return axes;
+}
+
+/// What the output lacks of the input's pictures, as a note, or nothing.
+std::string lost_pictures(const FileOptions& options, Source& source, bool has_all_pages, bool has_unread_pictures) {
+    if (has_unread_pictures) {
+        return "it holds further frames, pictures or layers, which cannot be read and were left out";
+    }
+    if (has_all_pages || options.page || !source.has_page(1)) {
+        return "";
+    }
+    return fmt::format(
+        "only the first of its {}pages was filtered; TIFF keeps them all, and --pages picks one or "
+        "stacks all in NPY",
+        source.page_count ? fmt::format("{} ", *source.page_count) : "");
+}
+
+}  // namespace
+
+void run_job(const Job& job, const std::filesystem::path& input, const std::filesystem::path& output,
+             bool keeps_format) {
+    const Stopwatch stopwatch;
+    const FileOptions& options = job.options;
+    if (!outcome_of(job, SampleType::u8).reads_input) {
+        throw Error(Error::Kind::usage, "a chain that starts with ramp reads no file; give only OUT and --size WxH");
+    }
+    const std::unique_ptr<Source> source = open_source(input, decoding_of(options));
+    const Target target = Target::of(output, options, keeps_format ? std::optional(source->format) : std::nullopt);
+    const bool has_all_pages = takes_all_pages(options, source->format, target.format);
+    const int first = options.page.value_or(0);
+    std::unique_ptr<Reader> reader;
+    naming_page(*source, first, [&] { reader = source->page(first); });
+
+    Encoding encoding = encoding_of(options);
+    if (target.format == Format::npy) {
+        encoding.axes = output_axes(options, *source, has_all_pages);
+        encoding.pages = source->page_count.value_or(1);
+    }
+    OutputFile file(output);
+    const std::unique_ptr<Writer> writer = open_writer(file, target.format, encoding);
+    PageRun run(job, target, *writer);
+    naming_page(*source, first, [&] {
+        run.stream_page(reader.get(), reader->header, !has_all_pages && source->page_count > 1,
+                        has_all_pages ? source->page_count.value_or(0) : 1);
+    });
+    reader.reset();
+    if (has_all_pages && source->page_count != 1) {
+        if (source->file.is_live() && target.format == Format::pnm) {
+            file.deliver();
+        }
+        run.run_further_pages(*source);
+    }
+
+    const std::string loss = lost_pictures(options, *source, has_all_pages, run.has_unread_pictures());
+    if (options.all_pages && !loss.empty()) {
+        throw Error(Error::Kind::usage,
+                    run.has_unread_pictures()
+                        ? fmt::format("{}: only its first picture can be read, so --pages all cannot be met",
+                                      source->file.name())
+                        : fmt::format("{}: {} holds one page; for --pages all write TIFF or NPY", target.name(),
+                                      facts_of(target.format).name));
+    }
+    if (source->file.is_at(output) &&
+        (!loss.empty() || run.drops_bands() || (options.page && source->has_page(1)) || source->ends_in_unread_data)) {
+        source->file.fail("writing over it would destroy pictures or bands that the result lacks; name another output");
+    }
+    writer->finish();
+    file.commit();
+
+    run.notes.add(source->file.name(), source->notes);
+    run.notes.add(source->file.name(), loss);
+    if (!options.axes.empty() && source->format != Format::npy && target.format != Format::npy) {
+        run.notes.add(source->file.name(), "--axes concerns only NPY, and was not used");
+    }
+    run.conclude(stopwatch.milliseconds());
+}
+
+void filter_file(const Chain& chain, const std::filesystem::path& input, const std::filesystem::path& output,
+                 const FileOptions& options) {
+    run_job({chain, options}, input, output, output == "-");
+}
+
+void generate_file(const Chain& chain, int width, int height, const std::filesystem::path& output,
+                   const FileOptions& options) {
+    const Stopwatch stopwatch;
+    const Job job{chain, options};
+    if (outcome_of(job, SampleType::u8).reads_input) {
+        throw Error(Error::Kind::usage, "this chain reads an image, so it needs an input file");
+    }
+    const Target target = Target::of(output, options);
+    OutputFile file(output);
+    const std::unique_ptr<Writer> writer = open_writer(file, target.format, encoding_of(options));
+    PageRun run(job, target, *writer);
+    run.stream_page(nullptr, {{width, height}}, false);
+    writer->finish();
+    file.commit();
+    run.conclude(stopwatch.milliseconds());
+}
+
+}  // namespace halation::io

@@ -1,0 +1,114 @@
+#include "io/filtering/fitting.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/names.h"
+#include "core/views.h"
+#include "io/numbers.h"
+#include "io/samples.h"
+
+namespace halation::io {
+namespace {
+
+/// Returns the number of samples that were clipped.
+template <typename From, typename To>
+std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
+    const int channels = fitting.from.channels, last = channels - 1;
+    const bool drops_alpha = fitting.from_has_alpha && !fitting.to_has_alpha;
+    const double full = fitting.maps_range ? static_cast<double>(white<From>) : white<To>;
+    std::array<int, 4> sources{};
+    for (int channel = 0; channel < fitting.to.channels; ++channel) {
+        sources.at(channel) = fitting.to_has_alpha && channel == fitting.to.channels - 1 ? last
+                              : channels >= 3                                            ? channel
+                                                                                         : 0;
+    }
+    std::uint64_t clipped = 0;
+    for (int x = 0; x < fitting.from.width; ++x, from += channels) {
+        const double coverage = drops_alpha ? std::clamp(from[last] / full, 0.0, 1.0) : 1;
+        for (int channel = 0; channel < fitting.to.channels; ++channel) {
+            double value = (from[sources[channel]] * coverage + full * (1 - coverage)) * (white<To> / full);
+            if constexpr (std::is_integral_v<To>) {
+                value = std::floor(value + 0.5);
+                if (!(value >= 0 && value <= white<To>)) {
+                    ++clipped;
+                    value = value > 0 ? white<To> : 0;
+                }
+            }
+            *to++ = static_cast<To>(value);
+        }
+    }
+    return clipped;
+}
+
+}  // namespace
+
+Fitting Fitting::choose(const Header& result, SampleType stored, bool maps_range, Format format,
+                        std::string_view extension) {
+    const FormatFacts& facts = facts_of(format);
+    Fitting fitting{result.shape, result.shape, maps_range, result.has_alpha, result.has_alpha};
+    fitting.to.type = stored;
+    const int channels = result.shape.channels;
+    if (facts.channels.empty()) {
+        return fitting;
+    }
+    // An array's last channel may well be alpha, but a band beside a picture's colours is not.
+    const bool has_further_bands = !result.has_alpha && result.colours == 3 && channels > 3;
+    const bool ends_like_alpha = !has_further_bands && (channels == 2 || channels == 4);
+    fitting.to_has_alpha = ends_like_alpha && facts.holds_channels(4);
+    if (has_further_bands || result.has_alpha || fitting.to_has_alpha || channels == 1 || channels == 3) {
+        const bool is_colour = channels >= 3 || extension == "ppm" || !facts.holds_channels(1);
+        fitting.to.channels = (is_colour ? 3 : 1) + (fitting.to_has_alpha ? 1 : 0);
+    }
+    return fitting;
+}
+
+ConstImageView Fitting::apply(ConstImageView rows, Image& buffer, std::uint64_t& clipped) const {
+    if (from == to) {
+        return rows;
+    }
+    if (buffer.shape().height < rows.shape.height || buffer.shape().row_bytes() < to.row_bytes()) {
+        buffer = Image({to.width, rows.shape.height, to.channels, to.type});
+    }
+    const ImageView fitted{buffer.data(), {to.width, rows.shape.height, to.channels, to.type}};
+    with_sample_type(from.type, [&]<typename From>(From) {
+        const auto fit = [&]<typename To>(To) {
+            for (int y = 0; y < rows.shape.height; ++y) {
+                clipped += fit_row(*this, reinterpret_cast<const From*>(row_of(rows, y)),
+                                   reinterpret_cast<To*>(row_of(fitted, y)));
+            }
+        };
+        // The formats that need fitting have no other types.
+        to.type == SampleType::u8    ? fit(std::uint8_t{})
+        : to.type == SampleType::u16 ? fit(std::uint16_t{})
+                                     : fit(float{});
+    });
+    return fitted;
+}
+
+std::string Fitting::type_note(Format format) const {
+    if (from.type == to.type) {
+        return "";
+    }
+    const auto range = [](SampleType type) {
+        return kind_of(type).letter == 'f' ? "0..1" : type == SampleType::u8 ? "0..255" : "0..65535";
+    };
+    return fmt::format("{} cannot hold {}, so {}", facts_of(format).name, name_of(from.type),
+                       maps_range
+                           ? fmt::format("{} was mapped to {} ({})", range(from.type), range(to.type), name_of(to.type))
+                           : fmt::format("the numbers were stored as {}", name_of(to.type)));
+}
+
+std::string Fitting::channel_note(Format format) const {
+    const char* const text =
+        drops_bands()                     ? "{} has no place for bands beside RGB, so they were left out; if the "
+                                            "fourth is alpha, give --alpha auto"
+        : from_has_alpha && !to_has_alpha ? "{} has no alpha, so the image was composited over white"
+        : !from_has_alpha && to_has_alpha ? "{} will show the last channel as alpha, though it was filtered as data"
+                                          : "";
+    return fmt::format(fmt::runtime(text), facts_of(format).name);
+}
+
+}  // namespace halation::io

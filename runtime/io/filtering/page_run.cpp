@@ -1,0 +1,219 @@
+#include "io/filtering/page_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/stopwatch.h"
+#include "core/threads.h"
+#include "halation/error.h"
+
+namespace halation::io {
+namespace {
+
+/// For the inputs and outputs of all pages that are worked on at once. A frame of 1080p video needs 12 MiB.
+constexpr std::size_t page_budget_bytes = std::size_t{40} << 20U;
+/// Pages are taken and written one at a time, so more workers than this would only wait.
+constexpr std::size_t most_workers = 16;
+
+std::size_t bytes_of(const Shape& shape) {
+    return shape.row_bytes() * shape.height;
+}
+
+void resize(Image& image, const Shape& shape) {
+    if (image.shape() != shape) {
+        image = Image();
+        image = Image(shape);
+    }
+}
+
+}  // namespace
+
+void naming_page(const Source& source, int index, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        const std::string prefix = source.file.name() + ": ";
+        const std::string_view text = error.what();
+        const bool is_one_of_several = index > 0 || source.page_count > 1;
+        if (!is_one_of_several || !text.starts_with(prefix) ||
+            text.substr(prefix.size()).starts_with("there is no page")) {
+            throw;
+        }
+        throw Error(error.kind(), fmt::format("{}page {}: {}", prefix, index, text.substr(prefix.size())));
+    }
+}
+
+std::shared_ptr<const PagePlan> PageRun::plan_for(const Reader* reader, const Header& input, int threads) {
+    try {
+        if (!plan_ || !plan_->suits(input) || threads != plan_threads_) {
+            plan_ = std::make_shared<const PagePlan>(job_, input, target_, threads);
+            plan_threads_ = threads;
+        }
+        return plan_;
+    } catch (const Error& error) {
+        if (reader == nullptr || error.kind() == Error::Kind::device ||
+            std::string_view(error.what()).starts_with(target_.name() + ": ")) {
+            throw;
+        }
+        throw Error(error.kind(), fmt::format("{}: {}", reader->file.name(), error.what()));
+    }
+}
+
+void PageRun::stream_page(Reader* reader, const Header& input, bool is_lone_page, int page_count) {
+    const int threads = threads_of(job_.options);
+    const std::shared_ptr<const PagePlan> plan = plan_for(reader, input, threads);
+    Header header = plan->result_header(input, is_lone_page);
+    writer_.start_page(header);
+    Image fitted;
+    double rows_written = 0;
+    const auto write = [&](ConstImageView rows) {
+        writer_.write(plan->fitting().apply(rows, fitted, clipped_));
+        rows_written += rows.shape.height;
+        report_progress(pages_written_ + rows_written / header.shape.height, page_count);
+    };
+    // A GPU needs larger copies to pay for its launches.
+    const std::size_t band_bytes = job_.band_bytes * (plan->filter().backend() == Backend::opencl ? 8 : 1);
+    const StreamTimes times = stream(reader, plan->filter(), write, threads, band_bytes);
+    writer_.end_page();
+    if (!report_) {
+        report_ = FileReport{.input = input.shape, .output = header.shape, .filter = plan->filter()};
+    }
+    record(reader, *plan, header, times);
+}
+
+void PageRun::run_further_pages(Source& source) {
+    const int threads = threads_of(job_.options);
+    const std::size_t page_bytes = report_ ? bytes_of(report_->input) + bytes_of(report_->filter.output_shape()) : 1;
+    const int workers =
+        std::min(threads, static_cast<int>(std::clamp<std::size_t>(page_budget_bytes / page_bytes, 1, most_workers)));
+    parallel_for(workers, workers, [&](int /*worker*/) {
+        try {
+            for (Buffers buffers; run_next_page(source, buffers, (threads + workers - 1) / workers);) {
+            }
+        } catch (...) {
+            const std::scoped_lock lock(turn_mutex_);
+            has_failed_ = true;
+            turn_passed_.notify_all();
+            throw;
+        }
+    });
+}
+
+bool PageRun::wait_for_turn(int index) {
+    std::unique_lock lock(turn_mutex_);
+    turn_passed_.wait(lock, [&] { return turn_ == index || has_failed_; });
+    return !has_failed_;
+}
+
+bool PageRun::run_next_page(Source& source, Buffers& buffers, int threads) {
+    std::unique_lock reading(reading_);
+    const int index = next_page_++;
+    const int page_count = source.page_count.value_or(0);
+    const bool passes_frames_on = source.file.is_live() && target_.format == Format::pnm;
+    bool is_written = false;
+    const auto run = [&] {
+        if (!source.has_page(index)) {
+            return;
+        }
+        const std::unique_ptr<Reader> reader = source.page(index);
+        const std::shared_ptr<const PagePlan> plan = plan_for(reader.get(), reader->header, threads);
+        // A page too large for two workers to hold one each is streamed.
+        if (bytes_of(reader->header.shape) + bytes_of(plan->filter().output_shape()) > page_budget_bytes / 2) {
+            if ((is_written = wait_for_turn(index))) {
+                stream_page(reader.get(), reader->header, false, page_count);
+                passes_frames_on ? writer_.file.deliver() : void();
+            }
+            return;
+        }
+        if (source.has_independent_pages) {
+            reading.unlock();
+        }
+        StreamTimes times;
+        const Stopwatch reading_time;
+        resize(buffers.input, reader->header.shape);
+        reader->read(buffers.input.view());
+        times.read_ms = reading_time.milliseconds();
+        if (reading.owns_lock()) {
+            reading.unlock();
+        }
+
+        resize(buffers.output, plan->filter().output_shape());
+        times.filter = plan->filter().run(buffers.input.view(), buffers.output.view());
+        std::uint64_t clipped = 0;
+        Header header = plan->result_header(reader->header, false);
+        const std::function<void()> write =
+            writer_.prepare_page(header, plan->fitting().apply(buffers.output.view(), buffers.fitted, clipped));
+        if ((is_written = wait_for_turn(index))) {
+            const Stopwatch writing_time;
+            passes_frames_on ? writer_.file.deliver(write) : write();
+            times.write_ms = writing_time.milliseconds();
+            clipped_ += clipped;
+            record(reader.get(), *plan, header, times);
+            report_progress(pages_written_, page_count);
+        }
+    };
+    try {
+        naming_page(source, index, run);
+    } catch (...) {
+        // The pages before a damaged one still go out, and of several damaged pages the first is named.
+        if (wait_for_turn(index)) {
+            throw;
+        }
+    }
+    if (is_written) {
+        const std::scoped_lock lock(turn_mutex_);
+        ++turn_;
+        turn_passed_.notify_all();
+    }
+    return is_written;
+}
+
+void PageRun::record(const Reader* reader, const PagePlan& plan, const Header& written, const StreamTimes& times) {
+    ++pages_written_;
+    times_.add(times);
+    if (reader != nullptr) {
+        notes.add(reader->file.name(), reader->notes);
+        notes.add(reader->file.name(), plan.notes());
+        has_unread_pictures_ |= reader->has_unread_pictures;
+    }
+    drops_bands_ |= plan.fitting().drops_bands();
+    if (const std::string note = plan.fitting().type_note(target_.format); type_note_.empty()) {
+        type_note_ = note;
+    } else if (note != type_note_) {
+        notes.add(target_.name(), note);
+    }
+    notes.add(target_.name(), plan.fitting().channel_note(target_.format));
+    notes.add_left_out(written.annotations);
+    if (plan.clips_signed_result()) {
+        notes.add(
+            target_.name(),
+            "the result is signed, and what is negative became 0; keep it with --type f32 in TIFF or NPY, or show "
+            "it with --view scaled",
+            Message::Kind::hint);
+    }
+}
+
+void PageRun::report_progress(double pages, int page_count) const {
+    if (job_.options.on_progress && page_count > 0) {
+        job_.options.on_progress(pages / page_count);
+    }
+}
+
+void PageRun::conclude(double total_ms) {
+    notes.add(target_.name(),
+              clipped_ == 0 || type_note_.empty()
+                  ? type_note_
+                  : fmt::format("{}; {} samples were clipped (try --view normalize)", type_note_, clipped_));
+    notes.send(job_.options, target_.name());
+    if (report_ && job_.options.on_report) {
+        report_->pages = pages_written_;
+        report_->filtering = times_.filter;
+        report_->read_ms = times_.read_ms;
+        report_->write_ms = times_.write_ms;
+        report_->total_ms = total_ms;
+        job_.options.on_report(*report_);
+    }
+}
+
+}  // namespace halation::io

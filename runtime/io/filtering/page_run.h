@@ -1,0 +1,76 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "io/filtering/notes.h"
+#include "io/filtering/page_plan.h"
+#include "io/filtering/stream.h"
+
+namespace halation::io {
+
+/// Takes the pages of one file through the filter to a writer.
+///
+/// A page by itself is streamed in bands, with all threads. Small pages after the first go side by side instead: each
+/// worker takes the next page, reads and filters it whole, and waits for its turn to write. So a frame from a pipe is
+/// written as soon as it is filtered, whether or not the next has arrived.
+class PageRun {
+public:
+    PageRun(const Job& job, const Target& target, Writer& writer) : job_(job), target_(target), writer_(writer) {}
+
+    /// `reader` is null where the filter reads no image. The page's share of the progress is 1 / `page_count`.
+    void stream_page(Reader* reader, const Header& input, bool is_lone_page, int page_count = 1);
+    /// The pages after the first, which has been streamed.
+    void run_further_pages(Source& source);
+
+    /// Whether the output lacks pictures or bands that the input has.
+    [[nodiscard]] bool has_unread_pictures() const { return has_unread_pictures_; }
+    [[nodiscard]] bool drops_bands() const { return drops_bands_; }
+    /// Sends the notes and the report.
+    void conclude(double total_ms);
+
+    Notes notes;
+
+private:
+    /// A worker's memory, which it keeps from page to page.
+    struct Buffers {
+        Image input, output, fitted;
+    };
+
+    [[nodiscard]] std::shared_ptr<const PagePlan> plan_for(const Reader* reader, const Header& input, int threads);
+    /// Returns false when there are no more pages, or another worker has failed.
+    bool run_next_page(Source& source, Buffers& buffers, int threads);
+    [[nodiscard]] bool wait_for_turn(int index);
+    void record(const Reader* reader, const PagePlan& plan, const Header& written, const StreamTimes& times);
+    void report_progress(double pages, int page_count) const;
+
+    const Job& job_;
+    const Target& target_;
+    Writer& writer_;
+
+    /// Guards the source, and these.
+    std::mutex reading_;
+    int next_page_ = 1;
+    std::shared_ptr<const PagePlan> plan_;
+    int plan_threads_ = 0;
+
+    /// Guard these. All that follows belongs to the worker whose turn it is.
+    std::mutex turn_mutex_;
+    std::condition_variable turn_passed_;
+    int turn_ = 1;
+    bool has_failed_ = false;
+
+    int pages_written_ = 0;
+    std::optional<FileReport> report_;
+    StreamTimes times_;
+    std::string type_note_;
+    std::uint64_t clipped_ = 0;
+    bool has_unread_pictures_ = false;
+    bool drops_bands_ = false;
+};
+
+/// Calls `work`, and puts the page's number into any error about the source's file.
+void naming_page(const Source& source, int index, const std::function<void()>& work);
+
+}  // namespace halation::io

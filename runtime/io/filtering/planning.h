@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "halation/files.h"
+#include "io/formats/codec.h"
+
+/// All that filtering a file needs to know about what it runs.
+namespace halation::io {
+
+/// What to do to each file.
+struct Job {
+    Chain chain;
+    FileOptions options = {};
+    /// Large enough to share among threads, and small enough to stay in the cache. Results do not depend on it.
+    std::size_t band_bytes = std::size_t{2} << 20U;
+};
+
+/// What a job makes, whatever the size of its input.
+struct Outcome {
+    SampleType type = SampleType::u8;  ///< Where none is asked for.
+    bool reads_input = true;
+    /// The samples are still colours or intensities, and not slopes or edges.
+    bool is_picture = true;
+    /// The filter has a default view of its own for unsigned types, as a gradient has.
+    bool scales_itself = false;
+    /// About half of the results are negative.
+    bool is_signed = false;
+};
+
+[[nodiscard]] Outcome outcome_of(const Job& job, SampleType input);
+
+struct PlannedFilter {
+    Filter filter;
+    bool has_alpha = false;  ///< In the result.
+    Placement placement = {};
+    std::vector<std::string> notes = {};
+};
+
+/// Takes the shape, the meaning of the last channel and the nodata value from `input`.
+[[nodiscard]] PlannedFilter plan_filter(const Job& job, const Header& input, const Options& options);
+
+}  // namespace halation::io

@@ -1,0 +1,118 @@
+#include "io/filtering/stream.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/stopwatch.h"
+#include "core/threads.h"
+#include "core/views.h"
+
+namespace halation::io {
+namespace {
+
+struct Band {
+    Rows output;
+    Rows input;
+};
+
+/// Each band's input starts and ends no earlier than that of the band before, and together they cover the file.
+std::vector<Band> plan_bands(const Filter& filter, int input_height, std::size_t row_bytes, std::size_t band_bytes) {
+    const int height = filter.output_shape().height;
+    const int least = filter.band_rows();
+    const int rows =
+        least * static_cast<int>(std::clamp<std::size_t>(band_bytes / (row_bytes * least), 1, height / least + 1));
+    std::vector<Band> bands;
+    for (int top = 0, end = 0; top < height; top += rows) {
+        const Rows output{top, std::min(rows, height - top)};
+        const Rows needed = filter.input_rows(output);
+        const int first = std::min(needed.first, end);
+        end = output.end() == height ? input_height : std::max(end, needed.end());
+        bands.push_back({output, {first, end - first}});
+    }
+    for (std::size_t index = bands.size() - 1; index-- > 0;) {
+        Rows& input = bands[index].input;
+        const int first = std::min(input.first, bands[index + 1].input.first);
+        input = {first, input.end() - first};
+    }
+    return bands;
+}
+
+/// Two buffers that bands use in turn.
+class BandBuffers {
+public:
+    BandBuffers(Shape shape, const std::vector<Band>& bands, Rows Band::*part) : bands_(bands), part_(part) {
+        shape.height = (std::ranges::max(bands, {}, [&](const Band& band) { return (band.*part).count; }).*part).count;
+        for (std::size_t turn = 0; turn < std::min<std::size_t>(2, bands.size()); ++turn) {
+            images_.at(turn) = Image(shape);
+        }
+    }
+
+    ImageView operator[](std::size_t band) {
+        return rows_of(images_.at(band % 2).view(), {0, (bands_[band].*part_).count});
+    }
+
+private:
+    const std::vector<Band>& bands_;
+    Rows Band::*part_;
+    std::array<Image, 2> images_;
+};
+
+}  // namespace
+
+void StreamTimes::add(const StreamTimes& more) {
+    read_ms += more.read_ms;
+    write_ms += more.write_ms;
+    for (const auto part :
+         {&Report::total_ms, &Report::build_ms, &Report::upload_ms, &Report::kernel_ms, &Report::download_ms}) {
+        filter.*part += more.filter.*part;
+    }
+    filter.backend = more.filter.backend;
+    filter.threads = std::max(filter.threads, more.filter.threads);
+}
+
+StreamTimes stream(Reader* reader, const Filter& filter, const std::function<void(ConstImageView)>& write, int threads,
+                   std::size_t band_bytes) {
+    const Shape input_shape = reader != nullptr ? reader->header.shape : Shape{1, 1};
+    const std::vector<Band> bands = plan_bands(
+        filter, input_shape.height, std::max(input_shape.row_bytes(), filter.output_shape().row_bytes()), band_bytes);
+    BandBuffers inputs(input_shape, bands, &Band::input);
+    BandBuffers outputs(filter.output_shape(), bands, &Band::output);
+    StreamTimes times, filtering;
+
+    const auto read_band = [&](std::size_t index) {
+        const Stopwatch stopwatch;
+        const Rows rows = bands[index].input;
+        const int kept = index == 0 ? 0 : bands[index - 1].input.end() - rows.first;
+        if (kept > 0) {
+            copy_rows(rows_of(inputs[index - 1], {rows.first - bands[index - 1].input.first, kept}), inputs[index]);
+        }
+        reader->read(rows_of(inputs[index], {kept, rows.count - kept}));
+        times.read_ms += stopwatch.milliseconds();
+    };
+    const auto filter_band = [&](std::size_t index) {
+        filtering.add({.filter = filter.run_band(inputs[index], bands[index].input.first, outputs[index],
+                                                 bands[index].output.first)});
+    };
+    const auto write_band = [&](std::size_t index) {
+        const Stopwatch stopwatch;
+        write(outputs[index]);
+        times.write_ms += stopwatch.milliseconds();
+    };
+
+    // The codecs come first: they cannot be split, whereas a thread that is done can help with the filter.
+    for (std::size_t turn = 0; turn < bands.size() + 2; ++turn) {
+        parallel_for(3, bands.size() == 1 ? 1 : threads, [&](int task) {
+            if (task == 0 && reader != nullptr && turn < bands.size()) {
+                read_band(turn);
+            } else if (task == 1 && turn >= 2) {
+                write_band(turn - 2);
+            } else if (task == 2 && turn >= 1 && turn <= bands.size()) {
+                filter_band(turn - 1);
+            }
+        });
+    }
+    times.add(filtering);
+    return times;
+}
+
+}  // namespace halation::io

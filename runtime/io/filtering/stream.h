@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "halation/filter.h"
+#include "io/formats/codec.h"
+
+namespace halation::io {
+
+/// Milliseconds that each part was busy. They overlap.
+struct StreamTimes {
+    double read_ms = 0;
+    double write_ms = 0;
+    Report filter = {};
+
+    void add(const StreamTimes& more);
+};
+
+/// Decodes, filters and encodes in bands: while one is filtered, the next is read and the one before is written.
+/// `reader` is null where the filter reads no image.
+StreamTimes stream(Reader* reader, const Filter& filter, const std::function<void(ConstImageView)>& write, int threads,
+                   std::size_t band_bytes);
+
+}  // namespace halation::io

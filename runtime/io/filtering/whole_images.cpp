@@ -1,0 +1,84 @@
+// Reading and writing images that are in memory as a whole.
+#include <fmt/core.h>
+
+#include "core/views.h"
+#include "halation/error.h"
+#include "io/bytes.h"
+#include "io/filtering/page_run.h"
+
+namespace halation::io {
+namespace {
+
+void write_to(const Target& target, std::span<const ConstImageView> pages, const Metadata& metadata,
+              const FileOptions& options) {
+    if (pages.empty() || (pages.size() > 1 && !facts_of(target.format).holds_pages)) {
+        throw Error(Error::Kind::usage, fmt::format("{}: {} cannot hold {} pages", target.name(),
+                                                    facts_of(target.format).name, pages.size()));
+    }
+    Encoding encoding = encoding_of(options);
+    encoding.pages = static_cast<int>(pages.size());
+    if ((pages.size() > 1 || options.all_pages) && !contains(encoding.axes, "n")) {
+        encoding.axes = fmt::format("n{}", encoding.axes.empty() ? "yx" : encoding.axes);
+    }
+    OutputFile file(target.path);
+    const std::unique_ptr<Writer> writer = open_writer(file, target.format, encoding);
+    Notes notes;
+    for (const ConstImageView& page : pages) {
+        check_view(page, page.shape, "image");
+        Header header;
+        header.set_picture(page.shape);
+        header.colours = page.shape.channels > 4 ? 0 : header.colours;
+        if (&page == pages.data() && !options.strip) {
+            header.annotations = Annotations::of(metadata);
+            remove_previews(header.annotations);
+        }
+        check_page(header, target.format, target.name());
+        writer->start_page(header);
+        writer->write(page);
+        writer->end_page();
+        notes.add_left_out(header.annotations);
+    }
+    writer->finish();
+    file.commit();
+    notes.send(options, target.name());
+}
+
+}  // namespace
+
+std::vector<ImageFile> read_pages(const std::filesystem::path& path, const FileOptions& options) {
+    const std::unique_ptr<Source> source = open_source(path, decoding_of(options));
+    std::vector<ImageFile> pages;
+    Notes notes;
+    for (int index = options.page.value_or(0); pages.empty() || (!options.page && source->has_page(index)); ++index) {
+        naming_page(*source, index, [&] {
+            const std::unique_ptr<Reader> reader = source->page(index);
+            pages.push_back({Image(reader->header.shape), reader->header.annotations.metadata()});
+            reader->read(pages.back().image.view());
+            notes.add(source->file.name(), reader->notes);
+            notes.add(source->file.name(),
+                      reader->has_unread_pictures ? "it holds further pictures, which cannot be read" : "");
+        });
+    }
+    notes.add(source->file.name(), source->notes);
+    notes.send(options, "");
+    return pages;
+}
+
+void write_pages(const std::filesystem::path& path, std::span<const ConstImageView> pages, const Metadata& metadata,
+                 const FileOptions& options) {
+    write_to(Target::of(path, options), pages, metadata, options);
+}
+
+ImageFile read(const std::filesystem::path& path) {
+    return std::move(read_pages(path, {.page = 0}).front());
+}
+
+void write(const std::filesystem::path& path, ConstImageView image, const Metadata& metadata,
+           const WriteOptions& options) {
+    write_to(options.format ? Target{path, "", *options.format} : Target::of(path, {}), {&image, 1}, metadata,
+             {.filter = {.threads = std::max(0, options.threads)},
+              .quality = options.quality,
+              .compression = options.compression});
+}
+
+}  // namespace halation::io

@@ -1,0 +1,189 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "halation/io.h"
+#include "io/files.h"
+#include "io/metadata/annotations.h"
+
+/// A source gives a reader for each page of a file. Readers and writers work a band of rows at a time, from the top,
+/// so that memory follows an image's width.
+/// The C libraries report errors through callbacks, which throw; their frames have unwind tables and own nothing.
+namespace halation::io {
+
+struct Header {
+    Shape shape;
+    Annotations annotations = {};
+    /// How many of the channels are the picture's: 1 for grey, 3 for RGB, or 0 where the file does not say.
+    int colours = 0;
+    /// The last channel is straight alpha. Other channels beside the colours are plain data.
+    bool has_alpha = false;
+    /// How a TIFF described and laid out its channels, so that another can do the same.
+    std::vector<double> extra_samples = {};
+    bool is_planar = false;
+
+    /// Grey or RGB, with alpha as the last of 2 or 4 channels.
+    void set_picture(const Shape& picture);
+};
+
+class Reader {
+public:
+    explicit Reader(InputFile& input) : file(input) {}
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    virtual ~Reader() = default;
+
+    /// Fills packed `rows` with the next rows. The call that reads the last row also checks the rest of the page.
+    void read(ImageView rows);
+
+    InputFile& file;
+    Header header;
+    /// As EXIF and TIFF number it. Always 1 in what a source returns.
+    int orientation = 1;
+    /// What the user should know, and whether the file holds pictures that are no pages of its source. Both are
+    /// complete once the last row is read.
+    std::vector<std::string> notes;
+    bool has_unread_pictures = false;
+
+protected:
+    virtual void read_rows(ImageView rows, int top) = 0;
+    virtual void finish() {}
+
+private:
+    int next_row_ = 0;
+};
+
+/// It must outlive its readers.
+class Source {
+public:
+    explicit Source(InputFile input) : file(std::move(input)) {}
+    Source(const Source&) = delete;
+    Source& operator=(const Source&) = delete;
+    virtual ~Source() = default;
+
+    /// Pages are asked for in rising order, and unless they are independent, only when the one before has been read.
+    [[nodiscard]] virtual bool has_page(int index) { return index < page_count.value_or(0); }
+    /// Upright. Throws if there is no such page.
+    [[nodiscard]] std::unique_ptr<Reader> page(int index);
+
+    InputFile file;
+    Format format = Format::png;
+    /// Nothing where only reading on can tell.
+    std::optional<int> page_count = 1;
+    /// Several readers may work at once.
+    bool has_independent_pages = false;
+    /// What follows the last page may be a damaged one.
+    bool ends_in_unread_data = false;
+    std::vector<std::string> notes;
+
+protected:
+    virtual std::unique_ptr<Reader> open_page(int index) = 0;
+};
+
+/// The source of a format that has one page. The reader's `open` reads the header.
+template <typename OnlyReader>
+class OnePage final : public Source {
+public:
+    using Source::Source;
+
+private:
+    std::unique_ptr<Reader> open_page(int /*index*/) override {
+        auto reader = std::make_unique<OnlyReader>(file);
+        reader->open();
+        return reader;
+    }
+};
+
+struct Decoding {
+    std::string axes = {};
+    bool keeps_f64 = false;
+};
+
+struct Encoding {
+    int quality = 90;
+    std::optional<int> compression = {};
+    bool lossless = false;
+    bool progressive = false;
+    int threads = 1;
+    /// For NPY: the axes, if they are not the usual ones, and the length of the axis n if that is not the first.
+    std::string axes = {};
+    int pages = 1;
+};
+
+class Writer {
+public:
+    explicit Writer(OutputFile& output) : file(output) {}
+    Writer(const Writer&) = delete;
+    Writer& operator=(const Writer&) = delete;
+    virtual ~Writer() = default;
+
+    /// Takes out of the annotations what it stores. The header has passed `check_page`.
+    virtual void start_page(Header& header) = 0;
+    virtual void write(ConstImageView rows) = 0;
+    virtual void end_page() {}
+    virtual void finish() {}
+
+    /// For a whole page after the first: does now, on any thread, what needs no order, and returns the rest of the
+    /// writing. The arguments must live until that has been called.
+    [[nodiscard]] virtual std::function<void()> prepare_page(Header& header, ConstImageView page);
+
+    OutputFile& file;
+};
+
+/// What a format can hold.
+struct FormatFacts {
+    std::string_view name;
+    std::vector<std::string_view> extensions;
+    std::vector<SampleType> types = {};  ///< Empty for all.
+    std::vector<int> channels = {};      ///< Empty for any number. An even number of these ends with alpha.
+    bool holds_pages = false;
+
+    [[nodiscard]] bool holds(SampleType type) const;
+    [[nodiscard]] bool holds_channels(int count) const;
+};
+
+[[nodiscard]] const FormatFacts& facts_of(Format format);
+[[nodiscard]] std::optional<Format> format_by_content(const InputFile& file);
+/// In lower case and without its dot.
+[[nodiscard]] std::string plain_extension(std::string_view extension);
+/// In any case, with or without the dot.
+[[nodiscard]] std::optional<Format> find_format(std::string_view extension);
+/// The same, but throws a usage error that calls it `what`.
+[[nodiscard]] Format format_by_extension(std::string_view extension, std::string_view what);
+
+/// Recognises the format by content.
+[[nodiscard]] std::unique_ptr<Source> open_source(InputFile file, const Decoding& decoding = {});
+/// The same, and takes the frames of a pipe as they arrive.
+[[nodiscard]] std::unique_ptr<Source> open_source(const std::filesystem::path& path, const Decoding& decoding = {});
+/// `file` must outlive the writer.
+[[nodiscard]] std::unique_ptr<Writer> open_writer(OutputFile& file, Format format, const Encoding& encoding);
+/// Throws when the format cannot hold the page's type or channels, and drops a profile that does not fit them.
+void check_page(Header& header, Format format, std::string_view file_name);
+
+/// Throws a usage error unless they are y and x, and perhaps c and n, each once.
+void check_axes(std::string_view axes);
+/// The numbers of a 1-D or 2-D array, at full precision and of any numeric type.
+[[nodiscard]] Kernel read_npy_kernel(InputFile file);
+
+/// Holds the whole image, unless it is upright already.
+std::unique_ptr<Reader> turn_upright(std::unique_ptr<Reader> stored);
+
+std::unique_ptr<Source> open_png(InputFile file, const Decoding& decoding);
+std::unique_ptr<Source> open_jpeg(InputFile file, const Decoding& decoding);
+std::unique_ptr<Source> open_tiff(InputFile file, const Decoding& decoding);
+std::unique_ptr<Source> open_pnm(InputFile file, const Decoding& decoding);
+std::unique_ptr<Source> open_npy(InputFile file, const Decoding& decoding);
+std::unique_ptr<Source> open_webp(InputFile file, const Decoding& decoding);
+
+std::unique_ptr<Writer> start_png(OutputFile& file, const Encoding& encoding);
+std::unique_ptr<Writer> start_jpeg(OutputFile& file, const Encoding& encoding);
+std::unique_ptr<Writer> start_tiff(OutputFile& file, const Encoding& encoding);
+std::unique_ptr<Writer> start_pnm(OutputFile& file, const Encoding& encoding);
+std::unique_ptr<Writer> start_npy(OutputFile& file, const Encoding& encoding);
+std::unique_ptr<Writer> start_webp(OutputFile& file, const Encoding& encoding);
+
+}  // namespace halation::io

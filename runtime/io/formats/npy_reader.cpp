@@ -1,0 +1,249 @@
+// NumPy's array files: a header in Python's notation, and then the items, in C or Fortran order.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <cmath>
+
+#include "core/limits.h"
+#include "core/views.h"
+#include "core/words.h"
+#include "io/bytes.h"
+#include "io/formats/codec.h"
+#include "io/formats/npy_layout.h"
+#include "io/numbers.h"
+
+namespace halation::io {
+namespace {
+
+struct Array {
+    NumberKind kind;
+    bool is_big_endian = false;
+    bool is_fortran_order = false;
+    std::vector<std::int64_t> sides;
+    std::uint64_t start = 0;
+
+    /// Leaves the items little-endian.
+    void read(const InputFile& file, std::size_t first, std::size_t count, void* items) const {
+        file.read_at(start + first * kind.bytes, items, count * kind.bytes);
+        swap_bytes(items, count * kind.bytes, is_big_endian ? kind.bytes : 1);
+    }
+};
+
+/// The text of one value in Python's notation for a dictionary, up to the first of `ends`.
+std::string_view value_of(const InputFile& file, std::string_view dictionary, std::string_view key,
+                          std::string_view ends) {
+    const std::size_t colon = dictionary.find(':', dictionary.find(key));
+    if (colon == std::string_view::npos) {
+        file.fail(fmt::format("damaged NPY: the header has no {}", key));
+    }
+    const std::string_view rest = dictionary.substr(colon + 1);
+    return trimmed(rest.substr(0, rest.find_first_of(ends)));
+}
+
+Array read_array_header(InputFile& file) {
+    std::array<std::uint8_t, 8> start{};
+    file.read(start.data(), start.size());
+    std::uint32_t length = 0;
+    file.read(&length, start[6] == 1 ? 2 : 4);
+    if (start[6] < 1 || start[6] > 3 || length > 1 << 16) {
+        file.fail("damaged NPY: the version or the header's length is wrong");
+    }
+    std::string dictionary(length, '\0');
+    file.read(dictionary.data(), length);
+
+    Array array;
+    const std::string_view type = value_of(file, dictionary, "descr", ",}");
+    if (type.size() == 5 && contains("<>|=", type.substr(1, 1))) {
+        array.kind = {type[2], static_cast<std::size_t>(type[3] - '0')};
+    }
+    if (type.size() != 5 || array.kind.letter != type[2] || !array.kind.is_readable()) {
+        file.fail(fmt::format("an array of type {} does not hold booleans, integers or floats of up to 64 bits",
+                              in_quotes(type)));
+    }
+    array.start = file.position();
+    array.is_big_endian = type[1] == '>';
+    array.is_fortran_order = value_of(file, dictionary, "fortran_order", ",}") == "True";
+    for (const std::string_view side : split(value_of(file, dictionary, "shape", ")"), "(,L ")) {
+        if (side.size() > 15 || side.find_first_not_of("0123456789") != std::string_view::npos) {
+            file.fail("damaged NPY: the shape is not a list of whole numbers");
+        }
+        if (!side.empty()) {
+            array.sides.push_back(std::stoll(std::string(side)));
+        }
+    }
+    return array;
+}
+
+/// The axes that the user named, or those of a plain image.
+std::string axes_of(const InputFile& file, const Array& array, const std::string& named) {
+    const std::size_t count = array.sides.size();
+    const std::string shape = fmt::format("({})", fmt::join(array.sides, ", "));
+    if (count < 2 || count > 4) {
+        file.fail(fmt::format("an image has 2 to 4 dimensions, but this array has the shape {}", shape));
+    }
+    if (!named.empty() && named.size() != count) {
+        file.fail(fmt::format("--axes {} names {} axes, but the array has the shape {}", named, named.size(), shape));
+    }
+    if (named.empty() && (count == 4 || (count == 3 && array.sides[2] > 4))) {
+        file.fail(fmt::format("the shape {} does not show which axes are channels (c) or pages (n); give --axes {}",
+                              shape, count == 4 ? "nyxc or --axes ncyx" : "yxc, --axes cyx or --axes nyx"));
+    }
+    return named.empty() ? std::string("yxc", count) : named;
+}
+
+/// Looks through an array of 64-bit integers for the narrowest type that holds its values.
+SampleType narrowest_type(const InputFile& file, const Array& array, std::size_t count) {
+    double least = 0, most = 0;
+    bool fits_doubles = true;
+    std::vector<std::uint64_t> items;
+    for (std::size_t first = 0; first < count; first += items.size()) {
+        items.resize(std::min<std::size_t>(count - first, 1 << 15));
+        array.read(file, first, items.size(), items.data());
+        for (const std::uint64_t item : items) {
+            const bool is_negative = array.kind.letter == 'i' && item >> 63U != 0;
+            const std::uint64_t size = is_negative ? 0 - item : item;
+            fits_doubles &= size <= std::uint64_t{1} << 53U;
+            (is_negative ? least : most) =
+                is_negative ? std::min(least, -static_cast<double>(size)) : std::max(most, static_cast<double>(size));
+        }
+    }
+    for (const NumberKind kind : {NumberKind{'u', 1}, {'u', 2}, {'i', 2}, {'i', 4}, {'u', 4}, doubles}) {
+        const double values = std::ldexp(1, static_cast<int>(8 * kind.bytes));
+        const double lowest = kind.letter == 'u' ? 0 : -values / 2;
+        const std::optional<SampleType> type = type_of(kind);
+        if (type && fits_doubles && least >= lowest && most < lowest + values) {
+            return *type;
+        }
+    }
+    file.fail(fmt::format("no sample type holds integers from {:.0f} to {:.0f} exactly; convert them with astype()",
+                          least, most));
+}
+
+class NpySource final : public Source {
+public:
+    NpySource(InputFile input, const Decoding& decoding)
+        : Source(std::move(input)),
+          array_(read_array_header(file)),
+          layout_(axes_of(file, array_, decoding.axes), array_.sides, array_.is_fortran_order) {
+        file.check_size(layout_.x.length, layout_.y.length, layout_.c.length);
+        if (layout_.n.length < 1 || layout_.n.length > std::numeric_limits<int>::max()) {
+            file.fail(fmt::format("an array of {} pages is empty or past the limit of 2^31 - 1", layout_.n.length));
+        }
+        file.require_bytes(static_cast<double>(array_.start) +
+                           static_cast<double>(layout_.page_items()) *
+                               static_cast<double>(layout_.n.length * array_.kind.bytes));
+        const std::size_t count = layout_.page_items() * layout_.n.length;
+        page_count = static_cast<int>(layout_.n.length);
+        has_independent_pages = true;
+        has_further_arrays_ = file.peek(array_.start + count * array_.kind.bytes, 6) == "\x93NUMPY";
+        if (const std::optional<SampleType> type = reading_type(array_.kind, decoding.keeps_f64)) {
+            type_ = *type;
+        } else if (array_.kind.bytes == 8 && array_.kind != doubles) {
+            type_ = narrowest_type(file, array_, count);
+            notes.push_back(fmt::format("{} samples were read as {}, which holds their values", array_.kind.name(),
+                                        halation::name_of(type_)));
+        } else {
+            file.fail(fmt::format("{} samples are not supported", array_.kind.name()));
+        }
+        if (array_.kind == doubles && type_ == SampleType::f32) {
+            notes.emplace_back(narrowed_doubles_note);
+        }
+        if (!layout_.has_packed_rows() && layout_.x.step != 1) {
+            whole_.resize(count * array_.kind.bytes);
+            array_.read(file, 0, count, whole_.data());
+        }
+    }
+
+private:
+    class Page final : public Reader {
+    public:
+        Page(NpySource& source, int index) : Reader(source.file), source_(source), index_(index) {
+            const NpyLayout& layout = source.layout_;
+            header.shape = {static_cast<int>(layout.x.length), static_cast<int>(layout.y.length),
+                            static_cast<int>(layout.c.length), source.type_};
+            has_unread_pictures = source.has_further_arrays_;
+        }
+
+    private:
+        void read_rows(ImageView rows, int top) override {
+            const NumberKind kind = source_.array_.kind;
+            const NpyLayout& layout = source_.layout_;
+            const std::size_t count = layout.x.length * layout.c.length;
+            const bool is_ours = kind == kind_of(header.shape.type);
+            if (is_ours && layout.has_packed_rows() && layout.y.step == count) {
+                source_.array_.read(file, layout.row_start(index_, top), count * rows.shape.height, rows.data);
+                return;
+            }
+            std::vector<std::byte> items(is_ours ? 0 : count * kind.bytes);
+            std::vector<double> values(is_ours ? 0 : count);
+            for (int y = 0; y < rows.shape.height; ++y) {
+                source_.gather_row(layout.row_start(index_, top + y), is_ours ? row_of(rows, y) : items.data());
+                to_doubles(kind, items.data(), values);
+                from_doubles(values, header.shape.type, row_of(rows, y));
+            }
+        }
+
+        const NpySource& source_;
+        int index_;
+    };
+
+    std::unique_ptr<Reader> open_page(int index) override { return std::make_unique<Page>(*this, index); }
+
+    /// Interleaves the items of the row that starts at item `first`.
+    void gather_row(std::size_t first, std::byte* items) const {
+        const std::size_t size = array_.kind.bytes, width = layout_.x.length, channels = layout_.c.length;
+        if (layout_.has_packed_rows()) {
+            array_.read(file, first, width * channels, items);
+            return;
+        }
+        std::vector<std::byte> line(whole_.empty() ? width * size : 0);
+        for (std::size_t channel = 0; channel < channels; ++channel, first += layout_.c.step) {
+            if (whole_.empty()) {
+                array_.read(file, first, width, line.data());
+            }
+            copy_strided(whole_.empty() ? line.data() : &whole_[first * size], layout_.x.step, items + channel * size,
+                         channels, width, size);
+        }
+    }
+
+    Array array_;
+    NpyLayout layout_;
+    SampleType type_ = SampleType::u8;
+    bool has_further_arrays_ = false;
+    std::vector<std::byte> whole_;  ///< Only where a row's items lie scattered over the file.
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_npy(InputFile file, const Decoding& decoding) {
+    return std::make_unique<NpySource>(std::move(file), decoding);
+}
+
+Kernel read_npy_kernel(InputFile file) {
+    const Array array = read_array_header(file);
+    if (array.sides.empty() || array.sides.size() > 2) {
+        file.fail(fmt::format("a kernel is a 2-D array, but this one is {}-D", array.sides.size()));
+    }
+    const std::int64_t width = array.sides.back();
+    const std::int64_t height = array.sides.size() == 1 ? 1 : array.sides.front();
+    if (std::min(width, height) < 1 || std::max(width, height) > max_kernel_side) {
+        file.fail(
+            fmt::format("a kernel of {}x{} is empty or past the limit of {} a side", width, height, max_kernel_side));
+    }
+    std::vector<std::byte> items(width * height * array.kind.bytes);
+    std::vector<double> values(width * height);
+    array.read(file, 0, values.size(), items.data());
+    to_doubles(array.kind, items.data(), values);
+    Kernel kernel{static_cast<int>(width), static_cast<int>(height), {}};
+    for (std::int64_t cell = 0; cell < width * height; ++cell) {
+        const std::int64_t stored = array.is_fortran_order ? cell % width * height + cell / width : cell;
+        if (!std::isfinite(kernel.weights.emplace_back(values[stored]))) {
+            file.fail(fmt::format("row {}, column {}: {} is not a finite number", cell / width + 1, cell % width + 1,
+                                  kernel.weights.back()));
+        }
+    }
+    return kernel;
+}
+
+}  // namespace halation::io

@@ -1,0 +1,218 @@
+#include "io/formats/png_chunks.h"
+
+#include <fmt/core.h>
+#include <isa-l/crc.h>
+
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "core/words.h"
+#include "io/bytes.h"
+#include "io/metadata/blocks.h"
+
+namespace halation::io {
+namespace {
+
+/// No chunk is read, and none inflated, to more than this.
+constexpr std::size_t longest_chunk = 1 << 26;
+constexpr std::string_view xmp_keyword = "XML:com.adobe.xmp";
+constexpr std::string_view raw_profile_keyword = "Raw profile type ";
+constexpr double metres_per_inch = 0.0254;
+
+std::uint32_t crc_of(std::string_view name, std::string_view data) {
+    const auto add = [](std::uint32_t crc, std::string_view bytes) {
+        return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    };
+    return add(add(0, name), data);
+}
+
+/// Takes the bytes up to the next NUL, and that NUL.
+std::string_view take_string(std::string_view& bytes) {
+    const std::string_view text = bytes.substr(0, bytes.find('\0'));
+    bytes = slice(bytes, text.size() + 1);
+    return text;
+}
+
+std::string utf8_of_latin1(std::string_view latin1) {
+    std::string text;
+    for (const unsigned char letter : latin1) {
+        text +=
+            letter < 0x80 ? integer_bytes(letter, 1) : integer_bytes(0xC080U | letter >> 6U << 8U | (letter & 63U), 2);
+    }
+    return text;
+}
+
+std::optional<Text> text_in(const PngChunk& chunk) {
+    std::string_view rest = chunk.data;
+    const std::string keyword = utf8_of_latin1(take_string(rest));
+    const bool is_utf8 = chunk.name == "iTXt";
+    const bool is_deflated = chunk.name == "zTXt" || (is_utf8 && integer_at(rest, 0, 1) != 0);
+    rest = slice(rest, is_utf8 ? 2 : is_deflated ? 1 : 0);
+    if (is_utf8) {
+        take_string(rest);  // The language.
+        take_string(rest);  // The keyword in that language.
+    }
+    const std::optional<std::string> value = is_deflated ? inflated(rest, longest_chunk) : std::string(rest);
+    return value ? std::optional(Text{keyword, is_utf8 ? *value : utf8_of_latin1(*value), chunk}) : std::nullopt;
+}
+
+void set_exif(Annotations& annotations, std::string_view block) {
+    block = slice(block, block.starts_with("Exif") ? 6 : 0);
+    if (!block.starts_with("II") && !block.starts_with("MM")) {
+        annotations.left_out.emplace_back("damaged EXIF");
+    } else if (annotations.exif.empty()) {
+        annotations.exif = block;
+    }
+}
+
+/// ImageMagick and GIMP store metadata, thumbnails included, as text: a name, a length, and lines of hex digits.
+/// Returns whether it was of a known kind.
+bool read_raw_profile(const Text& text, Annotations& annotations) {
+    std::vector<std::string_view> words = split(text.value, " \n");
+    std::erase(words, "");
+    std::string bytes;
+    for (std::size_t word = 2; word < words.size(); ++word) {
+        for (std::size_t at = 0; at + 1 < words[word].size(); at += 2) {
+            unsigned value = 0;
+            std::from_chars(&words[word][at], &words[word][at] + 2, value, 16);
+            bytes += static_cast<char>(value);
+        }
+    }
+    const std::string kind = lower_case(slice(text.keyword, raw_profile_keyword.size()));
+    if (kind == "exif" || (kind == "app1" && bytes.starts_with("Exif"))) {
+        set_exif(annotations, bytes);
+    } else if (kind == "xmp") {
+        annotations.xmp = bytes;
+    } else if (bytes.starts_with("8BIM")) {
+        read_photoshop_resources(annotations, bytes);
+    } else if (kind == "iptc") {
+        annotations.iptc = bytes;
+    } else {
+        return embeds_picture(bytes);
+    }
+    return true;
+}
+
+std::string raw_profile(std::string_view kind, std::string_view bytes) {
+    std::string text = fmt::format("{}{}{}\n{}\n{:8}", raw_profile_keyword, kind, '\0', kind, bytes.size());
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+        text += fmt::format("{}{:02x}", at % 36 == 0 ? "\n" : "", static_cast<unsigned char>(bytes[at]));
+    }
+    return text + '\n';
+}
+
+/// Returns false if the chunk cannot be carried.
+bool read_chunk(const PngChunk& chunk, bool keeps_samples, Annotations& annotations) {
+    const auto is_among = [&](std::string_view chunk_names) { return contains(chunk_names, chunk.name); };
+    std::string_view data = chunk.data;
+    if (chunk.name == "iCCP") {
+        take_string(data);
+        annotations.icc_profile = inflated(slice(data, 1), longest_chunk).value_or("");
+        return !annotations.icc_profile.empty();
+    }
+    if (chunk.name == "eXIf") {
+        set_exif(annotations, data);
+    } else if (chunk.name == "pHYs") {
+        const bool is_metric = integer_at(data, 8, 1) == 1;
+        const double scale = is_metric ? metres_per_inch : 1;
+        annotations.density = Density::of(integer_at(data, 0, 4) * scale, integer_at(data, 4, 4) * scale,
+                                          is_metric ? Density::Unit::inch : Density::Unit::none);
+    } else if (is_among("tEXt zTXt iTXt")) {
+        const std::optional<Text> text = text_in(chunk);
+        if (text && text->keyword == xmp_keyword) {
+            annotations.xmp = text->value;
+        } else if (text && !(text->keyword.starts_with(raw_profile_keyword) && read_raw_profile(*text, annotations))) {
+            annotations.texts.push_back(*text);
+        }
+        return text.has_value();
+    } else if (is_among("gAMA cHRM sRGB cICP mDCV cLLI tIME oFFs sCAL sTER") ||
+               (keeps_samples && is_among("bKGD sBIT pCAL")) ||
+               // A last letter in lower case says that the chunk does not depend on the pixels.
+               (chunk.name[3] >= 'a' && !embeds_picture(data))) {
+        annotations.png_chunks.push_back(chunk);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+}  // namespace
+
+bool read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations) {
+    constexpr std::size_t signature = 8, framing = 12;
+    std::uint64_t frames = 0;
+    bool picture_is_a_frame = false, has_seen_pixels = false;
+    std::size_t text_bytes = 0;
+    std::uint64_t at = signature;
+    for (std::string head; !head.ends_with("IEND") && (head = file.peek(at, 8)).size() == 8;) {
+        const std::size_t size = integer_at(head, 0, 4), start = at + 8;
+        const std::string name = head.substr(4);
+        at += size + framing;
+        has_seen_pixels |= name == "IDAT";
+        picture_is_a_frame |= name == "fcTL" && !has_seen_pixels;
+        frames += name == "fcTL" ? 1 : 0;
+        const bool is_ancillary =
+            std::ranges::all_of(name, [](char c) { return c >= 'A' && c <= 'z'; }) && name[0] >= 'a';
+        if (!is_ancillary || contains("tRNS acTL fcTL fdAT", name)) {
+            continue;
+        }
+        const PngChunk chunk{name, file.peek(start, size <= longest_chunk ? size : 0)};
+        const std::size_t texts = annotations.texts.size();
+        if (crc_of(name, chunk.data) != integer_at(file.peek(start + size, 4), 0, 4)) {
+            annotations.left_out.push_back("damaged " + name + " chunk");
+        } else if (text_bytes > longest_chunk || !read_chunk(chunk, keeps_samples, annotations)) {
+            annotations.left_out.push_back(name == "iCCP" ? "damaged ICC profile" : name + " chunk");
+        }
+        text_bytes += annotations.texts.size() > texts ? annotations.texts.back().value.size() : 0;
+    }
+    return frames > (picture_is_a_frame ? 1 : 0) || file.peek(at, 4) == "\x89PNG";
+}
+
+void write_png_chunks(OutputFile& file, Annotations& annotations) {
+    const auto write_text = [&](std::string_view keyword, const std::string& utf8) {
+        // After the keyword's NUL: not deflated, no method, no language and no translated keyword.
+        write_png_chunk(file, "iTXt", std::string(keyword) + std::string(5, '\0') + utf8);
+    };
+    if (const std::string profile = std::exchange(annotations.icc_profile, {}); !profile.empty()) {
+        write_png_chunk(file, "iCCP", "ICC profile" + std::string(2, '\0') + deflated(profile, 6));
+    }
+    for (const PngChunk& chunk : std::exchange(annotations.png_chunks, {})) {
+        write_png_chunk(file, chunk.name, chunk.data);
+    }
+    // Without a unit the chunk gives only the pixels' proportions, and not a TIFF's calibration.
+    if (const std::optional<Density> density = annotations.density;
+        density && (density->unit != Density::Unit::none || annotations.source != Format::tiff)) {
+        const bool has_unit = density->unit != Density::Unit::none;
+        const auto count = [&](double pixels) {
+            return integer_bytes(std::lround(std::clamp(pixels / (has_unit ? metres_per_inch : 1), 1.0, 2e9)), 4);
+        };
+        write_png_chunk(file, "pHYs",
+                        count(density->per_inch().x) + count(density->per_inch().y) + (has_unit ? '\1' : '\0'));
+        annotations.density.reset();
+    }
+    if (!annotations.exif.empty()) {
+        write_png_chunk(file, "eXIf", std::exchange(annotations.exif, {}));
+    }
+    if (!annotations.xmp.empty()) {
+        write_text(xmp_keyword, std::exchange(annotations.xmp, {}));
+    }
+    if (const std::string resources = take_photoshop_resources(annotations); !resources.empty()) {
+        write_png_chunk(file, "tEXt", raw_profile("iptc", resources));
+    }
+    for (const Text& text : std::exchange(annotations.texts, {})) {
+        if (text.chunk) {
+            write_png_chunk(file, text.chunk->name, text.chunk->data);
+        } else {
+            write_text(text.keyword, text.value.substr(0, text.value.find_last_not_of('\0') + 1));
+        }
+    }
+}
+
+void write_png_chunk(OutputFile& file, std::string_view name, std::string_view data) {
+    file.write(integer_bytes(data.size(), 4) + std::string(name));
+    file.write(data);
+    file.write(integer_bytes(crc_of(name, data), 4));
+}
+
+}  // namespace halation::io

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "io/formats/codec.h"
+#include "io/formats/colour.h"
+#include "io/formats/tiff_handle.h"
+#include "io/numbers.h"
+
+namespace halation::io {
+
+/// What a TIFF's tags say about its samples, and how they become ours.
+class TiffPixels {
+public:
+    /// Fills in the reader's header, which has its annotations already, and adds notes. With `shows_intensities`, a
+    /// colour map or min-is-white only says how to display the samples.
+    TiffPixels(const TiffHandle& tiff, const Directory& directory, bool shows_intensities, bool keeps_f64,
+               Reader& reader);
+
+    /// Whether stored samples are ours as they are.
+    [[nodiscard]] bool is_plain() const;
+    /// The stored bytes of a sample of that value, or of 0 if there is none such.
+    [[nodiscard]] std::string stored_sample(double value) const;
+    /// Makes one of our rows from that row of each plane.
+    void convert(std::span<const std::uint8_t* const> planes, std::byte* row);
+
+private:
+    enum class Model { as_stored, min_is_white, palette, cmyk, lab, unsigned_lab };
+
+    void choose_model(const TiffHandle& tiff, bool shows_intensities, const Directory& directory, Reader& reader);
+    void describe_extra_samples(const TiffHandle& tiff, Reader& reader);
+    void unpack(std::span<const std::uint8_t* const> planes);
+    void convert_with_profile();
+
+    int bits_;
+    int stored_channels_;
+    int stored_colours_ = 1;
+    NumberKind kind_;  ///< Samples of odd sizes count as the next larger.
+    Model model_ = Model::as_stored;
+    bool is_premultiplied_ = false;
+    Shape shape_;
+    int colours_ = 1;
+    double stored_white_ = 1, white_ = 1;
+    std::vector<double> palette_;  ///< All reds, all greens, all blues, from 0 to 255.
+    std::optional<ColourConverter> converter_;
+    std::vector<double> stored_, converted_;
+    std::vector<std::uint16_t> rgb_;
+};
+
+}  // namespace halation::io

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "halation/io.h"
+#include "io/metadata/tags.h"
+
+namespace halation::io {
+
+/// Pixels to a unit of length. Without a unit it gives the pixels' proportions, or ImageJ's calibration.
+struct Density {
+    enum class Unit { none, inch, centimetre };
+
+    double x = 1;
+    double y = 1;
+    Unit unit = Unit::none;
+
+    /// Nothing where the numbers say nothing.
+    [[nodiscard]] static std::optional<Density> of(double x, double y, Unit unit);
+    /// From the resolution fields of a TIFF or of EXIF.
+    [[nodiscard]] static std::optional<Density> in(const Directory& directory);
+    [[nodiscard]] Density per_inch() const;
+};
+
+struct PngChunk {
+    std::string name;
+    std::string data;
+};
+
+/// A comment, or one of PNG's text chunks.
+struct Text {
+    std::string keyword = "Comment";
+    std::string value = {};
+    /// The chunk that it was read from, if any.
+    std::optional<PngChunk> chunk = {};
+
+    /// For a format that has comments but no keywords.
+    [[nodiscard]] std::string as_comment() const { return keyword == "Comment" ? value : keyword + ": " + value; }
+};
+
+/// All that a file holds besides its pixels. Strings hold bytes.
+///
+/// A writer takes out what it stores. Whatever it leaves behind is named in a note, so nothing can be forgotten.
+struct Annotations {
+    /// Some things have a place in a format only by a custom, and go there only if they came from there.
+    std::optional<Format> source = {};
+
+    std::string icc_profile = {};
+    std::string exif = {};  ///< From its TIFF header on.
+    std::string xmp = {};
+    std::string iptc = {};       ///< IIM datasets.
+    std::string photoshop = {};  ///< Image resource blocks, but for IPTC's.
+    std::optional<Density> density = {};
+    std::vector<Text> texts = {};
+    std::vector<PngChunk> png_chunks = {};
+    /// Georeferencing, GDAL's tags, an ImageJ, OME or tifffile description, and other tags that EXIF has no place for.
+    Directory tiff_tags = {};
+    /// The byte order that ImageJ's binary tags among them have inside.
+    bool tags_are_big_endian = false;
+    /// A TIFF's photometric interpretation and colour map, where these only say how to show the samples.
+    Directory display_table = {};
+    std::optional<double> pfm_scale = {};  ///< Its absolute value, unless that is 1.
+
+    /// The names of what cannot be carried to any output: it is damaged, unknown, or no longer fits the pixels.
+    std::vector<std::string> left_out = {};
+
+    [[nodiscard]] static Annotations of(const Metadata& metadata);
+    [[nodiscard]] Metadata metadata() const;
+    /// The names of what is there, for a note.
+    [[nodiscard]] std::vector<std::string> contents() const;
+    /// GDAL's mark for missing samples.
+    [[nodiscard]] std::optional<double> nodata() const;
+};
+
+/// Where a result lies within its input. The point (x, y) of the result is the point (left + x * step_x,
+/// top + y * step_y) of the input, both measured in pixels from the outer corner of the first pixel.
+/// Cropping makes `left` positive and padding negative; shrinking makes the steps larger than 1.
+struct Placement {
+    double left = 0;
+    double top = 0;
+    double step_x = 1;  ///< Negative where the image was mirrored.
+    double step_y = 1;
+    bool is_transposed = false;  ///< x and y change places first.
+
+    bool operator==(const Placement&) const = default;
+};
+
+/// How a page's pixels have changed since its annotations were read.
+struct Change {
+    Shape from;
+    Shape to;
+    Placement placement = {};
+    /// The samples are still colours or intensities, and not slopes or edges.
+    bool is_picture = true;
+    /// And a number still means what it did: no view or change of range was applied.
+    bool keeps_units = true;
+    /// The page was taken out of several.
+    bool is_lone_page = false;
+    bool is_planar = false;
+    std::string file_name = {};  ///< The output's, without its folder.
+
+    [[nodiscard]] bool moves_pixels() const {
+        return placement != Placement{} || from.width != to.width || from.height != to.height;
+    }
+    /// Whether positions that are given as fractions of the width and height still hold.
+    [[nodiscard]] bool keeps_frame() const;
+};
+
+/// Removes thumbnails and previews, which would show the picture as it was before filtering.
+void remove_previews(Annotations& annotations);
+/// Corrects what depends on the size, the position or the samples, and drops what cannot be corrected.
+void correct(Annotations& annotations, const Change& change);
+/// Drops a profile that is damaged or made for other channels, and trims padding from a sound one.
+void check_profile(Annotations& annotations, bool is_colour);
+
+}  // namespace halation::io

@@ -1,0 +1,160 @@
+// GeoTIFF ties pixels to the map by one tie point and a pixel size, by a matrix, by several tie points, or by rational
+// polynomials. Each is a function of the position in the input, so the result's is that function after the placement.
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+#include "io/metadata/blocks.h"
+#include "io/metadata/xml.h"
+#include "io/samples.h"
+
+namespace halation::io {
+namespace {
+
+constexpr int pixel_scale_tag = 33550;
+constexpr int tie_points_tag = 33922;
+constexpr int transformation_tag = 34264;
+constexpr int key_directory_tag = 34735;
+constexpr int double_keys_tag = 34736;
+constexpr int ascii_keys_tag = 34737;
+constexpr int polynomials_tag = 50844;
+
+/// The same placement for positions that are measured from the centre of the first pixel.
+Placement between_centres(Placement place) {
+    place.left += (place.step_x - 1) / 2;
+    place.top += (place.step_y - 1) / 2;
+    return place;
+}
+
+bool pixel_is_point(const Directory& tags) {
+    constexpr double raster_type_key = 1025, point = 2;
+    const std::vector<double> keys = tags.numbers(key_directory_tag);
+    for (std::size_t at = 4; at + 3 < keys.size(); at += 4) {
+        if (keys[at] == raster_type_key) {
+            return keys[at + 3] == point;
+        }
+    }
+    return false;
+}
+
+/// `matrix` is 4x4, row by row, and takes (x, y, z, 1) in the image to the map.
+void move_matrix(std::vector<double>& matrix, const Placement& place) {
+    for (std::size_t row = 0; row < 16; row += 4) {
+        matrix[row + 3] += matrix[row] * place.left + matrix[row + 1] * place.top;
+        matrix[row] *= place.step_x;
+        matrix[row + 1] *= place.step_y;
+        if (place.is_transposed) {
+            std::swap(matrix[row], matrix[row + 1]);
+        }
+    }
+}
+
+void correct_polynomials(Annotations& annotations, const Placement& place) {
+    constexpr std::size_t count = 92, row_offset = 2, column_offset = 3, row_scale = 7, column_scale = 8;
+    std::vector<double> numbers = annotations.tiff_tags.numbers(polynomials_tag);
+    if (numbers.size() == count && !place.is_transposed) {
+        numbers[row_offset] = (numbers[row_offset] - place.top) / place.step_y;
+        numbers[column_offset] = (numbers[column_offset] - place.left) / place.step_x;
+        numbers[row_scale] /= place.step_y;
+        numbers[column_scale] /= place.step_x;
+        annotations.tiff_tags.set(polynomials_tag, TIFF_DOUBLE, numbers);
+    } else if (annotations.tiff_tags.fields.erase(polynomials_tag) != 0) {
+        annotations.left_out.emplace_back("rational polynomial coefficients");
+    }
+}
+
+void correct_nodata(Annotations& annotations, const Change& change) {
+    const std::optional<double> nodata = annotations.nodata();
+    if (!nodata || (change.from.type == change.to.type && change.keeps_units == change.is_picture)) {
+        return;
+    }
+    with_sample_type(change.to.type, [&]<typename Sample>(Sample) {
+        using Limits = std::numeric_limits<Sample>;
+        const bool fits = *nodata >= Limits::lowest() && *nodata <= Limits::max();
+        if (std::is_floating_point_v<Sample> && !fits && std::isfinite(*nodata)) {
+            annotations.tiff_tags.fields[gdal_nodata_tag] = Field::of_text(*nodata < 0 ? "-inf" : "inf");
+        } else if (change.keeps_units != change.is_picture ||
+                   (std::is_integral_v<Sample> && (!fits || *nodata != std::floor(*nodata)))) {
+            annotations.tiff_tags.fields.erase(gdal_nodata_tag);
+            annotations.left_out.emplace_back("nodata value");
+        }
+    });
+}
+
+}  // namespace
+
+bool is_georeferencing(int tag) {
+    return tag == pixel_scale_tag || tag == tie_points_tag || tag == transformation_tag || tag == key_directory_tag ||
+           tag == double_keys_tag || tag == ascii_keys_tag || tag == polynomials_tag;
+}
+
+void correct_georeferencing(Annotations& annotations, const Change& change) {
+    Directory& tags = annotations.tiff_tags;
+    const Placement place = pixel_is_point(tags) ? between_centres(change.placement) : change.placement;
+    std::vector<double> scale = tags.numbers(pixel_scale_tag);
+    // Each tie point is x, y and z in the image, and then on the map.
+    std::vector<double> ties = tags.numbers(tie_points_tag);
+    std::vector<double> matrix = tags.numbers(transformation_tag);
+    if (scale.size() >= 2 && ties.size() == 6) {
+        // The map's y grows upwards.
+        std::vector<double> grid = {scale[0], 0,         0, ties[3] - ties[0] * scale[0],  //
+                                    0,        -scale[1], 0, ties[4] + ties[1] * scale[1],  //
+                                    0,        0,         0, 0,
+                                    0,        0,         0, 1};
+        move_matrix(grid, place);
+        if (place.step_x > 0 && place.step_y > 0 && !place.is_transposed) {
+            scale[0] = grid[0];
+            scale[1] = -grid[5];
+            tags.set(pixel_scale_tag, TIFF_DOUBLE, scale);
+            tags.set(tie_points_tag, TIFF_DOUBLE, {0, 0, ties[2], grid[3], grid[7], ties[5]});
+        } else {
+            tags.fields.erase(pixel_scale_tag);
+            tags.fields.erase(tie_points_tag);
+            tags.set(transformation_tag, TIFF_DOUBLE, grid);
+        }
+    } else {
+        for (std::size_t at = 0; at + 5 < ties.size(); at += 6) {
+            const double x = (ties[at] - place.left) / place.step_x, y = (ties[at + 1] - place.top) / place.step_y;
+            ties[at] = place.is_transposed ? y : x;
+            ties[at + 1] = place.is_transposed ? x : y;
+        }
+        if (!ties.empty()) {
+            tags.set(tie_points_tag, TIFF_DOUBLE, ties);
+        }
+        if (scale.size() >= 2) {
+            scale[0] *= place.step_x;
+            scale[1] *= place.step_y;
+            tags.set(pixel_scale_tag, TIFF_DOUBLE, scale);
+        }
+    }
+    if (matrix.size() == 16) {
+        move_matrix(matrix, place);
+        tags.set(transformation_tag, TIFF_DOUBLE, matrix);
+    }
+    correct_polynomials(annotations, between_centres(change.placement));
+}
+
+void correct_gdal_tags(Annotations& annotations, const Change& change) {
+    correct_nodata(annotations, change);
+    Directory& tags = annotations.tiff_tags;
+    if (!tags.has(TIFFTAG_GDAL_METADATA)) {
+        return;
+    }
+    Xml items(tags.text(TIFFTAG_GDAL_METADATA));
+    if (!items.is_sound()) {
+        return;
+    }
+    // GDAL works statistics out again where they are missing, and trusts them where they are there.
+    bool is_changed = items.remove_where("starts-with(@name,'STATISTICS_')");
+    if ((change.from.channels != change.to.channels && items.remove_where("@sample")) ||
+        (!change.keeps_units && items.remove_where("@role='scale' or @role='offset' or @role='unittype'"))) {
+        annotations.left_out.emplace_back("GDAL metadata of the bands");
+        is_changed = true;
+    }
+    if (is_changed) {
+        tags.fields[TIFFTAG_GDAL_METADATA] = Field::of_text(items.text());
+    }
+}
+
+}  // namespace halation::io

@@ -1,0 +1,102 @@
+// Photoshop's image resource blocks, which carry IPTC in JPEG. A block is "8BIM", a 16-bit number, a name with its
+// length in front, a 32-bit size and the data. The name and the data are each padded to an even length.
+#include <algorithm>
+
+#include "io/bytes.h"
+#include "io/metadata/blocks.h"
+
+namespace halation::io {
+namespace {
+
+constexpr std::uint64_t iptc_resource = 1028;
+
+struct Resource {
+    std::uint64_t number;
+    std::string_view data;
+    std::string_view block;
+};
+
+/// Leaves in `bytes` what follows the last sound block.
+std::vector<Resource> take_resources(std::string_view& bytes) {
+    std::vector<Resource> resources;
+    while (bytes.starts_with("8BIM")) {
+        const std::size_t size_at = 6 + (integer_at(bytes, 6, 1) + 2) / 2 * 2;
+        const std::size_t size = integer_at(bytes, size_at, 4);
+        if (size_at + 4 + size > bytes.size()) {
+            break;
+        }
+        resources.push_back(
+            {integer_at(bytes, 4, 2), bytes.substr(size_at + 4, size), bytes.substr(0, size_at + 4 + size)});
+        bytes = slice(bytes, size_at + 4 + size + size % 2);
+    }
+    return resources;
+}
+
+std::string padded(std::string_view block) {
+    return std::string(block) + std::string(block.size() % 2, '\0');
+}
+
+}  // namespace
+
+void read_photoshop_resources(Annotations& annotations, std::string_view resources) {
+    // Two kinds of thumbnail, and copies of the profile, of EXIF (twice) and of XMP, which may hold thumbnails too.
+    constexpr std::array<std::uint64_t, 6> removed = {1033, 1036, 1039, 1058, 1059, 1060};
+    for (const Resource& resource : take_resources(resources)) {
+        if (resource.number == iptc_resource) {
+            annotations.iptc = resource.data;
+        } else if (std::ranges::count(removed, resource.number) == 0) {
+            annotations.photoshop += padded(resource.block);
+        }
+    }
+    if (resources.find_first_not_of('\0') != std::string_view::npos) {
+        annotations.left_out.emplace_back("damaged Photoshop resources");
+    }
+}
+
+std::string take_photoshop_resources(Annotations& annotations) {
+    std::string resources;
+    if (!annotations.iptc.empty()) {
+        resources = padded("8BIM" + integer_bytes(iptc_resource, 2) + integer_bytes(0, 2) +
+                           integer_bytes(annotations.iptc.size(), 4) + annotations.iptc);
+    }
+    resources += annotations.photoshop;
+    annotations.iptc.clear();
+    annotations.photoshop.clear();
+    return resources;
+}
+
+void remove_iptc_previews(std::string& iptc) {
+    // A dataset is 0x1C, a record, a number and a 16-bit size. With its top bit set, that is the length of the size.
+    constexpr std::uint64_t first_preview_dataset = 0x2C8, last_preview_dataset = 0x2CA, is_extended = 0x8000;
+    std::string kept;
+    std::string_view rest = iptc;
+    while (rest.starts_with('\x1C')) {
+        const std::uint64_t dataset = integer_at(rest, 1, 2), size = integer_at(rest, 3, 2);
+        const std::size_t size_bytes = size >= is_extended ? std::min<std::size_t>(size - is_extended, 4) : 0;
+        const std::size_t length = 5 + size_bytes + (size >= is_extended ? integer_at(rest, 5, size_bytes) : size);
+        if (dataset < first_preview_dataset || dataset > last_preview_dataset) {
+            kept += rest.substr(0, length);
+        }
+        rest = slice(rest, length);
+    }
+    iptc = kept + std::string(rest.find_first_not_of('\0') == std::string_view::npos ? "" : rest);
+}
+
+void correct_photoshop_resources(Annotations& annotations, const Change& change) {
+    constexpr std::uint64_t resolution = 1005, guides = 1032, slices = 1050, first_path = 2000, last_path = 2999;
+    std::string kept;
+    std::string_view resources = annotations.photoshop;
+    for (const Resource& resource : take_resources(resources)) {
+        // A path's points are fractions of the width and height.
+        if (resource.number >= first_path && resource.number <= last_path && !change.keeps_frame()) {
+            annotations.left_out.emplace_back("Photoshop paths");
+        } else if (resource.number == guides || resource.number == slices) {
+            annotations.left_out.emplace_back("Photoshop guides and slices");
+        } else if (resource.number != resolution) {
+            kept += padded(resource.block);
+        }
+    }
+    annotations.photoshop = kept;
+}
+
+}  // namespace halation::io

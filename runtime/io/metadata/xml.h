@@ -1,0 +1,58 @@
+#pragma once
+
+#include <pugixml.hpp>
+
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace halation::io {
+
+/// A document that is edited and written back with its comments, instructions and layout.
+class Xml {
+public:
+    explicit Xml(std::string_view text)
+        : is_sound_(document_.load_buffer(text.data(), text.size(), pugi::parse_full | pugi::parse_ws_pcdata)) {}
+
+    [[nodiscard]] bool is_sound() const { return is_sound_; }
+
+    /// The elements and attributes for which an XPath condition holds, in document order.
+    [[nodiscard]] pugi::xpath_node_set where(const std::string& condition) const {
+        pugi::xpath_node_set found = document_.select_nodes(("(//*|//@*)[" + condition + "]").c_str());
+        found.sort();
+        return found;
+    }
+
+    /// The elements of that name, with any prefix.
+    [[nodiscard]] std::vector<pugi::xml_node> elements(const std::string& name) const {
+        std::vector<pugi::xml_node> nodes;
+        for (const pugi::xpath_node& found : document_.select_nodes(("//*[local-name()='" + name + "']").c_str())) {
+            nodes.push_back(found.node());
+        }
+        return nodes;
+    }
+
+    /// Returns whether there were any.
+    bool remove_where(const std::string& condition) {
+        const pugi::xpath_node_set found = where(condition);
+        // From the end, so that children go before their parents.
+        for (std::size_t index = found.size(); index-- > 0;) {
+            found[index].attribute().empty() ? found[index].parent().remove_child(found[index].node())
+                                             : found[index].parent().remove_attribute(found[index].attribute());
+        }
+        return !found.empty();
+    }
+
+    [[nodiscard]] std::string text() const {
+        std::ostringstream stream;
+        document_.save(stream, "", pugi::format_raw | pugi::format_no_declaration);
+        return stream.str();
+    }
+
+private:
+    pugi::xml_document document_;
+    bool is_sound_;
+};
+
+}  // namespace halation::io

@@ -1,0 +1,88 @@
+#include "io/numbers.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/names.h"
+#include "io/bytes.h"
+#include "io/samples.h"
+
+namespace halation::io {
+namespace {
+
+double from_half_float(unsigned bits) {
+    const int exponent = static_cast<int>(bits >> 10U & 31U);
+    const unsigned fraction = bits & 1023U;
+    const double size = exponent == 31
+                            ? (fraction == 0 ? HUGE_VAL : NAN)
+                            : std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
+    return bits >> 15U != 0 ? -size : size;
+}
+
+}  // namespace
+
+bool NumberKind::is_readable() const {
+    const bool is_wide = bytes == 2 || bytes == 4 || bytes == 8;
+    return letter == 'u' || letter == 'i' ? bytes == 1 || is_wide
+           : letter == 'f'                ? is_wide
+                                          : letter == 'b' && bytes == 1;
+}
+
+NumberKind kind_of(SampleType type) {
+    return {halation::name_of(type).front(), sample_bytes(type)};
+}
+
+std::optional<SampleType> type_of(NumberKind kind) {
+    const auto* found = std::ranges::find(names<SampleType>, kind.name());
+    return found == names<SampleType>.end() ? std::nullopt
+                                            : std::optional(static_cast<SampleType>(found - names<SampleType>.begin()));
+}
+
+std::optional<SampleType> reading_type(NumberKind kind, bool keeps_f64) {
+    if (!kind.is_readable()) {
+        return std::nullopt;
+    }
+    if (kind.letter == 'f' && (kind.bytes < 8 || !keeps_f64)) {
+        return SampleType::f32;
+    }
+    if (kind.bytes == 1) {
+        return kind.letter == 'i' ? SampleType::i16 : SampleType::u8;
+    }
+    return type_of(kind);
+}
+
+void to_doubles(NumberKind kind, const void* numbers, std::span<double> values) {
+    const auto convert = [&](auto value_at) {
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            values[index] = static_cast<double>(value_at(index));
+        }
+    };
+    if (kind.letter == 'f') {
+        kind.bytes == 8   ? convert([&](std::size_t at) { return load<double>(numbers, at); })
+        : kind.bytes == 4 ? convert([&](std::size_t at) { return load<float>(numbers, at); })
+                          : convert([&](std::size_t at) { return from_half_float(load<std::uint16_t>(numbers, at)); });
+        return;
+    }
+    with_word(kind.bytes, [&]<typename Word>(Word) {
+        kind.letter == 'i' ? convert([&](std::size_t at) { return load<std::make_signed_t<Word>>(numbers, at); })
+                           : convert([&](std::size_t at) { return load<Word>(numbers, at); });
+    });
+}
+
+void from_doubles(std::span<const double> values, SampleType type, void* samples) {
+    with_sample_type(type, [&]<typename Sample>(Sample) {
+        std::ranges::transform(values, static_cast<Sample*>(samples),
+                               [](double value) { return static_cast<Sample>(value); });
+    });
+}
+
+void copy_strided(const void* from, std::size_t from_step, void* to, std::size_t to_step, std::size_t count,
+                  std::size_t item_bytes) {
+    with_word(item_bytes, [=]<typename Word>(Word) {
+        for (std::size_t index = 0; index < count; ++index) {
+            store(to, index * to_step, load<Word>(from, index * from_step));
+        }
+    });
+}
+
+}  // namespace halation::io
