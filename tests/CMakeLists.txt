@@ -34,7 +34,8 @@ target_compile_definitions(file_tests PRIVATE HALATION_SAMPLES="${CMAKE_CURRENT_
 halation_add_tests(compile_tests compile/compiled_test.cpp)
 halation_add_tests(consumer_tests compile/consumers_test.cpp)
 target_compile_definitions(consumer_tests PRIVATE HALATION_HALIDE_DIR="${Halide_DIR}")
-halation_add_tests(inspect_tests inspect/every_pipeline_test.cpp inspect/inspect_test.cpp trace/trace_test.cpp)
+halation_add_tests(inspect_tests inspect/every_pipeline_test.cpp inspect/inspect_test.cpp inspect/readable_test.cpp
+                   trace/trace_test.cpp)
 foreach (name IN ITEMS file_tests compile_tests consumer_tests inspect_tests)
     target_link_libraries(${name} PRIVATE halation_test_folder)
 endforeach ()
@@ -42,15 +43,16 @@ add_dependencies(compile_tests halation_compiler)
 
 # Other people's programs, to be traced. They are not ours to sanitize.
 find_package(OpenCL REQUIRED)
-foreach (name IN ITEMS halide_client opencl_client)
+foreach (name IN ITEMS halide_client opencl_client pipelines_client)
     add_executable(${name} trace/${name}.cpp)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
     target_link_options(${name} PRIVATE -fno-sanitize=all)
 endforeach ()
 target_link_libraries(halide_client PRIVATE Halide::Halide)
+target_link_libraries(pipelines_client PRIVATE Halide::Halide)
 target_link_libraries(opencl_client PRIVATE OpenCL::OpenCL Threads::Threads)
-add_dependencies(inspect_tests halation halide_client opencl_client)
+add_dependencies(inspect_tests halation halide_client opencl_client pipelines_client)
 
 # The parsers alone, which need no pipeline.
 file(GLOB_RECURSE rewriter ../apps/halation/inspect/readable/*.cpp)

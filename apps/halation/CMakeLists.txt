@@ -12,10 +12,16 @@ add_library(halation_tools STATIC
     inspect/extract.cpp
     inspect/loop_nest.cpp
     inspect/numbers.cpp
+    inspect/readable/arithmetic.cpp
     inspect/readable/expressions.cpp
-    inspect/readable/folding.cpp
+    inspect/readable/inlining.cpp
+    inspect/readable/merging.cpp
     inspect/readable/naming.cpp
+    inspect/readable/parsing.cpp
+    inspect/readable/printing.cpp
     inspect/readable/readable.cpp
+    inspect/readable/rolling.cpp
+    inspect/readable/sharing.cpp
     inspect/signatures.cpp
     inspect/tokens.cpp
     messages.cpp

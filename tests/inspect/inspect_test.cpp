@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include "inspect/loop_nest.h"
-#include "inspect/readable/readable.h"
 #include "support/folder.h"
 
 namespace halation::testing {
@@ -12,20 +11,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using Inspect = InFolder;
-
-std::string readable_body(const std::string& statements) {
-    return inspect::readable_source("__kernel void k(\n __global int *restrict _p,\n const uchar _a)\n{\n" +
-                                    statements + "\n}\n");
-}
-
-TEST(Readable, KeepsWhatCMeans) {
-    EXPECT_THAT(readable_body("uchar _1 = _a + _a;\nint _2 = _1 * 2;\n_p[0] = _2;"), HasSubstr("(uchar)(a + a) * 2"));
-    EXPECT_THAT(readable_body("int _1 = _a - 1;\nint _2 = 5 - _1;\n_p[0] = _2;"), HasSubstr("5 - (a - 1)"));
-    EXPECT_THAT(readable_body("int _1 = _p[0];\n_p[0] = 7;\n_p[1] = _1;"), HasSubstr("p[1] = v1;"));
-    EXPECT_THAT(readable_body("int _1 = _p[0];\nbarrier(CLK_GLOBAL_MEM_FENCE);\n_p[1] = _1;"), HasSubstr("p[1] = v1;"));
-    EXPECT_THAT(readable_body("int _1 = _a - 1;\nint _2 = 5 >> _1;\n_p[0] = _2;"), HasSubstr("5 >> (a - 1)"));
-    EXPECT_THAT(readable_body("int _1 = atomic_inc(_p);"), HasSubstr("atomic_inc(p)"));
-}
 
 TEST(LoopNest, PutsEachLineInsideWhatHoldsIt) {
     EXPECT_EQ(inspect::loop_nest_of(R"(__kernel void _at_least_one_kernel(int x) { }
@@ -114,7 +99,7 @@ TEST_F(Inspect, DumpEditAndRunAgain) {
     EXPECT_EQ(json["transfers"][0]["bytes"], 12);
 
     succeed(
-        "sed 's/x + y/x * x/' dump/ramp_i32.readable.cl >dump/ramp_i32.cl; halation ramp out.npy --size 3x1 "
+        "sed 's/= x + y/= x * x/' dump/ramp_i32.readable.cl >dump/ramp_i32.cl; halation ramp out.npy --size 3x1 "
         "--opencl-source dump");
     EXPECT_THAT(samples_in("out.npy").values, ElementsAre(0, 1, 4));
     EXPECT_EQ(shell("cd dump; ./replay").status, 1);

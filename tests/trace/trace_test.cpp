@@ -135,6 +135,22 @@ TEST_F(Trace, GoesOnWithoutDataPastTheLimit) {
     EXPECT_THAT(partial.out, StartsWith("0 of "));
 }
 
+TEST_F(Trace, OtherPeoplesKernelsAreShortAndGiveTheSameBytesInTheirReadableForm) {
+    succeed("halation trace --dump-opencl dump -- $BUILD/tests/pipelines_client");
+    ASSERT_EQ(recorded()["programs"].size(), 6);
+    ASSERT_EQ(recorded()["transfers"].size(), 12);
+    for (const nlohmann::json programs = recorded()["programs"]; const auto& program : programs) {
+        const std::string stem = "dump/" + program["name"].get<std::string>();
+        const std::string readable = contents_of(stem + ".readable.cl");
+        EXPECT_THAT(readable, Not(HasSubstr("int _"))) << "was not rewritten";
+        EXPECT_LT(std::ranges::count(readable, '\n'), 100) << readable;
+        save(stem + ".cl", readable);
+    }
+    succeed("! grep '.\\{121\\}' dump/*.cl");
+    const Outcome replayed = replay();
+    EXPECT_EQ(replayed.status, 0) << replayed.out << replayed.err;
+}
+
 using From = Trace;
 
 TEST_F(From, FindsOtherLanguagesInBinariesAndLogs) {

@@ -1,170 +1,165 @@
 #include "inspect/readable/expressions.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
+
+#include "inspect/tokens.h"
 
 namespace halation::inspect {
 namespace {
 
-constexpr int primary = 100;
-constexpr int unary = 50;
+using Kind = Node::Kind;
 
-/// 0 for what is no binary operator.
-int precedence_of(const Token& token) {
-    static const std::map<std::string, int> levels = {
-        {"*", 13}, {"/", 13},  {"%", 13}, {"+", 12},  {"-", 12}, {"<<", 11}, {">>", 11},
-        {"<", 10}, {"<=", 10}, {">", 10}, {">=", 10}, {"==", 9}, {"!=", 9},  {"&", 8},
-        {"^", 7},  {"|", 6},   {"&&", 5}, {"||", 4},  {"?", 3},  {":", 3},   {",", 1}};
-    const auto found = levels.find(token.text);
-    return found == levels.end() ? 0 : found->second;
-}
-
-bool is_cast(std::span<const Token> tokens, std::size_t open) {
-    return open + 2 < tokens.size() && tokens[open] == "(" && is_type_name(tokens[open + 1].text) &&
-           tokens[open + 2] == ")";
-}
-
-/// Whether the token before `at` ends an operand, which makes an operator at `at` a binary one.
-bool follows_operand(std::span<const Token> tokens, std::size_t at) {
-    if (at == 0 || (at >= 3 && is_cast(tokens, at - 3))) {
-        return false;
+/// C's usual arithmetic conversions.
+std::string common_type(const std::string& left, const std::string& right) {
+    constexpr auto ranks = std::to_array<std::string_view>({"double", "float", "half", "ulong", "long", "uint"});
+    if (left.empty() || right.empty()) {
+        return "";
     }
-    return tokens[at - 1].kind != Token::Kind::symbol || tokens[at - 1] == ")" || tokens[at - 1] == "]";
-}
-
-int loosest_operator(std::span<const Token> tokens) {
-    int loosest = primary;
-    for (std::size_t at = 0; at < tokens.size(); ++at) {
-        if (tokens[at] == "(" || tokens[at] == "[") {
-            const std::size_t close = closing_bracket(tokens, at);
-            // A bracket at the start with an operand after it is a cast.
-            const bool casts = at == 0 && close + 1 < tokens.size() && tokens[close + 1] != "[" &&
-                               (is_cast(tokens, 0) || precedence_of(tokens[close + 1]) == 0);
-            loosest = std::min(loosest, casts ? unary : primary);
-            at = close;
-        } else if (tokens[at].kind == Token::Kind::symbol && tokens[at] != ".") {
-            loosest = std::min(loosest, follows_operand(tokens, at) ? precedence_of(tokens[at]) : unary);
+    for (const std::string& type : {left, right}) {
+        if (is_vector(type) || type.ends_with('*')) {
+            return type;
         }
     }
-    return loosest;
+    const auto* highest =
+        std::ranges::find_if(ranks, [&](std::string_view type) { return type == left || type == right; });
+    return highest != ranks.end() ? std::string(*highest) : "int";
 }
 
-std::string operand_type(std::span<const Token> tokens, const Types& types) {
-    const std::span<const Token> magnitude = tokens.subspan(!tokens.empty() && tokens[0] == "-" ? 1 : 0);
-    if (magnitude.size() == 1 && magnitude[0].kind == Token::Kind::number) {
-        const std::string& text = magnitude[0].text;
-        const bool is_int = text.size() <= 9 && text.find_first_not_of("0123456789") == std::string::npos;
-        return is_int ? "int" : text.ends_with('f') && text.find_first_of("xX") == std::string::npos ? "float" : "";
-    }
-    return tokens.size() == 1 && types.contains(tokens[0].text) ? types.at(tokens[0].text) : "";
+std::string binary_type(const std::string& operation, const std::string& left, const std::string& right) {
+    static const std::set<std::string> tests = {"<", "<=", ">", ">=", "==", "!=", "&&", "||"};
+    const std::string common = common_type(left, operation == "<<" || operation == ">>" ? left : right);
+    return !tests.contains(operation) ? common : common.empty() || is_vector(common) ? "" : "bool";
 }
 
-std::string promoted(const std::string& type) {
-    return type == "bool" || type == "char" || type == "uchar" || type == "short" || type == "ushort" ? "int" : type;
-}
-
-std::string call_type(std::span<const Token> call, const Types& types) {
-    const std::string& name = call[0].text;
-    for (const std::string_view prefix : {"convert_", "as_"}) {
-        if (name.starts_with(prefix)) {
-            const std::string type = name.substr(prefix.size(), name.find('_', prefix.size()) - prefix.size());
-            return is_type_name(type) ? type : "";
-        }
-    }
-    const auto comma = static_cast<std::size_t>(std::ranges::find(call, ",", &Token::text) - call.begin());
-    if ((name == "min" || name == "max") && comma + 1 < call.size()) {
-        const std::string first = operand_type(call.subspan(2, comma - 2), types);
-        return first == operand_type(call.subspan(comma + 1, call.size() - comma - 2), types) ? first : "";
-    }
-    return name == "float_from_bits" ? "float" : "";
+/// That of a table is no read, since it never changes.
+void describe_element(Node& element) {
+    element.type = element_of(element.operands[0]->type);
+    element.traits |= element.operands[0]->kind == Kind::table ? 0 : trait::reads | trait::data;
 }
 
 }  // namespace
 
-std::string type_of(std::span<const Token> expression, const Types& types) {
-    const std::size_t size = expression.size();
-    if (size <= 2) {
-        return size == 2 && expression[0] == "!" && operand_type(expression.last(1), types) == "bool"
-                   ? "bool"
-                   : operand_type(expression, types);
-    }
-    const int loosest = loosest_operator(expression);
-    if (loosest == unary) {
-        return is_cast(expression, 0) ? expression[1].text : "";
-    }
-    if (loosest == primary && closing_bracket(expression, 1) == size - 1) {
-        const std::string pointer = operand_type(expression.first(1), types);
-        return expression[1] == "("     ? call_type(expression, types)
-               : pointer.ends_with('*') ? pointer.substr(0, pointer.size() - 1)
-                                        : "";
-    }
-    if (loosest == primary) {
-        // ((__local float *)name)[index]
-        const auto star =
-            static_cast<std::size_t>(std::ranges::find(expression, "*", &Token::text) - expression.begin());
-        const bool is_element = star >= 3 && star + 4 < size && expression[1] == "(" && expression[star + 3] == ")" &&
-                                closing_bracket(expression, star + 4) == size - 1;
-        return is_element && is_type_name(expression[star - 1].text) ? expression[star - 1].text : "";
-    }
-    const std::size_t middle = expression[0] == "-" ? 2 : 1;
-    const std::string left = promoted(operand_type(expression.first(middle), types));
-    const bool are_alike = left == promoted(operand_type(expression.subspan(middle + 1), types)) &&
-                           is_type_name(left) && left.back() > '9';
-    const bool compares = loosest == 10 || loosest == 9 || loosest == 5 || loosest == 4;
-    return !are_alike ? "" : compares ? "bool" : left;
+bool is_vector(std::string_view type) {
+    return !type.empty() && type.back() >= '0' && type.back() <= '9';
 }
 
-bool has_no_effects(std::span<const Token> expression) {
-    static const std::set<std::string> pure = {
-        "min",   "max",  "abs",  "abs_diff", "fabs",    "clamp",     "select",          "floor",        "ceil",
-        "trunc", "rint", "sqrt", "sqrt_f32", "abs_f32", "floor_f32", "float_from_bits", "get_group_id", "get_local_id"};
-    for (std::size_t at = 0; at < expression.size(); ++at) {
-        const std::string& text = expression[at].text;
-        const bool writes = text == "++" || text == "--" || text == ";" || text == "{" || text == "volatile" ||
-                            (text.ends_with('=') && precedence_of(expression[at]) == 0);
-        const bool is_call =
-            expression[at].kind == Token::Kind::name && at + 1 < expression.size() && expression[at + 1] == "(";
-        if (writes || (is_call && !pure.contains(text) && !text.starts_with("convert_") && !text.starts_with("as_") &&
-                       !text.starts_with("vload"))) {
-            return false;
-        }
-    }
-    return true;
+bool is_floating(std::string_view type) {
+    return !type.ends_with('*') &&
+           (type.starts_with("float") || type.starts_with("double") || type.starts_with("half"));
 }
 
-bool reads_memory(std::span<const Token> expression) {
-    for (std::size_t at = 0; at < expression.size(); ++at) {
-        if (expression[at] == "[" || expression[at] == "->" || expression[at].text.starts_with("vload") ||
-            (expression[at] == "*" && !follows_operand(expression, at))) {
-            return true;
-        }
-    }
-    return false;
+std::string element_of(std::string_view type) {
+    const Tokens words = tokenize(type);
+    const auto named = std::ranges::find_if(words, is_type_name, &Token::text);
+    return type.ends_with('*') && named != words.end() ? named->text : "";
 }
 
-void substitute(Tokens& statement, std::size_t at, Tokens expression) {
-    const int own = loosest_operator(expression);
-    const Token& before = statement.at(at - 1);
-    const Token& after = statement.at(at + 1);
-    const bool opens = before == "(" || before == "[" || before == "," || before == "=";
-    const bool closes = after == ")" || after == "]" || after == "," || after == ";";
-    // Brackets stay around shifts, bit operations and comparisons, whose order few readers know by heart.
-    // Compilers warn of a bare sum beside a shift.
-    const bool is_beside_shift = before == "<<" || before == ">>" || after == "<<" || after == ">>";
-    const bool is_arithmetic = own >= precedence_of({Token::Kind::symbol, is_beside_shift ? "*" : "+"});
-    const bool fits_left = opens || (is_arithmetic && precedence_of(before) != 0 &&
-                                     follows_operand(statement, at - 1) && own > precedence_of(before));
-    const bool fits_right = closes || (is_arithmetic && precedence_of(after) != 0 && own >= precedence_of(after));
-    const bool would_join = expression.front().kind == Token::Kind::symbol && before.kind == Token::Kind::symbol &&
-                            !opens && statement[at].space_before.empty();
-    if (own != primary && (own <= 1 || !fits_left || !fits_right || would_join)) {
-        expression.front().space_before.clear();
-        expression.insert(expression.begin(), {Token::Kind::symbol, "("});
-        expression.push_back({Token::Kind::symbol, ")"});
+int precedence_of(std::string_view operation) {
+    static const std::map<std::string_view, int> levels = {
+        {"*", 13}, {"/", 13},  {"%", 13}, {"+", 12}, {"-", 12}, {"<<", 11}, {">>", 11}, {"<", 10}, {"<=", 10},
+        {">", 10}, {">=", 10}, {"==", 9}, {"!=", 9}, {"&", 8},  {"^", 7},   {"|", 6},   {"&&", 5}, {"||", 4}};
+    const auto found = levels.find(operation);
+    return found == levels.end() ? 0 : found->second;
+}
+
+Expr Graph::add(Node node) {
+    node.id = nodes_.size();
+    return &nodes_.emplace_back(std::move(node));
+}
+
+Expr Graph::intern(Node node) {
+    Expr& known = known_[{node.kind, node.text, node.operands}];
+    return known != nullptr ? known : known = add(std::move(node));
+}
+
+Expr Graph::name(Kind kind, std::string text, std::string type, unsigned traits) {
+    return add({kind, std::move(text), std::move(type), {}, traits});
+}
+
+Expr Graph::integer(std::int64_t value) {
+    return intern({Kind::integer, std::to_string(value), "int", {}, 0, value});
+}
+
+Expr Graph::constant(std::string text, std::string type) {
+    return intern({Kind::constant, std::move(text), std::move(type)});
+}
+
+Expr Graph::operation(Kind kind, std::string text, Exprs operands) {
+    Node node{kind, std::move(text), "", std::move(operands)};
+    for (const Expr operand : node.operands) {
+        node.traits |= operand->traits;
+        node.depth = std::max(node.depth, operand->depth + 1);
     }
-    expression.front().space_before = statement[at].space_before;
-    statement.insert(statement.erase(statement.begin() + static_cast<std::ptrdiff_t>(at)), expression.begin(),
-                     expression.end());
+    const auto type = [&](std::size_t index) -> const std::string& { return node.operands[index]->type; };
+    switch (kind) {
+        case Kind::table:
+            node.type = type(0) + " *";
+            break;
+        case Kind::unary:
+            node.type = node.text == "!"   ? binary_type("==", type(0), "int")
+                        : node.text == "&" ? ""
+                                           : common_type(type(0), type(0));
+            break;
+        case Kind::binary:
+            node.type = binary_type(node.text, type(0), type(1));
+            if ((node.is("/") || node.is("%")) && !is_floating(node.type) && node.operands[1]->value <= 0) {
+                node.traits |= trait::divides;
+            }
+            break;
+        case Kind::choice:
+            node.type = is_vector(type(0)) ? "" : common_type(type(1), type(2));
+            break;
+        case Kind::cast:
+            node.type = node.text;
+            break;
+        case Kind::call:
+            describe_call(node);
+            break;
+        case Kind::element:
+            describe_element(node);
+            break;
+        default:
+            // One lane, such as ".s3".
+            node.type =
+                node.text.size() == 2 && node.text[0] == 's' ? type(0).substr(0, type(0).find_first_of("12348")) : "";
+    }
+    return intern(std::move(node));
+}
+
+void Graph::describe_call(Node& call) const {
+    static const std::set<std::string> of_first_type = {
+        "min",    "max",    "clamp",   "fmin",    "fmax", "fabs",     "floor",        "ceil",
+        "trunc",  "rint",   "round",   "sqrt",    "exp",  "log",      "pow",          "sin",
+        "cos",    "tan",    "asin",    "acos",    "atan", "atan2",    "sinh",         "cosh",
+        "tanh",   "asinh",  "acosh",   "atanh",   "fma",  "mad",      "hadd",         "rhadd",
+        "mul_hi", "select", "add_sat", "sub_sat", "clz",  "popcount", "fast_inverse", "fast_inverse_sqrt"};
+    static const std::set<std::string> of_other_types = {"abs",       "abs_diff", "is_nan", "is_inf",
+                                                         "is_finite", "isnan",    "shuffle"};
+    const std::string& name = call.text;
+    const std::string first = call.operands.empty() ? "" : call.operands[0]->type;
+    // Halide calls sqrt "sqrt_f32", and so on.
+    const bool has_width = name.ends_with("_f32") || name.ends_with("_f64") || name.ends_with("_f16");
+    const std::string stem = name.substr(0, name.size() - (has_width ? 4 : 0));
+    if (name.starts_with('(')) {
+        call.type = name.substr(1, name.size() - 2);
+    } else if (helpers_.contains(name)) {
+        call.type = helpers_.at(name);
+    } else if (name.starts_with("convert_") || name.starts_with("as_")) {
+        const std::size_t start = name.find('_') + 1;
+        const std::string type = name.substr(start, name.find('_', start) - start);
+        call.type = is_type_name(type) ? type : "";
+    } else if (name.starts_with("vload") && call.operands.size() == 2) {
+        const std::string type = element_of(call.operands[1]->type) + name.substr(std::string_view("vload").size());
+        call.type = is_type_name(type) ? type : "";
+        call.traits |= trait::reads | trait::data;
+    } else if (of_first_type.contains(stem) || name == "abs_f32") {
+        const bool are_alike = std::ranges::all_of(call.operands, [&](Expr each) { return each->type == first; });
+        call.type = are_alike || stem == "select" ? first : "";
+    } else if (!of_other_types.contains(stem)) {
+        call.traits |= trait::effects | trait::reads | trait::data;
+    }
 }
 
 }  // namespace halation::inspect

@@ -1,13 +1,11 @@
 #include "inspect/readable/naming.h"
 
-#include <map>
-#include <set>
-
 #include "core/words.h"
-#include "inspect/readable/readable.h"
 
 namespace halation::inspect {
 namespace {
+
+using Kind = Node::Kind;
 
 constexpr auto npos = std::string_view::npos;
 
@@ -22,26 +20,45 @@ std::size_t find_stage(std::string_view name) {
     return npos;
 }
 
-std::string shorter(const std::string& name) {
-    const std::size_t first = name.find_first_not_of('_');
-    if (first == 0 || first == npos) {
-        return name;
+bool is_number(std::string_view text) {
+    return !text.empty() && text.find_first_not_of("0123456789") == npos;
+}
+
+/// Halide's "blur$1" arrives as "_blur__1". The number only sets it apart from other Funcs of that name.
+std::vector<std::string_view> words_of(std::string_view name) {
+    std::vector<std::string_view> words;
+    bool follows_two = false;
+    for (const std::string_view word : split(name, "_")) {
+        if (!word.empty() && !(follows_two && is_number(word) && !words.empty())) {
+            words.push_back(word);
+        }
+        follows_two = word.empty();
     }
-    std::string bare = name.substr(first);
-    if (bare[0] <= '9') {
-        return "v" + bare;
+    return words;
+}
+
+/// Empty for a numbered temporary.
+std::string shorter(const std::string& name, bool is_array) {
+    const std::size_t stage = find_stage(name);
+    std::vector<std::string_view> words =
+        words_of(std::string_view(name).substr(stage == npos ? 0 : name.find('_', stage + 1)));
+    if (is_array && words.size() > 1 && words.back() == "0") {
+        words.pop_back();
     }
-    const std::size_t stage = find_stage(bare);
-    if (stage == npos) {
-        return bare;
+    std::erase(words, "allocgroup");
+    std::erase(words, "rebased");
+    std::erase(words, "id");
+    if (const auto block = std::ranges::find(words, "block");
+        stage != npos && block != words.begin() && words.end() - block >= 2) {
+        // After a split, the outer Var has its parent's name before its own.
+        const std::string rest = fmt::format("{}", fmt::join(block + 2, words.end(), "_"));
+        return std::string(block[-1]) + (!rest.empty() ? "_" + rest : block - words.begin() > 1 ? "_group" : "");
     }
-    std::vector<std::string_view> vars = split(std::string_view(bare).substr(bare.find('_', stage + 1) + 1), "_");
-    std::erase(vars, "");
-    const auto block = std::ranges::find(vars, "block");
-    if (block != vars.end() && block != vars.begin()) {
-        return std::string(block[-1]) + (block - vars.begin() > 1 ? "_group" : "");
-    }
-    return fmt::format("{}_{}", bare.substr(0, stage), fmt::join(vars, "_"));
+    words.erase(std::unique(words.begin(), words.end()), words.end());
+    // Halide numbers the vectors that it fills lane by lane from "V0" on.
+    return words.empty() || words[0][0] <= '9' || (words[0][0] == 'V' && is_number(words[0].substr(1)))
+               ? ""
+               : replaced(fmt::format("{}", fmt::join(words, "_")), "$", "_");
 }
 
 bool is_reserved(const std::string& name) {
@@ -57,42 +74,175 @@ bool is_reserved(const std::string& name) {
            name[0] < 'a' || name[0] > 'z';
 }
 
+/// Whether it rises with a work-item's position, as a coordinate does and a distance to the edge does not.
+bool is_coordinate(Expr value) {
+    while (value->kind == Kind::binary || (value->kind == Kind::call && !value->operands.empty())) {
+        if (value->kind == Kind::binary && !value->is_sum() && !(value->is("*") && value->operands[1]->value > 0)) {
+            return false;
+        }
+        value = value->operands[0];
+    }
+    return value->kind == Kind::variable && value->has(trait::dimensions);
+}
+
 }  // namespace
 
-void shorten_names(std::vector<Tokens>& lines, const std::vector<std::string>& parameters) {
-    std::set<std::string> taken;
-    std::set<std::string> in_macros;
-    std::vector<std::string> declared = parameters;
-    for (const Tokens& line : lines) {
-        for (std::size_t at = 0; at < line.size(); ++at) {
-            (line[0] == "#" ? in_macros : taken).insert(line[at].text);
-            // Only at the start of a line or of a loop, so that the name is sure to be the kernel's own.
-            if (at > 0 && is_type_name(line[at - 1].text) && line[at].kind == Token::Kind::name &&
-                (at == 1 || (at == 3 && line[0] == "for"))) {
-                declared.push_back(line[at].text);
-            }
+Names::Names(std::set<std::string> reserved, const Block& body) : taken_(std::move(reserved)) {
+    note_values(body);
+    for_each_node(body, [&](Expr node) {
+        users_.try_emplace(node);
+        for (const Expr operand : node->operands) {
+            Expr& user = users_[operand];
+            user = user != nullptr ? user : node;
+        }
+        if (node->kind == Kind::variable && node->has(trait::group)) {
+            const std::string name = shorter(node->text, false);
+            axes_[node->traits & trait::dimensions] = name.substr(0, name.rfind("_group"));
+        }
+    });
+}
+
+void Names::note_values(const Block& block) {
+    for (const Statement& statement : block) {
+        if (statement.target != nullptr && statement.values.size() == 1 && !statement.values[0]->operands.empty()) {
+            values_[statement.target] = statement.values[0];
+        }
+        note_values(statement.body);
+        note_values(statement.otherwise);
+    }
+}
+
+const std::string& Names::give(Expr value) {
+    std::string wish = wish_for(value);
+    wish = is_reserved(wish) ? "the_" + wish : wish;
+    std::string name = wish;
+    for (int number = 2; !taken_.insert(name).second; ++number) {
+        name = fmt::format("{}_{}", wish, number);
+    }
+    given_.emplace_back(value, name);
+    return names_[value] = name;
+}
+
+const std::string* Names::find(Expr value) const {
+    const auto found = names_.find(value);
+    return found != names_.end() ? &found->second : nullptr;
+}
+
+void Names::forget(std::size_t mark) {
+    for (; given_.size() > mark; given_.pop_back()) {
+        names_.erase(given_.back().first);
+        taken_.erase(given_.back().second);
+    }
+}
+
+void Names::expire(std::size_t mark) {
+    for (; mark < given_.size(); ++mark) {
+        if (const Expr value = given_[mark].first; !value->is_name() && value->has(trait::pinned)) {
+            names_.erase(value);
         }
     }
-    std::map<std::string, std::string> renamed;
-    for (const std::string& name : declared) {
-        const std::string candidate = shorter(name);
-        if (!renamed.contains(name) && !in_macros.contains(name) && !in_macros.contains(candidate) &&
-            !is_reserved(candidate) && taken.insert(candidate).second) {
-            renamed[name] = candidate;
+}
+
+std::string Names::wish_for(Expr value) const {
+    const auto name_of = [&](Expr array) {
+        while (find(array) == nullptr && !array->operands.empty()) {
+            array = array->operands[0];
         }
+        return find(array) != nullptr ? *find(array) : "memory";
+    };
+    const Expr user = users_.contains(value) ? users_.at(value) : nullptr;
+    if (value->kind == Kind::parameter && value->type.starts_with("__local")) {
+        return "local_memory";
     }
-    for (Tokens& line : lines) {
-        for (Token& token : line) {
-            token.text = renamed.contains(token.text) ? renamed.at(token.text) : token.text;
-        }
+    if (value->kind == Kind::parameter && is_hoisted(value->text)) {
+        return role_of_parameter(value);
     }
+    if (value->kind == Kind::variable && value->text.empty()) {
+        const auto counters = {"i", "j", "k", "l", "m", "n"};
+        const auto* free = std::ranges::find_if(counters, [&](const char* name) { return !taken_.contains(name); });
+        return free != counters.end() ? *free : "i";
+    }
+    if (const Expr named = value->kind == Kind::cast && value->type.ends_with('*') ? value->operands[0] : value;
+        named->is_name()) {
+        const std::string name =
+            shorter(named->text, named->type.ends_with('*') && !named->type.starts_with("__global"));
+        return !name.empty()                                                                         ? name
+               : value->kind == Kind::variable && is_vector(value->type) && !values_.contains(value) ? "lanes"
+               : value->is_name() && values_.contains(value) ? wish_for(values_.at(value))
+                                                             : "value";
+    }
+    if (value->kind == Kind::table) {
+        return value->text;
+    }
+    if (user != nullptr && user->kind == Kind::element && user->operands[1] == value) {
+        return name_of(user->operands[0]) + "_index";
+    }
+    if (const Expr loaded = value->kind == Kind::cast ? value->operands[0] : value; loaded->kind == Kind::element) {
+        return name_of(loaded->operands[0]) + "_value";
+    }
+    if (value->type.ends_with('*')) {
+        return name_of(value) + "_address";
+    }
+    if (value->type == "bool") {
+        return "condition";
+    }
+    if (value->has(trait::data) || !value->type.starts_with("int")) {
+        return value->is("*") ? "product" : value->is_sum() ? "sum" : "value";
+    }
+    if (const std::string axis = axis_of(value); !axis.empty()) {
+        return value->has(trait::thread | trait::counter) ? axis : "tile_" + axis;
+    }
+    return value->is("*") && value->operands[1]->kind == Kind::parameter ? "row_start"
+           : value->is_sum()                                             ? "offset"
+           : value->text == "min"                                        ? "lesser"
+           : value->text == "max"                                        ? "greater"
+           : value->kind == Kind::choice                                 ? "chosen"
+                                                                         : "number";
+}
+
+std::string Names::axis_of(Expr value) const {
+    const auto axis = axes_.find(value->traits & trait::dimensions);
+    return axis != axes_.end() && is_coordinate(value) ? axis->second : "";
+}
+
+/// From the first place where it is used, looking past `+ 1` and the like.
+std::string Names::role_of_parameter(Expr parameter) const {
+    if (!is_used(parameter)) {
+        return "unused";
+    }
+    Expr user = users_.at(parameter);
+    while (user != nullptr &&
+           (user->kind == Kind::cast || (user->is_sum() && user->operands[1]->kind == Kind::integer))) {
+        user = users_.at(user);
+    }
+    if (user == nullptr || user->is("&&") || user->is("||") || user->kind == Kind::choice ||
+        parameter->type == "uchar") {
+        return parameter->type == "uchar" ? "flag" : "value";
+    }
+    const Expr other = user->operands[user->operands[0]->has(trait::dimensions) ? 0 : user->operands.size() - 1];
+    const std::string axis = axis_of(other);
+    const std::string role = user->text == "min"    ? "limit"
+                             : user->text == "max"  ? "least"
+                             : user->type == "bool" ? "bound"
+                             : user->is("*")        ? "factor"
+                             : user->type == "int" || user->kind == Kind::table || user->kind == Kind::element
+                                 ? "offset"
+                                 : "value";
+    return axis.empty() ? role : axis + "_" + role;
+}
+
+bool is_hoisted(std::string_view parameter) {
+    // A name that Halide's simplifier has peeled a constant off ends in "_s".
+    return parameter.starts_with("_t") &&
+           is_number(parameter.substr(2, parameter.size() - (parameter.ends_with("_s") ? 4 : 2)));
 }
 
 std::string func_of_kernel(std::string_view name) {
     constexpr std::string_view prefix = "_kernel_";
     const std::size_t stage = find_stage(name);
     const bool is_halides = name.starts_with(prefix) && stage != npos && stage >= prefix.size();
-    return is_halides ? std::string(name.substr(prefix.size(), stage - prefix.size())) : "";
+    return is_halides ? fmt::format("{}", fmt::join(words_of(name.substr(prefix.size(), stage - prefix.size())), "_"))
+                      : "";
 }
 
 std::string describe_kernel(std::string_view name) {
@@ -104,27 +254,6 @@ std::string describe_kernel(std::string_view name) {
     const std::string_view number = name.substr(stage + 2, name.find('_', stage + 2) - stage - 2);
     return number == "0" ? fmt::format("Computes the Func '{}'.", func)
                          : fmt::format("Runs update {} of the Func '{}'.", number, func);
-}
-
-std::string purpose_of(const Parameter& parameter) {
-    if (parameter.address_space == "__local") {
-        return "memory that a work-group shares; the launch sets its size";
-    }
-    if (parameter.type.ends_with('*')) {
-        return parameter.address_space.starts_with("__constant") ? "a table in constant memory"
-               : parameter.is_const                              ? "a buffer that is read"
-                                                                 : "a buffer that is written";
-    }
-    const std::string& name = parameter.name;
-    for (const auto& [part, meaning] :
-         {std::pair("_stride_", "step between elements"), {"_extent_", "size"}, {"_min_", "first coordinate"}}) {
-        if (const std::size_t at = name.rfind(part);
-            at != npos && at + std::string_view(part).size() + 1 == name.size()) {
-            return fmt::format("{} in dimension {}, by value", meaning, name.back());
-        }
-    }
-    const bool is_hoisted = name.starts_with("_t") && name.find_first_not_of("0123456789", 2) == npos;
-    return is_hoisted ? "worked out on the host, by value" : "by value";
 }
 
 }  // namespace halation::inspect

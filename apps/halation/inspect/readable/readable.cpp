@@ -1,13 +1,12 @@
-// Works on lines, since Halide writes one statement a line. A line of any other form is passed through.
+// Finds the kernels by Halide's layout, has the passes of statements.h rewrite each, and drops the parts of the
+// preamble that are no longer used. All else is passed through line by line, as is a kernel that the parser does not
+// understand.
 #include "inspect/readable/readable.h"
 
-#include <bit>
-#include <cmath>
 #include <set>
 
 #include "core/words.h"
-#include "inspect/readable/folding.h"
-#include "inspect/readable/naming.h"
+#include "inspect/readable/printing.h"
 
 namespace halation::inspect {
 namespace {
@@ -54,84 +53,117 @@ void write_out_address_spaces(Lines& lines) {
     std::erase_if(lines, [](const Tokens& line) { return line.empty(); });
 }
 
-/// float_from_bits(1065353216 /* 1 */) becomes 1.0f, with enough digits to give the same bits.
-void write_out_floats(Tokens& line) {
-    for (std::size_t at = 0; at + 4 < line.size(); ++at) {
-        const double bits = line[at] == "float_from_bits" ? to_decimal(line[at + 2].text).value_or(-1) : -1;
-        if (bits < 0 || bits >= 0x1p32 || line[at + 3].kind != Token::Kind::comment || line[at + 4] != ")") {
-            continue;
-        }
-        const auto value = std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-        const std::string digits = fmt::format("{}", value);
-        if (std::isnormal(value) || bits == 0) {
-            const bool needs_brackets = value < 0 && (at == 0 || line[at - 1] != "=");
-            Tokens literal = tokenize(fmt::format(fmt::runtime(needs_brackets ? "({}{}f)" : "{}{}f"), digits,
-                                                  digits.find_first_of(".e") == std::string::npos ? ".0" : ""));
-            literal.front().space_before = line[at].space_before;
-            const auto call = line.begin() + static_cast<std::ptrdiff_t>(at);
-            line.insert(line.erase(call, call + 5), literal.begin(), literal.end());
+/// What the source's own functions return, for those that take no pointer and so can change nothing.
+std::map<std::string, std::string> pure_helpers(const Tokens& tokens) {
+    std::map<std::string, std::string> helpers;
+    for (std::size_t at = 0; at + 3 < tokens.size(); ++at) {
+        if (tokens[at] == "inline" && is_type_name(tokens[at + 1].text) && tokens[at + 3] == "(") {
+            const auto parameters = std::span(tokens).subspan(at + 3, closing_bracket(tokens, at + 3) - at - 3);
+            if (std::ranges::count(parameters, "*", &Token::text) == 0) {
+                helpers[tokens[at + 2].text] = tokens[at + 1].text;
+            }
         }
     }
+    return helpers;
 }
 
-void tidy_statement(Tokens& line) {
-    const bool is_unused_marker = line.size() == 5 && (line[0] == "halide_maybe_unused" || line[0] == "halide_unused");
-    if (line.size() == 2 && line[0] == "}" && line[1].kind == Token::Kind::comment) {
-        line.pop_back();
-    } else if (is_unused_marker || (line.size() == 1 && line[0].text.starts_with("// consume "))) {
-        line.clear();
+/// Without the comments after closing braces, and without Halide's marks against warnings on unused variables.
+Tokens body_tokens(std::span<const Tokens> lines) {
+    Tokens tokens;
+    for (const Tokens& line : lines) {
+        const bool ends_block = line.size() == 2 && line[0] == "}" && line[1].kind == Token::Kind::comment;
+        if (line.size() != 5 || (line[0] != "halide_maybe_unused" && line[0] != "halide_unused")) {
+            tokens.insert(tokens.end(), line.begin(), line.end() - (ends_block ? 1 : 0));
+        }
     }
-    write_out_floats(line);
+    return tokens;
 }
 
-/// Puts each opening brace at the end of its statement's line, and indents by four.
-std::string lay_out(const Lines& body) {
-    std::string text;
-    int depth = 0;
-    const Tokens* previous = nullptr;
-    for (const Tokens& line : body) {
-        depth -= line[0] == "}" ? 1 : 0;
-        const bool follows_head =
-            previous != nullptr && previous->front() != "#" && (previous->back() == ")" || previous->back() == "else");
-        const bool follows_block = previous != nullptr && previous->size() == 1 && previous->front() == "}";
-        const bool continues =
-            line.size() == 1 && ((line[0] == "{" && follows_head) || (line[0] == "else" && follows_block));
-        text.append(continues ? 0 : 1, '\n').append(continues ? 1 : 4 * std::clamp(depth, 0, 40), ' ');
-        text += trimmed(joined(line));
-        depth += static_cast<int>(std::ranges::count(line, "{", &Token::text) -
-                                  std::count(line.begin() + 1, line.end(), "}"));
-        previous = &line;
+std::string purpose_of(const Parameter& parameter) {
+    if (parameter.address_space == "__local") {
+        return "memory that a work-group shares; the launch sets its size";
     }
-    return text + "\n";
+    if (parameter.type.ends_with('*')) {
+        return parameter.address_space.starts_with("__constant") ? "a table in constant memory"
+               : parameter.is_const                              ? "a buffer that is read"
+                                                                 : "a buffer that is written";
+    }
+    const std::string& name = parameter.name;
+    for (const auto& [part, meaning] :
+         {std::pair("_stride_", "step between elements"), {"_extent_", "size"}, {"_min_", "first coordinate"}}) {
+        if (const std::size_t at = name.rfind(part);
+            at != std::string::npos && at + std::string_view(part).size() + 1 == name.size()) {
+            return fmt::format("{} in dimension {}", meaning, name.back());
+        }
+    }
+    return is_hoisted(name) ? fmt::format("worked out on the host, as {}", name.substr(1)) : "by value";
+}
+
+std::string comment_lines(std::string_view text) {
+    // A backslash at the end of a line would carry the comment over the next one.
+    return wrapped(replaced(replaced(text, "\\", "/"), "\n", " "), "// ", "//     ");
 }
 
 /// `lines` go from "__kernel void name(", through one line for each parameter, to the closing brace.
-ReadableKernel rewrite_kernel(Lines lines, const KernelSignature& signature, const Notes& notes) {
-    const auto head = static_cast<std::ptrdiff_t>(signature.parameters.size() + 1);
-    Types types;
-    std::vector<std::string> names;
+std::optional<ReadableKernel> rewrite_kernel(std::span<const Tokens> lines, const KernelSignature& signature,
+                                             const Tokens& source, const KernelNotes& notes) {
+    const std::size_t head = signature.parameters.size() + 1;
+    Graph graph(pure_helpers(source));
+    Exprs parameters;
     for (const Parameter& parameter : signature.parameters) {
-        types[names.emplace_back(parameter.name)] = parameter.type;
+        const Tokens& line = lines[parameters.size() + 1];
+        if (!parameter.name.starts_with('_') || line.size() < 3 || line[line.size() - 2] != parameter.name) {
+            return std::nullopt;
+        }
+        // A pointer's type is kept as it is written, with its address space.
+        const auto star = std::ranges::find(line, "*", &Token::text);
+        const std::string type =
+            star == line.end() ? parameter.type : std::string(trimmed(joined({line.begin(), star}))) + " *";
+        parameters.push_back(graph.name(Node::Kind::parameter, parameter.name, type));
     }
-    Lines body(lines.begin() + head, lines.end());
-    std::ranges::for_each(body, tidy_statement);
-    std::erase_if(body, [](const Tokens& line) { return line.empty(); });
-    fold_temporaries(body, types);
-    lines.resize(head);
-    lines.insert(lines.end(), body.begin(), body.end());
-    shorten_names(lines, names);
+    std::optional<Block> body = parse_body(graph, body_tokens(lines.subspan(head)), parameters);
+    if (!body) {
+        return std::nullopt;
+    }
+    inline_temporaries(graph, *body);
+    roll_up(graph, *body);
+    share_expressions(*body);
 
-    std::string comment = fmt::format("// {}\n", describe_kernel(signature.name));
-    for (const std::string& remark :
-         (notes.contains(signature.name) ? notes.at(signature.name) : KernelNotes{}).remarks) {
-        comment += "// " + remark + "\n";
+    // A variable must not hide a function or be taken for a macro.
+    std::set<std::string> reserved;
+    for (std::size_t at = 0; at + 1 < source.size(); ++at) {
+        if (source[at + 1] == "(" || (at > 0 && source[at - 1] == "define")) {
+            reserved.insert(source[at].text);
+        }
     }
-    std::string text = joined(lines[0]);
-    for (std::ptrdiff_t index = 1; index < head; ++index) {
-        text += fmt::format("\n    {:<44} // {}", trimmed(joined(lines[index])),
-                            purpose_of(signature.parameters[index - 1]));
+    Names names(std::move(reserved), *body);
+    // Numbered arguments choose last, so that they take no other's name.
+    for (const bool hoisted : {false, true}) {
+        for (const Expr parameter : parameters) {
+            if (is_hoisted(parameter->text) == hoisted) {
+                names.give(parameter);
+            }
+        }
     }
-    return {signature.name, comment, text + "\n", lay_out({lines.begin() + head, lines.end()}).substr(1)};
+    ReadableKernel kernel{signature.name, comment_lines(describe_kernel(signature.name)), joined(lines[0]) + "\n", ""};
+    for (const std::string& remark : notes.remarks) {
+        kernel.comment += comment_lines(remark);
+    }
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+        const Parameter& parameter = signature.parameters[index];
+        Tokens line = lines[index + 1];
+        const std::string& name = line[line.size() - 2].text = *names.find(parameters[index]);
+        std::string purpose = names.is_used(parameters[index]) ? purpose_of(parameter) : "not used";
+        purpose += notes.values.contains(parameter.name) ? ": " + notes.values.at(parameter.name) : "";
+        kernel.head += fmt::format("    {:<44} // ", trimmed(joined(line)));
+        const std::size_t column = kernel.head.size() - kernel.head.rfind('\n') - 1;
+        kernel.head += purpose.substr(0, line_width - std::min(column, line_width)) + "\n";
+        if (const auto table = notes.tables.find(parameter.name); table != notes.tables.end()) {
+            kernel.comment += comment_lines(fmt::format("{} holds {}.", name, fmt::join(table->second, ", ")));
+        }
+    }
+    kernel.body = print_body(*body, names);
+    return kernel;
 }
 
 /// The line after the kernel that starts at `first`, if it has the layout that Halide gives it; otherwise `first`.
@@ -143,11 +175,6 @@ std::size_t end_of_kernel(const Lines& lines, std::size_t first, std::size_t par
     int depth = 0;
     for (std::size_t index = body; index < lines.size(); ++index) {
         const Tokens& line = lines[index];
-        // Conditional or continued lines, and jumps, would break what folding assumes about order.
-        if (line.back() == "\\" || (line[0] == "#" && line.size() > 1 && line[1].text.starts_with("if")) ||
-            std::ranges::count(line, "goto", &Token::text) != 0) {
-            return first;
-        }
         depth +=
             static_cast<int>(std::ranges::count(line, "{", &Token::text) - std::ranges::count(line, "}", &Token::text));
         if (depth <= 0) {
@@ -169,6 +196,7 @@ std::string helper_defined_by(const Tokens& line) {
 std::string rewrite(std::string_view source, const Notes& notes, std::vector<ReadableKernel>& kernels) {
     Lines lines = split_lines(source);
     write_out_address_spaces(lines);
+    const Tokens tokens = tokenize(source);
     const std::vector<KernelSignature> signatures = kernel_signatures(source);
 
     struct Part {
@@ -176,23 +204,26 @@ std::string rewrite(std::string_view source, const Notes& notes, std::vector<Rea
         std::string helper;
     };
     std::vector<Part> parts;
-    for (std::size_t index = 0; index < lines.size();) {
+    for (std::size_t index = 0; index < lines.size(); ++index) {
         const Tokens& line = lines[index];
         const bool is_kernel = line.size() > 2 && starts_with(line, {"__kernel", "void"});
         const auto signature =
             is_kernel ? std::ranges::find(signatures, line[2].text, &KernelSignature::name) : signatures.end();
         const std::size_t end =
             signature == signatures.end() ? index : end_of_kernel(lines, index, signature->parameters.size());
-        if (end > index) {
-            const ReadableKernel& kernel =
-                kernels.emplace_back(rewrite_kernel({&lines[index], &lines[end - 1] + 1}, *signature, notes));
-            parts.push_back({"\n" + kernel.comment + kernel.head + kernel.body, ""});
+        const KernelNotes own =
+            end > index && notes.contains(signature->name) ? notes.at(signature->name) : KernelNotes();
+        if (const auto kernel =
+                end > index ? rewrite_kernel(std::span(lines).subspan(index, end - index), *signature, tokens, own)
+                            : std::nullopt) {
+            parts.push_back({"\n" + kernel->comment + kernel->head + kernel->body, ""});
+            kernels.push_back(*kernel);
+            index = end - 1;
         } else if (line.size() == 1 && line[0].text.starts_with("/*OpenCL C ")) {
             // Halide's target, which says nothing about the program.
         } else if (!is_kernel || line[2] != stub_kernel || line.back() != "}") {
             parts.push_back({joined(line) + "\n", helper_defined_by(line)});
         }
-        index = std::max(end, index + 1);
     }
 
     // From the end, since a helper comes before all that use it.

@@ -32,7 +32,4 @@ struct ReadableKernel {
 /// The kernels that `readable_source` rewrites, each by itself.
 [[nodiscard]] std::vector<ReadableKernel> readable_kernels(std::string_view source, const Notes& notes = {});
 
-/// What a kernel's argument is for, as far as its type and Halide's way of naming tell.
-[[nodiscard]] std::string purpose_of(const Parameter& parameter);
-
 }  // namespace halation::inspect

@@ -1,0 +1,228 @@
+// Walks all copies side by side (anti-unification). Each function takes the same part of every copy, and gives the one
+// part that stands for them, or throws.
+#include "inspect/readable/merging.h"
+
+#include <algorithm>
+
+#include "inspect/readable/arithmetic.h"
+
+namespace halation::inspect {
+namespace {
+
+using Kind = Node::Kind;
+
+struct Unlike {};
+
+std::size_t mixed(std::size_t digest, std::size_t part) {
+    return (digest ^ part) * 0x100'0000'01b3U + (digest >> 29U);
+}
+
+std::size_t digest_of(std::string_view text) {
+    return std::hash<std::string_view>{}(text);
+}
+
+/// The same part of each of `wholes`.
+template <typename Whole>
+auto each(const std::vector<Whole>& wholes, const auto& part) {
+    std::vector<decltype(part(wholes[0]))> parts(wholes.size());
+    std::ranges::transform(wholes, parts.begin(), part);
+    return parts;
+}
+
+template <typename Whole>
+bool are_equal(const std::vector<Whole>& wholes, const auto& part) {
+    return std::ranges::all_of(wholes, [&](const Whole& whole) { return part(whole) == part(wholes[0]); });
+}
+
+bool reads_table(Expr value) {
+    return value->kind == Kind::element && value->operands[0]->kind == Kind::table;
+}
+
+class Merger {
+public:
+    Merger(Graph& graph, bool tabulates_addresses)
+        : graph_(graph),
+          counter_(graph.name(Kind::variable, "", "int", trait::counter)),
+          tabulates_addresses_(tabulates_addresses) {}
+
+    [[nodiscard]] Expr counter() const { return counter_; }
+
+    Block merge(const std::vector<std::span<const Statement>>& copies) {
+        if (!are_equal(copies, [](auto copy) { return copy.size(); })) {
+            throw Unlike();
+        }
+        Block block;
+        for (std::size_t index = 0; index < copies[0].size(); ++index) {
+            block.push_back(merge(each(copies, [&](auto copy) { return &copy[index]; })));
+        }
+        return block;
+    }
+
+private:
+    Statement merge(const std::vector<const Statement*>& copies) {
+        if (!are_equal(copies, [](auto* copy) {
+                return std::tuple(copy->kind, copy->text, copy->values.size(), copy->pragma);
+            })) {
+            throw Unlike();
+        }
+        Statement result{.kind = copies[0]->kind, .text = copies[0]->text, .pragma = copies[0]->pragma};
+        if (copies[0]->target != nullptr) {
+            const Exprs targets = each(copies, [](auto* copy) { return copy->target; });
+            if (result.declares() &&
+                are_equal(targets, [](Expr target) { return std::pair(target->type, target->traits); })) {
+                known_[targets] = targets[0];
+            }
+            result.target = merge(targets, false);
+        }
+        for (std::size_t index = 0; index < copies[0]->values.size(); ++index) {
+            const bool is_bound = result.kind == Statement::Kind::loop;
+            const Exprs values = each(copies, [&](auto* copy) { return copy->values[index]; });
+            if (is_bound && !are_equal(values, std::identity())) {
+                throw Unlike();
+            }
+            result.values.push_back(merge(values, false));
+        }
+        result.body = merge(each(copies, [](auto* copy) { return std::span<const Statement>(copy->body); }));
+        result.otherwise = merge(each(copies, [](auto* copy) { return std::span<const Statement>(copy->otherwise); }));
+        return result;
+    }
+
+    Expr merge(const Exprs& copies, bool is_address) {
+        if (are_equal(copies, std::identity())) {
+            return copies[0];
+        }
+        const auto known = known_.find(copies);
+        return known != known_.end() ? known->second : known_[copies] = merge_different(copies, is_address);
+    }
+
+    Expr merge_different(const Exprs& copies, bool is_address) {
+        const Expr first = copies[0];
+        if (std::ranges::all_of(copies, [](Expr copy) { return copy->operands.empty() && copy->kind != Kind::call; })) {
+            return merge_leaves(copies, is_address);
+        }
+        if (std::ranges::any_of(copies, reads_table)) {
+            return merge_tables(copies);
+        }
+        for (const auto& [split, join] : {std::pair(&split_addend, &plus), {&split_factor, &times}}) {
+            if (std::ranges::any_of(copies, [split = split](Expr copy) { return split(copy).first != copy; })) {
+                const Exprs rests = each(copies, [split = split](Expr copy) { return split(copy).first; });
+                const Exprs numbers =
+                    each(copies, [&, split = split](Expr copy) { return graph_.integer(split(copy).second); });
+                // A copy without a number may be of a narrower type, which an overloaded call would notice.
+                if (!are_equal(copies, [](Expr copy) { return copy->type; })) {
+                    throw Unlike();
+                }
+                return converted(graph_, join(graph_, merge(rests, is_address), merge(numbers, is_address)), "int");
+            }
+        }
+        if (!are_equal(
+                copies,
+                [](Expr copy) { return std::tuple(copy->kind, copy->text, copy->type, copy->operands.size()); }) ||
+            first->operands.empty()) {
+            throw Unlike();
+        }
+        Exprs operands;
+        for (std::size_t index = 0; index < first->operands.size(); ++index) {
+            operands.push_back(merge(each(copies, [&](Expr copy) { return copy->operands[index]; }),
+                                     is_address || first->kind == Kind::element || first->text.starts_with("vload")));
+        }
+        return standard(graph_, first->kind, first->text, std::move(operands));
+    }
+
+    Expr merge_leaves(const Exprs& copies, bool is_address) {
+        const Expr first = copies[0];
+        const bool are_integers = std::ranges::all_of(copies, [](Expr copy) { return copy->kind == Kind::integer; });
+        const std::int64_t step = copies[1]->value - first->value;
+        if (are_integers && std::abs(step) * std::ssize(copies) < INT32_MAX &&
+            std::ranges::adjacent_find(copies, [&](Expr one, Expr next) { return next->value - one->value != step; }) ==
+                copies.end()) {
+            return plus(graph_, times(graph_, counter_, graph_.integer(step)), first);
+        }
+        if ((are_integers && is_address && !tabulates_addresses_) || !is_type_name(first->type) ||
+            !are_equal(copies, [](Expr copy) { return copy->type; }) ||
+            std::ranges::count(copies, Kind::variable, &Node::kind) != 0) {
+            throw Unlike();
+        }
+        return table_element(is_address ? "offsets" : "factors", copies, counter_);
+    }
+
+    /// Each inner loop's table becomes a row of one table. A row in equal steps is no table, so it ends the loop.
+    Expr merge_tables(const Exprs& copies) {
+        if (!std::ranges::all_of(copies, reads_table) ||
+            !are_equal(copies, [](Expr copy) { return std::pair(copy->type, copy->operands[0]->operands.size()); })) {
+            throw Unlike();
+        }
+        const Expr table = copies[0]->operands[0];
+        const Expr column = merge(each(copies, [](Expr copy) { return copy->operands[1]; }), true);
+        if (are_equal(copies, [](Expr copy) { return copy->operands[0]; })) {
+            return table_element(table->text, table->operands, column);
+        }
+        Exprs cells;
+        for (const Expr copy : copies) {
+            std::ranges::copy(copy->operands[0]->operands, std::back_inserter(cells));
+        }
+        return table_element(
+            table->text, cells,
+            plus(graph_, times(graph_, counter_, graph_.integer(std::ssize(table->operands))), column));
+    }
+
+    Expr table_element(const std::string& name, const Exprs& cells, Expr index) {
+        return graph_.operation(Kind::element, "", {graph_.operation(Kind::table, name, cells), index});
+    }
+
+    Graph& graph_;
+    Expr counter_;
+    bool tabulates_addresses_;
+    std::map<Exprs, Expr> known_;
+};
+
+}  // namespace
+
+std::size_t Shapes::of(Expr value) {
+    const Expr core = split_factor(split_addend(value).first).first;
+    if (core != value) {
+        return of(core);
+    }
+    if (value->kind == Kind::table || (value->operands.empty() && value->kind != Kind::call)) {
+        return digest_of(value->type);
+    }
+    if (!known_.contains(value)) {
+        std::size_t digest = mixed(digest_of(value->text), static_cast<std::size_t>(value->kind));
+        for (const Expr operand : value->operands) {
+            digest = mixed(digest, of(operand));
+        }
+        known_[value] = digest;
+    }
+    return known_[value];
+}
+
+std::size_t Shapes::of(const Statement& statement) {
+    std::size_t digest = mixed(digest_of(statement.text), static_cast<std::size_t>(statement.kind));
+    digest = mixed(digest, statement.target != nullptr ? of(statement.target) : 0);
+    for (const Expr value : statement.values) {
+        digest = mixed(digest, of(value));
+    }
+    for (const Block* block : {&statement.body, &statement.otherwise}) {
+        for (const Statement& inner : *block) {
+            digest = mixed(digest, of(inner));
+        }
+    }
+    return digest;
+}
+
+std::optional<Statement> merged(Graph& graph, const std::vector<std::span<const Statement>>& copies,
+                                bool tabulates_addresses) {
+    try {
+        Merger merger(graph, tabulates_addresses);
+        return Statement{.kind = Statement::Kind::loop,
+                         .text = "<",
+                         .target = merger.counter(),
+                         .values = {graph.integer(0), graph.integer(std::ssize(copies))},
+                         .body = merger.merge(copies),
+                         .pragma = "#pragma unroll"};
+    } catch (const Unlike&) {
+        return std::nullopt;
+    }
+}
+
+}  // namespace halation::inspect

@@ -1,0 +1,307 @@
+#include "inspect/readable/printing.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/words.h"
+
+namespace halation::inspect {
+namespace {
+
+using Kind = Node::Kind;
+
+constexpr int choice_precedence = 3;
+constexpr int unary_precedence = 20;
+constexpr int primary_precedence = 30;
+/// Deeper blocks are not indented further, so that their lines keep some room.
+constexpr std::size_t deepest_indent = 48;
+
+std::string declaration(const std::string& type, const std::string& name) {
+    return type + (type.ends_with('*') ? "" : " ") + name;
+}
+
+class Printer {
+public:
+    explicit Printer(Names& names) : names_(names) {}
+
+    std::string whole(const Block& body) {
+        line("{");
+        print_inside(body);
+        line("}");
+        return std::move(text_);
+    }
+
+private:
+    [[nodiscard]] std::size_t indent() const { return std::min(4 * depth_, deepest_indent); }
+
+    void line(const std::string& text) {
+        text_ += wrapped(text, std::string(indent(), ' '), std::string(indent() + 4, ' '));
+    }
+
+    void print_inside(const Block& block) {
+        const std::size_t scope = names_.mark();
+        ++depth_;
+        for (const Statement& statement : block) {
+            print(statement);
+        }
+        --depth_;
+        names_.forget(scope);
+    }
+
+    void print(const Statement& statement) {
+        if (statement.kind == Statement::Kind::comment) {
+            std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
+            text_ += std::string(indent(), ' ') + statement.text + "\n";
+            return;
+        }
+        const std::size_t start = names_.mark();
+        std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
+        if (statement.kind == Statement::Kind::loop) {
+            print_loop(statement, start);
+            return;
+        }
+        if (statement.kind == Statement::Kind::declare) {
+            names_.give(statement.target);
+        }
+        Exprs parts = statement.values;
+        if (statement.kind == Statement::Kind::assign) {
+            parts.insert(parts.end(), statement.target->operands.begin(), statement.target->operands.end());
+        }
+        line(fitted(parts, statement.text == "+=" || statement.text == "-=", [&] { return head_of(statement); }));
+        names_.expire(start);
+        if (statement.kind == Statement::Kind::branch) {
+            print_branches(statement);
+        }
+    }
+
+    [[nodiscard]] std::string head_of(const Statement& statement) const {
+        const std::string value = statement.values.empty() ? "" : text_of(statement.values[0]);
+        switch (statement.kind) {
+            case Statement::Kind::declare:
+                return declaration(statement.text.empty() ? statement.target->type : element_of(statement.target->type),
+                                   text_of(statement.target)) +
+                       statement.text + (value.empty() ? ";" : " = " + value + ";");
+            case Statement::Kind::assign:
+                return fmt::format("{} {} {};", spelt_out(statement.target), statement.text, value);
+            case Statement::Kind::branch:
+                return "if (" + value + ") {";
+            case Statement::Kind::leave:
+                return fmt::format("if ({}) break;", negation_of(statement.values[0]));
+            default:
+                return value + ";";
+        }
+    }
+
+    [[nodiscard]] std::string negation_of(Expr test) const {
+        const bool is_plain = names_.find(test) == nullptr && (test->is("<") || test->is("<=")) &&
+                              test->operands[0]->type == "int" && test->operands[1]->type == "int";
+        return is_plain ? binary_text(test, test->is("<") ? ">=" : ">")
+                        : fmt::format("!{}", operand(test, unary_precedence));
+    }
+
+    void print_branches(const Statement& branch) {
+        print_inside(branch.body);
+        if (branch.otherwise.size() == 1 && branch.otherwise[0].kind == Statement::Kind::branch) {
+            const Statement& next = branch.otherwise[0];
+            const std::string head = "} else " + head_of(next);
+            if (next.definitions.empty() && !has_product_in_sum(next.values[0]) &&
+                indent() + head.size() <= line_width) {
+                line(head);
+                print_branches(next);
+                return;
+            }
+        }
+        if (!branch.otherwise.empty()) {
+            line("} else {");
+            print_inside(branch.otherwise);
+        }
+        line("}");
+    }
+
+    void print_loop(const Statement& loop, std::size_t start) {
+        const auto head = [&](const std::string& counter) {
+            return fmt::format("for (int {0} = {1}; {0} {2} {3}; {0}++) {{", counter, text_of(loop.values[0]),
+                               loop.text, operand(loop.values[1], precedence_of("+")));
+        };
+        std::ignore = fitted(loop.values, false, [&] { return head("a_counter"); });
+        if (!loop.pragma.empty()) {
+            line(loop.pragma);
+        }
+        const std::size_t scope = names_.mark();
+        line(head(names_.give(loop.target)));
+        names_.expire(start);
+        print_inside(loop.body);
+        names_.forget(scope);
+        line("}");
+    }
+
+    /// Gives the expression a variable.
+    void define(Expr value) {
+        if (names_.find(value) != nullptr) {
+            return;
+        }
+        const bool is_table = value->kind == Kind::table;
+        const auto text = [&](const std::string& name) {
+            return is_table ? fmt::format("const {} {}[] = {};", element_of(value->type), name, spelt_out(value))
+                            : fmt::format("{} = {};", declaration(value->type, name), spelt_out(value));
+        };
+        std::ignore = fitted(value->operands, value->is_sum(), [&] { return text("a_long_name"); });
+        line(text(names_.give(value)));
+    }
+
+    /// The text of a line, after defining those of its `parts` that must not or cannot stand in it.
+    std::string fitted(const Exprs& parts, bool are_added, const std::function<std::string()>& text) {
+        for (const Expr part : parts) {
+            define_products(part, are_added);
+        }
+        constexpr std::size_t room_for_a_name = 24;
+        for (std::string tried = text();; tried = text()) {
+            Candidate best;
+            for (const Expr part : indent() + tried.size() > line_width ? parts : Exprs()) {
+                find_longest(part, line_width - indent() - room_for_a_name, best);
+            }
+            if (best.value == nullptr) {
+                return tried;
+            }
+            define(best.value);
+        }
+    }
+
+    /// Within one expression, a compiler may fuse a float product with a sum, which rounds differently.
+    void define_products(Expr value, bool is_added) {
+        if (names_.find(value) != nullptr) {
+            return;
+        }
+        if (is_added && value->is("*") && is_floating(value->type)) {
+            define(value);
+            return;
+        }
+        for (const Expr inner : value->operands) {
+            define_products(inner, value->is_sum() || (is_added && value->kind == Kind::unary));
+        }
+    }
+
+    [[nodiscard]] bool has_product_in_sum(Expr value) const {
+        return names_.find(value) == nullptr &&
+               ((value->is_sum() && is_floating(value->type)) ||
+                std::ranges::any_of(value->operands, [&](Expr inner) { return has_product_in_sum(inner); }));
+    }
+
+    struct Candidate {
+        Expr value = nullptr;
+        /// Anything shorter would gain nothing from a name.
+        std::size_t length = 20;
+    };
+
+    /// Looks for the longest part that fits a line of its own, and returns about the length of `value`.
+    std::size_t find_longest(Expr value, std::size_t room, Candidate& best, bool is_location = false) const {
+        if (names_.find(value) != nullptr || value->operands.empty()) {
+            return text_of(value).size();
+        }
+        std::size_t length = value->text.size() + 2 * value->operands.size() - (value->kind == Kind::binary ? 2 : 0);
+        for (const Expr inner : value->operands) {
+            length += find_longest(inner, room, best, value->kind == Kind::unary && value->text == "&");
+        }
+        if (length > best.length && length <= room && !is_location && !value->type.empty() &&
+            !value->has(trait::effects)) {
+            best = {value, length};
+        }
+        return length;
+    }
+
+    [[nodiscard]] std::string text_of(Expr value) const {
+        const std::string* name = names_.find(value);
+        return name != nullptr ? *name : spelt_out(value);
+    }
+
+    /// In brackets unless it binds at least as tightly as `least`.
+    [[nodiscard]] std::string operand(Expr value, int least) const {
+        const int own = names_.find(value) != nullptr ? primary_precedence
+                        : value->kind == Kind::binary ? precedence_of(value->text)
+                        : value->kind == Kind::choice ? choice_precedence
+                        : value->kind == Kind::unary || value->kind == Kind::cast || value->text.starts_with('-') ||
+                                value->text.starts_with('(')
+                            ? unary_precedence
+                            : primary_precedence;
+        return own >= least ? text_of(value) : fmt::format("({})", text_of(value));
+    }
+
+    /// Brackets stay around shifts, bit operations and "&&" within "||", whose order few readers know by heart.
+    [[nodiscard]] std::string binary_text(Expr value, const std::string& operation) const {
+        const int own = precedence_of(value->text);
+        const bool is_logical = own <= precedence_of("&&");
+        const bool is_bitwise = own == precedence_of("<<") || (!is_logical && own <= precedence_of("&"));
+        const auto side = [&](std::size_t index) {
+            const Expr inner = value->operands[index];
+            const int least = inner->is(value->text) && (is_logical || (is_bitwise && index == 0)) ? own
+                              : is_bitwise                                                         ? unary_precedence
+                              : is_logical                                                         ? precedence_of("==")
+                              : own < precedence_of("<<")                                          ? precedence_of("+")
+                                                          : own + static_cast<int>(index);
+            return operand(inner, least);
+        };
+        return fmt::format("{} {} {}", side(0), operation, side(1));
+    }
+
+    /// Not by its own name, if it is an operation.
+    [[nodiscard]] std::string spelt_out(Expr value) const {
+        const Exprs& operands = value->operands;
+        std::vector<std::string> listed;
+        switch (value->kind) {
+            case Kind::binary:
+                return binary_text(value, value->text);
+            case Kind::unary:
+                return value->text +
+                       (value->text == "&" ? spelt_out(operands[0]) : operand(operands[0], unary_precedence + 1));
+            case Kind::cast:
+                return fmt::format(
+                    "({}){}", value->type,
+                    operand(operands[0], is_vector(value->type) ? primary_precedence + 1 : unary_precedence));
+            case Kind::choice:
+                return fmt::format("{} ? {} : {}", operand(operands[0], choice_precedence + 1),
+                                   operand(operands[1], choice_precedence + 1), text_of(operands[2]));
+            case Kind::element:
+                return operand(operands[0], primary_precedence) + "[" + text_of(operands[1]) + "]";
+            case Kind::member:
+                return operand(operands[0], primary_precedence) + "." + value->text;
+            case Kind::call:
+            case Kind::table:
+                std::ranges::transform(operands, std::back_inserter(listed), [&](Expr each) { return text_of(each); });
+                return value->kind == Kind::call ? fmt::format("{}({})", value->text, fmt::join(listed, ", "))
+                                                 : fmt::format("{{{}}}", fmt::join(listed, ", "));
+            default:
+                return names_.find(value) != nullptr ? *names_.find(value) : value->text;
+        }
+    }
+
+    Names& names_;
+    std::string text_;
+    std::size_t depth_ = 0;
+};
+
+}  // namespace
+
+std::string print_body(const Block& body, Names& names) {
+    return Printer(names).whole(body);
+}
+
+std::string wrapped(std::string_view text, const std::string& first, const std::string& further) {
+    std::string lines = first;
+    std::size_t column = first.size();
+    bool is_line_empty = true;
+    for (const std::string_view word : split(text, " ")) {
+        if (!is_line_empty) {
+            const bool fits = column + 1 + word.size() <= line_width;
+            lines += fits ? " " : "\n" + further;
+            column = fits ? column + 1 : further.size();
+        }
+        lines += word;
+        column += word.size();
+        is_line_empty = false;
+    }
+    return lines + "\n";
+}
+
+}  // namespace halation::inspect

@@ -1,0 +1,128 @@
+// Common subexpressions. Each node learns at which statements it is written, from the outermost expressions inwards.
+// One that is worth a name is defined before the first statement that holds all its uses, and its own operands are
+// then written only there.
+#include <algorithm>
+
+#include "inspect/readable/statements.h"
+
+namespace halation::inspect {
+namespace {
+
+using Kind = Node::Kind;
+
+/// The statements from the kernel's body down to one of them, each with the block that it is in.
+using Place = std::vector<std::pair<Block*, std::size_t>>;
+
+struct LaterFirst {
+    bool operator()(Expr one, Expr other) const { return one->id > other->id; }
+};
+using Uses = std::map<Expr, std::vector<Place>, LaterFirst>;
+
+/// What is assigned to, or has its address taken, must be written out. Only its operands are uses.
+void note_location(Expr location, const Place& place, Uses& uses) {
+    for (const Expr operand : location->operands) {
+        uses[operand].push_back(place);
+    }
+}
+
+void note_uses(Block& block, Place& place, Uses& uses) {
+    for (std::size_t index = 0; index < block.size(); ++index) {
+        Statement& statement = block[index];
+        place.emplace_back(&block, index);
+        if (statement.kind == Statement::Kind::assign) {
+            note_location(statement.target, place, uses);
+        }
+        for (const Expr value : statement.values) {
+            uses[value].push_back(place);
+        }
+        note_uses(statement.body, place, uses);
+        note_uses(statement.otherwise, place, uses);
+        place.pop_back();
+    }
+}
+
+/// The last statement that is, holds or comes before both.
+Place before_both(Place one, const Place& other) {
+    std::size_t depth = 0;
+    while (depth + 1 < std::min(one.size(), other.size()) && one[depth] == other[depth] &&
+           one[depth + 1].first == other[depth + 1].first) {
+        ++depth;
+    }
+    one.resize(depth + 1);
+    one.back().second = std::min(one.back().second, other[depth].second);
+    return one;
+}
+
+class Sharer {
+public:
+    void share(Block& body) {
+        Place place;
+        note_uses(body, place, uses_);
+        // Operands come later in this order, so all their uses are known by their turn.
+        for (auto& [value, places] : uses_) {
+            const Exprs& operands =
+                value->kind == Kind::unary && value->text == "&" ? value->operands[0]->operands : value->operands;
+            for (const Place& written : define(value, std::move(places), body)) {
+                for (const Expr operand : operands) {
+                    uses_[operand].push_back(written);
+                }
+            }
+        }
+    }
+
+private:
+    /// Returns where the expression is written out.
+    static std::vector<Place> define(Expr value, std::vector<Place> places, Block& body) {
+        const auto define_at = [&](const Place& place) {
+            Exprs& definitions = (*place.back().first)[place.back().second].definitions;
+            definitions.insert(definitions.begin(), value);
+            return std::vector<Place>{place};
+        };
+        if (value->kind == Kind::table) {
+            return define_at({{&body, 0}});
+        }
+        if (value->operands.empty() || value->type.empty() || value->has(trait::effects) ||
+            !is_worth_a_name(value, places.size())) {
+            return places;
+        }
+        if (!value->has(trait::pinned)) {
+            Place first = places[0];
+            for (const Place& place : places) {
+                first = before_both(std::move(first), place);
+            }
+            return define_at(first);
+        }
+        std::ranges::sort(places);
+        std::vector<Place> written;
+        for (auto same = places.begin(), end = same; same != places.end(); same = end) {
+            end = std::upper_bound(same, places.end(), *same);
+            written.push_back(end - same > 1 ? define_at(*same)[0] : *same);
+        }
+        return written;
+    }
+
+    /// A name costs a line, and the reader must look it up. `x + 1` is not worth that.
+    static bool is_worth_a_name(Expr value, std::size_t uses) {
+        Expr uncast = value;
+        while (uncast->kind == Kind::cast) {
+            uncast = uncast->operands[0];
+        }
+        if (uncast->kind == Kind::integer || uncast->kind == Kind::constant) {
+            return false;
+        }
+        const bool is_simple = value->depth == 1 && value->kind != Kind::call && value->kind != Kind::element;
+        const bool names_several = std::ranges::count_if(value->operands, &Node::is_name) > 1;
+        constexpr std::size_t often = 4;
+        return value->type.ends_with('*') ? uses > 1 : is_simple ? names_several && uses >= often : uses > 1;
+    }
+
+    Uses uses_;
+};
+
+}  // namespace
+
+void share_expressions(Block& body) {
+    Sharer().share(body);
+}
+
+}  // namespace halation::inspect
