@@ -31,7 +31,7 @@ std::string run_c_compiler(const std::filesystem::path& source, const std::files
     const std::string usual = base.arch == Halide::get_host_target().arch ? "cc"
                               : base.arch == Target::ARM                  ? "aarch64-linux-gnu-gcc"
                                                                           : "x86_64-linux-gnu-gcc";
-    const std::string command = chosen != nullptr && !trimmed(chosen).empty() ? chosen : usual;
+    std::string command = chosen != nullptr && !trimmed(chosen).empty() ? chosen : usual;
     std::vector<std::string> words;
     for (const std::string_view word :
          std::filesystem::exists(command) ? std::vector<std::string_view>{command} : split(trimmed(command), " ")) {

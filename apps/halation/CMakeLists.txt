@@ -24,10 +24,10 @@ add_library(halation_tools STATIC
     inspect/readable/sharing.cpp
     inspect/signatures.cpp
     inspect/tokens.cpp
-    messages.cpp
+    ../common/messages.cpp
     report/report.cpp
     report/timeline.cpp)
-target_include_directories(halation_tools PUBLIC . ..)
+target_include_directories(halation_tools PUBLIC . .. ../common)
 target_link_libraries(halation_tools PUBLIC halation_filtering halation_codecs halation_core nlohmann_json::nlohmann_json)
 target_link_libraries(halation_tools PRIVATE halation_channel)
 halation_embed(halation_tools replay_support dump/replay_support.c)
