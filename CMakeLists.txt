@@ -5,6 +5,7 @@ project(Halation VERSION 1.0.0 LANGUAGES C CXX
 option(HALATION_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HALATION_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(HALATION_FUZZ "Add the libFuzzer target; needs Clang" OFF)
+set(HALATION_PIPELINES_FROM "" CACHE PATH "A finished build of the same sources, to copy the generated pipelines from")
 
 if (PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

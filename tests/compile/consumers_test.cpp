@@ -80,7 +80,14 @@ TEST_F(Consumers, FetchContent) {
     succeed(
         "mkdir origin; cd origin; cp -r $SOURCE/{CMakeLists.txt,requirements.txt,apps,cmake,generators,runtime} .; "
         "git init -qb main; git add .; git -c user.name=test -c user.email=test@example.com commit -qm Copy");
-    succeed(configure("fetched", "-DHALATION_URL=file://$PWD/origin -DHALATION_TAG=main") + "ninja -C out average");
+    // Generating every pipeline once more would take minutes. Those left out here are generated, and the rest copied.
+    succeed(
+        "mkdir built; cp -rs $BUILD/{generators,opencl} built; rm $(find built -name '*_opencl.o' | sort | sed 3q)");
+    const Outcome build = succeed(configure("fetched",
+                                            "-DHALATION_URL=file://$PWD/origin -DHALATION_TAG=main -DCMAKE_BUILD_TYPE= "
+                                            "-DHALATION_PIPELINES_FROM=$PWD/built") +
+                                  "CCACHE_BASEDIR=$PWD ninja -C out average");
+    EXPECT_THAT(build.out, ::testing::ContainsRegex("Generating [a-z0-9_]+_opencl\n"));
     EXPECT_EQ(succeed("out/average").out, "20 10 50 40\n");
 }
 

@@ -1,0 +1,48 @@
+// The released types and return types, as a program that uses the public headers sees them.
+//
+// A library's symbols name its functions and their parameters, but neither what they return nor what the types hold.
+// This file is built into a small library with debugging information, so that abidiff can compare those too. It names
+// each type, since abidiff does not look for them inside std::vector or std::variant.
+#include <type_traits>
+
+#include "halation/halation.h"
+#include "halation/io.h"
+
+using namespace halation;
+
+extern "C" {
+
+void image_types(SampleType, Shape*, ConstImageView*, ImageView*, Image*, Error*, Error::Kind) {}
+void stage_types(Anchor*, Kernel*, Border, Alpha, Stage*, Chain*, KernelLoader*) {}
+void filter_types(Convolve*, GaussianBlur*, BoxBlur*, Sharpen*, Gradient*, Gradient::Operator, Gradient::Component,
+                  Edges*, Ramp*) {}
+void running_types(Backend, View, Options*, Report*, Rows*, Filter*, DeviceInfo*, Device*, DeviceImage*) {}
+void file_types(io::Format, io::Resolution*, io::Metadata*, io::ImageFile*, io::WriteOptions*) {}
+}
+
+template <typename Expected, typename Returned>
+constexpr bool is = std::is_same_v<Expected, Returned>;
+
+inline void return_types(Filter& filter, Device& device, DeviceImage& on_device, ImageView& view, Chain& chain) {
+    static_assert(is<Chain, decltype(parse_chain(""))>);
+    static_assert(is<Kernel, decltype(parse_kernel(""))>);
+    static_assert(is<bool, decltype(is_available(Backend::cpu))>);
+    static_assert(is<Report, decltype(apply_chain(chain, view, view))>);
+    static_assert(is<Image, decltype(apply_chain(chain, view))>);
+    static_assert(is<Shape, decltype(filter.output_shape())>);
+    static_assert(is<Backend, decltype(filter.backend())>);
+    static_assert(is<std::string, decltype(filter.describe())>);
+    static_assert(is<Report, decltype(filter.run(view, view))>);
+    static_assert(is<Report, decltype(filter.run(on_device, on_device))>);
+    static_assert(is<Rows, decltype(filter.input_rows({}))>);
+    static_assert(is<int, decltype(filter.band_rows())>);
+    static_assert(is<Report, decltype(filter.run_band(view, 0, view, 0))>);
+    static_assert(is<std::vector<DeviceInfo>, decltype(Device::list())>);
+    static_assert(is<Device, decltype(Device::open())>);
+    static_assert(is<Device, decltype(Device::wrap(nullptr))>);
+    static_assert(is<const DeviceInfo&, decltype(device.info())>);
+    static_assert(is<Image, decltype(device.pinned_image({}))>);
+    static_assert(is<DeviceImage, decltype(DeviceImage::wrap(device, nullptr, {}))>);
+    static_assert(is<io::ImageFile, decltype(io::read(""))>);
+    static_assert(is<Kernel, decltype(io::load_kernel(""))>);
+}
