@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -17,11 +19,19 @@ using Halide::Target;
 
 namespace {
 
-bool is_elf_for_other_processor(const std::filesystem::path& object, const Target& base) {
-    Elf64_Ehdr header{};
-    std::ifstream(object, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof header);
-    return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-           header.e_machine != (base.arch == Target::ARM ? EM_AARCH64 : EM_X86_64);
+/// Whether `object` links with what Halide makes for `base`: the same format, word size and processor.
+bool is_for_target(const std::filesystem::path& object, const Target& base) {
+    std::array<char, sizeof(Elf64_Ehdr)> bytes{};
+    std::ifstream(object, std::ios::binary).read(bytes.data(), bytes.size());
+    const bool is_arm = base.arch == Target::ARM;
+    if (base.os == Target::OSX || base.os == Target::IOS) {
+        // Mach-O starts with the mark of 64 bits, and then the processor.
+        const std::array<std::uint32_t, 2> start = {0xFEEDFACF, is_arm ? 0x0100000CU : 0x01000007U};
+        return std::memcmp(bytes.data(), start.data(), sizeof start) == 0;
+    }
+    const auto header = std::bit_cast<Elf64_Ehdr>(bytes);
+    return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
+           header.e_machine == (is_arm ? EM_AARCH64 : EM_X86_64);
 }
 
 /// Returns the compiler's command.
@@ -110,11 +120,11 @@ Target target_for(Backend backend, const Target& base) {
 }
 
 void compile_c(const std::filesystem::path& source, const std::filesystem::path& object, const Target& base) {
-    // An empty file goes first, since the real one would fail on another processor's headers, with a puzzling message.
+    // An empty file goes first, since the real one would fail on another system's headers, with a puzzling message.
     const std::string command = run_c_compiler("/dev/null", object, base);
-    if (is_elf_for_other_processor(object, base)) {
+    if (!is_for_target(object, base)) {
         throw Error(Error::Kind::usage,
-                    fmt::format("the C compiler {} builds for another processor than {}; set CC and --target to match",
+                    fmt::format("the C compiler {} builds for another system than {}; set CC and --target to match",
                                 in_quotes(command), base.to_string()));
     }
     run_c_compiler(source, object, base);

@@ -92,7 +92,10 @@ TEST_F(Compile, RefusesBeforeWritingAnything) {
     refuse("halation compile sharpen --name 'f(){}' --out-dir out", 2, "C identifier");
     refuse("halation compile sharpen --name f --out-dir out --target vax", 2, "Halide target");
     refuse("CC=/nowhere halation compile sharpen --name f --out-dir out", 1, "C compiler");
-    refuse("CC=aarch64-linux-gnu-gcc halation compile sharpen --name f --out-dir out", 2, "another processor");
+    for (const std::string compiler : {"aarch64-linux-gnu-gcc", "cc -m32", "cc -mx32"}) {
+        refuse("CC='" + compiler + "' halation compile sharpen --name f --out-dir out", 2, "another system");
+    }
+    refuse("CC=cc halation compile sharpen --name f --out-dir out --target x86-64-osx", 2, "another system");
 }
 
 TEST_F(Compile, UsesOnlyTheInstructionsAndProcessorsThatItHas) {
