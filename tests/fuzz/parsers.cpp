@@ -10,7 +10,9 @@
 #include "inspect/extract.h"
 #include "inspect/readable/readable.h"
 #include "inspect/signatures.h"
+#include "io/bytes.h"
 #include "io/formats/codec.h"
+#include "io/formats/jpeg_segments.h"
 #include "io/metadata/blocks.h"
 #include "plan/plan.h"
 #include "text/kernel_text.h"
@@ -24,7 +26,12 @@ io::InputFile file_of(std::string_view bytes) {
         std::fwrite(bytes.data(), 1, bytes.size(), memory.get());
     }
     std::fflush(memory.get());
-    return io::InputFile("/proc/self/fd/" + std::to_string(fileno(memory.get())));
+    io::InputFile file("/proc/self/fd/" + std::to_string(fileno(memory.get())));
+    if (const std::optional<io::Format> format = io::format_by_content(file);
+        format == io::Format::jpeg || format == io::Format::webp) {
+        file.fail("this is for another library to parse");
+    }
+    return file;
 }
 
 /// As filtering does where it shrinks a picture and changes its type.
@@ -85,6 +92,18 @@ void read_exif(std::string_view bytes) {
     }
 }
 
+/// The segments as they stand in a file, after its first marker.
+void read_segments(std::string_view bytes) {
+    std::vector<io::JpegSegment> segments;
+    for (std::size_t size = 0; (size = io::integer_at(bytes, 2, 2)) >= 2; bytes = io::slice(bytes, 2 + size)) {
+        segments.push_back({static_cast<int>(io::integer_at(bytes, 1, 1)), std::string(io::slice(bytes, 4, size - 2))});
+    }
+    io::Annotations annotations;
+    io::read_jpeg_segments(segments, annotations);
+    correct_all(annotations, {4, 4});
+    std::ignore = io::take_jpeg_segments(annotations);
+}
+
 void rewrite(std::string_view source) {
     std::ignore = inspect::kernel_signatures(source);
     std::ignore = inspect::readable_source(source);
@@ -98,7 +117,9 @@ bool try_parser(std::string_view parser, std::string_view bytes) {
          {[&] { std::ignore = parse_kernel(bytes); }, [&] { std::ignore = parse_kernel_file(bytes, "k.csv"); },
           [&] { std::ignore = parse_kernel_file(bytes, "k.mat"); }}},
         {"chain", {[&] { plan_chain(bytes); }}},
-        {"image", {[&] { read_all(bytes); }}},
+        {"jpeg", {[&] { read_segments(bytes); }}},
+        {"png", {[&] { read_all(bytes); }}},
+        {"tiff", {[&] { read_all(bytes); }}},
         {"pnm", {[&] { read_all(bytes); }}},
         {"npy",
          {[&] { read_all(bytes); }, [&] { read_all(bytes, "xny"); },

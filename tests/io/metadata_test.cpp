@@ -148,6 +148,15 @@ TEST_F(Metadata, ShrinkingMovesTheMapsCornerOnlyWherePixelsArePoints) {
                 ElementsAre(2, 4, 0, 4.5, 8, 10, 0, 10.5, 0, 0, 0, 0, 0, 0, 0, 1));
 }
 
+TEST_F(Metadata, APageKeepsTwoDescriptions) {
+    save("in.tif", tiff({map_page()
+                             .with_text(TIFFTAG_IMAGEDESCRIPTION, "the user's")
+                             .with_text(io::second_description_tag, R"({"shape": [1, 6, 8]})")}));
+    EXPECT_EQ(succeed("halation blur in.tif out.tif --box 3 --border crop").err, "");
+    EXPECT_EQ(first_directory("out.tif").text(TIFFTAG_IMAGEDESCRIPTION), "the user's");
+    EXPECT_EQ(first_directory("out.tif").text(io::second_description_tag), R"({"shape":[1,4,6]})");
+}
+
 TEST_F(Metadata, StackDescriptionsFollowTheSizeTheTypeAndThePages) {
     const auto description_after = [&](const std::string& description, const std::string& flags) {
         TiffPage page(8, 6, 1, 8, PHOTOMETRIC_MINISBLACK, std::string(48, 'a'));

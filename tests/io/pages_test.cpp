@@ -70,7 +70,7 @@ TEST_F(Pages, OtherOutputsGetTheFirstWithANoteOrThoseAskedFor) {
         const std::string blur = "halation blur --box 3 " + name;
         EXPECT_THAT(succeed(blur + " first.png").err, HasSubstr("only the first"));
         expect_pages("first.png", 0, 1);
-        EXPECT_EQ(succeed(blur + " last.png --pages 2;" + blur + " all.npy --pages all").err, "");
+        EXPECT_EQ(succeed(fmt::format("{0} last.png --pages 2; {0} all.npy --pages all", blur)).err, "");
         expect_pages("last.png", 2, 1);
         expect_pages("all.npy", 0, 3, "nyxc");
         refuse(blur + " out.png --pages 3", 1, "no page 3");

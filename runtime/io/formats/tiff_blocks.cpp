@@ -83,13 +83,14 @@ TiffBlocks::TiffBlocks(const TiffHandle& tiff, std::string blank, std::uint64_t 
                               : std::min<std::size_t>(height_, tiff.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP));
     row_bytes_ = (width * pixel_bits + 7) / 8;
     block_row_bytes_ = (block_width * pixel_bits + 7) / 8;
-    // A tile may reach past the page, but not by gigabytes.
-    const double largest_block = std::max(0x1p28, 4.0 * static_cast<double>(row_bytes_ * height_));
     tiff.require(block_width > 0 && block_height_ > 0 && (block_width >= width || block_width * pixel_bits % 8 == 0) &&
-                 block_row_bytes_ == (is_tiled_ ? TIFFTileRowSize64(tiff.get()) : TIFFScanlineSize64(tiff.get())) &&
-                 static_cast<double>(block_row_bytes_) * static_cast<double>(block_height_) <= largest_block);
+                 block_row_bytes_ == (is_tiled_ ? TIFFTileRowSize64(tiff.get()) : TIFFScanlineSize64(tiff.get())));
     blocks_across_ = (width - 1) / block_width + 1;
     blocks_down_ = (height_ - 1) / block_height_ + 1;
+    // Tiles may reach past the page, but not by gigabytes.
+    const double blocks_bytes = static_cast<double>(block_row_bytes_) * static_cast<double>(blocks_across_ * planes()) *
+                                static_cast<double>(block_height_);
+    tiff.require(blocks_bytes <= 0x1p30 + 4.0 * static_cast<double>(row_bytes_ * height_ * planes()));
 
     const auto compression = tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION);
     const bool has_usual_bits = tiff.field<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;

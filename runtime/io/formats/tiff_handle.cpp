@@ -16,6 +16,7 @@ int remember(TIFF* /*tiff*/, void* first_error, const char* /*module*/, const ch
     std::vsnprintf(text.data(), text.size(), format, arguments);
     if (auto& error = *static_cast<std::string*>(first_error); error.empty()) {
         error = text.data();
+        std::ranges::replace(error, '\n', ' ');
     }
     return 1;
 }

@@ -80,6 +80,11 @@ Annotations read_tiff_metadata(const Directory& page, bool is_big_endian) {
             annotations.tiff_tags.fields[tag] = field;
         }
     }
+    // Where the first description has gone into EXIF, the second takes its place, and is corrected there.
+    if (auto& tags = annotations.tiff_tags.fields;
+        tags.contains(second_description_tag) && exif.has(TIFFTAG_IMAGEDESCRIPTION)) {
+        tags[TIFFTAG_IMAGEDESCRIPTION] = tags.extract(second_description_tag).mapped();
+    }
     if (!exif.fields.empty() || !exif.children.empty()) {
         annotations.exif = exif_block(exif, is_big_endian);
     }
@@ -98,6 +103,9 @@ Directory take_tiff_metadata(Annotations& annotations) {
     };
     if (Directory exif = exif_directory(annotations.exif); !exif.fields.empty() || !exif.children.empty()) {
         std::erase_if(exif.fields, [](const auto& field) { return describes_storage(field.first); });
+        if (page.has(TIFFTAG_IMAGEDESCRIPTION) && exif.has(TIFFTAG_IMAGEDESCRIPTION)) {
+            page.fields[second_description_tag] = page.fields.extract(TIFFTAG_IMAGEDESCRIPTION).mapped();
+        }
         page.fields.merge(exif.fields);
         page.children = std::move(exif.children);
         annotations.exif.clear();

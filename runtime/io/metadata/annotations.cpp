@@ -22,7 +22,7 @@ std::string name_of_tag(int tag, const Field& field) {
     if (is_georeferencing(tag)) {
         return "georeferencing";
     }
-    if (tag == TIFFTAG_IMAGEDESCRIPTION) {
+    if (tag == TIFFTAG_IMAGEDESCRIPTION || tag == second_description_tag) {
         const StackDescription kind = kind_of_description(field.bytes);
         return kind == StackDescription::imagej ? "ImageJ description"
                : kind == StackDescription::ome  ? "OME description"

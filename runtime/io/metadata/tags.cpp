@@ -136,7 +136,11 @@ std::string TagLayout::encode(const Directory& directory, std::uint64_t position
         fields[child.tag] = Field::of(is_bigtiff ? TIFF_IFD8 : TIFF_LONG, {static_cast<double>(at)});
         values += encode(child, at);
     }
-    for (const auto& [tag, field] : fields) {
+    std::multimap<std::uint16_t, Field> in_order;
+    for (auto& [tag, field] : fields) {
+        in_order.emplace(tag, std::move(field));
+    }
+    for (const auto& [tag, field] : in_order) {
         table += number(tag, 2) + number(field.type, 2) + number(field.bytes.size() / value_bytes(field.type), wide);
         if (field.bytes.size() <= wide) {
             table += field.stored_bytes(is_big_endian) + std::string(wide - field.bytes.size(), '\0');
@@ -187,7 +191,8 @@ std::optional<Directory> TagReader::read_within(std::uint64_t position, std::siz
     Directory directory{.next_position = position + count_bytes + count * entry,
                         .next = number(table, count * entry, wide)};
     for (std::size_t at = 0; at < count * entry; at += entry) {
-        const auto tag = static_cast<int>(number(table, at, 2));
+        const auto code = static_cast<int>(number(table, at, 2));
+        const int tag = code == TIFFTAG_IMAGEDESCRIPTION && directory.has(code) ? second_description_tag : code;
         const std::uint64_t type = number(table, at + 2, 2), values = number(table, at + 4, wide);
         const std::uint64_t bytes = std::min(values, size_) * value_bytes(type);
         const bool is_inline = bytes <= wide;

@@ -33,6 +33,9 @@ struct Field {
     [[nodiscard]] std::string stored_bytes(bool is_big_endian) const;
 };
 
+/// tifffile gives a page two descriptions: the user's, and then its own. The second is kept under this key.
+inline constexpr int second_description_tag = 0x10000 + TIFFTAG_IMAGEDESCRIPTION;
+
 struct Directory {
     std::map<int, Field> fields = {};
     /// The EXIF, GPS and interoperability directories.
