@@ -184,6 +184,15 @@ TEST_F(Tiff, TwelveBitsAreScaledWithANote) {
     EXPECT_THAT(samples_in("out.tif").values, ElementsAre(65535, 16));
 }
 
+TEST_F(Tiff, TheNodataValueIsConvertedWithTheSamples) {
+    copy(TiffPage(2, 1, 1, 12, PHOTOMETRIC_MINISBLACK, "\xFF\xF0\x01"s).with_text(42113, "4095"));
+    EXPECT_EQ(first_directory("out.tif").text(42113), "65535");
+    copy(TiffPage(1, 1, 1, 64, PHOTOMETRIC_MINISBLACK, std::string(8, '\0'))
+             .with(TIFFTAG_SAMPLEFORMAT, {SAMPLEFORMAT_IEEEFP})
+             .with_text(42113, "-1e308"));
+    EXPECT_EQ(first_directory("out.tif").text(42113), "-inf");
+}
+
 TEST_F(Tiff, APreviewIsNeverTakenForThePicture) {
     const TiffPage preview =
         TiffPage(1, 1, 1, 8, PHOTOMETRIC_MINISBLACK, "p").with(TIFFTAG_SUBFILETYPE, {1}, TIFF_LONG);

@@ -58,7 +58,8 @@ Fitting Fitting::choose(const Header& result, SampleType stored, bool maps_range
     const bool has_further_bands = !result.has_alpha && result.colours == 3 && channels > 3;
     const bool ends_like_alpha = !has_further_bands && (channels == 2 || channels == 4);
     fitting.to_has_alpha = ends_like_alpha && facts.holds_channels(4);
-    if (has_further_bands || result.has_alpha || fitting.to_has_alpha || channels == 1 || channels == 3) {
+    if (has_further_bands || (result.has_alpha && ends_like_alpha) || fitting.to_has_alpha || channels == 1 ||
+        channels == 3) {
         const bool is_colour = channels >= 3 || extension == "ppm" || !facts.holds_channels(1);
         fitting.to.channels = (is_colour ? 3 : 1) + (fitting.to_has_alpha ? 1 : 0);
     }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "io/bytes.h"
+#include "io/metadata/blocks.h"
 
 namespace halation::io {
 
@@ -48,6 +49,28 @@ TiffPixels::TiffPixels(const TiffHandle& tiff, const Directory& directory, bool 
     }
     if (kind_ == doubles && shape_.type == SampleType::f32) {
         reader.notes.emplace_back(narrowed_doubles_note);
+    }
+    convert_nodata(header.annotations);
+}
+
+void TiffPixels::convert_nodata(Annotations& annotations) const {
+    const std::optional<double> nodata = annotations.nodata();
+    if (!nodata || std::isnan(*nodata)) {
+        return;
+    }
+    if (model_ != Model::as_stored && model_ != Model::min_is_white) {
+        annotations.tiff_tags.fields.erase(gdal_nodata_tag);
+        annotations.left_out.emplace_back("nodata value");
+        return;
+    }
+    double value = model_ == Model::min_is_white ? stored_white_ - *nodata : *nodata;
+    if (white_ != stored_white_) {
+        value = std::floor(value * (white_ / stored_white_) + 0.5);
+    } else if (kind_ == doubles && shape_.type == SampleType::f32) {
+        value = static_cast<float>(value);
+    }
+    if (value != *nodata) {
+        annotations.tiff_tags.fields[gdal_nodata_tag] = Field::of_text(fmt::format("{}", value));
     }
 }
 

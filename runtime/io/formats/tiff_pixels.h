@@ -32,6 +32,8 @@ private:
 
     void choose_model(const TiffHandle& tiff, bool shows_intensities, const Directory& directory, Reader& reader);
     void describe_extra_samples(const TiffHandle& tiff, Reader& reader);
+    /// The value that marks missing samples must change as they do.
+    void convert_nodata(Annotations& annotations) const;
     void unpack(std::span<const std::uint8_t* const> planes);
     void convert_with_profile();
 

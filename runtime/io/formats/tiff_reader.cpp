@@ -55,8 +55,9 @@ public:
             leave_to_libtiff(photometric);
             return;
         }
+        const double blank = header.annotations.nodata().value_or(0);
         pixels_.emplace(tiff_, directory, place.shows_intensities, place.keeps_f64, *this);
-        blocks_.emplace(tiff_, pixels_->stored_sample(header.annotations.nodata().value_or(0)), place.shift);
+        blocks_.emplace(tiff_, pixels_->stored_sample(blank), place.shift);
     }
 
 private:
