@@ -83,6 +83,11 @@ TEST(Readable, PassesOnWhatItDoesNotUnderstand) {
     EXPECT_EQ(readable(deep), kernel_with(deep));
 }
 
+TEST(Readable, LeavesSourceThatIsNotHalidesAsItIs) {
+    const std::string source = "#define USED_BY_AN_OPTION(a) a,\n\n__kernel void k(__global int* p) { p[0] = OPTION; }\n";
+    EXPECT_EQ(inspect::readable_source(source), source);
+}
+
 TEST(Readable, SaysWhatARunGaveTheKernel) {
     const inspect::Notes notes = {{"k", {{"Its launch."}, {{"_t7", "42"}}, {{"_f", {"1", "2.5"}}}}}};
     EXPECT_THAT(inspect::readable_source(kernel_with("_p[_t7] = _f[0];"), notes),

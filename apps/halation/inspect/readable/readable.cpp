@@ -226,6 +226,10 @@ std::string rewrite(std::string_view source, const Notes& notes, std::vector<Rea
         }
     }
 
+    // Other people's source is as its author wants it, and their build options may use any of its macros.
+    if (kernels.empty() && source.find(stub_kernel) == std::string_view::npos) {
+        return std::string(source);
+    }
     // From the end, since a helper comes before all that use it.
     std::set<std::string> used;
     std::string text;
