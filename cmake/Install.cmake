@@ -8,6 +8,7 @@ install(TARGETS halation_compiler EXPORT HalationTargets DESTINATION "${CMAKE_IN
 file(RELATIVE_PATH bin_to_libexec "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBEXECDIR}")
 configure_file(cmake/halation-compile.in halation-compile @ONLY)
 install(PROGRAMS "${PROJECT_BINARY_DIR}/halation-compile" TYPE BIN)
+install(TARGETS halation_front DESTINATION "${CMAKE_INSTALL_LIBDIR}/halation/front")
 install(TARGETS halation_layer DESTINATION "${CMAKE_INSTALL_LIBDIR}/halation")
 install(EXPORT HalationTargets NAMESPACE Halation:: DESTINATION "${package_folder}")
 write_basic_package_version_file(HalationConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -23,3 +23,16 @@ target_link_options(halation_layer PRIVATE -static-libstdc++
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map,--gc-sections,-z,nodelete")
 set_target_properties(halation_layer PROPERTIES PREFIX "" OUTPUT_NAME trace-layer
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${folder}")
+
+# It has a folder of its own, which goes first in the traced program's LD_LIBRARY_PATH.
+add_library(halation_front SHARED front/front.cpp)
+target_include_directories(halation_front PRIVATE ..)
+target_include_directories(halation_front SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
+# Old programs call deprecated functions.
+target_compile_options(halation_front PRIVATE -Wno-deprecated-declarations)
+target_link_libraries(halation_front PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(halation_front PRIVATE -static-libstdc++
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/front/exports.map,--gc-sections,-z,nodelete")
+set_target_properties(halation_front PROPERTIES OUTPUT_NAME OpenCL SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${folder}/front")
+add_dependencies(halation_layer halation_front)

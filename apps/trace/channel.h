@@ -11,9 +11,6 @@
 /// is its length and then its members' bytes as they lie in memory.
 namespace halation::trace {
 
-/// The environment variable with the name of the recorder's socket, which is in Linux's abstract namespace.
-inline constexpr const char* socket_variable = "HALATION_TRACE_SOCKET";
-
 template <typename Value>
 void encode(const Value& value, std::string& bytes) {
     if constexpr (requires { value.index(); }) {

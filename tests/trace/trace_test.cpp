@@ -47,6 +47,18 @@ TEST_F(Trace, RefusesWhatCannotRun) {
     refuse("LD_LIBRARY_PATH=. halation trace -- touch ran", 1, "takes no layers");
 }
 
+TEST_F(Trace, StandsInFrontOfALoaderThatTakesNoLayers) {
+    succeed(
+        "mkdir old; sed s/OPENCL_LAYERS/NO_SUCH_THING/g $(ldd opencl_client | awk '/libOpenCL/ {print $3}') "
+        ">old/libOpenCL.so.1");
+    // One of these links the loader, and the other opens it while it runs.
+    const Outcome traced = shell(
+        "LD_LIBRARY_PATH=old halation trace --dump-opencl dump -- sh -c './opencl_client parts; ./halide_client run'");
+    EXPECT_EQ(traced.out, succeed("./opencl_client parts").out + "1019\n");
+    EXPECT_THAT(traced.err, StartsWith("halation: trace: 2 programs and 3 launches"));
+    EXPECT_EQ(replay().status, 0);
+}
+
 TEST_F(Trace, KeepsWhatCameBeforeACrash) {
     const Outcome crashed = shell("ulimit -c 0; halation trace --dump-opencl dump -- ./halide_client crash");
     EXPECT_EQ(crashed.status, 128 + SIGABRT);

@@ -12,9 +12,10 @@
 #include <cstring>
 #include <filesystem>
 #include <map>
+#include <optional>
 
 #include "halation/error.h"
-#include "trace/channel.h"
+#include "trace/environment.h"
 #include "whole_files.h"
 
 namespace halation::dump {
@@ -22,12 +23,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* layers_variable = "OPENCL_LAYERS";
+using trace::layers_variable;
 
 std::atomic<pid_t> running_program = 0;
 
 fs::path layer_path() {
     return (fs::read_symlink("/proc/self/exe").parent_path() / HALATION_LAYER).lexically_normal();
+}
+
+/// The path of the system's loader if it would ignore a layer. Without any loader, the program may still have its own.
+std::optional<std::string> loader_without_layers() {
+    // Opening it starts no driver.
+    void* loader = dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_LOCAL);
+    Dl_info info = {};
+    if (loader == nullptr || dladdr(dlsym(loader, "clGetPlatformIDs"), &info) == 0 ||
+        read_file(info.dli_fname).find(layers_variable) != std::string::npos) {
+        return std::nullopt;
+    }
+    // Halide needs OpenCL 1.2, which brought this function.
+    if (dlsym(loader, "clEnqueueFillBuffer") == nullptr) {
+        throw Error(Error::Kind::device,
+                    fmt::format("the OpenCL loader {} cannot be traced, since it takes no layers and is older than "
+                                "OpenCL 1.2; install ocl-icd 2.3 or later, and put its folder first in LD_LIBRARY_PATH",
+                                info.dli_fname));
+    }
+    return fs::absolute(info.dli_fname);
 }
 
 /// A terminal signals the program itself, so only what a process sent is passed on. Once the program has ended, the
@@ -54,7 +74,7 @@ void pass_signals_on() {
 
 std::vector<std::string> environment_with_layer(const std::string& socket_name) {
     const char* layers = std::getenv(layers_variable);
-    const std::map<std::string, std::string, std::less<>> settings = {
+    std::map<std::string, std::string, std::less<>> settings = {
         {layers_variable,
          (layers != nullptr && *layers != '\0' ? layers + std::string(":") : "") + layer_path().string()},
         {trace::socket_variable, socket_name},
@@ -62,6 +82,12 @@ std::vector<std::string> environment_with_layer(const std::string& socket_name) 
         {"OPENCV_OPENCL_CACHE_ENABLE", "0"},
         {"PYOPENCL_NO_CACHE", "1"},
         {"HALATION_CACHE", ""}};
+    if (const std::optional<std::string> loader = loader_without_layers()) {
+        const char* folders = std::getenv("LD_LIBRARY_PATH");
+        settings[trace::loader_variable] = *loader;
+        settings["LD_LIBRARY_PATH"] = (layer_path().parent_path() / "front").string() +
+                                      (folders != nullptr && *folders != '\0' ? std::string(":") + folders : "");
+    }
     std::vector<std::string> environment;
     for (char** entry = environ; *entry != nullptr; ++entry) {
         if (!settings.contains(std::string_view(*entry, std::strcspn(*entry, "=")))) {
@@ -89,16 +115,7 @@ void check_that_tracing_works() {
         throw Error(Error::Kind::device,
                     fmt::format("trace needs {}, in a path without ':'; install Halation again", layer));
     }
-    // Opening the loader starts no driver. Without one, the program may still have its own.
-    void* loader = dlopen("libOpenCL.so.1", RTLD_LAZY | RTLD_LOCAL);
-    Dl_info info = {};
-    if (loader != nullptr && dladdr(dlsym(loader, "clGetPlatformIDs"), &info) != 0 &&
-        read_file(info.dli_fname).find(layers_variable) == std::string::npos) {
-        throw Error(Error::Kind::device,
-                    fmt::format("the OpenCL loader {} cannot be traced, since it takes no layers; install ocl-icd 2.3 "
-                                "or later, and put its folder first in LD_LIBRARY_PATH",
-                                info.dli_fname));
-    }
+    std::ignore = loader_without_layers();
 }
 
 int run_traced(const std::vector<std::string>& words, const std::string& socket_name) {

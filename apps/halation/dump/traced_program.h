@@ -5,7 +5,7 @@
 
 namespace halation::dump {
 
-/// Throws if the layer is missing, or if the system's OpenCL loader would ignore it.
+/// Throws if the layer is missing, or if the system's OpenCL loader cannot be made to use it.
 void check_that_tracing_works();
 
 /// Runs a program with the layer, which reports to the socket of that name. The program shares this process's standard

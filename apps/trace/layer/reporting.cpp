@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "trace/channel.h"
+#include "trace/environment.h"
 #include "trace/layer/layer.h"
 
 namespace halation::trace {
