@@ -1,6 +1,5 @@
 # The program but for its command line, so that tests can call it.
 add_library(halation_tools STATIC
-    dump/dump.cpp
     dump/edits.cpp
     dump/launches_json.cpp
     dump/recorder.cpp
@@ -8,9 +7,9 @@ add_library(halation_tools STATIC
     dump/replay.cpp
     dump/traced_program.cpp
     dump/tracer.cpp
+    dump/watcher.cpp
     inspect/check.cpp
     inspect/extract.cpp
-    inspect/loop_nest.cpp
     inspect/numbers.cpp
     inspect/readable/arithmetic.cpp
     inspect/readable/expressions.cpp
@@ -25,6 +24,7 @@ add_library(halation_tools STATIC
     inspect/signatures.cpp
     inspect/tokens.cpp
     ../common/messages.cpp
+    report/loop_nest.cpp
     report/report.cpp
     report/timeline.cpp)
 target_include_directories(halation_tools PUBLIC . .. ../common)
@@ -35,6 +35,7 @@ halation_embed(halation_tools report_style report/report.css)
 
 add_executable(halation_program
     bench_command.cpp
+    chosen_device.cpp
     command_line.cpp
     compile_command.cpp
     devices_command.cpp

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "chosen_device.h"
 #include "commands.h"
 #include "core/names.h"
 #include "core/views.h"
-#include "dump/dump.h"
 #include "halation/error.h"
 #include "halation/io.h"
 #include "json.h"
@@ -77,7 +77,7 @@ int run_bench(const CommandLine& line) {
     std::string text = fmt::format("{}\n{:<8}{:10.3f} ms\n", describe(shape), "copy", copy_ms);
     for (const Backend backend : backends) {
         options.backend = backend;
-        options.device = dump::ChosenDevice(line, backend).device();
+        options.device = ChosenDevice(line, backend).device();
         const Filter filter(chain, shape, options);
         if (line.has("--verbose")) {
             fmt::print(stderr, "{}backend: {}\n", filter.describe(), name_of(filter.backend()));

@@ -1,6 +1,6 @@
+#include "chosen_device.h"
 #include "commands.h"
 #include "core/words.h"
-#include "dump/dump.h"
 #include "halation/files.h"
 #include "messages.h"
 #include "progress.h"
@@ -69,7 +69,7 @@ int run_filter(const CommandLine& line) {
     check_files(line, is_ramp);
     const Chain chain = build_chain(line.stages, io::load_kernel);
     io::FileOptions options = file_options(line);
-    const dump::ChosenDevice chosen(line, options.filter.backend);
+    const ChosenDevice chosen(line, options.filter.backend);
     options.filter.device = chosen.device();
     Progress progress;
     options.on_progress = [&](double done) { progress.show(done); };

@@ -5,7 +5,7 @@
 #include "core/views.h"
 #include "core/words.h"
 #include "dispatch/pipelines.h"
-#include "dump/dump.h"
+#include "dump/watcher.h"
 #include "halation/error.h"
 #include "halation/io.h"
 #include "inspect/check.h"

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "inspect/loop_nest.h"
+#include "report/loop_nest.h"
 #include "support/folder.h"
 
 namespace halation::testing {
@@ -13,7 +13,7 @@ using ::testing::Not;
 using Inspect = InFolder;
 
 TEST(LoopNest, PutsEachLineInsideWhatHoldsIt) {
-    EXPECT_EQ(inspect::loop_nest_of(R"(__kernel void _at_least_one_kernel(int x) { }
+    EXPECT_EQ(report::loop_nest_of(R"(__kernel void _at_least_one_kernel(int x) { }
 __kernel void _kernel_blur_s0_x(__global int *_blur) {
  int _x = get_group_id(0);
  int _lane = get_local_id(0);

@@ -84,7 +84,8 @@ TEST(Readable, PassesOnWhatItDoesNotUnderstand) {
 }
 
 TEST(Readable, LeavesSourceThatIsNotHalidesAsItIs) {
-    const std::string source = "#define USED_BY_AN_OPTION(a) a,\n\n__kernel void k(__global int* p) { p[0] = OPTION; }\n";
+    const std::string source =
+        "#define USED_BY_AN_OPTION(a) a,\n\n__kernel void k(__global int* p) { p[0] = OPTION; }\n";
     EXPECT_EQ(inspect::readable_source(source), source);
 }
 

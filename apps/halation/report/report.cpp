@@ -4,10 +4,10 @@
 
 #include "core/words.h"
 #include "embedded/report_style.h"
-#include "inspect/loop_nest.h"
 #include "inspect/readable/readable.h"
 #include "inspect/tokens.h"
 #include "report/html.h"
+#include "report/loop_nest.h"
 
 namespace halation::report {
 namespace {

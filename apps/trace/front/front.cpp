@@ -58,10 +58,10 @@ const cl_icd_dispatch& table() {
 
 // Each is an indirect function, whose resolver gives its address. That spares writing out its parameters.
 using AnyFunction = void (*)();
-#define HALATION_FUNCTION(name) \
-    extern "C" AnyFunction resolve_##name() { \
+#define HALATION_FUNCTION(name)                                                                                       \
+    extern "C" AnyFunction resolve_##name() {                                                                         \
         const decltype(cl_icd_dispatch::name) pass_on = [](auto... arguments) { return table().name(arguments...); }; \
-        return reinterpret_cast<AnyFunction>(pass_on); \
-    } \
+        return reinterpret_cast<AnyFunction>(pass_on);                                                                \
+    }                                                                                                                 \
     extern "C" [[gnu::ifunc("resolve_" #name)]] void exported_##name() asm(#name);
 #include "trace/front/functions.h"

@@ -1,14 +1,9 @@
-#include "dump/dump.h"
-
-#include <fmt/format.h>
+#include "dump/watcher.h"
 
 #include <chrono>
 
-#include "core/words.h"
 #include "halation/error.h"
-#include "messages.h"
 #include "opencl/context.h"
-#include "opencl/halide_hooks.h"
 
 namespace halation::dump {
 namespace {
@@ -23,21 +18,6 @@ trace::Id id_of(int buffer) {
 
 std::string text_of(std::span<const std::byte> bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-/// A dump of another release may hold programs that this one does not have.
-void refuse_unknown_programs(const Edits& edits) {
-    for (const auto& [program, file] : edits.files()) {
-        try {
-            std::ignore = opencl::embedded_source(program);
-        } catch (const std::exception&) {
-            throw Error(
-                Error::Kind::data,
-                fmt::format("{} cannot run, since this version has no OpenCL program called {}; make a new dump "
-                            "with --dump-opencl, and carry the edit over",
-                            file.path.string(), program));
-        }
-    }
 }
 
 }  // namespace
@@ -94,39 +74,6 @@ Device open_watched(std::string_view selector, const std::shared_ptr<Watcher>& w
         opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(selector), watcher));
     watcher->recorder.add(trace::Queue{only_queue, device.info().name});
     return device;
-}
-
-ChosenDevice::ChosenDevice(const CommandLine& line, Backend backend) {
-    if (backend != Backend::opencl) {
-        return;
-    }
-    if (!line.has("--dump-opencl") && !line.has("--opencl-source")) {
-        device_ = Device::open(line.value("--device"));
-        return;
-    }
-    watcher_ = std::make_shared<Watcher>();
-    if (line.has("--opencl-source")) {
-        watcher_->edits = Edits(line.value("--opencl-source"));
-        refuse_unknown_programs(watcher_->edits);
-    }
-    // No folder is made for a device that is not there.
-    std::ignore = opencl::find_device(line.value("--device"));
-    if (line.has("--dump-opencl")) {
-        watcher_->recorder = Recorder(line.value("--dump-opencl"));
-    }
-    device_ = open_watched(line.value("--device"), watcher_);
-}
-
-void ChosenDevice::finish() const {
-    if (!watcher_) {
-        return;
-    }
-    watcher_->recorder.finish();
-    for (const auto& [program, file] : watcher_->edits.files()) {
-        if (!file.is_used && trimmed(file.text) != trimmed(opencl::embedded_source(program))) {
-            say("note", fmt::format("{} did not run, since this chain does not use that program", file.path.string()));
-        }
-    }
 }
 
 }  // namespace halation::dump

@@ -1,6 +1,6 @@
 // Halide leaves its loop nest in the source: a GPU loop is a call of get_group_id() or get_local_id(), and comments
 // mark where each Func is produced and consumed.
-#include "inspect/loop_nest.h"
+#include "report/loop_nest.h"
 
 #include <fmt/format.h>
 
@@ -10,8 +10,10 @@
 #include "inspect/readable/naming.h"
 #include "inspect/tokens.h"
 
-namespace halation::inspect {
+namespace halation::report {
 namespace {
+
+using namespace inspect;  // NOLINT(google-build-using-namespace)
 
 class Outline {
 public:
@@ -87,4 +89,4 @@ std::string loop_nest_of(std::string_view source) {
     return Outline(source).text();
 }
 
-}  // namespace halation::inspect
+}  // namespace halation::report

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "command_line.h"
 #include "dump/edits.h"
 #include "dump/recorder.h"
 #include "halation/filter.h"
@@ -29,20 +28,5 @@ private:
 
 /// A context of its own, whose calls `watcher` sees.
 [[nodiscard]] Device open_watched(std::string_view selector, const std::shared_ptr<Watcher>& watcher);
-
-/// The device that `--device` names, watched where `--dump-opencl` or `--opencl-source` asks for that.
-class ChosenDevice {
-public:
-    /// Opens nothing unless `backend` is `opencl`.
-    ChosenDevice(const CommandLine& line, Backend backend);
-
-    [[nodiscard]] const std::optional<Device>& device() const { return device_; }
-    /// Writes the dump, if one was asked for, and names the edits that the run did not need.
-    void finish() const;
-
-private:
-    std::shared_ptr<Watcher> watcher_;
-    std::optional<Device> device_;
-};
 
 }  // namespace halation::dump

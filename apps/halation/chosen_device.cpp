@@ -1,0 +1,61 @@
+#include "chosen_device.h"
+
+#include "core/words.h"
+#include "messages.h"
+#include "opencl/context.h"
+#include "opencl/halide_hooks.h"
+
+namespace halation {
+namespace {
+
+/// A dump of another release may hold programs that this one does not have.
+void refuse_unknown_programs(const dump::Edits& edits) {
+    for (const auto& [program, file] : edits.files()) {
+        try {
+            std::ignore = opencl::embedded_source(program);
+        } catch (const std::exception&) {
+            throw Error(
+                Error::Kind::data,
+                fmt::format("{} cannot run, since this version has no OpenCL program called {}; make a new dump "
+                            "with --dump-opencl, and carry the edit over",
+                            file.path.string(), program));
+        }
+    }
+}
+
+}  // namespace
+
+ChosenDevice::ChosenDevice(const CommandLine& line, Backend backend) {
+    if (backend != Backend::opencl) {
+        return;
+    }
+    if (!line.has("--dump-opencl") && !line.has("--opencl-source")) {
+        device_ = Device::open(line.value("--device"));
+        return;
+    }
+    watcher_ = std::make_shared<dump::Watcher>();
+    if (line.has("--opencl-source")) {
+        watcher_->edits = dump::Edits(line.value("--opencl-source"));
+        refuse_unknown_programs(watcher_->edits);
+    }
+    // No folder is made for a device that is not there.
+    std::ignore = opencl::find_device(line.value("--device"));
+    if (line.has("--dump-opencl")) {
+        watcher_->recorder = dump::Recorder(line.value("--dump-opencl"));
+    }
+    device_ = open_watched(line.value("--device"), watcher_);
+}
+
+void ChosenDevice::finish() const {
+    if (!watcher_) {
+        return;
+    }
+    watcher_->recorder.finish();
+    for (const auto& [program, file] : watcher_->edits.files()) {
+        if (!file.is_used && trimmed(file.text) != trimmed(opencl::embedded_source(program))) {
+            say("note", fmt::format("{} did not run, since this chain does not use that program", file.path.string()));
+        }
+    }
+}
+
+}  // namespace halation
