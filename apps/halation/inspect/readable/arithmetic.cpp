@@ -232,6 +232,9 @@ Expr standard(Graph& graph, Kind kind, const std::string& text, Exprs operands) 
     }
     if (kind == Kind::call && (text == "min" || text == "max") && operands.size() == 2 &&
         std::ranges::all_of(operands, is_address)) {
+        if (operands[0]->kind == Kind::integer && operands[1]->kind == Kind::integer) {
+            return operands[(operands[0]->value < operands[1]->value) == (text == "min") ? 0 : 1];
+        }
         // The coordinate comes first, and its bound second.
         const auto variety = [](Expr value) {
             return std::pair(value->has(trait::group | trait::thread | trait::counter), value->kind != Kind::integer);

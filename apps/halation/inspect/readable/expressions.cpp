@@ -157,6 +157,8 @@ void Graph::describe_call(Node& call) const {
     } else if (of_first_type.contains(stem) || name == "abs_f32") {
         const bool are_alike = std::ranges::all_of(call.operands, [&](Expr each) { return each->type == first; });
         call.type = are_alike || stem == "select" ? first : "";
+    } else if (name == "abs" && first == "int") {
+        call.type = "uint";
     } else if (!of_other_types.contains(stem)) {
         call.traits |= trait::effects | trait::reads | trait::data;
     }

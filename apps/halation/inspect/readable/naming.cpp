@@ -45,7 +45,7 @@ std::string shorter(const std::string& name, bool is_array) {
     if (is_array && words.size() > 1 && words.back() == "0") {
         words.pop_back();
     }
-    std::erase(words, "allocgroup");
+
     std::erase(words, "rebased");
     std::erase(words, "id");
     if (const auto block = std::ranges::find(words, "block");
@@ -164,6 +164,10 @@ std::string Names::wish_for(Expr value) const {
     }
     if (const Expr named = value->kind == Kind::cast && value->type.ends_with('*') ? value->operands[0] : value;
         named->is_name()) {
+        // Several Funcs that share local memory each see it as their own type.
+        if (named->text.starts_with("_allocgroup")) {
+            return "local_" + element_of(value->type) + "s";
+        }
         const std::string name =
             shorter(named->text, named->type.ends_with('*') && !named->type.starts_with("__global"));
         return !name.empty()                                                                         ? name
@@ -192,12 +196,12 @@ std::string Names::wish_for(Expr value) const {
     if (const std::string axis = axis_of(value); !axis.empty()) {
         return value->has(trait::thread | trait::counter) ? axis : "tile_" + axis;
     }
-    return value->is("*") && value->operands[1]->kind == Kind::parameter ? "row_start"
-           : value->is_sum()                                             ? "offset"
-           : value->text == "min"                                        ? "lesser"
-           : value->text == "max"                                        ? "greater"
-           : value->kind == Kind::choice                                 ? "chosen"
-                                                                         : "number";
+    return value->is("*") && value->operands[1]->text.find("stride") != npos ? "row_start"
+           : value->is_sum()                                                 ? "offset"
+           : value->text == "min"                                            ? "lesser"
+           : value->text == "max"                                            ? "greater"
+           : value->kind == Kind::choice                                     ? "chosen"
+                                                                             : "number";
 }
 
 std::string Names::axis_of(Expr value) const {

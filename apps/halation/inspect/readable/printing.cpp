@@ -245,12 +245,31 @@ private:
         return fmt::format("{} {} {}", side(0), operation, side(1));
     }
 
+    /// For integers, "x < n" in place of "x + 1 <= n", and "9 - x" in place of "-x + 9".
+    [[nodiscard]] std::optional<std::string> in_plain_words(Expr value) const {
+        const Expr left = value->operands[0];
+        const Expr right = value->operands[1];
+        if (left->type != "int" || right->type != "int" || names_.find(left) != nullptr) {
+            return std::nullopt;
+        }
+        if (value->is("<=") && left->is("+") && left->operands[1]->value == 1) {
+            return operand(left->operands[0], precedence_of("+")) + " < " + operand(right, precedence_of("+"));
+        }
+        if (value->is("+") && right->kind == Kind::integer && left->kind == Kind::unary && left->text == "-") {
+            return right->text + " - " + operand(left->operands[0], precedence_of("*"));
+        }
+        return std::nullopt;
+    }
+
     /// Not by its own name, if it is an operation.
     [[nodiscard]] std::string spelt_out(Expr value) const {
         const Exprs& operands = value->operands;
         std::vector<std::string> listed;
         switch (value->kind) {
             case Kind::binary:
+                if (std::optional<std::string> plain = in_plain_words(value)) {
+                    return *plain;
+                }
                 return binary_text(value, value->text);
             case Kind::unary:
                 return value->text +
