@@ -1,11 +1,8 @@
 #include "plan/builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <array>
-#include <cmath>
-
-#include "halation/error.h"
+#include "core/names.h"
 
 namespace halation {
 
@@ -13,74 +10,122 @@ std::string Window::size() const {
     return fmt::format("{}x{}", width, height);
 }
 
-int PlanBuilder::add(Step step, const Layout& output) {
+Operand Window::on(int value) const {
+    const bool crops = border == Border::crop || (cells() == 1 && left == 0 && top == 0);
+    return {.value = value,
+            .x = {crops ? 0 : left, width},
+            .y = {crops ? 0 : top, height},
+            .border = crops ? Border::crop : border,
+            .border_value = !crops && border == Border::constant ? border_value : 0};
+}
+
+Operand Window::anchor_on(int value) const {
+    return border == Border::crop ? Operand{value, {-left}, {-top}} : Operand{value};
+}
+
+int PlanBuilder::add(Step step) {
     plan_.steps.push_back(std::move(step));
-    plan_.values.push_back(output);
-    return static_cast<int>(plan_.steps.size());
+    return plan_.size() - 1;
 }
 
-int PlanBuilder::add(Step step, Element output) {
-    Layout made = layout(step.inputs.front().value);
-    made.element = output;
-    return add(std::move(step), made);
-}
-
-int PlanBuilder::add_windowed(Step step, const Window& window, Element output, int samples_each) {
-    const Layout input = layout(step.inputs.front().value);
-    const bool crops = window.border == Border::crop;
-    Layout made = input;
-    made.element = output;
-    made.channels *= samples_each;
-    made.width -= crops ? window.width - 1 : 0;
-    made.height -= crops ? window.height - 1 : 0;
-    if (made.width < 1 || made.height < 1) {
+void PlanBuilder::set_size(Step& step, const Operand& operand) const {
+    const Shape input = shape(operand.value);
+    step.shape = input;
+    step.sizing = plan_[operand.value].sizing;
+    if (operand.border == Border::crop) {
+        step.shape.width -= operand.x.first + operand.x.size - 1;
+        step.shape.height -= operand.y.first + operand.y.size - 1;
+    }
+    if (step.shape.width < 1 || step.shape.height < 1) {
         throw Error(Error::Kind::data,
                     fmt::format("--border crop leaves no pixel: a window of {}x{} does not fit into {}x{}; choose "
                                 "another border",
-                                window.width, window.height, input.width, input.height));
+                                operand.x.size, operand.y.size, input.width, input.height));
     }
-    const int top = crops ? 0 : window.top;
-    const int group = step.inputs.front().window.value_or(RowWindow{}).group;
-    step.inputs.front().window = RowWindow{top, group + window.height - 1, window.border, group, group};
-    step.scalars.insert({{"kernel_width", window.width},
-                         {"kernel_height", window.height},
-                         {"left", crops ? 0 : window.left},
-                         {"top", top},
-                         {"extra_width", made.width - input.width},
-                         {"border", static_cast<int>(window.border)},
-                         {"border_value", window.border == Border::constant ? window.border_value : 0}});
-    return add(std::move(step), made);
 }
 
-int PlanBuilder::add_with_original(Step step, int original, const Window& window) {
-    const bool crops = window.border == Border::crop;
-    const int top = crops ? -window.top : 0;
-    step.inputs.push_back({original, RowWindow{.top = top}});
-    step.scalars.insert({{"left", crops ? -window.left : 0}, {"top", top}});
-    return add(std::move(step), layout(original).element);
+int PlanBuilder::add(Kind kind, const std::vector<Operand>& operands, SampleType type, std::string description) {
+    Step step{std::move(kind), operands, {}, std::move(description)};
+    set_size(step, operands.front());
+    step.shape.type = type;
+    return add(std::move(step));
 }
 
-int PlanBuilder::convert(int value, Element to) {
-    if (layout(value).element == to) {
+int PlanBuilder::add_formula(Step step, SampleType type, std::string description) {
+    // The result ends where the first of its operands does.
+    std::optional<Step> smallest;
+    for (const Operand& operand : step.operands) {
+        if (Step sized; !operand.y.is_whole) {
+            set_size(sized, operand);
+            const bool is_smaller = !smallest || sized.shape.width < smallest->shape.width ||
+                                    sized.shape.height < smallest->shape.height;
+            smallest = is_smaller ? sized : smallest;
+        }
+    }
+    const Formula& formula = std::get<Formula>(step.kind);
+    step.shape = smallest ? smallest->shape : shape(0);
+    step.sizing = smallest ? smallest->sizing : Sizing{};
+    step.shape.channels = formula.treats_channels_alike ? step.shape.channels : static_cast<int>(formula.results.size());
+    step.shape.type = type;
+    step.description = std::move(description);
+    return add(std::move(step));
+}
+
+int PlanBuilder::each_sample(const Term& result, SampleType type, std::string description) {
+    return add_formula(formula_step({result}, true), type, std::move(description));
+}
+
+int PlanBuilder::each_pixel(const std::vector<Term>& results, SampleType type, std::string description) {
+    return add_formula(formula_step(results, false), type, std::move(description));
+}
+
+int PlanBuilder::convert(int value, SampleType to) {
+    if (type(value) == to) {
         return value;
     }
-    const bool rounds = to != Element::f32 && to != Element::wide;
-    return add({"convert", fmt::format("{} to {}", rounds ? "round" : "convert", name_of(to)), {{value}}}, to);
+    if (!is_float(type(value)) && !is_float(to)) {
+        value = convert(value, sample_bytes(type(value)) == 4 ? SampleType::f64 : SampleType::f32);
+    }
+    return add(Convert{}, {{value}}, to, fmt::format("{} to {}", is_float(to) ? "convert" : "round", name_of(to)));
 }
 
-double white_of(Element element) {
-    constexpr std::array whites = {255.0, 65535.0, 32767.0, 2147483647.0, 1.0};
-    return whites.at(static_cast<std::size_t>(element));
+int PlanBuilder::pad(int value, Window& window) {
+    Step step{Pad{}, {{value, {window.left}, {window.top}, window.border, window.border_value}}, shape(value),
+              "add the border"};
+    step.shape.width += window.width - 1;
+    step.shape.height += window.height - 1;
+    window.border = Border::crop;
+    window.border_value = 0;
+    return add(std::move(step));
 }
 
-bool is_whole(double number) {
-    return number == std::floor(number);
+void PlanBuilder::read_in_groups(int value, int rows) {
+    Reach& reach = plan_.steps[value].operands.front().y;
+    reach = {.first = reach.first, .size = reach.size + rows - 1, .group = rows, .stride = rows};
 }
 
-bool holds(Element element, double number) {
-    const bool is_signed = element == Element::i16 || element == Element::i32;
-    return element == Element::f32 ||
-           (is_whole(number) && number <= white_of(element) && number >= (is_signed ? -white_of(element) - 1 : 0));
+Plan PlanBuilder::finish(int output) {
+    if (plan_[output].is<Input>()) {
+        output = add(Pad{}, {{output}}, type(output), "copy");
+    }
+    std::vector<bool> is_needed(output + 1);
+    is_needed[output] = true;
+    for (int value = output; value >= 0; --value) {
+        for (const Operand& operand : plan_[value].operands) {
+            is_needed[operand.value] = is_needed[operand.value] || is_needed[value];
+        }
+    }
+    Plan kept;
+    std::vector<int> new_index(output + 1);
+    for (int value = 0; value <= output; ++value) {
+        if (is_needed[value] || plan_[value].is<Input>()) {
+            new_index[value] = kept.size();
+            for (Operand& operand : kept.steps.emplace_back(std::move(plan_.steps[value])).operands) {
+                operand.value = new_index[operand.value];
+            }
+        }
+    }
+    return kept;
 }
 
 }  // namespace halation

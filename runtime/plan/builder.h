@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/plan.h"
+#include "core/types.h"
+#include "plan/term.h"
 
 namespace halation {
 
@@ -16,65 +17,52 @@ struct Window {
     Border border = Border::clamp;
     double border_value = 0;
 
+    /// A window around its pixel. An even one has one more cell before the pixel than after it, as in OpenCV and SciPy.
+    [[nodiscard]] static Window centred(int width, int height, Border border = Border::clamp, double value = 0) {
+        return {width, height, -(width / 2), -(height / 2), border, value};
+    }
     /// The vertical and horizontal halves of a separable pass. `gain` is what the first did to a constant border.
     [[nodiscard]] Window column() const { return {1, height, 0, top, border, border_value}; }
     [[nodiscard]] Window row(double gain) const { return {width, 1, left, 0, border, border_value * gain}; }
+    [[nodiscard]] int cells() const { return width * height; }
     /// Such as "5x3", for a step's description.
     [[nodiscard]] std::string size() const;
+    /// This window on a value.
+    [[nodiscard]] Operand on(int value) const;
+    /// The pixel of a value that the window belongs to, which with `Border::crop` is not at the output's own place.
+    [[nodiscard]] Operand anchor_on(int value) const;
 };
 
 /// Appends steps to a plan. Each function returns the index of the value that it made.
 class PlanBuilder {
 public:
-    explicit PlanBuilder(const Layout& input) { plan_.values.push_back(input); }
-
-    [[nodiscard]] Layout layout(int value) const { return plan_.values[value]; }
-
-    int add(Step step, const Layout& output);
-    /// Of the size of the first input.
-    int add(Step step, Element output);
-    /// A step that reads `window` of its first input, and is smaller than it with `Border::crop`.
-    /// Each input sample gives `samples_each` output samples.
-    int add_windowed(Step step, const Window& window, Element output, int samples_each = 1);
-    /// A step that also reads the pixel of `original` under the anchor of the `window` that made its first input.
-    int add_with_original(Step step, int original, const Window& window);
+    /// Inputs come before all other steps.
+    int add_input(const Shape& shape) { return add({Input{}, {}, shape}); }
+    int add(Step step);
+    /// A step with the channels of its first operand, and with its size, less the window where that crops.
+    int add(Kind kind, const std::vector<Operand>& operands, SampleType type, std::string description);
+    /// A formula that treats all channels alike.
+    int each_sample(const Term& result, SampleType type, std::string description);
+    /// A formula for each channel. One that reads no image has the size of the first input.
+    int each_pixel(const std::vector<Term>& results, SampleType type, std::string description);
     /// Adds nothing when the value already has that type.
-    int convert(int value, Element to);
+    int convert(int value, SampleType to);
+    /// Makes the border of `window` part of the image, after which the window crops.
+    int pad(int value, Window& window);
+    /// Says that a windowed step makes its rows in groups, each of which needs the windows of all its rows.
+    void read_in_groups(int value, int rows);
 
-    [[nodiscard]] Plan take() { return std::move(plan_); }
+    [[nodiscard]] const Step& step(int value) const { return plan_[value]; }
+    [[nodiscard]] Shape shape(int value) const { return plan_[value].shape; }
+    [[nodiscard]] SampleType type(int value) const { return plan_[value].shape.type; }
+    /// The plan for `output`, without the steps that it does not need.
+    [[nodiscard]] Plan finish(int output);
 
 private:
+    int add_formula(Step step, SampleType type, std::string description);
+    void set_size(Step& step, const Operand& operand) const;
+
     Plan plan_;
 };
-
-/// What a full-range step in the input makes of one channel.
-struct ChannelRange {
-    double reach = 1;
-    bool is_signed = false;
-    bool is_angle = false;
-};
-
-/// A value, and what its numbers mean.
-struct Signal {
-    int value = 0;
-    double white = 1;  ///< Of the chain's input.
-    std::vector<ChannelRange> ranges = {};
-    bool has_alpha = false;
-    double scale = 1;  ///< The stored samples are this many times the result.
-};
-
-/// What the last stage of a chain has to deliver. Other stages deliver f32.
-struct Goal {
-    Element type = Element::f32;
-    View view = View::raw;
-
-    [[nodiscard]] bool is_integer() const { return type != Element::f32; }
-    [[nodiscard]] bool is_plain(Element element) const { return type == element && view == View::raw; }
-};
-
-[[nodiscard]] double white_of(Element element);
-[[nodiscard]] bool is_whole(double number);
-/// Whether a sample of this type can be that number.
-[[nodiscard]] bool holds(Element element, double number);
 
 }  // namespace halation

@@ -1,104 +1,251 @@
+#include "plan/linear_stage.h"
+
 #include <algorithm>
 #include <cmath>
 
-#include "halation/error.h"
-#include "plan/geometry.h"
-#include "plan/routes.h"
+#include "plan/methods.h"
 
 namespace halation {
 namespace {
 
-Alpha resolve_alpha(const Signal& input, const Stage& stage, const LinearFilter& filter) {
-    if (!input.has_alpha) {
-        return Alpha::separate;
-    }
-    const bool has_negative_weight = filter.negative_gain() > 0 || filter.sharpen;
+/// The steepest slope of the sRGB curve, by which encoding magnifies an error.
+constexpr double srgb_slope = 12.92;
+
+/// What a stage does with the last channel.
+struct AlphaRole {
+    /// Colour is multiplied by it before the sums, and divided by its sum after them.
+    bool weighs = false;
+    /// The result has the input's alpha.
+    bool is_copied = false;
+
+    [[nodiscard]] bool is_apart() const { return weighs || is_copied; }
+};
+
+AlphaRole alpha_role(const Signal& input, const LinearStage& stage) {
+    const LinearFilter& filter = stage.filter;
+    const Alpha alpha = input.has_alpha ? stage.flags.alpha : Alpha::separate;
     const bool sums_to_zero = std::abs(filter.sum()) <= 1e-12 * filter.gain();
-    if (stage.alpha == Alpha::weighted && sums_to_zero) {
+    if (alpha == Alpha::weighted && sums_to_zero) {
         throw Error(Error::Kind::usage, "--alpha weighted divides by the kernel's sum, which is 0; use --alpha keep");
     }
-    if (stage.alpha == Alpha::automatic) {
-        return has_negative_weight || sums_to_zero ? Alpha::keep : Alpha::weighted;
+    if (alpha == Alpha::automatic) {
+        const bool weighs = filter.negative_gain() == 0 && !sums_to_zero;
+        return {.weighs = weighs, .is_copied = !weighs || stage.sharpen};
     }
-    return stage.alpha;
+    return {.weighs = alpha == Alpha::weighted, .is_copied = alpha == Alpha::keep};
 }
 
-/// A constant border has to be weighted by its own alpha like any pixel, so it is made part of the image first.
-void make_border_part_of_image(PlanBuilder& plan, Signal& input, Window& window) {
-    const bool in_bytes = plan.layout(input.value).element == Element::u8 && holds(Element::u8, window.border_value);
-    const int source = in_bytes ? input.value : plan.convert(input.value, Element::f32);
-    Layout padded = plan.layout(source);
-    padded.width += window.width - 1;
-    padded.height += window.height - 1;
-    input.value = plan.add({in_bytes ? "dense_fixed" : "dense",
-                            "add the constant border",
-                            {{source, RowWindow{window.top, 1, Border::constant}}},
-                            {{"kernel_width", 1},
-                             {"kernel_height", 1},
-                             {"left", window.left},
-                             {"top", window.top},
-                             {"border", static_cast<int>(Border::constant)},
-                             {"border_value", window.border_value},
-                             {"bias", 0},
-                             {"offset", 0},
-                             {"scale", 1}},
-                            {{"weights", {1}}}},
-                           padded);
-    window.border = Border::crop;
-    window.border_value = 0;
-}
+class StagePlanner {
+public:
+    StagePlanner(PlanBuilder& plan, Signal input, LinearStage stage, const Goal& goal)
+        : plan_(plan), input_(std::move(input)), stage_(std::move(stage)), goal_(goal), alpha_(alpha_role(input_, stage_)) {}
 
-void update_ranges(Signal& signal, const LinearStage& stage) {
-    const std::size_t filtered = signal.ranges.size() - (signal.has_alpha && stage.alpha != Alpha::separate ? 1 : 0);
-    const double reach = std::max(stage.filter.positive_gain(), stage.filter.negative_gain());
-    for (ChannelRange& range : std::span(signal.ranges).first(filtered)) {
-        range.reach *= reach > 0 ? reach : 1;
-        range.is_signed = range.is_signed || stage.filter.negative_gain() > 0;
+    Signal plan() {
+        LinearFilter& filter = stage_.filter;
+        filter.window = stage_.flags.bordered(filter.window);
+        const bool has_whole_samples = !is_float(plan_.type(input_.value)) && is_whole(filter.window.border_value);
+        input_.largest = std::max(input_.largest, std::abs(filter.window.border_value));
+        input_.may_be_negative = input_.may_be_negative || filter.window.border_value < 0;
+        const bool promises_truth = input_.came_as_bytes ? filter.is_small() || filter.is_box
+                                                         : sample_bytes(plan_.type(input_.value)) == 4;
+        const bool wants_truth = promises_truth && !is_float(plan_.type(input_.value)) && !is_float(goal_.type) &&
+                                 filter.has_whole_numbers() && !stage_.flags.linear && !stage_.sharpen;
+        if (alpha_.weighs || stage_.flags.linear) {
+            pad_constant_border(plan_, input_, filter.window, wants_truth ? SampleType::f64 : goal_.real);
+        }
+
+        SumRequest request = request_for_sums();
+        if (wants_truth) {
+            // Without a division the sums are exact in f64 for any border, as far as the truth itself is.
+            request.is_exact = true;
+            request.real = has_whole_samples && (!alpha_.weighs || std::abs(filter.sum() - 1) < 1e-12) && (!alpha_.weighs || filter.bias == 0)
+                               ? request.real : SampleType::f64;
+        }
+        const Sums sums = plan_sums(plan_, request);
+        Signal output = described_output(sums);
+        output.value = finished(sums, has_whole_samples);
+        return output;
     }
-}
+
+private:
+    [[nodiscard]] int colours() const { return input_.channels() - (alpha_.is_apart() ? 1 : 0); }
+    [[nodiscard]] double detail_gain() const { return stage_.sharpen ? std::abs(stage_.sharpen->amount) : 1; }
+    /// What the stage makes of samples up to 1.
+    [[nodiscard]] double gain() const { return stage_.sharpen ? 1 + 2 * detail_gain() : stage_.filter.gain(); }
+
+    /// As a share of the gain times the largest sample.
+    [[nodiscard]] double tolerance() const {
+        const double usual = goal_.real == SampleType::f64 ? 1e-14 : float_tolerance;
+        if (goal_.tolerance == 0 || !input_.is_bounded()) {
+            return usual;
+        }
+        const double magnified = detail_gain() * (stage_.flags.linear ? srgb_slope : 1) * (alpha_.weighs ? 2 : 1);
+        const double reach = input_.largest * stage_.filter.gain() + std::abs(stage_.filter.bias) / 64;
+        const double share = goal_.tolerance / (magnified * std::max(reach, 1e-30));
+        // Stages before the last are promised to be as good as f32, and no better.
+        return is_float(goal_.type) ? std::max(share, usual) : share;
+    }
+
+    SumRequest request_for_sums() {
+        const LinearFilter& filter = stage_.filter;
+        const bool linear = stage_.flags.linear;
+        const bool has_threshold = stage_.sharpen && stage_.sharpen->threshold > 0;
+        SumRequest request{.input = input_.value,
+                           .filter = filter,
+                           .largest = linear ? largest_decoded(input_.largest, input_.white) : input_.largest,
+                           .is_signed = input_.may_be_negative,
+                           .tolerance = tolerance(),
+                           .real = goal_.real};
+        request.is_repeatable = stage_.is_decided_on || (goal_.owes_same_bytes && filter.is_small() && !linear);
+        request.is_local = stage_.is_decided_on;
+        request.allows_bytes = goal_.type == SampleType::u8 && goal_.rounds() && !stage_.sharpen;
+        if (has_threshold) {
+            // The difference decides between two results, so it must be right to a thousandth of a level.
+            request.tolerance = std::min(request.tolerance, input_.is_bounded() ? 1e-3 / input_.largest : 1);
+        }
+        if (linear || alpha_.weighs) {
+            request.load = [this](SampleType type) {
+                return add_light(plan_, input_, colours(), stage_.flags.linear, alpha_.weighs, type);
+            };
+            request.filter.bias = alpha_.weighs ? 0 : filter.bias;
+        }
+        if (alpha_.weighs) {
+            request.filter = request.filter.with_small_weights_kept();
+            request.largest *= input_.largest;
+            // Colour is promised wherever alpha rounds to 1, so an error is magnified by up to twice white.
+            request.distant_tolerance = request.tolerance / input_.largest;
+            request.is_local = request.is_local || !goal_.rounds() || stage_.sharpen;
+        }
+        return request;
+    }
+
+    [[nodiscard]] Signal described_output(const Sums& sums) const {
+        const LinearFilter& filter = stage_.filter;
+        Signal output = input_;
+        const double reach = std::max(filter.positive_gain(), filter.negative_gain());
+        for (ChannelRange& range : std::span(output.ranges).first(colours())) {
+            range.reach *= reach > 0 ? reach : 1;
+            range.is_signed = range.is_signed || filter.negative_gain() > 0;
+        }
+        // A sum of alpha near 0 can make any colour, unless all that it sums is positive.
+        const bool has_negative = input_.may_be_negative || filter.negative_gain() > 0;
+        output.largest = alpha_.weighs && has_negative
+                             ? HUGE_VAL
+                             : input_.largest * std::max(gain(), alpha_.is_apart() || stage_.flags.linear ? 1 : 1e-30) + std::abs(filter.bias);
+        output.largest = output.largest < 1e30 ? output.largest : HUGE_VAL;
+        output.may_be_negative = has_negative || filter.bias < 0 || stage_.sharpen;
+        output.noise = input_.noise * gain() + (alpha_.weighs ? 0 : sums.noise * detail_gain());
+        output.came_as_bytes = false;
+        return output;
+    }
+
+    [[nodiscard]] Term original(int channel) const {
+        return read(stage_.filter.window.anchor_on(input_.value), 0, 0, channel);
+    }
+
+    /// A quotient that is rounded at once where that is the next thing to happen to it, so that it is repeatable.
+    [[nodiscard]] Term quotient(const Term& numerator, const Term& positive_denominator) const {
+        const bool rounds = goal_.rounds() && !stage_.flags.linear && !stage_.sharpen;
+        return rounds ? rounded_quotient(numerator, positive_denominator) : numerator / positive_denominator;
+    }
+
+    /// The filtered colour of a pixel with weighted alpha. It is 0 where nothing visible is in the window.
+    [[nodiscard]] Term unweighted(const Sums& sums, int channel) const {
+        const LinearFilter& filter = stage_.filter;
+        const Term alpha = sample(sums.value, colours());
+        const Term is_clear = abs(alpha) <= parameter("noise", sums.noise / input_.largest);
+        Term colour = sample(sums.value, channel);
+        if (std::abs(filter.sum() - 1) < 1e-12 && filter.bias == 0 && !input_.may_be_negative &&
+            filter.negative_gain() == 0) {
+            return select(is_clear, 0, quotient(colour, alpha));
+        }
+        const double divisor = sums.is_exact ? filter.divisor : 1;
+        const double total = sums.is_exact ? std::round(filter.sum() * divisor) : filter.sum();
+        colour = colour * parameter("total", total) + alpha * parameter("bias", filter.bias * divisor);
+        return select(is_clear, 0,
+                      quotient(select(alpha < 0, 0 - colour, colour), abs(alpha) * parameter("divisor", divisor)));
+    }
+
+    [[nodiscard]] Term filtered(const Sums& sums, int channel, bool has_whole_sums) const {
+        const Term sum = sample(sums.value, channel);
+        const double bias = stage_.filter.bias;
+        if (!sums.is_exact) {
+            return sums.scale == 1 ? sum : sum * parameter("unit", 1 / sums.scale);
+        }
+        if (!goal_.rounds() || (sums.scale == 1 && bias == 0)) {
+            return sums.scale == 1 && bias == 0 ? sum : sum * parameter("unit", 1 / sums.scale) + parameter("bias", bias);
+        }
+        // Only the whole part of the bias and the rounding's half can change the quotient of a whole sum.
+        const double offset = has_whole_sums ? std::floor(sums.scale * (bias + 0.5)) - sums.scale / 2 : sums.scale * bias;
+        return rounded_quotient(sum + parameter("offset", offset), parameter("divisor", sums.scale));
+    }
+
+    [[nodiscard]] Term sharpened(const Term& own, const Term& blurred, const Sharpen& sharpen) const {
+        const Term detail = own - blurred;
+        const Term added = detail * parameter("amount", sharpen.amount);
+        return own + select(abs(detail) < parameter("threshold", sharpen.threshold), 0, added);
+    }
+
+    [[nodiscard]] Term colour(const Sums& sums, int channel, bool has_whole_sums) const {
+        Term result = alpha_.weighs ? unweighted(sums, channel) : filtered(sums, channel, has_whole_sums);
+        if (stage_.sharpen) {
+            const Term own = original(channel);
+            result = sharpened(stage_.flags.linear ? decoded(own, input_.white) : own, result, *stage_.sharpen);
+        }
+        return stage_.flags.linear ? encoded(result, input_.white) : result;
+    }
+
+    [[nodiscard]] Term alpha(const Sums& sums) const {
+        if (alpha_.is_copied) {
+            return original(colours());
+        }
+        const double total = stage_.filter.sum() * sums.scale;
+        const Term sum = sample(sums.value, colours());
+        const Term mean = sums.is_exact ? quotient(sum * parameter("sign", total < 0 ? -1 : 1),
+                                                   parameter("weight", std::round(std::abs(total))))
+                                        : sum * parameter("per_weight", 1 / total);
+        return stage_.sharpen ? sharpened(original(colours()), mean, *stage_.sharpen) : mean;
+    }
+
+    int finished(const Sums& sums, bool has_whole_sums) {
+        const SampleType type = plan_.type(sums.value) == SampleType::f64 ? SampleType::f64 : goal_.real;
+        const std::string description = stage_.sharpen        ? "add the detail"
+                                        : alpha_.weighs       ? "divide by alpha"
+                                        : stage_.flags.linear ? "encode sRGB"
+                                        : alpha_.is_copied    ? "copy alpha"
+                                                              : "divide";
+        if (!alpha_.is_apart()) {
+            const Term result = colour(sums, Read::own_channel, has_whole_sums);
+            return result.part().node.op == Op::read ? sums.value : plan_.each_sample(result, type, description);
+        }
+        std::vector<Term> channels;
+        channels.reserve(input_.channels());
+        for (int channel = 0; channel < colours(); ++channel) {
+            channels.push_back(colour(sums, channel, has_whole_sums));
+        }
+        channels.push_back(alpha(sums));
+        return plan_.each_pixel(channels, type, description);
+    }
+
+    PlanBuilder& plan_;
+    Signal input_;
+    LinearStage stage_;
+    Goal goal_;
+    AlphaRole alpha_;
+};
 
 }  // namespace
 
-bool fits_local_memory(const Window& window, int channels, int bytes, int passes) {
-    // A column has up to a word of padding.
-    const int rows = passes * (gpu_tile_rows + 4 / bytes) + std::max(window.height - 1, least_gpu_margin);
-    const int items = gpu_tile_samples + (window.width - 1) * channels;
-    return items <= gpu_most_items && items * rows * bytes <= gpu_local_bytes - 64;
+void pad_constant_border(PlanBuilder& plan, Signal& input, Window& window, SampleType real) {
+    if (window.border_value != 0) {
+        const SampleType type = plan.type(input.value);
+        const bool stays = holds(type, window.border_value) && (type == SampleType::u8 || is_float(type));
+        input.value = plan.pad(stays ? input.value : plan.convert(input.value, sample_bytes(type) == 4 ? SampleType::f64 : real), window);
+    }
 }
 
-Signal plan_linear_stage(PlanBuilder& plan, Signal input, const Stage& stage, bool input_is_u8, const Goal& goal) {
-    LinearStage resolved{linear_filter_of(stage, input_is_u8), Alpha::separate, stage.linear};
-    resolved.alpha = resolve_alpha(input, stage, resolved.filter);
-    LinearFilter& filter = resolved.filter;
-    update_ranges(input, resolved);
-    if (resolved.alpha == Alpha::weighted && filter.window.border_value != 0) {
-        make_border_part_of_image(plan, input, filter.window);
-    }
-
-    const Element element = plan.layout(input.value).element;
-    const bool owes_same_bytes = input_is_u8 && goal.is_integer() && !stage.linear && filter.is_small();
-    if (owes_same_bytes && filter.sharpen && filter.sharpen->threshold == 0) {
-        filter = filter.with_sharpening_folded();
-    }
-    if (resolved.alpha == Alpha::weighted) {
-        filter = filter.with_small_weights_kept();
-    }
-    if (element == Element::u8 && goal.is_plain(Element::u8) && !stage.linear && resolved.alpha != Alpha::weighted) {
-        if (const std::optional<int> result = plan_in_bytes(plan, input.value, filter)) {
-            input.value = resolved.alpha != Alpha::keep
-                              ? *result
-                              : plan.add_with_original({"keep_alpha", "copy alpha", {{*result}}, {{"scale", 1}}},
-                                                       input.value, filter.window);
-            return input;
-        }
-    }
-    if (const std::optional<Signal> result = plan_exactly(plan, input, resolved, goal)) {
-        return *result;
-    }
-    input.value = owes_same_bytes && resolved.alpha == Alpha::weighted && !filter.sharpen
-                      ? plan_repeatably(plan, input.value, filter)
-                      : plan_in_floats(plan, input, resolved, goal);
-    return input;
+Signal plan_linear_stage(PlanBuilder& plan, Signal input, LinearStage stage, const Goal& goal) {
+    return StagePlanner(plan, std::move(input), std::move(stage), goal).plan();
 }
 
 }  // namespace halation

@@ -5,11 +5,14 @@
 
 namespace halation {
 
-enum class SampleType { u8, u16, i16, i32, f32 };
+enum class SampleType { u8, u16, i16, i32, f32, f64, u32 };
 
 [[nodiscard]] constexpr std::size_t sample_bytes(SampleType type) {
     if (type == SampleType::u8) {
         return 1;
+    }
+    if (type == SampleType::f64) {
+        return 8;
     }
     return type == SampleType::u16 || type == SampleType::i16 ? 2 : 4;
 }

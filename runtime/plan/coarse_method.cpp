@@ -1,0 +1,161 @@
+// A tall, smooth kernel hardly changes from row to row. So the image is shrunk to one row in `factor` with a spline,
+// convolved there, and expanded again. The coarse column is fitted by least squares, and the factor is lowered until
+// the three together are provably close to the kernel as written, with its cut-off ends.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <numeric>
+
+#include "plan/methods.h"
+
+namespace halation {
+namespace {
+
+constexpr int spline_taps = RowSpline::taps;
+
+/// A quadratic B-spline over three coarse rows. Numbers `factor` apart sum to 1.
+Numbers spline_for(int factor) {
+    Numbers spline(spline_taps * factor);
+    for (std::size_t index = 0; index < spline.size(); ++index) {
+        const double distance = std::abs((static_cast<double>(index) + 0.5) / factor - 1.5);
+        spline[index] = distance < 0.5 ? 0.75 - distance * distance : 0.5 * (1.5 - distance) * (1.5 - distance);
+    }
+    return spline;
+}
+
+struct Fit {
+    int factor;
+    Numbers spline;
+    Numbers coarse;
+    int top;  ///< From an output row that is a multiple of `factor` to the first input row that reaches it.
+    double error = 0;  ///< For samples from 0 to 1.
+};
+
+Fit fit_column(const Numbers& column, int top, int factor) {
+    const int taps = static_cast<int>(column.size() - 1) / factor + 3;
+    const int span = (taps + 2 * spline_taps - 2) * factor;
+    Fit fit{factor, spline_for(factor), Numbers(taps), top - (span - static_cast<int>(column.size()) - factor + 1) / 2};
+
+    // For a few places of an output row between two coarse rows: what one coarse tap makes of the input rows, and
+    // what is still missing of the kernel.
+    const int phases = std::min(factor, 9);
+    std::vector<Numbers> responses(phases, Numbers((2 * spline_taps - 1) * factor));
+    std::vector<Numbers> missing(phases, Numbers(span));
+    for (int index = 0; index < phases; ++index) {
+        const int phase = index * (factor - 1) / (phases - 1);
+        for (int part = 0; part < spline_taps; ++part) {
+            for (int row = 0; row < spline_taps * factor; ++row) {
+                responses[index][part * factor + row] +=
+                    fit.spline[(spline_taps - 1 - part) * factor + phase] * fit.spline[row];
+            }
+        }
+        std::ranges::copy(column, missing[index].begin() + (top + phase - fit.top));
+    }
+    const auto add_to_tap = [&](int tap, double amount) {
+        fit.coarse[tap] += amount;
+        for (int index = 0; index < phases; ++index) {
+            for (std::size_t row = 0; row < responses[index].size(); ++row) {
+                missing[index][tap * factor + row] -= amount * responses[index][row];
+            }
+        }
+    };
+    for (int sweep = 0; sweep < 40 * taps; ++sweep) {
+        const int tap = sweep % taps;
+        double overlap = 0;
+        double energy = 0;
+        for (int index = 0; index < phases; ++index) {
+            const Numbers& response = responses[index];
+            overlap += std::inner_product(response.begin(), response.end(), missing[index].begin() + tap * factor, 0.0);
+            energy += std::inner_product(response.begin(), response.end(), response.begin(), 0.0);
+        }
+        add_to_tap(tap, overlap / energy);
+    }
+    const double shortfall = total(column) / (factor * total(fit.coarse)) - 1;
+    for (int tap = 0; tap < taps; ++tap) {
+        add_to_tap(tap, fit.coarse[tap] * shortfall);
+    }
+    for (const Numbers& rest : missing) {
+        fit.error = std::max(fit.error, positive_part(rest, 1));
+    }
+    return fit;
+}
+
+/// The largest factor whose fit is within the tolerance. Files of a batch ask for the same one, so the last is kept.
+std::optional<Fit> best_fit(const Numbers& column, int top, double tolerance) {
+    static std::mutex mutex;
+    static std::tuple<Numbers, int, double> last_request;
+    static std::optional<Fit> last_fit;
+    const std::scoped_lock lock(mutex);
+    if (last_request != std::tie(column, top, tolerance)) {
+        last_request = {};
+        last_fit.reset();
+        for (int factor = static_cast<int>(column.size()) / 9; factor >= 2 && !last_fit;) {
+            Fit fit = fit_column(column, top, factor);
+            // The error falls with about the cube of the factor.
+            const double shrink = std::clamp(std::cbrt(tolerance / fit.error), 0.5, 0.875);
+            factor = static_cast<int>(factor * shrink);
+            last_fit = fit.error <= tolerance ? std::optional(std::move(fit)) : std::nullopt;
+        }
+        last_request = {column, top, tolerance};
+    }
+    return last_fit;
+}
+
+int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fit& fit, SampleType row_type) {
+    const Window& window = filter.window;
+    const bool crops = window.border == Border::crop;
+    Shape shape = plan.shape(input);
+    const int height = shape.height - (crops ? window.height - 1 : 0);
+    const auto taps = static_cast<int>(fit.coarse.size());
+
+    // The fit reaches past the kernel's ends with weights near 0, so even a window that crops needs some border.
+    const Reach rows{.first = fit.top - (crops ? window.top : 0), .size = spline_taps * fit.factor, .stride = fit.factor};
+    shape.height = (height - 1) / fit.factor + spline_taps + taps - 1;
+    int value = plan.add({ShrinkRows{{fit.factor, fit.spline}},
+                          {{input, {}, rows, crops ? Border::clamp : window.border, window.border_value}},
+                          shape,
+                          fmt::format("shrink to one row in {}", fit.factor),
+                          {.row_divisor = fit.factor}});
+    const auto convolve = [&](const Window& part, const Numbers& weights, double bias, SampleType type) {
+        value = plan.add(Dense{weights, type == SampleType::f64, bias}, {part.on(plan.convert(value, type))}, type,
+                         "dense " + part.size() + " on those rows");
+    };
+    convolve({1, taps, 0, 0, Border::crop}, fit.coarse, 0, row_type);
+    convolve(window.row(fit.factor * total(fit.coarse)), times(filter.row, filter.gain() / total(filter.row)),
+             filter.bias, row_type);
+    value = plan.convert(value, SampleType::f32);
+    shape = {plan.shape(value).width, height, shape.channels, SampleType::f32};
+    return plan.add({ExpandRows{{fit.factor, fit.spline}},
+                     {{value, {}, {.size = spline_taps, .group = fit.factor}}},
+                     shape,
+                     "expand to every row"});
+}
+
+}  // namespace
+
+std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    const Window& window = filter.window;
+    const bool leaves_pixels = window.border != Border::crop || window.height <= plan.shape(request.input).height;
+    if (filter.is_small() || !filter.is_separable() || filter.negative_gain() > 0 || !leaves_pixels ||
+        !std::isfinite(request.largest) || request.is_exact || request.is_local || request.real != SampleType::f32) {
+        return std::nullopt;
+    }
+    // Two thirds of the tolerance go to the fit, and the rest to rounding. Signed samples span twice their largest.
+    const double tolerance = std::min(request.tolerance, request.distant_tolerance);
+    const double fit_share = request.is_signed ? 1 / 3.0 : 2 / 3.0;
+    const std::optional<Fit> fit =
+        tolerance < 1e-6 ? std::nullopt
+                         : best_fit(times(filter.column, 1 / total(filter.column)), window.top, tolerance * fit_share);
+    if (!fit || error_of_f32_sum(fit->factor + 8) > tolerance / 3) {
+        return std::nullopt;
+    }
+    const double terms = fit->factor + 8.0 + static_cast<double>(fit->coarse.size()) + window.width;
+    const SampleType row_type = error_of_f32_sum(terms) <= tolerance / 3 ? SampleType::f32 : SampleType::f64;
+    return Sums{.value = add_steps(plan, request.loaded(plan, SampleType::f32), filter, *fit, row_type),
+                .noise = error_of_f32_sum(8) * filter.gain() * request.largest};
+}
+
+}  // namespace halation

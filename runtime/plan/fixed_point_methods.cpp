@@ -1,0 +1,191 @@
+// Linear filters on bytes in integer arithmetic. Each method bounds its own error, in levels, from the weights.
+#include <algorithm>
+#include <cmath>
+
+#include "plan/methods.h"
+
+namespace halation {
+namespace {
+
+using Arithmetic = DenseFixed::Arithmetic;
+
+/// Floats hold whole numbers exactly up to here, which lets a GPU sum in them.
+constexpr double exact_in_float = 1 << 24;
+constexpr double largest_i16 = 32767;
+constexpr double one_in_weights = 1 << 15;
+constexpr double one_in_sums = 1 << SeparableFixed::fraction_bits;
+/// A product that is rounded to the fraction bits of a sum is off by up to this.
+constexpr double product_error = 0.5 / one_in_sums;
+
+bool reads_bytes(const PlanBuilder& plan, const SumRequest& request) {
+    return !request.load && plan.type(request.input) == SampleType::u8 && request.real == SampleType::f32 &&
+           holds(SampleType::u8, request.filter.window.border_value);
+}
+
+/// Whether `divide(n)` is n / divisor, rounded down, for every n from 0 to `most` or until the result saturates.
+template <typename Divide>
+bool divides_exactly(double divisor, double most, const Divide& divide) {
+    for (int level = 1; level <= 255 && (level - 1) * divisor <= most; ++level) {
+        const double step = level * divisor;
+        if ((step <= most && divide(step) < level) || divide(std::min(step - 1, most)) >= level) {
+            return false;
+        }
+    }
+    return true;
+}
+
+std::optional<float> exact_reciprocal(double divisor) {
+    const auto nearest = static_cast<float>(1 / divisor);
+    for (const float candidate : {nearest, std::nextafter(nearest, 2.0F)}) {
+        if (divides_exactly(divisor, exact_in_float, [&](double n) { return static_cast<float>(n) * candidate; })) {
+            return candidate;
+        }
+    }
+    return std::nullopt;
+}
+
+/// Whether every sum of bytes with these weights, from `offset` on, fits an i16. On the way it may wrap around.
+bool fits_i16(const Numbers& weights, double largest_sample, double offset) {
+    return offset + largest_sample * positive_part(weights, 1) <= largest_i16 &&
+           offset - largest_sample * positive_part(weights, -1) >= -largest_i16;
+}
+
+/// Moves whole weights to 16-bit lanes if their sums fit, and a high product and a shift divide them exactly.
+void narrow(DenseFixed& dense, double divisor) {
+    if (!fits_i16(dense.weights, 255, dense.offset)) {
+        return;
+    }
+    if (divisor == 1) {
+        dense.arithmetic = Arithmetic::plain16;
+        return;
+    }
+    const int shift = static_cast<int>(std::ceil(std::log2(divisor))) - 1;
+    const double multiplier = std::ceil(std::ldexp(1, 16 + shift) / divisor);
+    if (shift < 16 && multiplier <= 65535 &&
+        divides_exactly(divisor, largest_i16, [&](double n) { return std::ldexp(n * multiplier, -16 - shift); })) {
+        dense.arithmetic = Arithmetic::divided16;
+        dense.multiplier = static_cast<int>(multiplier);
+        dense.shift = shift;
+    }
+}
+
+/// Past 5x5, pairs of 32-bit sums are as fast as rounded products, and more exact.
+std::optional<DenseFixed> with_rounded_products(const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    if (request.is_exact || filter.window.cells() > 25) {
+        return std::nullopt;
+    }
+    const Numbers wanted = times(filter.dense(), one_in_weights / filter.divisor);
+    DenseFixed dense{Arithmetic::rounded16, quantize(wanted, 1), std::round(one_in_sums * (filter.bias + 0.5))};
+    const double error =
+        (filter.window.cells() + 1) * product_error + 255 * worst_error(dense.weights, wanted) / one_in_weights;
+    const bool fits = std::ranges::all_of(dense.weights, [](double weight) { return std::abs(weight) <= largest_i16; }) &&
+                      fits_i16(dense.weights, 256 * one_in_sums / one_in_weights, dense.offset);
+    return fits && error <= request.levels() ? std::optional(dense) : std::nullopt;
+}
+
+std::optional<DenseFixed> with_exact_products(const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    Numbers weights = filter.dense();
+    const double peak = std::abs(std::ranges::max(weights, {}, [](double w) { return std::abs(w); })) / filter.divisor;
+    const double reach = 255 * std::max(filter.positive_gain(), filter.negative_gain()) + std::abs(filter.bias) + 1;
+    const double largest_scale = std::min(exact_in_float / reach, largest_i16 / peak);
+
+    double scale = filter.divisor;
+    if (!filter.has_whole_numbers() || (!request.is_exact && scale > largest_scale)) {
+        scale = std::exp2(std::floor(std::log2(0.99 * largest_scale)));
+        const Numbers wanted = times(weights, scale / filter.divisor);
+        weights = quantize(wanted, 1);
+        if (scale < 1 || 255 * worst_error(weights, wanted) > request.levels() * scale) {
+            return std::nullopt;
+        }
+    }
+    const std::optional<float> reciprocal = scale <= largest_scale ? exact_reciprocal(scale) : std::nullopt;
+    if (!reciprocal) {
+        return std::nullopt;
+    }
+    DenseFixed dense{Arithmetic::scaled32, weights, std::floor(scale * (filter.bias + 0.5)), *reciprocal};
+    if (filter.window.cells() <= 25) {
+        narrow(dense, scale);
+    }
+    return dense;
+}
+
+/// The first half of symmetric taps that are not negative, scaled to sum to 1, with the centre halved.
+std::optional<Numbers> folded_taps(const Numbers& any_taps) {
+    const Numbers taps = times(any_taps, one_in_weights / total(any_taps));
+    const auto close = [](double a, double b) { return a >= 0 && std::abs(a - b) < 1e-3; };
+    if (taps.size() % 2 == 0 || !std::equal(taps.begin(), taps.end(), taps.rbegin(), close)) {
+        return std::nullopt;
+    }
+    Numbers half(taps.begin(), taps.begin() + std::ssize(taps) / 2 + 1);
+    half.back() /= 2;
+    return half;
+}
+
+}  // namespace
+
+std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request) {
+    const Window& window = request.filter.window;
+    if (!request.filter.is_box || !request.allows_bytes || !reads_bytes(plan, request)) {
+        return std::nullopt;
+    }
+    const std::vector<Operand> operands = {window.on(request.input)};
+    if (window.width == window.height && (window.width == 3 || window.width == 5)) {
+        return Sums{plan.add(SmallBox{}, operands, SampleType::u8, "box " + window.size())};
+    }
+    // A GPU keeps a row of the window in local memory, which has room for four channels.
+    if (window.cells() <= 25 || plan.shape(request.input).channels > 4) {
+        return std::nullopt;
+    }
+    const int levels = window.width >= 16 ? 2 : window.width >= 4 ? 1 : 0;
+    // The reciprocal is low by more than the three roundings on the way to the estimate. Up to an area of 1700, that
+    // makes the estimate low by less than half of 1 / area.
+    const Box box{.levels = levels,
+                  .is_wide = window.width > 128,
+                  .is_large = window.cells() > 1700 || window.width > 128 || levels == 0,
+                  .reciprocal = (1 - 0x1p-20) / window.cells()};
+    return Sums{plan.add(box, operands, SampleType::u8, "box " + window.size() + " by running sums")};
+}
+
+std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    const Window& window = filter.window;
+    if (!reads_bytes(plan, request) || request.is_exact || !filter.is_separable() || filter.bias != 0 ||
+        std::abs(filter.sum() - 1) > 1e-6 || std::max(window.width, window.height) > 31) {
+        return std::nullopt;
+    }
+    const std::optional<Numbers> row = folded_taps(filter.row);
+    const std::optional<Numbers> column = folded_taps(filter.column);
+    if (!row || !column) {
+        return std::nullopt;
+    }
+    const SeparableFixed passes{quantize(*column, 1), quantize(*row, 1)};
+    // Even a flat image has the products' errors, and it stays flat only if they are below half the tolerance.
+    const double rounding = static_cast<double>(row->size() + column->size()) * product_error;
+    const double misfit = 2 * 255 * (worst_error(passes.row, *row) + worst_error(passes.column, *column)) / one_in_weights;
+    if (rounding + std::max(rounding, misfit) > request.levels()) {
+        return std::nullopt;
+    }
+    return Sums{plan.add(passes, {window.on(request.input)}, request.allows_bytes ? SampleType::u8 : SampleType::i16,
+                         "separable " + window.size() + " in fixed point"),
+                request.allows_bytes ? 1 : one_in_sums};
+}
+
+std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    const Window& window = filter.window;
+    // Where the spectral method starts to win, which `scripts/benchmark scaling` shows.
+    const bool has_faster_method = !filter.is_small() && (filter.is_separable() || window.width * (window.height - 4) > 240);
+    if (!request.allows_bytes || !reads_bytes(plan, request) || has_faster_method) {
+        return std::nullopt;
+    }
+    std::optional<DenseFixed> dense = with_rounded_products(request);
+    dense = dense ? dense : with_exact_products(request);
+    if (!dense) {
+        return std::nullopt;
+    }
+    return Sums{plan.add(*dense, {window.on(request.input)}, SampleType::u8, "dense " + window.size() + " in fixed point")};
+}
+
+}  // namespace halation

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "plan/linear_filter.h"
+
+/// The ways to compute a linear filter on plain channels. `plan_sums` tries them from the fastest to the most exact,
+/// and each declines unless it applies and its error bound is within the tolerance.
+namespace halation {
+
+/// The share of gain times the largest sample by which an f32 result may be off.
+inline constexpr double float_tolerance = 1e-5;
+
+struct Sums {
+    int value = 0;
+    /// The samples are this many times the result.
+    double scale = 1;
+    /// They are whole numbers without any error, and the bias has not been added.
+    bool is_exact = false;
+    /// By how much the results for a flat image may differ from one another.
+    double noise = 0;
+};
+
+struct SumRequest {
+    int input = 0;
+    /// Makes the input in a float type. Empty where that is a plain conversion, so that bytes may be read as they are.
+    std::function<int(SampleType)> load = {};
+    LinearFilter filter;
+    /// A bound on the size of the samples, the border included, or infinity.
+    double largest = HUGE_VAL;
+    bool is_signed = true;
+    /// The largest error, as a share of the gain times the largest sample.
+    double tolerance = float_tolerance;
+    /// The least type to compute in.
+    SampleType real = SampleType::f32;
+    /// The result may be rounded to u8 at once.
+    bool allows_bytes = false;
+    /// The result must be exact. The samples and weights are then whole numbers.
+    bool is_exact = false;
+    /// All backends must agree bit for bit.
+    bool is_repeatable = false;
+    /// The error must be small beside the window's own samples, and not only beside the image's largest.
+    bool is_local = false;
+    /// Approximations, which err beside the image's largest sample, must keep to this tolerance too.
+    double distant_tolerance = 1;
+
+    [[nodiscard]] int loaded(PlanBuilder& plan, SampleType type) const {
+        return load ? load(type) : plan.convert(input, type);
+    }
+    /// The tolerance in levels.
+    [[nodiscard]] double levels() const { return tolerance * filter.gain() * largest; }
+};
+
+[[nodiscard]] Sums plan_sums(PlanBuilder& plan, const SumRequest& request);
+
+/// Bytes in integer arithmetic, the same on every backend.
+[[nodiscard]] std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request);
+[[nodiscard]] std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& request);
+[[nodiscard]] std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& request);
+/// Approximations for large kernels.
+[[nodiscard]] std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request);
+[[nodiscard]] std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request);
+
+/// The error of a sum of `terms` f32 products, as a share of the gain times the largest sample. Each addition rounds by
+/// up to 2^-24 of the running sum, which on average is half the total; on a flat image they can all go the same way.
+[[nodiscard]] inline double error_of_f32_sum(double terms) {
+    return (2 + terms * 2 / 3) * 0x1p-24;
+}
+
+/// `scale` times the plain sum of a window of floats, in their own type.
+int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scale);
+
+}  // namespace halation

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "plan/linear_stage.h"
+
+/// What gradients and edges share: the brightness that they are taken of, and its slopes.
+namespace halation {
+
+/// Samples without alpha, which are `signal.scale` times the brightness, and the window's border on them.
+struct Brightness {
+    Signal signal;
+    Window window;
+};
+
+struct BrightnessRequest {
+    CommonFlags flags;
+    Window window;
+    /// Each colour stays a channel of its own. Otherwise colour becomes Rec. 601 luma.
+    bool per_channel = false;
+    SampleType type = SampleType::f32;
+};
+
+/// Colour is multiplied by alpha, so that what is hidden under it makes no edge. Luma is counted in thousandths for
+/// samples that came as integers, so that it is a whole number too.
+[[nodiscard]] Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessRequest& request);
+
+/// How fast brightness rises to the right, and downwards.
+struct Slopes {
+    Term x, y;
+
+    [[nodiscard]] Term squared_magnitude() const { return widened(x) * widened(x) + widened(y) * widened(y); }
+};
+
+/// The weights across a central difference: `side, centre, side`.
+struct Smoothing {
+    Term side, centre;
+};
+
+/// Of a 3x3 window. With `of_bytes` they lie within 16 * 255, and are computed in 16 bits.
+[[nodiscard]] Slopes slopes_of(const Operand& window, int channel, const Smoothing& smoothing, bool of_bytes);
+
+}  // namespace halation

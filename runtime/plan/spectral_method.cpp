@@ -1,0 +1,141 @@
+// Plans a large dense kernel in the frequency domain of the columns. A transform spreads every sample's rounding error
+// over its whole group of rows, and a NaN too. So floats of unknown range are transformed in f64, and those that would
+// spoil even that are left out and put back into their own windows afterwards.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <complex>
+#include <numbers>
+
+#include "plan/methods.h"
+
+namespace halation {
+namespace {
+
+/// A transform of `outer * inner` rows, both multiples of 4.
+struct Transform {
+    int outer = 4;
+    int inner = 4;
+
+    [[nodiscard]] int rows() const { return outer * inner; }
+};
+
+/// The one with the fewest multiply-adds for the whole image. The constant stands for the passes through memory.
+Transform cheapest_transform(const Window& window, int image_height) {
+    Transform best;
+    double least = HUGE_VAL;
+    for (Transform each; each.rows() <= 2304; (each.inner > each.outer ? each.outer : each.inner) += 4) {
+        const int useful = each.rows() - window.height + 1;
+        const double cost = useful < 1 ? HUGE_VAL
+                                       : std::ceil(image_height / (2.0 * useful)) * each.rows() *
+                                             (2 * (each.outer + each.inner) + window.width + 40);
+        if (cost < least) {
+            least = cost;
+            best = each;
+        }
+    }
+    return best;
+}
+
+void append(Numbers& table, std::complex<double> value) {
+    table.insert(table.end(), {value.real(), value.imag()});
+}
+
+/// For each frequency, one row of complex weights. It carries the 1 / rows that the inverse transform leaves out.
+Numbers spectrum_of(const LinearFilter& filter, const std::vector<std::complex<double>>& roots) {
+    const std::size_t rows = roots.size();
+    const std::size_t width = filter.window.width;
+    const Numbers cells = times(filter.dense(), 1 / (filter.divisor * static_cast<double>(rows)));
+    Numbers spectrum(2 * rows * width);
+    for (std::size_t frequency = 0; frequency <= rows / 2; ++frequency) {
+        double* const weights = &spectrum[2 * frequency * width];
+        for (std::size_t j = 0; j < cells.size() / width; ++j) {
+            const std::complex<double> root = roots[frequency * j % rows];
+            for (std::size_t i = 0; i < width; ++i) {
+                weights[2 * i] += cells[j * width + i] * root.real();
+                weights[2 * i + 1] -= cells[j * width + i] * root.imag();
+            }
+        }
+        for (std::size_t index = 0; frequency % (rows / 2) != 0 && index < 2 * width; ++index) {
+            spectrum[2 * (rows - frequency) * width + index] = index % 2 == 0 ? weights[index] : -weights[index];
+        }
+    }
+    return spectrum;
+}
+
+int add_transform(PlanBuilder& plan, int input, const LinearFilter& filter) {
+    const Window& window = filter.window;
+    const Transform transform = cheapest_transform(window, plan.shape(input).height);
+    const int rows = transform.rows();
+    const int useful = rows - window.height + 1;
+
+    std::vector<std::complex<double>> roots(rows);
+    for (int index = 0; index < rows; ++index) {
+        roots[index] = std::polar(1.0, -2 * std::numbers::pi * index / rows);
+    }
+    Numbers outer_roots;
+    Numbers inner_roots;
+    for (int within = 0; within < transform.inner; ++within) {
+        for (int index = 0; index < transform.outer * transform.outer; ++index) {
+            const int row = index / transform.outer * transform.inner + within;
+            append(outer_roots, roots[row * (index % transform.outer) % rows]);
+        }
+        for (int frequency = 0; frequency < transform.inner; ++frequency) {
+            append(inner_roots, roots[within * frequency * transform.outer % rows]);
+        }
+    }
+    const Spectral spectral{transform.outer / 4, transform.inner / 4, useful, filter.bias, outer_roots, inner_roots,
+                            spectrum_of(filter, roots)};
+    const int value = plan.add(spectral, {window.on(input)}, plan.type(input),
+                               fmt::format("dense {} through a {}-point transform of the columns", window.size(), rows));
+    plan.read_in_groups(value, 2 * useful);
+    return value;
+}
+
+/// Beside a sample of this size, the noise of an f64 transform is still below the last digit of an f32 near 1.
+constexpr double largest_transformed = 0x1p26;
+
+int add_mended_transform(PlanBuilder& plan, int input, const LinearFilter& filter) {
+    Window window = filter.window;
+    if (std::abs(window.border_value) >= largest_transformed) {
+        input = plan.pad(input, window);
+    }
+    const Term size = abs(sample(input));
+    const Term is_tame = size < largest_transformed;
+    // Infinity times 0 is NaN too.
+    const int marks = plan.each_sample(select(is_tame, 0, size * 0 + 1), SampleType::f64, "mark huge samples and NaN");
+    Window on_marks = window;
+    on_marks.border_value = 0;
+    const int counts = add_box_sums(plan, plan.convert(marks, SampleType::f32), on_marks, 1);
+
+    LinearFilter bordered = filter;
+    bordered.window = window;
+    const int tame = plan.each_sample(select(is_tame, sample(input), 0), SampleType::f64, "leave out huge samples and NaN");
+    const int transformed = add_transform(plan, tame, bordered);
+    return plan.add(Mend{times(filter.dense(), 1 / filter.divisor), filter.bias},
+                    {window.on(input), {transformed}, {counts}}, SampleType::f64, "put them back into their windows");
+}
+
+}  // namespace
+
+std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    const Window& window = filter.window;
+    const double tolerance = std::min(request.tolerance, request.distant_tolerance);
+    const double f32_error = (8 + window.width / 3.0) * 0x1p-24;
+    const bool is_bounded = std::isfinite(request.largest);
+    const bool in_f32 = is_bounded && request.real == SampleType::f32 && f32_error <= tolerance;
+    const double error = in_f32 ? f32_error : f32_error * 0x1p-29;
+    // The direct method is faster up to here, which `scripts/benchmark scaling` shows.
+    if (filter.is_small() || window.width * (window.height - 4) <= 240 || request.is_exact || request.is_local ||
+        error > tolerance) {
+        return std::nullopt;
+    }
+    if (!is_bounded) {
+        return Sums{add_mended_transform(plan, request.loaded(plan, request.real), filter)};
+    }
+    return Sums{.value = add_transform(plan, request.loaded(plan, in_f32 ? SampleType::f32 : SampleType::f64), filter),
+                .noise = error * filter.gain() * request.largest};
+}
+
+}  // namespace halation

@@ -1,0 +1,192 @@
+#pragma once
+
+#include <variant>
+
+#include "steps/formula.h"
+
+/// The kinds of step. The planner fills these structs, and `generators/algorithms` has a definition for each.
+/// A window's size and border are in the step's operand, and the type of its result in the step's shape.
+namespace halation {
+
+/// For a kind that its operands and its shape describe in full.
+struct WithoutFields {
+    [[nodiscard]] static Fields fields() { return {}; }
+};
+
+/// An image that the caller gives.
+struct Input : WithoutFields {};
+
+/// To another type. An integer type gets the sample rounded half up and saturated, and 0 for NaN.
+struct Convert : WithoutFields {};
+
+/// A copy of the operand with its border, or of a part of it.
+struct Pad : WithoutFields {};
+
+/// x + y as i32.
+struct PlainRamp : WithoutFields {};
+
+/// A weighted sum of the window in floats.
+struct Dense {
+    Numbers weights;
+    /// Each product and sum is rounded by itself and in a fixed order, so all backends agree bit for bit.
+    bool is_repeatable = false;
+    double bias = 0;
+
+    [[nodiscard]] Fields fields() const {
+        return Fields().table("weights", weights).number("bias", bias).choice(is_repeatable);
+    }
+};
+
+/// As `Dense`, down the columns and then along the rows.
+struct Separable {
+    Numbers column, row;
+    bool is_repeatable = false;
+    double bias = 0;
+
+    [[nodiscard]] Fields fields() const {
+        return Fields().table("column_weights", column).table("row_weights", row).number("bias", bias).choice(
+            is_repeatable);
+    }
+};
+
+/// A weighted sum of bytes with integer weights, scaled to a byte.
+struct DenseFixed {
+    enum class Arithmetic {
+        plain16,    ///< The sum fits an i16 and is the result.
+        divided16,  ///< The sum fits an i16. A CPU divides it by `multiplier` and `shift`, and a GPU by `scale`.
+        rounded16,  ///< Weights have 15 fraction bits, and each product is rounded to 6.
+        scaled32,   ///< The sum is below 2^24, and is multiplied by `scale`.
+    };
+
+    Arithmetic arithmetic = Arithmetic::scaled32;
+    Numbers weights;
+    /// The sum's first term: the bias, and a half for the rounding.
+    double offset = 0;
+    double scale = 1;
+    int multiplier = 0;
+    int shift = 0;
+
+    [[nodiscard]] Fields fields() const {
+        return Fields()
+            .table("weights", weights)
+            .number("offset", offset)
+            .number("scale", scale)
+            .number("multiplier", multiplier)
+            .number("shift", shift)
+            .choice(arithmetic);
+    }
+};
+
+/// A symmetric blur of bytes in 16-bit fixed point. The result is u8, or i16 with `fraction_bits`.
+struct SeparableFixed {
+    static constexpr int fraction_bits = 6;
+
+    /// The taps up to the centre, whose own is halved, with 15 fraction bits.
+    Numbers column, row;
+
+    [[nodiscard]] Fields fields() const { return Fields().table("column_weights", column).table("row_weights", row); }
+};
+
+/// The exact mean of a window of bytes, by running sums.
+struct Box {
+    /// A row of the window is added up from sums of 4 pixels if this is 1, and of 16 too if it is 2.
+    int levels = 0;
+    /// The sum of a row of differences does not fit an i16.
+    bool is_wide = false;
+    /// A float's estimate of the mean may be 1 too low.
+    bool is_large = false;
+    double reciprocal = 1;
+
+    [[nodiscard]] Fields fields() const {
+        return Fields().number("reciprocal", reciprocal).choice(levels).choice(is_wide).choice(is_large);
+    }
+};
+
+/// The exact mean of a window of at most 5x5 bytes.
+struct SmallBox : WithoutFields {};
+
+/// `scale` times the sum of a window that is one row or one column of at least `least_cells`.
+struct WindowSums {
+    static constexpr int least_cells = 16;
+
+    bool is_vertical = false;
+    double scale = 1;
+
+    [[nodiscard]] Fields fields() const { return Fields().number("scale", scale).choice(is_vertical); }
+};
+
+/// A large dense kernel, through a Fourier transform of `4 * outer_fours * 4 * inner_fours` rows.
+struct Spectral {
+    int outer_fours = 1;
+    int inner_fours = 1;
+    /// The output rows that one transform gives. A group of the operand is two of these.
+    int useful_rows = 1;
+    double bias = 0;
+    /// Complex numbers, as pairs.
+    Numbers outer_roots, inner_roots, spectrum;
+
+    [[nodiscard]] Fields fields() const {
+        return Fields()
+            .number("outer_fours", outer_fours)
+            .number("inner_fours", inner_fours)
+            .number("useful_rows", useful_rows)
+            .number("bias", bias)
+            .table("outer_roots", outer_roots)
+            .table("inner_roots", inner_roots)
+            .table("spectrum", spectrum);
+    }
+};
+
+/// Corrects a spectral result, the second operand, where the third says that the window of the first held samples that
+/// were left out: NaN for NaN, and the direct sum for any other number but 0.
+struct Mend {
+    Numbers weights;
+    double bias = 0;
+
+    [[nodiscard]] Fields fields() const { return Fields().table("weights", weights).number("bias", bias); }
+};
+
+/// The two ends of a wide blur, which works on one coarse row for every `factor` rows.
+struct RowSpline {
+    /// Coarse rows that make one full-size row: the support of a quadratic B-spline.
+    static constexpr int taps = 3;
+
+    int factor = 2;
+    Numbers spline;
+
+    [[nodiscard]] Fields fields() const { return Fields().number("factor", factor).table("spline", spline); }
+};
+struct ShrinkRows : RowSpline {};
+struct ExpandRows : RowSpline {};
+
+/// For each group of rows, `lanes` minima of its finite samples and then `lanes` minima of their negatives.
+struct PartialRanges : WithoutFields {
+    static constexpr int rows = 32;
+    static constexpr int lanes = 256;
+};
+/// From `PartialRanges`, one pixel: the least and the greatest finite sample.
+struct SampleRange : WithoutFields {};
+
+/// For each group of rows, a histogram of its finite samples, which are not negative. A bin is a float's exponent and
+/// four more bits: 16 bins an octave, whatever the image's range.
+struct PartialHistograms : WithoutFields {
+    static constexpr int rows = 64;
+    static constexpr int dropped_bits = 19;
+    static constexpr int bins = 0x7f800000 >> dropped_bits;
+};
+/// From `PartialHistograms`, one pixel: the number that `share` of the samples stay under, and the one that all do.
+struct Quantile {
+    double share = 0.5;
+
+    [[nodiscard]] Fields fields() const { return Fields().number("share", share); }
+};
+
+/// From bytes that are 0, 1 for a weak edge and 2 for a strong one: 255 for every edge that is joined to a strong one.
+/// A flood fill is not Halide's kind of work, so the runners do this themselves.
+struct Hysteresis : WithoutFields {};
+
+using Kind = std::variant<Input, Convert, Pad, PlainRamp, Formula, Interpreted, Dense, Separable, DenseFixed,
+                          SeparableFixed, Box, SmallBox, WindowSums, Spectral, Mend, ShrinkRows, ExpandRows,
+                          PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis>;
+
+}  // namespace halation

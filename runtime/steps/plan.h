@@ -1,0 +1,82 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "steps/geometry.h"
+#include "steps/kinds.h"
+
+namespace halation {
+
+/// One of a step's inputs, and what each output pixel reads of it.
+struct Operand {
+    int value = 0;  ///< The index of the step that makes it.
+    Reach x = {};
+    Reach y = {};
+    /// `crop` where the window never leaves the image.
+    Border border = Border::crop;
+    double border_value = 0;
+
+    [[nodiscard]] bool is_pointwise() const { return x.is_pointwise() && y.is_pointwise(); }
+    /// Whether rows at one edge are made from rows at the other.
+    [[nodiscard]] bool needs_all_rows() const { return y.is_whole || (border == Border::wrap && !y.is_pointwise()); }
+    [[nodiscard]] Region wanted(const Region& output, const Shape& shape) const {
+        return {x.wanted(output.x, shape.width), y.wanted(output.y, shape.height)};
+    }
+    bool operator==(const Operand&) const = default;
+};
+
+/// How a step's size follows the input's, for code that is compiled before that is known.
+struct Sizing {
+    bool has_fixed_width = false;
+    bool has_fixed_height = false;
+    /// The input rows that make one more row. Above 1, spare rows at the bottom do no harm.
+    int row_divisor = 1;
+};
+
+/// Makes one image, its value, from earlier ones.
+struct Step {
+    Kind kind;
+    std::vector<Operand> operands;
+    Shape shape;
+    /// For `Filter::describe()`.
+    std::string description = {};
+    Sizing sizing = {};
+
+    template <typename AnyKind>
+    [[nodiscard]] bool is() const {
+        return std::holds_alternative<AnyKind>(kind);
+    }
+    [[nodiscard]] Fields fields() const {
+        return std::visit([](const auto& each) { return each.fields(); }, kind);
+    }
+    /// Whether each output sample comes from the samples at its own place, by a formula or a conversion.
+    [[nodiscard]] bool is_pointwise() const;
+};
+
+/// A graph of steps, the same for every backend. The inputs come first, and the last step makes the output.
+struct Plan {
+    std::vector<Step> steps;
+
+    [[nodiscard]] int size() const { return static_cast<int>(steps.size()); }
+    [[nodiscard]] const Step& operator[](int value) const { return steps[value]; }
+    [[nodiscard]] const Shape& input_shape() const { return steps.front().shape; }
+    [[nodiscard]] const Shape& output_shape() const { return steps.back().shape; }
+    [[nodiscard]] bool reads_input() const { return last_readers().front() != 0; }
+    /// Some step needs all the rows of an operand for a band of output.
+    [[nodiscard]] bool needs_whole_image() const;
+    /// For each value, the pixels that `region` of the value `root` is made from. The search stops at those that are
+    /// marked in `is_at_hand`.
+    [[nodiscard]] std::vector<Region> regions_needed(int root, const Region& region,
+                                                     const std::vector<bool>& is_at_hand = {}) const;
+    /// The same for whole rows of the output.
+    [[nodiscard]] std::vector<Region> rows_needed(Rows output_rows) const;
+    /// For each value, the last step that reads it, or 0.
+    [[nodiscard]] std::vector<int> last_readers() const;
+    /// Bands that are multiples of this many rows waste no part of a step's group.
+    [[nodiscard]] int row_group() const;
+    /// A band height at which little work is repeated between bands.
+    [[nodiscard]] int band_rows() const;
+};
+
+}  // namespace halation

@@ -1,0 +1,179 @@
+#include "steps/segment.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "core/types.h"
+
+namespace halation {
+namespace {
+
+bool addresses_channels(const Step& step) {
+    const auto* formula = std::get_if<Formula>(&step.kind);
+    return formula != nullptr && !formula->treats_channels_alike;
+}
+
+/// A window that holds both. Where they differ, both slide.
+Reach joined(const Reach& a, const Reach& b) {
+    const Span both = hull(Span{a.first, a.size}, Span{b.first, b.size});
+    return a == b ? a : Reach{both.first, both.count};
+}
+
+}  // namespace
+
+Segment::Segment(const Plan& plan, int first, int last) : plan_(&plan), first_(first), last_(last) {
+    for (int value = first; value <= last; ++value) {
+        for (const Operand& operand : plan[value].operands) {
+            if (operand.value < first && std::ranges::count(inputs_, operand.value) == 0) {
+                inputs_.push_back(operand.value);
+            }
+        }
+    }
+}
+
+std::vector<Operand> Segment::operands() const {
+    std::map<int, Operand> seen = {{last_, Operand{last_}}};
+    for (int value = last_; value >= first_; --value) {
+        for (const Operand& direct : (*plan_)[value].operands) {
+            // At most one step on a path has a window, so the path has either that one or the reader's.
+            Operand path = direct.is_pointwise() ? seen.at(value) : direct;
+            path.value = direct.value;
+            const auto [known, is_new] = seen.try_emplace(direct.value, path);
+            if (!is_new) {
+                const Operand& bordered = path.border == Border::crop ? known->second : path;
+                known->second = {direct.value, joined(known->second.x, path.x), joined(known->second.y, path.y),
+                                 bordered.border, bordered.border_value};
+            }
+        }
+    }
+    std::vector<Operand> operands;
+    operands.reserve(inputs_.size());
+    for (const int input : inputs_) {
+        operands.push_back(seen.at(input));
+    }
+    return operands;
+}
+
+bool Segment::is_closed() const {
+    const Plan& plan = *plan_;
+    const std::vector<int> readers = plan.last_readers();
+    for (int value = first_; value <= last_; ++value) {
+        if (value < last_ && readers[value] > last_) {
+            return false;
+        }
+        // A CPU's runner pads the segment's input, which for a constant border is right only if the load keeps it.
+        for (const Operand& operand : plan[value].operands) {
+            const Step& load = plan[operand.value];
+            if (operand.border == Border::constant && operand.value >= first_ &&
+                !(load.is<Convert>() && load.operands.front().value < first_ &&
+                  holds(plan[load.operands.front().value].shape.type, operand.border_value))) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool Segment::counts_channels() const {
+    return std::any_of(plan_->steps.begin() + first_, plan_->steps.begin() + last_ + 1, addresses_channels);
+}
+
+std::string Segment::signature(const Specialisation& specialisation) const {
+    const bool has_fixed_channels = specialisation.has_fixed_channels || counts_channels();
+    const auto layout_of = [&](int value) {
+        const Shape& shape = (*plan_)[value].shape;
+        return fmt::format("t{}c{}", static_cast<int>(shape.type), has_fixed_channels ? shape.channels : 0);
+    };
+    std::string text;
+    for (int value = first_; value <= last_; ++value) {
+        const Step& step = (*plan_)[value];
+        text += fmt::format("k{}{}({})", step.kind.index(), layout_of(value), fmt::join(step.fields().choices, ","));
+        for (const Operand& operand : step.operands) {
+            const auto input = std::ranges::find(inputs_, operand.value) - inputs_.begin();
+            text += operand.value < first_ ? fmt::format("i{}{}", input, layout_of(operand.value))
+                                           : fmt::format("v{}", operand.value - first_);
+            if (specialisation.has_fixed_window || step.is<Formula>()) {
+                text += fmt::format("w{}x{}{}", operand.x.size, operand.y.size, operand.is_pointwise() ? "" : "+");
+            }
+        }
+    }
+    return text;
+}
+
+Fields Segment::arguments() const {
+    Fields all;
+    std::map<std::string, int> uses;
+    const auto take = [&](const Fields& fields) {
+        const auto unique = [&](const std::string& name) {
+            const int use = ++uses[name];
+            return use == 1 ? name : fmt::format("{}_{}", name, use);
+        };
+        for (const Fields::Number& number : fields.numbers) {
+            all.numbers.push_back({unique(number.name), number.member, number.value});
+        }
+        for (const Fields::Table& table : fields.tables) {
+            all.tables.push_back({unique(table.name), table.member});
+        }
+    };
+    const auto take_shape = [&](const Shape& shape) {
+        take(Fields().number("width", shape.width).number("height", shape.height).number("channels", shape.channels));
+    };
+    for (const int input : inputs_) {
+        take_shape((*plan_)[input].shape);
+    }
+    for (int value = first_; value <= last_; ++value) {
+        const Step& step = (*plan_)[value];
+        take(step.fields());
+        take_shape(step.shape);
+        for (const Operand& operand : step.operands) {
+            if (step.is_pointwise()) {
+                continue;
+            }
+            take(Fields()
+                     .number("kernel_width", operand.x.size)
+                     .number("kernel_height", operand.y.size)
+                     .number("left", operand.x.first)
+                     .number("top", operand.y.first)
+                     .number("border", operand.border)
+                     .number("border_value", operand.border_value));
+        }
+    }
+    return all;
+}
+
+bool Segment::fits_local_memory() const {
+    const int rows = counts_channels() ? gpu_tile_rows / 2 : gpu_tile_rows;
+    return std::all_of(plan_->steps.begin() + first_, plan_->steps.begin() + last_ + 1, [&](const Step& step) {
+        return local_bytes_of(*plan_, step, gpu_tile_samples, rows) <= gpu_local_bytes;
+    });
+}
+
+std::string input_name(std::size_t index) {
+    return index == 0 ? "input" : fmt::format("input_{}", index + 1);
+}
+
+int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows) {
+    const bool stages = step.is<Dense>() || step.is<DenseFixed>() || step.is<Separable>() ||
+                        step.is<SeparableFixed>() || step.is<SmallBox>() || step.is<Formula>();
+    int bytes = 0;
+    for (const Operand& operand : step.operands) {
+        if (!stages || operand.is_pointwise() || operand.y.is_whole) {
+            continue;
+        }
+        const int channels = plan[operand.value].shape.channels;
+        const int items = samples + (operand.x.size - 1) * channels;
+        if (items > gpu_most_items) {
+            return gpu_local_bytes + 1;
+        }
+        const bool has_two_passes = step.is<Separable>() || step.is<SeparableFixed>();
+        const int sample = step.is<SeparableFixed>() ? 2 : step.shape.type == SampleType::f64 ? 8 : 4;
+        // A column has up to two words of padding, and each array may be rounded up.
+        const int column = (rows + operand.y.size - 1) * sample + 8 + (has_two_passes ? rows * sample + 8 : 0);
+        bytes += items * column + 64;
+    }
+    return bytes;
+}
+
+}  // namespace halation

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "steps/plan.h"
+
+/// A segment is a run of steps that one prebuilt pipeline computes: usually a windowed step, with the pointwise steps
+/// before it folded into its loads and those after it into its stores. The generator and the library both describe a
+/// segment with the functions here, so they cannot disagree on a pipeline's arguments or on what it fits.
+namespace halation {
+
+/// What a pipeline takes for granted beyond its steps' choices and types.
+struct Specialisation {
+    bool has_fixed_window = false;
+    bool has_fixed_channels = false;
+};
+
+class Segment {
+public:
+    /// The steps from `first` to `last`, both included. The plan must outlive the segment.
+    Segment(const Plan& plan, int first, int last);
+
+    [[nodiscard]] const Plan& plan() const { return *plan_; }
+    [[nodiscard]] int first() const { return first_; }
+    [[nodiscard]] int last() const { return last_; }
+    /// The earlier values that its steps read, in the order of the pipeline's image arguments.
+    [[nodiscard]] const std::vector<int>& inputs() const { return inputs_; }
+    /// What a pixel of the last step reads of each input, through all the steps between.
+    [[nodiscard]] std::vector<Operand> operands() const;
+
+    /// Whether a pipeline can compute these steps with only the last one's value to show for it.
+    [[nodiscard]] bool is_closed() const;
+    /// Two segments can share a pipeline if, and only if, their signatures are equal.
+    [[nodiscard]] std::string signature(const Specialisation& specialisation) const;
+    /// Whether a formula in it addresses channels by number, so that their count is part of the code.
+    [[nodiscard]] bool counts_channels() const;
+    /// All numbers and tables, each with a name of its own. The sizes of windows and values are among them.
+    [[nodiscard]] Fields arguments() const;
+    /// Whether what a GPU stages for a tile fits a work-group.
+    [[nodiscard]] bool fits_local_memory() const;
+
+private:
+    const Plan* plan_;
+    int first_;
+    int last_;
+    std::vector<int> inputs_;
+};
+
+/// The name of a pipeline's image argument.
+[[nodiscard]] std::string input_name(std::size_t index);
+
+/// Where a call's output lies in its value. The output buffer itself starts at (0, 0).
+inline constexpr std::string_view first_column_name = "first_column";
+inline constexpr std::string_view first_row_name = "first_row";
+
+/// The bytes of local memory that a step needs for a tile of this many samples and rows of output.
+[[nodiscard]] int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows);
+
+}  // namespace halation
