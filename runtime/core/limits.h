@@ -2,13 +2,14 @@
 
 #include <cstdint>
 
+#include "core/words.h"
 #include "halation/image.h"
 
 namespace halation {
 
 inline constexpr int max_image_side = 1 << 20;
 inline constexpr std::int64_t max_pixels = std::int64_t{1} << 32;
-inline constexpr int max_channels = 4;
+inline constexpr int max_channels = 1024;
 inline constexpr int max_kernel_side = 1025;
 inline constexpr double max_sigma = 500;
 inline constexpr int max_stages = 32;
@@ -17,6 +18,7 @@ inline constexpr int max_stages = 32;
 void check_size(std::int64_t width, std::int64_t height, std::int64_t channels);
 
 inline void check_shape(const Shape& shape) {
+    check_named("the sample type", shape.type);
     check_size(shape.width, shape.height, shape.channels);
 }
 

@@ -44,6 +44,14 @@ template <typename Names>
 /// "WxH", or one number for both.
 [[nodiscard]] std::pair<int, int> parse_size(std::string_view flag, std::string_view text);
 
+/// A caller can cast any number to an enumeration.
+template <typename Enum>
+void check_named(std::string_view what, Enum value) {
+    if (static_cast<std::size_t>(value) >= names<Enum>.size()) {
+        throw Error(Error::Kind::usage, fmt::format("{} is {}, which is none of its enumeration's values", what, static_cast<int>(value)));
+    }
+}
+
 template <typename Enum>
 [[nodiscard]] Enum parse_name(std::string_view flag, std::string_view text) {
     const auto found = std::ranges::find(names<Enum>, lower_case(trimmed(text)));

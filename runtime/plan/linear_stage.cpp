@@ -43,6 +43,7 @@ public:
     Signal plan() {
         LinearFilter& filter = stage_.filter;
         filter.window = stage_.flags.bordered(filter.window);
+        input_.crop_by(filter.window);
         const bool has_whole_samples = !is_float(plan_.type(input_.value)) && is_whole(filter.window.border_value);
         input_.largest = std::max(input_.largest, std::abs(filter.window.border_value));
         input_.may_be_negative = input_.may_be_negative || filter.window.border_value < 0;
@@ -56,9 +57,10 @@ public:
 
         SumRequest request = request_for_sums();
         if (wants_truth) {
-            // Without a division the sums are exact in f64 for any border, as far as the truth itself is.
+            // f32 is exact only for whole samples, and only if the division by alpha brings no further product.
+            const bool stays_small = !alpha_.weighs || (std::abs(filter.sum() - 1) < 1e-12 && filter.bias == 0);
             request.is_exact = true;
-            request.real = has_whole_samples && (!alpha_.weighs || std::abs(filter.sum() - 1) < 1e-12) && (!alpha_.weighs || filter.bias == 0)
+            request.real = has_whole_samples && stays_small
                                ? request.real : SampleType::f64;
         }
         const Sums sums = plan_sums(plan_, request);
@@ -143,10 +145,16 @@ private:
         return read(stage_.filter.window.anchor_on(input_.value), 0, 0, channel);
     }
 
-    /// A quotient that is rounded at once where that is the next thing to happen to it, so that it is repeatable.
+    /// Rounded at once where that is the next thing to happen to it. A plain division is not the same on every backend,
+    /// so where that matters it is rounded to a fraction of a level.
     [[nodiscard]] Term quotient(const Term& numerator, const Term& positive_denominator) const {
-        const bool rounds = goal_.rounds() && !stage_.flags.linear && !stage_.sharpen;
-        return rounds ? rounded_quotient(numerator, positive_denominator) : numerator / positive_denominator;
+        if (goal_.rounds() && !stage_.flags.linear && !stage_.sharpen) {
+            return rounded_quotient(numerator, positive_denominator);
+        }
+        constexpr double fine = 1024;
+        return goal_.owes_same_bytes && stage_.sharpen && !stage_.flags.linear
+                   ? rounded_quotient(numerator * fine, positive_denominator) * (1 / fine)
+                   : numerator / positive_denominator;
     }
 
     /// The filtered colour of a pixel with weighted alpha. It is 0 where nothing visible is in the window.
@@ -177,7 +185,7 @@ private:
         }
         // Only the whole part of the bias and the rounding's half can change the quotient of a whole sum.
         const double offset = has_whole_sums ? std::floor(sums.scale * (bias + 0.5)) - sums.scale / 2 : sums.scale * bias;
-        return rounded_quotient(sum + parameter("offset", offset), parameter("divisor", sums.scale));
+        return exact_quotient(sum, offset, sums.scale);
     }
 
     [[nodiscard]] Term sharpened(const Term& own, const Term& blurred, const Sharpen& sharpen) const {
@@ -201,9 +209,8 @@ private:
         }
         const double total = stage_.filter.sum() * sums.scale;
         const Term sum = sample(sums.value, colours());
-        const Term mean = sums.is_exact ? quotient(sum * parameter("sign", total < 0 ? -1 : 1),
-                                                   parameter("weight", std::round(std::abs(total))))
-                                        : sum * parameter("per_weight", 1 / total);
+        const double weight = sums.is_exact ? std::round(total) : total;
+        const Term mean = quotient(sum * parameter("sign", total < 0 ? -1 : 1), parameter("weight", std::abs(weight)));
         return stage_.sharpen ? sharpened(original(colours()), mean, *stage_.sharpen) : mean;
     }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "halation/pipeline.h"
 #include "plan/builder.h"
 
 /// What stages hand to one another.
@@ -27,12 +28,17 @@ struct Signal {
     bool may_be_negative = true;
     /// By how much samples may differ that should be equal, because an approximate method made them.
     double noise = 0;
-    /// The stored samples are this many times the result. Only a chain's last stage leaves another scale than 1.
-    double scale = 1;
     /// Whether the stage counts as reading u8, which shortens a Gaussian.
     bool came_as_bytes = false;
+    /// Where it lies on the chain's input.
+    Placement placement = {};
 
     [[nodiscard]] bool is_bounded() const { return std::isfinite(largest); }
+    /// Follows a stage whose window crops.
+    void crop_by(const Window& window) {
+        placement.left -= window.border == Border::crop ? window.left * placement.step_x : 0;
+        placement.top -= window.border == Border::crop ? window.top * placement.step_y : 0;
+    }
     [[nodiscard]] int channels() const { return static_cast<int>(ranges.size()); }
     [[nodiscard]] int colours() const { return channels() - (has_alpha ? 1 : 0); }
 };

@@ -4,9 +4,17 @@
 
 namespace halation {
 
+Term luma_of(const std::function<Term(int)>& colour, double unit) {
+    const auto part = [&](int channel, const char* name, double thousandths) {
+        return colour(channel) * parameter(name, thousandths * unit / 1000);
+    };
+    return part(0, "red", 299) + part(1, "green", 587) + part(2, "blue", 114);
+}
+
 Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessRequest& request) {
     const CommonFlags& flags = request.flags;
     Window window = flags.bordered(request.window);
+    input.crop_by(window);
     input.has_alpha = input.has_alpha && (flags.alpha != Alpha::separate || !request.per_channel);
     const bool weighted = input.has_alpha && flags.alpha != Alpha::keep && flags.alpha != Alpha::separate;
     // The fourth of four bands, or the second of two, is passed over like alpha.
@@ -27,10 +35,7 @@ Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessReque
     const double unit = takes_luma && input.is_bounded() ? 1000 : 1;
     std::vector<Term> channels;
     if (takes_luma) {
-        const auto part = [&](int channel, const char* name, double thousandths) {
-            return light(channel) * parameter(name, thousandths * unit / 1000);
-        };
-        channels.push_back(part(0, "red", 299) + part(1, "green", 587) + part(2, "blue", 114));
+        channels.push_back(luma_of(light, unit));
     }
     for (int channel = 0; !takes_luma && channel < (request.per_channel ? input.colours() : 1); ++channel) {
         channels.push_back(light(channel));
@@ -43,11 +48,11 @@ Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessReque
     output.value = plan.each_pixel(channels, request.type, takes_luma ? "Rec. 601 luma" : "brightness");
     output.ranges.resize(channels.size());
     output.has_alpha = false;
-    output.scale = unit * (weighted ? input.white : 1);
+    const double scale = unit * (weighted ? input.white : 1);
     output.largest = (flags.linear ? largest_decoded(input.largest, input.white) : input.largest) * unit *
                      (weighted ? input.largest : 1);
-    output.noise *= output.scale;
-    return {output, window};
+    output.noise *= scale;
+    return {output, window, scale};
 }
 
 Slopes slopes_of(const Operand& window, int channel, const Smoothing& smoothing, bool of_bytes) {

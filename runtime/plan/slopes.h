@@ -1,14 +1,17 @@
 #pragma once
 
+#include <functional>
+
 #include "plan/linear_stage.h"
 
 /// What gradients and edges share: the brightness that they are taken of, and its slopes.
 namespace halation {
 
-/// Samples without alpha, which are `signal.scale` times the brightness, and the window's border on them.
+/// Samples without alpha, which are `scale` times the brightness, and the window's border on them.
 struct Brightness {
     Signal signal;
     Window window;
+    double scale = 1;
 };
 
 struct BrightnessRequest {
@@ -22,6 +25,9 @@ struct BrightnessRequest {
 /// Colour is multiplied by alpha, so that what is hidden under it makes no edge. Luma is counted in thousandths for
 /// samples that came as integers, so that it is a whole number too.
 [[nodiscard]] Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessRequest& request);
+
+/// `unit` times the Rec. 601 luma of three colours.
+[[nodiscard]] Term luma_of(const std::function<Term(int)>& colour, double unit);
 
 /// How fast brightness rises to the right, and downwards.
 struct Slopes {

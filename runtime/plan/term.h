@@ -74,6 +74,11 @@ private:
     return estimate + (numerator >= (estimate + 0.5) * denominator);
 }
 
+/// The same for `sum + offset` and a divisor that the planner knows.
+[[nodiscard]] inline Term exact_quotient(const Term& sum, double offset, double divisor) {
+    return rounded_quotient(sum + parameter("offset", offset), parameter("divisor", divisor));
+}
+
 /// A step without its shape. Equal terms become one node.
 [[nodiscard]] Step formula_step(const std::vector<Term>& results, bool treats_channels_alike);
 

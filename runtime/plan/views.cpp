@@ -29,7 +29,7 @@ int add_scaled(PlanBuilder& plan, const Signal& input, const Goal& goal) {
     const double white = white_of(goal.type);
     return add_by_range(plan, input, goal, [&](const Term& value, const ChannelRange& range, int /*channel*/) {
         const bool is_centred = range.is_signed && goal.view == View::scaled;
-        const double span = range.reach * input.scale * (is_centred ? 2 : 1);
+        const double span = range.reach * (is_centred ? 2 : 1);
         return (goal.view == View::abs ? abs(value) : value) * parameter("view_scale", white / span) +
                parameter("view_offset", is_centred ? white / 2 : 0);
     });

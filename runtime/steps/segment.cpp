@@ -26,7 +26,7 @@ Reach joined(const Reach& a, const Reach& b) {
 Segment::Segment(const Plan& plan, int first, int last) : plan_(&plan), first_(first), last_(last) {
     for (int value = first; value <= last; ++value) {
         for (const Operand& operand : plan[value].operands) {
-            if (operand.value < first && std::ranges::count(inputs_, operand.value) == 0) {
+            if (operand.value < first && (first == last || std::ranges::count(inputs_, operand.value) == 0)) {
                 inputs_.push_back(operand.value);
             }
         }
@@ -34,6 +34,9 @@ Segment::Segment(const Plan& plan, int first, int last) : plan_(&plan), first_(f
 }
 
 std::vector<Operand> Segment::operands() const {
+    if (first_ == last_) {
+        return (*plan_)[last_].operands;
+    }
     std::map<int, Operand> seen = {{last_, Operand{last_}}};
     for (int value = last_; value >= first_; --value) {
         for (const Operand& direct : (*plan_)[value].operands) {
@@ -54,6 +57,11 @@ std::vector<Operand> Segment::operands() const {
         operands.push_back(seen.at(input));
     }
     return operands;
+}
+
+int Segment::input_of(const Operand& operand) const {
+    return static_cast<int>(first_ == last_ ? &operand - (*plan_)[last_].operands.data()
+                                            : std::ranges::find(inputs_, operand.value) - inputs_.begin());
 }
 
 bool Segment::is_closed() const {
@@ -86,13 +94,12 @@ std::string Segment::signature(const Specialisation& specialisation) const {
         const Shape& shape = (*plan_)[value].shape;
         return fmt::format("t{}c{}", static_cast<int>(shape.type), has_fixed_channels ? shape.channels : 0);
     };
-    std::string text;
+    std::string text = fmt::format("{:d}{:d}", specialisation.has_fixed_window, specialisation.has_fixed_channels);
     for (int value = first_; value <= last_; ++value) {
         const Step& step = (*plan_)[value];
         text += fmt::format("k{}{}({})", step.kind.index(), layout_of(value), fmt::join(step.fields().choices, ","));
         for (const Operand& operand : step.operands) {
-            const auto input = std::ranges::find(inputs_, operand.value) - inputs_.begin();
-            text += operand.value < first_ ? fmt::format("i{}{}", input, layout_of(operand.value))
+                        text += operand.value < first_ ? fmt::format("i{}{}", input_of(operand), layout_of(operand.value))
                                            : fmt::format("v{}", operand.value - first_);
             if (specialisation.has_fixed_window || step.is<Formula>()) {
                 text += fmt::format("w{}x{}{}", operand.x.size, operand.y.size, operand.is_pointwise() ? "" : "+");
@@ -117,20 +124,15 @@ Fields Segment::arguments() const {
             all.tables.push_back({unique(table.name), table.member});
         }
     };
-    const auto take_shape = [&](const Shape& shape) {
-        take(Fields().number("width", shape.width).number("height", shape.height).number("channels", shape.channels));
-    };
-    for (const int input : inputs_) {
-        take_shape((*plan_)[input].shape);
-    }
     for (int value = first_; value <= last_; ++value) {
         const Step& step = (*plan_)[value];
         take(step.fields());
-        take_shape(step.shape);
         for (const Operand& operand : step.operands) {
-            if (step.is_pointwise()) {
-                continue;
-            }
+            // These are told apart by the operand, since two may read one value.
+            const Shape& shape = (*plan_)[operand.value].shape;
+            take({.numbers = {{"width", &operand.x.group, static_cast<double>(shape.width)},
+                              {"height", &operand.y.group, static_cast<double>(shape.height)},
+                              {"channels", &operand.value, static_cast<double>(shape.channels)}}});
             take(Fields()
                      .number("kernel_width", operand.x.size)
                      .number("kernel_height", operand.y.size)

@@ -56,6 +56,25 @@ struct Rows {
     bool operator==(const Rows&) const = default;
 };
 
+/// Where an image lies on another, in that one's pixels: its top left corner, and the size of its own pixels.
+struct Placement {
+    double left = 0;
+    double top = 0;
+    double step_x = 1;
+    double step_y = 1;
+    bool operator==(const Placement&) const = default;
+};
+
+/// What a filter's output is, beyond its shape.
+struct OutputMeaning {
+    bool has_alpha = false;
+    /// Negative results are to be expected, even from input that has none.
+    bool is_signed = false;
+    /// The samples are still colours or intensities, and not slopes or a mask.
+    bool is_picture = true;
+    Placement placement = {};
+};
+
 /// A chain planned for one input shape. Copies share the plan, and any number of threads may run it at once.
 class Filter {
 public:
@@ -63,6 +82,7 @@ public:
     Filter(const Chain& chain, const Shape& input, const Options& options = {});
 
     [[nodiscard]] Shape output_shape() const;
+    [[nodiscard]] OutputMeaning output_meaning() const;
     /// Never `automatic`.
     [[nodiscard]] Backend backend() const;
     /// The plan in words, one line a step. The wording is for people and may change.
@@ -83,7 +103,10 @@ public:
     Report run_band(ConstImageView input, int input_top, ImageView output, int output_top) const;
 
 private:
+    friend class Pipeline;
     struct State;
+    explicit Filter(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
     std::shared_ptr<const State> state_;
 };
 

@@ -5,4 +5,5 @@
 #include "halation/filter.h"
 #include "halation/image.h"
 #include "halation/kernel.h"
+#include "halation/pipeline.h"
 #include "halation/stage.h"

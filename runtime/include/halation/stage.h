@@ -68,7 +68,7 @@ enum class Border {
 };
 
 enum class Alpha {
-    automatic,  ///< `weighted` when no weight is negative, else `keep`.
+    automatic,  ///< `weighted` when no weight is negative, else `keep`. `Sharpen` weighs its blur and keeps alpha.
     weighted,   ///< A pixel's colour counts in proportion to its alpha.
     keep,       ///< Colour is filtered and alpha copied.
     separate,   ///< Alpha is one more channel of plain data.

@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "core/words.h"
-#include "text/stage_syntax.h"
+#include "stages/stage_syntax.h"
 
 namespace halation {
 namespace {
@@ -40,33 +40,33 @@ std::vector<Words> split_words(std::string_view text) {
     return stages;
 }
 
-template <typename Item>
-std::string list_names(const std::vector<Item>& items) {
-    std::string list;
-    for (const Item& item : items) {
-        list += (list.empty() ? "" : ", ") + item.name;
+const StageSyntax& syntax_of(const Words& words) {
+    std::vector<std::string_view> known;
+    for (const FilterKind& kind : filter_kinds()) {
+        if (!words.empty() && kind.syntax.name == words.front()) {
+            return kind.syntax;
+        }
+        known.push_back(kind.syntax.name);
     }
-    return list;
+    throw Error(Error::Kind::usage,
+                fmt::format("{}; the stages are {}{}", words.empty() ? "the chain has an empty stage" : in_quotes(words.front()) + " is no stage",
+                            fmt::join(known, ", "), words.empty() ? "" : did_you_mean(words.front(), known)));
 }
 
 WrittenStage read_stage(const Words& words) {
-    const auto syntax = std::ranges::find(stage_syntaxes(), words.empty() ? "" : words.front(), &StageSyntax::name);
-    if (syntax == stage_syntaxes().end()) {
-        throw Error(Error::Kind::usage, fmt::format("{}; the stages are {}",
-                                                    words.empty() ? "the chain has an empty stage"
-                                                                  : in_quotes(words.front()) + " is no stage",
-                                                    list_names(stage_syntaxes())));
-    }
-    WrittenStage stage{syntax->name};
+    const StageSyntax& syntax = syntax_of(words);
+    WrittenStage stage{syntax.name};
     for (auto word = words.begin() + 1; word != words.end(); ++word) {
         const bool is_long = word->starts_with("--");
         const std::string name = word->substr(0, is_long ? word->find('=') : 2);
-        const auto flag = std::ranges::find_if(syntax->flags, [&](const FlagSyntax& known) {
+        const auto flag = std::ranges::find_if(syntax.flags, [&](const FlagSyntax& known) {
             return !name.empty() && (known.name == name || known.short_name == name);
         });
-        if (flag == syntax->flags.end()) {
-            throw Error(Error::Kind::usage, fmt::format("{} in a chain does not take {}; it takes {}", stage.name,
-                                                        in_quotes(*word), list_names(syntax->flags)));
+        if (flag == syntax.flags.end()) {
+            std::vector<std::string_view> known;
+            std::ranges::transform(syntax.flags, std::back_inserter(known), &FlagSyntax::name);
+            throw Error(Error::Kind::usage, fmt::format("{} in a chain does not take {}; it takes {}{}", stage.name,
+                                                        in_quotes(*word), fmt::join(known, ", "), did_you_mean(name, known)));
         }
         const bool has_value = word->size() > name.size();
         if (flag->value.empty() ? has_value : !has_value && word + 1 == words.end()) {

@@ -1,0 +1,130 @@
+#include "dispatch/calls.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "core/names.h"
+#include "steps/interpreted.h"
+
+namespace halation {
+namespace {
+
+/// The pipelines of one backend, by signature.
+class Catalogue {
+public:
+    explicit Catalogue(Backend backend) {
+        for (const Prebuilt& each : all_prebuilt()) {
+            if (each.backend == backend) {
+                by_signature_.emplace(each.signature, &each);
+                longest_ = std::max(longest_, each.steps);
+            }
+        }
+    }
+
+    [[nodiscard]] Call longest_call(const Plan& plan, int first) const {
+        for (int last = std::min(first + longest_, plan.size()) - 1; last >= first; --last) {
+            if (const Prebuilt* prebuilt = find(Segment(plan, first, last))) {
+                return {first, last, prebuilt};
+            }
+        }
+        return {first, first};
+    }
+
+private:
+    [[nodiscard]] const Prebuilt* find(const Segment& segment) const {
+        if (!segment.is_closed()) {
+            return nullptr;
+        }
+        for (const Specialisation specialisation : {Specialisation{true, true}, {true, false}, {false, true}, {}}) {
+            const std::string signature = segment.signature(specialisation);
+            const Prebuilt* best = nullptr;
+            for (auto [each, end] = by_signature_.equal_range(signature); each != end; ++each) {
+                const Prebuilt* candidate = each->second;
+                if (candidate->uses_local_memory ? segment.fits_local_memory() : best == nullptr) {
+                    best = candidate;
+                }
+            }
+            if (best != nullptr) {
+                return best;
+            }
+        }
+        return nullptr;
+    }
+
+    std::multimap<std::string_view, const Prebuilt*> by_signature_;
+    int longest_ = 1;
+};
+
+const Catalogue& catalogue_of(Backend backend) {
+    static const std::vector<Catalogue> all = [] {
+        std::vector<Catalogue> made;
+        made.reserve(names<Backend>.size());
+        for (std::size_t each = 0; each < names<Backend>.size(); ++each) {
+            made.emplace_back(static_cast<Backend>(each));
+        }
+        return made;
+    }();
+    return all.at(static_cast<std::size_t>(backend));
+}
+
+/// Lets a formula read only its own type. Returns how many steps that put before it.
+int convert_operands(Plan& plan, int formula) {
+    std::vector<Step> added;
+    Step& step = plan.steps[formula];
+    for (Operand& operand : step.operands) {
+        if (Step converted = {Convert{}, {{operand.value}}, plan[operand.value].shape}; converted.shape.type != step.shape.type) {
+            converted.shape.type = step.shape.type;
+            converted.description = fmt::format("convert to {}", name_of(step.shape.type));
+            operand.value = formula + static_cast<int>(added.size());
+            added.push_back(std::move(converted));
+        }
+    }
+    const auto count = static_cast<int>(added.size());
+    for (Step& later : std::span(plan.steps).subspan(formula + 1)) {
+        for (Operand& operand : later.operands) {
+            operand.value += operand.value >= formula ? count : 0;
+        }
+    }
+    plan.steps.insert(plan.steps.begin() + formula, added.begin(), added.end());
+    return count;
+}
+
+}  // namespace
+
+Calls calls_for(Plan plan, Backend backend) {
+    std::vector<Call> calls;
+    for (int first = 0; first < plan.size();) {
+        const Call call = catalogue_of(backend).longest_call(plan, first);
+        if (call.prebuilt == nullptr && plan[first].is<Formula>()) {
+            // With its operands converted, a formula may find a pipeline after all.
+            if (convert_operands(plan, first) == 0) {
+                plan.steps[first] = interpreted(plan, first);
+            }
+            continue;
+        }
+        if (call.prebuilt != nullptr || plan[first].is<Hysteresis>()) {
+            calls.push_back(call);
+        } else if (!plan[first].is<Input>()) {
+            throw std::logic_error(fmt::format("generators/variants.cmake lacks a pipeline for '{}' to {} on {}",
+                                               plan[first].description, name_of(plan[first].shape.type), name_of(backend)));
+        }
+        first = call.last + 1;
+    }
+    return {std::move(plan), calls};
+}
+
+std::string Calls::describe() const {
+    std::string text;
+    for (const Call& call : calls) {
+        for (int step = call.first; step <= call.last; ++step) {
+            text += plan[step].description + (step < call.last ? ", " : "");
+        }
+        text += fmt::format(" [{}]\n", call.prebuilt != nullptr ? call.prebuilt->name : "hysteresis");
+    }
+    return text;
+}
+
+}  // namespace halation

@@ -1,0 +1,82 @@
+#include "core/limits.h"
+#include "filters/list.h"
+
+namespace halation {
+namespace {
+
+class BlurFilter final : public Operation {
+public:
+    static StageSyntax syntax() {
+        return {"blur",
+                "Gaussian or box blur",
+                "  halation blur in.jpg out.jpg --sigma 2\n  halation blur *.png --out-dir soft --box 31 --format jpg",
+                {{"--sigma", "S[,SY]", "The Gaussian's standard deviation in pixels"},
+                 {"--radius", "R", "Where it is cut off (default: 3 sigma for u8, else 4)"},
+                 {"--box", "W[xH]", "The mean of a rectangle"}}};
+    }
+
+    explicit BlurFilter(const Flags& flags) {
+        flags.exclude("--sigma", "--box");
+        flags.exclude("--radius", "--box");
+        if (flags.has("--box")) {
+            const auto [width, height] = parse_size("--box", flags.text("--box"));
+            box_ = checked(BoxBlur{width, height});
+            return;
+        }
+        require(flags.has("--sigma"), "blur needs --sigma S or --box W");
+        const auto [sigma, sigma_y] = flags.one_or_two_numbers("--sigma");
+        gaussian_ = checked(GaussianBlur{sigma, sigma_y, flags.integer("--radius")});
+    }
+
+    explicit BlurFilter(const GaussianBlur& gaussian) : gaussian_(checked(gaussian)) {}
+    explicit BlurFilter(const BoxBlur& box) : box_(checked(box)) {}
+
+    [[nodiscard]] Traits traits() const override { return {.gain = 1, .commutes_with_luma = true}; }
+
+    [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                              const Goal& goal) const override {
+        return plan_linear_stage(plan, input, {filter_for(input.came_as_bytes), flags}, goal);
+    }
+
+    [[nodiscard]] std::optional<LinearFilter> kernel(bool input_is_u8) const override { return filter_for(input_is_u8); }
+
+    [[nodiscard]] std::string hint(View /*view*/) const override {
+        const bool is_off = gaussian_.radius == 0 && std::max(gaussian_.sigma, gaussian_.sigma_y.value_or(0)) > 0;
+        return is_off ? "--radius 0 leaves only the centre tap, so nothing is blurred; leave it out to have it chosen" : "";
+    }
+
+    [[nodiscard]] std::optional<ReleasedFilter> released() const override {
+        return box_ ? ReleasedFilter(*box_) : gaussian_;
+    }
+
+private:
+    static BoxBlur checked(const BoxBlur& box) {
+        check_sides("--box", box.width, box.height);
+        return box;
+    }
+
+    static GaussianBlur checked(const GaussianBlur& blur) {
+        check_sigma(blur.sigma);
+        check_sigma(blur.sigma_y.value_or(0));
+        const int radius = blur.radius.value_or(0);
+        check_not_negative("--radius", radius);
+        require(radius <= 4 * max_sigma, fmt::format("--radius {} is past the limit of {}", radius, 4 * max_sigma));
+        return blur;
+    }
+
+    [[nodiscard]] LinearFilter filter_for(bool input_is_u8) const {
+        return box_ ? LinearFilter::box(Window::centred(box_->width, box_->height))
+                    : LinearFilter::gaussian(gaussian_, input_is_u8);
+    }
+
+    GaussianBlur gaussian_;
+    std::optional<BoxBlur> box_;
+};
+
+}  // namespace
+
+FilterKind blur_filter() {
+    return filter_kind<BlurFilter>();
+}
+
+}  // namespace halation

@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "filters/list.h"
+#include "text/kernel_text.h"
+
+namespace halation {
+namespace {
+
+class ConvolveFilter final : public Operation {
+public:
+    static StageSyntax syntax() {
+        return {"convolve",
+                "Convolve with any kernel",
+                "  halation convolve in.jpg out.png -k sharpen\n"
+     "  halation convolve in.png out.png -k '1,2,1;2,4,2;1,2,1' --normalize\n"
+     "  halation convolve in.png out.tif -k kernel.csv --type f32 --border clamp",
+                {{"--kernel", "K", "Numbers such as '1,2,1;2,4,2;1,2,1', a file, or one of " + kernel_names(), "-k"},
+                 {"--correlate", "", "Do not flip the kernel, like OpenCV's filter2D"},
+                 {"--anchor", "X,Y", "The cell that lies on the output pixel (default: the centre)"},
+                 {"--normalize", "", "Divide by the sum of the weights"},
+                 {"--divisor", "D", "Divide by D"},
+                 {"--bias", "B", "Add B after dividing"}}};
+    }
+
+    explicit ConvolveFilter(const Flags& flags) : ConvolveFilter(settings_of(flags)) {
+        has_given_divisor_ = flags.has("--divisor");
+    }
+
+    explicit ConvolveFilter(Convolve settings) : settings_(std::move(settings)), filter_(filter_of(settings_)) {}
+
+    [[nodiscard]] Traits traits() const override { return {.gain = filter_.gain(), .commutes_with_luma = true}; }
+
+    [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                              const Goal& goal) const override {
+        return plan_linear_stage(plan, input, {filter_, flags}, goal);
+    }
+
+    [[nodiscard]] std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const override { return filter_; }
+
+    [[nodiscard]] std::string hint(View view) const override {
+        const double sum = filter_.sum();
+        const bool is_meant = has_given_divisor_ || filter_.bias != 0 || (view != View::automatic && view != View::raw);
+        return is_meant || (sum < 1.5 && sum > -0.5)
+                   ? ""
+                   : fmt::format("the kernel sums to {:g}, which washes the image out; add --normalize, or "
+                                 "--divisor 1 if that is meant", sum);
+    }
+
+    [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
+
+private:
+    static Convolve settings_of(const Flags& flags) {
+        require(flags.has("--kernel"), "convolve needs --kernel, such as -k sharpen or -k '1,2,1;2,4,2;1,2,1'");
+        flags.exclude("--normalize", "--divisor");
+        Convolve convolve{flags.kernel("--kernel"), flags.has("--correlate"), flags.has("--normalize")};
+        convolve.kernel.divisor *= flags.number("--divisor").value_or(1);
+        convolve.kernel.bias = flags.number("--bias").value_or(convolve.kernel.bias);
+        if (flags.has("--anchor")) {
+            const std::vector<std::string_view> cell = split(flags.text("--anchor"), ",");
+            require(cell.size() == 2, fmt::format("--anchor: {} is not X,Y", in_quotes(flags.text("--anchor"))));
+            convolve.kernel.anchor = {parse_integer("--anchor", cell[0]), parse_integer("--anchor", cell[1])};
+        }
+        return convolve;
+    }
+
+    static LinearFilter filter_of(const Convolve& convolve) {
+        const Kernel& kernel = convolve.kernel;
+        check_kernel(kernel);
+        const Anchor anchor = kernel.anchor.value_or(Anchor{kernel.width / 2, kernel.height / 2});
+        Window window{kernel.width, kernel.height, -anchor.x, -anchor.y};
+        Numbers cells = kernel.weights;
+        if (!convolve.correlate) {
+            std::ranges::reverse(cells);
+            window.left = anchor.x + 1 - kernel.width;
+            window.top = anchor.y + 1 - kernel.height;
+        }
+        // Decimal weights such as 0.1, 0.2, -0.3 sum to 0, though not in binary.
+        const double sum = total(cells);
+        const bool sums_to_zero = std::abs(sum) <= 1e-12 * (positive_part(cells, 1) + positive_part(cells, -1));
+        return LinearFilter::of_cells(window, std::move(cells), convolve.normalize && !sums_to_zero ? sum : kernel.divisor,
+                                      kernel.bias);
+    }
+
+    Convolve settings_;
+    LinearFilter filter_;
+    bool has_given_divisor_ = false;
+};
+
+}  // namespace
+
+FilterKind convolve_filter() {
+    return filter_kind<ConvolveFilter>();
+}
+
+}  // namespace halation

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/words.h"
+#include "halation/stage.h"
+
+/// How a filter declares its flags, reads them and checks them.
+namespace halation {
+
+struct FlagSyntax {
+    std::string name;   ///< With its dashes.
+    std::string value;  ///< What help calls the value. Empty for a switch.
+    std::string help;
+    std::string short_name = {};
+};
+
+struct StageSyntax {
+    std::string name;
+    std::string summary;
+    /// Command lines for its help, each on a line that starts with two spaces.
+    std::string examples;
+    std::vector<FlagSyntax> flags;
+    /// If not, it can only start a chain, takes `--size`, and has no border or alpha.
+    bool reads_image = true;
+};
+
+/// A stage as it was typed: each flag's full name with its value.
+struct WrittenStage {
+    std::string name;
+    std::map<std::string, std::string, std::less<>> flags = {};
+};
+
+/// Typed access to a stage's flags.
+class Flags {
+public:
+    Flags(const WrittenStage& stage, const KernelLoader& load_kernel) : stage_(stage), load_kernel_(load_kernel) {}
+
+    [[nodiscard]] bool has(std::string_view flag) const { return stage_.flags.contains(flag); }
+    [[nodiscard]] const std::string& text(const std::string& flag) const { return stage_.flags.at(flag); }
+    [[nodiscard]] Kernel kernel(const std::string& flag) const { return load_kernel_(text(flag)); }
+    [[nodiscard]] std::optional<double> number(const std::string& flag) const;
+    [[nodiscard]] std::optional<int> integer(const std::string& flag) const;
+    /// "A" or "A,B".
+    [[nodiscard]] std::pair<double, std::optional<double>> one_or_two_numbers(const std::string& flag) const;
+    template <typename Enum>
+    [[nodiscard]] Enum name(const std::string& flag, Enum otherwise) const {
+        return has(flag) ? parse_name<Enum>(flag, text(flag)) : otherwise;
+    }
+    void exclude(std::string_view one, std::string_view other) const;
+
+private:
+    const WrittenStage& stage_;
+    const KernelLoader& load_kernel_;
+};
+
+/// These throw a usage error.
+void require(bool condition, const std::string& complaint);
+/// Pipelines work in f32, so a number beyond that is as useless as an infinity.
+void check_number(std::string_view flag, double value);
+void check_not_negative(std::string_view flag, double value);
+void check_sigma(double sigma);
+void check_sides(std::string_view what, int width, int height);
+void check_kernel(const Kernel& kernel);
+
+}  // namespace halation

@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <array>
+#include <numbers>
+
+#include "filters/list.h"
+#include "plan/slopes.h"
+
+namespace halation {
+namespace {
+
+using Component = Gradient::Component;
+
+constexpr int most_components = 4;
+
+/// The smoothing across the difference, by `Gradient::Operator`.
+struct Weights {
+    double side, centre;
+
+    [[nodiscard]] double sum() const { return 2 * side + centre; }
+};
+constexpr std::array<Weights, 4> smoothings = {{{1, 2}, {3, 10}, {1, 1}, {0, 1}}};
+
+class GradientFilter final : public Operation {
+public:
+    static StageSyntax syntax() {
+        return {"gradient",
+                "Slopes of brightness",
+                "  halation gradient in.png out.png --view color\n  halation gradient in.png out.npy --component x,y",
+                {{"--operator", "NAME", "sobel (default), scharr, prewitt or central"},
+                 {"--component", "LIST", "magnitude (default), x, y or angle; a list gives a channel each"},
+                 {"--per-channel", "", "Of each colour, not of luma"}}};
+    }
+
+    explicit GradientFilter(const Flags& flags) : GradientFilter(settings_of(flags)) {}
+
+    explicit GradientFilter(Gradient settings) : settings_(std::move(settings)) {
+        require(!settings_.components.empty() && std::ssize(settings_.components) <= most_components,
+                fmt::format("--component takes 1 to {} names", most_components));
+        check_named("the operator", settings_.op);
+        for (const Component component : settings_.components) {
+            check_named("a component", component);
+        }
+    }
+
+    [[nodiscard]] Traits traits() const override {
+        const bool has_angle = std::ranges::count(settings_.components, Component::angle) != 0;
+        return {.result = Result::slopes,
+                .gain = has_angle ? HUGE_VAL : 3 * weights().sum(),
+                .takes_luma = !settings_.per_channel};
+    }
+
+    [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                              const Goal& goal) const override {
+        const std::vector<Component> components =
+            goal.view == View::color ? std::vector{Component::magnitude, Component::angle} : settings_.components;
+        const bool is_exact = input.came_as_bytes && goal.rounds() && !flags.linear &&
+                              std::ranges::all_of(components, [](Component c) { return c == Component::x || c == Component::y; });
+        const SampleType type = type_for(input, flags, goal, is_exact);
+        const Brightness brightness =
+            add_brightness(plan, input, {flags, Window::centred(3, 3), settings_.per_channel, type});
+        const int channels = brightness.signal.channels();
+        require(goal.view != View::color || channels == 1, "--view color draws one gradient; leave out --per-channel");
+
+        const bool of_bytes = plan.type(brightness.signal.value) == SampleType::u8 && type == SampleType::f32 &&
+                              holds(SampleType::u8, brightness.window.border_value);
+        const Operand window =
+            brightness.window.on(of_bytes ? brightness.signal.value : plan.convert(brightness.signal.value, type));
+        const Smoothing smoothing{parameter("side", weights().side), parameter("centre", weights().centre)};
+        const bool divides_later = is_exact && brightness.scale != 1;
+        const Term unit = parameter("unit", divides_later ? 1 : 1 / brightness.scale);
+
+        Signal output = brightness.signal;
+        output.ranges.clear();
+        std::vector<Term> results;
+        for (int channel = 0; channel < channels; ++channel) {
+            const Slopes slopes =
+                slopes_of(window, components.size() == 1 ? Read::own_channel : channel, smoothing, of_bytes);
+            for (const Component component : components) {
+                const Term value = component_of(slopes, component, of_bytes, components.size() == 1);
+                const bool is_angle = component == Component::angle;
+                results.push_back(is_angle ? value : flags.linear ? encoded(value * unit, input.white) : value * unit);
+                output.ranges.push_back(is_angle ? ChannelRange{std::numbers::pi, true, true}
+                                                 : ChannelRange{input.ranges[channel].reach * weights().sum(),
+                                                                component != Component::magnitude});
+            }
+        }
+        const std::string description = fmt::format("{} gradient", name_of(settings_.op));
+        output.value = components.size() == 1 ? plan.each_sample(results.front(), type, description)
+                                              : plan.each_pixel(results, type, description);
+        if (divides_later) {
+            output.value = plan.each_sample(exact_quotient(sample(output.value), 0, brightness.scale), type, "divide");
+        }
+        output.largest = std::max(4.0, output.largest * 3 * weights().sum() / brightness.scale);
+        output.noise *= 3 * weights().sum() / brightness.scale;
+        output.may_be_negative = true;
+        return output;
+    }
+
+    [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
+
+private:
+    static Gradient settings_of(const Flags& flags) {
+        Gradient gradient{.op = flags.name("--operator", Gradient::Operator::sobel),
+                          .per_channel = flags.has("--per-channel")};
+        if (flags.has("--component")) {
+            gradient.components.clear();
+            for (const std::string_view name : split(flags.text("--component"), ",")) {
+                gradient.components.push_back(parse_name<Component>("--component", name));
+            }
+        }
+        return gradient;
+    }
+
+    /// A single x or y is picked by a parameter, so that one pipeline serves both.
+    static Term component_of(const Slopes& slopes, Component component, bool of_bytes, bool is_single) {
+        if (component == Component::angle) {
+            return apply(Op::atan2, {widened(slopes.y), widened(slopes.x)});
+        }
+        if (component == Component::magnitude) {
+            return of_bytes ? apply(Op::sqrt, {slopes.squared_magnitude()}) : apply(Op::hypot, {slopes.x, slopes.y});
+        }
+        const Term is_x = parameter("is_x", component == Component::x ? 1 : 0);
+        return widened(is_single ? select(of_bytes ? shortened(is_x) : is_x, slopes.x, slopes.y)
+                       : component == Component::x ? slopes.x : slopes.y);
+    }
+
+    [[nodiscard]] Weights weights() const { return smoothings.at(static_cast<std::size_t>(settings_.op)); }
+
+    /// Slopes of luma in thousandths fit an f32 exactly, but not those of luma times alpha, or of 32-bit samples.
+    [[nodiscard]] SampleType type_for(const Signal& input, const CommonFlags& flags, const Goal& goal,
+                                      bool is_exact) const {
+        const bool weighs_luma = input.has_alpha && input.channels() > 2 && !settings_.per_channel &&
+                                 (flags.alpha == Alpha::automatic || flags.alpha == Alpha::weighted);
+        const bool has_odd_border = flags.border == Border::constant && !holds(SampleType::u8, flags.border_value);
+        const bool is_too_coarse = goal.rounds() && input.is_bounded() && input.largest * weights().sum() > 0x1p21;
+        return (is_exact && (weighs_luma || has_odd_border)) || is_too_coarse ? SampleType::f64 : goal.real;
+    }
+
+    Gradient settings_;
+};
+
+}  // namespace
+
+FilterKind gradient_filter() {
+    return filter_kind<GradientFilter>();
+}
+
+}  // namespace halation

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <optional>
+
+#include "filters/flags.h"
+#include "plan/linear_stage.h"
+
+/// What every filter provides. A filter is one class in one file of this folder, and a line in `list.h`.
+namespace halation {
+
+using ReleasedFilter = decltype(Stage::filter);
+
+/// What a stage's samples are. The last stage that does not keep them decides the chain's default type and view.
+enum class Result {
+    kept,    ///< Whatever its input's were.
+    slopes,  ///< Signed floats.
+    mask,    ///< u8.
+    counts,  ///< i32.
+};
+
+struct Traits {
+    Result result = Result::kept;
+    /// By how much it can magnify an error in its input. Infinite if it decides on its samples.
+    double gain = HUGE_VAL;
+    /// It is linear and treats channels alike, so luma may as well be taken before it.
+    bool commutes_with_luma = false;
+    /// The first thing that it does with colour is to take its luma.
+    bool takes_luma = false;
+};
+
+/// A filter with its settings, which its constructor has checked.
+class Operation {
+public:
+    Operation() = default;
+    Operation(const Operation&) = delete;
+    Operation& operator=(const Operation&) = delete;
+    virtual ~Operation() = default;
+
+    [[nodiscard]] virtual Traits traits() const = 0;
+    /// Adds its steps. The result may be of any type, and is converted later if need be.
+    [[nodiscard]] virtual Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                      const Goal& goal) const = 0;
+    /// Its kernel as it lies on the image, for `--verbose`.
+    [[nodiscard]] virtual std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const { return std::nullopt; }
+    /// A likely mistake in its settings that is not an error, or "".
+    [[nodiscard]] virtual std::string hint(View /*view*/) const { return ""; }
+    /// Its settings as a `Stage` has them. Only the filters of the first release have that form.
+    [[nodiscard]] virtual std::optional<ReleasedFilter> released() const { return std::nullopt; }
+};
+
+struct FilterKind {
+    StageSyntax syntax;
+    std::shared_ptr<const Operation> (*from_flags)(const Flags&);
+    /// Null unless the settings are this filter's.
+    std::shared_ptr<const Operation> (*from_released)(const ReleasedFilter&);
+};
+
+template <typename Class>
+concept CompleteFilter = std::derived_from<Class, Operation> && std::constructible_from<Class, const Flags&> &&
+    requires {
+    { Class::syntax() } -> std::same_as<StageSyntax>;
+};
+
+template <CompleteFilter Class>
+FilterKind filter_kind() {
+    using Made = std::shared_ptr<const Operation>;
+    return {Class::syntax(), [](const Flags& flags) -> Made { return std::make_shared<Class>(flags); },
+            [](const ReleasedFilter& released) {
+                return std::visit(
+                    []<typename Settings>(const Settings& settings) -> Made {
+                        if constexpr (std::constructible_from<Class, Settings>) {
+                            return std::make_shared<Class>(settings);
+                        }
+                        return nullptr;
+                    },
+                    released);
+            }};
+}
+
+}  // namespace halation

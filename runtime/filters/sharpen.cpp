@@ -1,0 +1,55 @@
+#include "filters/list.h"
+
+namespace halation {
+namespace {
+
+class SharpenFilter final : public Operation {
+public:
+    static StageSyntax syntax() {
+        return {"sharpen",
+                "Unsharp mask",
+                "  halation sharpen in.jpg out.jpg --sigma 2 --amount 1.5",
+                {{"--sigma", "S", "The size of the detail (default 1)"},
+                 {"--amount", "A", "How much of the detail to add (default 1)"},
+                 {"--threshold", "T", "Leave smaller detail alone (default 0)"}}};
+    }
+
+    explicit SharpenFilter(const Flags& flags)
+        : SharpenFilter(Sharpen{flags.number("--sigma").value_or(Sharpen{}.sigma),
+                                flags.number("--amount").value_or(Sharpen{}.amount),
+                                flags.number("--threshold").value_or(Sharpen{}.threshold)}) {}
+
+    explicit SharpenFilter(const Sharpen& settings) : settings_(settings) {
+        check_sigma(settings.sigma);
+        check_number("--amount", settings.amount);
+        check_not_negative("--threshold", settings.threshold);
+    }
+
+    [[nodiscard]] Traits traits() const override {
+        const bool is_linear = settings_.threshold == 0;
+        return {.gain = is_linear ? 1 + 2 * std::abs(settings_.amount) : HUGE_VAL, .commutes_with_luma = is_linear};
+    }
+
+    [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                              const Goal& goal) const override {
+        return plan_linear_stage(plan, input, {blur_for(input.came_as_bytes), flags, settings_}, goal);
+    }
+
+    [[nodiscard]] std::optional<LinearFilter> kernel(bool input_is_u8) const override { return blur_for(input_is_u8); }
+    [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
+
+private:
+    [[nodiscard]] LinearFilter blur_for(bool input_is_u8) const {
+        return LinearFilter::gaussian({.sigma = settings_.sigma}, input_is_u8);
+    }
+
+    Sharpen settings_;
+};
+
+}  // namespace
+
+FilterKind sharpen_filter() {
+    return filter_kind<SharpenFilter>();
+}
+
+}  // namespace halation

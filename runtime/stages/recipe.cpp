@@ -1,0 +1,152 @@
+#include "stages/recipe.h"
+
+#include <algorithm>
+
+#include "core/limits.h"
+#include "plan/slopes.h"
+
+namespace halation {
+namespace {
+
+/// The error, in levels, that all stages together may make. Below 1, the rounded result is within 1 of the truth.
+constexpr double error_budget = 0.9;
+
+Recipe checked(Recipe recipe) {
+    require(!recipe.stages.empty(), "the chain has no stage");
+    require(std::ssize(recipe.stages) <= max_stages,
+            fmt::format("a chain of {} stages is past the limit of {}", recipe.stages.size(), max_stages));
+    for (const BoundStage& stage : std::span(recipe.stages).subspan(1)) {
+        require(stage.kind->syntax.reads_image, stage.kind->syntax.name + " reads no pixels, so it can only start a chain");
+    }
+    return recipe;
+}
+
+Signal input_signal(int value, const PlanRequest& request, const std::vector<BoundStage>& stages) {
+    const Shape& shape = request.input;
+    const LastChannel last = request.meaning.last_channel;
+    const bool is_named_alpha = std::ranges::any_of(stages, [](const BoundStage& stage) {
+        return stage.flags.alpha == Alpha::weighted || stage.flags.alpha == Alpha::keep;
+    });
+    const bool looks_like_alpha = shape.channels == 2 || shape.channels == 4;
+    const double white = white_of(shape.type);
+    return {.value = value,
+            .white = white,
+            .ranges = std::vector<ChannelRange>(shape.channels, {white}),
+            .has_alpha = shape.channels > 1 &&
+                         (last == LastChannel::alpha || (last == LastChannel::automatic && looks_like_alpha) ||
+                          (is_named_alpha && shape.channels != 3)),
+            .largest = is_float(shape.type) ? HUGE_VAL : white + (is_unsigned(shape.type) ? 0 : 1),
+            .may_be_negative = !is_unsigned(shape.type),
+            .came_as_bytes = shape.type == SampleType::u8};
+}
+
+/// Whether RGB goes through linear filters and then becomes luma. The other way round is the same for a third of the
+/// work.
+bool can_take_luma_first(const std::vector<BoundStage>& stages, const Signal& input) {
+    const auto end = std::ranges::find_if_not(stages, [](const BoundStage& stage) {
+        return !stage.flags.linear && stage.operation->traits().commutes_with_luma;
+    });
+    return input.channels() == 3 && !input.has_alpha && end != stages.begin() && end != stages.end() &&
+           !end->flags.linear && end->operation->traits().takes_luma;
+}
+
+Goal final_goal(const Recipe& recipe, const PlanRequest& request) {
+    Goal goal{request.type.value_or(recipe.default_type(request.input.type)), request.view};
+    check_named("the output type", goal.type);
+    check_named("the view", goal.view);
+    if (goal.view == View::automatic) {
+        goal.view = recipe.result() == Result::slopes && is_unsigned(goal.type) ? View::scaled : View::raw;
+    }
+    goal.tolerance = goal.rounds() ? error_budget / static_cast<double>(recipe.stages.size()) : 0;
+    goal.real = goal.type == SampleType::f64 ? SampleType::f64 : SampleType::f32;
+    goal.owes_same_bytes = recipe.stages.size() == 1 && request.input.type == SampleType::u8 && !is_float(goal.type);
+    return goal;
+}
+
+/// A stage before the last delivers floats, whose errors the later ones magnify.
+Goal goal_before(std::span<const BoundStage> later, const Goal& last) {
+    Goal goal{.type = last.real, .tolerance = last.tolerance, .real = last.real};
+    for (const BoundStage& stage : later) {
+        const bool is_plain = !stage.flags.linear;
+        goal.tolerance /= is_plain ? std::max(1e-6, stage.operation->traits().gain) : HUGE_VAL;
+    }
+    return later.empty() ? last : goal;
+}
+
+}  // namespace
+
+Recipe Recipe::of(const std::vector<WrittenStage>& stages, const KernelLoader& load_kernel) {
+    Recipe recipe;
+    for (const WrittenStage& stage : stages) {
+        recipe.stages.push_back(bind_stage(stage, load_kernel));
+    }
+    return checked(std::move(recipe));
+}
+
+Recipe Recipe::of(const Chain& chain) {
+    Recipe recipe;
+    for (const Stage& stage : chain) {
+        recipe.stages.push_back(bind_stage(stage));
+    }
+    return checked(std::move(recipe));
+}
+
+Result Recipe::result() const {
+    Result result = Result::kept;
+    for (const BoundStage& stage : stages) {
+        const Result own = stage.operation->traits().result;
+        result = own == Result::kept ? result : own;
+    }
+    return result;
+}
+
+SampleType Recipe::default_type(SampleType input) const {
+    switch (result()) {
+        case Result::slopes:
+            return input == SampleType::f64 ? input : SampleType::f32;
+        case Result::mask:
+            return SampleType::u8;
+        case Result::counts:
+            return SampleType::i32;
+        case Result::kept:
+            break;
+    }
+    return input;
+}
+
+Planned Recipe::plan(const PlanRequest& request) const {
+    check_shape(request.input);
+    const Goal last = final_goal(*this, request);
+    PlanBuilder plan;
+    Signal signal = input_signal(plan.add_input(request.input), request, stages);
+    if (can_take_luma_first(stages, signal)) {
+        signal.value = plan.each_pixel({luma_of([&](int channel) { return sample(signal.value, channel); }, 1)},
+                                       last.real, "Rec. 601 luma");
+        signal.ranges.resize(1);
+    }
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        Goal goal = goal_before(std::span(stages).subspan(index + 1), last);
+        // A later division by alpha can magnify any error.
+        goal.tolerance = signal.has_alpha && index + 1 < stages.size() ? 0 : goal.tolerance;
+        signal = stages[index].operation->plan(plan, signal, stages[index].flags, goal);
+        signal.came_as_bytes = false;
+        check_size(plan.shape(signal.value).width, plan.shape(signal.value).height, signal.channels());
+    }
+    const int output = plan_view(plan, signal, last);
+    const bool is_signed = last.view == View::raw && std::ranges::any_of(signal.ranges, &ChannelRange::is_signed);
+    return {plan.finish(output), {signal.has_alpha, is_signed, result() == Result::kept, signal.placement}};
+}
+
+Chain parse_chain(std::string_view text, const KernelLoader& load_kernel) {
+    Chain chain;
+    for (const BoundStage& stage : Recipe::of(split_chain(text), load_kernel).stages) {
+        const std::optional<ReleasedFilter> filter = stage.operation->released();
+        if (!filter) {
+            throw Error(Error::Kind::usage, fmt::format("a Chain cannot hold this {}; make a Pipeline from the text", stage.kind->syntax.name));
+        }
+        chain.push_back({*filter, stage.flags.border, stage.flags.border_value, stage.flags.alpha, stage.flags.linear});
+    }
+    return chain;
+}
+
+}  // namespace halation

@@ -1,0 +1,62 @@
+#include "stages/stage_syntax.h"
+
+#include <stdexcept>
+
+#include "filters/list.h"
+
+namespace halation {
+namespace {
+
+FilterKind with_common_flags(FilterKind kind) {
+    if (kind.syntax.reads_image) {
+        kind.syntax.flags.insert(kind.syntax.flags.end(),
+                                 {{"--border", "NAME", "clamp, reflect101 (default), symmetric, wrap, constant or crop"},
+                                  {"--border-value", "V", "What a constant border holds (default 0)"},
+                                  {"--alpha", "NAME", "auto (default), weighted, keep or separate"},
+                                  {"--linear", "", "Decode sRGB before the stage and encode after it"}});
+    }
+    return kind;
+}
+
+CommonFlags common_flags_of(const Flags& flags) {
+    const std::string border = flags.has("--border") ? flags.text("--border") : "";
+    require(lower_case(border) != "reflect" && lower_case(border) != "mirror",
+            fmt::format("--border {} means different things in different tools; write reflect101 (cb|abcd) or "
+                        "symmetric (ba|abcd)", border));
+    const CommonFlags common{flags.name("--border", flags.has("--border-value") ? Border::constant : CommonFlags{}.border),
+                             flags.number("--border-value").value_or(0), flags.name("--alpha", Alpha::automatic),
+                             flags.has("--linear")};
+    require(!flags.has("--border-value") || common.border == Border::constant, "--border-value needs --border constant");
+    check_number("--border-value", common.border_value);
+    return common;
+}
+
+}  // namespace
+
+const std::vector<FilterKind>& filter_kinds() {
+#define HALATION_LIST_FILTER(name) with_common_flags(name##_filter()),
+    static const std::vector<FilterKind> kinds = {HALATION_FILTERS(HALATION_LIST_FILTER)};
+#undef HALATION_LIST_FILTER
+    return kinds;
+}
+
+BoundStage bind_stage(const WrittenStage& written, const KernelLoader& load_kernel) {
+    const auto kind = std::ranges::find(filter_kinds(), written.name, [](const FilterKind& each) { return each.syntax.name; });
+    require(kind != filter_kinds().end(), in_quotes(written.name) + " is no stage");
+    const Flags flags(written, load_kernel);
+    return {&*kind, kind->from_flags(flags), common_flags_of(flags)};
+}
+
+BoundStage bind_stage(const Stage& stage) {
+    check_number("--border-value", stage.border_value);
+    check_named("the border", stage.border);
+    check_named("the alpha mode", stage.alpha);
+    for (const FilterKind& kind : filter_kinds()) {
+        if (std::shared_ptr<const Operation> operation = kind.from_released(stage.filter)) {
+            return {&kind, std::move(operation), {stage.border, stage.border_value, stage.alpha, stage.linear}};
+        }
+    }
+    throw std::logic_error("no filter takes one of the alternatives of Stage::filter");
+}
+
+}  // namespace halation
