@@ -1,17 +1,11 @@
 #pragma once
 
-#include "step.h"
+#include "site.h"
 
 namespace halation::generators {
 
-/// `value / divisor` for a divisor of 1 to 4. A division by a variable would not vectorise.
-inline Expr divide_by_small(const Expr& value, const Expr& divisor) {
-    return select(divisor == 3, value / 3, divisor == 4, value / 4, divisor == 2, value / 2, value);
-}
-
-inline Expr remainder_by_small(const Expr& value, const Expr& divisor) {
-    return value - divide_by_small(value, divisor) * divisor;
-}
+/// More than any row has.
+inline constexpr int max_row_samples = 1 << 30;
 
 /// Whether a kernel's side is a constant, and so small that loops over it are unrolled.
 inline bool is_small_constant(const Expr& side) {
@@ -24,33 +18,12 @@ inline Expr divide_up(const Expr& count, const Expr& divisor) {
     return (count + divisor - 1) / divisor;
 }
 
-/// Looks at the bits, since Halide lets the compiler assume that floats are finite.
-inline Expr has_finite_bits(const Expr& value) {
-    return (reinterpret<int32_t>(value) & 0x7f800000) != 0x7f800000;
-}
-
-inline Expr has_nan_bits(const Expr& value) {
-    return (reinterpret<int32_t>(value) & 0x7fffffff) > 0x7f800000;
-}
-
-/// Truncates and saturates a float below 2^31. Halide packs 256 bits at a time, so AVX-512 is better off clamping.
-inline Expr to_byte(const Context& context, const Expr& value) {
-    return context.target.has_feature(Target::AVX512_Skylake) ? u8(i32(min(max(value, 0.0F), 255.0F)))
-                                                              : u8_sat(i32(value));
-}
-
-/// Rounds a finite float half up into an unsigned type, where truncation is `floor`. Leaves a float as it is.
-inline Expr round_to(Type type, const Expr& value) {
-    if (!type.is_uint() || !value.type().is_float()) {
-        return cast(type, value);
+inline Expr sum_of(int count, const std::function<Expr(int)>& term) {
+    Expr total = term(0);
+    for (int index = 1; index < count; ++index) {
+        total += term(index);
     }
-    return saturating_cast(type, i32(min(max(value + 0.5F, 0.0F), 65535.0F)));
-}
-
-/// The floor of the quotient of two wide numbers. Below 2^53 a rounded double quotient never reaches the next integer.
-inline Expr floor_divide(const Expr& numerator, const Expr& positive_denominator) {
-    const Expr quotient = numerator / positive_denominator;
-    return numerator.type().is_float() ? strict_float(floor(quotient)) : quotient;
+    return total;
 }
 
 /// `select` that runs only the side it picks.
@@ -58,5 +31,37 @@ inline Expr branch(const Expr& condition, const Expr& if_true, const Expr& if_fa
     using Internal::Call;
     return Call::make(if_true.type(), Call::if_then_else, {condition, if_true, if_false}, Call::PureIntrinsic);
 }
+
+/// Floats as IEEE 754 has them. Halide's own operators may be reordered and fused, and assume that there is no NaN.
+namespace ieee {
+
+[[nodiscard]] Expr add(const Expr& a, const Expr& b);
+[[nodiscard]] Expr subtract(const Expr& a, const Expr& b);
+[[nodiscard]] Expr multiply(const Machine& machine, const Expr& a, const Expr& b);
+/// With one rounding. Only for a GPU.
+[[nodiscard]] Expr multiply_add(const Expr& a, const Expr& b, const Expr& c);
+[[nodiscard]] Expr divide(const Expr& a, const Expr& b);
+[[nodiscard]] Expr less(const Expr& a, const Expr& b);
+[[nodiscard]] Expr less_equal(const Expr& a, const Expr& b);
+[[nodiscard]] Expr equal(const Expr& a, const Expr& b);
+/// `b` where either is NaN.
+[[nodiscard]] Expr minimum(const Expr& a, const Expr& b);
+[[nodiscard]] Expr maximum(const Expr& a, const Expr& b);
+[[nodiscard]] Expr floor(const Machine& machine, const Expr& value);
+/// These look at the bits.
+[[nodiscard]] Expr is_finite(const Expr& value);
+[[nodiscard]] Expr is_nan(const Expr& value);
+
+}  // namespace ieee
+
+/// From a float to any type, and from any to a float. An integer gets the value rounded half up and saturated, and 0
+/// for NaN.
+[[nodiscard]] Expr converted(const Machine& machine, const Expr& value, Type to);
+
+/// Truncates and saturates a float below 2^31.
+[[nodiscard]] Expr truncated_to_byte(const Machine& machine, const Expr& value);
+
+/// An operation of a formula on floats of one type. Comparisons give bools, and `select`, `both` and `either` take them.
+[[nodiscard]] Expr operation(const Machine& machine, Op op, const Expr& a, const Expr& b, const Expr& c);
 
 }  // namespace halation::generators

@@ -1,90 +1,105 @@
 #include "border.h"
 
 #include "arithmetic.h"
-#include "halation/stage.h"
+#include "lowering.h"
 
 namespace halation::generators {
 namespace {
 
-Expr border_is(const Context& context, Border border) {
-    return context.arguments.integer("border") == static_cast<int>(border);
-}
+class BorderRule {
+public:
+    BorderRule(Binding& binding, const Operand& operand)
+        : rule_(binding.number(&operand.border, static_cast<double>(operand.border), Int(32))),
+          may_wrap_(!Internal::is_const(rule_) || operand.border == Border::wrap) {}
 
-/// The pixel, from 0 to `size - 1`, that stands in for the one at `at`. Mirrors and wrapping repeat without end.
-Expr stand_in(const Context& context, const Expr& at, const Expr& size) {
-    const Expr wraps = border_is(context, Border::wrap);
-    const Expr repeats_edge = border_is(context, Border::symmetric);
-    const Expr mirrors = repeats_edge || border_is(context, Border::reflect101);
-    const Expr period = max(select(wraps, size, repeats_edge, 2 * size, 2 * size - 2), 1);
-    // No window reaches this far to the left. Each value is used once, so that Halide leaves it inside a branch.
-    constexpr int farthest = 1 << 14;
-    const Expr phase = mod_round_to_zero(at + (farthest / period + 1) * period, period);
-    const Expr fold = select(wraps, 2 * size, repeats_edge, period - 1, period);
-    const Expr folded = (fold - i32(abs(2 * phase - fold))) / 2;
-    return clamp(select(wraps || mirrors, folded, at), 0, size - 1);
+    [[nodiscard]] Expr is(Border border) const { return rule_ == static_cast<int>(border); }
+
+    /// The pixel, from 0 to `size - 1`, that stands in for the one at `at`. Mirrors and wrapping repeat without end.
+    [[nodiscard]] Expr stand_in(const Expr& at, const Expr& size) const {
+        const Expr wraps = is(Border::wrap), repeats_edge = is(Border::symmetric);
+        const Expr period = max(select(wraps, size, repeats_edge, 2 * size, 2 * size - 2), 1);
+        // No window reaches this far to the left. Each value is used once, so that Halide leaves it inside a branch.
+        constexpr int farthest = 1 << 21;
+        const Expr phase = mod_round_to_zero(at + (farthest / period + 1) * period, period);
+        const Expr fold = select(wraps, 2 * size, repeats_edge, period - 1, period);
+        const Expr folded = (fold - i32(abs(2 * phase - fold))) / 2;
+        return clamp(select(wraps || repeats_edge || is(Border::reflect101), folded, at), 0, size - 1);
+    }
+
+    /// Tells Halide that a tile needs only the pixels near it. `unit` samples make a pixel.
+    [[nodiscard]] Expr near(const Expr& index, const Expr& at, const Expr& size, const Expr& unit = 1) const {
+        const Expr least = may_wrap_ ? 0 : clamp(min(at, 2 * size - 2 - at), 0, size - 1);
+        const Expr most = may_wrap_ ? size - 1 : clamp(max(at, -at), 0, size - 1);
+        return unsafe_promise_clamped(index, least * unit, most * unit + unit - 1);
+    }
+
+private:
+    Expr rule_;
+    bool may_wrap_;
+};
+
+Expr offset_of(Binding& binding, const Reach& reach) {
+    return binding.number(&reach.first, reach.first, Int(32));
 }
 
 }  // namespace
 
-Expr border_value(const Context& context, Type type) {
-    return context.arguments.scalar("border_value", type);
+Func shifted(const Machine& machine, Binding& binding, const Image& image, const Operand& operand) {
+    Func window("window");
+    window(machine.x, machine.y) = image.samples(machine.x + offset_of(binding, operand.x) * image.channels,
+                                                 machine.y + offset_of(binding, operand.y));
+    return window;
 }
 
-Func extend_rows(const Context& context, const Source& source, const Expr& shift) {
-    const Var &x = context.x, &y = context.y;
-    const Expr wanted = y + shift + context.arguments.integer("top");
-    const Expr outside = wanted < 0 || wanted >= source.height;
-    const Expr blank = outside && border_is(context, Border::constant);
-    const Expr value = border_value(context, source.samples.type());
-
-    Func row("row"), rows("rows");
-    row(y) = branch(outside, stand_in(context, wanted, source.height), wanted);
-    const Expr held = source.held_row(row(y), wanted);
-    if (context.on_gpu()) {
-        // Each work-item maps the rows for itself, so `likely` gives the usual ones a loop without that.
-        const Expr is_held = wanted >= source.first_held_row && wanted <= source.last_held_row;
-        const Expr sample = source.samples(x, unsafe_promise_clamped(select(is_held, likely(wanted), held),
-                                                                     source.first_held_row, source.last_held_row));
-        rows(x, y) = select(is_held, likely(sample), select(blank, value, sample));
-    } else {
-        row.compute_root();
-        rows(x, y) = select(blank, value, source.samples(x, held));
-    }
-    return rows;
+std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const Image& image, const Operand& operand) {
+    return [buffer = image.buffer, left = offset_of(binding, operand.x) * image.channels,
+            top = offset_of(binding, operand.y)](const Expr& x, const Expr& y) {
+        return buffer(unsafe_promise_clamped(x + left, buffer.dim(0).min(), buffer.dim(0).max()),
+                      unsafe_promise_clamped(y + top, buffer.dim(1).min(), buffer.dim(1).max()));
+    };
 }
 
-Func extend_columns(const Context& context, const Func& rows, const Source& source, const Expr& outside) {
-    const Var &x = context.x, &y = context.y;
-    const Expr last = source.width * source.channels - 1;
-    const Expr wanted = x + context.arguments.integer("left") * source.channels;
-    const Expr is_outside = wanted < 0 || wanted > last;
-    const Expr blank = border_is(context, Border::constant);
-    const Expr pixel = divide_by_small(wanted, source.channels);
-    const Expr stand_in_sample = wanted + (stand_in(context, pixel, source.width) - pixel) * source.channels;
+Func with_border(const Machine& machine, Binding& binding, const Image& image, const Operand& operand) {
+    const Var &x = machine.x, &y = machine.y;
+    const BorderRule rule(binding, operand);
+    const Expr channels = image.channels;
+    const Expr row = y + offset_of(binding, operand.y);
+    const Expr column = x + offset_of(binding, operand.x) * channels;
+    const bool is_by_pixel = image.pixel_samples > 1;
+    const Expr pixel = is_by_pixel ? x / channels + offset_of(binding, operand.x) : column / channels;
+    const Expr is_beside = is_by_pixel ? pixel < 0 || pixel >= image.width : column < 0 || column >= image.width * channels;
+    const Expr is_above_or_below = row < 0 || row >= image.height;
+    const Expr is_blank = rule.is(Border::constant);
+    const Type type = image.samples.type();
+    const Expr blank = binding.number(&operand.border_value, operand.border_value, type);
+    const bool is_band = image.first_held_row.defined();
+    const Expr first_row = is_band ? image.first_held_row : 0, last_row = is_band ? image.last_held_row : image.height - 1;
 
-    Func column("column"), extended("extended");
-    if (context.on_gpu()) {
-        column(x) = branch(is_outside, stand_in_sample, wanted);
-        extended(x, y) = select(is_outside && blank, outside, rows(unsafe_promise_clamped(column(x), 0, last), y));
-        return extended;
+    // A tile may overshoot the band, and then any row will do.
+    const Expr other_row = clamp(branch(is_above_or_below, rule.stand_in(row, image.height), row), first_row, last_row);
+    const auto sample_at = [&](const Expr& index, const Expr& source_row) {
+        const Expr source = is_by_pixel ? rule.near(index, pixel, image.width) * channels + x % channels
+                                        : rule.near(index, pixel, image.width, channels);
+        return image.samples(source, is_band ? unsafe_promise_clamped(source_row, first_row, last_row)
+                                             : rule.near(source_row, row, image.height));
+    };
+    const Expr own_index = is_by_pixel ? pixel : column;
+    const Expr other_index = is_by_pixel ? rule.stand_in(pixel, image.width)
+                                         : column + (rule.stand_in(pixel, image.width) - pixel) * channels;
+
+    Func bordered("bordered");
+    if (machine.is_gpu()) {
+        // A work-item reads down a column, and most get a loop without the rows' rule.
+        const Expr is_held = usually_in_loop(min(row - first_row, last_row - row) >= 0);
+        const Expr sample = sample_at(branch(is_beside, other_index, own_index), select(is_held, row, other_row));
+        bordered(x, y) = select(is_blank && (is_beside || (!is_held && is_above_or_below)), blank, sample);
+        return bordered;
     }
     // `likely` splits loops into an interior of plain loads and two ends that look each column up.
-    column(x) = select(is_outside, stand_in_sample, likely(wanted));
-    column.compute_root().vectorize(x, 8, TailStrategy::RoundUp);
-    // A vector that runs past the end of a tile reads entries that were never computed.
-    const Expr index = select(is_outside, clamp(column(x), 0, last), likely(wanted));
-    const Expr sample = rows(unsafe_promise_clamped(index, 0, last), y);
-    extended(x, y) = select(is_outside, select(blank, outside, sample), likely(sample));
-    return extended;
-}
-
-Func extend(const Context& context, const Source& source, const Expr& shift) {
-    return extend_columns(context, extend_rows(context, source, shift), source,
-                          border_value(context, source.samples.type()));
-}
-
-Func extend(const Context& context, const Source& source) {
-    return extend(context, source, context.arguments.integer("first_row"));
+    const Expr sample = sample_at(select(is_beside, other_index, likely(own_index)), other_row);
+    const Expr in_row = select(is_blank && is_above_or_below, blank, sample);
+    bordered(x, y) = select(is_beside, select(is_blank, blank, in_row), likely(in_row));
+    return bordered;
 }
 
 }  // namespace halation::generators

@@ -1,21 +1,28 @@
 #pragma once
 
-#include "step.h"
+#include "site.h"
 
-/// Images continued past their edges by the step's `border` and `border_value`, and shifted by its `left` and `top`,
-/// so that the window of the output sample (x, y) starts at (x, y) and its cell (i, j) is at (x + i * channels, y + j).
 namespace halation::generators {
 
-/// `shift` is the image row that y = 0 stands for, before `top`.
-Func extend_rows(const Context& context, const Source& source, const Expr& shift);
+/// A value that a pipeline can read.
+struct Image {
+    Func samples;
+    Expr width, height, channels;
+    /// The rows that are in memory, where that is only a band. Undefined for a whole image.
+    Expr first_held_row = {}, last_held_row = {};
+    /// The buffer, for an input.
+    ImageParam buffer = {};
+    /// The samples of a pixel that are computed together, or 1.
+    int pixel_samples = 1;
+};
 
-/// `rows` has the size of `source` in x. `outside` is what a constant border holds.
-Func extend_columns(const Context& context, const Func& rows, const Source& source, const Expr& outside);
+/// The image continued past its edges by the operand's border, and shifted as `Source::samples` is.
+[[nodiscard]] Func with_border(const Machine& machine, Binding& binding, const Image& image, const Operand& operand);
 
-/// Both ways, with y counted as the step's output counts it.
-Func extend(const Context& context, const Source& source);
-Func extend(const Context& context, const Source& source, const Expr& shift);
+/// The same for an image that has all that will be read of it.
+[[nodiscard]] Func shifted(const Machine& machine, Binding& binding, const Image& image, const Operand& operand);
 
-Expr border_value(const Context& context, Type type);
+/// `shifted` for an input, at coordinates that the caller promises to be within its buffer.
+[[nodiscard]] std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const Image& image, const Operand& operand);
 
 }  // namespace halation::generators

@@ -1,142 +1,209 @@
 #include "fuse.h"
 
 #include "algorithms/algorithms.h"
-#include "arithmetic.h"
-#include "lowering.h"
 
 namespace halation::generators {
 namespace {
 
-class ConstantArguments final : public Arguments {
+class Fuser {
 public:
-    ConstantArguments(const Step& step, const std::vector<Source>& values) : step_(step), values_(values) {}
+    explicit Fuser(const Fusion& fusion)
+        : fusion_(fusion), plan_(fusion.segment.plan()), machine_{fusion.target}, images_(plan_.size()), steps_(plan_.size()) {}
 
-    Source image(int index, Type /*type*/) override {
-        Source source = values_[step_.inputs.at(index).value];
-        const bool wraps = step_.inputs[index].window.value_or(RowWindow{}).wraps();
-        // The inner bounds change nothing. They show Halide that a strip needs only the rows near it.
-        source.held_row = [wraps, height = source.height](const Expr& row, const Expr& wanted) {
-            return clamp(wraps ? row : clamp(row, min(wanted, 2 * height - 2 - wanted), max(wanted, -wanted)), 0,
-                         height - 1);
-        };
-        source.is_fused = step_.inputs[index].value != 0;
-        source.first_held_row = 0;
-        source.last_held_row = source.height - 1;
+    Func run() {
+        const int first = fusion_.segment.first(), last = fusion_.segment.last();
+        for (int value = first; value <= last; ++value) {
+            define_step(value);
+        }
+        if (plan_[last].is<Interpreted>()) {
+            return steps_[last].definition.result;
+        }
+        for (int value = last; value >= first; --value) {
+            schedule_step(value);
+        }
+        Func output = images_[last].samples;
+        const int together = pixel_samples_of_host(last);
+        output.output_buffer().dim(0).set_min(0).dim(1).set_min(0);
+        if (together > 1) {
+            output.output_buffer().dim(0).set_extent(output.output_buffer().dim(0).extent() / together * together);
+        }
+        return output;
+    }
+
+private:
+    struct Defined {
+        Definition definition;
+        /// The samples of a pixel that it computes together, or 1.
+        int pixel_samples = 1;
+        /// Of a host.
+        std::optional<Loops> loops;
+    };
+
+    [[nodiscard]] const Home& home(int value) const { return fusion_.grouping.homes[value]; }
+    [[nodiscard]] bool is_input(int value) const { return value < fusion_.segment.first(); }
+    [[nodiscard]] bool has_borders() const { return fusion_.is_complete || machine_.is_gpu(); }
+    [[nodiscard]] const Image& image_of(const Operand& operand) const {
+        return is_input(operand.value) ? fusion_.inputs.at(fusion_.segment.input_of(operand)) : images_[operand.value];
+    }
+
+    [[nodiscard]] Source source_of(const Step& step, const Operand& operand) const {
+        const Image& image = image_of(operand);
+        Binding& binding = fusion_.binding;
+        const bool is_formula = step.is<Formula>() || step.is<Convert>();
+        const auto side = [&](const int& cells) { return is_formula ? Expr(cells) : binding.number(&cells, cells, Int(32)); };
+        const bool is_plain = (operand.y.is_whole && !step.is<Interpreted>()) || (operand.is_pointwise() && (is_formula || (step.is<Mend>() && &operand != step.operands.data())));
+        Source source{is_plain        ? image.samples
+                      : has_borders() ? with_border(machine_, binding, image, operand)
+                                      : shifted(machine_, binding, image, operand),
+                      image.width, image.height, image.channels, side(operand.x.size),
+                      operand.y.slides() ? side(operand.y.size) : Expr(1)};
+        // The interpreter learns its offsets at run time.
+        if (step.is<Interpreted>()) {
+            source.within = has_borders() ? [samples = source.samples](const Expr& x, const Expr& y) { return samples(x, y); }
+                                          : shifted_within(binding, image, operand);
+        }
         return source;
     }
 
-    Expr scalar(const std::string& name, Type type) override {
-        return Internal::make_const(type, name == "first_row" ? 0.0 : step_.scalars.at(name));
+    void define_step(int value) {
+        const Step& step = plan_[value];
+        const Var &x = machine_.x, &y = machine_.y;
+        Image& image = images_[value] = fusion_.size_of(value);
+        if (step.is<Hysteresis>()) {
+            image.samples = Func("edges");
+            image.samples.define_extern(fusion_.hysteresis, {image_of(step.operands.front()).samples}, UInt(8), {x, y}, NameMangling::C);
+            return;
+        }
+        Site site{machine_, step, fusion_.binding, {}, fusion_.first_column, fusion_.first_row, fusion_.is_complete};
+        for (const Operand& operand : step.operands) {
+            site.sources.push_back(source_of(step, operand));
+        }
+        Definition& definition = steps_[value].definition = std::visit(
+            [&]<typename AnyKind>(const AnyKind& kind) -> Definition {
+                if constexpr (std::is_same_v<AnyKind, Input> || std::is_same_v<AnyKind, Hysteresis>) {
+                    throw std::logic_error("this step has no definition in Halide");
+                } else {
+                    return define(site, kind);
+                }
+            },
+            step.kind);
+        image.samples = definition.result;
+        if (step.is<Interpreted>()) {
+            return;
+        }
+        if (value == fusion_.segment.last() && !fusion_.is_complete) {
+            image.samples = Func(definition.output_name);
+            image.samples(x, y) = definition.result(x, y + fusion_.first_row());
+        }
+
+        const auto* formula = std::get_if<Formula>(&step.kind);
+        image.pixel_samples = formula != nullptr && !formula->treats_channels_alike ? step.shape.channels : 1;
+        for (const Operand& operand : step.operands) {
+            const bool is_inline = !is_input(operand.value) && step.is_pointwise() && (formula == nullptr || formula->treats_channels_alike);
+            image.pixel_samples = std::max(image.pixel_samples, is_inline ? images_[operand.value].pixel_samples : 1);
+        }
+        steps_[value].pixel_samples = image.pixel_samples;
+        if (home(value).kind == Home::Kind::tile || home(value).kind == Home::Kind::root) {
+            image.pixel_samples = 1;
+        }
+        // A load has the rows of the images that it reads.
+        if (home(value).kind == Home::Kind::load && !step.operands.empty()) {
+            image.first_held_row = image_of(step.operands.front()).first_held_row;
+            image.last_held_row = image_of(step.operands.front()).last_held_row;
+        }
     }
 
-    Lookup table(const std::string& name, Type type) override {
-        const std::vector<double>& numbers = step_.tables.at(name);
-        Buffer<> table(type, std::vector{static_cast<int>(numbers.size())}, Internal::unique_name(name));
-        const auto fill = [&]<typename Number>(Number) {
-            if (type == type_of<Number>()) {
-                std::ranges::transform(numbers, table.as<Number>().data(),
-                                       [](double number) { return static_cast<Number>(number); });
+    [[nodiscard]] int pixel_samples_of_host(int host) const {
+        int together = 1;
+        for (int value = fusion_.segment.first(); value <= host; ++value) {
+            const bool is_hosted = home(value).kind != Home::Kind::load && home(value).host == host;
+            together = std::max(together, is_hosted && plan_[value].shape.channels == plan_[host].shape.channels ? steps_[value].pixel_samples : 1);
+        }
+        return together;
+    }
+
+    [[nodiscard]] bool lies_ready(const Operand& operand) const { return !has_borders() && is_input(operand.value); }
+
+    [[nodiscard]] HostLayout layout_of(int host) const {
+        const Group& group = fusion_.grouping.groups[home(host).root];
+        const int unit = fusion_.has_fixed_channels ? plan_[host].shape.channels : 1;
+        HostLayout layout{.tiling = {},
+                          .pixel_samples = pixel_samples_of_host(host),
+                          .is_complete = fusion_.is_complete,
+                          .gpu_samples = (group.gpu_width + home(host).margin_x) * unit,
+                          .gpu_rows = group.gpu_rows + home(host).margin_y};
+        bool keeps_rows = fusion_.is_complete && !group.is_exclusive;
+        for (int value = host; value >= fusion_.segment.first(); --value) {
+            const Definition& definition = steps_[value].definition;
+            const Tiling& wish = definition.tiling;
+            if (home(value).host == host && home(value).kind != Home::Kind::load && (wish.block_samples != 0 || wish.gpu_rows != 0)) {
+                layout.tiling = wish;
+                keeps_rows = keeps_rows || (!group.is_exclusive && !lies_ready(plan_[value].operands.front()));
             }
-        };
-        fill(std::int16_t{});
-        fill(std::int32_t{});
-        fill(std::int64_t{});
-        fill(float{});
-        fill(double{});
-        return [table](const Expr& index) { return table(unsafe_promise_clamped(index, 0, table.width() - 1)); };
+        }
+        Tiling& tiling = layout.tiling;
+        tiling.tile_samples = !tiling.tile_samples.defined() && keeps_rows ? Expr(1024) : tiling.tile_samples;
+        tiling.strip_rows = tiling.strip_rows.defined() ? tiling.strip_rows : Expr(std::max(32, 4 * group.margin_y));
+        layout.gpu_samples = tiling.gpu_samples != 0 ? tiling.gpu_samples / layout.pixel_samples * layout.pixel_samples : layout.gpu_samples;
+        layout.gpu_rows = tiling.gpu_rows != 0 ? tiling.gpu_rows : layout.gpu_rows;
+        return layout;
     }
 
-    const std::vector<double>* known_table(const std::string& name) override { return &step_.tables.at(name); }
+    void schedule_step(int value) {
+        const Step& step = plan_[value];
+        const Home& own = home(value);
+        Image& image = images_[value];
+        if (own.kind == Home::Kind::load) {
+            return;
+        }
+        if (own.kind == Home::Kind::root && value != fusion_.segment.last()) {
+            image.samples.compute_root();
+        }
+        if (own.kind == Home::Kind::root && fusion_.is_complete && (value != fusion_.segment.last() || step.is<Hysteresis>())) {
+            image.samples.bound(machine_.x, 0, image.width * image.channels).bound(machine_.y, 0, image.height);
+        }
+        if (step.is<Hysteresis>()) {
+            return;
+        }
+        if (own.kind != Home::Kind::inlined) {
+            steps_[value].loops = own.kind == Home::Kind::root ? loops_of_root(machine_, image.samples, layout_of(value))
+                                                               : loops_within(steps_[own.root].loops.value(), image.samples, layout_of(value));
+        }
+        if (const auto& schedule = steps_[value].definition.schedule) {
+            Loops loops = steps_[own.host].loops.value();
+            loops.uses_global_memory = fusion_.grouping.groups[own.root].uses_global_memory || step.is<WindowSums>();
+            // A formula's operand may have other channels than its host.
+            if (fusion_.has_fixed_channels && !step.operands.empty()) {
+                loops.tile_samples = loops.tile_samples * plan_[step.operands.front().value].shape.channels / step.shape.channels;
+            }
+            for (const Operand& operand : step.operands) {
+                loops.lies_ready.push_back(lies_ready(operand));
+                loops.pixel_samples.push_back(image_of(operand).pixel_samples);
+            }
+            schedule(loops);
+        }
+    }
 
-private:
-    const Step& step_;
-    const std::vector<Source>& values_;
+    const Fusion& fusion_;
+    const Plan& plan_;
+    Machine machine_;
+    std::vector<Image> images_;
+    std::vector<Defined> steps_;
 };
-
-/// For each value, the one in whose strips it is computed. That is itself where all of it is needed at once.
-std::vector<std::size_t> find_owners(const Plan& plan) {
-    constexpr std::size_t unseen = 0;
-    std::vector<std::size_t> owners(plan.values.size(), unseen);
-    owners.back() = plan.steps.size();
-    for (std::size_t step = plan.steps.size(); step-- > 0;) {
-        // A strip of a later step would cut across a spectral step's groups.
-        if (plan.steps[step].is_hysteresis() || plan.steps[step].algorithm == "spectral") {
-            owners[step + 1] = step + 1;
-        }
-        for (const Operand& input : plan.steps[step].inputs) {
-            std::size_t& owner = owners[input.value];
-            const bool is_local = input.window && !input.window->wraps();
-            owner = is_local && (owner == unseen || owner == owners[step + 1]) ? owners[step + 1] : input.value;
-        }
-    }
-    return owners;
-}
-
-/// Threads take strips of the owners, and all the local steps before one run within its strip.
-void schedule_strips(const Plan& plan, std::vector<Built>& steps) {
-    const std::vector<std::size_t> owners = find_owners(plan);
-    const int strip_rows = std::clamp(plan.band_rows(), 32, 1024);
-    const Var strip("strip");
-    for (std::size_t step = 0; step < steps.size(); ++step) {
-        Built& built = steps[step];
-        const LoopLevel strips(steps[owners[step + 1] - 1].output, strip);
-        if (owners[step + 1] != step + 1) {
-            built.output.compute_at(strips);
-        } else if (!plan.steps[step].is_hysteresis() && plan.values[step + 1].height > 1) {
-            const Expr bands = Internal::simplify(divide_up(strip_rows, built.band_rows));
-            built.output.split(built.band, strip, built.band, bands, TailStrategy::GuardWithIf)
-                .parallel(strip)
-                .never_partition(strip);
-        }
-    }
-}
 
 }  // namespace
 
-FusedChain fuse(const Plan& plan, const Target& target, const std::string& hysteresis) {
-    const auto type_of_value = [&](Element element) { return type_named(name_of(element), target); };
-    ImageParam input(type_of_value(plan.values.front().element), 2, "input");
-    input.dim(0).set_min(0).dim(1).set_min(0);
-    const Expr width = input.width() / plan.values.front().channels;
-    const auto source_of = [&](const Func& samples, const Layout& layout) {
-        constexpr int without_end = 1 << 24;
-        return Source{samples,
-                      width + (layout.width - nominal_side),
-                      layout.follows_input ? input.height() + (layout.height - nominal_side) : without_end,
-                      layout.channels,
-                      {},
-                      {},
-                      {}};
-    };
-
-    std::vector<Source> values = {source_of(input, plan.values.front())};
-
-    std::vector<Built> steps;
-    for (const Step& step : plan.steps) {
-        const Layout& layout = plan.values[steps.size() + 1];
-        ConstantArguments arguments(step, values);
-        const Context context{arguments, target, type_of_value(plan.input_element(steps.size())),
-                              type_of_value(layout.element)};
-        Built built{Func("edges"), context.y};
-        if (step.is_hysteresis()) {
-            const Source& classes = values[step.inputs.front().value];
-            built.output.define_extern(hysteresis, {classes.samples}, UInt(8), {context.x, context.y}, NameMangling::C);
-            built.output.bound(context.x, 0, classes.width).bound(context.y, 0, classes.height);
-        } else {
-            built = build_algorithm(step.algorithm, context);
-        }
-        if (&step != &plan.steps.back() && !Internal::is_const_one(built.row_alignment)) {
-            built.output.align_bounds(context.y, built.row_alignment);
-        }
-        values.push_back(source_of(built.output.compute_root(), layout));
-        steps.push_back(built);
+Target with_needed_features(const Target& target, const Segment& segment) {
+    std::vector<int> values = segment.inputs();
+    for (int value = segment.first(); value <= segment.last(); ++value) {
+        values.push_back(value);
     }
-    // On a GPU each step stays a kernel of its own.
-    if (!target.has_gpu_feature()) {
-        schedule_strips(plan, steps);
-    }
-    steps.back().output.output_buffer().dim(0).set_min(0).dim(1).set_min(0);
-    return {pipeline_of(steps.back(), input.type(), steps.size() == 1 ? Expr(0) : Expr()), input};
+    const bool has_doubles = std::ranges::any_of(values, [&](int value) { return segment.plan()[value].shape.type == SampleType::f64; });
+    return has_doubles && target.has_feature(Target::OpenCL) ? target.with_feature(Target::CLDoubles) : target;
+}
+
+Func fuse(const Fusion& fusion) {
+    return Fuser(fusion).run();
 }
 
 }  // namespace halation::generators

@@ -1,24 +1,34 @@
 #pragma once
 
-#include <string>
+#include "border.h"
+#include "grouping.h"
 
-#include "Halide.h"
-#include "plan/plan.h"
-
+/// Turns a run of steps into one scheduled pipeline. Prebuilt and compiled pipelines both come from here.
 namespace halation::generators {
 
-/// A compiled chain is planned for an image this many pixels a side, and then follows the size that it is given.
-inline constexpr int nominal_side = 1 << 15;
-
-/// A whole plan as one scheduled pipeline, with its weights as constants.
-struct FusedChain {
-    /// Rows of samples from (0, 0). On the CPU it runs on Halide's thread pool.
-    Halide::Pipeline pipeline;
-    /// The same. A chain that starts with a ramp reads only its size.
-    Halide::ImageParam input;
+struct Fusion {
+    const Segment& segment;
+    Target target;
+    Binding& binding;
+    Grouping grouping;
+    /// One for each of the segment's inputs.
+    std::vector<Image> inputs;
+    /// The size of a value that the pipeline makes, without its samples.
+    std::function<Image(int)> size_of;
+    /// The pipeline makes whole images of any size, with borders, on Halide's threads. Otherwise it makes the region
+    /// at `first_column` and `first_row`, and on a CPU its caller provides the borders.
+    bool is_complete = false;
+    std::function<Expr()> first_column, first_row;
+    /// The channels are part of the code.
+    bool has_fixed_channels = true;
+    /// Hysteresis becomes the extern stage `int <hysteresis>(halide_buffer_t* classes, halide_buffer_t* edges)`.
+    std::string hysteresis = {};
 };
 
-/// Hysteresis becomes the extern stage `int <hysteresis>(halide_buffer_t* classes, halide_buffer_t* edges)`.
-[[nodiscard]] FusedChain fuse(const Plan& plan, const Halide::Target& target, const std::string& hysteresis);
+/// OpenCL has doubles only where a program asks for them, and not on every device.
+[[nodiscard]] Target with_needed_features(const Target& target, const Segment& segment);
+
+/// The output's buffer starts at (0, 0).
+[[nodiscard]] Func fuse(const Fusion& fusion);
 
 }  // namespace halation::generators

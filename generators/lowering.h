@@ -1,12 +1,22 @@
 #pragma once
 
-#include "step.h"
+#include "site.h"
 
+/// Finishing touches that no schedule can express. All rewriting of Halide's internal code is in this one file.
 namespace halation::generators {
 
-/// What is compiled for a scheduled output: Halide's pipeline, with finishing touches that no schedule can express.
-/// `input_row` is the row of the buffer "input" that lies under the output's first; undefined if the step reads
-/// another.
-Pipeline pipeline_of(const Built& built, Type input, const Expr& input_row);
+/// A condition that holds on an interval of the innermost loop that it depends on. That loop gets a second form
+/// without it, for when it holds at both ends.
+[[nodiscard]] Expr usually_in_loop(const Expr& condition);
+
+/// A condition of an update that is tested once, outside all the loops that it does not depend on.
+[[nodiscard]] Expr outside_loops(const Expr& condition);
+
+/// Of two u32 that each hold two i16: the sum of the two products, as i32. Vectors of it are x86's pmaddwd.
+[[nodiscard]] Expr dot_of_pairs(const Expr& a, const Expr& b);
+
+/// Lowers a scheduled output. In OpenCL source, short loops get `#pragma unroll`.
+[[nodiscard]] Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
+                             const Target& target);
 
 }  // namespace halation::generators

@@ -1,57 +1,54 @@
 #include "weighted_sum.h"
 
-#include <map>
+#include <algorithm>
 
 #include "arithmetic.h"
-#include "staging.h"
 
 namespace halation::generators {
 namespace {
 
-constexpr int most_written_taps = 81;
-constexpr int most_written_products = 25;
+/// Up to this many known weights, a sum is written out without its zeros.
+constexpr int most_written_taps = 25;
 
-std::map<double, std::vector<int>> cells_by_weight(const std::vector<double>& weights) {
-    std::map<double, std::vector<int>> cells;
-    for (std::size_t cell = 0; cell < weights.size(); ++cell) {
-        if (weights[cell] != 0) {
-            cells[weights[cell]].push_back(static_cast<int>(cell));
-        }
-    }
-    return cells;
+bool is_sparse(const Site& site, const Taps& taps) {
+    const auto zeros = std::ranges::count(taps.weights, 0);
+    return site.binding.knows_tables() && zeros > 0 && std::ssize(taps.weights) - zeros <= most_written_taps;
 }
 
-/// Zero taps vanish, and samples that share a weight are added before they are multiplied.
-Expr written_out(const Context& context, const Func& window, const Expr& channels, const Weights& weights, Type type) {
-    Expr total = cast(type, 0);
-    for (const auto& [weight, cells] : cells_by_weight(*context.arguments.known_table(weights.table))) {
-        Expr samples = cast(window.type(), 0);
-        for (const int cell : cells) {
-            samples +=
-                window(site(window, context.x + cell % weights.width * channels, context.y + cell / weights.width));
-        }
-        total += cast(type, samples) * Internal::make_const(type, weight);
+Func written_out(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
+    Expr total = start;
+    for (int cell = 0; cell < std::ssize(taps.weights); ++cell) {
+        const Expr sample = cast(start.type(), taps.samples(site.x + cell % taps.width * taps.channels, site.y + cell / taps.width));
+        total = taps.weights[cell] == 0 ? total : total + sample * Internal::make_const(start.type(), taps.weights[cell]);
     }
-    return total;
+    Func sums(name);
+    sums(site.x, site.y) = total;
+    return sums;
+}
+
+Func summed(const Site& site, const std::string& name, const Taps& taps, const Expr& start,
+            const std::function<Expr(Expr, Expr, Expr)>& add_product) {
+    const Var &x = site.x, &y = site.y;
+    const Lookup weight = site.table(taps.weights, start.type());
+    Func sums(name);
+    sums(x, y) = start;
+    in_runs(taps.width, taps.height, [&](const Expr& column, const Expr& row) {
+        sums(x, y) = add_product(sums(x, y), cast(start.type(), taps.samples(x + column * taps.channels, y + row)),
+                                 weight(row * taps.width + column));
+    });
+    return sums;
 }
 
 }  // namespace
 
-bool is_worth_writing_out(const Context& context, const Weights& weights, int most_products) {
-    const std::vector<double>* known = context.arguments.known_table(weights.table);
-    return known != nullptr && std::ranges::count_if(*known, [](double w) { return w != 0; }) <= most_written_taps &&
-           std::ssize(cells_by_weight(*known)) <= most_products;
-}
-
-void in_runs(const std::vector<int>& lengths, const Expr& width, const Expr& height,
-             const std::function<void(Expr, Expr)>& add) {
+void in_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add) {
     if (is_small_constant(height)) {
         const RDom tap(0, Internal::simplify(height), 0, width, "tap");
         add(tap.y, tap.x);
         return;
     }
     Expr left = height;
-    for (const int length : lengths) {
+    for (const int length : {4, 3, 2, 1}) {
         const Expr runs = Internal::simplify(left / length);
         if (!Internal::is_const_zero(runs)) {
             const RDom tap(0, length, 0, width, 0, runs, "tap");
@@ -61,42 +58,23 @@ void in_runs(const std::vector<int>& lengths, const Expr& width, const Expr& hei
     }
 }
 
-Func weighted_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
-                  const Weights& weights, Type type, const Expr& start) {
-    const Var &x = context.x, &y = context.y;
-    const std::vector<Expr> here = site(window, x, y);
-    Func sums(name);
-    if (is_worth_writing_out(context, weights, most_written_products)) {
-        sums(here) = cast(type, start) + written_out(context, window, channels, weights, type);
-        return sums;
+Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
+    // Floats keep their zeros, which carry a NaN to all of its window.
+    if (start.type().is_int() && is_sparse(site, taps)) {
+        return written_out(site, name, taps, start);
     }
-
-    const Lookup weight = context.arguments.table(weights.table, type);
-    sums(here) = cast(type, start);
     // LLVM would reorder plain additions differently for each row of a block, and a row's result would then depend on
-    // where its band starts. It leaves chains of fused multiply-adds in order, and `strict_float` would forbid those.
-    const bool keeps_order =
-        !context.on_gpu() && context.target.arch == Target::X86 && !context.target.has_feature(Target::FMA);
-    in_runs({context.on_gpu() ? 5 : 4, 3, 2, 1}, weights.width, weights.height,
-            [&](const Expr& column, const Expr& row) {
-                const Expr sample = cast(type, window(site(window, x + column * channels, y + row)));
-                const Expr sum = sums(here) + sample * weight(row * weights.width + column);
-                sums(here) = keeps_order ? strict_float(sum) : sum;
-            });
-    return sums;
+    // where its band starts. It leaves chains of fused multiply-adds in order.
+    if (start.type().is_float() && !site.is_gpu() && site.target.arch == Target::X86 && !site.target.has_feature(Target::FMA)) {
+        return repeatable_sum(site, name, taps, start);
+    }
+    return summed(site, name, taps, start, [](const Expr& sum, const Expr& sample, const Expr& weight) { return sum + sample * weight; });
 }
 
-Func repeatable_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
-                    const Weights& weights, Type type, const Expr& start) {
-    const std::vector<Expr> here = site(window, context.x, context.y);
-    const RDom cell(0, weights.width, 0, weights.height, "cell");
-    const Expr product = window(site(window, context.x + cell.x * channels, context.y + cell.y)) *
-                         context.arguments.table(weights.table, type)(cell.y * weights.width + cell.x);
-    Func sums(name);
-    sums(here) = start;
-    // An OpenCL compiler may fuse a product into a sum, which skips a rounding. Clearing the last bit prevents that.
-    sums(here) = strict_float(sums(here) + reinterpret(type, reinterpret<int32_t>(product) & ~1));
-    return sums;
+Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
+    return summed(site, name, taps, start, [&](const Expr& sum, const Expr& sample, const Expr& weight) {
+        return ieee::add(sum, ieee::multiply(site, sample, weight));
+    });
 }
 
 }  // namespace halation::generators

@@ -1,30 +1,25 @@
 #pragma once
 
-#include "step.h"
+#include "site.h"
 
 namespace halation::generators {
 
-/// A kernel whose weights are the table `table`, row by row.
-struct Weights {
-    std::string table;
+/// A table of weights, row by row, and the samples that it lies on.
+struct Taps {
+    const Numbers& weights;
     Expr width, height;
+    Func samples;
+    Expr channels;
 };
 
-/// Whether the weights are known, and so few differ that writing the sum out beats a loop.
-bool is_worth_writing_out(const Context& context, const Weights& weights, int most_products);
+/// Calls `add(column, row)` with reduction variables that cover the cells. Their innermost is a short run of rows,
+/// which when unrolled lets the rows of a block share their loads. The order does not depend on the target.
+void in_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add);
 
-/// Covers the rows of a kernel with runs of the given lengths, the longest first. Unrolled, a run lets a block of
-/// output rows share its loads, at any kernel size. `add` gets the column and the row, which are reduction variables.
-void in_runs(const std::vector<int>& lengths, const Expr& width, const Expr& height,
-             const std::function<void(Expr, Expr)>& add);
+/// The sum of the products in `type`, from `start` on. Keep it in registers.
+[[nodiscard]] Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);
 
-/// The sum, in `type`, of `start` and, of each weight times the sample of `window` under it. A sample outside the
-/// kernel is never read, not even with a weight of 0, so that a NaN stays in its window.
-Func weighted_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
-                  const Weights& weights, Type type, const Expr& start = 0);
-
-/// The same sum of floats with the same roundings on every backend. It gives up fused multiply-adds.
-Func repeatable_sum(const Context& context, const std::string& name, const Func& window, const Expr& channels,
-                    const Weights& weights, Type type, const Expr& start);
+/// The same for floats, with each product and sum rounded by itself.
+[[nodiscard]] Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);
 
 }  // namespace halation::generators

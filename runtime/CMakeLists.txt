@@ -1,47 +1,13 @@
-# Planning and parsing, which the compiler shares with the library.
-add_library(halation_planning OBJECT
-    core/image.cpp
-    core/limits.cpp
-    core/views.cpp
-    plan/builder.cpp
-    plan/byte_route.cpp
-    plan/check_chain.cpp
-    plan/exact_route.cpp
-    plan/float_route.cpp
-    plan/gradient_stages.cpp
-    plan/linear_filter.cpp
-    plan/linear_stage.cpp
-    plan/make_plan.cpp
-    plan/plan.cpp
-    plan/repeatable_route.cpp
-    plan/spectral_route.cpp
-    plan/view_steps.cpp
-    plan/wide_blur.cpp
-    text/chain_text.cpp
-    text/kernel_cells.cpp
-    text/kernel_labels.cpp
-    text/kernel_text.cpp
-    text/named_kernels.cpp
-    text/stage_syntax.cpp
-    core/words.cpp
-    core/threads.cpp)
+# Planning and parsing, which the generator and the compiler share with the library.
+file(GLOB planning CONFIGURE_DEPENDS core/*.cpp text/*.cpp steps/*.cpp plan/*.cpp filters/*.cpp stages/*.cpp)
+add_library(halation_planning OBJECT ${planning})
 target_include_directories(halation_planning PUBLIC include .)
 target_link_libraries(halation_planning PUBLIC fmt::fmt Threads::Threads)
 
-add_library(halation_running OBJECT
-    api/filter.cpp
-    cpu/cpu_runner.cpp
-    core/scratch.cpp
-    dispatch/bound_step.cpp
-    dispatch/hysteresis.c
-    dispatch/pipelines.cpp
-    opencl/api.cpp
-    opencl/context.cpp
-    opencl/device.cpp
-    opencl/halide_hooks.cpp
-    opencl/lane.cpp
-    opencl/opencl_runner.cpp
-    opencl/programs.cpp)
+file(GLOB running CONFIGURE_DEPENDS api/*.cpp cpu/*.c cpu/*.cpp dispatch/*.cpp opencl/*.cpp)
+add_library(halation_running OBJECT ${running})
+halation_embed(halation_running hysteresis_kernels opencl/hysteresis.cl)
+configure_file(opencl/hysteresis.cl "${PROJECT_BINARY_DIR}/opencl/hysteresis.cl" COPYONLY)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 target_include_directories(halation_running SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
 target_link_libraries(halation_running PUBLIC halation_planning Halide::Runtime)

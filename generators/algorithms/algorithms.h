@@ -1,59 +1,50 @@
 #pragma once
 
-#include <string_view>
+#include "arithmetic.h"
+#include "loops.h"
 
-#include "step.h"
-
-/// Each function defines and schedules one kind of plan step. `runtime/plan` chooses them and fills their arguments.
+/// A definition for each kind of step in `steps/kinds.h`. The fuser does not compile without one.
 namespace halation::generators {
 
-// dense.cpp
-Built dense(const Context& context);
-Built dense_large(const Context& context);
-Built dense_fixed(const Context& context);
-Built dense_repeatable(const Context& context);
-// separable.cpp
-Built separable(const Context& context);
-Built separable_fixed(const Context& context);
-// box.cpp
-Built box(const Context& context);
-Built window_sums(const Context& context);
-// resample.cpp
-Built shrink_rows(const Context& context);
-Built expand_rows(const Context& context);
-// spectral.cpp
-Built spectral(const Context& context);
-Built restore_nan(const Context& context);
-// gradient.cpp
-Built luma(const Context& context);
-Built gradient(const Context& context);
-Built gradient_list(const Context& context);
-// edges.cpp
-Built thin_edges(const Context& context);
-Built edge_thresholds(const Context& context);
-Built classify_edges(const Context& context);
-Built classify_edges_by_histogram(const Context& context);
-// samples.cpp
-Built convert(const Context& context);
-Built prepare(const Context& context);
-Built finish(const Context& context);
-Built finish_exactly(const Context& context);
-Built finish_repeatable(const Context& context);
-Built keep_alpha(const Context& context);
-Built drop_alpha(const Context& context);
-Built unsharp(const Context& context);
-// views.cpp
-Built rescale(const Context& context);
-Built sample_range(const Context& context);
-Built stretch(const Context& context);
-Built colorize(const Context& context);
-// ramp.cpp
-Built ramp(const Context& context);
-Built sloped_ramp(const Context& context);
+Definition define(const Site& site, const Convert& step);
+Definition define(const Site& site, const Pad& step);
+Definition define(const Site& site, const PlainRamp& step);
+Definition define(const Site& site, const Formula& step);
+Definition define(const Site& site, const Interpreted& step);
+Definition define(const Site& site, const Dense& step);
+Definition define(const Site& site, const Separable& step);
+Definition define(const Site& site, const DenseFixed& step);
+Definition define(const Site& site, const SeparableFixed& step);
+Definition define(const Site& site, const Box& step);
+Definition define(const Site& site, const SmallBox& step);
+Definition define(const Site& site, const WindowSums& step);
+Definition define(const Site& site, const Spectral& step);
+Definition define(const Site& site, const Mend& step);
+Definition define(const Site& site, const ShrinkRows& step);
+Definition define(const Site& site, const ExpandRows& step);
+Definition define(const Site& site, const PartialRanges& step);
+Definition define(const Site& site, const SampleRange& step);
+Definition define(const Site& site, const PartialHistograms& step);
+Definition define(const Site& site, const Quantile& step);
 
-Built build_algorithm(const std::string& name, const Context& context);
+/// The usual CPU tile for a step that keeps intermediate rows: they fit the nearest caches, and the window's margin
+/// stays a small part of them.
+inline Expr usual_tile_samples(const Source& source, Type kept) {
+    return Internal::simplify(max(4096 / kept.bytes(), 4 * source.margin_samples()));
+}
 
-/// "u8", "u16", "i16", "i32", "f32" or "wide".
-Type type_named(std::string_view name, const Target& target);
+/// An operand in another type, as a Func that can be staged.
+inline Func staged_as(const Site& site, const Source& source, Type type) {
+    Func staged("staged");
+    staged(site.x, site.y) = cast(type, source.samples(site.x, site.y));
+    return staged;
+}
+
+/// A Func with only a pure definition, which can be inlined into its host.
+inline Func named(const Site& site, const std::string& name, const Expr& value) {
+    Func result(name);
+    result(site.x, site.y) = value;
+    return result;
+}
 
 }  // namespace halation::generators

@@ -1,207 +1,188 @@
 // Box filters whose cost hardly depends on their size.
+//
+// Along an axis, a window is added up from sums of 16, of 4 and of single pixels, one for each digit of its length in
+// base 4. Down the columns, bytes use a running sum instead: a row enters the window and a row leaves it. Floats never
+// subtract, so that a NaN stays in its window and a huge sample leaves no rounding error behind.
 #include "algorithms/algorithms.h"
-#include "arithmetic.h"
-#include "border.h"
-#include "plan/geometry.h"
-#include "schedule.h"
 
 namespace halation::generators {
 namespace {
 
-Expr sum_of(int count, const std::function<Expr(int)>& term) {
-    Expr total = term(0);
-    for (int index = 1; index < count; ++index) {
-        total += term(index);
-    }
-    return total;
-}
+struct RadixSums {
+    /// The sums of 4 and of 16, as far as there are any.
+    std::vector<Func> levels;
+    Func sums{"sums"};
+};
 
-/// Up to here, an estimate that is low by 2^-20 of 255 levels is low by less than half of 1 / area.
-constexpr int largest_small_area = 1700;
+/// The sums of `count` samples that lie (step_x, step_y) apart. `count` is at least 4 to the power of `levels`.
+RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, const Expr& step_x, int step_y, int levels) {
+    const Var &x = site.x, &y = site.y;
+    const auto along = [&](const Func& level, const Expr& k) { return level(x + k * step_x, y + k * step_y); };
+    const auto add = [&](const Expr& a, const Expr& b) { return a.type().is_float() ? ieee::add(a, b) : a + b; };
+    RadixSums made;
+    std::vector<Func> all = {samples};
+    for (int level = 0; level < levels; ++level) {
+        const auto part = [&](int k) { return along(all.back(), k << (2 * level)); };
+        all.push_back(named(site, level == 0 ? "fours" : "sixteens", add(add(part(0), part(1)), add(part(2), part(3)))));
+        made.levels.push_back(all.back());
+    }
+    made.sums(x, y) = cast(samples.type(), 0);
+    Expr left = count;
+    for (int level = levels; level >= 0; --level) {
+        const int length = 1 << (2 * level);
+        const RDom digit(0, Internal::simplify(left / length), "digit");
+        const Expr start = unsafe_promise_clamped(count - left + digit * length, 0, count - length);
+        made.sums(x, y) = add(made.sums(x, y), along(all[level], start));
+        left = left % length;
+    }
+    return made;
+}
 
 /// `total / area`, rounded half up. The float estimate is right or 1 too small, and the remainder says which.
-Expr exact_mean(const Context& context, const Expr& total, const Expr& area, const Expr& is_small) {
-    const Expr slightly_low_reciprocal = context.arguments.real("reciprocal");
-    const Expr raised = total + area / 2;
-    const Expr estimate = i32(f32(raised) * slightly_low_reciprocal);
-    return u8(select(is_small, i32((f32(raised) + 0.5F) * slightly_low_reciprocal),
-                     estimate + select(raised - estimate * area >= area, 1, 0)));
+Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
+    const Expr slightly_low_reciprocal = site.number(step.reciprocal, Float(32));
+    if (!step.is_large) {
+        const Expr mean = i32(f32(raised_total) * slightly_low_reciprocal + slightly_low_reciprocal / 2);
+        return site.is_gpu() || site.has_32_registers() ? u8(mean) : u8_sat(mean);
+    }
+    const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
+    return u8(estimate + select(raised_total - estimate * area >= area, 1, 0));
 }
 
-/// Each work-item runs down one tile's rows, from a first sum that is made of the sums of whole tiles.
-Func column_sums_on_gpu(const Context& context, const Func& extended, const Expr& height) {
-    const Var &x = context.x, &y = context.y;
-    const Var line("line"), group("group"), item("item");
-    const int tall = context.gpu_rows;
-
-    Func blocks("blocks"), running("running"), columns("columns");
-    const RDom in_block(0, tall, "in_block"), whole(0, height / tall, "whole"), rest(0, height % tall, "rest");
-    blocks(x, group) += u16(extended(x, tall * group + in_block));
-    const RDom down(1, tall - 1, "down");
-    const Expr left_behind = tall * group + down - 1;
-    running(x, line, group) = u32(0);
-    running(x, 0, group) += u32(blocks(x, group + whole));
-    running(x, 0, group) += u32(extended(x, tall * (group + height / tall) + rest));
-    running(x, down, group) =
-        running(x, down - 1, group) + extended(x, left_behind + height) - extended(x, left_behind);
-    columns(x, y) = select(x < 0, u32(0), running(x, y % tall, y / tall));
-
-    Func block_sums = blocks.in();
-    launch_over(context, block_sums.compute_root(), group);
-    blocks.compute_at(block_sums, item).update().unroll(in_block);
-    running.compute_at(tile_for_gpu(context, columns.compute_root().align_bounds(y, tall)).block)
-        .bound(line, 0, tall)
-        .unroll(line);
-    running.update(0).unscheduled();
-    running.update(1).unscheduled();
-    running.update(2).unroll(down);
-    return columns;
-}
-
-/// One row of sums, to which each output row adds a row and from which it takes one. Halide has no word for that:
-/// folding all of a group's rows into one row of storage makes each start from what the last left there.
-Func column_sums_on_cpu(const Context& context, const Func& rows, const Expr& height, const Expr& group_rows,
-                        const LoopLevel& each_group, const LoopLevel& each_row) {
-    const Var &x = context.x, &y = context.y;
+/// The differences between the rows that enter and leave are summed along the row, in narrow lanes, and added to a
+/// running total. Halide has no word for that: folding all of a strip's rows into one row of storage makes each start
+/// from what the last left there.
+Definition box_on_cpu(const Site& site, const Box& step) {
+    const Var &x = site.x, &y = site.y;
     const Var group("group");
-    Func first_sums("first_sums"), running("running");
-    const RDom window(-1, height, "window");
-    first_sums(x, group) += u32(rows(x, group * group_rows + window));
-    RDom at_start(0, 1, "at_start");
-    at_start.where(y % group_rows == 0);
-    running(x, y) = undef<uint32_t>();
-    running(x, y) = first_sums(x, y / group_rows + at_start);
-    running(x, y) += u32(i32(i16(rows(x, y + height - 1)) - rows(x, y - 1)));
+    const Source& source = site.source();
+    const Expr width = source.window_width, height = source.window_height;
+    const Expr strip_rows = site.has_strips ? Internal::simplify(max(128, 8 * height)) : Expr(1 << 24);
+    const Expr line = (y - site.first_row()) % strip_rows, strip = site.has_strips ? y / strip_rows : Expr(0);
+    const Expr top = site.first_row() + group * strip_rows;
 
-    const int lanes = 2 * context.lanes(Int(32));
-    const TailStrategy guard = TailStrategy::GuardWithIf;
-    first_sums.compute_at(each_group).vectorize(x, lanes, guard);
-    first_sums.update().reorder(x, window).vectorize(x, lanes, guard);
-    running.store_at(each_group).compute_at(each_row).fold_storage(y, 1);
-    running.update(0).reorder(x, at_start).vectorize(x, lanes, guard);
-    running.update(1).vectorize(x, lanes, guard);
-    return running;
+    // A strip starts from the window of its first row, whose differences are therefore 0.
+    Func first_columns("first_columns"), first_totals("first_totals"), totals("totals");
+    const RDom down(0, height, "down"), across(0, width, "across");
+    first_columns(x, group) += i32(source.samples(x, top + down));
+    first_totals(x, group) = width * height / 2;
+    first_totals(x, group) += first_columns(x + across * source.channels, group);
+    const Type narrow = step.is_wide ? Int(32) : Int(16);
+    const Expr leaving = max(y - 1, y - line), entering = select(line == 0, leaving, y + height - 1);
+    Func differences = named(site, "differences", cast(narrow, i16(source.samples(x, entering)) - source.samples(x, max(leaving, site.first_row()))));
+    RadixSums row = radix_sums(site, differences, width, source.channels, 0, step.levels);
+    RDom at_start(0, 1, "at_start");
+    at_start.where(line == 0);
+    totals(x, y) = undef<int32_t>();
+    totals(x, y) = first_totals(x, strip + at_start);
+    totals(x, y) += row.sums(x, y);
+
+    const int block = 4 * site.lanes(Int(32));
+    return {named(site, "blurred", exact_mean(site, step, totals(x, y), width * height)),
+            {.block_samples = block, .tile_samples = usual_tile_samples(source, Int(16)), .strip_rows = strip_rows},
+            [=](const Loops& loops) mutable {
+                const TailStrategy guard = TailStrategy::GuardWithIf;
+                const Var lane("lane");
+                first_columns.compute_at(loops.tile).vectorize(x, block, guard).update().reorder(x, down).vectorize(x, block, guard);
+                first_totals.compute_at(loops.tile).vectorize(x, block, guard).update().reorder(x, across).vectorize(x, block, guard);
+                row.levels.push_back(differences);
+                for (Func level : row.levels) {
+                    level.compute_at(loops.strip).store_at(loops.tile).fold_storage(y, 1).vectorize(x, block, loops.tail);
+                }
+                totals.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
+                totals.update(0).reorder(x, at_start).vectorize(x, block, guard);
+                totals.update(1).split(x, x, lane, 2 * block, guard).vectorize(lane);
+                row.sums.compute_at(totals, x).vectorize(x, 2 * block, guard);
+                for (int index = 0; index < row.sums.num_update_definitions(); ++index) {
+                    row.sums.update(index).split(x, x, lane, 2 * block, guard).reorder(lane, x, row.sums.rvars(index).front()).vectorize(lane);
+                }
+            }};
+}
+
+/// One kernel runs down the columns, a work-item for each, and a second sums the rows in local memory.
+Definition box_on_gpu(const Site& site, const Box& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var line("line"), group("group");
+    const Source& source = site.source();
+    const Expr width = source.window_width, height = source.window_height;
+    constexpr int group_rows = 32;
+
+    const Expr top = site.first_row() + group * group_rows;
+    const RDom first(0, height, "first"), down(1, group_rows - 1, "down");
+    Func running("running"), columns("columns");
+    running(x, line, group) = undef<int32_t>();
+    running(x, 0, group) = 0;
+    running(x, 0, group) += source.samples(x, top + first);
+    running(x, down, group) = running(x, down - 1, group) + source.samples(x, top + down + height - 1) - source.samples(x, top + down - 1);
+    columns(x, y) = cast(step.is_large ? Int(32) : UInt(16), running(x, y % group_rows, y / group_rows));
+    const Func wide = named(site, "column_sums", i32(columns(x, y - site.first_row())));
+    RadixSums row = radix_sums(site, wide, width, source.channels, 0, step.levels);
+
+    const int rows = step.is_wide ? 1 : 4;
+    return {named(site, "blurred", exact_mean(site, step, row.sums(x, y) + width * height / 2, width * height)),
+            {.gpu_samples = gpu_most_items, .gpu_rows = rows},
+            [=](const Loops& loops) mutable {
+                const Loops scan = loops_of_root(loops, columns.compute_root().align_bounds(y, group_rows), {.tiling = {}, .gpu_rows = group_rows});
+                running.compute_at(scan.block).bound(line, 0, group_rows);
+                for (int index = 0; index < running.num_update_definitions(); ++index) {
+                    running.update(index).never_partition_all();
+                }
+                // A wide row leaves room for only one level.
+                for (Func level : std::span(row.levels).subspan(step.is_wide ? 1 : 0)) {
+                    const Var item("item");
+                    level.compute_at(loops.tile).bound_extent(y, rows).bound_storage(x, gpu_most_items + source.margin_samples());
+                    level.split(x, x, item, gpu_most_items, TailStrategy::GuardWithIf).reorder(y, x, item).gpu_threads(item).never_partition_all();
+                }
+                loops.keep_in_registers(row.sums);
+            }};
 }
 
 }  // namespace
 
-/// Down the columns, a running sum. Along the rows, a window is the difference of two prefix sums, which wrap around
-/// at 2^32 and so cancel.
-Built box(const Context& context) {
-    const Var &x = context.x, &y = context.y;
-    const Var line("line"), group("group");
-    const Source source = context.arguments.image(0, UInt(8));
-    const Expr channels = source.channels;
-    const Expr width = context.arguments.integer("kernel_width");
-    const Expr height = context.arguments.integer("kernel_height");
-    const Expr group_rows = Internal::simplify(max(128, 8 * height));
-
-    Func staged("staged"), fours("fours"), prefix("prefix"), blurred("blurred");
-    if (context.on_gpu()) {
-        Func extended("extended");
-        extended(x, y) = extend(context, source)(x, y);
-        tile_for_gpu(context, extended.compute_root());
-        staged = column_sums_on_gpu(context, extended, height);
-    } else {
-        const Func rows = extend_rows(context, source, context.arguments.integer("first_row"));
-        const Func columns = column_sums_on_cpu(context, rows, height, group_rows, {blurred, group}, {blurred, y});
-        const Expr outside = u32(border_value(context, UInt(8))) * u32(height);
-        staged(x, y) = select(x < 0, u32(0), likely(extend_columns(context, columns, source, outside)(x, y)));
-    }
-    // The prefix sum leaps 16 pixels at a time, which leaves at least 16 lanes that do not depend on one another.
-    fours(x, y) = sum_of(4, [&](int k) { return staged(x + k * channels, y); });
-    const Expr leap = 16 * channels;
-    const Expr pixels = source.width + context.arguments.integer("extra_width") + width;
-    // A work-item takes all the leaps of its lane, whereas a CPU takes all the lanes of one leap.
-    const Range lanes_of_pixel{0, 16}, each_channel{0, channels}, leaps{0, divide_up(pixels, 16)};
-    const RDom start(0, leap, "start");
-    const RDom along(
-        context.on_gpu() ? Region{leaps, lanes_of_pixel, each_channel} : Region{lanes_of_pixel, each_channel, leaps},
-        "along");
-    const Expr at =
-        context.on_gpu() ? along.x * leap + along.z * 16 + along.y : along.z * leap + along.y * 16 + along.x;
-    prefix(x, y) = undef<uint32_t>();
-    prefix(start - leap, y) = u32(0);
-    prefix(at, y) = prefix(at - leap, y) + sum_of(4, [&](int k) { return fours(at - (4 * k + 4) * channels, y); });
-    const Expr total = i32(prefix(x + width * channels, y) - prefix(x, y));
-    const Expr is_small = Internal::simplify(width * height <= largest_small_area);
-    blurred(x, y) = exact_mean(context, total, width * height, is_small);
-
-    const TailStrategy guard = TailStrategy::GuardWithIf;
-    if (context.on_gpu()) {
-        prefix.compute_root().update(0).gpu_blocks(y).gpu_threads(start);
-        prefix.update(1)
-            .allow_race_conditions()
-            .split(y, y, line, 4, guard)
-            .gpu_threads(along.y, along.z, line)
-            .gpu_blocks(y)
-            .never_partition_all();
-        return tile_for_gpu(context, blurred).built;
-    }
-
-    const int lanes = context.lanes(Int(32));
-    blurred.split(y, group, y, group_rows, guard).vectorize(x, 2 * lanes, guard).never_partition(y, group);
-    // A row of sums is larger than the nearest cache, so it goes through in runs.
-    const RVar run("run");
-    constexpr int run_leaps = 24, longest_leap = 64;
-    prefix.compute_at(blurred, y).update(0).unscheduled();
-    prefix.update(1)
-        .allow_race_conditions()
-        .split(along.z, run, along.z, run_leaps)
-        .vectorize(along.x)
-        .never_partition(run);
-    for (Func stage : {staged, fours}) {
-        stage.compute_at(prefix, run)
-            .store_in(MemoryType::Stack)
-            .bound_storage(x, (run_leaps + 2) * longest_leap)
-            .vectorize(x, lanes, TailStrategy::RoundUp);
-    }
-    if (!Internal::is_const(is_small)) {
-        for (const int usual : {1, 3}) {
-            blurred.specialize(channels == usual && is_small);
-        }
-        blurred.specialize(is_small);
-    }
-    return {blurred, group, group_rows, group_rows, true};
+Definition define(const Site& site, const Box& step) {
+    return site.is_gpu() ? box_on_gpu(site, step) : box_on_cpu(site, step);
 }
 
-/// Sums along one axis, from sums of 8 and of 64 samples. Nothing is subtracted, so a NaN stays in its window and a
-/// huge sample leaves no rounding error behind.
-Built window_sums(const Context& context) {
-    const Var &x = context.x, &y = context.y;
-    const Source source = context.arguments.image(0, context.input);
-    const Expr width = context.arguments.integer("kernel_width");
-    const Expr height = context.arguments.integer("kernel_height");
-    const Expr count = max(width, height);
-    const Expr step_x = select(width > 1, source.channels, 0), step_y = select(width > 1, 0, 1);
-    const auto along = [&](const Func& samples, const Expr& k) { return samples(x + k * step_x, y + k * step_y); };
+Definition define(const Site& site, const SmallBox& /*step*/) {
+    const Var &x = site.x, &y = site.y;
+    const Source& source = site.source();
+    const int side = site.step.operands.front().x.size;
+    const Type lane = site.is_gpu() ? UInt(32) : UInt(16);
+    const Func staged = staged_as(site, source, site.is_gpu() ? lane : UInt(8));
+    const Func columns = named(site, "columns", sum_of(side, [&](int k) { return cast(lane, staged(x, y + k)); }));
+    const Expr total = sum_of(side, [&](int k) { return columns(x + k * source.channels, y); }) + side * side / 2;
+    const int block = 2 * site.lanes(UInt(16));
+    return {named(site, "blurred", u8_sat(i16(total / (side * side)))),
+            {.block_samples = block, .block_rows = 2, .tile_samples = usual_tile_samples(source, UInt(16))},
+            [=](const Loops& loops) {
+                loops.stage(staged, source);
+                if (!loops.is_gpu()) {
+                    std::ignore = loops.first_pass(columns, source, block / 2);
+                }
+            }};
+}
 
-    Func staged("staged"), eights("eights"), sixty_fours("sixty_fours"), sums("sums"), summed("summed");
-    staged(x, y) = extend(context, source)(x, y);
-    eights(x, y) = sum_of(8, [&](int k) { return along(staged, k); });
-    sixty_fours(x, y) = sum_of(8, [&](int k) { return along(eights, 8 * k); });
-    const RDom large(0, count / 64, "large"), middle(0, count % 64 / 8, "middle"), small(0, count % 8, "small");
-    sums(x, y) = cast(context.input, 0);
-    // The bound keeps the size of `sixty_fours` positive where none is needed.
-    sums(x, y) += along(sixty_fours, max(64 * large, 0));
-    sums(x, y) += along(eights, count / 64 * 64 + 8 * middle);
-    sums(x, y) += along(staged, count / 8 * 8 + small);
-    summed(x, y) = sums(x, y) * context.arguments.scalar("scale", context.input);
-
-    if (context.on_gpu()) {
-        launch_over(context, staged.compute_root(), y);
-        launch_over(context, eights.compute_root(), y);
-        launch_over(context, sixty_fours.compute_root(), y);
-        return schedule_pointwise(context, summed);
-    }
-    const int lanes = context.lanes(context.input);
-    const Tiled tiled = tile_for_cpu(
-        context, summed, {4 * lanes, 1, select(width > 1, 16384, 128), select(width > 1, 1, max(256, 4 * height))});
-    for (const Func& level : {staged, eights, sixty_fours}) {
-        stage_in_tile(context, level, tiled, {});
-    }
-    keep_in_registers(context, sums, tiled);
-    return tiled.built;
+Definition define(const Site& site, const WindowSums& step) {
+    const Source& source = site.source();
+    const Expr count = step.is_vertical ? source.window_height : source.window_width;
+    const Func staged = staged_as(site, source, site.type());
+    const RadixSums made = radix_sums(site, staged, count, step.is_vertical ? 0 : source.channels, step.is_vertical ? 1 : 0, 2);
+    const int block = 4 * site.lanes(site.type());
+    return {named(site, "summed", ieee::multiply(site, made.sums(site.x, site.y), site.number(step.scale, site.type()))),
+            {.block_samples = block,
+             .tile_samples = step.is_vertical ? Expr(2 * least_call_samples) : usual_tile_samples(source, site.type()),
+             .strip_rows = step.is_vertical ? max(64, 4 * count) : Expr()},
+            [=](const Loops& loops) {
+                loops.stage(staged, source);
+                for (Func level : made.levels) {
+                    if (loops.is_gpu()) {
+                        loops.share(level, {}, {});
+                    } else {
+                        level.compute_at(step.is_vertical ? loops.tile : loops.strip).vectorize(loops.x, block, loops.tail);
+                    }
+                }
+                loops.keep_in_registers(made.sums, false);
+            }};
 }
 
 }  // namespace halation::generators

@@ -1,140 +1,131 @@
-// Convolution with every weight of the kernel.
+// Convolution with every weight of the kernel. A block of sums stays in registers while the taps go by, and the rows of
+// the block share the samples that they load.
+//
+// Bytes use the narrowest lanes that the planner has shown to be enough. A GPU multiplies floats faster than integers,
+// and gets the same results from them, since every sum is a whole number below 2^24.
 #include "algorithms/algorithms.h"
-#include "arithmetic.h"
-#include "border.h"
-#include "schedule.h"
-#include "staging.h"
+#include "lowering.h"
 #include "weighted_sum.h"
 
 namespace halation::generators {
 namespace {
 
-Weights dense_weights(const Context& context) {
-    return {"weights", context.arguments.integer("kernel_width"), context.arguments.integer("kernel_height")};
+using Arithmetic = DenseFixed::Arithmetic;
+
+constexpr int fraction_bits = SeparableFixed::fraction_bits;
+
+Taps taps_on(const Func& staged, const Source& source, const Numbers& weights) {
+    return {weights, source.window_width, source.window_height, staged, source.channels};
 }
 
-/// Stages the input as `staged_type`, adds the products to `start`, and lets `result` make the output sample.
-Built convolve_directly(const Context& context, Type staged_type, const Expr& start, bool fits_local_memory,
-                        const std::function<Expr(Expr)>& result, decltype(&weighted_sum) add_up = weighted_sum) {
-    const Var &x = context.x, &y = context.y;
-    const Source source = context.arguments.image(0, context.input);
-    const Weights weights = dense_weights(context);
+/// `vectors` by `rows` of sums on a processor with 16 registers, and twice as wide with 32.
+Definition in_blocks(const Site& site, const Func& staged, const Func& sums, const Expr& result, int vectors, int rows) {
+    return {named(site, "convolved", result),
+            {.block_samples = site.lanes(sums.type()) * vectors * (site.has_32_registers() ? 2 : 1), .block_rows = rows},
+            [staged, sums, source = site.source()](const Loops& loops) {
+                loops.stage(staged, source);
+                loops.keep_in_registers(sums);
+            }};
+}
 
-    const Type sum_type = start.type();
-    const Margin margin{(weights.width - 1) * source.channels, weights.height - 1};
-    const bool is_in_tiles = fits_local_memory || !context.on_gpu();
+/// What follows the sum is one multiplication, which every backend rounds alike. The planner has tried it at each of
+/// the 255 steps.
+Expr scaled_to_byte(const Site& site, const DenseFixed& step, const Expr& sum) {
+    return truncated_to_byte(site, strict_float(f32(sum) * site.number(step.scale, Float(32))));
+}
 
-    Func staged("staged"), convolved("convolved");
-    if (is_in_tiles) {
-        staged = staged_input(context, source, margin, [&](const Expr& sample) { return cast(staged_type, sample); });
+/// Samples in 8.6 fixed point times weights in 0.15, each product rounded as pmulhrsw does it.
+Definition with_rounded_products(const Site& site, const DenseFixed& step) {
+    const Var &x = site.x, &y = site.y;
+    const Source& source = site.source();
+    const Func staged = staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
+    const Lookup weight = site.table(step.weights, site.is_gpu() ? Float(32) : Int(16));
+    // Between 2^23 and 2^24 a float is whole, so a multiply-add rounds its product. The 2^-9 makes halves round up.
+    const float whole = 0x1.8p23F;
+    Func sums("sums");
+    sums(x, y) = site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), whole) : site.number(step.offset, Int(16));
+    in_runs(source.window_width, source.window_height, [&](const Expr& column, const Expr& row) {
+        const Expr sample = staged(x + column * source.channels, y + row);
+        const Expr factor = weight(row * source.window_width + column);
+        sums(x, y) = site.is_gpu() ? ieee::multiply_add(sample, factor * 0x1p-9F + 0x1p-18F, sums(x, y))
+                                   : sums(x, y) + i16(rounding_shift_right(widening_mul(i16(sample) << fraction_bits, factor), 15));
+    });
+    const Expr sum = site.is_gpu() ? reinterpret<int32_t>(sums(x, y)) - reinterpret<int32_t>(Expr(whole)) : sums(x, y);
+    Definition made = in_blocks(site, staged, sums, u8_sat(sum >> fraction_bits), 2, 4);
+    made.tiling.block_samples = 2 * site.lanes(Int(16));
+    return made;
+}
+
+Definition in_16_bits(const Site& site, const DenseFixed& step) {
+    const Func staged = staged_as(site, site.source(), UInt(8));
+    const Func sums = weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Int(16)));
+    Expr result = sums(site.x, site.y);
+    if (step.arithmetic == Arithmetic::divided16) {
+        const Expr high = u16(widening_mul(u16(max(result, 0)), site.number(step.multiplier, UInt(16))) >> 16);
+        result = i16(high >> site.number(step.shift, UInt(16)));
+    }
+    Definition made = in_blocks(site, staged, sums, u8_sat(result), 2, 4);
+    made.tiling.block_samples = 2 * site.lanes(Int(16));
+    return made;
+}
+
+/// Each sample is staged with the one below it as a pair of i16, so that one multiply-add (pmaddwd) takes two taps.
+Definition in_pairs(const Site& site, const DenseFixed& step) {
+    const Var &x = site.x, &y = site.y;
+    const Source& source = site.source();
+    const Expr width = source.window_width, height = source.window_height;
+    const Lookup weight = site.table(step.weights, Int(16));
+
+    // A kernel of odd height ends with its last two rows, and a weight of 0 for the first of them.
+    const Expr below = min(height - 1, 1), pairs_down = Internal::simplify((height + 1) / 2);
+    const auto first_of = [&](const Expr& pair) { return clamp(2 * pair, 0, max(height - 2, 0)); };
+    Func pairs("pairs"), pair_weights("pair_weights"), sums("sums");
+    pairs(x, y) = u32(source.samples(x, y)) | u32(source.samples(x, y + below)) << 16;
+    const auto weight_in = [&](const Expr& row) { return u32(u16(weight(row * width + x))); };
+    pair_weights(x, y) = select(2 * y + 1 < height, weight_in(first_of(y)), 0) | weight_in(min(2 * y + 1, height - 1)) << 16;
+    sums(x, y) = site.number(step.offset, Int(32));
+    const auto add = [&](const Expr& column, const Expr& pair, const Expr& row) {
+        sums(x, y) += dot_of_pairs(pairs(x + column * source.channels, y + row), pair_weights(column, pair));
+    };
+    if (is_small_constant(height)) {
+        const RDom tap(0, pairs_down, 0, width, "tap");
+        add(tap.y, tap.x, first_of(tap.x));
     } else {
-        staged(x, y) = cast(staged_type, extend(context, source)(x, y));
+        const Expr runs = height / 4;
+        const RDom tap(0, 2, 0, width, 0, runs, "tap"), rest(0, 1, 0, width, 2 * runs, pairs_down - 2 * runs, "rest");
+        add(tap.y, 2 * tap.z + tap.x, unsafe_promise_clamped(4 * tap.z + 2 * tap.x, 0, max(height - 2, 0)));
+        add(rest.y, rest.z + rest.x, first_of(rest.z));
     }
-    const Func sums = add_up(context, "sums", staged, source.channels, weights, sum_type, start);
-    convolved(x, y) = result(sums(output_site(context, sums)));
 
-    const int lanes = context.lanes(sum_type);
-    const int block_samples = lanes * (context.has_32_registers() ? 4 : 2);
-    const Tiled tiled = context.on_gpu()
-                            ? tile_for_gpu(context, convolved)
-                            : tile_for_cpu(context, convolved, cpu_tile_for(block_samples, 4, staged_type, margin));
-    if (is_in_tiles) {
-        stage_in_tile(context, staged, tiled, margin);
-    } else {
-        launch_over(context, staged.compute_root(), y);
-    }
-    keep_in_registers(context, sums, tiled);
-    return tiled.built;
-}
-
-Built convolve_reals(const Context& context, bool fits_local_memory) {
-    const Type type = context.input.bits() == 64 ? context.input : Float(32);
-    const Expr bias = context.arguments.scalar("bias", type);
-    return convolve_directly(context, type, cast(type, 0), fits_local_memory,
-                             [&](const Expr& sum) { return round_to(context.output, sum + bias); });
-}
-
-/// The sum, with its offset, is whole and below 2^24, so floats hold it exactly. What follows is one multiplication,
-/// which every backend rounds alike; the planner has tried it at each of the 255 steps.
-Expr scale_to_byte(const Context& context, const Expr& sum) {
-    return to_byte(context, strict_float(f32(sum) * context.arguments.real("scale")));
-}
-
-/// Two input rows are interleaved as 16-bit pairs, so that one multiply-add (pmaddwd) takes two taps. The two output
-/// rows of a pair read the same pairs, with the kernel's rows shifted by one.
-Built convolve_row_pairs(const Context& context) {
-    const Var &x = context.x, &y = context.y;
-    const Var half("half"), phase("phase"), i("i"), j("j");
-    const Source source = context.arguments.image(0, context.input);
-    const Weights weights = dense_weights(context);
-    const Lookup weight = context.arguments.table(weights.table, Int(16));
-    const Func extended = extend(context, source);
-
-    Func pairs("pairs"), pair_weights("pair_weights"), sums("sums"), convolved("convolved");
-    pairs(half, x, y) = extract_bits<int16_t>(u32(extended(x, 2 * y)) | u32(extended(x, 2 * y + 1)) << 16, 16 * half);
-    const Expr row = 2 * j + half - phase;
-    pair_weights(half, phase, i, j) =
-        select(row >= 0 && row < weights.height, weight(clamp(row, 0, weights.height - 1) * weights.width + i), i16(0));
-    const RDom tap(0, 2, 0, weights.width, 0, Internal::simplify(weights.height / 2 + 1), "tap");
-    sums(x, phase, y) = context.arguments.integer("offset");
-    sums(x, phase, y) +=
-        i32(pairs(tap.x, x + tap.y * source.channels, y + tap.z)) * pair_weights(tap.x, phase, tap.y, tap.z);
-    convolved(x, y) = scale_to_byte(context, sums(x, y % 2, y / 2));
-
-    const int block_samples = context.lanes(Int(32)) * (context.has_32_registers() ? 4 : 2);
-    const Margin margin{(weights.width - 1) * source.channels, weights.height - 1};
-    const Tiled tiled = tile_for_cpu(context, convolved, cpu_tile_for(block_samples, 4, Int(16), margin));
-    pair_weights.compute_root().bound(half, 0, 2).bound(phase, 0, 2).unroll(half).unroll(phase).never_partition_all();
-    stage_in_tile(context, pairs, tiled, margin);
-    pairs.bound(half, 0, 2).unroll(half);
-    sums.compute_at(tiled.block)
-        .bound_extent(x, block_samples)
-        .bound_extent(y, 2)
-        .unroll(y)
-        .bound(phase, 0, 2)
-        .vectorize(x)
-        .unroll(phase);
-    sums.update().reorder(tap.x, x, phase, y, tap.y, tap.z).atomic().vectorize(tap.x).vectorize(x).unroll(phase);
-    sums.update().unroll(y);
-    if (is_small_constant(weights.height)) {
-        // The block's two pairs of rows then share their loads.
-        sums.update().reorder(tap.z, tap.y).unroll(tap.z);
-    }
-    Built built = tiled.built;
-    built.row_alignment = 2;
-    return built;
+    Definition made = in_blocks(site, pairs, sums, scaled_to_byte(site, step, sums(x, y)), 2, 4);
+    made.tiling.tile_samples = usual_tile_samples(source, UInt(32));
+    made.schedule = [=](const Loops& loops) mutable {
+        pair_weights.compute_root().bound(loops.x, 0, width).bound(loops.y, 0, pairs_down).never_partition_all();
+        loops.stage_always(pairs, source);
+        loops.keep_in_registers(sums);
+    };
+    return made;
 }
 
 }  // namespace
 
-Built dense(const Context& context) {
-    return convolve_reals(context, true);
+Definition define(const Site& site, const Dense& step) {
+    const Func staged = staged_as(site, site.source(), site.type());
+    const Func sums = (step.is_repeatable ? repeatable_sum : weighted_sum)(
+        site, "sums", taps_on(staged, site.source(), step.weights), cast(site.type(), 0));
+    return in_blocks(site, staged, sums, ieee::add(sums(site.x, site.y), site.number(step.bias, site.type())), 2, 4);
 }
 
-Built dense_large(const Context& context) {
-    return convolve_reals(context, false);
-}
-
-Built dense_repeatable(const Context& context) {
-    return convolve_directly(context, Float(32), 0.0F, true, std::identity{}, repeatable_sum);
-}
-
-Built dense_fixed(const Context& context) {
-    const auto result = [&](const Expr& sum) { return scale_to_byte(context, sum); };
-    if (context.on_gpu()) {
-        // A GPU multiplies floats twice as fast as integers.
-        Context tiling = context;
-        // A taller tile halves what each work-item spends before its first product.
-        const Weights weights = dense_weights(context);
-        if (is_small_constant(weights.width) && is_small_constant(weights.height)) {
-            tiling.gpu_rows = 2 * gpu_tile_rows;
-        }
-        return convolve_directly(tiling, Float(32), context.arguments.real("offset"), true, result);
+Definition define(const Site& site, const DenseFixed& step) {
+    if (step.arithmetic == Arithmetic::rounded16) {
+        return with_rounded_products(site, step);
     }
-    if (is_worth_writing_out(context, dense_weights(context), 4)) {
-        return convolve_directly(context, Int(16), context.arguments.integer("offset"), true, result);
+    if (!site.is_gpu()) {
+        return step.arithmetic == Arithmetic::scaled32 ? in_pairs(site, step) : in_16_bits(site, step);
     }
-    return convolve_row_pairs(context);
+    const Func staged = staged_as(site, site.source(), Float(32));
+    const Func sums = weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Float(32)));
+    return in_blocks(site, staged, sums, scaled_to_byte(site, step, sums(site.x, site.y)), 1, 1);
 }
 
 }  // namespace halation::generators

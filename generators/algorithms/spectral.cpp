@@ -1,9 +1,7 @@
 // Large dense kernels. Columns go to the frequency domain, where the kernel is one row tall, and rows are convolved
 // directly there. Every stage is a run of multiply-adds across x, so nothing is transposed and channels need no care.
 #include "algorithms/algorithms.h"
-#include "arithmetic.h"
-#include "border.h"
-#include "schedule.h"
+#include "lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -25,32 +23,76 @@ struct ComplexStage {
     Func values, sums;
 };
 
+struct Transform {
+    Func staged;
+    ComplexStage half_forward, forward, product, half_back, back;
+
+    [[nodiscard]] std::vector<ComplexStage> stages() const { return {half_forward, forward, product, half_back, back}; }
+};
+
+void schedule_on_gpu(const Loops& loops, Transform transform) {
+    const Var a("a"), b("b"), group("group"), half("half"), unrolled("unrolled");
+    for (ComplexStage each : transform.stages()) {
+        each.values.compute_root().split(a, a, unrolled, 4, TailStrategy::RoundUp).unroll(unrolled);
+        each.values.fuse(b, group, b).reorder(unrolled, loops.x);
+        const Var item = loops.launch_over(each.values, a);
+        each.values.gpu_blocks(b);
+        each.sums.compute_at(each.values, item).unroll(a).update().reorder(a, each.sums.rvars()[0]).unroll(a);
+    }
+    transform.staged.compute_root().bound(half, 0, 2).fuse(b, group, b).reorder(half, loops.x).unroll(half);
+    loops.launch_over(transform.staged, a);
+    transform.staged.gpu_blocks(b);
+}
+
+void schedule_on_cpu(const Loops& loops, Transform transform) {
+    const Var &x = loops.x;
+    const Var a("a"), b("b"), half("half"), item("item"), unrolled("unrolled");
+    const int lanes = loops.lanes(transform.staged.type());
+    const int block = loops.has_32_registers() ? 2 * lanes : lanes;
+    for (ComplexStage each : transform.stages()) {
+        // Outputs of `product` share no samples, so its block is wide and not tall.
+        const bool wide = each.values.function().same_as(transform.product.values.function());
+        each.values.compute_at(loops.tile)
+            .align_storage(x, lanes)
+            .split(a, a, unrolled, wide ? 1 : 4, TailStrategy::RoundUp)
+            .split(x, x, item, wide ? 4 * block : block, loops.tail)
+            .vectorize(item)
+            .unroll(unrolled);
+        wide ? each.values.reorder(item, unrolled, x, a) : each.values.reorder(item, unrolled, a, x);
+        each.sums.compute_at(each.values, wide ? x : a).vectorize(x).unroll(a);
+        each.sums.update().reorder(x, a, each.sums.rvars()[0]).vectorize(x).unroll(a);
+    }
+    transform.forward.values.compute_at(transform.half_back.values, b);
+    transform.product.values.compute_at(transform.half_back.values, b);
+    transform.staged.compute_at(transform.half_forward.values, b).vectorize(x, lanes, loops.tail).never_partition(half, a, b);
+}
+
 }  // namespace
 
 /// A transform of `outer * inner` rows runs as two small ones, of `outer` and of `inner` points. Two runs of
 /// `useful_rows` output rows share it, as its real and imaginary parts. Groups count from the top of the image, so
 /// that the result does not depend on the band.
-Built spectral(const Context& context) {
-    const Var &x = context.x, &y = context.y;
-    const Var a("a"), b("b"), group("group"), item("item"), lane("lane"), unrolled("unrolled");
-    Arguments& arguments = context.arguments;
-    const Source source = arguments.image(0, context.input);
-    const Expr outer = 4 * arguments.integer("outer_fours"), inner = 4 * arguments.integer("inner_fours");
-    const Expr useful = arguments.integer("useful_rows"), width = arguments.integer("kernel_width");
-    const auto complex_table = [&](const std::string& name) {
-        return [table = arguments.table(name, Float(32))](const Expr& index) {
+Definition define(const Site& site, const Spectral& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var a("a"), b("b"), group("group"), half("half");
+    const Source& source = site.source();
+    const Expr outer = 4 * site.integer(step.outer_fours), inner = 4 * site.integer(step.inner_fours);
+    const Expr useful = site.integer(step.useful_rows), width = source.window_width;
+    const Expr zero = cast(site.type(), 0);
+    const auto complex_table = [&](const Numbers& numbers) {
+        return [table = site.table(numbers, site.type())](const Expr& index) {
             return Complex{table(2 * index), table(2 * index + 1)};
         };
     };
-    const auto outer_root = complex_table("outer_roots");
-    const auto inner_root = complex_table("inner_roots");
-    const auto spectrum = complex_table("spectrum");
+    const auto outer_root = complex_table(step.outer_roots);
+    const auto inner_root = complex_table(step.inner_roots);
+    const auto spectrum = complex_table(step.spectrum);
 
     const auto stage = [&](const std::string& name, const Expr& count, const auto& sample, const auto& weight) {
         ComplexStage made{Func(name), Func(name + "_sums")};
         const RDom k(0, count, "k");
         const Complex s = sample(k), w = weight(k), sum = [&] {
-            made.sums(x, a, b, group) = Tuple(0.0F, 0.0F);
+            made.sums(x, a, b, group) = Tuple(zero, zero);
             return complex_of(made.sums(x, a, b, group));
         }();
         made.sums(x, a, b, group) = Tuple(sum.re + s.re * w.re - s.im * w.im, sum.im + s.re * w.im + s.im * w.re);
@@ -58,15 +100,8 @@ Built spectral(const Context& context) {
         return made;
     };
 
-    // `restore_nan` puts back what is taken out here, which would otherwise spread over the whole group.
-    Source finite = source;
-    if (context.input.is_float()) {
-        const Expr sample = source.samples(x, y);
-        finite.samples = Func("finite");
-        finite.samples(x, y) = reinterpret<float>(select(has_finite_bits(sample), reinterpret<int32_t>(sample), 0));
-    }
     Func staged("staged");
-    staged(x, lane, a, b, group) = f32(extend(context, finite, 0)(x, (2 * group + lane) * useful + a * inner + b));
+    staged(x, half, a, b, group) = source.samples(x, (2 * group + half) * useful + unsafe_promise_clamped(a * inner + b, 0, outer * inner - 1));
 
     const auto outer_index = [&](const Expr& row, const Expr& frequency) {
         return (b * outer + row) * outer + frequency;
@@ -91,58 +126,32 @@ Built spectral(const Context& context) {
         "back", outer, [&](const Expr& k) { return complex_of(half_back.values(x, b, k, group)); },
         [&](const Expr& k) { return conjugate(outer_root(outer_index(a, k))); });
 
-    const Expr run = context.row() / useful, row = context.row() % useful;
+    const Expr run = y / useful, row = y % useful;
     const Complex both = complex_of(
         back.values(x, clamp(row / inner, 0, (useful - 1) / inner), clamp(row % inner, 0, inner - 1), run / 2));
-    Func convolved("convolved");
-    convolved(x, y) = round_to(context.output, select(run % 2 == 0, both.re, both.im) + arguments.real("bias"));
-
-    const std::vector<ComplexStage> stages = {half_forward, forward, product, half_back, back};
-    if (context.on_gpu()) {
-        for (ComplexStage each : stages) {
-            each.values.compute_root().split(a, a, unrolled, 4, TailStrategy::RoundUp).unroll(unrolled);
-            each.values.fuse(b, group, b).reorder(unrolled, x);
-            launch_over(context, each.values, a);
-            each.values.gpu_blocks(b);
-            each.sums.compute_at(each.values, item).unroll(a).update().reorder(a, each.sums.rvars()[0]).unroll(a);
-        }
-        staged.compute_root().bound(lane, 0, 2).fuse(b, group, b).reorder(lane, x).unroll(lane);
-        launch_over(context, staged, a);
-        staged.gpu_blocks(b);
-        return schedule_pointwise(context, convolved);
-    }
-
-    const int lanes = context.lanes(Float(32));
-    const int block = context.has_32_registers() ? 2 * lanes : lanes;
-    const Tiled tiled =
-        tile_for_cpu(context, convolved, {2 * lanes, 1, max(256, 3 * (width - 1) * source.channels), 2 * useful});
-    for (ComplexStage each : stages) {
-        // Outputs of `product` share no samples, so its block is wide and not tall.
-        const bool wide = each.values.name() == product.values.name();
-        each.values.compute_at(tiled.tile)
-            .align_storage(x, lanes)
-            .split(a, a, unrolled, wide ? 1 : 4, TailStrategy::RoundUp)
-            .split(x, x, item, wide ? 4 * block : block, TailStrategy::RoundUp)
-            .vectorize(item)
-            .unroll(unrolled);
-        wide ? each.values.reorder(item, unrolled, x, a) : each.values.reorder(item, unrolled, a, x);
-        each.sums.compute_at(each.values, wide ? x : a).vectorize(x).unroll(a);
-        each.sums.update().reorder(x, a, each.sums.rvars()[0]).vectorize(x).unroll(a);
-    }
-    Func(forward.values).compute_at(half_back.values, b);
-    Func(product.values).compute_at(half_back.values, b);
-    staged.compute_at(half_forward.values, b).vectorize(x, lanes, TailStrategy::RoundUp).never_partition(lane, a, b);
-    return tiled.built;
+    const Transform transform{staged, half_forward, forward, product, half_back, back};
+    return {named(site, "convolved", select(run % 2 == 0, both.re, both.im) + site.number(step.bias, site.type())),
+            {.block_samples = 2 * site.lanes(Float(32)),
+             .tile_samples = max(256, 3 * source.margin_samples()),
+             .strip_rows = 2 * useful,
+             .gpu_rows = 1},
+            [transform](const Loops& loops) { loops.is_gpu() ? schedule_on_gpu(loops, transform) : schedule_on_cpu(loops, transform); }};
 }
 
-/// NaN wherever the plain sum of the window, the second input, is not finite.
-Built restore_nan(const Context& context) {
-    const Source source = context.arguments.image(0, Float(32)), sums = context.arguments.image(1, Float(32));
-    const Expr bits = reinterpret<int32_t>(source.samples(context.x, context.row()));
-    Func restored("restored");
-    restored(context.x, context.y) =
-        reinterpret<float>(select(has_finite_bits(sums.samples(context.x, context.row())), bits, 0x7fc00000));
-    return schedule_pointwise(context, restored);
+Definition define(const Site& site, const Mend& step) {
+    const Var &x = site.x, &y = site.y;
+    const Source& source = site.source();
+    const Expr mark = site.sources[2].samples(x, y);
+    Func direct("direct");
+    RDom tap(0, source.window_width, 0, source.window_height, "tap");
+    tap.where(outside_loops(ieee::less(0.0F, mark)));
+    direct(x, y) = site.number(step.bias, site.type());
+    direct(x, y) += cast(site.type(), source.samples(x + tap.x * source.channels, y + tap.y)) *
+                    site.table(step.weights, site.type())(tap.y * source.window_width + tap.x);
+    const Expr marked = select(ieee::is_nan(mark), cast(site.type(), mark), direct(x, y));
+    return {named(site, "mended", select(ieee::equal(mark, 0.0F), site.sources[1].samples(x, y), marked)),
+            {.gpu_rows = 1},
+            [direct](const Loops& loops) mutable { direct.compute_at(loops.block).update().never_partition_all(); }};
 }
 
 }  // namespace halation::generators

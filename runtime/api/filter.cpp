@@ -1,34 +1,19 @@
 #include "halation/filter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <array>
 #include <cstdint>
-#include <limits>
 
 #include "core/stopwatch.h"
 #include "core/views.h"
-#include "dispatch/pipelines.h"
-#include "dispatch/runner.h"
+#include "cpu/cpu_runner.h"
 #include "halation/error.h"
+#include "opencl/opencl_runner.h"
+#include "stages/recipe.h"
 
 namespace halation {
 namespace {
-
-/// The compiler's checks cover the operating system's support for the registers too.
-bool processor_runs(Backend backend) {
-#if defined(__x86_64__)
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    if (backend == Backend::avx2) {
-        return avx2;
-    }
-    if (backend == Backend::avx512) {
-        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
-               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-               __builtin_cpu_supports("avx512vl");
-    }
-#endif
-    return backend == Backend::cpu || backend == Backend::automatic;
-}
 
 Backend resolve(Backend backend) {
     if (backend == Backend::automatic) {
@@ -75,24 +60,45 @@ bool is_available(Backend backend) {
 struct Filter::State {
     Shape input;
     Backend backend;
-    std::shared_ptr<const Plan> plan;
+    Plan plan;
+    OutputMeaning meaning;
     std::unique_ptr<Runner> runner;
 };
 
-Filter::Filter(const Chain& chain, const Shape& input, const Options& options) {
-    if (options.threads < 0) {
-        throw Error(Error::Kind::usage, fmt::format("--threads must be 0 or more, not {}", options.threads));
-    }
-    const auto plan = std::make_shared<const Plan>(make_plan(chain, input, options.type, options.view));
-    const Backend backend = resolve(options.backend);
-    state_ = std::make_shared<const State>(
-        State{input, backend, plan,
-              backend == Backend::opencl ? make_opencl_runner(plan, options.device ? *options.device : Device::open())
-                                         : make_cpu_runner(plan, backend, options.threads)});
+Pipeline::Pipeline(std::string_view text, const KernelLoader& load_kernel)
+    : Pipeline(Recipe::of(split_chain(text), load_kernel).pipeline()) {}
+
+Pipeline::Pipeline(const Chain& chain) : Pipeline(Recipe::of(chain).pipeline()) {}
+
+bool Pipeline::reads_input() const {
+    return recipe_->reads_input();
 }
 
+SampleType Pipeline::default_type(SampleType input) const {
+    return recipe_->default_type(input);
+}
+
+Filter Pipeline::plan(const Shape& input, const Options& options, const InputMeaning& meaning) const {
+    require(options.threads >= 0, fmt::format("--threads must be 0 or more, not {}", options.threads));
+    check_named("the backend", options.backend);
+    Planned planned = recipe_->plan({input, options.type, options.view, meaning});
+    const Backend backend = resolve(options.backend);
+    std::unique_ptr<Runner> runner = backend == Backend::opencl
+                                         ? make_opencl_runner(planned.plan, options.device ? *options.device : Device::open())
+                                         : make_cpu_runner(planned.plan, backend, options.threads);
+    return Filter(std::make_shared<const Filter::State>(
+        Filter::State{input, backend, std::move(planned.plan), planned.meaning, std::move(runner)}));
+}
+
+Filter::Filter(const Chain& chain, const Shape& input, const Options& options)
+    : Filter(Pipeline(chain).plan(input, options)) {}
+
 Shape Filter::output_shape() const {
-    return state_->plan->output_shape();
+    return state_->plan.output_shape();
+}
+
+OutputMeaning Filter::output_meaning() const {
+    return state_->meaning;
 }
 
 Backend Filter::backend() const {
@@ -100,27 +106,22 @@ Backend Filter::backend() const {
 }
 
 std::string Filter::describe() const {
-    const Plan& plan = *state_->plan;
-    std::string text;
-    for (std::size_t step = 0; step < plan.steps.size(); ++step) {
-        text += fmt::format("{} [{}]\n", plan.steps[step].description, pipeline_for(plan, step));
-    }
-    return text;
+    return state_->runner->describe();
 }
 
 Rows Filter::input_rows(Rows output_rows) const {
-    const Plan& plan = *state_->plan;
+    const Plan& plan = state_->plan;
     check_rows(output_rows, output_shape().height, "output");
     return plan.reads_input() && plan.needs_whole_image() ? Rows{0, state_->input.height}
-                                                          : plan.rows_needed(output_rows).front();
+                                                          : plan.rows_needed(output_rows).front().y;
 }
 
 int Filter::band_rows() const {
-    return state_->plan->needs_whole_image() ? output_shape().height : state_->plan->band_rows();
+    return state_->plan.needs_whole_image() ? output_shape().height : state_->plan.band_rows();
 }
 
 Report Filter::run(ConstImageView input, ImageView output) const {
-    if (state_->plan->reads_input()) {
+    if (state_->plan.reads_input()) {
         check_view(input, state_->input, "input");
     }
     check_view(output, output_shape(), "output");
@@ -129,7 +130,7 @@ Report Filter::run(ConstImageView input, ImageView output) const {
 
 Report Filter::run_band(ConstImageView input, int input_top, ImageView output, int output_top) const {
     const Stopwatch stopwatch;
-    const Plan& plan = *state_->plan;
+    const Plan& plan = state_->plan;
     const Rows band{output_top, output.shape.height};
     const Rows needed = input_rows(band);
     check_view(output, with_height(output_shape(), band.count), "output");
@@ -148,27 +149,26 @@ Report Filter::run_band(ConstImageView input, int input_top, ImageView output, i
         }
     }
 
+    const std::array inputs = {Band{input, needed.first}};
     Report report;
     if (plan.needs_whole_image() && band.count < output_shape().height) {
         Image whole(output_shape());
-        report = state_->runner->run(input, needed.first, whole.view(), 0);
+        report = state_->runner->run(inputs, whole.view(), 0);
         copy_rows(rows_of(whole.view(), band), output);
     } else {
-        report = state_->runner->run(input, needed.first, output, output_top);
+        report = state_->runner->run(inputs, output, output_top);
     }
-    report.backend = backend();
     report.total_ms = stopwatch.milliseconds();
     return report;
 }
 
 Report Filter::run(const DeviceImage& input, DeviceImage& output) const {
     const Stopwatch stopwatch;
-    if (state_->plan->reads_input()) {
+    if (state_->plan.reads_input()) {
         check_same_shape(input.shape(), state_->input, "input");
     }
     check_same_shape(output.shape(), output_shape(), "output");
     Report report = state_->runner->run(input, output);
-    report.backend = backend();
     report.total_ms = stopwatch.milliseconds();
     return report;
 }

@@ -1,18 +1,18 @@
-#include "dispatch/bound_step.h"
+#include "dispatch/bound_call.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstring>
 #include <stdexcept>
 
-#include "core/scratch.h"
 #include "halation/error.h"
 
 namespace halation {
 namespace {
 
-constexpr std::size_t most_arguments = 24;
+constexpr std::size_t most_arguments = 64;
+constexpr std::size_t most_buffers = 16;
 
 template <typename Number>
 void store_as(double value, void* to) {
@@ -32,87 +32,111 @@ void store(halide_type_t type, double value, void* to) {
 
 }  // namespace
 
-BoundStep::BoundStep(const Plan& plan, std::size_t index, Backend backend)
-    : pipeline_(&find_pipeline(pipeline_for(plan, index), backend)), output_(index + 1) {
-    const Step& step = plan.steps[index];
-    const Layout& first = plan.values[step.inputs.empty() ? output_ : step.inputs.front().value];
-    const auto scalar = [&](const std::string& name) -> double {
-        return name == "width"      ? first.width
-               : name == "height"   ? first.height
-               : name == "channels" ? first.channels
-                                    : step.scalars.at(name);
-    };
-
-    const halide_filter_metadata_t& signature = *pipeline_->metadata();
+BoundCall::BoundCall(const Plan& plan, const Call& call) : prebuilt_(call.prebuilt) {
+    const Segment segment(plan, call.first, call.last);
+    operands_ = segment.operands();
+    const Fields fields = segment.arguments();
+    const halide_filter_metadata_t& signature = *prebuilt_->metadata();
     for (const halide_filter_argument_t& wanted : std::span(signature.arguments, signature.num_arguments)) {
-        const std::string name = wanted.name;
-        Argument& argument = arguments_.emplace_back(Argument{Argument::Kind::scalar, wanted.type});
-        if (wanted.type.code == halide_type_handle) {
-            argument.kind = Argument::Kind::context;
-        } else if (name == "first_row") {
-            argument.kind = Argument::Kind::first_row;
-        } else if (wanted.kind == halide_argument_kind_input_scalar) {
-            store(wanted.type, scalar(name), &argument.value);
-        } else if (wanted.dimensions == 2) {
-            argument.kind = Argument::Kind::image;
-            argument.index = wanted.kind == halide_argument_kind_output_buffer
-                                 ? output_
-                                 : step.inputs.at(name == "input" ? 0 : 1).value;
-            argument.samples = plan.values[argument.index].row_samples();
-        } else {
-            const std::vector<double>& numbers = step.tables.at(name);
-            argument.kind = Argument::Kind::table;
-            argument.index = tables_.size();
-            argument.samples = static_cast<int>(numbers.size());
-            std::vector<std::byte>& bytes = tables_.emplace_back(numbers.size() * wanted.type.bytes());
-            for (std::size_t entry = 0; entry < numbers.size(); ++entry) {
-                store(wanted.type, numbers[entry], &bytes[entry * wanted.type.bytes()]);
-            }
-        }
+        arguments_.push_back(bind(wanted, segment, fields));
+    }
+    if (const auto* interpreted = std::get_if<Interpreted>(&plan[call.last].kind)) {
+        results_ = static_cast<int>(interpreted->results.size());
     }
 }
 
-void BoundStep::run(CallContext& context, std::span<const Storage> values,
-                    std::span<const std::uint64_t> device_tables) const {
-    std::array<void*, most_arguments> pointers{};
-    std::array<halide_buffer_t, most_arguments> buffers;
-    std::array<std::array<halide_dimension_t, 2>, most_arguments> dimensions;
-    void* user_context = &context;
-    int first_row = values[output_].rows.first;
-
-    for (std::size_t index = 0; index < arguments_.size(); ++index) {
-        const Argument& argument = arguments_[index];
-        halide_buffer_t& buffer = buffers.at(index) = {};
-        buffer.type = argument.type;
-        buffer.dim = dimensions[index].data();
-        buffer.dim[0] = {0, argument.samples, 1};
-        pointers[index] = &buffer;
-        switch (argument.kind) {
-            case Argument::Kind::context:
-                pointers[index] = &user_context;
-                break;
-            case Argument::Kind::first_row:
-                pointers[index] = &first_row;
-                break;
-            case Argument::Kind::scalar:
-                pointers[index] = const_cast<halide_scalar_value_t*>(&argument.value);
-                break;
-            case Argument::Kind::table:
-                buffer.dimensions = 1;
-                buffer.host = reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(tables_[argument.index].data()));
-                buffer.device = device_tables.empty() ? 0 : device_tables[argument.index];
-                break;
-            case Argument::Kind::image: {
-                const Storage& image = values[argument.index];
-                buffer.dimensions = 2;
-                buffer.host = static_cast<std::uint8_t*>(image.host);
-                buffer.device = image.device;
-                buffer.dim[1] = {argument.index == output_ ? 0 : image.rows.first, image.rows.count,
-                                 static_cast<int>(image.row_stride / argument.type.bytes())};
-            }
+/// The generator took each argument's name from the same list, so each is found.
+BoundCall::Argument BoundCall::bind(const halide_filter_argument_t& wanted, const Segment& segment, const Fields& fields) {
+    using Role = Argument::Role;
+    const std::string_view name = wanted.name;
+    if (wanted.type.code == halide_type_handle) {
+        return {Role::context, wanted.type};
+    }
+    if (wanted.kind == halide_argument_kind_output_buffer) {
+        return {.role = Role::output, .type = wanted.type, .samples = segment.plan()[segment.last()].shape.channels};
+    }
+    if (name == first_column_name || name == first_row_name) {
+        return {name == first_row_name ? Role::first_row : Role::first_column, wanted.type};
+    }
+    for (std::size_t input = 0; input < operands_.size(); ++input) {
+        if (name == input_name(input)) {
+            return {Role::input, wanted.type, {}, input, segment.plan()[operands_[input].value].shape.channels};
         }
     }
-    if (const int status = pipeline_->call(pointers.data()); context.failure) {
+    if (const auto number = std::ranges::find(fields.numbers, name, &Fields::Number::name); number != fields.numbers.end()) {
+        Argument argument{Role::number, wanted.type};
+        store(wanted.type, number->value, &argument.value);
+        return argument;
+    }
+    const auto table = std::ranges::find(fields.tables, name, &Fields::Table::name);
+    if (table == fields.tables.end()) {
+        throw std::logic_error(fmt::format("{} was built for another segment: it takes {}", prebuilt_->name, name));
+    }
+    const Numbers& numbers = *table->member;
+    std::vector<std::byte>& bytes = tables_.emplace_back(numbers.size() * wanted.type.bytes());
+    for (std::size_t entry = 0; entry < numbers.size(); ++entry) {
+        store(wanted.type, numbers[entry], &bytes[entry * wanted.type.bytes()]);
+    }
+    return {Role::table, wanted.type, {}, tables_.size() - 1, static_cast<int>(numbers.size())};
+}
+
+void BoundCall::run(CallContext& context, std::span<const Storage> inputs, const Storage& output,
+                    std::span<const std::uint64_t> device_tables) const {
+    std::array<void*, most_arguments> pointers;
+    std::array<halide_buffer_t, most_buffers> buffers;
+    std::array<std::array<halide_dimension_t, 3>, most_buffers> dimensions;
+    std::size_t used = 0;
+    void* user_context = &context;
+    Region place = output.region;
+
+    const auto add_buffer = [&](const Argument& argument, const void* host, std::uint64_t device,
+                                std::initializer_list<halide_dimension_t> axes) {
+        std::ranges::copy(axes, dimensions.at(used).begin());
+        buffers[used] = {.device = device,
+                         .device_interface = nullptr,
+                         .host = static_cast<std::uint8_t*>(const_cast<void*>(host)),
+                         .flags = 0,
+                         .type = argument.type,
+                         .dimensions = static_cast<int>(axes.size()),
+                         .dim = dimensions[used].data(),
+                         .padding = nullptr};
+        return &buffers[used++];
+    };
+    const auto pointer_for = [&](const Argument& argument) -> void* {
+        const auto stride_of = [&](const Storage& image) { return static_cast<int>(image.row_stride / argument.type.bytes()); };
+        switch (argument.role) {
+            case Argument::Role::context:
+                return &user_context;
+            case Argument::Role::first_column:
+                return &place.x.first;
+            case Argument::Role::first_row:
+                return &place.y.first;
+            case Argument::Role::number:
+                return const_cast<halide_scalar_value_t*>(&argument.value);
+            case Argument::Role::table:
+                return add_buffer(argument, tables_[argument.index].data(),
+                                  device_tables.empty() ? 0 : device_tables[argument.index], {{0, argument.samples, 1}});
+            case Argument::Role::input: {
+                // Columns count from the output's first, and rows from the top of the image.
+                const Storage& image = inputs[argument.index];
+                const int left = image.region.x.first - (operands_[argument.index].x.is_whole ? 0 : place.x.first);
+                return add_buffer(argument, image.host, image.device,
+                                  {{left * argument.samples, image.region.x.count * argument.samples, 1},
+                                   {image.region.y.first, image.region.y.count, stride_of(image)}});
+            }
+            case Argument::Role::output:
+                break;
+        }
+        const int samples = place.x.count * argument.samples;
+        const halide_dimension_t rows{0, place.y.count, stride_of(output)};
+        return results_ == 0 ? add_buffer(argument, output.host, output.device, {{0, samples, 1}, rows})
+                             : add_buffer(argument, output.host, output.device,
+                                          {{0, samples / results_, results_}, {0, results_, 1}, rows});
+    };
+    for (std::size_t index = 0; index < arguments_.size(); ++index) {
+        pointers.at(index) = pointer_for(arguments_[index]);
+    }
+    if (const int status = prebuilt_->call(pointers.data()); context.failure) {
         std::rethrow_exception(context.failure);
     } else if (status != 0) {
         throw Error(Error::Kind::device, fmt::format("{} failed with Halide's error {}", name(), status));
@@ -120,26 +144,3 @@ void BoundStep::run(CallContext& context, std::span<const Storage> values,
 }
 
 }  // namespace halation
-
-// These replace weak functions of Halide's runtime, whose own handler aborts.
-extern "C" {
-
-void halide_error(void* user_context, const char* message) {
-    auto* context = static_cast<halation::CallContext*>(user_context);
-    if (context != nullptr && !context->failure) {
-        const std::string_view text = message;
-        const std::string line(text.starts_with("Out of memory") ? "out of memory" : text.substr(0, text.find('\n')));
-        context->failure = std::make_exception_ptr(halation::Error(halation::Error::Kind::data, line));
-    }
-}
-
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): Halide calls them x and ptr.
-void* halide_malloc(void* /*user_context*/, std::size_t bytes) {
-    return halation::take_scratch(bytes);
-}
-
-void halide_free(void* /*user_context*/, void* block) {
-    halation::return_scratch(block);
-}
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
-}

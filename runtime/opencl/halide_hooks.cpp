@@ -28,17 +28,16 @@ int guarded(void* user_context, const Work& work) noexcept {
 
 }  // namespace
 
-std::string_view embedded_source(std::string_view pipeline) {
-    const Pipeline& found = find_pipeline(pipeline, Backend::opencl);
+std::string_view embedded_source(const Prebuilt& pipeline) {
     // A pipeline hands over its source before it checks any argument, so zeroed ones will do.
     PipelineCall call;
     CallContext* user_context = &call;
-    std::array<halide_dimension_t, 2> dimensions = {};
+    std::array<halide_dimension_t, 3> dimensions = {};
     halide_buffer_t zeros = {};
     zeros.dim = dimensions.data();
-    std::vector<void*> arguments(found.metadata()->num_arguments, &zeros);
+    std::vector<void*> arguments(pipeline.metadata()->num_arguments, &zeros);
     arguments.front() = &user_context;
-    found.call(arguments.data());
+    pipeline.call(arguments.data());
     return call.source;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "dispatch/bound_step.h"
+#include "dispatch/bound_call.h"
 #include "opencl/lane.h"
 
 /// The prebuilt pipelines call these hooks in place of Halide's OpenCL runtime. That one has a single context for the
@@ -28,6 +28,6 @@ struct PipelineCall : CallContext {
 }
 
 /// Byte for byte what the driver gets. Needs no device.
-[[nodiscard]] std::string_view embedded_source(std::string_view pipeline);
+[[nodiscard]] std::string_view embedded_source(const Prebuilt& pipeline);
 
 }  // namespace halation::opencl

@@ -143,7 +143,7 @@ std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request
     // makes the estimate low by less than half of 1 / area.
     const Box box{.levels = levels,
                   .is_wide = window.width > 128,
-                  .is_large = window.cells() > 1700 || window.width > 128 || levels == 0,
+                  .is_large = window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
                   .reciprocal = (1 - 0x1p-20) / window.cells()};
     return Sums{plan.add(box, operands, SampleType::u8, "box " + window.size() + " by running sums")};
 }

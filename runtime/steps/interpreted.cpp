@@ -46,7 +46,8 @@ Step interpreted(const Plan& plan, int formula_step) {
     std::array<int, Interpreted::registers> busy_until{};
     busy_until.fill(-1);
 
-    Interpreted made{.instructions = static_cast<int>(formula.nodes.size()), .code = {}, .values = {}, .results = {}};
+    Interpreted made;
+    made.instructions = static_cast<int>(formula.nodes.size());
     for (int index = 0; index < made.instructions; ++index) {
         const Node& node = formula.nodes[index];
         auto* const free = std::ranges::find_if(busy_until, [&](int last) { return last <= index; });
@@ -77,8 +78,10 @@ Step interpreted(const Plan& plan, int formula_step) {
         made.results.push_back(register_of[result]);
     }
     step.kind = std::move(made);
-    // The pipeline always takes all its images. The first input stands in where the formula reads none.
-    step.operands.resize(Interpreted::most_operands, step.operands.empty() ? Operand{} : step.operands.front());
+    // One pipeline serves any number of images but none, so the first stands in for those that are missing.
+    if (!step.operands.empty()) {
+        step.operands.resize(Interpreted::most_operands, Operand(step.operands.front()));
+    }
     return step;
 }
 

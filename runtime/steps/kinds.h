@@ -93,7 +93,7 @@ struct Box {
     int levels = 0;
     /// The sum of a row of differences does not fit an i16.
     bool is_wide = false;
-    /// A float's estimate of the mean may be 1 too low.
+    /// A float's estimate of the mean may be 1 too low, and the sum of a column may not fit a u16.
     bool is_large = false;
     double reciprocal = 1;
 

@@ -128,12 +128,11 @@ Fields Segment::arguments() const {
         const Step& step = (*plan_)[value];
         take(step.fields());
         for (const Operand& operand : step.operands) {
-            // These are told apart by the operand, since two may read one value.
             const Shape& shape = (*plan_)[operand.value].shape;
-            take({.numbers = {{"width", &operand.x.group, static_cast<double>(shape.width)},
-                              {"height", &operand.y.group, static_cast<double>(shape.height)},
-                              {"channels", &operand.value, static_cast<double>(shape.channels)}}});
             take(Fields()
+                     .number("width", shape.width)
+                     .number("height", shape.height)
+                     .number("channels", shape.channels)
                      .number("kernel_width", operand.x.size)
                      .number("kernel_height", operand.y.size)
                      .number("left", operand.x.first)

@@ -1,0 +1,85 @@
+// Runs any formula without a pipeline of its own. Its instructions work on registers, each of which holds one value
+// for a run of lanes. On a CPU a run is some hundreds of lanes, so that choosing the operation costs little beside
+// doing it, and the registers stay in the nearest cache. On a GPU each work-item has one lane.
+#include "algorithms/algorithms.h"
+#include "lowering.h"
+
+namespace halation::generators {
+namespace {
+
+using Slot = Interpreted::Slot;
+
+/// What an instruction with this opcode writes.
+Expr result_of(const Site& site, int opcode, const Func& registers, const std::function<Expr(Slot)>& slot, const Expr& value) {
+    const Var &x = site.x, &y = site.y;
+    const auto argument = [&](Slot which) {
+        return registers(x, unsafe_promise_clamped(slot(which), 0, Interpreted::registers - 1), y);
+    };
+    const auto truth = [&](Slot which) { return !ieee::equal(argument(which), Internal::make_zero(site.type())); };
+    if (opcode >= op_count) {
+        const Source& source = site.sources.at((opcode - op_count) / 2);
+        const Expr column = ((opcode - op_count) % 2 == 0 ? x : x * slot(Slot::third)) + slot(Slot::first);
+        return source.within(column, y * slot(Slot::row_step) + slot(Slot::second));
+    }
+    const auto op = static_cast<Op>(opcode);
+    switch (op) {
+        case Op::literal:
+            return value;
+        case Op::x:
+            return cast(site.type(), x + site.first_column());
+        case Op::y:
+            return cast(site.type(), y);
+        case Op::both:
+        case Op::either:
+            return cast(site.type(), operation(site, op, truth(Slot::first), truth(Slot::second), {}));
+        case Op::select:
+            return select(truth(Slot::first), argument(Slot::second), argument(Slot::third));
+        default:
+            return cast(site.type(), operation(site, op, argument(Slot::first), argument(Slot::second), {}));
+    }
+}
+
+}  // namespace
+
+/// Its result is a Func of (lane, result, y), and is scheduled here.
+Definition define(const Site& site, const Interpreted& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var index("index"), lane("lane"), run("run");
+    const Lookup code = site.table(step.code, Int(32));
+    std::vector<int> opcodes;
+    for (int opcode = 0; opcode < op_count + 2 * std::ssize(site.sources); ++opcode) {
+        if (opcode != static_cast<int>(Op::parameter) && opcode != static_cast<int>(Op::read)) {
+            opcodes.push_back(opcode);
+        }
+    }
+
+    Func registers("registers"), results("results");
+    registers(x, index, y) = undef(site.type());
+    RDom next(0, static_cast<int>(opcodes.size()), 0, site.integer(step.instructions), "next");
+    const auto slot = [&](Slot which) { return code(next.y * static_cast<int>(Slot::slots) + static_cast<int>(which)); };
+    std::vector<Expr> written, numbers;
+    for (const int opcode : opcodes) {
+        written.push_back(result_of(site, opcode, registers, slot, site.table(step.values, site.type())(next.y)));
+        numbers.emplace_back(opcode);
+    }
+    next.where(outside_loops(slot(Slot::opcode) == mux(next.x, numbers)));
+    registers(x, unsafe_promise_clamped(slot(Slot::target), 0, Interpreted::registers - 1), y) = mux(next.x, written);
+    const Expr source = site.table(step.results, Int(32))(index);
+    results(x, index, y) = registers(x, unsafe_promise_clamped(source, 0, Interpreted::registers - 1), y + site.first_row());
+
+    results.output_buffer().dim(0).set_min(0).set_stride(Expr()).dim(1).set_min(0).dim(2).set_min(0);
+    registers.bound(index, 0, Interpreted::registers).update().unroll(next.x).never_partition_all();
+    if (site.is_gpu()) {
+        results.split(x, run, lane, gpu_tile_samples, TailStrategy::GuardWithIf).reorder(index, lane, run, y);
+        results.gpu_threads(lane).gpu_blocks(run, y).never_partition_all();
+        registers.compute_at(results, lane);
+        return {results};
+    }
+    const int lanes = site.lanes(site.type());
+    results.split(x, run, x, least_call_samples, TailStrategy::ShiftInwards).reorder(x, index, run, y).never_partition_all();
+    results.specialize(results.output_buffer().dim(0).stride() == 1).vectorize(x, lanes);
+    registers.compute_at(results, run).update().reorder(x, next.x, next.y).vectorize(x, lanes);
+    return {results};
+}
+
+}  // namespace halation::generators

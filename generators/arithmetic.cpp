@@ -1,0 +1,229 @@
+#include "arithmetic.h"
+
+#include <numbers>
+
+#include "core/types.h"
+
+namespace halation::generators {
+namespace {
+
+using Internal::Call;
+
+Expr like(const Expr& value, double number) {
+    return Internal::make_const(value.type(), number);
+}
+
+Expr strict(Call::IntrinsicOp op, Type type, const Expr& a, const Expr& b) {
+    return Call::make(type, op, {a, b}, Call::PureIntrinsic);
+}
+
+/// The bits of a float without its sign, and those of infinity.
+std::pair<Expr, Expr> size_bits(const Expr& value) {
+    const Type bits = Int(value.type().bits());
+    const std::int64_t infinity = bits.bits() == 32 ? 0x7f800000 : 0x7ff0000000000000;
+    return {reinterpret(bits, value) & bits.max(), Internal::make_const(bits, infinity)};
+}
+
+/// Scaling by a power of two is exact, and keeps the squares within the type's range.
+Expr hypotenuse(const Machine& machine, const Expr& a, const Expr& b) {
+    const double far = a.type().bits() == 32 ? 0x1p60 : 0x1p500;
+    const double shift = a.type().bits() == 32 ? 0x1p90 : 0x1p600;
+    const Expr larger = ieee::maximum(abs(a), abs(b));
+    const Expr is_huge = ieee::less(like(a, far), larger), is_tiny = ieee::less(larger, like(a, 1 / far));
+    const auto times = [&](const Expr& value, double if_huge) {
+        return ieee::multiply(machine, value, select(is_huge, like(a, if_huge), is_tiny, like(a, 1 / if_huge), like(a, 1)));
+    };
+    const auto squared = [&](const Expr& value) { return ieee::multiply(machine, value, value); };
+    return times(sqrt(ieee::add(squared(times(a, 1 / shift)), squared(times(b, 1 / shift)))), shift);
+}
+
+/// To about 3e-7, in operations that vectorise. The odd polynomial is Abramowitz and Stegun's 4.4.49.
+Expr angle_of(const Expr& y, const Expr& x) {
+    if (x.type().bits() == 64) {
+        // Adding 0 turns -0 into 0, so that a level slope to the left has the angle pi.
+        return atan2(ieee::add(y, like(y, 0)), ieee::add(x, like(x, 0)));
+    }
+    const Expr across = abs(x), down = abs(y);
+    const Expr larger = ieee::maximum(across, down);
+    const Expr ratio = ieee::divide(ieee::minimum(across, down), select(ieee::equal(larger, 0.0F), 1.0F, larger));
+    Expr series = 0.0028662257F;
+    for (const float term : {-0.0161657367F, 0.0429096138F, -0.0752896400F, 0.1065626393F, -0.1420889944F,
+                             0.1999355085F, -0.3333314528F, 1.0F}) {
+        series = series * (ratio * ratio) + term;
+    }
+    constexpr float pi = std::numbers::pi_v<float>;
+    const Expr in_quadrant = select(down > across, pi / 2 - series * ratio, series * ratio);
+    const Expr in_half = select(x < 0, pi - in_quadrant, in_quadrant);
+    const Expr either = ieee::add(across, down);
+    return select(ieee::is_nan(either), either, y < 0, -in_half, in_half);
+}
+
+/// Halide's vectorised curves assume finite arguments, so what is not finite takes the straight part.
+Expr srgb_curve(const Expr& level, bool decodes) {
+    const auto number = [&](double value) { return like(level, value); };
+    const Expr size = min(max(abs(level), number(0.003)), number(1e30));
+    const Expr curved = decodes ? exp(log((size + number(0.055)) * number(1 / 1.055)) * number(2.4))
+                                : number(1.055) * exp(log(size) * number(1 / 2.4)) - number(0.055);
+    return select(ieee::is_finite(level) && ieee::less(number(decodes ? 0.04045 : 0.0031308), abs(level)),
+                  select(level < 0, -curved, curved), level * number(decodes ? 1 / 12.92 : 12.92));
+}
+
+}  // namespace
+
+Type type_of(SampleType type) {
+    return with_sample_type(type, []<typename Sample>(Sample) { return Halide::type_of<Sample>(); });
+}
+
+Expr ieee::add(const Expr& a, const Expr& b) {
+    return strict(Call::strict_add, a.type(), a, b);
+}
+
+Expr ieee::subtract(const Expr& a, const Expr& b) {
+    return strict(Call::strict_sub, a.type(), a, b);
+}
+
+/// An OpenCL compiler may fuse a product into a sum, which skips a rounding. It cannot fuse a multiply-add again.
+Expr ieee::multiply(const Machine& machine, const Expr& a, const Expr& b) {
+    return machine.is_gpu() ? multiply_add(a, b, like(a, 0))
+                            : strict(Call::strict_mul, a.type(), a, b);
+}
+
+Expr ieee::multiply_add(const Expr& a, const Expr& b, const Expr& c) {
+    return Call::make(a.type(), "fma", {a, b, c}, Call::PureExtern);
+}
+
+Expr ieee::divide(const Expr& a, const Expr& b) {
+    return strict(Call::strict_div, a.type(), a, b);
+}
+
+Expr ieee::less(const Expr& a, const Expr& b) {
+    return strict(Call::strict_lt, Bool(), a, b);
+}
+
+Expr ieee::less_equal(const Expr& a, const Expr& b) {
+    return strict(Call::strict_le, Bool(), a, b);
+}
+
+Expr ieee::equal(const Expr& a, const Expr& b) {
+    return strict(Call::strict_eq, Bool(), a, b);
+}
+
+Expr ieee::minimum(const Expr& a, const Expr& b) {
+    return select(less(a, b), a, b);
+}
+
+Expr ieee::maximum(const Expr& a, const Expr& b) {
+    return select(less(b, a), a, b);
+}
+
+/// Before SSE4.1, x86 has no instruction for it. Adding a number whose last digit is a unit rounds to a whole one.
+Expr ieee::floor(const Machine& machine, const Expr& value) {
+    if (machine.is_gpu() || machine.target.arch != Target::X86 || machine.target.has_feature(Target::SSE41)) {
+        return Halide::floor(value);
+    }
+    const double unit = value.type().bits() == 32 ? 0x1p23 : 0x1p52;
+    const Expr shift = select(less(value, like(value, 0)), like(value, -unit), like(value, unit));
+    const Expr nearest = select(less(abs(value), like(value, unit)), subtract(add(value, shift), shift), value);
+    return select(less(value, nearest), subtract(nearest, like(value, 1)), nearest);
+}
+
+Expr ieee::is_finite(const Expr& value) {
+    const auto [size, infinity] = size_bits(value);
+    return size < infinity;
+}
+
+Expr ieee::is_nan(const Expr& value) {
+    const auto [size, infinity] = size_bits(value);
+    return size > infinity;
+}
+
+Expr converted(const Machine& machine, const Expr& value, Type to) {
+    if (to.is_float()) {
+        return cast(to, value);
+    }
+    const auto number = [&](double constant) { return like(value, constant); };
+    const double past_largest = std::ldexp(1, to.bits() - (to.is_int() ? 1 : 0));
+    if (to.is_uint() && to.bits() < 32) {
+        // With a full half, the float just below 0.5 would round up. Truncating a positive number is `floor`.
+        const double almost_half = value.type().bits() == 32 ? 0.5 - 0x1p-25 : 0.5 - 0x1p-54;
+        const Expr raised = ieee::maximum(ieee::add(value, number(almost_half)), number(0));
+        const Expr whole = i32(ieee::minimum(raised, number(past_largest - 1)));
+        // Halide packs 256 bits at a time, so AVX-512 is better off narrowing.
+        return machine.is_gpu() || machine.target.has_feature(Target::AVX512_Skylake) ? cast(to, whole) : saturating_cast(to, whole);
+    }
+    const double largest = value.type().bits() == 32 && to.bits() == 32 ? past_largest * (1 - 0x1p-24) : past_largest - 1;
+    const Expr bounded = ieee::minimum(
+        ieee::maximum(select(ieee::is_nan(value), number(0), value), number(to.is_int() ? -past_largest : 0)), number(largest));
+    const Expr below = ieee::floor(machine, bounded);
+    const Expr rounded = ieee::add(below, select(ieee::less(ieee::subtract(bounded, below), number(0.5)), number(0), number(1)));
+    return to.bits() < 32 ? cast(to, i32(rounded)) : select(ieee::less(number(largest), value), to.max(), cast(to, rounded));
+}
+
+Expr truncated_to_byte(const Machine& machine, const Expr& value) {
+    return machine.is_gpu() || machine.target.has_feature(Target::AVX512_Skylake)
+               ? u8(i32(min(max(value, 0.0F), 255.0F)))
+               : u8_sat(i32(value));
+}
+
+Expr operation(const Machine& machine, Op op, const Expr& a, const Expr& b, const Expr& c) {
+    switch (op) {
+        case Op::add:
+            return ieee::add(a, b);
+        case Op::subtract:
+            return ieee::subtract(a, b);
+        case Op::multiply:
+            return ieee::multiply(machine, a, b);
+        case Op::divide:
+            return ieee::divide(a, b);
+        case Op::minimum:
+            return ieee::minimum(a, b);
+        case Op::maximum:
+            return ieee::maximum(a, b);
+        case Op::less:
+            return ieee::less(a, b);
+        case Op::less_equal:
+            return ieee::less_equal(a, b);
+        case Op::equal:
+            return ieee::equal(a, b);
+        case Op::both:
+            return a && b;
+        case Op::either:
+            return a || b;
+        case Op::select:
+            return select(a, b, c);
+        case Op::widen:
+            return a;
+        case Op::abs:
+            return abs(a);
+        case Op::floor:
+            return ieee::floor(machine, a);
+        case Op::sqrt:
+            return sqrt(a);
+        case Op::hypot:
+            return hypotenuse(machine, a, b);
+        case Op::atan2:
+            return angle_of(a, b);
+        case Op::exp:
+            return exp(a);
+        case Op::log:
+            return log(a);
+        case Op::sin:
+            return sin(a);
+        case Op::cos:
+            return cos(a);
+        case Op::is_nan:
+            return ieee::is_nan(a);
+        case Op::decode_srgb:
+        case Op::encode_srgb:
+            return srgb_curve(a, op == Op::decode_srgb);
+        case Op::literal:
+        case Op::parameter:
+        case Op::read:
+        case Op::x:
+        case Op::y:
+            break;
+    }
+    throw std::logic_error("a leaf of a formula is no operation");
+}
+
+}  // namespace halation::generators

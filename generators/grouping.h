@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "steps/segment.h"
+
+namespace halation::generators {
+
+/// Where a step's value lives.
+struct Home {
+    enum class Kind {
+        /// Pointwise from the inputs, and computed afresh wherever it is read.
+        load,
+        /// Computed within the loops of its host.
+        inlined,
+        /// Stored for each tile of its root.
+        tile,
+        /// Stored whole, by loops of its own.
+        root,
+    };
+
+    Kind kind = Kind::load;
+    int host = 0;
+    int root = 0;
+    /// How many more pixels than its root's tile it has to make.
+    int margin_x = 0;
+    int margin_y = 0;
+};
+
+/// What a root and the steps that are fused into it have in common.
+struct Group {
+    /// A work-group's outputs, in pixels if the channels are part of the code and else in samples.
+    int gpu_width = gpu_tile_samples;
+    int gpu_rows = gpu_tile_rows;
+    bool uses_global_memory = false;
+    /// Its tiles are laid out for one step, so no other window can share them.
+    bool is_exclusive = false;
+    int margin_y = 0;
+};
+
+/// By step. Entries before the segment, and groups of steps that are no roots, mean nothing.
+struct Grouping {
+    std::vector<Home> homes;
+    std::vector<Group> groups;
+};
+
+/// Fuses each step into the tiles of its readers, as long as the margins stay small and, on a GPU, local memory has
+/// room. A step that is read whole, or that lays out its own tiles, cuts the pipeline.
+/// `has_fixed_channels` says whether the channels are part of the code.
+[[nodiscard]] Grouping group_steps(const Segment& segment, bool for_gpu, bool has_fixed_channels);
+
+}  // namespace halation::generators

@@ -1,0 +1,194 @@
+#include "loops.h"
+
+#include "arithmetic.h"
+
+namespace halation::generators {
+namespace {
+
+constexpr TailStrategy guard = TailStrategy::GuardWithIf;
+
+/// Makes x count pixels. Returns the variable of the unrolled loop over a pixel's samples, if there is one.
+std::vector<VarOrRVar> split_pixels(Func func, const Var& x, int samples, bool is_output = false) {
+    if (samples == 1) {
+        return {};
+    }
+    const Var channel("channel");
+    if (!is_output) {
+        func.align_bounds(x, samples);
+    }
+    func.split(x, x, channel, samples, TailStrategy::RoundUp).unroll(channel);
+    return {channel};
+}
+
+std::vector<VarOrRVar> then(std::vector<VarOrRVar> inner, const std::vector<VarOrRVar>& outer) {
+    inner.insert(inner.end(), outer.begin(), outer.end());
+    return inner;
+}
+
+/// Column by column, so that a work-item finds its rows at constant offsets. An odd number of words from one column to
+/// the next puts neighbours into different banks. The size must be the same for all groups, or Halide visits each on
+/// the host to find the largest.
+void store_locally(const Machine& machine, Func shared, const Expr& samples, const Expr& rows) {
+    const int per_word = std::max(1, 4 / shared.type().bytes());
+    shared.reorder_storage(machine.y, machine.x)
+        .bound_storage(machine.y, Internal::simplify((rows + per_word - 1) / (2 * per_word) * (2 * per_word) + per_word))
+        .bound_storage(machine.x, samples);
+}
+
+/// Splits a CPU's host into blocks, which x and y then count.
+Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, bool is_root) {
+    const Var &x = machine.x, &y = machine.y;
+    const Var lane("lane"), line("line");
+    const int lanes = machine.lanes(Float(32));
+    const int wanted = layout.tiling.block_samples != 0 ? layout.tiling.block_samples : 2 * lanes;
+    const int pixels = layout.pixel_samples == 1 ? wanted : halation::divide_up(wanted, layout.pixel_samples * lanes) * lanes;
+    const int samples = pixels * layout.pixel_samples;
+    // A block that has become wider gets fewer rows, so that it still fits the registers.
+    const int rows = samples > wanted ? std::max(1, layout.tiling.block_rows / 2) : layout.tiling.block_rows;
+    const TailStrategy tail = layout.is_complete ? guard : TailStrategy::ShiftInwards;
+
+    const std::vector<VarOrRVar> channel = split_pixels(host, x, layout.pixel_samples, is_root);
+    host.split(x, x, lane, pixels, tail)
+        .split(y, y, line, rows, tail)
+        .reorder(then(channel, {lane, line, x, y}))
+        .vectorize(lane)
+        .unroll(line)
+        .never_partition(y);
+    Loops loops{machine, {}, {host, y}, {host, x}, samples, rows};
+    loops.tail = layout.is_complete ? TailStrategy::RoundUp : TailStrategy::ShiftInwards;
+    return loops;
+}
+
+}  // namespace
+
+Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout) {
+    const Var &x = machine.x, &y = machine.y;
+    if (machine.is_gpu()) {
+        const Var item("item"), line("line");
+        const std::vector<VarOrRVar> channel = split_pixels(root, x, layout.pixel_samples, true);
+        root.tile(x, y, item, line, layout.gpu_samples / layout.pixel_samples, layout.gpu_rows, guard)
+            .reorder(then(channel, {line, item, x, y}))
+            .gpu_threads(item)
+            .gpu_blocks(x, y)
+            .never_partition_all();
+        return {machine, {root, x}, {root, item}, {root, item}, layout.pixel_samples, layout.gpu_rows, layout.gpu_samples, layout.gpu_rows};
+    }
+
+    Loops loops = split_blocks(machine, root, layout, true);
+    const Var tile_x("tile_x"), tile_y("tile_y");
+    const Expr samples = layout.tiling.tile_samples.defined() ? layout.tiling.tile_samples : Expr(max_row_samples);
+    root.split(x, tile_x, x, Internal::simplify(divide_up(samples, loops.block_samples)), guard).never_partition(tile_x);
+    if (layout.is_complete) {
+        root.split(y, tile_y, y, Internal::simplify(divide_up(layout.tiling.strip_rows, loops.block_rows)), guard)
+            .reorder(x, y, tile_x, tile_y)
+            .parallel(tile_y)
+            .never_partition(tile_y);
+    } else {
+        root.reorder(x, y, tile_x);
+    }
+    loops.tile = {root, tile_x};
+    return loops;
+}
+
+Loops loops_within(const Loops& root, Func host, const HostLayout& layout) {
+    const Var &x = root.x, &y = root.y;
+    host.compute_at(root.tile);
+    if (!root.is_gpu()) {
+        Loops loops = split_blocks(root, host, layout, false);
+        loops.tile = root.tile;
+        return loops;
+    }
+    const Var item("item"), line("line");
+    store_locally(root, host, layout.gpu_samples, layout.gpu_rows);
+    const std::vector<VarOrRVar> channel = split_pixels(host, x, layout.pixel_samples);
+    // Each of the outer loops has one turn.
+    host.tile(x, y, item, line, layout.gpu_samples / layout.pixel_samples, layout.gpu_rows, guard)
+        .reorder(then(channel, {line, x, y, item}))
+        .gpu_threads(item)
+        .never_partition_all();
+    return {root, root.tile, {host, x}, {host, x}, layout.pixel_samples, layout.gpu_rows, layout.gpu_samples, layout.gpu_rows};
+}
+
+Var Loops::launch_over(Halide::Stage stage, const VarOrRVar& second_dimension) const {
+    const Var item("item");
+    stage.split(x, x, item, gpu_tile_samples, guard)
+        .reorder(item, x, second_dimension)
+        .gpu_threads(item)
+        .gpu_blocks(x, second_dimension)
+        .never_partition_all();
+    return item;
+}
+
+LoopLevel Loops::share(Func shared, const Expr& samples, const Expr& rows, int together) const {
+    if (uses_global_memory) {
+        HostLayout layout{.tiling = {}, .pixel_samples = together, .gpu_samples = gpu_tile_samples * together, .gpu_rows = tile_rows};
+        shared.compute_root().align_bounds(x, together);
+        return loops_of_root(*this, shared, layout).block;
+    }
+    store_locally(*this, shared.compute_at(tile).bound_extent(x, samples).bound_extent(y, rows), samples, rows);
+    shared.reorder(then(split_pixels(shared, x, together, true), {y, x})).gpu_threads(x).never_partition_all();
+    return {shared, x};
+}
+
+void Loops::stage(const Func& staged, const Source& source, std::size_t operand) const {
+    if (!lies_ready.at(operand)) {
+        stage_always(staged, source, operand);
+    }
+}
+
+void Loops::stage_always(Func staged, const Source& source, std::size_t operand) const {
+    const int together = pixel_samples.at(operand);
+    if (is_gpu()) {
+        share(staged, Internal::simplify(tile_samples + source.margin_samples()),
+              Internal::simplify(tile_rows + source.margin_rows()), together);
+        return;
+    }
+    const Var lane("lane");
+    const int pixels = together == 1 ? lanes(UInt(16)) : lanes(Float(32));
+    const std::vector<VarOrRVar> channel = split_pixels(staged, x, together);
+    staged.compute_at(tile)
+        .split(x, x, lane, pixels, tail)
+        .reorder(then(channel, {lane, x}))
+        .vectorize(lane)
+        .align_storage(x, lanes(staged.type()))
+        .never_partition(y);
+}
+
+Loops Loops::first_pass(Func columns, const Source& source, int samples, int rows_per_word) const {
+    Loops inner = *this;
+    if (is_gpu()) {
+        inner.block = share(columns, Internal::simplify(tile_samples + source.margin_samples()), tile_rows / rows_per_word);
+        inner.block_samples = 1;
+        return inner;
+    }
+    columns.compute_at(strip).bound_extent(y, block_rows).align_storage(x, lanes(columns.type()));
+    columns.vectorize(x, samples, tail).reorder(y, x).unroll(y);
+    inner.block = {columns, x};
+    inner.block_samples = samples;
+    return inner;
+}
+
+void Loops::keep_in_registers(Func sums, bool unrolls_taps) const {
+    if (!sums.has_update_definition()) {
+        return;
+    }
+    // Fixed extents keep the tests for the image's last rows and columns out of the inner loops. A GPU's loops are left
+    // for its driver to unroll, which keeps the source short.
+    sums.compute_at(block).bound_extent(x, block_samples).bound_extent(y, block_rows).never_partition_all();
+    if (!is_gpu()) {
+        sums.vectorize(x).unroll(y);
+    }
+    for (int index = 0; index < sums.num_update_definitions(); ++index) {
+        Halide::Stage update = sums.update(index);
+        const std::vector<RVar> taps = sums.rvars(index);
+        update.reorder(then({x, y}, {taps.begin(), taps.end()})).never_partition_all();
+        if (!is_gpu()) {
+            update.vectorize(x).unroll(y);
+        }
+        if (!is_gpu() && unrolls_taps && !taps.empty()) {
+            update.unroll(taps.front());
+        }
+    }
+}
+
+}  // namespace halation::generators

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "site.h"
+
+namespace halation::generators {
+
+/// The loops of a host, and the usual ways to place a Func in them.
+///
+/// On a CPU, a tile is made in strips of `block_rows` rows, and each strip in blocks that fit the registers.
+/// On a GPU, a work-group makes a tile, and each work-item one column of it, which is its block.
+class Loops : public Machine {
+public:
+    /// Of the group's root, which every fused step shares.
+    LoopLevel tile;
+    LoopLevel strip, block;
+    int block_samples = 1;
+    int block_rows = 1;
+    /// On a GPU, the most that the host makes in one tile.
+    int tile_samples = 0;
+    int tile_rows = 0;
+    /// How a CPU's inner stages end their rows. With borders they may compute too much; without, they may not.
+    TailStrategy tail = TailStrategy::RoundUp;
+    /// The step's windows are too large for local memory, so each stage is a kernel of its own.
+    bool uses_global_memory = false;
+    /// For each operand: it is an image in memory with all that the step reads, so it need not be copied.
+    std::vector<bool> lies_ready;
+    /// For each operand: the samples of a pixel that are computed together, or 1.
+    std::vector<int> pixel_samples;
+
+    /// Stores what a tile reads of an operand, in the cache or in local memory, unless that lies ready.
+    void stage(const Func& staged, const Source& source, std::size_t operand = 0) const;
+    /// The same in any case, for a Func that rearranges its operand.
+    void stage_always(Func staged, const Source& source, std::size_t operand = 0) const;
+    /// Puts a GPU's stage into local memory, with a column for each work-item. Returns the level of a work-item.
+    LoopLevel share(Func shared, const Expr& samples, const Expr& rows, int together = 1) const;
+    /// The first of two passes: whole strips on a CPU, and local memory on a GPU. Returns the loops for its own sums.
+    [[nodiscard]] Loops first_pass(Func columns, const Source& source, int samples, int rows_per_word = 1) const;
+    /// Keeps a block of sums in registers. With `unrolls_taps`, a CPU unrolls the innermost reduction variable.
+    void keep_in_registers(Func sums, bool unrolls_taps = true) const;
+    /// A kernel of its own for one stage of a Func whose first dimension is x. Returns the work-item's variable.
+    Var launch_over(Halide::Stage stage, const VarOrRVar& second_dimension) const;
+};
+
+/// What the fuser knows about a host when it makes its loops.
+struct HostLayout {
+    Tiling tiling;
+    /// The samples of a pixel that are computed together, or 1.
+    int pixel_samples = 1;
+    /// The pipeline has borders, and makes an output of any size with its own threads.
+    bool is_complete = false;
+    int gpu_samples = gpu_tile_samples;
+    int gpu_rows = gpu_tile_rows;
+};
+
+[[nodiscard]] Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout);
+/// For a value that is stored for each tile of `root`.
+[[nodiscard]] Loops loops_within(const Loops& root, Func host, const HostLayout& layout);
+
+}  // namespace halation::generators

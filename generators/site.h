@@ -1,0 +1,112 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "Halide.h"
+#include "steps/segment.h"
+
+/// What the definition of a step gets, and what it gives back.
+///
+/// Every image is a Func of (x, y): rows of interleaved samples, so that one pipeline serves any number of channels.
+/// A definition makes Funcs and places none. It returns a schedule that puts them into the loops of whichever Func its
+/// result ends up in, its host, so it can be fused into another step's tile.
+namespace halation::generators {
+
+// NOLINTBEGIN(google-build-using-namespace): this folder is written in Halide.
+using namespace Halide;
+using namespace Halide::ConciseCasts;
+// NOLINTEND(google-build-using-namespace)
+
+using Lookup = std::function<Expr(Expr)>;
+
+[[nodiscard]] Type type_of(SampleType type);
+
+/// Where definitions get the values that the planner chose: arguments of a prebuilt pipeline, and constants of a
+/// compiled one. Each is asked for by the member of the plan that holds it.
+class Binding {
+public:
+    Binding() = default;
+    Binding(const Binding&) = delete;
+    Binding& operator=(const Binding&) = delete;
+    virtual ~Binding() = default;
+
+    virtual Expr number(const void* member, double value, Type type) = 0;
+    virtual Lookup table(const Numbers& member, Type type) = 0;
+    /// Whether the numbers in tables are known while the code is generated.
+    [[nodiscard]] virtual bool knows_tables() const = 0;
+};
+
+/// An operand, as its step's definition reads it.
+struct Source {
+    /// With the border, and shifted so that cell (i, j) of the window of the output sample (x, y) is at
+    /// (x + i * channels, y + j). Where output rows are grouped, y is the row at which the group's reach starts.
+    Func samples;
+    /// Of the whole image, in pixels.
+    Expr width, height, channels;
+    Expr window_width, window_height;
+    /// `samples`, for coordinates that are only known when it runs. The caller promises that they are in memory.
+    std::function<Expr(Expr, Expr)> within = {};
+
+    /// How many more samples than outputs a row of windows needs.
+    [[nodiscard]] Expr margin_samples() const { return Internal::simplify((window_width - 1) * channels); }
+    [[nodiscard]] Expr margin_rows() const { return Internal::simplify(window_height - 1); }
+};
+
+/// The processor, and the two coordinates.
+struct Machine {
+    Target target;
+    Var x{"x"};
+    Var y{"y"};
+
+    [[nodiscard]] bool is_gpu() const { return target.has_gpu_feature(); }
+    [[nodiscard]] int lanes(Type type) const { return target.natural_vector_size(type); }
+    /// AVX-512 and Arm have twice the registers of AVX2 and SSE.
+    [[nodiscard]] bool has_32_registers() const {
+        return target.has_feature(Target::AVX512_Skylake) || target.arch == Target::ARM;
+    }
+};
+
+struct Site : Machine {
+    const Step& step;
+    Binding& binding;
+    std::vector<Source> sources;
+    /// The column of the image that x = 0 stands for, in pixels, and the first row that the pipeline makes.
+    std::function<Expr()> first_column, first_row;
+    /// Threads take strips of rows within the pipeline. Otherwise its caller gives each thread its own call.
+    bool has_strips = false;
+
+    [[nodiscard]] const Source& source() const { return sources.front(); }
+    [[nodiscard]] Type type() const { return type_of(step.shape.type); }
+    template <typename Member>
+    [[nodiscard]] Expr number(const Member& member, Type as) const {
+        return binding.number(&member, static_cast<double>(member), as);
+    }
+    [[nodiscard]] Expr integer(const int& member) const { return number(member, Int(32)); }
+    [[nodiscard]] Lookup table(const Numbers& member, Type as) const { return binding.table(member, as); }
+};
+
+/// The loops that a step would like its host to have. Whatever is left at 0 or undefined is the host's choice.
+struct Tiling {
+    /// The outputs that a CPU makes at once, in registers.
+    int block_samples = 0;
+    int block_rows = 1;
+    /// The width of a CPU's tile, for a step that keeps intermediate rows, and the height of a thread's strip.
+    Expr tile_samples = {};
+    Expr strip_rows = {};
+    /// The outputs of a work-group.
+    int gpu_samples = 0;
+    int gpu_rows = 0;
+};
+
+class Loops;
+
+struct Definition {
+    Func result;
+    Tiling tiling = {};
+    std::function<void(const Loops&)> schedule = {};
+    /// Of a prebuilt pipeline that ends with this step.
+    std::string output_name = "output";
+};
+
+}  // namespace halation::generators
