@@ -67,11 +67,14 @@ Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout)
         const Var item("item"), line("line");
         const std::vector<VarOrRVar> channel = split_pixels(root, x, layout.pixel_samples, true);
         root.tile(x, y, item, line, layout.gpu_samples / layout.pixel_samples, layout.gpu_rows, guard)
-            .reorder(then(channel, {line, item, x, y}))
-            .gpu_threads(item)
-            .gpu_blocks(x, y)
-            .never_partition_all();
-        return {machine, {root, x}, {root, item}, {root, item}, layout.pixel_samples, layout.gpu_rows, layout.gpu_samples, layout.gpu_rows};
+            .reorder(then(channel, {line, item, x, y}));
+        // A work-item that takes whole pixels takes fewer rows, so that the group has as many items.
+        const int parts = layout.gpu_rows % 4 != 0 || layout.pixel_samples == 1 ? 1 : layout.pixel_samples == 2 ? 2 : 4;
+        if (const Var part("part"); parts > 1) {
+            root.split(line, part, line, layout.gpu_rows / parts).reorder(item, part).fuse(item, part, item);
+        }
+        root.gpu_threads(item).gpu_blocks(x, y).never_partition_all();
+        return {machine, {root, x}, {root, item}, {root, item}, layout.pixel_samples, layout.gpu_rows / parts, layout.gpu_samples, layout.gpu_rows};
     }
 
     Loops loops = split_blocks(machine, root, layout, true);
@@ -159,6 +162,7 @@ Loops Loops::first_pass(Func columns, const Source& source, int samples, int row
     if (is_gpu()) {
         inner.block = share(columns, Internal::simplify(tile_samples + source.margin_samples()), tile_rows / rows_per_word);
         inner.block_samples = 1;
+        inner.block_rows = tile_rows;
         return inner;
     }
     columns.compute_at(strip).bound_extent(y, block_rows).align_storage(x, lanes(columns.type()));

@@ -15,7 +15,6 @@ struct Prebuilt {
     /// Of the segments that it computes, and their length.
     std::string_view signature;
     int steps;
-    Specialisation specialisation;
     /// On OpenCL it stages tiles in local memory, so it serves only windows that fit there.
     bool uses_local_memory;
     int (*call)(void** arguments);

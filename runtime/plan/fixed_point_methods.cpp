@@ -127,15 +127,15 @@ std::optional<Numbers> folded_taps(const Numbers& any_taps) {
 
 std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request) {
     const Window& window = request.filter.window;
-    if (!request.filter.is_box || !request.allows_bytes || !reads_bytes(plan, request)) {
+    // Its tiles are laid out for the margins of up to four channels.
+    if (!request.filter.is_box || !request.allows_bytes || !reads_bytes(plan, request) || plan.shape(request.input).channels > 4) {
         return std::nullopt;
     }
     const std::vector<Operand> operands = {window.on(request.input)};
     if (window.width == window.height && (window.width == 3 || window.width == 5)) {
         return Sums{plan.add(SmallBox{}, operands, SampleType::u8, "box " + window.size())};
     }
-    // A GPU keeps a row of the window in local memory, which has room for four channels.
-    if (window.cells() <= 25 || plan.shape(request.input).channels > 4) {
+    if (window.cells() <= 25) {
         return std::nullopt;
     }
     const int levels = window.width >= 16 ? 2 : window.width >= 4 ? 1 : 0;

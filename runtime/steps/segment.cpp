@@ -144,10 +144,13 @@ Fields Segment::arguments() const {
     return all;
 }
 
+int Segment::gpu_rows() const {
+    return counts_channels() && (*plan_)[last_].shape.channels > 1 ? gpu_tile_rows / 2 : gpu_tile_rows;
+}
+
 bool Segment::fits_local_memory() const {
-    const int rows = counts_channels() ? gpu_tile_rows / 2 : gpu_tile_rows;
     return std::all_of(plan_->steps.begin() + first_, plan_->steps.begin() + last_ + 1, [&](const Step& step) {
-        return local_bytes_of(*plan_, step, gpu_tile_samples, rows) <= gpu_local_bytes;
+        return local_bytes_of(*plan_, step, gpu_tile_samples, gpu_rows()) <= gpu_local_bytes;
     });
 }
 

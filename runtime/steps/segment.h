@@ -41,6 +41,8 @@ public:
     [[nodiscard]] bool counts_channels() const;
     /// All numbers and tables, each with a name of its own. The sizes of windows and values are among them.
     [[nodiscard]] Fields arguments() const;
+    /// The height of a work-group's tile.
+    [[nodiscard]] int gpu_rows() const;
     /// Whether what a GPU stages for a tile fits a work-group.
     [[nodiscard]] bool fits_local_memory() const;
 

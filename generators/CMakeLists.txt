@@ -1,0 +1,77 @@
+file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp)
+add_library(halation_algorithms OBJECT ${algorithms} arithmetic.cpp border.cpp fuse.cpp grouping.cpp loops.cpp lowering.cpp
+            weighted_sum.cpp)
+target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
+target_link_libraries(halation_algorithms PUBLIC Halide::Halide)
+# Halide.h takes longer to compile than any of these files, and their own run time is nothing beside LLVM's.
+set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+target_compile_options(halation_algorithms PUBLIC -O0)
+
+add_executable(halation_generator main.cpp prebuilt.cpp variant.cpp)
+target_link_libraries(halation_generator PRIVATE halation_algorithms halation_planning)
+set_target_properties(halation_generator PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+set(folder "${CMAKE_CURRENT_BINARY_DIR}/prebuilt")
+file(MAKE_DIRECTORY "${folder}" "${PROJECT_BINARY_DIR}/opencl")
+
+# Without the opencl feature: runtime/opencl defines the few functions that the pipelines call.
+add_custom_command(OUTPUT "${folder}/halide_runtime.o"
+                   COMMAND halation_generator runtime "${Halide_CMAKE_TARGET}" "${folder}/halide_runtime.o" VERBATIM)
+add_library(halation_halide_runtime STATIC "${folder}/halide_runtime.o")
+set_target_properties(halation_halide_runtime PROPERTIES LINKER_LANGUAGE CXX)
+target_link_libraries(halation_halide_runtime INTERFACE Halide::Runtime Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(halation_pipelines STATIC "${folder}/prebuilt_table.cpp")
+target_include_directories(halation_pipelines PRIVATE ../runtime ../runtime/include)
+target_link_libraries(halation_pipelines PUBLIC halation_halide_runtime)
+
+function(halation_variant name input channels output chain)
+    cmake_parse_arguments(PARSE_ARGV 5 ARG "TWIN;ALWAYS;LARGE;GPU_ONLY;INTERPRETED" "VIEW" "STEPS")
+    if (NOT ARG_STEPS)
+        set(ARG_STEPS 1 -1)
+    endif ()
+    if (NOT ARG_VIEW)
+        set(ARG_VIEW auto)
+    endif ()
+    set(backends opencl)
+    if (Halide_CMAKE_TARGET MATCHES "^x86-64" AND NOT ARG_GPU_ONLY)
+        list(APPEND backends avx2 avx512)
+    endif ()
+    if (NOT ARG_GPU_ONLY AND (ARG_ALWAYS OR NOT ARG_TWIN OR NOT "avx2" IN_LIST backends))
+        list(APPEND backends cpu)
+    endif ()
+    list(JOIN backends "," listed)
+    list(JOIN ARG_STEPS "|" steps)
+    set_property(GLOBAL APPEND_STRING PROPERTY HALATION_VARIANTS
+                 "${name}|${listed}|${input}|${channels}|${output}|${chain}|${ARG_VIEW}|${steps}|${ARG_TWIN}|${ARG_LARGE}|${ARG_INTERPRETED}\n")
+    set_property(GLOBAL APPEND PROPERTY HALATION_VARIANT_FILES "${folder}/${name}.txt")
+
+    foreach (backend IN LISTS backends)
+        _halation_target_of(target ${backend})
+        set(outputs "${folder}/${name}_${backend}.o")
+        target_sources(halation_pipelines PRIVATE ${outputs})
+        if (backend STREQUAL "opencl")
+            list(APPEND outputs "${PROJECT_BINARY_DIR}/opencl/${name}.cl")
+        else ()
+            # Any row stride is allowed, so offsets may pass 2^31.
+            string(APPEND target "-large_buffers")
+        endif ()
+        add_custom_command(OUTPUT ${outputs}
+                           COMMAND halation_generator pipeline "${folder}/${name}.txt" ${backend}
+                                   "${target}-no_runtime-user_context-no_bounds_query" ${outputs}
+                           DEPENDS "${folder}/${name}.txt" $<TARGET_OBJECTS:halation_algorithms> prebuilt.cpp
+                                   ../runtime/steps/segment.cpp
+                           COMMENT "Generating ${name}_${backend}"
+                           VERBATIM)
+    endforeach ()
+endfunction()
+include(variants.cmake)
+
+get_property(variants GLOBAL PROPERTY HALATION_VARIANTS)
+get_property(variant_files GLOBAL PROPERTY HALATION_VARIANT_FILES)
+file(CONFIGURE OUTPUT "${folder}/variants.list" CONTENT "${variants}")
+add_custom_command(OUTPUT "${folder}/prebuilt_table.cpp" ${variant_files}
+                   COMMAND halation_generator table "${folder}/variants.list" "${folder}"
+                   DEPENDS halation_generator "${folder}/variants.list"
+                   COMMENT "Planning the variants"
+                   VERBATIM)

@@ -1,0 +1,161 @@
+# Every prebuilt pipeline. Each is given by an example: the steps that the planner makes of a chain for an input.
+# It then serves every plan that has a run of steps of the same kinds, types and choices, whatever their numbers.
+#
+# halation_variant(NAME INPUT_TYPE CHANNELS OUTPUT_TYPE CHAIN [VIEW name] [STEPS first last] [FLAG...])
+#
+#   STEPS        Only these of the plan's steps. 1 is the first, and -1 the last.
+#   TWIN         Compiled for the example's window size, which is faster. The plain backend of x86 goes without.
+#   ALWAYS       It is a twin that no backend can go without.
+#   LARGE        On OpenCL its stages go through global memory, so it takes windows of any size.
+#   GPU_ONLY     The CPU backends have it already.
+#   INTERPRETED  The pipeline that interprets any formula of this step's type.
+#
+# An empty chain converts or copies its input.
+
+# Conversions and copies.
+foreach (type IN ITEMS u8 u16 i16 i32 u32 f32 f64)
+    halation_variant(pad_${type} ${type} 1 ${type} "")
+    if (NOT type STREQUAL "f32")
+        halation_variant(convert_${type}_f32 ${type} 1 f32 "")
+        halation_variant(convert_f32_${type} f32 1 ${type} "")
+    endif ()
+    if (NOT type MATCHES "^f")
+        halation_variant(convert_${type}_f64 ${type} 1 f64 "")
+        halation_variant(convert_f64_${type} f64 1 ${type} "")
+    endif ()
+endforeach ()
+
+# Any formula, and the ramps.
+foreach (type IN ITEMS f32 f64)
+    halation_variant(formula_${type} ${type} 1 ${type} "gradient" INTERPRETED)
+    halation_variant(formula_of_position_${type} u8 1 ${type} "ramp --dx 2" INTERPRETED)
+endforeach ()
+halation_variant(ramp_i32 u8 1 i32 "ramp")
+
+# Bytes in integer arithmetic.
+set(kernel_plain16 "convolve -k sharpen")
+set(kernel_divided16 "convolve -k sharpen --divisor 3")
+set(kernel_rounded16 "convolve -k disk:1.3")
+set(kernel_scaled32 "convolve -k disk:3")
+foreach (arithmetic IN ITEMS plain16 divided16 rounded16 scaled32)
+    halation_variant(dense_${arithmetic} u8 1 u8 "${kernel_${arithmetic}}")
+    halation_variant(dense_${arithmetic}_large u8 1 u8 "${kernel_${arithmetic}}" LARGE GPU_ONLY)
+endforeach ()
+halation_variant(dense_plain16_3x3 u8 1 u8 "${kernel_plain16}" TWIN)
+halation_variant(dense_divided16_3x3 u8 1 u8 "${kernel_divided16}" TWIN)
+halation_variant(dense_rounded16_3x3 u8 1 u8 "${kernel_rounded16}" TWIN)
+halation_variant(dense_rounded16_5x5 u8 1 u8 "convolve -k disk:2" TWIN)
+halation_variant(dense_scaled32_7x7 u8 1 u8 "${kernel_scaled32}" TWIN)
+
+halation_variant(separable_fixed u8 1 u8 "blur --sigma 1")
+halation_variant(separable_fixed_large u8 1 u8 "blur --sigma 1" LARGE GPU_ONLY)
+halation_variant(separable_fixed_5x5 u8 1 u8 "blur --sigma 1 --radius 2" TWIN)
+halation_variant(separable_fixed_7x7 u8 1 u8 "blur --sigma 1" TWIN)
+halation_variant(separable_fixed_13x13 u8 1 u8 "blur --sigma 2" TWIN)
+halation_variant(separable_fixed_i16 u8 1 u8 "sharpen" STEPS 1 1 LARGE)
+halation_variant(sharpen_u8 u8 1 u8 "sharpen")
+halation_variant(sharpen_u8_13x13 u8 1 u8 "sharpen --sigma 2" TWIN)
+
+halation_variant(box_3x3 u8 1 u8 "blur --box 3" TWIN ALWAYS)
+halation_variant(box_5x5 u8 1 u8 "blur --box 5" TWIN ALWAYS)
+halation_variant(box_narrow u8 1 u8 "blur --box 3x30")
+halation_variant(box_by_fours u8 1 u8 "blur --box 9")
+halation_variant(box_by_fours_tall u8 1 u8 "blur --box 9x300")
+halation_variant(box_by_sixteens u8 1 u8 "blur --box 31")
+halation_variant(box_by_sixteens_tall u8 1 u8 "blur --box 31x300")
+halation_variant(box_wide u8 1 u8 "blur --box 300")
+
+# Floats, with the conversions that people's images need most.
+set(dense "convolve -k disk:3")
+set(separable "blur --sigma 2")
+foreach (method IN ITEMS dense separable)
+    halation_variant(${method}_f32 f32 1 f32 "${${method}}")
+    halation_variant(${method}_f32_large f32 1 f32 "${${method}}" LARGE GPU_ONLY)
+    halation_variant(${method}_f64 f64 1 f64 "${${method}}" LARGE)
+    halation_variant(${method}_u16 u16 1 u16 "${${method}}")
+    halation_variant(${method}_u8_f32 u8 1 f32 "${${method}}")
+    halation_variant(${method}_f32_u8 f32 1 u8 "${${method}}")
+    halation_variant(${method}_repeatable u8 1 u16 "${${method}}" STEPS 2 2 LARGE)
+endforeach ()
+halation_variant(dense_f32_3x3 f32 1 f32 "convolve -k disk:1.3" TWIN)
+halation_variant(dense_f32_5x5 f32 1 f32 "convolve -k disk:2" TWIN)
+halation_variant(dense_f32_7x7 f32 1 f32 "${dense}" TWIN)
+halation_variant(dense_f32_u8_3x3 f32 1 u8 "convolve -k sharpen" TWIN)
+halation_variant(dense_u16_5x5 u16 1 u16 "convolve -k disk:2" TWIN)
+foreach (type IN ITEMS f32 f64)
+    halation_variant(column_sums_${type} ${type} 1 ${type} "blur --box 40" STEPS 1 1)
+    halation_variant(row_sums_${type} ${type} 1 ${type} "blur --box 40" STEPS 2 2)
+endforeach ()
+halation_variant(divide_exactly_f32 u8 1 i16 "convolve -k 1,2,1 --divisor 3" STEPS 3 3)
+halation_variant(divide_exactly_f64 i32 1 i32 "convolve -k 1,2,1 --divisor 3" STEPS 3 3)
+
+# Large kernels.
+halation_variant(spectral_u8 u8 1 u8 "convolve -k disk:15")
+halation_variant(spectral_f32 u8 1 u8 "convolve -k disk:15" STEPS 2 2)
+halation_variant(spectral_f64 f64 1 f64 "convolve -k disk:15" STEPS -2 -2)
+halation_variant(mark_wild_samples f32 1 f32 "convolve -k disk:15" STEPS 1 2)
+halation_variant(drop_wild_samples f32 1 f32 "convolve -k disk:15" STEPS 5 5)
+halation_variant(mend_f32 f32 1 f32 "convolve -k disk:15" STEPS -2 -1)
+halation_variant(mend_f32_f64 f32 1 f32 "convolve -k disk:15" STEPS -2 -2)
+halation_variant(mend_f64 f64 1 f64 "convolve -k disk:15" STEPS -1 -1)
+halation_variant(shrink_rows_u8 u8 1 u8 "blur --sigma 20" STEPS 1 2)
+halation_variant(shrink_rows_u16 u16 1 u8 "blur --sigma 100" STEPS 1 2)
+halation_variant(shrink_rows_f32 u8 1 u8 "blur --sigma 20" STEPS 2 2)
+halation_variant(expand_rows_u8 u8 1 u8 "blur --sigma 20" STEPS -2 -1)
+halation_variant(expand_rows_f32 u8 1 u8 "blur --sigma 20" STEPS -2 -2)
+
+# Alpha and linear light: whole stages for 8-bit pictures, and their ends alone for other windows.
+halation_variant(blur_rgba u8 4 u8 "blur --sigma 2")
+halation_variant(blur_rgba_wide u8 4 u8 "blur --sigma 3")
+halation_variant(sharpen_rgba u8 4 u8 "sharpen")
+halation_variant(blur_linear u8 3 u8 "blur --sigma 2 --linear")
+halation_variant(blur_linear_rgba u8 4 u8 "blur --sigma 2 --linear")
+halation_variant(decode_srgb u8 3 u8 "blur --sigma 2 --linear" STEPS 1 1)
+halation_variant(encode_srgb u8 3 u8 "blur --sigma 2 --linear" STEPS -2 -1)
+halation_variant(keep_alpha u8 4 u8 "convolve -k sharpen" STEPS -2 -1)
+halation_variant(add_detail_u8 u8 3 u8 "sharpen --threshold 1" STEPS -2 -1)
+foreach (type IN ITEMS u8 u16 f32)
+    halation_variant(premultiply_${type} ${type} 4 ${type} "blur --sigma 2" STEPS 1 1)
+endforeach ()
+halation_variant(unpremultiply_u8 u8 4 u8 "blur --sigma 2" STEPS -2 -1)
+halation_variant(unpremultiply_u16 u16 4 u16 "blur --sigma 2" STEPS -2 -1)
+halation_variant(unpremultiply_f32 f32 4 f32 "blur --sigma 2" STEPS -1 -1)
+halation_variant(premultiply_u8_f64 u8 4 u8 "blur --box 40" STEPS 1 1)
+halation_variant(unpremultiply_f64_u8 u8 4 u8 "blur --box 40" STEPS -2 -1)
+
+# Gradients. One pipeline serves x and y.
+halation_variant(luma_u8 u8 3 f32 "gradient" STEPS 1 1)
+halation_variant(luma_rgba u8 4 f32 "gradient" STEPS 1 1)
+halation_variant(luma_f32 f32 3 f32 "gradient" STEPS 1 1)
+foreach (component IN ITEMS magnitude x)
+    set(gradient "gradient --component ${component}")
+    string(REGEX REPLACE "^x$" "slope" name ${component})
+    halation_variant(${name}_u8_f32 u8 1 f32 "${gradient}")
+    halation_variant(${name}_u8_scaled u8 1 u8 "${gradient}")
+    halation_variant(${name}_f32 f32 1 f32 "${gradient}")
+    halation_variant(${name}_rgb_f32 u8 3 f32 "${gradient}")
+    halation_variant(${name}_rgb_scaled u8 3 u8 "${gradient}")
+endforeach ()
+halation_variant(slope_u8_i16 u8 1 i16 "gradient --component x")
+halation_variant(angle_f32 f32 1 f32 "gradient --component angle")
+halation_variant(slopes_f32 f32 1 f32 "gradient --component x,y")
+halation_variant(polar_f32 f32 1 f32 "gradient --component magnitude,angle")
+
+# Canny's detector.
+halation_variant(edge_blur_u8 u8 1 u8 "edges" STEPS 1 2)
+halation_variant(edge_blur_rgb u8 3 u8 "edges" STEPS 1 2)
+foreach (type IN ITEMS u8 u16)
+    string(REPLACE "u16" "f32" samples ${type})
+    halation_variant(edge_strength_${samples} ${type} 1 u8 "edges --sigma 0 --low 1 --high 2" STEPS -4 -4)
+    halation_variant(edge_classes_${samples} ${type} 1 u8 "edges --sigma 0 --low 1 --high 2" STEPS -3 -2)
+    halation_variant(edge_classes_by_histogram_${samples} ${type} 1 u8 "edges --sigma 0" STEPS -3 -2)
+endforeach ()
+halation_variant(histograms u8 1 u8 "edges --sigma 0" STEPS 2 2)
+halation_variant(quantile u8 1 u8 "edges --sigma 0" STEPS 3 3)
+
+# Views.
+halation_variant(view_scaled f32 1 u8 "gradient" STEPS -2 -1)
+halation_variant(view_color f32 1 u8 "gradient" VIEW color STEPS -2 -1)
+halation_variant(view_normalize f32 1 u8 "gradient" VIEW normalize STEPS -2 -1)
+halation_variant(partial_ranges f32 1 u8 "gradient" VIEW normalize STEPS 2 2)
+halation_variant(sample_range f32 1 u8 "gradient" VIEW normalize STEPS 3 3)
