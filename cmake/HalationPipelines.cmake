@@ -35,28 +35,6 @@ function(_halation_add_runtime name generator)
     target_link_libraries(${name} INTERFACE Halide::Runtime Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
-# Where the build folder HALATION_PIPELINES_FROM has all of the files that follow, adds rules that copy them and sets
-# `variable` to true. No compiler flag changes what Halide generates, so a second build of the same sources can skip that.
-function(_halation_reuse_outputs variable)
-    set(${variable} FALSE PARENT_SCOPE)
-    if (NOT HALATION_PIPELINES_FROM)
-        return()
-    endif ()
-    set(originals "")
-    foreach (output IN LISTS ARGN)
-        file(RELATIVE_PATH relative "${PROJECT_BINARY_DIR}" "${output}")
-        if (NOT EXISTS "${HALATION_PIPELINES_FROM}/${relative}")
-            return()
-        endif ()
-        list(APPEND originals "${HALATION_PIPELINES_FROM}/${relative}")
-    endforeach ()
-    foreach (original output IN ZIP_LISTS originals ARGN)
-        add_custom_command(OUTPUT "${output}" COMMAND "${CMAKE_COMMAND}" -E copy "${original}" "${output}"
-                           DEPENDS "${original}" VERBATIM)
-    endforeach ()
-    set(${variable} TRUE PARENT_SCOPE)
-endfunction()
-
 # halation_add_pipeline(NAME FROM generator_target [GENERATOR name] BACKENDS cpu|avx2|avx512|opencl...
 #                       [PARAMS key=value...] [FEATURES feature...] [<BACKEND>_FEATURES feature...]
 #                       [USE_RUNTIME target] [INTO library])
@@ -108,10 +86,6 @@ function(halation_add_pipeline name)
             list(APPEND outputs "${source}.cl" "${source}.stmt")
             set(collect COMMAND "${CMAKE_COMMAND}" "-DFROM=${folder}/${function}" "-DTO=${source}"
                                 -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CollectOpenCL.cmake")
-        endif ()
-        _halation_reuse_outputs(reused ${outputs})
-        if (reused)
-            continue()
         endif ()
         add_custom_command(OUTPUT ${outputs}
                            COMMAND ${ARG_FROM} -g "${ARG_GENERATOR}" -f "${function}" -e "${emit}" -o "${folder}"

@@ -1,6 +1,5 @@
-file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp)
-add_library(halation_algorithms OBJECT ${algorithms} arithmetic.cpp border.cpp fuse.cpp grouping.cpp loops.cpp lowering.cpp
-            weighted_sum.cpp)
+file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp parts/*.cpp)
+add_library(halation_algorithms OBJECT ${algorithms} fuse.cpp grouping.cpp)
 target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
 target_link_libraries(halation_algorithms PUBLIC Halide::Halide)
 # Halide.h takes longer to compile than any of these files, and their own run time is nothing beside LLVM's.
@@ -10,6 +9,9 @@ target_compile_options(halation_algorithms PUBLIC -O0)
 add_executable(halation_generator main.cpp prebuilt.cpp variant.cpp)
 target_link_libraries(halation_generator PRIVATE halation_algorithms halation_planning)
 set_target_properties(halation_generator PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+if (HALATION_SANITIZE)
+    target_link_options(halation_generator PRIVATE -fsanitize=address,undefined)
+endif ()
 
 set(folder "${CMAKE_CURRENT_BINARY_DIR}/prebuilt")
 file(MAKE_DIRECTORY "${folder}" "${PROJECT_BINARY_DIR}/opencl")
@@ -24,6 +26,28 @@ target_link_libraries(halation_halide_runtime INTERFACE Halide::Runtime Threads:
 add_library(halation_pipelines STATIC "${folder}/prebuilt_table.cpp")
 target_include_directories(halation_pipelines PRIVATE ../runtime ../runtime/include)
 target_link_libraries(halation_pipelines PUBLIC halation_halide_runtime)
+
+# Where the build folder HALATION_PIPELINES_FROM has all of the files that follow, adds rules that copy them and sets
+# `variable` to true. No compiler flag changes what Halide generates, so a second build of the same sources can skip that.
+function(_halation_reuse_outputs variable)
+    set(${variable} FALSE PARENT_SCOPE)
+    if (NOT HALATION_PIPELINES_FROM)
+        return()
+    endif ()
+    set(originals "")
+    foreach (output IN LISTS ARGN)
+        file(RELATIVE_PATH relative "${PROJECT_BINARY_DIR}" "${output}")
+        if (NOT EXISTS "${HALATION_PIPELINES_FROM}/${relative}")
+            return()
+        endif ()
+        list(APPEND originals "${HALATION_PIPELINES_FROM}/${relative}")
+    endforeach ()
+    foreach (original output IN ZIP_LISTS originals ARGN)
+        add_custom_command(OUTPUT "${output}" COMMAND "${CMAKE_COMMAND}" -E copy "${original}" "${output}"
+                           DEPENDS "${original}" VERBATIM)
+    endforeach ()
+    set(${variable} TRUE PARENT_SCOPE)
+endfunction()
 
 function(halation_variant name input channels output chain)
     cmake_parse_arguments(PARSE_ARGV 5 ARG "TWIN;ALWAYS;LARGE;GPU_ONLY;INTERPRETED" "VIEW" "STEPS")
@@ -55,6 +79,10 @@ function(halation_variant name input channels output chain)
         else ()
             # Any row stride is allowed, so offsets may pass 2^31.
             string(APPEND target "-large_buffers")
+        endif ()
+        _halation_reuse_outputs(reused ${outputs})
+        if (reused)
+            continue()
         endif ()
         add_custom_command(OUTPUT ${outputs}
                            COMMAND halation_generator pipeline "${folder}/${name}.txt" ${backend}

@@ -2,7 +2,7 @@
 
 #include "core/types.h"
 #include "fuse.h"
-#include "lowering.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "border.h"
+#include "parts/border.h"
 #include "grouping.h"
 
 /// Turns a run of steps into one scheduled pipeline. Prebuilt and compiled pipelines both come from here.

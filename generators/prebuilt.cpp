@@ -4,7 +4,7 @@
 
 #include "core/limits.h"
 #include "fuse.h"
-#include "lowering.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {

@@ -9,6 +9,7 @@
 #include "embedded/filter_header.h"
 #include "embedded/filter_source.h"
 #include "embedded/halide_runtime_header.h"
+#include "embedded/hysteresis_header.h"
 #include "embedded/hysteresis_source.h"
 
 namespace halation::compile {
@@ -19,19 +20,21 @@ struct CType {
     std::string_view halide_code;
 };
 
-CType c_type_of(Element element) {
-    constexpr std::array<CType, 5> types = {{{"uint8_t", "halide_type_uint"},
+CType c_type_of(SampleType type) {
+    constexpr std::array<CType, 7> types = {{{"uint8_t", "halide_type_uint"},
                                              {"uint16_t", "halide_type_uint"},
                                              {"int16_t", "halide_type_int"},
                                              {"int32_t", "halide_type_int"},
-                                             {"float", "halide_type_float"}}};
-    return types.at(static_cast<std::size_t>(element));
+                                             {"float", "halide_type_float"},
+{"double", "halide_type_float"},
+{"uint32_t", "halide_type_uint"}}};
+    return types.at(static_cast<std::size_t>(type));
 }
 
 /// What both the header and the source say about the images.
 std::map<std::string, int> sizes_of(const Plan& plan) {
-    const Layout& input = plan.values.front();
-    const Layout& output = plan.values.back();
+    const Shape& input = plan.input_shape();
+    const Shape& output = plan.output_shape();
     return {{"IN_CHANNELS", input.channels},
             {"OUT_CHANNELS", output.channels},
             {"SHRINK_X", input.width - output.width},
@@ -84,8 +87,8 @@ std::string header_text(const Request& request, const Plan& plan, const std::vec
     const auto declaration = [&](std::string_view suffix) {
         return fmt::format(
             "int {}{}(const {}* in, ptrdiff_t in_stride, {}* out, ptrdiff_t out_stride, int width, int height);\n",
-            request.name, suffix, c_type_of(plan.values.front().element).name,
-            c_type_of(plan.values.back().element).name);
+            request.name, suffix, c_type_of(plan.input_shape().type).name,
+            c_type_of(plan.output_shape().type).name);
     };
     std::string functions = declaration("");
     std::string entry_points;
@@ -112,16 +115,16 @@ std::string source_text(const Request& request, const Plan& plan, const std::vec
     for (const auto& [macro, value] : sizes_of(plan)) {
         define(macro, value);
     }
-    for (const auto& [macro, element] :
-         {std::pair<std::string, Element>("IN", plan.values.front().element), {"OUT", plan.values.back().element}}) {
-        define(macro, c_type_of(element).name);
-        define(macro + "_CODE", c_type_of(element).halide_code);
+    for (const auto& [macro, type] :
+         {std::pair<std::string, SampleType>("IN", plan.input_shape().type), {"OUT", plan.output_shape().type}}) {
+        define(macro, c_type_of(type).name);
+        define(macro + "_CODE", c_type_of(type).halide_code);
     }
     for (const Backend backend : backends) {
         constexpr std::array macros = {"", "CPU_PIPELINE", "AVX2_PIPELINE", "AVX512_PIPELINE", "OPENCL_PIPELINE"};
         define(macros.at(static_cast<std::size_t>(backend)), entry_point(request.name, backend));
     }
-    const bool calls_hysteresis = std::ranges::any_of(plan.steps, &Step::is_hysteresis);
+    const bool calls_hysteresis = std::ranges::any_of(plan.steps, &Step::is<Hysteresis>);
     define("FUNCTION", request.name);
     define("OPENCL_FUNCTION", request.name + "_opencl");
     define("ERROR_MESSAGE", request.name + "_error_message");
@@ -130,8 +133,9 @@ std::string source_text(const Request& request, const Plan& plan, const std::vec
     define("READS_INPUT", plan.reads_input() ? 1 : 0);
     define("LONGEST_SIDE", max_image_side);
     if (calls_hysteresis) {
-        text += replaced(replaced(embedded::hysteresis_source, "#include \"hysteresis.h\"", ""),
-                         "int halation_hysteresis", "static int halation_hysteresis");
+        // Declared static first, its functions stay within this library.
+        text += replaced(replaced(replaced(embedded::hysteresis_header, "#pragma once", ""), "\nint ", "\nstatic int "), "\nvoid ", "\nstatic void ");
+        text += replaced(embedded::hysteresis_source, "#include \"hysteresis.h\"", "");
     }
     return text.append(embedded::filter_source);
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compile/request.h"
-#include "plan/plan.h"
+#include "steps/plan.h"
 
 /// The plain C around a compiled chain's pipelines.
 namespace halation::compile {

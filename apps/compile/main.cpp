@@ -3,9 +3,10 @@
 
 #include "compile/c_interface.h"
 #include "compile/toolchain.h"
-#include "fuse.h"
+#include "compiled.h"
 #include "halation/io.h"
 #include "messages.h"
+#include "stages/recipe.h"
 #include "text/kernel_text.h"
 #include "whole_files.h"
 
@@ -62,14 +63,14 @@ void build(const Request& request) {
     const std::vector<Backend> backends = backends_for(request.backends, base);
     const std::map<OutputFileType, std::string> extras = extra_outputs(request.emit);
     std::string kernel_files;
-    const Chain chain = parse_chain(request.chain, [&](std::string_view text) {
+    const Recipe recipe = Recipe::of(split_chain(request.chain), [&](std::string_view text) {
         std::error_code ignored;
         kernel_files += !is_kernel_name(text) && fs::exists(text, ignored) ? " " + for_makefile(text) : "";
         return io::load_kernel(text);
     });
     const Plan plan =
-        make_plan(chain, {generators::nominal_side, generators::nominal_side, request.channels, request.input},
-                  request.type, request.view);
+        recipe.plan({{generators::nominal_side, generators::nominal_side, request.channels, request.input},
+                  request.type, request.view}).plan;
 
     const TemporaryFolder work;
     const std::string library = "lib" + request.name + ".a";
@@ -92,8 +93,7 @@ void build(const Request& request) {
         if (backend == Backend::opencl) {
             outputs[OutputFileType::device_code] = work / results.emplace_back(request.name + ".cl");
         }
-        generators::FusedChain fused = generators::fuse(plan, target, hysteresis_function(request.name));
-        fused.pipeline.compile_to_module({fused.input}, entry_point(request.name, backend), target).compile(outputs);
+        generators::compiled_module(plan, target, entry_point(request.name, backend), hysteresis_function(request.name)).compile(outputs);
     }
     Halide::create_static_library(objects, base, work / results.emplace_back(library));
 

@@ -53,7 +53,7 @@ std::string line_for(const Json& result, const Shape& shape, double copy_ms) {
 }  // namespace
 
 int run_bench(const CommandLine& line) {
-    const Chain chain = build_chain(line.stages, io::load_kernel);
+    const Pipeline pipeline = Recipe::of(line.stages, io::load_kernel).pipeline();
     const Shape shape = input_shape(line, "3840x2160");
     Options options = run_options(line);
     std::vector<Backend> backends = {options.backend};
@@ -78,7 +78,7 @@ int run_bench(const CommandLine& line) {
     for (const Backend backend : backends) {
         options.backend = backend;
         options.device = ChosenDevice(line, backend).device();
-        const Filter filter(chain, shape, options);
+        const Filter filter = pipeline.plan(shape, options);
         if (line.has("--verbose")) {
             fmt::print(stderr, "{}backend: {}\n", filter.describe(), name_of(filter.backend()));
         }

@@ -8,9 +8,9 @@
 namespace halation {
 namespace {
 
-using Flags = std::vector<FlagSyntax>;
+using FlagList = std::vector<FlagSyntax>;
 
-Flags operator+(Flags first, const Flags& second) {
+FlagList operator+(FlagList first, const FlagList& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;
 }
@@ -20,13 +20,13 @@ const FlagSyntax size_flag = {"--size", "WxH", "The image's size"};
 const FlagSyntax ramp_size_flag = {"--size", "WxH", "The image's size, for a chain that starts with ramp"};
 const FlagSyntax json_flag = {"--json", "", "Print JSON"};
 
-const Flags result_flags = {
+const FlagList result_flags = {
     {"--type", "TYPE",
      "u8, u16, i16, i32 or f32; keeps the numbers (default: the input's; after gradient f32, after edges u8, for ramp "
      "i32)"},
     {"--view", "NAME", "raw, scaled, abs, normalize or color: how results fill the type's range"}};
 
-const Flags backend_flags = {
+const FlagList backend_flags = {
     {"--backend", "NAME", "auto (default), cpu, avx2, avx512 or opencl"},
     device_flag,
     {"--threads", "N", "Default: all that this process may use"},
@@ -34,7 +34,7 @@ const Flags backend_flags = {
     {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
     {"--opencl-source", "DIR", "Run DIR/NAME.cl in place of the built-in source"}};
 
-const Flags file_flags = {
+const FlagList file_flags = {
     {"--format", "EXT", "png, jpg, webp, tif, pgm, ppm, pfm or npy (default: by OUT's extension)"},
     {"--quality", "Q", "For JPEG and WebP, 1 to 100 (default 90)"},
     {"--compression", "N", "0 to 9, for PNG (default 1, the fastest) and TIFF (default 0)"},
@@ -43,14 +43,14 @@ const Flags file_flags = {
     {"--axes", "AXES", "An NPY array's axes: y, x, c for channels and n for pages, such as cyx or nyxc"},
     {"--strip", "", "Leave out all metadata"}};
 
-const Flags source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY"},
+const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY"},
                             {"--out-dir", "DIR", "Filter all the files, and the trees of folders, into this folder"},
                             {"--skip-existing", "", "Pass over inputs whose output is there, to resume a batch"}};
 
-const Flags input_flags = {{"--input", "TYPE", "The input's sample type (default u8)"},
+const FlagList input_flags = {{"--input", "TYPE", "The input's sample type (default u8)"},
                            {"--channels", "N", "The input's channels, 1 to 4 (default 3)"}};
 
-const Flags inspect_flags = {
+const FlagList inspect_flags = {
     {"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable, a .cl or an HL_DEBUG_CODEGEN log"},
     {"--api", "NAME", "Which of that file's code: opencl, cuda, metal, d3d12compute, webgpu or vulkan"},
     {"--readable", "", "Rewrite the source for people"},
@@ -60,13 +60,13 @@ const Flags inspect_flags = {
     device_flag,
     size_flag};
 
-const Flags trace_flags = {
+const FlagList trace_flags = {
     {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
     {"--opencl-source", "DIR", "Build DIR/NAME.cl in place of the program's own source"},
     {"--report", "FILE.html", "Write a page with the source and a timeline of launches and transfers"},
     {"--replay-limit", "MIB", "The most data that a dump keeps for its replay (default 1024)"}};
 
-const Flags compile_flags = {{"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
+const FlagList compile_flags = {{"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
                              {"--out-dir", "DIR", "Where they go"},
                              {"--backend", "LIST", "Of cpu, avx2, avx512 and opencl (default: the first three)"},
                              {"--target", "TARGET", "A Halide target such as arm-64-linux (default: this system)"},
@@ -74,15 +74,6 @@ const Flags compile_flags = {{"--name", "NAME", "The C function; writes libNAME.
                              {"--depfile", "FILE", "List the kernel files that were read, for Make or Ninja"}};
 
 const std::map<std::string, std::string> examples = {
-    {"convolve",
-     "  halation convolve in.jpg out.png -k sharpen\n"
-     "  halation convolve in.png out.png -k '1,2,1;2,4,2;1,2,1' --normalize\n"
-     "  halation convolve in.png out.tif -k kernel.csv --type f32 --border clamp"},
-    {"blur", "  halation blur in.jpg out.jpg --sigma 2\n  halation blur *.png --out-dir soft --box 31 --format jpg"},
-    {"sharpen", "  halation sharpen in.jpg out.jpg --sigma 2 --amount 1.5"},
-    {"gradient", "  halation gradient in.png out.png --view color\n  halation gradient in.png out.npy --component x,y"},
-    {"edges", "  halation edges in.jpg out.png\n  halation edges in.png out.png --low 50 --high 150"},
-    {"ramp", "  halation ramp out.png --size 128x128"},
     {"apply", "  halation apply 'blur --sigma 2 | gradient --component x' in.png out.png"},
     {"inspect", "  halation inspect ramp --readable\n  halation inspect --from libmine.a --check"},
     {"trace",
@@ -93,7 +84,7 @@ const std::map<std::string, std::string> examples = {
     {"bench", "  halation bench 'convolve -k sharpen' --size 1920x1080 --threads 1"},
     {"devices", "  halation devices --json"}};
 
-void add_flags(CLI::App& app, const Flags& flags, const std::string& group,
+void add_flags(CLI::App& app, const FlagList& flags, const std::string& group,
                std::map<std::string, std::string, std::less<>>& values) {
     for (const FlagSyntax& flag : flags) {
         const std::string names = flag.short_name.empty() ? flag.name : flag.short_name + "," + flag.name;
@@ -139,10 +130,10 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
                  "halation");
     app.set_version_flag("--version", "halation " HALATION_VERSION);
     app.require_subcommand(0, 1);
-    app.footer("Examples:\n" + examples.at("blur") + "\n" + examples.at("apply") + "\n" + examples.at("inspect") +
+    app.footer("Examples:\n  halation blur in.jpg out.jpg --sigma 2\n" + examples.at("apply") + "\n" + examples.at("inspect") +
                "\n\n'halation COMMAND --help' lists a command's flags. '-' is standard input or output.");
 
-    const auto add_command = [&](const std::string& name, const std::string& summary, const Flags& flags) {
+    const auto add_command = [&](const std::string& name, const std::string& summary, const FlagList& flags) {
         CLI::App* command = app.add_subcommand(name, summary)->footer("Examples:\n" + examples.at(name));
         add_flags(*command, flags, "Run flags", line.flags);
         return command;
@@ -153,17 +144,17 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     const auto add_chain = [&](CLI::App* command) {
         return command->add_option("CHAIN", line.chain_text, "Stages joined by '|', in quotes")->type_name("");
     };
-    const Flags run_flags = backend_flags + result_flags + file_flags;
+    const FlagList run_flags = backend_flags + result_flags + file_flags;
     const char* const in_and_out = "IN OUT, or IN... with --out-dir";
-    for (const StageSyntax& syntax : stage_syntaxes()) {
-        const bool is_ramp = syntax.name == "ramp";
-        CLI::App* command = add_command(syntax.name, syntax.summary, {});
+    for (const FilterKind& kind : filter_kinds()) {
+        const StageSyntax& syntax = kind.syntax;
+        CLI::App* command = app.add_subcommand(syntax.name, syntax.summary)->footer("Examples:\n" + syntax.examples);
         add_flags(*command, syntax.flags, "Stage flags", stage.flags);
-        add_flags(*command, (is_ramp ? Flags{size_flag} : source_flags) + run_flags, "Run flags", line.flags);
-        add_files(command, is_ramp ? "OUT" : in_and_out);
+        add_flags(*command, (syntax.reads_image ? source_flags : FlagList{size_flag}) + run_flags, "Run flags", line.flags);
+        add_files(command, syntax.reads_image ? in_and_out : "OUT");
     }
     CLI::App* apply =
-        add_command("apply", "Run a chain of stages, rounding once", source_flags + run_flags + Flags{ramp_size_flag});
+        add_command("apply", "Run a chain of stages, rounding once", source_flags + run_flags + FlagList{ramp_size_flag});
     add_chain(apply)->required();
     add_files(apply, in_and_out);
     add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary",
@@ -171,7 +162,7 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     add_chain(add_command("compile", "Build a chain into a C library", compile_flags + input_flags + result_flags))
         ->required();
     add_chain(add_command("bench", "Time a chain on each backend",
-                          Flags{size_flag, json_flag} + input_flags + backend_flags + result_flags))
+                          FlagList{size_flag, json_flag} + input_flags + backend_flags + result_flags))
         ->required();
     // CLI11 would take the program's own flags, and split words such as "[a,b]".
     add_command("trace", "Run any program, given after '--', and record its OpenCL calls", trace_flags);

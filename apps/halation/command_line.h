@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "text/stage_syntax.h"
+#include "stages/recipe.h"
 
 namespace halation {
 

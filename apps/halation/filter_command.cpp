@@ -65,32 +65,31 @@ io::FileOptions file_options(const CommandLine& line) {
 }  // namespace
 
 int run_filter(const CommandLine& line) {
-    const bool is_ramp = line.stages.front().name == "ramp";
+    const Recipe recipe = Recipe::of(line.stages, io::load_kernel);
+    const Pipeline pipeline = recipe.pipeline();
+    const bool is_ramp = !recipe.reads_input();
     check_files(line, is_ramp);
-    const Chain chain = build_chain(line.stages, io::load_kernel);
     io::FileOptions options = file_options(line);
     const ChosenDevice chosen(line, options.filter.backend);
     options.filter.device = chosen.device();
     Progress progress;
     options.on_progress = [&](double done) { progress.show(done); };
     options.on_report = [&](const io::FileReport& report) {
-        if (report.output.type == SampleType::u8 || report.output.type == SampleType::u16) {
-            hint_at_washed_out_kernels(line, chain, options.filter);
-        }
+        say_hints(recipe, options.filter.view, report.output.type);
         if (line.has("--verbose")) {
-            describe_run(chain, options.filter, report);
+            describe_run(recipe, options.filter, report);
         }
     };
 
     int failures = 0;
     if (is_ramp) {
         const Shape shape = input_shape(line, "");
-        io::generate_file(chain, shape.width, shape.height, line.files.front(), options);
+        io::generate_file(pipeline, shape.width, shape.height, line.files.front(), options);
     } else if (line.has("--out-dir")) {
         const std::vector<std::filesystem::path> inputs(line.files.begin(), line.files.end());
-        failures = io::filter_files(chain, inputs, line.value("--out-dir"), options);
+        failures = io::filter_files(pipeline, inputs, line.value("--out-dir"), options);
     } else {
-        io::filter_file(chain, line.files.front(), line.files.back(), options);
+        io::filter_file(pipeline, line.files.front(), line.files.back(), options);
     }
     chosen.finish();
     return failures == 0 ? 0 : 1;

@@ -4,8 +4,8 @@
 #include "commands.h"
 #include "core/views.h"
 #include "core/words.h"
-#include "dispatch/pipelines.h"
 #include "dump/watcher.h"
+#include "dispatch/calls.h"
 #include "halation/error.h"
 #include "halation/io.h"
 #include "inspect/check.h"
@@ -13,6 +13,7 @@
 #include "measuring.h"
 #include "messages.h"
 #include "opencl/halide_hooks.h"
+#include "opencl/hysteresis.h"
 #include "report/report.h"
 #include "whole_files.h"
 
@@ -23,14 +24,14 @@ using inspect::ProgramSource;
 
 constexpr const char* default_size = "1920x1080";
 
-std::vector<ProgramSource> programs_of(const CommandLine& line, const Chain& chain) {
+std::vector<ProgramSource> programs_of(const CommandLine& line, const Recipe& recipe) {
     const Options options = result_options(line);
-    const Plan plan = make_plan(chain, input_shape(line, default_size), options.type, options.view);
+    const Plan plan = recipe.plan({input_shape(line, default_size), options.type, options.view}).plan;
     std::vector<ProgramSource> programs;
-    for (std::size_t step = 0; step < plan.steps.size(); ++step) {
-        const std::string name = pipeline_for(plan, step);
-        if (!plan.steps[step].is_hysteresis() && std::ranges::count(programs, name, &ProgramSource::name) == 0) {
-            programs.push_back({name, std::string(opencl::embedded_source(name))});
+    for (const Call& call : calls_for(plan, Backend::opencl).calls) {
+        const std::string name(call.prebuilt != nullptr ? call.prebuilt->name : opencl::hysteresis_name);
+        if (std::ranges::count(programs, name, &ProgramSource::name) == 0) {
+            programs.push_back({name, std::string(call.prebuilt != nullptr ? opencl::embedded_source(*call.prebuilt) : opencl::hysteresis_source())});
         }
     }
     return programs;
@@ -115,7 +116,7 @@ bool check_all(const CommandLine& line, const std::vector<ProgramSource>& progra
 }
 
 /// Records the second of two runs, since a driver does some of its work at a kernel's first launch.
-void add_run(report::Contents& contents, const CommandLine& line, const Chain& chain) {
+void add_run(report::Contents& contents, const CommandLine& line, const Recipe& recipe) {
     if (!line.has("--device") && !is_available(Backend::opencl)) {
         contents.summary = "There is no OpenCL device here, so nothing was run.";
         return;
@@ -126,9 +127,11 @@ void add_run(report::Contents& contents, const CommandLine& line, const Chain& c
     Options options = result_options(line);
     options.backend = Backend::opencl;
     options.device = dump::open_watched(line.value("--device"), watcher);
-    std::ignore = apply_chain(chain, input.view(), options);
+    const Filter filter = recipe.pipeline().plan(input.shape(), options);
+    Image output(filter.output_shape());
+    filter.run(input.view(), output.view());
     watcher->recorder.forget_commands();
-    std::ignore = apply_chain(chain, input.view(), options);
+    recipe.pipeline().plan(input.shape(), options).run(input.view(), output.view());
     contents.run = watcher->recorder.recording();
     contents.summary = fmt::format("Run on {} with noise of {}.", options.device->info().name, describe(input.shape()));
 }
@@ -143,9 +146,9 @@ int run_inspect(const CommandLine& line) {
         throw Error(Error::Kind::usage, "--api chooses among the code in a file, so it needs --from FILE");
     }
     const std::string from = line.value("--from");
-    const Chain chain = line.stages.empty() ? Chain() : build_chain(line.stages, io::load_kernel);
+    const Recipe recipe = line.stages.empty() ? Recipe() : Recipe::of(line.stages, io::load_kernel);
     const std::vector<ProgramSource> programs =
-        chain.empty() ? programs_in(from, line.value("--api")) : programs_of(line, chain);
+        recipe.stages.empty() ? programs_in(from, line.value("--api")) : programs_of(line, recipe);
 
     const bool builds = line.has("--check") || line.has("--binary");
     const bool is_foreign = !programs.empty() && programs.front().api != inspect::opencl_api;
@@ -155,10 +158,10 @@ int run_inspect(const CommandLine& line) {
         return 1;
     }
     if (line.has("--report")) {
-        report::Contents contents{chain.empty() ? from : line.chain_text,
+        report::Contents contents{recipe.stages.empty() ? from : line.chain_text,
                                   "A file holds source but no work sizes or data, so nothing was run.", programs};
-        if (!chain.empty()) {
-            add_run(contents, line, chain);
+        if (!recipe.stages.empty()) {
+            add_run(contents, line, recipe);
         }
         write_file(line.value("--report"), report::html_page(contents));
     } else if (!builds && !is_foreign) {

@@ -8,65 +8,25 @@
 #include "core/views.h"
 #include "core/words.h"
 #include "messages.h"
-#include "plan/linear_filter.h"
 
 namespace halation {
-namespace {
 
-std::string describe_kernel(const Stage& stage, bool input_is_u8) {
-    if (std::holds_alternative<Gradient>(stage.filter) || std::holds_alternative<Edges>(stage.filter) ||
-        std::holds_alternative<Ramp>(stage.filter)) {
-        return "";
-    }
-    const LinearFilter filter = linear_filter_of(stage, input_is_u8);
-    const Window& window = filter.window;
-    std::string text =
-        fmt::format("kernel: {} as it lies on the image, output at cell {},{}, divisor {:g}, bias {:g}, border {}\n",
-                    window.size(), -window.left, -window.top, filter.divisor, filter.bias, name_of(window.border));
-    const auto add_row = [&](std::span<const double> weights) {
-        constexpr std::size_t most_shown = 16;
-        text += fmt::format("  {:.6g}{}\n", fmt::join(weights.first(std::min(weights.size(), most_shown)), " "),
-                            weights.size() > most_shown ? " ..." : "");
-    };
-    if (filter.cells.empty()) {
-        add_row(filter.row);
-        text += "  times the column\n";
-        add_row(filter.column);
-    }
-    for (int y = 0; !filter.cells.empty() && y < std::min(window.height, 16); ++y) {
-        add_row(std::span(filter.cells).subspan(y * window.width, window.width));
-    }
-    return text;
-}
-
-}  // namespace
-
-void hint_at_washed_out_kernels(const CommandLine& line, const Chain& chain, const Options& options) {
+void say_hints(const Recipe& recipe, View view, SampleType output) {
     static std::atomic_flag said;
-    for (std::size_t index = 0; index < chain.size(); ++index) {
-        const auto* convolve = std::get_if<Convolve>(&chain[index].filter);
-        const bool is_rescaled = options.view != View::automatic && options.view != View::raw;
-        if (convolve == nullptr || convolve->normalize || is_rescaled ||
-            line.stages.at(index).flags.contains("--divisor")) {
-            continue;
-        }
-        const double sum = total(convolve->kernel.weights) / convolve->kernel.divisor;
-        if ((sum >= 1.5 || sum <= -0.5) && convolve->kernel.bias == 0 && !said.test_and_set()) {
-            say("hint", fmt::format("the kernel sums to {:g}, which washes the image out; add --normalize, or "
-                                    "--divisor 1 if that is meant",
-                                    sum));
+    if (!said.test_and_set()) {
+        const bool saturates = (view == View::automatic || view == View::raw) && (output == SampleType::u8 || output == SampleType::u16);
+        for (const std::string& hint : recipe.hints(saturates)) {
+            say("hint", hint);
         }
     }
 }
 
-void describe_run(const Chain& chain, const Options& options, const io::FileReport& file) {
+void describe_run(const Recipe& recipe, const Options& options, const io::FileReport& file) {
     const Shape& input = file.input;
     const Filter& filter = file.filter;
     std::string text = fmt::format("input: {}\noutput: {}\n", describe(input), describe(filter.output_shape()));
     text += file.pages > 1 ? fmt::format("pages: {}\n", file.pages) : "";
-    for (const Stage& stage : chain) {
-        text += describe_kernel(stage, &stage == &chain.front() && input.type == SampleType::u8);
-    }
+    text += recipe.describe_kernels(input.type);
     const Report& report = file.filtering;
     text += fmt::format("plan:\n  {}", replaced(filter.describe(), "\n", "\n  "));
     text.resize(text.size() - 2);

@@ -6,10 +6,10 @@
 /// What a run tells the user on standard error besides errors and notes.
 namespace halation {
 
-/// Says so, once a process, if a kernel that was given without a divisor turns most of an image white.
-void hint_at_washed_out_kernels(const CommandLine& line, const Chain& chain, const Options& options);
+/// Names likely mistakes in the stages' settings, once a process.
+void say_hints(const Recipe& recipe, View view, SampleType output);
 
 /// For `--verbose`.
-void describe_run(const Chain& chain, const Options& options, const io::FileReport& file);
+void describe_run(const Recipe& recipe, const Options& options, const io::FileReport& file);
 
 }  // namespace halation

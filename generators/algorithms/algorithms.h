@@ -1,7 +1,7 @@
 #pragma once
 
-#include "arithmetic.h"
-#include "loops.h"
+#include "parts/arithmetic.h"
+#include "parts/loops.h"
 
 /// A definition for each kind of step in `steps/kinds.h`. The fuser does not compile without one.
 namespace halation::generators {

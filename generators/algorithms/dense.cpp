@@ -4,8 +4,8 @@
 // Bytes use the narrowest lanes that the planner has shown to be enough. A GPU multiplies floats faster than integers,
 // and gets the same results from them, since every sum is a whole number below 2^24.
 #include "algorithms/algorithms.h"
-#include "lowering.h"
-#include "weighted_sum.h"
+#include "parts/lowering.h"
+#include "parts/weighted_sum.h"
 
 namespace halation::generators {
 namespace {

@@ -2,7 +2,7 @@
 // for a run of lanes. On a CPU a run is some hundreds of lanes, so that choosing the operation costs little beside
 // doing it, and the registers stay in the nearest cache. On a GPU each work-item has one lane.
 #include "algorithms/algorithms.h"
-#include "lowering.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {

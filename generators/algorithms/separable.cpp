@@ -1,7 +1,7 @@
 // Convolution with a column of weights and then a row of them. A CPU sums the columns of a few rows at a time, so that
 // they are still in the nearest cache when the rows are summed. A GPU does both passes in one tile's local memory.
 #include "algorithms/algorithms.h"
-#include "weighted_sum.h"
+#include "parts/weighted_sum.h"
 
 namespace halation::generators {
 namespace {

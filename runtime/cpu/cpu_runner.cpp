@@ -4,6 +4,7 @@
 #include "cpu/cpu_runner.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/threads.h"
 #include "cpu/bordered_call.h"

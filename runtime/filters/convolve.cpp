@@ -28,7 +28,11 @@ public:
 
     explicit ConvolveFilter(Convolve settings) : settings_(std::move(settings)), filter_(filter_of(settings_)) {}
 
-    [[nodiscard]] Traits traits() const override { return {.gain = filter_.gain(), .commutes_with_luma = true}; }
+    [[nodiscard]] Traits traits() const override {
+        const bool is_derivative = filter_.negative_gain() > 0 && filter_.sum() < 0.5;
+        return {.gain = filter_.gain(), .commutes_with_luma = true,
+                .is_signed = filter_.bias > 0 ? false : is_derivative ? std::optional(true) : std::nullopt};
+    }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {
@@ -37,9 +41,9 @@ public:
 
     [[nodiscard]] std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const override { return filter_; }
 
-    [[nodiscard]] std::string hint(View view) const override {
+    [[nodiscard]] std::string hint(bool saturates) const override {
         const double sum = filter_.sum();
-        const bool is_meant = has_given_divisor_ || filter_.bias != 0 || (view != View::automatic && view != View::raw);
+        const bool is_meant = has_given_divisor_ || filter_.bias != 0 || !saturates;
         return is_meant || (sum < 1.5 && sum > -0.5)
                    ? ""
                    : fmt::format("the kernel sums to {:g}, which washes the image out; add --normalize, or "

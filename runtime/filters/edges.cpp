@@ -79,7 +79,7 @@ public:
         require(low <= high, fmt::format("--low {} is above --high {}", low, high));
     }
 
-    [[nodiscard]] Traits traits() const override { return {.result = Result::mask, .takes_luma = true}; }
+    [[nodiscard]] Traits traits() const override { return {.result = Result::mask, .takes_luma = true, .is_signed = false}; }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& /*goal*/) const override {

@@ -46,7 +46,8 @@ public:
         const bool has_angle = std::ranges::count(settings_.components, Component::angle) != 0;
         return {.result = Result::slopes,
                 .gain = has_angle ? HUGE_VAL : 3 * weights().sum(),
-                .takes_luma = !settings_.per_channel};
+                .takes_luma = !settings_.per_channel,
+.is_signed = false};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

@@ -28,6 +28,8 @@ struct Traits {
     bool commutes_with_luma = false;
     /// The first thing that it does with colour is to take its luma.
     bool takes_luma = false;
+    /// Whether about half of its results are negative, and the default view would lose them. Unset if it keeps that.
+    std::optional<bool> is_signed = {};
 };
 
 /// A filter with its settings, which its constructor has checked.
@@ -45,7 +47,7 @@ public:
     /// Its kernel as it lies on the image, for `--verbose`.
     [[nodiscard]] virtual std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const { return std::nullopt; }
     /// A likely mistake in its settings that is not an error, or "".
-    [[nodiscard]] virtual std::string hint(View /*view*/) const { return ""; }
+    [[nodiscard]] virtual std::string hint(bool /*saturates*/) const { return ""; }
     /// Its settings as a `Stage` has them. Only the filters of the first release have that form.
     [[nodiscard]] virtual std::optional<ReleasedFilter> released() const { return std::nullopt; }
 };

@@ -100,6 +100,14 @@ Result Recipe::result() const {
     return result;
 }
 
+bool Recipe::is_signed() const {
+    bool is_signed = false;
+    for (const BoundStage& stage : stages) {
+        is_signed = stage.operation->traits().is_signed.value_or(is_signed);
+    }
+    return is_signed;
+}
+
 SampleType Recipe::default_type(SampleType input) const {
     switch (result()) {
         case Result::slopes:
@@ -133,8 +141,7 @@ Planned Recipe::plan(const PlanRequest& request) const {
         check_size(plan.shape(signal.value).width, plan.shape(signal.value).height, signal.channels());
     }
     const int output = plan_view(plan, signal, last);
-    const bool is_signed = last.view == View::raw && std::ranges::any_of(signal.ranges, &ChannelRange::is_signed);
-    return {plan.finish(output), {signal.has_alpha, is_signed, result() == Result::kept, signal.placement}};
+    return {plan.finish(output), {signal.has_alpha, signal.placement}};
 }
 
 Chain parse_chain(std::string_view text, const KernelLoader& load_kernel) {

@@ -32,12 +32,13 @@ struct Recipe {
 
     [[nodiscard]] bool reads_input() const { return stages.front().kind->syntax.reads_image; }
     [[nodiscard]] Result result() const;
+    [[nodiscard]] bool is_signed() const;
     [[nodiscard]] SampleType default_type(SampleType input) const;
     /// Pure, and the same for every backend. Throws on a request that is wrong or past a limit.
     [[nodiscard]] Planned plan(const PlanRequest& request) const;
 
-    /// Likely mistakes in the settings that are no errors.
-    [[nodiscard]] std::vector<std::string> hints(View view) const;
+    /// Likely mistakes in the settings that are no errors. `saturates` says that results past white are cut off.
+    [[nodiscard]] std::vector<std::string> hints(bool saturates) const;
     /// The stages' kernels as they lie on the image, in lines for people.
     [[nodiscard]] std::string describe_kernels(SampleType input) const;
 };

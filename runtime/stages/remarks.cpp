@@ -27,10 +27,10 @@ std::string describe_kernel(const LinearFilter& filter, Border border) {
 
 }  // namespace
 
-std::vector<std::string> Recipe::hints(View view) const {
+std::vector<std::string> Recipe::hints(bool saturates) const {
     std::vector<std::string> all;
     for (const BoundStage& stage : stages) {
-        if (std::string hint = stage.operation->hint(view); !hint.empty()) {
+        if (std::string hint = stage.operation->hint(saturates); !hint.empty()) {
             all.push_back(std::move(hint));
         }
     }

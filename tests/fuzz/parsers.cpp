@@ -14,7 +14,7 @@
 #include "io/formats/codec.h"
 #include "io/formats/jpeg_segments.h"
 #include "io/metadata/blocks.h"
-#include "plan/plan.h"
+#include "stages/recipe.h"
 #include "text/kernel_text.h"
 
 namespace halation::testing {
@@ -79,7 +79,7 @@ bool any_takes(const std::vector<std::function<void()>>& ways) {
 void plan_chain(std::string_view text) {
     const auto type = static_cast<SampleType>(text.size() % 5);
     std::ignore =
-        make_plan(parse_chain(text), {300, 200, 1 + static_cast<int>(text.size() % 4), type}, {}, View::automatic);
+        Recipe::of(split_chain(text), parse_kernel).plan({{300, 200, 1 + static_cast<int>(text.size() % 4), type}});
 }
 
 void read_exif(std::string_view bytes) {

@@ -31,12 +31,12 @@ protected:
         const std::vector<io::ImageFile> pages = io::read_pages(path, {.axes = axes});
         ASSERT_EQ(pages.size(), count) << path;
         for (std::size_t index = 0; index < count; ++index) {
-            const Image expected = apply_chain(blur_, stack_.at(first + index).view());
+            const Image expected = apply_chain(parse_chain("blur --box 3"), stack_.at(first + index).view());
             EXPECT_TRUE(is_same(samples_of(pages[index].image.view()), samples_of(expected.view()))) << path << index;
         }
     }
 
-    const Chain blur_ = parse_chain("blur --box 3");
+    const Pipeline blur_ = Pipeline("blur --box 3");
 
 private:
     std::vector<Image> stack_;
@@ -147,7 +147,7 @@ TEST_F(Pages, AnArraysAxesMayStandInAnyOrder) {
         const Samples page = samples_of(io::read_pages("a.npy", {.page = 2, .axes = axes}).front().image.view());
         EXPECT_EQ(page.values.at((3 * 5 + 4) * 2), 2 * steps['n'] + 3 * steps['y'] + 4 * steps['x']) << axes;
         EXPECT_EQ(page.values.at(1), 2 * steps['n'] + steps['c']) << axes;
-        io::filter_file(parse_chain("convolve -k 1"), "a.npy", "out.npy", {.axes = axes});
+        io::filter_file(Pipeline("convolve -k 1"), "a.npy", "out.npy", {.axes = axes});
         EXPECT_THAT(contents_of("out.npy"), HasSubstr(shape.substr(0, shape.size() - 2))) << axes;
         EXPECT_EQ(contents_of("out.npy").substr(128), items) << axes;
     } while (std::ranges::next_permutation(axes).found);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "halation/filter.h"
+#include "halation/pipeline.h"
 #include "halation/io.h"
 
 /// Filtering from file to file, and files of several pages. Link `Halation::io`. Nothing here prints.
@@ -61,16 +61,16 @@ struct FileOptions {
 
 /// Decodes, filters and encodes at the same time, in memory that grows with neither the height nor the pages.
 /// Either path may be "-", and they may be the same. A failure leaves `output` as it was.
-void filter_file(const Chain& chain, const std::filesystem::path& input, const std::filesystem::path& output,
+void filter_file(const Pipeline& pipeline, const std::filesystem::path& input, const std::filesystem::path& output,
                  const FileOptions& options = {});
 
 /// For a chain that reads no image.
-void generate_file(const Chain& chain, int width, int height, const std::filesystem::path& output,
+void generate_file(const Pipeline& pipeline, int width, int height, const std::filesystem::path& output,
                    const FileOptions& options = {});
 
 /// Filters files, and the trees of folders, into `folder`. Goes on past bad files, with an error message for each, and
 /// returns how many there were. Throws before it starts if two inputs would get one name.
-[[nodiscard]] int filter_files(const Chain& chain, std::span<const std::filesystem::path> inputs,
+[[nodiscard]] int filter_files(const Pipeline& pipeline, std::span<const std::filesystem::path> inputs,
                                const std::filesystem::path& folder, const FileOptions& options = {});
 
 /// Every page, or `options.page`. f64 samples become f32 unless `options.filter.type` is f64.

@@ -68,10 +68,6 @@ struct Placement {
 /// What a filter's output is, beyond its shape.
 struct OutputMeaning {
     bool has_alpha = false;
-    /// Negative results are to be expected, even from input that has none.
-    bool is_signed = false;
-    /// The samples are still colours or intensities, and not slopes or a mask.
-    bool is_picture = true;
     Placement placement = {};
 };
 

@@ -106,7 +106,7 @@ std::string try_task(const Job& job, const Task& task) {
 
 }  // namespace
 
-int filter_files(const Chain& chain, std::span<const fs::path> inputs, const fs::path& folder,
+int filter_files(const Pipeline& pipeline, std::span<const fs::path> inputs, const fs::path& folder,
                  const FileOptions& options) {
     // Wrong usage is refused once, and not for each file.
     std::ignore = decoding_of(options);
@@ -121,7 +121,7 @@ int filter_files(const Chain& chain, std::span<const fs::path> inputs, const fs:
     int failures = 0, done = 0;
     const auto count = static_cast<int>(listing.tasks.size());
     const int threads = threads_of(options);
-    Job job{chain, options};
+    Job job{pipeline, options};
     job.options.filter.threads = std::max(1, threads / std::max(1, count));
     job.options.on_progress = nullptr;
     job.options.on_message = [&](const Message& message) {

@@ -105,15 +105,15 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
     run.conclude(stopwatch.milliseconds());
 }
 
-void filter_file(const Chain& chain, const std::filesystem::path& input, const std::filesystem::path& output,
+void filter_file(const Pipeline& pipeline, const std::filesystem::path& input, const std::filesystem::path& output,
                  const FileOptions& options) {
-    run_job({chain, options}, input, output, output == "-");
+    run_job({pipeline, options}, input, output, output == "-");
 }
 
-void generate_file(const Chain& chain, int width, int height, const std::filesystem::path& output,
+void generate_file(const Pipeline& pipeline, int width, int height, const std::filesystem::path& output,
                    const FileOptions& options) {
     const Stopwatch stopwatch;
-    const Job job{chain, options};
+    const Job job{pipeline, options};
     if (outcome_of(job, SampleType::u8).reads_input) {
         throw Error(Error::Kind::usage, "this chain reads an image, so it needs an input file");
     }

@@ -11,7 +11,7 @@ namespace halation::io {
 
 /// What to do to each file.
 struct Job {
-    Chain chain;
+    Pipeline pipeline;
     FileOptions options = {};
     /// Large enough to share among threads, and small enough to stay in the cache. Results do not depend on it.
     std::size_t band_bytes = std::size_t{2} << 20U;

@@ -1,8 +1,8 @@
-#include "weighted_sum.h"
+#include "parts/weighted_sum.h"
 
 #include <algorithm>
 
-#include "arithmetic.h"
+#include "parts/arithmetic.h"
 
 namespace halation::generators {
 namespace {

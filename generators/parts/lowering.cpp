@@ -1,4 +1,4 @@
-#include "lowering.h"
+#include "parts/lowering.h"
 
 #include <algorithm>
 
@@ -21,8 +21,9 @@ Expr mark(Marker marker, Type type, const std::vector<Expr>& arguments) {
     return Call::make(type, name_of(marker), arguments, marker == Marker::unroll ? Call::Extern : Call::PureExtern);
 }
 
+using Replacement = std::function<Expr(const Call&)>;
+
 /// Replaces each call of a marker by what `replacement` makes of it.
-template <typename Replacement>
 class ReplaceMarker final : public Internal::IRMutator {
 public:
     ReplaceMarker(Marker marker, Replacement replacement) : name_(name_of(marker)), replacement_(std::move(replacement)) {}
@@ -39,9 +40,8 @@ private:
     Replacement replacement_;
 };
 
-template <typename Replacement>
 Stmt replaced(const Stmt& statement, Marker marker, const Replacement& replacement) {
-    return ReplaceMarker<Replacement>(marker, replacement).mutate(statement);
+    return ReplaceMarker(marker, replacement).mutate(statement);
 }
 
 Expr only_argument(const Call& call) {

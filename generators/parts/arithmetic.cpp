@@ -1,4 +1,4 @@
-#include "arithmetic.h"
+#include "parts/arithmetic.h"
 
 #include <numbers>
 

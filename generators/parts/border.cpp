@@ -1,7 +1,7 @@
-#include "border.h"
+#include "parts/border.h"
 
-#include "arithmetic.h"
-#include "lowering.h"
+#include "parts/arithmetic.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {

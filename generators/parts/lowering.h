@@ -1,6 +1,6 @@
 #pragma once
 
-#include "site.h"
+#include "parts/site.h"
 
 /// Finishing touches that no schedule can express. All rewriting of Halide's internal code is in this one file.
 namespace halation::generators {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "site.h"
+#include "parts/site.h"
 
 namespace halation::generators {
 

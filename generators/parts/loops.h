@@ -1,6 +1,6 @@
 #pragma once
 
-#include "site.h"
+#include "parts/site.h"
 
 namespace halation::generators {
 
@@ -23,9 +23,9 @@ public:
     /// The step's windows are too large for local memory, so each stage is a kernel of its own.
     bool uses_global_memory = false;
     /// For each operand: it is an image in memory with all that the step reads, so it need not be copied.
-    std::vector<bool> lies_ready;
+    std::vector<bool> lies_ready = {};
     /// For each operand: the samples of a pixel that are computed together, or 1.
-    std::vector<int> pixel_samples;
+    std::vector<int> pixel_samples = {};
 
     /// Stores what a tile reads of an operand, in the cache or in local memory, unless that lies ready.
     void stage(const Func& staged, const Source& source, std::size_t operand = 0) const;

@@ -1,6 +1,6 @@
-#include "loops.h"
+#include "parts/loops.h"
 
-#include "arithmetic.h"
+#include "parts/arithmetic.h"
 
 namespace halation::generators {
 namespace {
