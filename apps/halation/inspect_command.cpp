@@ -31,7 +31,7 @@ std::vector<ProgramSource> programs_of(const CommandLine& line, const Recipe& re
     for (const Call& call : calls_for(plan, Backend::opencl).calls) {
         const std::string name(call.prebuilt != nullptr ? call.prebuilt->name : opencl::hysteresis_name);
         if (std::ranges::count(programs, name, &ProgramSource::name) == 0) {
-            programs.push_back({name, std::string(call.prebuilt != nullptr ? opencl::embedded_source(*call.prebuilt) : opencl::hysteresis_source())});
+            programs.push_back({name, std::string(opencl::embedded_source(name))});
         }
     }
     return programs;

@@ -53,7 +53,7 @@ Definition define(const Site& site, const Interpreted& step) {
         }
     }
 
-    Func registers("registers"), results("results");
+    Func registers("registers"), results("output");
     registers(x, index, y) = undef(site.type());
     RDom next(0, static_cast<int>(opcodes.size()), 0, site.integer(step.instructions), "next");
     const auto slot = [&](Slot which) { return code(next.y * static_cast<int>(Slot::slots) + static_cast<int>(which)); };

@@ -79,9 +79,9 @@ Definition define(const Site& site, const PartialHistograms& /*step*/) {
 
     Func counts("counts");
     const RDom pixel(0, source.width, 0, PartialHistograms::rows, "pixel");
-    const Expr bits = reinterpret<int32_t>(source.samples(pixel.x, y * PartialHistograms::rows + pixel.y)) & 0x7fffffff;
+    const Expr bits = reinterpret<int32_t>(abs(source.samples(pixel.x, y * PartialHistograms::rows + pixel.y)));
     counts(copy, x, y) = u32(0);
-    counts(pixel.x % copies, clamp(bits >> PartialHistograms::dropped_bits, 0, bins), y) += u32(1);
+    counts(pixel.x % copies, clamp(bits / (1 << PartialHistograms::dropped_bits), 0, bins), y) += u32(1);
     return {named(site, "histograms", sum_of(copies, [&](int each) { return counts(each, x, y); })), single_samples(),
             [=](const Loops& loops) mutable {
                 counts.bound(copy, 0, copies).bound(x, 0, bins + 1);

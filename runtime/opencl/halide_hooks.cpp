@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "core/stopwatch.h"
+#include "core/words.h"
+#include "opencl/hysteresis.h"
 
 namespace halation::opencl {
 namespace {
@@ -28,7 +30,17 @@ int guarded(void* user_context, const Work& work) noexcept {
 
 }  // namespace
 
-std::string_view embedded_source(const Prebuilt& pipeline) {
+std::string_view embedded_source(std::string_view program) {
+    if (program == hysteresis_name) {
+        return hysteresis_source();
+    }
+    const auto found = std::ranges::find_if(all_prebuilt(), [&](const Prebuilt& each) {
+        return each.backend == Backend::opencl && each.name == program;
+    });
+    if (found == all_prebuilt().end()) {
+        throw Error(Error::Kind::data, fmt::format("there is no OpenCL program called {}", program));
+    }
+    const Prebuilt& pipeline = *found;
     // A pipeline hands over its source before it checks any argument, so zeroed ones will do.
     PipelineCall call;
     CallContext* user_context = &call;

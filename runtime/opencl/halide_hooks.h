@@ -27,7 +27,7 @@ struct PipelineCall : CallContext {
     return reinterpret_cast<cl_mem>(handle);
 }
 
-/// Byte for byte what the driver gets. Needs no device.
-[[nodiscard]] std::string_view embedded_source(const Prebuilt& pipeline);
+/// Byte for byte what the driver gets. Needs no device. Throws if there is no such program.
+[[nodiscard]] std::string_view embedded_source(std::string_view program);
 
 }  // namespace halation::opencl
