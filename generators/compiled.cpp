@@ -16,7 +16,8 @@ public:
         for (const SampleType each : {SampleType::i16, SampleType::i32, SampleType::f32, SampleType::f64}) {
             with_sample_type(each, [&]<typename Number>(Number) {
                 if (type == type_of(each)) {
-                    std::ranges::transform(member, table.as<Number>().data(), [](double number) { return static_cast<Number>(number); });
+                    std::ranges::transform(member, table.as<Number>().data(),
+                                           [](double number) { return static_cast<Number>(number); });
                 }
             });
         }
@@ -28,7 +29,8 @@ public:
 
 }  // namespace
 
-Module compiled_module(const Plan& plan, const Target& any_target, const std::string& name, const std::string& hysteresis) {
+Module compiled_module(const Plan& plan, const Target& any_target, const std::string& name,
+                       const std::string& hysteresis) {
     const int first = static_cast<int>(std::ranges::count_if(plan.steps, &Step::is<Input>));
     const Segment segment(plan, first, plan.size() - 1);
     std::vector<ImageParam> buffers;
@@ -40,15 +42,19 @@ Module compiled_module(const Plan& plan, const Target& any_target, const std::st
     const auto size_of = [&](int value) {
         const Shape& shape = plan[value].shape;
         const Sizing& sizing = plan[value].sizing;
-        const Expr more_rows = sizing.row_divisor == 1 ? height - nominal_side : (height - nominal_side) / sizing.row_divisor + 1;
-        return Image{Func(), Internal::simplify(sizing.has_fixed_width ? shape.width : width + (shape.width - nominal_side)),
-                     Internal::simplify(sizing.has_fixed_height ? shape.height : more_rows + shape.height), shape.channels};
+        const Expr more_rows =
+            sizing.row_divisor == 1 ? height - nominal_side : (height - nominal_side) / sizing.row_divisor + 1;
+        return Image{
+            Func(), Internal::simplify(sizing.has_fixed_width ? shape.width : width + (shape.width - nominal_side)),
+            Internal::simplify(sizing.has_fixed_height ? shape.height : more_rows + shape.height), shape.channels};
     };
 
     const Target target = with_needed_features(any_target, segment);
     Constants constants;
     const auto zero = [] { return Expr(0); };
-    Fusion fusion{segment, target, constants, group_steps(segment, target.has_gpu_feature(), true), {}, size_of, true, zero, zero, true, hysteresis};
+    Fusion fusion{segment, target,  constants, group_steps(segment, target.has_gpu_feature(), true),
+                  {},      size_of, true,      zero,
+                  zero,    true,    hysteresis};
     for (const int input : segment.inputs()) {
         fusion.inputs.push_back(size_of(input));
         fusion.inputs.back().samples = buffers[input];

@@ -8,7 +8,11 @@ namespace {
 class Fuser {
 public:
     explicit Fuser(const Fusion& fusion)
-        : fusion_(fusion), plan_(fusion.segment.plan()), machine_{fusion.target}, images_(plan_.size()), steps_(plan_.size()) {}
+        : fusion_(fusion),
+          plan_(fusion.segment.plan()),
+          machine_{fusion.target},
+          images_(plan_.size()),
+          steps_(plan_.size()) {}
 
     Func run() {
         const int first = fusion_.segment.first(), last = fusion_.segment.last();
@@ -50,17 +54,25 @@ private:
         const Image& image = image_of(operand);
         Binding& binding = fusion_.binding;
         const bool is_formula = step.is<Formula>() || step.is<Convert>();
-        const auto side = [&](const int& cells) { return is_formula ? Expr(cells) : binding.number(&cells, cells, Int(32)); };
-        const bool is_plain = (operand.y.is_whole && !step.is<Interpreted>()) || (operand.is_pointwise() && (is_formula || (step.is<Mend>() && &operand != step.operands.data())));
+        const auto side = [&](const int& cells) {
+            return is_formula ? Expr(cells) : binding.number(&cells, cells, Int(32));
+        };
+        const bool is_plain =
+            (operand.y.is_whole && !step.is<Interpreted>()) ||
+            (operand.is_pointwise() && (is_formula || (step.is<Mend>() && &operand != step.operands.data())));
         Source source{is_plain        ? image.samples
                       : has_borders() ? with_border(machine_, binding, image, operand)
                                       : shifted(machine_, binding, image, operand),
-                      image.width, image.height, image.channels, side(operand.x.size),
+                      image.width,
+                      image.height,
+                      image.channels,
+                      side(operand.x.size),
                       operand.y.slides() ? side(operand.y.size) : Expr(1)};
         // The interpreter learns its offsets at run time.
         if (step.is<Interpreted>()) {
-            source.within = has_borders() ? [samples = source.samples](const Expr& x, const Expr& y) { return samples(x, y); }
-                                          : shifted_within(binding, image, operand);
+            source.within = has_borders()
+                                ? [samples = source.samples](const Expr& x, const Expr& y) { return samples(x, y); }
+                                : shifted_within(binding, image, operand);
         }
         return source;
     }
@@ -71,7 +83,8 @@ private:
         Image& image = images_[value] = fusion_.size_of(value);
         if (step.is<Hysteresis>()) {
             image.samples = Func("edges");
-            image.samples.define_extern(fusion_.hysteresis, {image_of(step.operands.front()).samples}, UInt(8), {x, y}, NameMangling::C);
+            image.samples.define_extern(fusion_.hysteresis, {image_of(step.operands.front()).samples}, UInt(8), {x, y},
+                                        NameMangling::C);
             return;
         }
         Site site{machine_, step, fusion_.binding, {}, fusion_.first_column, fusion_.first_row, fusion_.is_complete};
@@ -99,7 +112,8 @@ private:
         const auto* formula = std::get_if<Formula>(&step.kind);
         image.pixel_samples = formula != nullptr && !formula->treats_channels_alike ? step.shape.channels : 1;
         for (const Operand& operand : step.operands) {
-            const bool is_inline = !is_input(operand.value) && step.is_pointwise() && (formula == nullptr || formula->treats_channels_alike);
+            const bool is_inline = !is_input(operand.value) && step.is_pointwise() &&
+                                   (formula == nullptr || formula->treats_channels_alike);
             image.pixel_samples = std::max(image.pixel_samples, is_inline ? images_[operand.value].pixel_samples : 1);
         }
         steps_[value].pixel_samples = image.pixel_samples;
@@ -117,7 +131,9 @@ private:
         int together = 1;
         for (int value = fusion_.segment.first(); value <= host; ++value) {
             const bool is_hosted = home(value).kind != Home::Kind::load && home(value).host == host;
-            together = std::max(together, is_hosted && plan_[value].shape.channels == plan_[host].shape.channels ? steps_[value].pixel_samples : 1);
+            together = std::max(together, is_hosted && plan_[value].shape.channels == plan_[host].shape.channels
+                                              ? steps_[value].pixel_samples
+                                              : 1);
         }
         return together;
     }
@@ -136,7 +152,8 @@ private:
         for (int value = host; value >= fusion_.segment.first(); --value) {
             const Definition& definition = steps_[value].definition;
             const Tiling& wish = definition.tiling;
-            if (home(value).host == host && home(value).kind != Home::Kind::load && (wish.block_samples != 0 || wish.gpu_rows != 0)) {
+            if (home(value).host == host && home(value).kind != Home::Kind::load &&
+                (wish.block_samples != 0 || wish.gpu_rows != 0)) {
                 layout.tiling = wish;
                 keeps_rows = keeps_rows || (!group.is_exclusive && !lies_ready(plan_[value].operands.front()));
             }
@@ -144,7 +161,8 @@ private:
         Tiling& tiling = layout.tiling;
         tiling.tile_samples = !tiling.tile_samples.defined() && keeps_rows ? Expr(1024) : tiling.tile_samples;
         tiling.strip_rows = tiling.strip_rows.defined() ? tiling.strip_rows : Expr(std::max(32, 4 * group.margin_y));
-        layout.gpu_samples = tiling.gpu_samples != 0 ? tiling.gpu_samples / layout.pixel_samples * layout.pixel_samples : layout.gpu_samples;
+        layout.gpu_samples = tiling.gpu_samples != 0 ? tiling.gpu_samples / layout.pixel_samples * layout.pixel_samples
+                                                     : layout.gpu_samples;
         layout.gpu_rows = tiling.gpu_rows != 0 ? tiling.gpu_rows : layout.gpu_rows;
         return layout;
     }
@@ -159,22 +177,25 @@ private:
         if (own.kind == Home::Kind::root && value != fusion_.segment.last()) {
             image.samples.compute_root();
         }
-        if (own.kind == Home::Kind::root && fusion_.is_complete && (value != fusion_.segment.last() || step.is<Hysteresis>())) {
+        if (own.kind == Home::Kind::root && fusion_.is_complete &&
+            (value != fusion_.segment.last() || step.is<Hysteresis>())) {
             image.samples.bound(machine_.x, 0, image.width * image.channels).bound(machine_.y, 0, image.height);
         }
         if (step.is<Hysteresis>()) {
             return;
         }
         if (own.kind != Home::Kind::inlined) {
-            steps_[value].loops = own.kind == Home::Kind::root ? loops_of_root(machine_, image.samples, layout_of(value))
-                                                               : loops_within(steps_[own.root].loops.value(), image.samples, layout_of(value));
+            steps_[value].loops = own.kind == Home::Kind::root
+                                      ? loops_of_root(machine_, image.samples, layout_of(value))
+                                      : loops_within(steps_[own.root].loops.value(), image.samples, layout_of(value));
         }
         if (const auto& schedule = steps_[value].definition.schedule) {
             Loops loops = steps_[own.host].loops.value();
             loops.uses_global_memory = fusion_.grouping.groups[own.root].uses_global_memory || step.is<WindowSums>();
             // A formula's operand may have other channels than its host.
             if (fusion_.has_fixed_channels && !step.operands.empty()) {
-                loops.tile_samples = loops.tile_samples * plan_[step.operands.front().value].shape.channels / step.shape.channels;
+                loops.tile_samples =
+                    loops.tile_samples * plan_[step.operands.front().value].shape.channels / step.shape.channels;
             }
             for (const Operand& operand : step.operands) {
                 loops.lies_ready.push_back(lies_ready(operand));
@@ -198,7 +219,8 @@ Target with_needed_features(const Target& target, const Segment& segment) {
     for (int value = segment.first(); value <= segment.last(); ++value) {
         values.push_back(value);
     }
-    const bool has_doubles = std::ranges::any_of(values, [&](int value) { return segment.plan()[value].shape.type == SampleType::f64; });
+    const bool has_doubles =
+        std::ranges::any_of(values, [&](int value) { return segment.plan()[value].shape.type == SampleType::f64; });
     return has_doubles && target.has_feature(Target::OpenCL) ? target.with_feature(Target::CLDoubles) : target;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "parts/border.h"
 #include "grouping.h"
+#include "parts/border.h"
 
 /// Turns a run of steps into one scheduled pipeline. Prebuilt and compiled pipelines both come from here.
 namespace halation::generators {

@@ -23,9 +23,13 @@ struct Reading {
 class Grouper {
 public:
     Grouper(const Segment& segment, bool for_gpu, bool has_fixed_channels)
-        : segment_(segment), plan_(segment.plan()), for_gpu_(for_gpu), has_fixed_channels_(has_fixed_channels),
+        : segment_(segment),
+          plan_(segment.plan()),
+          for_gpu_(for_gpu),
+          has_fixed_channels_(has_fixed_channels),
           made_{std::vector<Home>(plan_.size()), std::vector<Group>(plan_.size())},
-          readings_(plan_.size()), is_load_(plan_.size(), true) {
+          readings_(plan_.size()),
+          is_load_(plan_.size(), true) {
         for (int value = segment.first(); value <= segment.last(); ++value) {
             is_load_[value] = plan_[value].is_pointwise() && !plan_[value].sizing.has_fixed_height;
             for (const Operand& operand : plan_[value].operands) {
@@ -37,9 +41,10 @@ public:
 
     Grouping run() {
         for (int value = segment_.last(); value >= segment_.first(); --value) {
-            const bool is_stored = value == segment_.last() || std::ranges::any_of(readings_[value], [&](const Reading& each) {
-                                       return plan_[each.reader].is<Hysteresis>();
-                                   });
+            const bool is_stored =
+                value == segment_.last() || std::ranges::any_of(readings_[value], [&](const Reading& each) {
+                    return plan_[each.reader].is<Hysteresis>();
+                });
             if (is_load_[value] && !is_stored) {
                 made_.homes[value] = {Home::Kind::load, value, -1};
             } else if (is_stored || !join_readers(value)) {
@@ -61,14 +66,18 @@ private:
             if (theirs.root != home.root || !operand->x.slides() || !operand->y.slides() || operand->needs_all_rows()) {
                 return std::nullopt;
             }
-            const bool is_window = !operand->is_pointwise() || !(plan_[reader].is<Formula>() || plan_[reader].is<Convert>());
-            if (is_window || theirs.host != first.host || plan_[theirs.host].shape.channels != plan_[value].shape.channels ||
+            const bool is_window =
+                !operand->is_pointwise() || !(plan_[reader].is<Formula>() || plan_[reader].is<Convert>());
+            if (is_window || theirs.host != first.host ||
+                plan_[theirs.host].shape.channels != plan_[value].shape.channels ||
                 plan_[reader].shape.channels != plan_[value].shape.channels) {
                 home.kind = Home::Kind::tile;
             }
             // Readers of one value may look to different sides of it.
             const auto spread = [&](const Reach& reach) {
-                return readings_[value].size() == 1 ? reach.size - 1 : 2 * std::max(std::abs(reach.first), std::abs(reach.first + reach.size - 1));
+                return readings_[value].size() == 1
+                           ? reach.size - 1
+                           : 2 * std::max(std::abs(reach.first), std::abs(reach.first + reach.size - 1));
             };
             home.margin_x = std::max(home.margin_x, theirs.margin_x + spread(operand->x));
             home.margin_y = std::max(home.margin_y, theirs.margin_y + spread(operand->y));
@@ -84,13 +93,15 @@ private:
             return false;
         }
         Group& group = made_.groups[home->root];
-        const bool is_first_window = std::all_of(plan_.steps.begin() + value + 1, plan_.steps.begin() + home->root + 1, [&](const Step& later) {
-            return later.is_pointwise() || made_.homes[&later - plan_.steps.data()].root != home->root;
-        });
+        const bool is_first_window =
+            std::all_of(plan_.steps.begin() + value + 1, plan_.steps.begin() + home->root + 1, [&](const Step& later) {
+                return later.is_pointwise() || made_.homes[&later - plan_.steps.data()].root != home->root;
+            });
         const bool leads_group = home->kind == Home::Kind::inlined && home->host == home->root && is_first_window;
         const bool stays_pointwise = home->kind == Home::Kind::inlined && step.is_pointwise();
         if (!leads_group && !stays_pointwise &&
-            (!shares_tiles(step) || group.is_exclusive || group.uses_global_memory || home->margin_y > most_cpu_margin)) {
+            (!shares_tiles(step) || group.is_exclusive || group.uses_global_memory ||
+             home->margin_y > most_cpu_margin)) {
             return false;
         }
         made_.homes[value] = *home;
@@ -110,7 +121,8 @@ private:
     /// Sets the largest tile at which the members from `first` on fit a work-group, if there is one.
     bool choose_gpu_tile(int root, int first) {
         const int channels = plan_[root].shape.channels;
-        for (const auto& [samples, rows] : std::array<std::pair<int, int>, 4>{{{128, 16}, {128, 8}, {64, 16}, {64, 8}}}) {
+        for (const auto& [samples, rows] :
+             std::array<std::pair<int, int>, 4>{{{128, 16}, {128, 8}, {64, 16}, {64, 8}}}) {
             const int width = has_fixed_channels_ ? std::max(1, samples / channels / 8 * 8) : samples;
             if (!for_gpu_ || fits(root, first, width, rows)) {
                 made_.groups[root].gpu_width = width;
@@ -132,8 +144,11 @@ private:
             const Home& host = made_.homes[home.host];
             const int channels = step.operands.empty() ? 1 : plan_[step.operands.front().value].shape.channels;
             const int own_samples = (width + host.margin_x) * (has_fixed_channels_ ? step.shape.channels : 1);
-            bytes += local_bytes_of(plan_, step, (width + host.margin_x) * (has_fixed_channels_ ? channels : 1), rows + host.margin_y);
-            bytes += home.kind == Home::Kind::tile ? own_samples * ((rows + home.margin_y) * static_cast<int>(sample_bytes(step.shape.type)) + 8) : 0;
+            bytes += local_bytes_of(plan_, step, (width + host.margin_x) * (has_fixed_channels_ ? channels : 1),
+                                    rows + host.margin_y);
+            bytes += home.kind == Home::Kind::tile
+                         ? own_samples * ((rows + home.margin_y) * static_cast<int>(sample_bytes(step.shape.type)) + 8)
+                         : 0;
             if (own_samples > gpu_most_items) {
                 return false;
             }

@@ -81,16 +81,20 @@ Module prebuilt_module(const Variant& variant, const Target& any_target, const s
     for (const Step& step : std::span(plan.steps).subspan(variant.first, variant.last - variant.first + 1)) {
         for (const Operand& operand : step.operands) {
             const int& channels = plan[operand.value].shape.channels;
-            has_fixed_channels || operand.y.is_whole ? arguments.fix(channels) : arguments.bound(channels, 1, max_channels);
+            has_fixed_channels || operand.y.is_whole ? arguments.fix(channels)
+                                                     : arguments.bound(channels, 1, max_channels);
             for (const int* side : {&operand.x.size, &operand.y.size}) {
-                variant.specialisation.has_fixed_window ? arguments.fix(*side) : arguments.bound(*side, 1, max_image_side);
+                variant.specialisation.has_fixed_window ? arguments.fix(*side)
+                                                        : arguments.bound(*side, 1, max_image_side);
             }
         }
     }
     // Only the sizes of values that something reads are asked for.
     const auto size_of = [&](int value) {
         const Shape& shape = plan[value].shape;
-        const auto number = [&](const int& member) { return value == variant.last ? Expr() : arguments.number(&member, member, Int(32)); };
+        const auto number = [&](const int& member) {
+            return value == variant.last ? Expr() : arguments.number(&member, member, Int(32));
+        };
         return Image{Func(), number(shape.width), number(shape.height), number(shape.channels)};
     };
     // A pointwise step has the size of its operand, so that a kernel gets each size once.
@@ -110,7 +114,16 @@ Module prebuilt_module(const Variant& variant, const Target& any_target, const s
     const auto position = [&](std::string_view which) {
         return [&arguments, which] { return Expr(arguments.scalar(std::string(which), Int(32))); };
     };
-    Fusion fusion{segment, target, arguments, grouping, {}, size_of_origin, false, position(first_column_name), position(first_row_name), has_fixed_channels};
+    Fusion fusion{segment,
+                  target,
+                  arguments,
+                  grouping,
+                  {},
+                  size_of_origin,
+                  false,
+                  position(first_column_name),
+                  position(first_row_name),
+                  has_fixed_channels};
     for (const int input : segment.inputs()) {
         ImageParam buffer = arguments.buffer(input_name(fusion.inputs.size()), type_of(plan[input].shape.type), 2);
         Image& image = fusion.inputs.emplace_back(size_of(input));

@@ -11,7 +11,8 @@ Variant Variant::parse(std::string_view line) {
     enum Field { name, backends, input, channels, output, chain, view, first, last, twin, large, interpreted };
     const std::vector<std::string_view> fields = split(line, "|");
     const auto is_set = [&](Field field) { return fields.at(field) == "TRUE"; };
-    const Shape shape{1000, 1000, parse_integer("CHANNELS", fields.at(channels)), parse_name<SampleType>("INPUT", fields.at(input))};
+    const Shape shape{1000, 1000, parse_integer("CHANNELS", fields.at(channels)),
+                      parse_name<SampleType>("INPUT", fields.at(input))};
     const auto type = parse_name<SampleType>("OUTPUT", fields.at(output));
 
     Variant variant{std::string(fields.at(name)), {}, {.has_fixed_window = is_set(twin)}, is_set(large), {}};
@@ -22,12 +23,15 @@ Variant Variant::parse(std::string_view line) {
         PlanBuilder plan;
         variant.plan = plan.finish(plan.convert(plan.add_input(shape), type));
     } else {
-        variant.plan = Recipe::of(split_chain(fields.at(chain)), parse_kernel).plan({shape, type, parse_name<View>("VIEW", fields.at(view))}).plan;
+        variant.plan = Recipe::of(split_chain(fields.at(chain)), parse_kernel)
+                           .plan({shape, type, parse_name<View>("VIEW", fields.at(view))})
+                           .plan;
     }
     const auto step = [&](Field field) {
         const int number = parse_integer("STEPS", fields.at(field));
         const int index = number < 0 ? variant.plan.size() + number : number;
-        require(index >= 1 && index < variant.plan.size(), fmt::format("{}: its plan has no step {}", variant.name, number));
+        require(index >= 1 && index < variant.plan.size(),
+                fmt::format("{}: its plan has no step {}", variant.name, number));
         return index;
     };
     variant.first = step(first);
@@ -45,12 +49,15 @@ std::string table_source(const std::vector<Variant>& variants) {
     for (const Variant& variant : variants) {
         for (const Backend backend : variant.backends) {
             const bool uses_local_memory = backend == Backend::opencl && !variant.is_large;
-            const auto [other, is_new] = known.try_emplace({variant.signature(), backend, uses_local_memory}, variant.name);
+            const auto [other, is_new] =
+                known.try_emplace({variant.signature(), backend, uses_local_memory}, variant.name);
             require(is_new, fmt::format("{} and {} are the same pipeline", variant.name, other->second));
             const std::string function = fmt::format("{}_{}", variant.name, name_of(backend));
-            declarations += fmt::format("int {0}_argv(void**);\nconst halide_filter_metadata_t* {0}_metadata();\n", function);
-            rows += fmt::format("        {{\"{0}\", Backend::{1}, \"{2}\", {3}, {4}, {5}_argv, {5}_metadata}},\n", variant.name,
-                                name_of(backend), variant.signature(), variant.last - variant.first + 1, uses_local_memory, function);
+            declarations +=
+                fmt::format("int {0}_argv(void**);\nconst halide_filter_metadata_t* {0}_metadata();\n", function);
+            rows += fmt::format("        {{\"{0}\", Backend::{1}, \"{2}\", {3}, {4}, {5}_argv, {5}_metadata}},\n",
+                                variant.name, name_of(backend), variant.signature(), variant.last - variant.first + 1,
+                                uses_local_memory, function);
         }
     }
     return fmt::format(R"(// Written by the build from generators/variants.cmake.
@@ -64,7 +71,8 @@ std::span<const halation::Prebuilt> halation::all_prebuilt() {{
 {}    }};
     return pipelines;
 }}
-)", declarations, rows);
+)",
+                       declarations, rows);
 }
 
 }  // namespace halation::generators

@@ -26,8 +26,8 @@ CType c_type_of(SampleType type) {
                                              {"int16_t", "halide_type_int"},
                                              {"int32_t", "halide_type_int"},
                                              {"float", "halide_type_float"},
-{"double", "halide_type_float"},
-{"uint32_t", "halide_type_uint"}}};
+                                             {"double", "halide_type_float"},
+                                             {"uint32_t", "halide_type_uint"}}};
     return types.at(static_cast<std::size_t>(type));
 }
 
@@ -87,8 +87,7 @@ std::string header_text(const Request& request, const Plan& plan, const std::vec
     const auto declaration = [&](std::string_view suffix) {
         return fmt::format(
             "int {}{}(const {}* in, ptrdiff_t in_stride, {}* out, ptrdiff_t out_stride, int width, int height);\n",
-            request.name, suffix, c_type_of(plan.input_shape().type).name,
-            c_type_of(plan.output_shape().type).name);
+            request.name, suffix, c_type_of(plan.input_shape().type).name, c_type_of(plan.output_shape().type).name);
     };
     std::string functions = declaration("");
     std::string entry_points;
@@ -134,7 +133,8 @@ std::string source_text(const Request& request, const Plan& plan, const std::vec
     define("LONGEST_SIDE", max_image_side);
     if (calls_hysteresis) {
         // Declared static first, its functions stay within this library.
-        text += replaced(replaced(replaced(embedded::hysteresis_header, "#pragma once", ""), "\nint ", "\nstatic int "), "\nvoid ", "\nstatic void ");
+        text += replaced(replaced(replaced(embedded::hysteresis_header, "#pragma once", ""), "\nint ", "\nstatic int "),
+                         "\nvoid ", "\nstatic void ");
         text += replaced(embedded::hysteresis_source, "#include \"hysteresis.h\"", "");
     }
     return text.append(embedded::filter_source);

@@ -68,9 +68,11 @@ void build(const Request& request) {
         kernel_files += !is_kernel_name(text) && fs::exists(text, ignored) ? " " + for_makefile(text) : "";
         return io::load_kernel(text);
     });
-    const Plan plan =
-        recipe.plan({{generators::nominal_side, generators::nominal_side, request.channels, request.input},
-                  request.type, request.view}).plan;
+    const Plan plan = recipe
+                          .plan({{generators::nominal_side, generators::nominal_side, request.channels, request.input},
+                                 request.type,
+                                 request.view})
+                          .plan;
 
     const TemporaryFolder work;
     const std::string library = "lib" + request.name + ".a";
@@ -93,7 +95,8 @@ void build(const Request& request) {
         if (backend == Backend::opencl) {
             outputs[OutputFileType::device_code] = work / results.emplace_back(request.name + ".cl");
         }
-        generators::compiled_module(plan, target, entry_point(request.name, backend), hysteresis_function(request.name)).compile(outputs);
+        generators::compiled_module(plan, target, entry_point(request.name, backend), hysteresis_function(request.name))
+            .compile(outputs);
     }
     Halide::create_static_library(objects, base, work / results.emplace_back(library));
 

@@ -44,11 +44,11 @@ const FlagList file_flags = {
     {"--strip", "", "Leave out all metadata"}};
 
 const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY"},
-                            {"--out-dir", "DIR", "Filter all the files, and the trees of folders, into this folder"},
-                            {"--skip-existing", "", "Pass over inputs whose output is there, to resume a batch"}};
+                               {"--out-dir", "DIR", "Filter all the files, and the trees of folders, into this folder"},
+                               {"--skip-existing", "", "Pass over inputs whose output is there, to resume a batch"}};
 
 const FlagList input_flags = {{"--input", "TYPE", "The input's sample type (default u8)"},
-                           {"--channels", "N", "The input's channels, 1 to 4 (default 3)"}};
+                              {"--channels", "N", "The input's channels, 1 to 4 (default 3)"}};
 
 const FlagList inspect_flags = {
     {"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable, a .cl or an HL_DEBUG_CODEGEN log"},
@@ -67,11 +67,11 @@ const FlagList trace_flags = {
     {"--replay-limit", "MIB", "The most data that a dump keeps for its replay (default 1024)"}};
 
 const FlagList compile_flags = {{"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
-                             {"--out-dir", "DIR", "Where they go"},
-                             {"--backend", "LIST", "Of cpu, avx2, avx512 and opencl (default: the first three)"},
-                             {"--target", "TARGET", "A Halide target such as arm-64-linux (default: this system)"},
-                             {"--emit", "LIST", "Also write any of stmt, html and assembly"},
-                             {"--depfile", "FILE", "List the kernel files that were read, for Make or Ninja"}};
+                                {"--out-dir", "DIR", "Where they go"},
+                                {"--backend", "LIST", "Of cpu, avx2, avx512 and opencl (default: the first three)"},
+                                {"--target", "TARGET", "A Halide target such as arm-64-linux (default: this system)"},
+                                {"--emit", "LIST", "Also write any of stmt, html and assembly"},
+                                {"--depfile", "FILE", "List the kernel files that were read, for Make or Ninja"}};
 
 const std::map<std::string, std::string> examples = {
     {"apply", "  halation apply 'blur --sigma 2 | gradient --component x' in.png out.png"},
@@ -130,7 +130,8 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
                  "halation");
     app.set_version_flag("--version", "halation " HALATION_VERSION);
     app.require_subcommand(0, 1);
-    app.footer("Examples:\n  halation blur in.jpg out.jpg --sigma 2\n" + examples.at("apply") + "\n" + examples.at("inspect") +
+    app.footer("Examples:\n  halation blur in.jpg out.jpg --sigma 2\n" + examples.at("apply") + "\n" +
+               examples.at("inspect") +
                "\n\n'halation COMMAND --help' lists a command's flags. '-' is standard input or output.");
 
     const auto add_command = [&](const std::string& name, const std::string& summary, const FlagList& flags) {
@@ -150,11 +151,12 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         const StageSyntax& syntax = kind.syntax;
         CLI::App* command = app.add_subcommand(syntax.name, syntax.summary)->footer("Examples:\n" + syntax.examples);
         add_flags(*command, syntax.flags, "Stage flags", stage.flags);
-        add_flags(*command, (syntax.reads_image ? source_flags : FlagList{size_flag}) + run_flags, "Run flags", line.flags);
+        add_flags(*command, (syntax.reads_image ? source_flags : FlagList{size_flag}) + run_flags, "Run flags",
+                  line.flags);
         add_files(command, syntax.reads_image ? in_and_out : "OUT");
     }
-    CLI::App* apply =
-        add_command("apply", "Run a chain of stages, rounding once", source_flags + run_flags + FlagList{ramp_size_flag});
+    CLI::App* apply = add_command("apply", "Run a chain of stages, rounding once",
+                                  source_flags + run_flags + FlagList{ramp_size_flag});
     add_chain(apply)->required();
     add_files(apply, in_and_out);
     add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary",

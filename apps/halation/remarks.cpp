@@ -14,7 +14,8 @@ namespace halation {
 void say_hints(const Recipe& recipe, View view, SampleType output) {
     static std::atomic_flag said;
     if (!said.test_and_set()) {
-        const bool saturates = (view == View::automatic || view == View::raw) && (output == SampleType::u8 || output == SampleType::u16);
+        const bool saturates =
+            (view == View::automatic || view == View::raw) && (output == SampleType::u8 || output == SampleType::u16);
         for (const std::string& hint : recipe.hints(saturates)) {
             say("hint", hint);
         }

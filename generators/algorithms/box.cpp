@@ -15,7 +15,8 @@ struct RadixSums {
 };
 
 /// The sums of `count` samples that lie (step_x, step_y) apart. `count` is at least 4 to the power of `levels`.
-RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, const Expr& step_x, int step_y, int levels) {
+RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, const Expr& step_x, int step_y,
+                     int levels) {
     const Var &x = site.x, &y = site.y;
     const auto along = [&](const Func& level, const Expr& k) { return level(x + k * step_x, y + k * step_y); };
     const auto add = [&](const Expr& a, const Expr& b) { return a.type().is_float() ? ieee::add(a, b) : a + b; };
@@ -23,7 +24,8 @@ RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, c
     std::vector<Func> all = {samples};
     for (int level = 0; level < levels; ++level) {
         const auto part = [&](int k) { return along(all.back(), k << (2 * level)); };
-        all.push_back(named(site, level == 0 ? "fours" : "sixteens", add(add(part(0), part(1)), add(part(2), part(3)))));
+        all.push_back(
+            named(site, level == 0 ? "fours" : "sixteens", add(add(part(0), part(1)), add(part(2), part(3)))));
         made.levels.push_back(all.back());
     }
     made.sums(x, y) = cast(samples.type(), 0);
@@ -68,8 +70,8 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     first_totals(x, group) = width * height / 2;
     first_totals(x, group) += first_columns(x + across * source.channels, group);
     const Type narrow = step.is_wide ? Int(32) : Int(16);
-    const Expr leaving = max(y - 1, y - line), entering = select(line == 0, leaving, y + height - 1);
-    Func differences = named(site, "differences", cast(narrow, i16(source.samples(x, entering)) - source.samples(x, max(leaving, site.first_row()))));
+    const Expr change = i16(source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, site.first_row()));
+    const Func differences = named(site, "differences", cast(narrow, change & select(line == 0, i16(0), i16(-1))));
     RadixSums row = radix_sums(site, differences, width, source.channels, 0, step.levels);
     RDom at_start(0, 1, "at_start");
     at_start.where(line == 0);
@@ -78,25 +80,37 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     totals(x, y) += row.sums(x, y);
 
     const int block = 4 * site.lanes(Int(32));
-    return {named(site, "blurred", exact_mean(site, step, totals(x, y), width * height)),
-            {.block_samples = block, .tile_samples = usual_tile_samples(source, Int(16)), .strip_rows = strip_rows},
-            [=](const Loops& loops) mutable {
-                const TailStrategy guard = TailStrategy::GuardWithIf;
-                const Var lane("lane");
-                first_columns.compute_at(loops.tile).vectorize(x, block, guard).update().reorder(x, down).vectorize(x, block, guard);
-                first_totals.compute_at(loops.tile).vectorize(x, block, guard).update().reorder(x, across).vectorize(x, block, guard);
-                row.levels.push_back(differences);
-                for (Func level : row.levels) {
-                    level.compute_at(loops.strip).store_at(loops.tile).fold_storage(y, 1).vectorize(x, block, loops.tail);
-                }
-                totals.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
-                totals.update(0).reorder(x, at_start).vectorize(x, block, guard);
-                totals.update(1).split(x, x, lane, 2 * block, guard).vectorize(lane);
-                row.sums.compute_at(totals, x).vectorize(x, 2 * block, guard);
-                for (int index = 0; index < row.sums.num_update_definitions(); ++index) {
-                    row.sums.update(index).split(x, x, lane, 2 * block, guard).reorder(lane, x, row.sums.rvars(index).front()).vectorize(lane);
-                }
-            }};
+    return {
+        named(site, "blurred", exact_mean(site, step, totals(x, y), width * height)),
+        {.block_samples = block, .tile_samples = usual_tile_samples(source, Int(16)), .strip_rows = strip_rows},
+        [=](const Loops& loops) mutable {
+            const TailStrategy guard = TailStrategy::GuardWithIf;
+            const Var lane("lane");
+            first_columns.compute_at(loops.tile)
+                .vectorize(x, block, guard)
+                .update()
+                .reorder(x, down)
+                .vectorize(x, block, guard);
+            first_totals.compute_at(loops.tile)
+                .vectorize(x, block, guard)
+                .update()
+                .reorder(x, across)
+                .vectorize(x, block, guard);
+            row.levels.push_back(differences);
+            for (Func level : row.levels) {
+                level.compute_at(loops.strip).store_at(loops.tile).fold_storage(y, 1).vectorize(x, block, loops.tail);
+            }
+            totals.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
+            totals.update(0).reorder(x, at_start).vectorize(x, block, guard);
+            totals.update(1).split(x, x, lane, 2 * block, guard).vectorize(lane);
+            row.sums.compute_at(totals, x).vectorize(x, 2 * block, guard);
+            for (int index = 0; index < row.sums.num_update_definitions(); ++index) {
+                row.sums.update(index)
+                    .split(x, x, lane, 2 * block, guard)
+                    .reorder(lane, x, row.sums.rvars(index).front())
+                    .vectorize(lane);
+            }
+        }};
 }
 
 /// One kernel runs down the columns, a work-item for each, and a second sums the rows in local memory.
@@ -113,7 +127,8 @@ Definition box_on_gpu(const Site& site, const Box& step) {
     running(x, line, group) = undef<int32_t>();
     running(x, 0, group) = 0;
     running(x, 0, group) += source.samples(x, top + first);
-    running(x, down, group) = running(x, down - 1, group) + source.samples(x, top + down + height - 1) - source.samples(x, top + down - 1);
+    running(x, down, group) =
+        running(x, down - 1, group) + source.samples(x, top + down + height - 1) - source.samples(x, top + down - 1);
     columns(x, y) = cast(step.is_large ? Int(32) : UInt(16), running(x, y % group_rows, y / group_rows));
     const Func wide = named(site, "column_sums", i32(columns(x, y - site.first_row())));
     RadixSums row = radix_sums(site, wide, width, source.channels, 0, step.levels);
@@ -122,7 +137,8 @@ Definition box_on_gpu(const Site& site, const Box& step) {
     return {named(site, "blurred", exact_mean(site, step, row.sums(x, y) + width * height / 2, width * height)),
             {.gpu_samples = gpu_most_items, .gpu_rows = rows},
             [=](const Loops& loops) mutable {
-                const Loops scan = loops_of_root(loops, columns.compute_root().align_bounds(y, group_rows), {.tiling = {}, .gpu_rows = group_rows});
+                const Loops scan = loops_of_root(loops, columns.compute_root().align_bounds(y, group_rows),
+                                                 {.tiling = {}, .gpu_rows = group_rows});
                 running.compute_at(scan.block).bound(line, 0, group_rows);
                 for (int index = 0; index < running.num_update_definitions(); ++index) {
                     running.update(index).never_partition_all();
@@ -130,8 +146,13 @@ Definition box_on_gpu(const Site& site, const Box& step) {
                 // A wide row leaves room for only one level.
                 for (Func level : std::span(row.levels).subspan(step.is_wide ? 1 : 0)) {
                     const Var item("item");
-                    level.compute_at(loops.tile).bound_extent(y, rows).bound_storage(x, gpu_most_items + source.margin_samples());
-                    level.split(x, x, item, gpu_most_items, TailStrategy::GuardWithIf).reorder(y, x, item).gpu_threads(item).never_partition_all();
+                    level.compute_at(loops.tile)
+                        .bound_extent(y, rows)
+                        .bound_storage(x, gpu_most_items + source.margin_samples());
+                    level.split(x, x, item, gpu_most_items, TailStrategy::GuardWithIf)
+                        .reorder(y, x, item)
+                        .gpu_threads(item)
+                        .never_partition_all();
                 }
                 loops.keep_in_registers(row.sums);
             }};
@@ -166,23 +187,25 @@ Definition define(const Site& site, const WindowSums& step) {
     const Source& source = site.source();
     const Expr count = step.is_vertical ? source.window_height : source.window_width;
     const Func staged = staged_as(site, source, site.type());
-    const RadixSums made = radix_sums(site, staged, count, step.is_vertical ? 0 : source.channels, step.is_vertical ? 1 : 0, 2);
+    const RadixSums made =
+        radix_sums(site, staged, count, step.is_vertical ? 0 : source.channels, step.is_vertical ? 1 : 0, 2);
     const int block = 4 * site.lanes(site.type());
-    return {named(site, "summed", ieee::multiply(site, made.sums(site.x, site.y), site.number(step.scale, site.type()))),
-            {.block_samples = block,
-             .tile_samples = step.is_vertical ? Expr(2 * least_call_samples) : usual_tile_samples(source, site.type()),
-             .strip_rows = step.is_vertical ? max(64, 4 * count) : Expr()},
-            [=](const Loops& loops) {
-                loops.stage(staged, source);
-                for (Func level : made.levels) {
-                    if (loops.is_gpu()) {
-                        loops.share(level, {}, {});
-                    } else {
-                        level.compute_at(step.is_vertical ? loops.tile : loops.strip).vectorize(loops.x, block, loops.tail);
-                    }
+    return {
+        named(site, "summed", ieee::multiply(site, made.sums(site.x, site.y), site.number(step.scale, site.type()))),
+        {.block_samples = block,
+         .tile_samples = step.is_vertical ? Expr(2 * least_call_samples) : usual_tile_samples(source, site.type()),
+         .strip_rows = step.is_vertical ? max(64, 4 * count) : Expr()},
+        [=](const Loops& loops) {
+            loops.stage(staged, source);
+            for (Func level : made.levels) {
+                if (loops.is_gpu()) {
+                    loops.share(level, {}, {});
+                } else {
+                    level.compute_at(step.is_vertical ? loops.tile : loops.strip).vectorize(loops.x, block, loops.tail);
                 }
-                loops.keep_in_registers(made.sums, false);
-            }};
+            }
+            loops.keep_in_registers(made.sums, false);
+        }};
 }
 
 }  // namespace halation::generators

@@ -19,13 +19,15 @@ Taps taps_on(const Func& staged, const Source& source, const Numbers& weights) {
 }
 
 /// `vectors` by `rows` of sums on a processor with 16 registers, and twice as wide with 32.
-Definition in_blocks(const Site& site, const Func& staged, const Func& sums, const Expr& result, int vectors, int rows) {
-    return {named(site, "convolved", result),
-            {.block_samples = site.lanes(sums.type()) * vectors * (site.has_32_registers() ? 2 : 1), .block_rows = rows},
-            [staged, sums, source = site.source()](const Loops& loops) {
-                loops.stage(staged, source);
-                loops.keep_in_registers(sums);
-            }};
+Definition in_blocks(const Site& site, const Func& staged, const Func& sums, const Expr& result, int vectors,
+                     int rows) {
+    return {
+        named(site, "convolved", result),
+        {.block_samples = site.lanes(sums.type()) * vectors * (site.has_32_registers() ? 2 : 1), .block_rows = rows},
+        [staged, sums, source = site.source()](const Loops& loops) {
+            loops.stage(staged, source);
+            loops.keep_in_registers(sums);
+        }};
 }
 
 /// What follows the sum is one multiplication, which every backend rounds alike. The planner has tried it at each of
@@ -43,12 +45,15 @@ Definition with_rounded_products(const Site& site, const DenseFixed& step) {
     // Between 2^23 and 2^24 a float is whole, so a multiply-add rounds its product. The 2^-9 makes halves round up.
     const float whole = 0x1.8p23F;
     Func sums("sums");
-    sums(x, y) = site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), whole) : site.number(step.offset, Int(16));
+    sums(x, y) =
+        site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), whole) : site.number(step.offset, Int(16));
     in_runs(source.window_width, source.window_height, [&](const Expr& column, const Expr& row) {
         const Expr sample = staged(x + column * source.channels, y + row);
         const Expr factor = weight(row * source.window_width + column);
-        sums(x, y) = site.is_gpu() ? ieee::multiply_add(sample, factor * 0x1p-9F + 0x1p-18F, sums(x, y))
-                                   : sums(x, y) + i16(rounding_shift_right(widening_mul(i16(sample) << fraction_bits, factor), 15));
+        sums(x, y) =
+            site.is_gpu()
+                ? ieee::multiply_add(sample, factor * 0x1p-9F + 0x1p-18F, sums(x, y))
+                : sums(x, y) + i16(rounding_shift_right(widening_mul(i16(sample) << fraction_bits, factor), 15));
     });
     const Expr sum = site.is_gpu() ? reinterpret<int32_t>(sums(x, y)) - reinterpret<int32_t>(Expr(whole)) : sums(x, y);
     Definition made = in_blocks(site, staged, sums, u8_sat(sum >> fraction_bits), 2, 4);
@@ -58,7 +63,8 @@ Definition with_rounded_products(const Site& site, const DenseFixed& step) {
 
 Definition in_16_bits(const Site& site, const DenseFixed& step) {
     const Func staged = staged_as(site, site.source(), UInt(8));
-    const Func sums = weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Int(16)));
+    const Func sums =
+        weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Int(16)));
     Expr result = sums(site.x, site.y);
     if (step.arithmetic == Arithmetic::divided16) {
         const Expr high = u16(widening_mul(u16(max(result, 0)), site.number(step.multiplier, UInt(16))) >> 16);
@@ -82,7 +88,8 @@ Definition in_pairs(const Site& site, const DenseFixed& step) {
     Func pairs("pairs"), pair_weights("pair_weights"), sums("sums");
     pairs(x, y) = u32(source.samples(x, y)) | u32(source.samples(x, y + below)) << 16;
     const auto weight_in = [&](const Expr& row) { return u32(u16(weight(row * width + x))); };
-    pair_weights(x, y) = select(2 * y + 1 < height, weight_in(first_of(y)), 0) | weight_in(min(2 * y + 1, height - 1)) << 16;
+    pair_weights(x, y) = select(2 * y + 1 < height, weight_in(first_of(y)), 0) | weight_in(min(2 * y + 1, height - 1))
+                                                                                     << 16;
     sums(x, y) = site.number(step.offset, Int(32));
     const auto add = [&](const Expr& column, const Expr& pair, const Expr& row) {
         sums(x, y) += dot_of_pairs(pairs(x + column * source.channels, y + row), pair_weights(column, pair));
@@ -124,7 +131,8 @@ Definition define(const Site& site, const DenseFixed& step) {
         return step.arithmetic == Arithmetic::scaled32 ? in_pairs(site, step) : in_16_bits(site, step);
     }
     const Func staged = staged_as(site, site.source(), Float(32));
-    const Func sums = weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Float(32)));
+    const Func sums =
+        weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Float(32)));
     return in_blocks(site, staged, sums, scaled_to_byte(site, step, sums(site.x, site.y)), 1, 1);
 }
 

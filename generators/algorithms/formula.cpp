@@ -27,7 +27,9 @@ public:
 private:
     [[nodiscard]] int channels() const { return static_cast<int>(formula_.results.size()); }
     /// A GPU is faster in floats.
-    [[nodiscard]] Type type_of(const Node& node) const { return node.is_short && !site_.is_gpu() ? Int(16) : site_.type(); }
+    [[nodiscard]] Type type_of(const Node& node) const {
+        return node.is_short && !site_.is_gpu() ? Int(16) : site_.type();
+    }
     [[nodiscard]] Expr real(int node) const { return node < 0 ? Expr() : cast(site_.type(), values_[node]); }
     [[nodiscard]] Expr truth(int node) const {
         const Expr& value = values_[node];
@@ -74,7 +76,9 @@ private:
         }
         // Whole numbers are exact in any order.
         if (node.is_short) {
-            return node.op == Op::add ? values_[a] + values_[b] : node.op == Op::subtract ? values_[a] - values_[b] : values_[a] * values_[b];
+            return node.op == Op::add        ? values_[a] + values_[b]
+                   : node.op == Op::subtract ? values_[a] - values_[b]
+                                             : values_[a] * values_[b];
         }
         return operation(site_, node.op, real(a), real(b), real(c));
     }
@@ -94,7 +98,8 @@ Definition define(const Site& site, const Formula& step) {
         const Source& source = site.sources[index];
         const Operand& operand = site.step.operands[index];
         const bool is_window = !operand.is_pointwise() && !operand.y.is_whole;
-        operands.push_back(is_window ? staged_as(site, source, site.is_gpu() ? site.type() : source.samples.type()) : source.samples);
+        operands.push_back(is_window ? staged_as(site, source, site.is_gpu() ? site.type() : source.samples.type())
+                                     : source.samples);
         if (is_window) {
             windows.push_back(index);
         }
@@ -121,9 +126,13 @@ Definition define(const Site& site, const Pad& /*step*/) {
     return {named(site, "padded", site.source().samples(site.x, site.y))};
 }
 
-/// Halide's first lesson. One work-item a group is slow, but keeps x and y whole in the kernel, which is here to be read.
+/// Halide's first lesson. One work-item a group is slow, but keeps x and y whole in the kernel, which is here to be
+/// read.
 Definition define(const Site& site, const PlainRamp& /*step*/) {
-    return {named(site, "ramp", site.is_gpu() ? site.x + site.y : site.x + site.y + site.first_column()), {.gpu_samples = 1, .gpu_rows = 1}, {}, "gradient"};
+    return {named(site, "ramp", site.is_gpu() ? site.x + site.y : site.x + site.y + site.first_column()),
+            {.gpu_samples = 1, .gpu_rows = 1},
+            {},
+            "gradient"};
 }
 
 }  // namespace halation::generators

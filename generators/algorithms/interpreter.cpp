@@ -10,7 +10,8 @@ namespace {
 using Slot = Interpreted::Slot;
 
 /// What an instruction with this opcode writes.
-Expr result_of(const Site& site, int opcode, const Func& registers, const std::function<Expr(Slot)>& slot, const Expr& value) {
+Expr result_of(const Site& site, int opcode, const Func& registers, const std::function<Expr(Slot)>& slot,
+               const Expr& value) {
     const Var &x = site.x, &y = site.y;
     const auto argument = [&](Slot which) {
         return registers(x, unsafe_promise_clamped(slot(which), 0, Interpreted::registers - 1), y);
@@ -56,7 +57,9 @@ Definition define(const Site& site, const Interpreted& step) {
     Func registers("registers"), results("output");
     registers(x, index, y) = undef(site.type());
     RDom next(0, static_cast<int>(opcodes.size()), 0, site.integer(step.instructions), "next");
-    const auto slot = [&](Slot which) { return code(next.y * static_cast<int>(Slot::slots) + static_cast<int>(which)); };
+    const auto slot = [&](Slot which) {
+        return code(next.y * static_cast<int>(Slot::slots) + static_cast<int>(which));
+    };
     std::vector<Expr> written, numbers;
     for (const int opcode : opcodes) {
         written.push_back(result_of(site, opcode, registers, slot, site.table(step.values, site.type())(next.y)));
@@ -65,7 +68,8 @@ Definition define(const Site& site, const Interpreted& step) {
     next.where(outside_loops(slot(Slot::opcode) == mux(next.x, numbers)));
     registers(x, unsafe_promise_clamped(slot(Slot::target), 0, Interpreted::registers - 1), y) = mux(next.x, written);
     const Expr source = site.table(step.results, Int(32))(index);
-    results(x, index, y) = registers(x, unsafe_promise_clamped(source, 0, Interpreted::registers - 1), y + site.first_row());
+    results(x, index, y) =
+        registers(x, unsafe_promise_clamped(source, 0, Interpreted::registers - 1), y + site.first_row());
 
     results.output_buffer().dim(0).set_min(0).set_stride(Expr()).dim(1).set_min(0).dim(2).set_min(0);
     registers.bound(index, 0, Interpreted::registers).update().unroll(next.x).never_partition_all();
@@ -76,7 +80,9 @@ Definition define(const Site& site, const Interpreted& step) {
         return {results};
     }
     const int lanes = site.lanes(site.type());
-    results.split(x, run, x, least_call_samples, TailStrategy::ShiftInwards).reorder(x, index, run, y).never_partition_all();
+    results.split(x, run, x, least_call_samples, TailStrategy::ShiftInwards)
+        .reorder(x, index, run, y)
+        .never_partition_all();
     results.specialize(results.output_buffer().dim(0).stride() == 1).vectorize(x, lanes);
     registers.compute_at(results, run).update().reorder(x, next.x, next.y).vectorize(x, lanes);
     return {results};

@@ -15,7 +15,9 @@ struct Passes {
 Definition in_two_passes(const Site& site, const Passes& passes, const Expr& result, int vectors, int rows) {
     const int samples = vectors * site.lanes(passes.columns.type());
     return {named(site, "convolved", result),
-            {.block_samples = samples, .block_rows = rows, .tile_samples = usual_tile_samples(site.source(), passes.columns.type())},
+            {.block_samples = samples,
+             .block_rows = rows,
+             .tile_samples = usual_tile_samples(site.source(), passes.columns.type())},
             [passes, samples, source = site.source()](const Loops& loops) {
                 loops.stage(passes.staged, source);
                 Loops first = loops.first_pass(passes.columns, source, samples, passes.rows_per_word);
@@ -28,7 +30,8 @@ Definition in_two_passes(const Site& site, const Passes& passes, const Expr& res
 /// Sums `pair(k)`, which is sample k plus its mirror image, times weight k. Samples are 8.6 fixed point, so a pair is
 /// below 2^15; weights have 15 fraction bits and total one half. Each product is rounded, as pmulhrsw does it, so that
 /// all lanes stay 16 bits wide.
-Func folded_sum(const Site& site, const std::string& name, const Numbers& weights, const Expr& radius, const Lookup& pair) {
+Func folded_sum(const Site& site, const std::string& name, const Numbers& weights, const Expr& radius,
+                const Lookup& pair) {
     const Lookup weight = site.table(weights, Int(16));
     Func sums(name);
     sums(site.x, site.y) = site.is_gpu() ? Expr(0) : i16(0);
@@ -52,7 +55,8 @@ Definition define(const Site& site, const Separable& step) {
 
     Passes passes;
     passes.staged = staged_as(site, source, site.type());
-    passes.column_sums = sum(site, "column_sums", {step.column, 1, source.window_height, passes.staged, source.channels}, zero);
+    passes.column_sums =
+        sum(site, "column_sums", {step.column, 1, source.window_height, passes.staged, source.channels}, zero);
     passes.columns(x, y) = passes.column_sums(x, y);
     passes.row_sums = sum(site, "row_sums", {step.row, source.window_width, 1, passes.columns, source.channels}, zero);
     return in_two_passes(site, passes, ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type())),
@@ -66,7 +70,8 @@ Definition define(const Site& site, const SeparableFixed& step) {
     constexpr int bits = SeparableFixed::fraction_bits;
 
     Passes passes;
-    passes.staged = site.is_gpu() ? named(site, "staged", i16(source.samples(x, y)) << bits) : staged_as(site, source, UInt(8));
+    passes.staged =
+        site.is_gpu() ? named(site, "staged", i16(source.samples(x, y)) << bits) : staged_as(site, source, UInt(8));
     passes.column_sums = folded_sum(site, "column_sums", step.column, radius_y, [&](const Expr& k) {
         const Expr above = passes.staged(x, y + k), below = passes.staged(x, y + source.window_height - 1 - k);
         return site.is_gpu() ? i32(above) + below : (i16(above) + i16(below)) << bits;
@@ -74,10 +79,13 @@ Definition define(const Site& site, const SeparableFixed& step) {
     // Reading local memory is what limits a GPU here, so two rows share a word. A pair's sum cannot carry.
     passes.rows_per_word = site.is_gpu() ? 2 : 1;
     const Expr top = site.is_gpu() ? site.first_row() : Expr();
-    passes.columns(x, y) = site.is_gpu() ? passes.column_sums(x, top + 2 * y) | passes.column_sums(x, top + 2 * y + 1) << 16
-                                         : Expr(passes.column_sums(x, y));
+    passes.columns(x, y) = site.is_gpu()
+                               ? passes.column_sums(x, top + 2 * y) | passes.column_sums(x, top + 2 * y + 1) << 16
+                               : Expr(passes.column_sums(x, y));
     passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, [&](const Expr& k) {
-        const auto column = [&](const Expr& tap) { return passes.columns(x + tap * source.channels, site.is_gpu() ? (y - top) / 2 : y); };
+        const auto column = [&](const Expr& tap) {
+            return passes.columns(x + tap * source.channels, site.is_gpu() ? (y - top) / 2 : y);
+        };
         const Expr pair = column(k) + column(source.window_width - 1 - k);
         return site.is_gpu() ? select((y - top) % 2 == 0, pair & 0xffff, pair >> 16) : pair;
     });

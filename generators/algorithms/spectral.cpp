@@ -45,7 +45,7 @@ void schedule_on_gpu(const Loops& loops, Transform transform) {
 }
 
 void schedule_on_cpu(const Loops& loops, Transform transform) {
-    const Var &x = loops.x;
+    const Var& x = loops.x;
     const Var a("a"), b("b"), half("half"), item("item"), unrolled("unrolled");
     const int lanes = loops.lanes(transform.staged.type());
     const int block = loops.has_32_registers() ? 2 * lanes : lanes;
@@ -64,7 +64,9 @@ void schedule_on_cpu(const Loops& loops, Transform transform) {
     }
     transform.forward.values.compute_at(transform.half_back.values, b);
     transform.product.values.compute_at(transform.half_back.values, b);
-    transform.staged.compute_at(transform.half_forward.values, b).vectorize(x, lanes, loops.tail).never_partition(half, a, b);
+    transform.staged.compute_at(transform.half_forward.values, b)
+        .vectorize(x, lanes, loops.tail)
+        .never_partition(half, a, b);
 }
 
 }  // namespace
@@ -101,7 +103,8 @@ Definition define(const Site& site, const Spectral& step) {
     };
 
     Func staged("staged");
-    staged(x, half, a, b, group) = source.samples(x, (2 * group + half) * useful + unsafe_promise_clamped(a * inner + b, 0, outer * inner - 1));
+    staged(x, half, a, b, group) =
+        source.samples(x, (2 * group + half) * useful + unsafe_promise_clamped(a * inner + b, 0, outer * inner - 1));
 
     const auto outer_index = [&](const Expr& row, const Expr& frequency) {
         return (b * outer + row) * outer + frequency;
@@ -135,7 +138,9 @@ Definition define(const Site& site, const Spectral& step) {
              .tile_samples = max(256, 3 * source.margin_samples()),
              .strip_rows = 2 * useful,
              .gpu_rows = 1},
-            [transform](const Loops& loops) { loops.is_gpu() ? schedule_on_gpu(loops, transform) : schedule_on_cpu(loops, transform); }};
+            [transform](const Loops& loops) {
+                loops.is_gpu() ? schedule_on_gpu(loops, transform) : schedule_on_cpu(loops, transform);
+            }};
 }
 
 Definition define(const Site& site, const Mend& step) {

@@ -39,7 +39,8 @@ Definition define(const Site& site, const PartialRanges& /*step*/) {
     const Expr sample = source.samples(x, y * PartialRanges::rows + down);
     const auto counted = [&](const Expr& value) { return select(ieee::is_finite(sample), value, largest); };
     columns(x, y) = Tuple(largest, largest);
-    columns(x, y) = Tuple(ieee::minimum(counted(sample), columns(x, y)[0]), ieee::minimum(counted(-sample), columns(x, y)[1]));
+    columns(x, y) =
+        Tuple(ieee::minimum(counted(sample), columns(x, y)[0]), ieee::minimum(counted(-sample), columns(x, y)[1]));
     const FuncRef column = columns(min(x % lanes + across * lanes, samples - 1), y);
     least(x, y) = largest;
     least(x, y) = min(least(x, y), select(x < lanes, column[0], column[1]));
@@ -50,7 +51,11 @@ Definition define(const Site& site, const PartialRanges& /*step*/) {
                     return;
                 }
                 const int vector = loops.lanes(Float(32));
-                columns.compute_at(loops.strip).vectorize(x, vector, guard).update().reorder(x, down).vectorize(x, vector, guard);
+                columns.compute_at(loops.strip)
+                    .vectorize(x, vector, guard)
+                    .update()
+                    .reorder(x, down)
+                    .vectorize(x, vector, guard);
             }};
 }
 
@@ -63,7 +68,8 @@ Definition define(const Site& site, const SampleRange& /*step*/) {
     by_lane(x) = min(by_lane(x), site.source().samples(x, groups));
     least(x) = largest;
     least(x) = min(least(x), by_lane(clamp(x, 0, 1) * lanes + lane));
-    return {named(site, "range", select(x == 0, least(x), -least(x))), single_samples(), [=](const Loops& loops) mutable {
+    return {named(site, "range", select(x == 0, least(x), -least(x))), single_samples(),
+            [=](const Loops& loops) mutable {
                 reduce_rows(loops, by_lane.bound(x, 0, 2 * lanes), groups);
                 least.compute_at(loops.block);
             }};
@@ -82,18 +88,19 @@ Definition define(const Site& site, const PartialHistograms& /*step*/) {
     const Expr bits = reinterpret<int32_t>(abs(source.samples(pixel.x, y * PartialHistograms::rows + pixel.y)));
     counts(copy, x, y) = u32(0);
     counts(pixel.x % copies, clamp(bits / (1 << PartialHistograms::dropped_bits), 0, bins), y) += u32(1);
-    return {named(site, "histograms", sum_of(copies, [&](int each) { return counts(each, x, y); })), single_samples(),
-            [=](const Loops& loops) mutable {
-                counts.bound(copy, 0, copies).bound(x, 0, bins + 1);
-                if (!loops.is_gpu()) {
-                    counts.compute_at(loops.strip).vectorize(copy).update().never_partition_all();
-                    return;
-                }
-                const RVar item("item");
-                loops.launch_over(counts.compute_root(), y);
-                counts.update().atomic().split(pixel.x, pixel.x, item, gpu_tile_samples).reorder(pixel.y, item, pixel.x, y);
-                counts.update().gpu_threads(item).gpu_blocks(pixel.x, y).never_partition_all();
-            }};
+    return {
+        named(site, "histograms", sum_of(copies, [&](int each) { return counts(each, x, y); })), single_samples(),
+        [=](const Loops& loops) mutable {
+            counts.bound(copy, 0, copies).bound(x, 0, bins + 1);
+            if (!loops.is_gpu()) {
+                counts.compute_at(loops.strip).vectorize(copy).update().never_partition_all();
+                return;
+            }
+            const RVar item("item");
+            loops.launch_over(counts.compute_root(), y);
+            counts.update().atomic().split(pixel.x, pixel.x, item, gpu_tile_samples).reorder(pixel.y, item, pixel.x, y);
+            counts.update().gpu_threads(item).gpu_blocks(pixel.x, y).never_partition_all();
+        }};
 }
 
 Definition define(const Site& site, const Quantile& step) {
@@ -109,8 +116,10 @@ Definition define(const Site& site, const Quantile& step) {
     const Expr wanted = total() * i64(site.number(step.share, Float(32)) * 65536) / 65536;
     scan() = Tuple(i64(0), 0.0F, 0.0F);
     const Expr counted = scan()[0], quantile = scan()[1], highest = scan()[2];
-    scan() = Tuple(counted + counts(bin), select(counted < wanted, bin_top, quantile), select(counts(bin) > 0, bin_top, highest));
-    return {named(site, "levels", select(x == 0, quantile, highest)), single_samples(), [=](const Loops& loops) mutable {
+    scan() = Tuple(counted + counts(bin), select(counted < wanted, bin_top, quantile),
+                   select(counts(bin) > 0, bin_top, highest));
+    return {named(site, "levels", select(x == 0, quantile, highest)), single_samples(),
+            [=](const Loops& loops) mutable {
                 reduce_rows(loops, counts.bound(x, 0, bins), groups);
                 total.compute_at(loops.block);
                 scan.compute_at(loops.block);

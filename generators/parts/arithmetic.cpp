@@ -31,7 +31,8 @@ Expr hypotenuse(const Machine& machine, const Expr& a, const Expr& b) {
     const Expr larger = ieee::maximum(abs(a), abs(b));
     const Expr is_huge = ieee::less(like(a, far), larger), is_tiny = ieee::less(larger, like(a, 1 / far));
     const auto times = [&](const Expr& value, double if_huge) {
-        return ieee::multiply(machine, value, select(is_huge, like(a, if_huge), is_tiny, like(a, 1 / if_huge), like(a, 1)));
+        return ieee::multiply(machine, value,
+                              select(is_huge, like(a, if_huge), is_tiny, like(a, 1 / if_huge), like(a, 1)));
     };
     const auto squared = [&](const Expr& value) { return ieee::multiply(machine, value, value); };
     return times(sqrt(ieee::add(squared(times(a, 1 / shift)), squared(times(b, 1 / shift)))), shift);
@@ -84,8 +85,7 @@ Expr ieee::subtract(const Expr& a, const Expr& b) {
 
 /// An OpenCL compiler may fuse a product into a sum, which skips a rounding. It cannot fuse a multiply-add again.
 Expr ieee::multiply(const Machine& machine, const Expr& a, const Expr& b) {
-    return machine.is_gpu() ? multiply_add(a, b, like(a, 0))
-                            : strict(Call::strict_mul, a.type(), a, b);
+    return machine.is_gpu() ? multiply_add(a, b, like(a, 0)) : strict(Call::strict_mul, a.type(), a, b);
 }
 
 Expr ieee::multiply_add(const Expr& a, const Expr& b, const Expr& c) {
@@ -149,14 +149,19 @@ Expr converted(const Machine& machine, const Expr& value, Type to) {
         const Expr raised = ieee::maximum(ieee::add(value, number(almost_half)), number(0));
         const Expr whole = i32(ieee::minimum(raised, number(past_largest - 1)));
         // Halide packs 256 bits at a time, so AVX-512 is better off narrowing.
-        return machine.is_gpu() || machine.target.has_feature(Target::AVX512_Skylake) ? cast(to, whole) : saturating_cast(to, whole);
+        return machine.is_gpu() || machine.target.has_feature(Target::AVX512_Skylake) ? cast(to, whole)
+                                                                                      : saturating_cast(to, whole);
     }
-    const double largest = value.type().bits() == 32 && to.bits() == 32 ? past_largest * (1 - 0x1p-24) : past_largest - 1;
+    const double largest =
+        value.type().bits() == 32 && to.bits() == 32 ? past_largest * (1 - 0x1p-24) : past_largest - 1;
     const Expr bounded = ieee::minimum(
-        ieee::maximum(select(ieee::is_nan(value), number(0), value), number(to.is_int() ? -past_largest : 0)), number(largest));
+        ieee::maximum(select(ieee::is_nan(value), number(0), value), number(to.is_int() ? -past_largest : 0)),
+        number(largest));
     const Expr below = ieee::floor(machine, bounded);
-    const Expr rounded = ieee::add(below, select(ieee::less(ieee::subtract(bounded, below), number(0.5)), number(0), number(1)));
-    return to.bits() < 32 ? cast(to, i32(rounded)) : select(ieee::less(number(largest), value), to.max(), cast(to, rounded));
+    const Expr rounded =
+        ieee::add(below, select(ieee::less(ieee::subtract(bounded, below), number(0.5)), number(0), number(1)));
+    return to.bits() < 32 ? cast(to, i32(rounded))
+                          : select(ieee::less(number(largest), value), to.max(), cast(to, rounded));
 }
 
 Expr truncated_to_byte(const Machine& machine, const Expr& value) {

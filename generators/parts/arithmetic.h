@@ -61,7 +61,8 @@ namespace ieee {
 /// Truncates and saturates a float below 2^31.
 [[nodiscard]] Expr truncated_to_byte(const Machine& machine, const Expr& value);
 
-/// An operation of a formula on floats of one type. Comparisons give bools, and `select`, `both` and `either` take them.
+/// An operation of a formula on floats of one type. Comparisons give bools, and `select`, `both` and `either` take
+/// them.
 [[nodiscard]] Expr operation(const Machine& machine, Op op, const Expr& a, const Expr& b, const Expr& c);
 
 }  // namespace halation::generators

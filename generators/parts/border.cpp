@@ -67,14 +67,17 @@ Func with_border(const Machine& machine, Binding& binding, const Image& image, c
     const Expr column = x + offset_of(binding, operand.x) * channels;
     const bool is_by_pixel = image.pixel_samples > 1;
     // x is not negative, so the shorter division serves.
-    const Expr pixel = (Internal::is_const(channels) ? x / channels : div_round_to_zero(x, channels)) + offset_of(binding, operand.x);
-    const Expr is_beside = is_by_pixel ? pixel < 0 || pixel >= image.width : column < 0 || column >= image.width * channels;
+    const Expr pixel =
+        (Internal::is_const(channels) ? x / channels : div_round_to_zero(x, channels)) + offset_of(binding, operand.x);
+    const Expr is_beside =
+        is_by_pixel ? pixel < 0 || pixel >= image.width : column < 0 || column >= image.width * channels;
     const Expr is_above_or_below = row < 0 || row >= image.height;
     const Expr is_blank = rule.is(Border::constant);
     const Type type = image.samples.type();
     const Expr blank = binding.number(&operand.border_value, operand.border_value, type);
     const bool is_band = image.first_held_row.defined();
-    const Expr first_row = is_band ? image.first_held_row : 0, last_row = is_band ? image.last_held_row : image.height - 1;
+    const Expr first_row = is_band ? image.first_held_row : 0,
+               last_row = is_band ? image.last_held_row : image.height - 1;
 
     const auto sample_at = [&](const Expr& index, const Expr& source_row) {
         const Expr source = is_by_pixel ? rule.near(index, pixel, image.width) * channels + x % channels
@@ -88,18 +91,20 @@ Func with_border(const Machine& machine, Binding& binding, const Image& image, c
 
     Func bordered("bordered");
     if (machine.is_gpu()) {
-        // A work-item reads down a column, and most get a loop without the rule. A tile may overshoot the band, and then
-        // any row will do.
+        // A work-item reads down a column, and most get a loop without the rule. A tile may overshoot the band, and
+        // then any row will do.
         const Expr last_index = is_by_pixel ? image.width - 1 : image.width * channels - 1;
-        const Expr is_held = usually_in_loop(min(own_index, last_index - own_index, row - first_row, last_row - row) >= 0);
-        const Expr sample = sample_at(select(is_held, own_index, other_index),
-                                      select(is_held, row, clamp(rule.stand_in(row, image.height), first_row, last_row)));
+        const Expr is_held =
+            usually_in_loop(min(own_index, last_index - own_index, row - first_row, last_row - row) >= 0);
+        const Expr sample =
+            sample_at(select(is_held, own_index, other_index),
+                      select(is_held, row, clamp(rule.stand_in(row, image.height), first_row, last_row)));
         bordered(x, y) = select(!is_held && is_blank && (is_beside || is_above_or_below), blank, sample);
         return bordered;
     }
     // `likely` splits loops into an interior of plain loads and two ends that look each column up.
     const Expr sample = sample_at(select(is_beside, other_index, likely(own_index)),
- branch(is_above_or_below, rule.stand_in(row, image.height), row));
+                                  branch(is_above_or_below, rule.stand_in(row, image.height), row));
     const Expr in_row = select(is_blank && is_above_or_below, blank, sample);
     bordered(x, y) = select(is_beside, select(is_blank, blank, in_row), likely(in_row));
     return bordered;

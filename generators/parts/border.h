@@ -23,6 +23,7 @@ struct Image {
 [[nodiscard]] Func shifted(const Machine& machine, Binding& binding, const Image& image, const Operand& operand);
 
 /// `shifted` for an input, at coordinates that the caller promises to be within its buffer.
-[[nodiscard]] std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const Image& image, const Operand& operand);
+[[nodiscard]] std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const Image& image,
+                                                             const Operand& operand);
 
 }  // namespace halation::generators

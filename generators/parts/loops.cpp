@@ -31,7 +31,8 @@ std::vector<VarOrRVar> then(std::vector<VarOrRVar> inner, const std::vector<VarO
 void store_locally(const Machine& machine, Func shared, const Expr& samples, const Expr& rows) {
     const int per_word = std::max(1, 4 / shared.type().bytes());
     shared.reorder_storage(machine.y, machine.x)
-        .bound_storage(machine.y, Internal::simplify((rows + per_word - 1) / (2 * per_word) * (2 * per_word) + per_word))
+        .bound_storage(machine.y,
+                       Internal::simplify((rows + per_word - 1) / (2 * per_word) * (2 * per_word) + per_word))
         .bound_storage(machine.x, samples);
 }
 
@@ -41,7 +42,8 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
     const Var lane("lane"), line("line");
     const int lanes = machine.lanes(Float(32));
     const int wanted = layout.tiling.block_samples != 0 ? layout.tiling.block_samples : 2 * lanes;
-    const int pixels = layout.pixel_samples == 1 ? wanted : halation::divide_up(wanted, layout.pixel_samples * lanes) * lanes;
+    const int pixels =
+        layout.pixel_samples == 1 ? wanted : halation::divide_up(wanted, layout.pixel_samples * lanes) * lanes;
     const int samples = pixels * layout.pixel_samples;
     // A block that has become wider gets fewer rows, so that it still fits the registers.
     const int rows = samples > wanted ? std::max(1, layout.tiling.block_rows / 2) : layout.tiling.block_rows;
@@ -74,13 +76,21 @@ Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout)
             root.split(line, part, line, layout.gpu_rows / parts).reorder(item, part).fuse(item, part, item);
         }
         root.gpu_threads(item).gpu_blocks(x, y).never_partition_all();
-        return {machine, {root, x}, {root, item}, {root, item}, layout.pixel_samples, layout.gpu_rows / parts, layout.gpu_samples, layout.gpu_rows};
+        return {machine,
+                {root, x},
+                {root, item},
+                {root, item},
+                layout.pixel_samples,
+                layout.gpu_rows / parts,
+                layout.gpu_samples,
+                layout.gpu_rows};
     }
 
     Loops loops = split_blocks(machine, root, layout, true);
     const Var tile_x("tile_x"), tile_y("tile_y");
     const Expr samples = layout.tiling.tile_samples.defined() ? layout.tiling.tile_samples : Expr(max_row_samples);
-    root.split(x, tile_x, x, Internal::simplify(divide_up(samples, loops.block_samples)), guard).never_partition(tile_x);
+    root.split(x, tile_x, x, Internal::simplify(divide_up(samples, loops.block_samples)), guard)
+        .never_partition(tile_x);
     if (layout.is_complete) {
         root.split(y, tile_y, y, Internal::simplify(divide_up(layout.tiling.strip_rows, loops.block_rows)), guard)
             .reorder(x, y, tile_x, tile_y)
@@ -109,7 +119,8 @@ Loops loops_within(const Loops& root, Func host, const HostLayout& layout) {
         .reorder(then(channel, {line, x, y, item}))
         .gpu_threads(item)
         .never_partition_all();
-    return {root, root.tile, {host, x}, {host, x}, layout.pixel_samples, layout.gpu_rows, layout.gpu_samples, layout.gpu_rows};
+    return {root,           root.tile, {host, x}, {host, x}, layout.pixel_samples, layout.gpu_rows, layout.gpu_samples,
+            layout.gpu_rows};
 }
 
 Var Loops::launch_over(Halide::Stage stage, const VarOrRVar& second_dimension) const {
@@ -124,7 +135,8 @@ Var Loops::launch_over(Halide::Stage stage, const VarOrRVar& second_dimension) c
 
 LoopLevel Loops::share(Func shared, const Expr& samples, const Expr& rows, int together) const {
     if (uses_global_memory) {
-        HostLayout layout{.tiling = {}, .pixel_samples = together, .gpu_samples = gpu_tile_samples * together, .gpu_rows = tile_rows};
+        HostLayout layout{
+            .tiling = {}, .pixel_samples = together, .gpu_samples = gpu_tile_samples * together, .gpu_rows = tile_rows};
         shared.compute_root().align_bounds(x, together);
         return loops_of_root(*this, shared, layout).block;
     }
@@ -160,7 +172,8 @@ void Loops::stage_always(Func staged, const Source& source, std::size_t operand)
 Loops Loops::first_pass(Func columns, const Source& source, int samples, int rows_per_word) const {
     Loops inner = *this;
     if (is_gpu()) {
-        inner.block = share(columns, Internal::simplify(tile_samples + source.margin_samples()), tile_rows / rows_per_word);
+        inner.block =
+            share(columns, Internal::simplify(tile_samples + source.margin_samples()), tile_rows / rows_per_word);
         inner.block_samples = 1;
         inner.block_rows = tile_rows;
         return inner;

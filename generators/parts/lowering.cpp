@@ -26,7 +26,8 @@ using Replacement = std::function<Expr(const Call&)>;
 /// Replaces each call of a marker by what `replacement` makes of it.
 class ReplaceMarker final : public Internal::IRMutator {
 public:
-    ReplaceMarker(Marker marker, Replacement replacement) : name_(name_of(marker)), replacement_(std::move(replacement)) {}
+    ReplaceMarker(Marker marker, Replacement replacement)
+        : name_(name_of(marker)), replacement_(std::move(replacement)) {}
 
 private:
     using IRMutator::visit;
@@ -127,7 +128,8 @@ class UnswitchLoops final : public Internal::IRMutator {
         }
         if (const auto* test = body.as<IfThenElse>(); test != nullptr && !test->else_case.defined()) {
             const auto* call = test->condition.as<Call>();
-            if (call != nullptr && call->name == name_of(Marker::outside_loops) && !Internal::expr_uses_var(test->condition, loop->name)) {
+            if (call != nullptr && call->name == name_of(Marker::outside_loops) &&
+                !Internal::expr_uses_var(test->condition, loop->name)) {
                 return IfThenElse::make(test->condition, with_body(*loop, loop->extent, test->then_case));
             }
         }
@@ -145,8 +147,9 @@ class UnswitchLoops final : public Internal::IRMutator {
         const Stmt usual = replaced(whole, Marker::usually_in_loop, [](const Call&) { return Internal::const_true(); });
         // An extent that is not a constant keeps the rare loop from being unrolled.
         const Expr opaque_extent = Call::make(Int(32), "max", {loop->extent, 0}, Call::PureExtern);
-        return IfThenElse::make(Internal::simplify(holds_throughout), Internal::simplify(usual, false),
-                                replaced(with_body(*loop, opaque_extent, body), Marker::usually_in_loop, only_argument));
+        return IfThenElse::make(
+            Internal::simplify(holds_throughout), Internal::simplify(usual, false),
+            replaced(with_body(*loop, opaque_extent, body), Marker::usually_in_loop, only_argument));
     }
 };
 
@@ -196,7 +199,8 @@ class MarkForUnrolling final : public Internal::IRMutator {
 Expr as_multiply_add(const Call& dot) {
     const int lanes = dot.type.lanes();
     const auto halves = [&](const Expr& pairs) { return reinterpret(Int(16, 2 * lanes), pairs); };
-    return Internal::VectorReduce::make(Internal::VectorReduce::Add, widening_mul(halves(dot.args[0]), halves(dot.args[1])), lanes);
+    return Internal::VectorReduce::make(Internal::VectorReduce::Add,
+                                        widening_mul(halves(dot.args[0]), halves(dot.args[1])), lanes);
 }
 
 class Finish final : public Internal::IRMutator {
@@ -222,7 +226,9 @@ void write_pragmas(Buffer<> source) {
         std::size_t end = text.find('\n', at) + 1;
         // Its result is named, and then cast to void.
         const std::size_t next = text.find_first_not_of(' ', end);
-        end = text.compare(next, 13, "halide_maybe_") == 0 || text.compare(next, 6, "(void)") == 0 ? text.find('\n', end) + 1 : end;
+        end = text.compare(next, 13, "halide_maybe_") == 0 || text.compare(next, 6, "(void)") == 0
+                  ? text.find('\n', end) + 1
+                  : end;
         text.erase(start, end - start);
         const std::size_t loop = text.rfind("for (", start);
         text.insert(loop, "#pragma unroll\n" + text.substr(line_start(loop), loop - line_start(loop)));
@@ -246,7 +252,8 @@ Expr dot_of_pairs(const Expr& a, const Expr& b) {
     return mark(Marker::dot_of_pairs, Int(32), {a, b});
 }
 
-Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name, const Target& target) {
+Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
+               const Target& target) {
     Halide::Pipeline pipeline(output);
     pipeline.add_custom_lowering_pass(new Finish);
     Module module = pipeline.compile_to_module(arguments, name, target);

@@ -18,8 +18,10 @@ bool is_sparse(const Site& site, const Taps& taps) {
 Func written_out(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
     Expr total = start;
     for (int cell = 0; cell < std::ssize(taps.weights); ++cell) {
-        const Expr sample = cast(start.type(), taps.samples(site.x + cell % taps.width * taps.channels, site.y + cell / taps.width));
-        total = taps.weights[cell] == 0 ? total : total + sample * Internal::make_const(start.type(), taps.weights[cell]);
+        const Expr sample =
+            cast(start.type(), taps.samples(site.x + cell % taps.width * taps.channels, site.y + cell / taps.width));
+        total =
+            taps.weights[cell] == 0 ? total : total + sample * Internal::make_const(start.type(), taps.weights[cell]);
     }
     Func sums(name);
     sums(site.x, site.y) = total;
@@ -65,10 +67,12 @@ Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, c
     }
     // LLVM would reorder plain additions differently for each row of a block, and a row's result would then depend on
     // where its band starts. It leaves chains of fused multiply-adds in order.
-    if (start.type().is_float() && !site.is_gpu() && site.target.arch == Target::X86 && !site.target.has_feature(Target::FMA)) {
+    if (start.type().is_float() && !site.is_gpu() && site.target.arch == Target::X86 &&
+        !site.target.has_feature(Target::FMA)) {
         return repeatable_sum(site, name, taps, start);
     }
-    return summed(site, name, taps, start, [](const Expr& sum, const Expr& sample, const Expr& weight) { return sum + sample * weight; });
+    return summed(site, name, taps, start,
+                  [](const Expr& sum, const Expr& sample, const Expr& weight) { return sum + sample * weight; });
 }
 
 Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {

@@ -83,9 +83,9 @@ Filter Pipeline::plan(const Shape& input, const Options& options, const InputMea
     check_named("the backend", options.backend);
     Planned planned = recipe_->plan({input, options.type, options.view, meaning});
     const Backend backend = resolve(options.backend);
-    std::unique_ptr<Runner> runner = backend == Backend::opencl
-                                         ? make_opencl_runner(planned.plan, options.device ? *options.device : Device::open())
-                                         : make_cpu_runner(planned.plan, backend, options.threads);
+    std::unique_ptr<Runner> runner =
+        backend == Backend::opencl ? make_opencl_runner(planned.plan, options.device ? *options.device : Device::open())
+                                   : make_cpu_runner(planned.plan, backend, options.threads);
     return Filter(std::make_shared<const Filter::State>(
         Filter::State{input, backend, std::move(planned.plan), planned.meaning, std::move(runner)}));
 }

@@ -12,7 +12,8 @@ template <typename Enum>
 inline constexpr std::array<std::string_view, 0> names{};
 
 template <>
-inline constexpr auto names<SampleType> = std::to_array<std::string_view>({"u8", "u16", "i16", "i32", "f32", "f64", "u32"});
+inline constexpr auto names<SampleType> = std::to_array<std::string_view>({"u8", "u16", "i16", "i32", "f32", "f64",
+                                                                           "u32"});
 template <>
 inline constexpr auto names<Backend> = std::to_array<std::string_view>({"auto", "cpu", "avx2", "avx512", "opencl"});
 template <>

@@ -48,7 +48,8 @@ template <typename Names>
 template <typename Enum>
 void check_named(std::string_view what, Enum value) {
     if (static_cast<std::size_t>(value) >= names<Enum>.size()) {
-        throw Error(Error::Kind::usage, fmt::format("{} is {}, which is none of its enumeration's values", what, static_cast<int>(value)));
+        throw Error(Error::Kind::usage,
+                    fmt::format("{} is {}, which is none of its enumeration's values", what, static_cast<int>(value)));
     }
 }
 

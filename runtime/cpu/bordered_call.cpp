@@ -40,7 +40,8 @@ void copy_with_border(const Storage& from, const Shape& shape, const Operand& op
     }
     std::vector<std::byte> blank(operand.border == Border::constant ? columns.count * pixel : 0);
     with_sample_type(shape.type, [&]<typename Sample>(Sample) {
-        std::fill_n(reinterpret_cast<Sample*>(blank.data()), blank.size() / sizeof(Sample), static_cast<Sample>(operand.border_value));
+        std::fill_n(reinterpret_cast<Sample*>(blank.data()), blank.size() / sizeof(Sample),
+                    static_cast<Sample>(operand.border_value));
     });
 
     for (int y = to.region.y.first; y < to.region.y.end(); ++y) {
@@ -53,7 +54,8 @@ void copy_with_border(const Storage& from, const Shape& shape, const Operand& op
             std::memcpy(address_of(to, pixel, first, y), address_of(from, pixel, first, row), (end - first) * pixel);
         }
         for (const auto& [x, source] : outside) {
-            std::memcpy(address_of(to, pixel, x, y), source < 0 ? blank.data() : address_of(from, pixel, source, row), pixel);
+            std::memcpy(address_of(to, pixel, x, y), source < 0 ? blank.data() : address_of(from, pixel, source, row),
+                        pixel);
         }
     }
 }
@@ -65,7 +67,8 @@ OwnedStorage::OwnedStorage(const Shape& shape, const Region& region) {
     const std::size_t stride = ((region.x.count * pixel_bytes(shape) + 63) / 64 | 1U) * 64;
     memory_.reset(take_scratch(stride * region.y.count));
     if (!memory_) {
-        throw Error(Error::Kind::data, fmt::format("out of memory for {} MiB of intermediate rows", stride * region.y.count >> 20U));
+        throw Error(Error::Kind::data,
+                    fmt::format("out of memory for {} MiB of intermediate rows", stride * region.y.count >> 20U));
     }
     storage_ = {memory_.get(), 0, static_cast<std::ptrdiff_t>(stride), region};
 }
@@ -83,7 +86,8 @@ BorderedCall::BorderedCall(const Plan& plan, const Call& call)
     least_height_ = is_statistic ? 1 : least_call_rows;
     for (const Operand& operand : call_.operands()) {
         if (operand.x.slides()) {
-            const int end = std::min(inner_.end(), plan[operand.value].shape.width - operand.x.first - operand.x.size + 1);
+            const int end =
+                std::min(inner_.end(), plan[operand.value].shape.width - operand.x.first - operand.x.size + 1);
             inner_.first = std::max(inner_.first, -operand.x.first);
             inner_.count = end - inner_.first;
             widest_ = std::max(widest_, operand.x.size);
@@ -93,14 +97,17 @@ BorderedCall::BorderedCall(const Plan& plan, const Call& call)
 
 void BorderedCall::run(std::span<const Storage> values, const Storage& output) const {
     const Span columns = output.region.x;
-    const int left = inner_.first > columns.first ? std::max(inner_.first, columns.first + least_width_) : columns.first;
-    const int right = inner_.end() < columns.end() ? std::min(inner_.end(), columns.end() - least_width_) : columns.end();
+    const int left =
+        inner_.first > columns.first ? std::max(inner_.first, columns.first + least_width_) : columns.first;
+    const int right =
+        inner_.end() < columns.end() ? std::min(inner_.end(), columns.end() - least_width_) : columns.end();
     // Each further part pays for its window's margin again.
     if (right - left < std::max(least_width_, 8 * widest_)) {
         run_part(values, output);
         return;
     }
-    for (const Span part : {Span{left, right - left}, Span{columns.first, left - columns.first}, Span{right, columns.end() - right}}) {
+    for (const Span part :
+         {Span{left, right - left}, Span{columns.first, left - columns.first}, Span{right, columns.end() - right}}) {
         if (part.count > 0) {
             run_part(values, part_of(output, shape_, {part, output.region.y}));
         }

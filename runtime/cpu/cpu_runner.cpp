@@ -37,7 +37,11 @@ struct Pass {
 class CpuRunner final : public Runner {
 public:
     CpuRunner(const Plan& plan, Backend backend, int threads)
-        : calls_(calls_for(plan, backend)), plan_(calls_.plan), backend_(backend), threads_(threads), is_kept_(plan_.size()) {
+        : calls_(calls_for(plan, backend)),
+          plan_(calls_.plan),
+          backend_(backend),
+          threads_(threads),
+          is_kept_(plan_.size()) {
         for (const Call& call : calls_.calls) {
             bound_.push_back(call.prebuilt != nullptr ? std::optional(BorderedCall(plan_, call)) : std::nullopt);
             const Step& step = plan_[call.last];
@@ -57,9 +61,11 @@ public:
         std::vector<Storage> values(plan_.size());
         for (std::size_t index = 0; index < inputs.size(); ++index) {
             const auto& [rows, top] = inputs[index];
-            values[index] = {const_cast<void*>(rows.data), 0, rows.row_stride, {{0, rows.shape.width}, {top, rows.shape.height}}};
+            values[index] = {
+                const_cast<void*>(rows.data), 0, rows.row_stride, {{0, rows.shape.width}, {top, rows.shape.height}}};
         }
-        values.back() = {output.data, 0, output.row_stride, {{0, output.shape.width}, {output_top, output.shape.height}}};
+        values.back() = {
+            output.data, 0, output.row_stride, {{0, output.shape.width}, {output_top, output.shape.height}}};
         const std::vector<Region> needed = plan_.rows_needed(values.back().region.y);
         std::vector<OwnedStorage> owned(plan_.size());
         Report report{.backend = backend_};
@@ -104,10 +110,12 @@ private:
                 const Reach& y = operand.y;
                 TileSize& margin = margins[operand.value];
                 margin = {std::max(margin.width, margins[made].width + operand.x.size - 1),
-                          std::max(margin.height, margins[made].height + (y.size - y.stride) / (y.group == y.stride ? 1 : y.stride))};
+                          std::max(margin.height,
+                                   margins[made].height + (y.size - y.stride) / (y.group == y.stride ? 1 : y.stride))};
                 pass.margin = {std::max(pass.margin.width, margin.width), std::max(pass.margin.height, margin.height)};
                 pass.row_group = y.group == y.stride ? std::max(pass.row_group, y.group) : pass.row_group;
-                pass.breadth = std::max(pass.breadth, 1.0 * y.stride / y.group * plan_[operand.value].shape.width / plan_[made].shape.width);
+                pass.breadth = std::max(pass.breadth, 1.0 * y.stride / y.group * plan_[operand.value].shape.width /
+                                                          plan_[made].shape.width);
                 pass.needs_whole_rows = pass.needs_whole_rows || plan_[made].sizing.has_fixed_width;
             }
         }
@@ -117,8 +125,11 @@ private:
 
     [[nodiscard]] int threads_for(const Pass& pass, const Region& region) const {
         const double samples = 1.0 * region.x.count * region.y.count * plan_[pass.value].shape.channels * pass.breadth;
-        const double worthwhile = 1 + samples * (1 + std::max(pass.margin.width, pass.margin.height) / 6.0) / samples_worth_a_thread;
-        return worthwhile < 2 ? 1 : static_cast<int>(std::min<double>(worthwhile, threads_ > 0 ? threads_ : usable_processors()));
+        const double worthwhile =
+            1 + samples * (1 + std::max(pass.margin.width, pass.margin.height) / 6.0) / samples_worth_a_thread;
+        return worthwhile < 2
+                   ? 1
+                   : static_cast<int>(std::min<double>(worthwhile, threads_ > 0 ? threads_ : usable_processors()));
     }
 
     /// Large beside its margins, small enough for the cache if it has several calls, and several to a thread.
@@ -129,14 +140,19 @@ private:
         const auto grouped = [&](int rows) { return divide_up(rows, pass.row_group) * pass.row_group; };
         const auto evenly = [](int length, int most) { return divide_up(length, divide_up(length, most)); };
         const int usual_rows = static_cast<int>(std::ceil((is_chain ? 32 : 64) / pass.breadth));
-        TileSize size{pass.needs_whole_rows || !(is_chain || has_groups)
-                          ? region.x.count
-                          : evenly(region.x.count, std::max({2048 / channels, least_call_samples, 16 * pass.margin.width})),
-                      has_groups ? pass.row_group : grouped(evenly(region.y.count, std::max(usual_rows, 8 * pass.margin.height)))};
-        while (threads > 1 && divide_up(region.x.count, size.width) * divide_up(region.y.count, size.height) < 4 * threads) {
-            const bool can_narrow = !pass.needs_whole_rows && size.width >= std::max(4 * least_call_samples, 2 * pass.margin.width);
+        TileSize size{
+            pass.needs_whole_rows || !(is_chain || has_groups)
+                ? region.x.count
+                : evenly(region.x.count, std::max({2048 / channels, least_call_samples, 16 * pass.margin.width})),
+            has_groups ? pass.row_group
+                       : grouped(evenly(region.y.count, std::max(usual_rows, 8 * pass.margin.height)))};
+        while (threads > 1 &&
+               divide_up(region.x.count, size.width) * divide_up(region.y.count, size.height) < 4 * threads) {
+            const bool can_narrow =
+                !pass.needs_whole_rows && size.width >= std::max(4 * least_call_samples, 2 * pass.margin.width);
             const bool can_lower = size.height >= std::max(2 * pass.row_group, pass.margin.height);
-            if (can_lower && (!can_narrow || size.height * (pass.margin.width + 32.0) >= size.width * (pass.margin.height + 0.5))) {
+            if (can_lower &&
+                (!can_narrow || size.height * (pass.margin.width + 32.0) >= size.width * (pass.margin.height + 0.5))) {
                 size.height = grouped(size.height / 2);
             } else if (can_narrow) {
                 size.width = divide_up(size.width, 2);
@@ -159,8 +175,9 @@ private:
             const int x = region.x.first + index % across * size.width;
             const int y = top + index / across * size.height;
             const int first_row = std::max(y, region.y.first);
-            run_tile(pass, kept, {{x, std::min(size.width, region.x.end() - x)},
-                                  {first_row, std::min(y + size.height, region.y.end()) - first_row}});
+            run_tile(pass, kept,
+                     {{x, std::min(size.width, region.x.end() - x)},
+                      {first_row, std::min(y + size.height, region.y.end()) - first_row}});
         });
         return threads;
     }

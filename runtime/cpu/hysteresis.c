@@ -67,7 +67,8 @@ int halation_join_edges(struct halation_edges edges, int first, int end) {
     for (int y = first; y < end && !failed; ++y) {
         const uint8_t* const row = edges.top + y * edges.stride;
         const uint8_t* weak = row;
-        while (!failed && (weak = (const uint8_t*)memchr(weak, halation_weak, (size_t)(row + edges.width - weak))) != NULL) {
+        while (!failed &&
+               (weak = (const uint8_t*)memchr(weak, halation_weak, (size_t)(row + edges.width - weak))) != NULL) {
             const halation_pixel at = {(int)(weak++ - row), y};
             failed = halation_touches_strong(edges, at.x, at.y) && halation_flood(edges, at, &open);
         }

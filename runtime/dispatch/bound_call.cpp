@@ -46,7 +46,8 @@ BoundCall::BoundCall(const Plan& plan, const Call& call) : prebuilt_(call.prebui
 }
 
 /// The generator took each argument's name from the same list, so each is found.
-BoundCall::Argument BoundCall::bind(const halide_filter_argument_t& wanted, const Segment& segment, const Fields& fields) {
+BoundCall::Argument BoundCall::bind(const halide_filter_argument_t& wanted, const Segment& segment,
+                                    const Fields& fields) {
     using Role = Argument::Role;
     const std::string_view name = wanted.name;
     if (wanted.type.code == halide_type_handle) {
@@ -63,7 +64,8 @@ BoundCall::Argument BoundCall::bind(const halide_filter_argument_t& wanted, cons
             return {Role::input, wanted.type, {}, input, segment.plan()[operands_[input].value].shape.channels};
         }
     }
-    if (const auto number = std::ranges::find(fields.numbers, name, &Fields::Number::name); number != fields.numbers.end()) {
+    if (const auto number = std::ranges::find(fields.numbers, name, &Fields::Number::name);
+        number != fields.numbers.end()) {
         Argument argument{Role::number, wanted.type};
         store(wanted.type, number->value, &argument.value);
         return argument;
@@ -103,7 +105,9 @@ void BoundCall::run(CallContext& context, std::span<const Storage> inputs, const
         return &buffers[used++];
     };
     const auto pointer_for = [&](const Argument& argument) -> void* {
-        const auto stride_of = [&](const Storage& image) { return static_cast<int>(image.row_stride / argument.type.bytes()); };
+        const auto stride_of = [&](const Storage& image) {
+            return static_cast<int>(image.row_stride / argument.type.bytes());
+        };
         switch (argument.role) {
             case Argument::Role::context:
                 return &user_context;
@@ -115,7 +119,8 @@ void BoundCall::run(CallContext& context, std::span<const Storage> inputs, const
                 return const_cast<halide_scalar_value_t*>(&argument.value);
             case Argument::Role::table:
                 return add_buffer(argument, tables_[argument.index].data(),
-                                  device_tables.empty() ? 0 : device_tables[argument.index], {{0, argument.samples, 1}});
+                                  device_tables.empty() ? 0 : device_tables[argument.index],
+                                  {{0, argument.samples, 1}});
             case Argument::Role::input: {
                 // Columns count from the output's first, and rows from the top of the image.
                 const Storage& image = inputs[argument.index];

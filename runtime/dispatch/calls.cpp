@@ -75,7 +75,8 @@ int convert_operands(Plan& plan, int formula) {
     std::vector<Step> added;
     Step& step = plan.steps[formula];
     for (Operand& operand : step.operands) {
-        if (Step converted = {Convert{}, {{operand.value}}, plan[operand.value].shape}; converted.shape.type != step.shape.type) {
+        if (Step converted = {Convert{}, {{operand.value}}, plan[operand.value].shape};
+            converted.shape.type != step.shape.type) {
             converted.shape.type = step.shape.type;
             converted.description = fmt::format("convert to {}", name_of(step.shape.type));
             operand.value = formula + static_cast<int>(added.size());
@@ -109,7 +110,8 @@ Calls calls_for(Plan plan, Backend backend) {
             calls.push_back(call);
         } else if (!plan[first].is<Input>()) {
             throw std::logic_error(fmt::format("generators/variants.cmake lacks a pipeline for '{}' to {} on {}",
-                                               plan[first].description, name_of(plan[first].shape.type), name_of(backend)));
+                                               plan[first].description, name_of(plan[first].shape.type),
+                                               name_of(backend)));
         }
         first = call.last + 1;
     }

@@ -38,11 +38,14 @@ public:
         return plan_linear_stage(plan, input, {filter_for(input.came_as_bytes), flags}, goal);
     }
 
-    [[nodiscard]] std::optional<LinearFilter> kernel(bool input_is_u8) const override { return filter_for(input_is_u8); }
+    [[nodiscard]] std::optional<LinearFilter> kernel(bool input_is_u8) const override {
+        return filter_for(input_is_u8);
+    }
 
     [[nodiscard]] std::string hint(bool /*saturates*/) const override {
         const bool is_off = gaussian_.radius == 0 && std::max(gaussian_.sigma, gaussian_.sigma_y.value_or(0)) > 0;
-        return is_off ? "--radius 0 leaves only the centre tap, so nothing is blurred; leave it out to have it chosen" : "";
+        return is_off ? "--radius 0 leaves only the centre tap, so nothing is blurred; leave it out to have it chosen"
+                      : "";
     }
 
     [[nodiscard]] std::optional<ReleasedFilter> released() const override {

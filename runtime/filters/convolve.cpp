@@ -12,8 +12,8 @@ public:
         return {"convolve",
                 "Convolve with any kernel",
                 "  halation convolve in.jpg out.png -k sharpen\n"
-     "  halation convolve in.png out.png -k '1,2,1;2,4,2;1,2,1' --normalize\n"
-     "  halation convolve in.png out.tif -k kernel.csv --type f32 --border clamp",
+                "  halation convolve in.png out.png -k '1,2,1;2,4,2;1,2,1' --normalize\n"
+                "  halation convolve in.png out.tif -k kernel.csv --type f32 --border clamp",
                 {{"--kernel", "K", "Numbers such as '1,2,1;2,4,2;1,2,1', a file, or one of " + kernel_names(), "-k"},
                  {"--correlate", "", "Do not flip the kernel, like OpenCV's filter2D"},
                  {"--anchor", "X,Y", "The cell that lies on the output pixel (default: the centre)"},
@@ -30,8 +30,11 @@ public:
 
     [[nodiscard]] Traits traits() const override {
         const bool is_derivative = filter_.negative_gain() > 0 && filter_.sum() < 0.5;
-        return {.gain = filter_.gain(), .commutes_with_luma = true,
-                .is_signed = filter_.bias > 0 ? false : is_derivative ? std::optional(true) : std::nullopt};
+        return {.gain = filter_.gain(),
+                .commutes_with_luma = true,
+                .is_signed = filter_.bias > 0 ? false
+                             : is_derivative  ? std::optional(true)
+                                              : std::nullopt};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -46,8 +49,10 @@ public:
         const bool is_meant = has_given_divisor_ || filter_.bias != 0 || !saturates;
         return is_meant || (sum < 1.5 && sum > -0.5)
                    ? ""
-                   : fmt::format("the kernel sums to {:g}, which washes the image out; add --normalize, or "
-                                 "--divisor 1 if that is meant", sum);
+                   : fmt::format(
+                         "the kernel sums to {:g}, which washes the image out; add --normalize, or "
+                         "--divisor 1 if that is meant",
+                         sum);
     }
 
     [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
@@ -81,8 +86,8 @@ private:
         // Decimal weights such as 0.1, 0.2, -0.3 sum to 0, though not in binary.
         const double sum = total(cells);
         const bool sums_to_zero = std::abs(sum) <= 1e-12 * (positive_part(cells, 1) + positive_part(cells, -1));
-        return LinearFilter::of_cells(window, std::move(cells), convolve.normalize && !sums_to_zero ? sum : kernel.divisor,
-                                      kernel.bias);
+        return LinearFilter::of_cells(window, std::move(cells),
+                                      convolve.normalize && !sums_to_zero ? sum : kernel.divisor, kernel.bias);
     }
 
     Convolve settings_;

@@ -1,6 +1,6 @@
 // Canny's detector: blur, take the Sobel magnitude, keep its ridges, sort them into weak and strong, and keep the weak
-// ones that are joined to strong ones. As in OpenCV, magnitudes outside the image are 0, and of two equal neighbours the
-// upper or left one wins.
+// ones that are joined to strong ones. As in OpenCV, magnitudes outside the image are 0, and of two equal neighbours
+// the upper or left one wins.
 #include "filters/list.h"
 #include "plan/slopes.h"
 
@@ -34,8 +34,8 @@ Thresholds add_automatic_thresholds(PlanBuilder& plan, const Strength& strength,
                                  {1, 1, 2, SampleType::f32},
                                  "choose thresholds from the histogram",
                                  {.has_fixed_width = true, .has_fixed_height = true}});
-    const Term least = max(statistic(levels, 1) * parameter("least_share", strength.of(0.1)),
-                           parameter("noise", strength.of(noise)));
+    const Term least =
+        max(statistic(levels, 1) * parameter("least_share", strength.of(0.1)), parameter("noise", strength.of(noise)));
     const Term high = max(statistic(levels, 0), least);
     return {high * parameter("low_share", strength.of(0.4)), high};
 }
@@ -50,8 +50,10 @@ Term is_ridge(const Operand& strengths, const Slopes& slopes) {
     const Term is_level = abs(y) < abs(x) * tan_22_5;
     const Term is_upright = abs(x) < abs(y) * tan_22_5;
     const Term falls = equal(x < 0, y < 0);
-    const Term before = select(is_level, near(-1, 0), select(is_upright, near(0, -1), select(falls, near(-1, -1), near(1, -1))));
-    const Term after = select(is_level, near(1, 0), select(is_upright, near(0, 1), select(falls, near(1, 1), near(-1, 1))));
+    const Term before =
+        select(is_level, near(-1, 0), select(is_upright, near(0, -1), select(falls, near(-1, -1), near(1, -1))));
+    const Term after =
+        select(is_level, near(1, 0), select(is_upright, near(0, 1), select(falls, near(1, 1), near(-1, 1))));
     return here > before && (here > after || ((is_level || is_upright) && here >= after));
 }
 
@@ -67,7 +69,8 @@ public:
     }
 
     explicit EdgesFilter(const Flags& flags)
-        : EdgesFilter(Edges{flags.number("--sigma").value_or(Edges{}.sigma), flags.number("--low"), flags.number("--high")}) {}
+        : EdgesFilter(
+              Edges{flags.number("--sigma").value_or(Edges{}.sigma), flags.number("--low"), flags.number("--high")}) {}
 
     explicit EdgesFilter(const Edges& settings) : settings_(settings) {
         check_sigma(settings.sigma);
@@ -79,7 +82,9 @@ public:
         require(low <= high, fmt::format("--low {} is above --high {}", low, high));
     }
 
-    [[nodiscard]] Traits traits() const override { return {.result = Result::mask, .takes_luma = true, .is_signed = false}; }
+    [[nodiscard]] Traits traits() const override {
+        return {.result = Result::mask, .takes_luma = true, .is_signed = false};
+    }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& /*goal*/) const override {
@@ -87,15 +92,18 @@ public:
         const bool of_bytes = plan.type(brightness.signal.value) == SampleType::u8 &&
                               holds(SampleType::u8, brightness.window.border_value);
         const int samples = of_bytes ? brightness.signal.value : plan.convert(brightness.signal.value, SampleType::f32);
-        const auto sobel = [&](const Operand& window) { return slopes_of(window, Read::own_channel, {1, 2}, of_bytes); };
+        const auto sobel = [&](const Operand& window) {
+            return slopes_of(window, Read::own_channel, {1, 2}, of_bytes);
+        };
 
         // Squares save a root, where they can neither overflow nor vanish.
         const bool is_squared = brightness.signal.largest < 1e17 && brightness.signal.largest > 1e-6;
         Operand window = brightness.window.on(samples);
         const Slopes slopes = sobel(window);
-        const Strength strength{plan.each_sample(is_squared ? slopes.squared_magnitude() : apply(Op::hypot, {slopes.x, slopes.y}),
-                                                 SampleType::f32, "Sobel magnitude"),
-                                is_squared};
+        const Strength strength{
+            plan.each_sample(is_squared ? slopes.squared_magnitude() : apply(Op::hypot, {slopes.x, slopes.y}),
+                             SampleType::f32, "Sobel magnitude"),
+            is_squared};
         const auto given = [&](const char* name, double magnitude) {
             return parameter(name, std::min(3e38, strength.of(magnitude * brightness.scale)));
         };
@@ -104,7 +112,10 @@ public:
                                           : add_automatic_thresholds(plan, strength, 16 * brightness.signal.noise);
 
         // Cropping leaves the pixels whose neighbours all have a magnitude.
-        Signal output{.white = 255, .ranges = {{255}}, .largest = 255, .may_be_negative = false,
+        Signal output{.white = 255,
+                      .ranges = {{255}},
+                      .largest = 255,
+                      .may_be_negative = false,
                       .placement = brightness.signal.placement};
         const bool crops = flags.border == Border::crop;
         const Window around = Window::centred(3, 3, crops ? Border::crop : Border::constant);
@@ -114,8 +125,11 @@ public:
         const Term here = read(around.on(strength.value), 1, 1);
         const Term rank = select(is_ridge(around.on(strength.value), sobel(window)),
                                  select(here > thresholds.high, 2, here > thresholds.low), 0);
-        const int classes = plan.convert(plan.each_sample(rank, SampleType::f32, "sort ridges into weak and strong"), SampleType::u8);
-        output.value = plan.add({Hysteresis{}, {{classes, whole_axis, whole_axis}}, plan.shape(classes),
+        const int classes =
+            plan.convert(plan.each_sample(rank, SampleType::f32, "sort ridges into weak and strong"), SampleType::u8);
+        output.value = plan.add({Hysteresis{},
+                                 {{classes, whole_axis, whole_axis}},
+                                 plan.shape(classes),
                                  "keep weak edges that touch strong ones"});
         return output;
     }
@@ -124,16 +138,19 @@ public:
 
 private:
     /// With the 3x3 window for its slopes.
-    [[nodiscard]] Brightness blurred_brightness(PlanBuilder& plan, const Signal& input, const CommonFlags& flags) const {
+    [[nodiscard]] Brightness blurred_brightness(PlanBuilder& plan, const Signal& input,
+                                                const CommonFlags& flags) const {
         if (settings_.sigma == 0) {
             return add_brightness(plan, input, {flags, Window::centred(3, 3)});
         }
         const LinearFilter blur = LinearFilter::gaussian({settings_.sigma}, input.came_as_bytes);
         Brightness brightness = add_brightness(plan, input, {flags, blur.window});
         const Placement placement = brightness.signal.placement;
-        brightness.signal = plan_linear_stage(
-            plan, brightness.signal,
-            {.filter = blur, .flags = {brightness.window.border, brightness.window.border_value}, .is_decided_on = true}, {});
+        brightness.signal = plan_linear_stage(plan, brightness.signal,
+                                              {.filter = blur,
+                                               .flags = {brightness.window.border, brightness.window.border_value},
+                                               .is_decided_on = true},
+                                              {});
         brightness.signal.placement = placement;
         brightness.window = flags.bordered(Window::centred(3, 3));
         brightness.window.border_value = brightness_of_border(input, flags) * brightness.scale;
@@ -146,7 +163,8 @@ private:
         const double level = std::abs(value) / input.white;
         const double light = level > 0.04045 ? std::pow((level + 0.055) / 1.055, 2.4) : level / 12.92;
         const bool weighted = input.has_alpha && (flags.alpha == Alpha::automatic || flags.alpha == Alpha::weighted);
-        return (flags.linear ? std::copysign(light * input.white, value) : value) * (weighted ? value / input.white : 1);
+        return (flags.linear ? std::copysign(light * input.white, value) : value) *
+               (weighted ? value / input.white : 1);
     }
 
     Edges settings_;

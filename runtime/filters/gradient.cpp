@@ -47,15 +47,16 @@ public:
         return {.result = Result::slopes,
                 .gain = has_angle ? HUGE_VAL : 3 * weights().sum(),
                 .takes_luma = !settings_.per_channel,
-.is_signed = false};
+                .is_signed = false};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {
         const std::vector<Component> components =
             goal.view == View::color ? std::vector{Component::magnitude, Component::angle} : settings_.components;
-        const bool is_exact = input.came_as_bytes && goal.rounds() && !flags.linear &&
-                              std::ranges::all_of(components, [](Component c) { return c == Component::x || c == Component::y; });
+        const bool is_exact =
+            input.came_as_bytes && goal.rounds() && !flags.linear &&
+            std::ranges::all_of(components, [](Component c) { return c == Component::x || c == Component::y; });
         const SampleType type = type_for(input, flags, goal, is_exact);
         const Brightness brightness =
             add_brightness(plan, input, {flags, Window::centred(3, 3), settings_.per_channel, type});
@@ -121,8 +122,9 @@ private:
             return of_bytes ? apply(Op::sqrt, {slopes.squared_magnitude()}) : apply(Op::hypot, {slopes.x, slopes.y});
         }
         const Term is_x = parameter("is_x", component == Component::x ? 1 : 0);
-        return widened(is_single ? select(of_bytes ? shortened(is_x) : is_x, slopes.x, slopes.y)
-                       : component == Component::x ? slopes.x : slopes.y);
+        return widened(is_single                   ? select(of_bytes ? shortened(is_x) : is_x, slopes.x, slopes.y)
+                       : component == Component::x ? slopes.x
+                                                   : slopes.y);
     }
 
     [[nodiscard]] Weights weights() const { return smoothings.at(static_cast<std::size_t>(settings_.op)); }

@@ -60,8 +60,8 @@ struct FilterKind {
 };
 
 template <typename Class>
-concept CompleteFilter = std::derived_from<Class, Operation> && std::constructible_from<Class, const Flags&> &&
-    requires {
+concept CompleteFilter =
+    std::derived_from<Class, Operation> && std::constructible_from<Class, const Flags&> && requires {
     { Class::syntax() } -> std::same_as<StageSyntax>;
 };
 

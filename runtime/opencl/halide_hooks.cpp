@@ -34,9 +34,8 @@ std::string_view embedded_source(std::string_view program) {
     if (program == hysteresis_name) {
         return hysteresis_source();
     }
-    const auto found = std::ranges::find_if(all_prebuilt(), [&](const Prebuilt& each) {
-        return each.backend == Backend::opencl && each.name == program;
-    });
+    const auto found = std::ranges::find_if(
+        all_prebuilt(), [&](const Prebuilt& each) { return each.backend == Backend::opencl && each.name == program; });
     if (found == all_prebuilt().end()) {
         throw Error(Error::Kind::data, fmt::format("there is no OpenCL program called {}", program));
     }

@@ -22,14 +22,16 @@ double join_edges(Lane& lane, const Storage& classes, const Storage& edges) {
     cl_mem parents = lane.take_buffer((std::size_t{1} * width * height + 1) * sizeof(cl_int));
     const auto buffer = [](cl_mem memory) { return Lane::Argument{nullptr, sizeof(cl_mem), memory}; };
     const auto number = [](const int& value) { return Lane::Argument{&value, sizeof value, nullptr}; };
-    std::vector arguments = {buffer(buffer_of(classes.device)), buffer(parents), number(width), number(height), number(classes_stride)};
+    std::vector arguments = {buffer(buffer_of(classes.device)), buffer(parents), number(width), number(height),
+                             number(classes_stride)};
     const auto launch = [&](const char* kernel) {
         constexpr int items = gpu_tile_samples;
         constexpr int rows_an_item = 8;
         lane.launch(program,
                     {.program = {},
                      .kernel = kernel,
-                     .global_size = {std::size_t{items} * divide_up(width, items), std::size_t{1} * divide_up(height, rows_an_item), 1},
+                     .global_size = {std::size_t{items} * divide_up(width, items),
+                                     std::size_t{1} * divide_up(height, rows_an_item), 1},
                      .local_size = {items, 1, 1}},
                     arguments);
     };

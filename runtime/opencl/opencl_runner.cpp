@@ -81,10 +81,8 @@ public:
         }
         const auto storage_of = [](const DeviceImage& image) {
             check_addressable(Access::row_stride(image) / sample_bytes(image.shape().type), image.shape().height);
-            return Storage{nullptr,
-                           handle_of(Access::memory(image)),
-                           static_cast<std::ptrdiff_t>(Access::row_stride(image)),
-                           region_of(image.shape())};
+            return Storage{nullptr, handle_of(Access::memory(image)),
+                           static_cast<std::ptrdiff_t>(Access::row_stride(image)), region_of(image.shape())};
         };
         return with_lanes([&](Report& report) {
             std::vector<Storage> values(plan_.size());
@@ -147,8 +145,10 @@ private:
     Storage allocate(Lane& lane, int value, Rows rows) const {
         const Shape& shape = plan_[value].shape;
         check_addressable(shape.row_bytes() / sample_bytes(shape.type), rows.count);
-        return {nullptr, handle_of(lane.take_buffer(shape.row_bytes() * rows.count)),
-                static_cast<std::ptrdiff_t>(shape.row_bytes()), {{0, shape.width}, rows}};
+        return {nullptr,
+                handle_of(lane.take_buffer(shape.row_bytes() * rows.count)),
+                static_cast<std::ptrdiff_t>(shape.row_bytes()),
+                {{0, shape.width}, rows}};
     }
 
     void run_calls(Lane& lane, const std::vector<Region>& needed, std::vector<Storage>& values, Report& report) const {

@@ -57,15 +57,16 @@ int PlanBuilder::add_formula(Step step, SampleType type, std::string description
     for (const Operand& operand : step.operands) {
         if (Step sized; !operand.y.is_whole) {
             set_size(sized, operand);
-            const bool is_smaller = !smallest || sized.shape.width < smallest->shape.width ||
-                                    sized.shape.height < smallest->shape.height;
+            const bool is_smaller =
+                !smallest || sized.shape.width < smallest->shape.width || sized.shape.height < smallest->shape.height;
             smallest = is_smaller ? sized : smallest;
         }
     }
     const Formula& formula = std::get<Formula>(step.kind);
     step.shape = smallest ? smallest->shape : shape(0);
     step.sizing = smallest ? smallest->sizing : Sizing{};
-    step.shape.channels = formula.treats_channels_alike ? step.shape.channels : static_cast<int>(formula.results.size());
+    step.shape.channels =
+        formula.treats_channels_alike ? step.shape.channels : static_cast<int>(formula.results.size());
     step.shape.type = type;
     step.description = std::move(description);
     return add(std::move(step));
@@ -90,7 +91,9 @@ int PlanBuilder::convert(int value, SampleType to) {
 }
 
 int PlanBuilder::pad(int value, Window& window) {
-    Step step{Pad{}, {{value, {window.left}, {window.top}, window.border, window.border_value}}, shape(value),
+    Step step{Pad{},
+              {{value, {window.left}, {window.top}, window.border, window.border_value}},
+              shape(value),
               "add the border"};
     step.shape.width += window.width - 1;
     step.shape.height += window.height - 1;

@@ -29,7 +29,7 @@ struct Fit {
     int factor;
     Numbers spline;
     Numbers coarse;
-    int top;  ///< From an output row that is a multiple of `factor` to the first input row that reaches it.
+    int top;           ///< From an output row that is a multiple of `factor` to the first input row that reaches it.
     double error = 0;  ///< For samples from 0 to 1.
 };
 
@@ -111,7 +111,8 @@ int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fi
     const auto taps = static_cast<int>(fit.coarse.size());
 
     // The fit reaches past the kernel's ends with weights near 0, so even a window that crops needs some border.
-    const Reach rows{.first = fit.top - (crops ? window.top : 0), .size = spline_taps * fit.factor, .stride = fit.factor};
+    const Reach rows{
+        .first = fit.top - (crops ? window.top : 0), .size = spline_taps * fit.factor, .stride = fit.factor};
     shape.height = (height - 1) / fit.factor + spline_taps + taps - 1;
     int value = plan.add({ShrinkRows{{fit.factor, fit.spline}},
                           {{input, {}, rows, crops ? Border::clamp : window.border, window.border_value}},

@@ -79,8 +79,9 @@ std::optional<DenseFixed> with_rounded_products(const SumRequest& request) {
     DenseFixed dense{Arithmetic::rounded16, quantize(wanted, 1), std::round(one_in_sums * (filter.bias + 0.5))};
     const double error =
         (filter.window.cells() + 1) * product_error + 255 * worst_error(dense.weights, wanted) / one_in_weights;
-    const bool fits = std::ranges::all_of(dense.weights, [](double weight) { return std::abs(weight) <= largest_i16; }) &&
-                      fits_i16(dense.weights, 256 * one_in_sums / one_in_weights, dense.offset);
+    const bool fits =
+        std::ranges::all_of(dense.weights, [](double weight) { return std::abs(weight) <= largest_i16; }) &&
+        fits_i16(dense.weights, 256 * one_in_sums / one_in_weights, dense.offset);
     return fits && error <= request.levels() ? std::optional(dense) : std::nullopt;
 }
 
@@ -128,7 +129,8 @@ std::optional<Numbers> folded_taps(const Numbers& any_taps) {
 std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request) {
     const Window& window = request.filter.window;
     // Its tiles are laid out for the margins of up to four channels.
-    if (!request.filter.is_box || !request.allows_bytes || !reads_bytes(plan, request) || plan.shape(request.input).channels > 4) {
+    if (!request.filter.is_box || !request.allows_bytes || !reads_bytes(plan, request) ||
+        plan.shape(request.input).channels > 4) {
         return std::nullopt;
     }
     const std::vector<Operand> operands = {window.on(request.input)};
@@ -163,7 +165,8 @@ std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& r
     const SeparableFixed passes{quantize(*column, 1), quantize(*row, 1)};
     // Even a flat image has the products' errors, and it stays flat only if they are below half the tolerance.
     const double rounding = static_cast<double>(row->size() + column->size()) * product_error;
-    const double misfit = 2 * 255 * (worst_error(passes.row, *row) + worst_error(passes.column, *column)) / one_in_weights;
+    const double misfit =
+        2 * 255 * (worst_error(passes.row, *row) + worst_error(passes.column, *column)) / one_in_weights;
     if (rounding + std::max(rounding, misfit) > request.levels()) {
         return std::nullopt;
     }
@@ -176,7 +179,8 @@ std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& r
     const LinearFilter& filter = request.filter;
     const Window& window = filter.window;
     // Where the spectral method starts to win, which `scripts/benchmark scaling` shows.
-    const bool has_faster_method = !filter.is_small() && (filter.is_separable() || window.width * (window.height - 4) > 240);
+    const bool has_faster_method =
+        !filter.is_small() && (filter.is_separable() || window.width * (window.height - 4) > 240);
     if (!request.allows_bytes || !reads_bytes(plan, request) || has_faster_method) {
         return std::nullopt;
     }
@@ -185,7 +189,8 @@ std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& r
     if (!dense) {
         return std::nullopt;
     }
-    return Sums{plan.add(*dense, {window.on(request.input)}, SampleType::u8, "dense " + window.size() + " in fixed point")};
+    return Sums{
+        plan.add(*dense, {window.on(request.input)}, SampleType::u8, "dense " + window.size() + " in fixed point")};
 }
 
 }  // namespace halation

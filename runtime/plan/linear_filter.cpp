@@ -95,7 +95,8 @@ LinearFilter LinearFilter::gaussian(const GaussianBlur& blur, bool input_is_u8) 
 }
 
 bool LinearFilter::has_factors_within(double share) const {
-    return is_separable() && (cells.empty() || 2 * worst_error(outer_product(row, column), cells) <= share * gain() * divisor);
+    return is_separable() &&
+           (cells.empty() || 2 * worst_error(outer_product(row, column), cells) <= share * gain() * divisor);
 }
 
 bool LinearFilter::has_whole_numbers() const {

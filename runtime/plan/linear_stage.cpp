@@ -38,7 +38,11 @@ AlphaRole alpha_role(const Signal& input, const LinearStage& stage) {
 class StagePlanner {
 public:
     StagePlanner(PlanBuilder& plan, Signal input, LinearStage stage, const Goal& goal)
-        : plan_(plan), input_(std::move(input)), stage_(std::move(stage)), goal_(goal), alpha_(alpha_role(input_, stage_)) {}
+        : plan_(plan),
+          input_(std::move(input)),
+          stage_(std::move(stage)),
+          goal_(goal),
+          alpha_(alpha_role(input_, stage_)) {}
 
     Signal plan() {
         LinearFilter& filter = stage_.filter;
@@ -47,8 +51,8 @@ public:
         const bool has_whole_samples = !is_float(plan_.type(input_.value)) && is_whole(filter.window.border_value);
         input_.largest = std::max(input_.largest, std::abs(filter.window.border_value));
         input_.may_be_negative = input_.may_be_negative || filter.window.border_value < 0;
-        const bool promises_truth = input_.came_as_bytes ? filter.is_small() || filter.is_box
-                                                         : sample_bytes(plan_.type(input_.value)) == 4;
+        const bool promises_truth =
+            input_.came_as_bytes ? filter.is_small() || filter.is_box : sample_bytes(plan_.type(input_.value)) == 4;
         const bool wants_truth = promises_truth && !is_float(plan_.type(input_.value)) && !is_float(goal_.type) &&
                                  filter.has_whole_numbers() && !stage_.flags.linear && !stage_.sharpen;
         if (alpha_.weighs || stage_.flags.linear) {
@@ -60,8 +64,7 @@ public:
             // f32 is exact only for whole samples, and only if the division by alpha brings no further product.
             const bool stays_small = !alpha_.weighs || (std::abs(filter.sum() - 1) < 1e-12 && filter.bias == 0);
             request.is_exact = true;
-            request.real = has_whole_samples && stays_small
-                               ? request.real : SampleType::f64;
+            request.real = has_whole_samples && stays_small ? request.real : SampleType::f64;
         }
         const Sums sums = plan_sums(plan_, request);
         Signal output = described_output(sums);
@@ -133,7 +136,8 @@ private:
         const bool has_negative = input_.may_be_negative || filter.negative_gain() > 0;
         output.largest = alpha_.weighs && has_negative
                              ? HUGE_VAL
-                             : input_.largest * std::max(gain(), alpha_.is_apart() || stage_.flags.linear ? 1 : 1e-30) + std::abs(filter.bias);
+                             : input_.largest * std::max(gain(), alpha_.is_apart() || stage_.flags.linear ? 1 : 1e-30) +
+                                   std::abs(filter.bias);
         output.largest = output.largest < 1e30 ? output.largest : HUGE_VAL;
         output.may_be_negative = has_negative || filter.bias < 0 || stage_.sharpen;
         output.noise = input_.noise * gain() + (alpha_.weighs ? 0 : sums.noise * detail_gain());
@@ -181,10 +185,12 @@ private:
             return sums.scale == 1 ? sum : sum * parameter("unit", 1 / sums.scale);
         }
         if (!goal_.rounds() || (sums.scale == 1 && bias == 0)) {
-            return sums.scale == 1 && bias == 0 ? sum : sum * parameter("unit", 1 / sums.scale) + parameter("bias", bias);
+            return sums.scale == 1 && bias == 0 ? sum
+                                                : sum * parameter("unit", 1 / sums.scale) + parameter("bias", bias);
         }
         // Only the whole part of the bias and the rounding's half can change the quotient of a whole sum.
-        const double offset = has_whole_sums ? std::floor(sums.scale * (bias + 0.5)) - sums.scale / 2 : sums.scale * bias;
+        const double offset =
+            has_whole_sums ? std::floor(sums.scale * (bias + 0.5)) - sums.scale / 2 : sums.scale * bias;
         return exact_quotient(sum, offset, sums.scale);
     }
 
@@ -247,7 +253,8 @@ void pad_constant_border(PlanBuilder& plan, Signal& input, Window& window, Sampl
     if (window.border_value != 0) {
         const SampleType type = plan.type(input.value);
         const bool stays = holds(type, window.border_value) && (type == SampleType::u8 || is_float(type));
-        input.value = plan.pad(stays ? input.value : plan.convert(input.value, sample_bytes(type) == 4 ? SampleType::f64 : real), window);
+        input.value = plan.pad(
+            stays ? input.value : plan.convert(input.value, sample_bytes(type) == 4 ? SampleType::f64 : real), window);
     }
 }
 

@@ -12,8 +12,9 @@ constexpr double exact_in_f32 = 0x1p23;
 /// f32 if that is exact enough for a sum of this many terms.
 SampleType type_for(const SumRequest& request, double terms) {
     const LinearFilter& filter = request.filter;
-    const double reach = (request.largest * std::max(filter.positive_gain(), filter.negative_gain()) +
-                          std::abs(filter.bias) + 1) * filter.divisor;
+    const double reach =
+        (request.largest * std::max(filter.positive_gain(), filter.negative_gain()) + std::abs(filter.bias) + 1) *
+        filter.divisor;
     const bool suffices = request.is_exact ? reach < exact_in_f32 : error_of_f32_sum(terms) <= request.tolerance;
     return suffices ? request.real : SampleType::f64;
 }
@@ -40,7 +41,8 @@ std::optional<Sums> by_window_sums(PlanBuilder& plan, const SumRequest& request)
 std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     const Window& window = filter.window;
-    const bool has_whole_factors = std::ranges::all_of(filter.row, is_whole) && std::ranges::all_of(filter.column, is_whole);
+    const bool has_whole_factors =
+        std::ranges::all_of(filter.row, is_whole) && std::ranges::all_of(filter.column, is_whole);
     if (window.cells() <= window.width + window.height + 3 || (request.is_exact && !has_whole_factors) ||
         !filter.has_factors_within(request.is_exact ? 0 : request.tolerance / 4)) {
         return std::nullopt;
@@ -58,7 +60,8 @@ std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) 
 Sums by_every_weight(PlanBuilder& plan, const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     const Numbers weights = times(filter.dense(), request.is_exact ? 1 : 1 / filter.divisor);
-    const SampleType type = type_for(request, static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0)));
+    const SampleType type =
+        type_for(request, static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0)));
     const Dense dense{weights, in_fixed_order(request, type), request.is_exact ? 0 : filter.bias};
     return sums_of(request, plan.add(dense, {filter.window.on(request.loaded(plan, type))}, type,
                                      "dense " + filter.window.size()));
@@ -79,8 +82,9 @@ int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scal
 Sums plan_sums(PlanBuilder& plan, const SumRequest& request) {
     // By cost for each sample: constant; constant or two sides; a fraction of one side; two sides; one side and a
     // logarithm; the area.
-    constexpr std::array methods = {by_running_sums, by_window_sums, by_fixed_point_passes, by_coarse_rows,
-                                    by_fixed_point_kernel, by_two_passes, by_spectrum};
+    constexpr std::array methods = {by_running_sums, by_window_sums,        by_fixed_point_passes,
+                                    by_coarse_rows,  by_fixed_point_kernel, by_two_passes,
+                                    by_spectrum};
     for (const auto method : methods) {
         if (const std::optional<Sums> sums = method(plan, request)) {
             return *sums;

@@ -20,8 +20,9 @@ Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessReque
     // The fourth of four bands, or the second of two, is passed over like alpha.
     const bool takes_luma = !request.per_channel && input.channels() >= 3;
     if (!request.per_channel && input.channels() > 4) {
-        throw Error(Error::Kind::usage,
-                    fmt::format("{} channels have no luma; give --per-channel to gradient, or pick one", input.channels()));
+        throw Error(
+            Error::Kind::usage,
+            fmt::format("{} channels have no luma; give --per-channel to gradient, or pick one", input.channels()));
     }
     input.largest = std::max(input.largest, std::abs(window.border_value));
     if (input.channels() == (request.per_channel ? input.colours() : 1) && !flags.linear) {

@@ -84,10 +84,11 @@ int add_transform(PlanBuilder& plan, int input, const LinearFilter& filter) {
             append(inner_roots, roots[within * frequency * transform.outer % rows]);
         }
     }
-    const Spectral spectral{transform.outer / 4, transform.inner / 4, useful, filter.bias, outer_roots, inner_roots,
-                            spectrum_of(filter, roots)};
-    const int value = plan.add(spectral, {window.on(input)}, plan.type(input),
-                               fmt::format("dense {} through a {}-point transform of the columns", window.size(), rows));
+    const Spectral spectral{transform.outer / 4, transform.inner / 4,       useful, filter.bias, outer_roots,
+                            inner_roots,         spectrum_of(filter, roots)};
+    const int value =
+        plan.add(spectral, {window.on(input)}, plan.type(input),
+                 fmt::format("dense {} through a {}-point transform of the columns", window.size(), rows));
     plan.read_in_groups(value, 2 * useful);
     return value;
 }
@@ -110,7 +111,8 @@ int add_mended_transform(PlanBuilder& plan, int input, const LinearFilter& filte
 
     LinearFilter bordered = filter;
     bordered.window = window;
-    const int tame = plan.each_sample(select(is_tame, sample(input), 0), SampleType::f64, "leave out huge samples and NaN");
+    const int tame =
+        plan.each_sample(select(is_tame, sample(input), 0), SampleType::f64, "leave out huge samples and NaN");
     const int transformed = add_transform(plan, tame, bordered);
     return plan.add(Mend{times(filter.dense(), 1 / filter.divisor), filter.bias},
                     {window.on(input), {transformed}, {counts}}, SampleType::f64, "put them back into their windows");

@@ -48,21 +48,51 @@ private:
 /// Ends that promise.
 [[nodiscard]] Term widened(const Term& term);
 
-[[nodiscard]] inline Term operator+(const Term& a, const Term& b) { return apply(Op::add, {a, b}); }
-[[nodiscard]] inline Term operator-(const Term& a, const Term& b) { return apply(Op::subtract, {a, b}); }
-[[nodiscard]] inline Term operator*(const Term& a, const Term& b) { return apply(Op::multiply, {a, b}); }
-[[nodiscard]] inline Term operator/(const Term& a, const Term& b) { return apply(Op::divide, {a, b}); }
-[[nodiscard]] inline Term operator<(const Term& a, const Term& b) { return apply(Op::less, {a, b}); }
-[[nodiscard]] inline Term operator>(const Term& a, const Term& b) { return apply(Op::less, {b, a}); }
-[[nodiscard]] inline Term operator<=(const Term& a, const Term& b) { return apply(Op::less_equal, {a, b}); }
-[[nodiscard]] inline Term operator>=(const Term& a, const Term& b) { return apply(Op::less_equal, {b, a}); }
-[[nodiscard]] inline Term operator&&(const Term& a, const Term& b) { return apply(Op::both, {a, b}); }
-[[nodiscard]] inline Term operator||(const Term& a, const Term& b) { return apply(Op::either, {a, b}); }
-[[nodiscard]] inline Term equal(const Term& a, const Term& b) { return apply(Op::equal, {a, b}); }
-[[nodiscard]] inline Term min(const Term& a, const Term& b) { return apply(Op::minimum, {a, b}); }
-[[nodiscard]] inline Term max(const Term& a, const Term& b) { return apply(Op::maximum, {a, b}); }
-[[nodiscard]] inline Term abs(const Term& a) { return apply(Op::abs, {a}); }
-[[nodiscard]] inline Term floor(const Term& a) { return apply(Op::floor, {a}); }
+[[nodiscard]] inline Term operator+(const Term& a, const Term& b) {
+    return apply(Op::add, {a, b});
+}
+[[nodiscard]] inline Term operator-(const Term& a, const Term& b) {
+    return apply(Op::subtract, {a, b});
+}
+[[nodiscard]] inline Term operator*(const Term& a, const Term& b) {
+    return apply(Op::multiply, {a, b});
+}
+[[nodiscard]] inline Term operator/(const Term& a, const Term& b) {
+    return apply(Op::divide, {a, b});
+}
+[[nodiscard]] inline Term operator<(const Term& a, const Term& b) {
+    return apply(Op::less, {a, b});
+}
+[[nodiscard]] inline Term operator>(const Term& a, const Term& b) {
+    return apply(Op::less, {b, a});
+}
+[[nodiscard]] inline Term operator<=(const Term& a, const Term& b) {
+    return apply(Op::less_equal, {a, b});
+}
+[[nodiscard]] inline Term operator>=(const Term& a, const Term& b) {
+    return apply(Op::less_equal, {b, a});
+}
+[[nodiscard]] inline Term operator&&(const Term& a, const Term& b) {
+    return apply(Op::both, {a, b});
+}
+[[nodiscard]] inline Term operator||(const Term& a, const Term& b) {
+    return apply(Op::either, {a, b});
+}
+[[nodiscard]] inline Term equal(const Term& a, const Term& b) {
+    return apply(Op::equal, {a, b});
+}
+[[nodiscard]] inline Term min(const Term& a, const Term& b) {
+    return apply(Op::minimum, {a, b});
+}
+[[nodiscard]] inline Term max(const Term& a, const Term& b) {
+    return apply(Op::maximum, {a, b});
+}
+[[nodiscard]] inline Term abs(const Term& a) {
+    return apply(Op::abs, {a});
+}
+[[nodiscard]] inline Term floor(const Term& a) {
+    return apply(Op::floor, {a});
+}
 [[nodiscard]] inline Term select(const Term& test, const Term& if_true, const Term& if_false) {
     return apply(Op::select, {test, if_true, if_false});
 }

@@ -49,7 +49,8 @@ const StageSyntax& syntax_of(const Words& words) {
         known.push_back(kind.syntax.name);
     }
     throw Error(Error::Kind::usage,
-                fmt::format("{}; the stages are {}{}", words.empty() ? "the chain has an empty stage" : in_quotes(words.front()) + " is no stage",
+                fmt::format("{}; the stages are {}{}",
+                            words.empty() ? "the chain has an empty stage" : in_quotes(words.front()) + " is no stage",
                             fmt::join(known, ", "), words.empty() ? "" : did_you_mean(words.front(), known)));
 }
 
@@ -65,8 +66,9 @@ WrittenStage read_stage(const Words& words) {
         if (flag == syntax.flags.end()) {
             std::vector<std::string_view> known;
             std::ranges::transform(syntax.flags, std::back_inserter(known), &FlagSyntax::name);
-            throw Error(Error::Kind::usage, fmt::format("{} in a chain does not take {}; it takes {}{}", stage.name,
-                                                        in_quotes(*word), fmt::join(known, ", "), did_you_mean(name, known)));
+            throw Error(Error::Kind::usage,
+                        fmt::format("{} in a chain does not take {}; it takes {}{}", stage.name, in_quotes(*word),
+                                    fmt::join(known, ", "), did_you_mean(name, known)));
         }
         const bool has_value = word->size() > name.size();
         if (flag->value.empty() ? has_value : !has_value && word + 1 == words.end()) {

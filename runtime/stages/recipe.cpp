@@ -16,7 +16,8 @@ Recipe checked(Recipe recipe) {
     require(std::ssize(recipe.stages) <= max_stages,
             fmt::format("a chain of {} stages is past the limit of {}", recipe.stages.size(), max_stages));
     for (const BoundStage& stage : std::span(recipe.stages).subspan(1)) {
-        require(stage.kind->syntax.reads_image, stage.kind->syntax.name + " reads no pixels, so it can only start a chain");
+        require(stage.kind->syntax.reads_image,
+                stage.kind->syntax.name + " reads no pixels, so it can only start a chain");
     }
     return recipe;
 }
@@ -149,7 +150,8 @@ Chain parse_chain(std::string_view text, const KernelLoader& load_kernel) {
     for (const BoundStage& stage : Recipe::of(split_chain(text), load_kernel).stages) {
         const std::optional<ReleasedFilter> filter = stage.operation->released();
         if (!filter) {
-            throw Error(Error::Kind::usage, fmt::format("a Chain cannot hold this {}; make a Pipeline from the text", stage.kind->syntax.name));
+            throw Error(Error::Kind::usage, fmt::format("a Chain cannot hold this {}; make a Pipeline from the text",
+                                                        stage.kind->syntax.name));
         }
         chain.push_back({*filter, stage.flags.border, stage.flags.border_value, stage.flags.alpha, stage.flags.linear});
     }

@@ -11,7 +11,8 @@ std::string describe_kernel(const LinearFilter& filter, Border border) {
                     window.size(), -window.left, -window.top, filter.divisor, filter.bias, name_of(border));
     constexpr int most_shown = 16;
     const auto add_row = [&](std::span<const double> weights) {
-        text += fmt::format("  {:.6g}{}\n", fmt::join(weights.first(std::min<std::size_t>(weights.size(), most_shown)), " "),
+        text += fmt::format("  {:.6g}{}\n",
+                            fmt::join(weights.first(std::min<std::size_t>(weights.size(), most_shown)), " "),
                             weights.size() > most_shown ? " ..." : "");
     };
     if (filter.cells.empty()) {

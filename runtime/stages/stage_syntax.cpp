@@ -9,11 +9,12 @@ namespace {
 
 FilterKind with_common_flags(FilterKind kind) {
     if (kind.syntax.reads_image) {
-        kind.syntax.flags.insert(kind.syntax.flags.end(),
-                                 {{"--border", "NAME", "clamp, reflect101 (default), symmetric, wrap, constant or crop"},
-                                  {"--border-value", "V", "What a constant border holds (default 0)"},
-                                  {"--alpha", "NAME", "auto (default), weighted, keep or separate"},
-                                  {"--linear", "", "Decode sRGB before the stage and encode after it"}});
+        kind.syntax.flags.insert(
+            kind.syntax.flags.end(),
+            {{"--border", "NAME", "clamp, reflect101 (default), symmetric, wrap, constant or crop"},
+             {"--border-value", "V", "What a constant border holds (default 0)"},
+             {"--alpha", "NAME", "auto (default), weighted, keep or separate"},
+             {"--linear", "", "Decode sRGB before the stage and encode after it"}});
     }
     return kind;
 }
@@ -22,11 +23,13 @@ CommonFlags common_flags_of(const Flags& flags) {
     const std::string border = flags.has("--border") ? flags.text("--border") : "";
     require(lower_case(border) != "reflect" && lower_case(border) != "mirror",
             fmt::format("--border {} means different things in different tools; write reflect101 (cb|abcd) or "
-                        "symmetric (ba|abcd)", border));
-    const CommonFlags common{flags.name("--border", flags.has("--border-value") ? Border::constant : CommonFlags{}.border),
-                             flags.number("--border-value").value_or(0), flags.name("--alpha", Alpha::automatic),
-                             flags.has("--linear")};
-    require(!flags.has("--border-value") || common.border == Border::constant, "--border-value needs --border constant");
+                        "symmetric (ba|abcd)",
+                        border));
+    const CommonFlags common{
+        flags.name("--border", flags.has("--border-value") ? Border::constant : CommonFlags{}.border),
+        flags.number("--border-value").value_or(0), flags.name("--alpha", Alpha::automatic), flags.has("--linear")};
+    require(!flags.has("--border-value") || common.border == Border::constant,
+            "--border-value needs --border constant");
     check_number("--border-value", common.border_value);
     return common;
 }
@@ -41,7 +44,8 @@ const std::vector<FilterKind>& filter_kinds() {
 }
 
 BoundStage bind_stage(const WrittenStage& written, const KernelLoader& load_kernel) {
-    const auto kind = std::ranges::find(filter_kinds(), written.name, [](const FilterKind& each) { return each.syntax.name; });
+    const auto kind =
+        std::ranges::find(filter_kinds(), written.name, [](const FilterKind& each) { return each.syntax.name; });
     require(kind != filter_kinds().end(), in_quotes(written.name) + " is no stage");
     const Flags flags(written, load_kernel);
     return {&*kind, kind->from_flags(flags), common_flags_of(flags)};

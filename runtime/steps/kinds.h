@@ -44,8 +44,11 @@ struct Separable {
     double bias = 0;
 
     [[nodiscard]] Fields fields() const {
-        return Fields().table("column_weights", column).table("row_weights", row).number("bias", bias).choice(
-            is_repeatable);
+        return Fields()
+            .table("column_weights", column)
+            .table("row_weights", row)
+            .number("bias", bias)
+            .choice(is_repeatable);
     }
 };
 

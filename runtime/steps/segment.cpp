@@ -99,7 +99,7 @@ std::string Segment::signature(const Specialisation& specialisation) const {
         const Step& step = (*plan_)[value];
         text += fmt::format("k{}{}({})", step.kind.index(), layout_of(value), fmt::join(step.fields().choices, ","));
         for (const Operand& operand : step.operands) {
-                        text += operand.value < first_ ? fmt::format("i{}{}", input_of(operand), layout_of(operand.value))
+            text += operand.value < first_ ? fmt::format("i{}{}", input_of(operand), layout_of(operand.value))
                                            : fmt::format("v{}", operand.value - first_);
             if (specialisation.has_fixed_window || step.is<Formula>()) {
                 text += fmt::format("w{}x{}{}", operand.x.size, operand.y.size, operand.is_pointwise() ? "" : "+");

@@ -25,8 +25,8 @@ public:
     [[nodiscard]] const Plan& plan() const { return *plan_; }
     [[nodiscard]] int first() const { return first_; }
     [[nodiscard]] int last() const { return last_; }
-    /// The earlier values that its steps read, in the order of the pipeline's image arguments. A single step has one for
-    /// each operand, even where two are the same value.
+    /// The earlier values that its steps read, in the order of the pipeline's image arguments. A single step has one
+    /// for each operand, even where two are the same value.
     [[nodiscard]] const std::vector<int>& inputs() const { return inputs_; }
     /// Which of them an operand of one of its steps is.
     [[nodiscard]] int input_of(const Operand& operand) const;

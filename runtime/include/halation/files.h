@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "halation/pipeline.h"
 #include "halation/io.h"
+#include "halation/pipeline.h"
 
 /// Filtering from file to file, and files of several pages. Link `Halation::io`. Nothing here prints.
 namespace halation::io {

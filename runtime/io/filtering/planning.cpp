@@ -17,7 +17,8 @@ Outcome outcome_of(const Job& job, SampleType input) {
 PlannedFilter plan_filter(const Job& job, const Header& input, const Options& options) {
     const bool may_be_alpha = input.shape.channels == 2 || input.shape.channels == 4;
     const bool has_alpha = input.has_alpha || (job.options.assume_alpha && may_be_alpha);
-    PlannedFilter planned{job.pipeline.plan(input.shape, options, {has_alpha ? LastChannel::alpha : LastChannel::data})};
+    PlannedFilter planned{
+        job.pipeline.plan(input.shape, options, {has_alpha ? LastChannel::alpha : LastChannel::data})};
     planned.has_alpha = planned.filter.output_meaning().has_alpha;
     const auto [left, top, step_x, step_y] = planned.filter.output_meaning().placement;
     planned.placement = {left, top, step_x, step_y};
