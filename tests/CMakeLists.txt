@@ -17,7 +17,8 @@ function(halation_add_tests name)
 endfunction()
 
 # Needs no image codec, so that it can be copied to a machine with a GPU.
-halation_add_tests(backend_tests filters/api_test.cpp filters/plans_test.cpp filters/properties_test.cpp opencl/device_test.cpp)
+halation_add_tests(backend_tests filters/api_test.cpp filters/edges_test.cpp filters/extremes_test.cpp
+                   filters/prebuilt_test.cpp filters/plans_test.cpp filters/properties_test.cpp opencl/device_test.cpp)
 
 add_library(halation_test_folder STATIC support/folder.cpp)
 target_link_libraries(halation_test_folder PUBLIC halation_test_support halation_tools)

@@ -19,6 +19,9 @@ protected:
         const int channels = each.channels.empty()
                                  ? random_.integer(1, 4)
                                  : each.channels[random_.integer(0, static_cast<int>(each.channels.size()) - 1)];
+        if (channels > 4) {
+            return {random_.integer(10, 50), random_.integer(10, 30), channels, each.input};
+        }
         if (border == Border::crop) {
             return {random_.integer(245, 290), random_.integer(245, 290), channels, each.input};
         }
@@ -40,7 +43,7 @@ TEST_P(Plans, KeepTheirPromise) {
         std::string chain = fmt::format("{} --border {}", each.chain(random_), name_of(border));
         chain += each.channels.empty() ? " --alpha separate" : "";
         chain += border == Border::constant
-                     ? fmt::format(" --border-value {}", random_.integer(0, each.input == f32 ? 1 : 255))
+                     ? fmt::format(" --border-value {}", random_.integer(0, is_float(each.input) ? 1 : 255))
                      : "";
         const GuardedImage input(shape_for(border), random_);
         fill(input.view(), random_);
@@ -48,11 +51,13 @@ TEST_P(Plans, KeepTheirPromise) {
                      chain.substr(chain.size() - std::min<std::size_t>(chain.size(), 160)));
 
         const Options options{.threads = random_.integer(1, 3), .view = View::raw, .type = each.output};
-        EXPECT_THAT(Filter(parse_chain(chain), input.view().shape, options).describe(),
-                    ::testing::HasSubstr("[" + each.pipeline));
+        if (border == Border::clamp) {
+            const Options on_device{.backend = Backend::opencl, .view = View::raw, .type = each.output};
+            EXPECT_THAT(Filter(parse_chain(chain), input.view().shape, on_device).describe(), ::testing::HasSubstr("[" + each.pipeline));
+        }
         const Samples truth = reference(parse_chain(chain), input.view());
         const double tolerance = each.promise == Promise::exact ? 0
-                                 : each.output == f32           ? 1e-5 * each.gain * white_of(each.input)
+                                 : is_float(each.output) ? (each.output == f64 ? 1e-13 : 1e-5) * each.gain * white_of(each.input)
                                                                 : 1;
         std::optional<Samples> first;
         for (const Backend backend : tested_backends()) {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "dispatch/pipelines.h"
+#include "dispatch/prebuilt.h"
 #include "inspect/readable/readable.h"
 #include "opencl/context.h"
 #include "support/cases.h"
@@ -44,7 +44,20 @@ struct Run {
 
 std::vector<Run> runs(Random& random) {
     std::vector<Run> all = {{"edges", u8, u8},
-                            {"edges --low 40 --high 90", u8, u8},
+                            {"edges", u8, u8, 3},
+{"edges --low 40 --high 90", u8, u8},
+{"edges --sigma 0", u8, u8},
+{"edges --sigma 0 --low 40 --high 90", u8, u8},
+{"edges --sigma 1 --low 0.1 --high 0.2", f32, u8, 3},
+{"gradient", u8, u8, 3, View::scaled},
+{"gradient", f32, u8, 1, View::scaled},
+{"gradient", f32, u8, 1, View::normalize},
+{"gradient --component x", u8, u8, 1, View::scaled},
+{"gradient --component x", u8, u8, 3, View::scaled},
+{"gradient --component angle", f32, f32},
+{"blur --sigma 1 --border-value 7", u8, u8, 4},
+{"blur --sigma 1 --border-value 7", f32, f32, 4},
+{"blur --sigma 1 --border-value 7", i32, f32, 4},
                             {"ramp", u8, i32},
                             {"ramp --dx 0.5", u8, i32},
                             {"ramp --dx 0.5", u8, f32},
@@ -72,9 +85,9 @@ void compare_every_pipeline(bool rewrites) {
             run_on(Backend::opencl, run.chain, input.view(), {.device = device, .view = run.view, .type = run.output});
         const double largest =
             std::abs(std::ranges::max(expected.values, {}, [](double value) { return std::abs(value); }));
-        EXPECT_TRUE(is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (run.output == f32 ? 0 : 1)));
+        EXPECT_TRUE(is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (is_float(run.output) ? 0 : 1)));
     }
-    for (const Pipeline& pipeline : all_pipelines()) {
+    for (const Prebuilt& pipeline : all_prebuilt()) {
         EXPECT_TRUE(pipeline.backend != Backend::opencl || rewriter->programs.contains(std::string(pipeline.name)))
             << "add a run that uses " << pipeline.name;
     }

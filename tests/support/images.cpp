@@ -18,10 +18,10 @@ constexpr std::byte untouched{0xA5};
 
 }  // namespace
 
-Random::Random() {
+Random::Random(const std::string& salt) {
     const char* seed = std::getenv("HALATION_SEED");
     const std::string name =
-        std::string(::testing::UnitTest::GetInstance()->current_test_info()->name()) + (seed != nullptr ? seed : "");
+        std::string(::testing::UnitTest::GetInstance()->current_test_info()->name()) + (seed != nullptr ? seed : "") + salt;
     std::seed_seq sequence(name.begin(), name.end());
     engine_.seed(sequence);
 }
@@ -102,9 +102,10 @@ std::vector<Backend> tested_backends() {
 }
 
 Samples run_on(Backend backend, const std::string& chain, const ConstImageView& input, Options options) {
-    static Random layouts;
+    // Seeded by the request, so that the strides do not depend on which tests ran before.
+    Random layouts(chain + describe(input.shape));
     options.backend = backend;
-    const Filter filter(parse_chain(chain), input.shape, options);
+    const Filter filter = Pipeline(chain).plan(input.shape, options);
     const GuardedImage output(filter.output_shape(), layouts);
     const Report report = filter.run(input, output.view());
     EXPECT_EQ(report.backend, backend);

@@ -12,7 +12,7 @@ namespace halation::testing {
 /// Seeded by the running test's name, and by the environment variable HALATION_SEED.
 class Random {
 public:
-    Random();
+    explicit Random(const std::string& salt = "");
 
     /// Both ends included.
     int integer(int least, int most) { return std::uniform_int_distribution(least, most)(engine_); }

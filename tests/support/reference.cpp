@@ -143,16 +143,19 @@ Samples linear_stage(const Samples& input, const Stage& stage, bool is_u8, doubl
     const Mask mask = mask_of(stage, is_u8);
     const auto* sharpen = std::get_if<Sharpen>(&stage.filter);
     const auto* convolve = std::get_if<Convolve>(&stage.filter);
-    Alpha alpha = input.channels % 2 == 0 ? stage.alpha : Alpha::separate;
+    Alpha alpha = (input.channels == 2 || input.channels == 4) ? stage.alpha : Alpha::separate;
     if (alpha == Alpha::automatic) {
         const bool has_negative =
             std::ranges::any_of(mask.weights, [&](double weight) { return weight / mask.divisor < 0; });
-        alpha = has_negative || sharpen != nullptr ? Alpha::keep : Alpha::weighted;
+        alpha = has_negative ? Alpha::keep : Alpha::weighted;
     }
+    const bool keeps_alpha = alpha == Alpha::keep || (sharpen != nullptr && stage.alpha == Alpha::automatic);
     const int colours = input.channels - (alpha == Alpha::separate ? 0 : 1);
     Samples source = padded(input, mask, stage);
-    prepare(source, colours, stage.linear, alpha == Alpha::weighted, white);
-    Samples result = correlate(source, mask);
+    prepare(source, colours, stage.linear, false, white);
+    Samples weighted = source;
+    prepare(weighted, colours, false, alpha == Alpha::weighted, white);
+    Samples result = correlate(weighted, mask);
     const double total = sum_of(mask.weights) * (mask.column.empty() ? 1 : sum_of(mask.column));
 
     for (int y = 0; y < result.height; ++y) {
@@ -160,19 +163,20 @@ Samples linear_stage(const Samples& input, const Stage& stage, bool is_u8, doubl
             const auto own = [&](int channel) { return source.at(x + mask.anchor.x, y + mask.anchor.y, channel); };
             const double alpha_sum = result.at(x, y, input.channels - 1);
             for (int channel = 0; channel < colours; ++channel) {
-                double value = alpha == Alpha::weighted ? result.at(x, y, channel) * total / (alpha_sum * mask.divisor)
+                const bool is_clear = alpha == Alpha::weighted && alpha_sum == 0;
+                double value = is_clear ? 0 : alpha == Alpha::weighted ? result.at(x, y, channel) * total / (alpha_sum * mask.divisor)
                                                         : result.at(x, y, channel) / mask.divisor;
                 if (sharpen != nullptr) {
                     const double detail = own(channel) - value;
                     value = own(channel) + (std::abs(detail) >= sharpen->threshold ? sharpen->amount * detail : 0);
                 }
                 value += convolve != nullptr ? convolve->kernel.bias : 0;
-                result.at(x, y, channel) = alpha == Alpha::weighted && alpha_sum == 0 ? 0
+                result.at(x, y, channel) = is_clear && sharpen == nullptr ? 0
                                            : stage.linear                             ? encoded(value, white)
                                                                                       : value;
             }
             if (alpha != Alpha::separate) {
-                result.at(x, y, colours) = alpha == Alpha::keep ? own(colours) : alpha_sum / total;
+                result.at(x, y, colours) = keeps_alpha ? own(colours) : alpha_sum / total;
             }
         }
     }
@@ -185,7 +189,7 @@ Samples gradient_stage(const Samples& input, const Stage& stage, double white) {
         std::array<std::vector<double>, 4>{{{1, 2, 1}, {3, 10, 3}, {1, 1, 1}, {0, 1, 0}}}.at(
             static_cast<std::size_t>(gradient.op));
     const Mask across{3, 3, {1, 1}, {-1, 0, 1}, smoothing};
-    const bool has_alpha = input.channels % 2 == 0 && stage.alpha != Alpha::separate;
+    const bool has_alpha = (input.channels == 2 || input.channels == 4) && stage.alpha != Alpha::separate;
     const bool weighted = has_alpha && stage.alpha != Alpha::keep;
     const int colours = input.channels - (has_alpha ? 1 : 0);
     Samples source = padded(input, across, stage);
@@ -229,15 +233,9 @@ Samples samples_of(const ConstImageView& image) {
     return samples;
 }
 
-double white_of(SampleType type) {
-    double white = 0;
-    io::with_sample_type(type, [&]<typename Sample>(Sample) { white = io::white<Sample>; });
-    return white;
-}
-
 double rounded(double value, SampleType type) {
     const bool is_signed = type == SampleType::i16 || type == SampleType::i32;
-    return type == SampleType::f32
+    return is_float(type)
                ? value
                : std::clamp(std::floor(value + 0.5), is_signed ? -white_of(type) - 1 : 0, white_of(type));
 }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/types.h"
 #include "halation/halation.h"
 
 /// The manual's formulas in float64, one sample at a time. It shares no code with the planner or the generators.
@@ -18,8 +19,7 @@ struct Samples {
 };
 
 [[nodiscard]] Samples samples_of(const ConstImageView& image);
-[[nodiscard]] double white_of(SampleType type);
-/// Half up and saturated. Leaves f32 alone.
+/// Half up and saturated. Leaves floats alone.
 [[nodiscard]] double rounded(double value, SampleType type);
 
 /// Unrounded. Takes every stage but `Edges` and `Ramp`.
