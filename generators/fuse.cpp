@@ -68,6 +68,9 @@ private:
                       image.channels,
                       side(operand.x.size),
                       operand.y.slides() ? side(operand.y.size) : Expr(1)};
+        source.held_row = [&binding, &image, &operand, is_band = lies_ready(operand)](const Expr& row) {
+            return is_band ? min(row, image.buffer.dim(1).max() - binding.number(&operand.y.first, operand.y.first, Int(32))) : row;
+        };
         // The interpreter learns its offsets at run time.
         if (step.is<Interpreted>()) {
             source.within = has_borders()

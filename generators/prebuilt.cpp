@@ -132,6 +132,12 @@ Module prebuilt_module(const Variant& variant, const Target& any_target, const s
             buffer.dim(0).set_min(0);
             image.first_held_row = buffer.dim(1).min();
             image.last_held_row = buffer.dim(1).max();
+        } else {
+            // The runner provides all that is read. Halide's own check would refuse some of it, since it bounds the
+            // start and the length of a tile's rows apart.
+            const Var x("x"), y("y");
+            image.samples = Func("held");
+            image.samples(x, y) = buffer(unsafe_promise_clamped(x, buffer.dim(0).min(), buffer.dim(0).max()), y);
         }
     }
     const Func output = fuse(fusion);

@@ -8,14 +8,14 @@
 namespace halation::generators {
 
 Variant Variant::parse(std::string_view line) {
-    enum Field { name, backends, input, channels, output, chain, view, first, last, twin, large, interpreted };
+    enum Field { name, backends, input, channels, output, chain, view, first, last, twin, large, interpreted, vnni, by_channels };
     const std::vector<std::string_view> fields = split(line, "|");
     const auto is_set = [&](Field field) { return fields.at(field) == "TRUE"; };
     const Shape shape{1000, 1000, parse_integer("CHANNELS", fields.at(channels)),
                       parse_name<SampleType>("INPUT", fields.at(input))};
     const auto type = parse_name<SampleType>("OUTPUT", fields.at(output));
 
-    Variant variant{std::string(fields.at(name)), {}, {.has_fixed_window = is_set(twin)}, is_set(large), {}};
+    Variant variant{std::string(fields.at(name)), {}, {is_set(twin), is_set(by_channels), is_set(vnni)}, is_set(large), {}};
     for (const std::string_view backend : split(fields.at(backends), ",")) {
         variant.backends.push_back(parse_name<Backend>("BACKENDS", backend));
     }
@@ -37,7 +37,16 @@ Variant Variant::parse(std::string_view line) {
     variant.first = step(first);
     variant.last = step(last);
     if (is_set(interpreted)) {
-        variant.plan.steps[variant.first] = halation::interpreted(variant.plan, variant.first);
+        // Each operand gets an input of its own, and with it its own arguments for the size.
+        Step formula = halation::interpreted(variant.plan, variant.first);
+        Plan plan{{variant.plan[0]}};
+        for (Operand& operand : formula.operands) {
+            plan.steps.push_back({Input{}, {}, variant.plan[operand.value].shape});
+            operand.value = plan.size() - 1;
+        }
+        variant.first = variant.last = plan.size();
+        plan.steps.push_back(formula);
+        variant.plan = plan;
     }
     return variant;
 }
@@ -55,9 +64,9 @@ std::string table_source(const std::vector<Variant>& variants) {
             const std::string function = fmt::format("{}_{}", variant.name, name_of(backend));
             declarations +=
                 fmt::format("int {0}_argv(void**);\nconst halide_filter_metadata_t* {0}_metadata();\n", function);
-            rows += fmt::format("        {{\"{0}\", Backend::{1}, \"{2}\", {3}, {4}, {5}_argv, {5}_metadata}},\n",
+            rows += fmt::format("        {{\"{0}\", Backend::{1}, \"{2}\", {3}, {4}, {5}, {6}_argv, {6}_metadata}},\n",
                                 variant.name, name_of(backend), variant.signature(), variant.last - variant.first + 1,
-                                uses_local_memory, function);
+                                uses_local_memory, variant.specialisation.has_byte_weights, function);
         }
     }
     return fmt::format(R"(// Written by the build from generators/variants.cmake.

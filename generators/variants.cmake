@@ -8,6 +8,8 @@
 #   ALWAYS       It is a twin that no backend can go without.
 #   LARGE        On OpenCL its stages go through global memory, so it takes windows of any size.
 #   GPU_ONLY     The CPU backends have it already.
+#   BY_CHANNELS  Compiled for the example's number of channels.
+#   VNNI         Only for `avx512` on the processors that have VNNI.
 #   INTERPRETED  The pipeline that interprets any formula of this step's type.
 #
 # An empty chain converts or copies its input.
@@ -44,8 +46,11 @@ endforeach ()
 halation_variant(dense_plain16_3x3 u8 1 u8 "${kernel_plain16}" TWIN)
 halation_variant(dense_divided16_3x3 u8 1 u8 "${kernel_divided16}" TWIN)
 halation_variant(dense_rounded16_3x3 u8 1 u8 "${kernel_rounded16}" TWIN)
-halation_variant(dense_rounded16_5x5 u8 1 u8 "convolve -k disk:2 --divisor 1.01" TWIN)
+halation_variant(dense_rounded16_5x5 u8 1 u8 "convolve -k gaussian:0.6 --bias 1" TWIN)
+halation_variant(dense_scaled32_5x5 u8 1 u8 "convolve -k disk:2" TWIN)
 halation_variant(dense_scaled32_7x7 u8 1 u8 "${kernel_scaled32}" TWIN)
+halation_variant(dense_unsigned_bytes u8 1 u8 "${kernel_scaled32}" VNNI)
+halation_variant(dense_signed_bytes u8 1 u8 "convolve -k 1,2,3,4,5,6,7,8,9,-1,-2,-3,-4" VNNI)
 
 halation_variant(separable_fixed u8 1 u8 "blur --sigma 1")
 halation_variant(separable_fixed_large u8 1 u8 "blur --sigma 1" LARGE GPU_ONLY)

@@ -186,12 +186,15 @@ Definition define(const Site& site, const SmallBox& /*step*/) {
 Definition define(const Site& site, const WindowSums& step) {
     const Source& source = site.source();
     const Expr count = step.is_vertical ? source.window_height : source.window_width;
-    const Func staged = staged_as(site, source, site.type());
+    // Scaling comes first, so that the mean of the largest floats does not overflow.
+    const Func staged = named(site, "staged",
+                              ieee::multiply(site, cast(site.type(), source.samples(site.x, site.y)),
+                                             site.number(step.scale, site.type())));
     const RadixSums made =
         radix_sums(site, staged, count, step.is_vertical ? 0 : source.channels, step.is_vertical ? 1 : 0, 2);
     const int block = 4 * site.lanes(site.type());
     return {
-        named(site, "summed", ieee::multiply(site, made.sums(site.x, site.y), site.number(step.scale, site.type()))),
+        named(site, "summed", made.sums(site.x, site.y)),
         {.block_samples = block,
          .tile_samples = step.is_vertical ? Expr(2 * least_call_samples) : usual_tile_samples(source, site.type()),
          .strip_rows = step.is_vertical ? max(64, 4 * count) : Expr()},

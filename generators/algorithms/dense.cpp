@@ -114,6 +114,57 @@ Definition in_pairs(const Site& site, const DenseFixed& step) {
     return made;
 }
 
+/// Each sample of every other row is staged with the three below it, so that one VNNI instruction takes four taps. An
+/// odd output row uses the samples of the row above it, with the weights moved down by one.
+Definition in_quads(const Site& site, const DenseFixed& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var parity("parity");
+    const Source& source = site.source();
+    const Expr width = source.window_width, height = source.window_height;
+    const Expr quads_down = height / 4 + 1, top = site.first_row();
+    const Lookup weight = site.table(step.weights, Int(16));
+    // One factor must be signed. Where the weights are not, each sample is lowered by 128, and the start makes up for it.
+    const bool has_signed_weights = step.bytes == DenseFixed::Bytes::as_signed;
+
+    Func quads("quads"), quad_weights("quad_weights"), start("start"), sums("sums");
+    const auto pair_at = [&](const Expr& row) {
+        const auto byte = [&](int below) { return u32(source.samples(x, source.held_row(top + 2 * row + below))); };
+        return byte(0) | byte(1) << 8;
+    };
+    quads(x, y) = (pair_at(y) | pair_at(y + 1) << 16) ^ Expr(has_signed_weights ? 0U : 0x80808080U);
+    quad_weights(parity, x, y) = sum_of(4, [&](int k) {
+        const Expr row = 4 * y + k - parity;
+        return select(row >= 0 && row < height, u32(u8(weight(clamp(row, 0, height - 1) * width + x))), 0) << (8 * k);
+    });
+    const RDom cell(0, width * height, "cell"), tap(0, width, 0, quads_down, "tap");
+    start() = site.number(step.offset, Int(32));
+    start() += i32(weight(cell)) * (has_signed_weights ? 0 : 128);
+
+    // Rows count from the call's first, so that their parity is known in each block.
+    const Expr samples = quads(x + tap.x * source.channels, y / 2 + 2 * tap.y), weights = quad_weights(y % 2, tap.x, tap.y);
+    sums(x, y) = start();
+    sums(x, y) += has_signed_weights ? dot_of_quads(samples, weights) : dot_of_quads(weights, samples);
+    return {named(site, "convolved", scaled_to_byte(site, step, sums(x, y - top))),
+            {.block_samples = 4 * site.lanes(Int(32)),
+             .block_rows = 4,
+             .aligns_rows = true,
+             .tile_samples = usual_tile_samples(source, UInt(32))},
+            [=](const Loops& loops) mutable {
+                const Var line("line");
+                start.compute_root();
+                quad_weights.compute_root().bound(parity, 0, 2).bound(loops.x, 0, width).bound(loops.y, 0, quads_down);
+                quad_weights.never_partition_all();
+                quads.compute_at(loops.tile)
+                    .split(loops.y, loops.y, line, 4, TailStrategy::RoundUp)
+                    .vectorize(loops.x, loops.lanes(Int(32)), loops.tail)
+                    .reorder(line, loops.x)
+                    .unroll(line)
+                    .align_storage(loops.x, loops.lanes(Int(32)))
+                    .never_partition_all();
+                loops.keep_in_registers(sums, false);
+            }};
+}
+
 }  // namespace
 
 Definition define(const Site& site, const Dense& step) {
@@ -126,6 +177,9 @@ Definition define(const Site& site, const Dense& step) {
 Definition define(const Site& site, const DenseFixed& step) {
     if (step.arithmetic == Arithmetic::rounded16) {
         return with_rounded_products(site, step);
+    }
+    if (step.bytes != DenseFixed::Bytes::no && site.target.has_feature(Target::AVX512_Zen4) && !site.has_strips) {
+        return in_quads(site, step);
     }
     if (!site.is_gpu()) {
         return step.arithmetic == Arithmetic::scaled32 ? in_pairs(site, step) : in_16_bits(site, step);

@@ -55,7 +55,7 @@ void schedule_on_cpu(const Loops& loops, Transform transform) {
         each.values.compute_at(loops.tile)
             .align_storage(x, lanes)
             .split(a, a, unrolled, wide ? 1 : 4, TailStrategy::RoundUp)
-            .split(x, x, item, wide ? 4 * block : block, loops.tail)
+            .split(x, x, item, wide ? 4 * block : block, TailStrategy::RoundUp)
             .vectorize(item)
             .unroll(unrolled);
         wide ? each.values.reorder(item, unrolled, x, a) : each.values.reorder(item, unrolled, a, x);
@@ -65,7 +65,7 @@ void schedule_on_cpu(const Loops& loops, Transform transform) {
     transform.forward.values.compute_at(transform.half_back.values, b);
     transform.product.values.compute_at(transform.half_back.values, b);
     transform.staged.compute_at(transform.half_forward.values, b)
-        .vectorize(x, lanes, loops.tail)
+        .vectorize(x, lanes, TailStrategy::GuardWithIf)
         .never_partition(half, a, b);
 }
 

@@ -51,7 +51,7 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
 
     const std::vector<VarOrRVar> channel = split_pixels(host, x, layout.pixel_samples, is_root);
     host.split(x, x, lane, pixels, tail)
-        .split(y, y, line, rows, tail)
+        .split(y, y, line, rows, layout.tiling.aligns_rows ? guard : tail)
         .reorder(then(channel, {lane, line, x, y}))
         .vectorize(lane)
         .unroll(line)

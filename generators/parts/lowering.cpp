@@ -11,7 +11,7 @@ using Internal::IfThenElse;
 using Internal::Stmt;
 
 /// Calls that stand for something until a pass below replaces them.
-enum class Marker { usually_in_loop, outside_loops, dot_of_pairs, unroll };
+enum class Marker { usually_in_loop, outside_loops, dot_of_pairs, dot_of_quads, unroll };
 
 std::string name_of(Marker marker) {
     return "halation_marker_" + std::to_string(static_cast<int>(marker));
@@ -203,6 +203,12 @@ Expr as_multiply_add(const Call& dot) {
                                         widening_mul(halves(dot.args[0]), halves(dot.args[1])), lanes);
 }
 
+Expr as_byte_dot(const Call& dot) {
+    const int lanes = dot.type.lanes();
+    const Expr products = widening_mul(reinterpret(UInt(8, 4 * lanes), dot.args[0]), reinterpret(Int(8, 4 * lanes), dot.args[1]));
+    return Internal::VectorReduce::make(Internal::VectorReduce::Add, cast(Int(32, 4 * lanes), products), lanes);
+}
+
 class Finish final : public Internal::IRMutator {
 public:
     using IRMutator::mutate;
@@ -211,6 +217,7 @@ public:
         Stmt finished = UnswitchLoops().mutate(DropKernelAssertions().mutate(pipeline));
         finished = replaced(finished, Marker::usually_in_loop, only_argument);
         finished = replaced(finished, Marker::outside_loops, only_argument);
+        finished = replaced(finished, Marker::dot_of_quads, as_byte_dot);
         return MarkForUnrolling().mutate(replaced(finished, Marker::dot_of_pairs, as_multiply_add));
     }
 };
@@ -250,6 +257,10 @@ Expr outside_loops(const Expr& condition) {
 
 Expr dot_of_pairs(const Expr& a, const Expr& b) {
     return mark(Marker::dot_of_pairs, Int(32), {a, b});
+}
+
+Expr dot_of_quads(const Expr& unsigned_bytes, const Expr& signed_bytes) {
+    return mark(Marker::dot_of_quads, Int(32), {unsigned_bytes, signed_bytes});
 }
 
 Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,

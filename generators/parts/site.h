@@ -48,6 +48,8 @@ struct Source {
     Expr window_width, window_height;
     /// `samples`, for coordinates that are only known when it runs. The caller promises that they are in memory.
     std::function<Expr(Expr, Expr)> within = {};
+    /// A row of `samples`, or the last that is in memory. For a step that reads past its window and ignores the result.
+    Lookup held_row = {};
 
     /// How many more samples than outputs a row of windows needs.
     [[nodiscard]] Expr margin_samples() const { return Internal::simplify((window_width - 1) * channels); }
@@ -92,6 +94,8 @@ struct Tiling {
     /// The outputs that a CPU makes at once, in registers.
     int block_samples = 0;
     int block_rows = 1;
+    /// Blocks start at multiples of their height, and the step copes with one that passes the last row.
+    bool aligns_rows = false;
     /// The width of a CPU's tile, for a step that keeps intermediate rows, and the height of a thread's strip.
     Expr tile_samples = {};
     Expr strip_rows = {};

@@ -2,12 +2,10 @@
 
 #include <memory>
 
+#include "core/processor.h"
 #include "dispatch/runner.h"
 
 namespace halation {
-
-/// Whether this processor and its operating system run a CPU backend.
-[[nodiscard]] bool processor_runs(Backend backend);
 
 /// With `threads` 0, as many as this process may use.
 [[nodiscard]] std::unique_ptr<Runner> make_cpu_runner(const Plan& plan, Backend backend, int threads);

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "core/names.h"
+#include "core/processor.h"
 #include "steps/interpreted.h"
 
 namespace halation {
@@ -17,7 +18,7 @@ class Catalogue {
 public:
     explicit Catalogue(Backend backend) {
         for (const Prebuilt& each : all_prebuilt()) {
-            if (each.backend == backend) {
+            if (each.backend == backend && (!each.needs_vnni || processor_has_vnni())) {
                 by_signature_.emplace(each.signature, &each);
                 longest_ = std::max(longest_, each.steps);
             }
@@ -38,7 +39,7 @@ private:
         if (!segment.is_closed()) {
             return nullptr;
         }
-        for (const Specialisation specialisation : {Specialisation{true, true}, {true, false}, {false, true}, {}}) {
+        for (const Specialisation specialisation : {Specialisation{.has_byte_weights = true}, {true, true}, {true, false}, {false, true}, {}}) {
             const std::string signature = segment.signature(specialisation);
             const Prebuilt* best = nullptr;
             for (auto [each, end] = by_signature_.equal_range(signature); each != end; ++each) {

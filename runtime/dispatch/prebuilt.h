@@ -17,6 +17,7 @@ struct Prebuilt {
     int steps;
     /// On OpenCL it stages tiles in local memory, so it serves only windows that fit there.
     bool uses_local_memory;
+    bool needs_vnni;
     int (*call)(void** arguments);
     const halide_filter_metadata_t* (*metadata)();
 };

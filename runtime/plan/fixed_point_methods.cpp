@@ -85,6 +85,45 @@ std::optional<DenseFixed> with_rounded_products(const SumRequest& request) {
     return fits && error <= request.levels() ? std::optional(dense) : std::nullopt;
 }
 
+/// Up to here, 16-bit lanes are as fast as VNNI, and faster on the processors without it.
+constexpr int most_cells_in_16_bits = 12;
+
+DenseFixed::Bytes bytes_for(const Numbers& weights) {
+    using enum DenseFixed::Bytes;
+    const auto [least, most] = std::ranges::minmax(weights);
+    return std::ssize(weights) <= most_cells_in_16_bits ? no
+           : least >= 0 && most <= 255                  ? as_unsigned
+           : least >= -128 && most <= 127               ? as_signed
+                                                        : no;
+}
+
+/// A kernel without a tall peak loses little as bytes. The bound is then about a quarter of a level, and the usual
+/// error a tenth of that. Of a few scales, the one that fits best is taken.
+std::optional<DenseFixed> with_byte_weights(const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    if (filter.has_whole_numbers() || filter.window.cells() <= most_cells_in_16_bits) {
+        return std::nullopt;
+    }
+    const Numbers weights = times(filter.dense(), 1 / filter.divisor);
+    const auto [least, most] = std::ranges::minmax(weights);
+    const double reach = 255 * filter.gain() + std::abs(filter.bias) + 1;
+    const double largest_scale = std::min(exact_in_float / reach, least < 0 ? 127 / std::max(most, -least) : 255 / most);
+    std::optional<DenseFixed> best;
+    double least_error = std::min(request.levels(), 0.5);
+    for (int attempt = 0; attempt < 8 && largest_scale >= 16; ++attempt) {
+        const double scale = std::floor(largest_scale * (1 - attempt / 256.0));
+        const Numbers wanted = times(weights, scale);
+        const Numbers whole = quantize(wanted, 1);
+        const double error = (255 * worst_error(whole, wanted) + 1) / scale;
+        const std::optional<float> reciprocal = error < least_error ? exact_reciprocal(scale) : std::nullopt;
+        if (reciprocal && bytes_for(whole) != DenseFixed::Bytes::no) {
+            least_error = error;
+            best = {Arithmetic::scaled32, whole, std::floor(scale * (filter.bias + 0.5)), *reciprocal};
+        }
+    }
+    return best;
+}
+
 std::optional<DenseFixed> with_exact_products(const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     Numbers weights = filter.dense();
@@ -184,11 +223,13 @@ std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& r
     if (!request.allows_bytes || !reads_bytes(plan, request) || has_faster_method) {
         return std::nullopt;
     }
-    std::optional<DenseFixed> dense = with_rounded_products(request);
+    std::optional<DenseFixed> dense = with_byte_weights(request);
+    dense = dense ? dense : with_rounded_products(request);
     dense = dense ? dense : with_exact_products(request);
     if (!dense) {
         return std::nullopt;
     }
+    dense->bytes = dense->arithmetic == Arithmetic::rounded16 ? DenseFixed::Bytes::no : bytes_for(dense->weights);
     return Sums{
         plan.add(*dense, {window.on(request.input)}, SampleType::u8, "dense " + window.size() + " in fixed point")};
 }

@@ -76,7 +76,10 @@ int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scal
                                                                   : Dense{Numbers(part.cells(), factor), true};
         return plan.add(kind, {part.on(from)}, type, "sums over " + part.size());
     };
-    return pass(pass(input, window.column(), 1), window.row(window.height), scale);
+    // Plain sums stay exact. Means are taken in each pass, so that neither overflows.
+    const double first_gain = scale == 1 ? window.height : 1;
+    return pass(pass(input, window.column(), first_gain / window.height), window.row(first_gain),
+                scale * window.height / first_gain);
 }
 
 Sums plan_sums(PlanBuilder& plan, const SumRequest& request) {

@@ -68,6 +68,8 @@ struct DenseFixed {
     double scale = 1;
     int multiplier = 0;
     int shift = 0;
+    /// Whether the weights fit bytes and the products are not rounded, so that VNNI can take four taps at once.
+    enum class Bytes { no, as_signed, as_unsigned } bytes = Bytes::no;
 
     [[nodiscard]] Fields fields() const {
         return Fields()

@@ -97,7 +97,10 @@ std::string Segment::signature(const Specialisation& specialisation) const {
     std::string text = fmt::format("{:d}{:d}", specialisation.has_fixed_window, specialisation.has_fixed_channels);
     for (int value = first_; value <= last_; ++value) {
         const Step& step = (*plan_)[value];
-        text += fmt::format("k{}{}({})", step.kind.index(), layout_of(value), fmt::join(step.fields().choices, ","));
+        const auto* dense = specialisation.has_byte_weights ? std::get_if<DenseFixed>(&step.kind) : nullptr;
+        text += fmt::format("k{}{}", step.kind.index(), layout_of(value));
+        text += dense != nullptr ? fmt::format("b{}", static_cast<int>(dense->bytes))
+                                 : fmt::format("({})", fmt::join(step.fields().choices, ","));
         for (const Operand& operand : step.operands) {
             text += operand.value < first_ ? fmt::format("i{}{}", input_of(operand), layout_of(operand.value))
                                            : fmt::format("v{}", operand.value - first_);

@@ -15,6 +15,8 @@ namespace halation {
 struct Specialisation {
     bool has_fixed_window = false;
     bool has_fixed_channels = false;
+    /// It goes by `DenseFixed::bytes`, and not by the arithmetic.
+    bool has_byte_weights = false;
 };
 
 class Segment {

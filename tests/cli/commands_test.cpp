@@ -39,9 +39,9 @@ TEST_F(Commands, BandsOfAnySizeGiveTheWholeImagesResult) {
     const Image input = image_of(make_image("in.npy", {70, 700, 3}), u8);
     for (const char* chain : {"blur --sigma 2", "blur --sigma 9 --border crop", "blur --box 41 --border wrap",
                               "convolve -k disk:15 | sharpen", "edges"}) {
-        const io::Job job{.chain = parse_chain(chain), .band_bytes = 1};
+        const io::Job job{.pipeline = Pipeline(chain), .band_bytes = 1};
         io::run_job(job, "in.npy", "out.npy", false);
-        EXPECT_TRUE(is_same(samples_in("out.npy"), samples_of(apply_chain(job.chain, input.view()).view()))) << chain;
+        EXPECT_TRUE(is_same(samples_in("out.npy"), samples_of(apply_chain(parse_chain(chain), input.view()).view()))) << chain;
     }
 }
 

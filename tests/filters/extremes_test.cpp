@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <span>
 
 #include "core/names.h"
 #include "support/images.h"

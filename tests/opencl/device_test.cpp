@@ -134,7 +134,8 @@ TEST_F(OpenCl, RecoversFromEachFailedAllocation) {
         *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return count-- == 0 ? nullptr : real.clCreateBuffer(context, flags, size, host, status);
     };
-    for (int allowed = 0; allowed < 5; ++allowed) {
+    // The weights, the input and the output.
+    for (int allowed = 0; allowed < 3; ++allowed) {
         const Device device = fresh_device();
         count = allowed;
         EXPECT_THAT(error_of([&] { std::ignore = blurs_rightly(device); }), HasSubstr("out of memory"));

@@ -121,7 +121,7 @@ std::vector<Case> cases() {
         {"gaussian_just_wide", u8, u8, "shrink_rows_u8", close, blur(5.01, 8)},
         {"wide_gaussian", u8, u8, "expand_rows_u8", close, blur(8, 40)},
         {"wide_gaussian_of_u16", u16, u8, "shrink_rows_u16", close, blur(26, 30)},
-        {"wide_gaussian_in_linear_light", u8, u8, "shrink_rows_f32", close, blur(15, 30, "--linear"), 1, {1, 3}},
+        {"wide_gaussian_in_linear_light", u8, u8, "shrink_rows_f32", close, blur(36, 40, "--linear"), 1, {1, 3}},
         {"wide_gaussian_of_f32", f32, f32, "separable_f", close, blur(8, 25)},
         {"box_3x3", u8, u8, "box_3x3", exact, box(3, 3)},
         {"box_5x5", u8, u8, "box_5x5", exact, box(5, 5)},

@@ -1,4 +1,4 @@
-#include "cpu/cpu_runner.h"
+#include "core/processor.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -32,6 +32,17 @@ bool processor_runs(Backend backend) {
     }
 #endif
     return backend == Backend::cpu || backend == Backend::automatic;
+}
+
+bool processor_has_vnni() {
+#if defined(__x86_64__)
+    return processor_runs(Backend::avx512) && __builtin_cpu_supports("avx512vnni") &&
+           __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+           __builtin_cpu_supports("avx512bitalg") && __builtin_cpu_supports("avx512vpopcntdq") &&
+           __builtin_cpu_supports("avx512ifma") && __builtin_cpu_supports("gfni");
+#else
+    return false;
+#endif
 }
 
 }  // namespace halation
