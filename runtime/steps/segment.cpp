@@ -94,7 +94,8 @@ std::string Segment::signature(const Specialisation& specialisation) const {
         const Shape& shape = (*plan_)[value].shape;
         return fmt::format("t{}c{}", static_cast<int>(shape.type), has_fixed_channels ? shape.channels : 0);
     };
-    std::string text = fmt::format("{:d}{:d}", specialisation.has_fixed_window, specialisation.has_fixed_channels);
+    std::string text = fmt::format("{:d}{:d}{:d}", specialisation.has_fixed_window, specialisation.has_fixed_channels,
+                                   specialisation.has_byte_weights);
     for (int value = first_; value <= last_; ++value) {
         const Step& step = (*plan_)[value];
         const auto* dense = specialisation.has_byte_weights ? std::get_if<DenseFixed>(&step.kind) : nullptr;
