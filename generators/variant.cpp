@@ -8,20 +8,40 @@
 namespace halation::generators {
 
 Variant Variant::parse(std::string_view line) {
-    enum Field { name, backends, input, channels, output, chain, view, first, last, twin, large, interpreted, vnni, by_channels };
+    enum Field {
+        name,
+        backends,
+        input,
+        channels,
+        output,
+        chain,
+        view,
+        first,
+        last,
+        twin,
+        large,
+        interpreted,
+        vnni,
+        by_channels
+    };
     const std::vector<std::string_view> fields = split(line, "|");
     const auto is_set = [&](Field field) { return fields.at(field) == "TRUE"; };
     const Shape shape{1000, 1000, parse_integer("CHANNELS", fields.at(channels)),
                       parse_name<SampleType>("INPUT", fields.at(input))};
     const auto type = parse_name<SampleType>("OUTPUT", fields.at(output));
 
-    Variant variant{std::string(fields.at(name)), {}, {is_set(twin), is_set(by_channels), is_set(vnni)}, is_set(large), {}};
+    Variant variant{
+        std::string(fields.at(name)), {}, {is_set(twin), is_set(by_channels), is_set(vnni)}, is_set(large), {}};
     for (const std::string_view backend : split(fields.at(backends), ",")) {
         variant.backends.push_back(parse_name<Backend>("BACKENDS", backend));
     }
     if (fields.at(chain).empty()) {
         PlanBuilder plan;
         variant.plan = plan.finish(plan.convert(plan.add_input(shape), type));
+    } else if (fields.at(chain).starts_with("listed ")) {
+        PlanBuilder plan;
+        const Listed cells{1, {0}, {0}, {1}, fields.at(chain) == "listed maximum"};
+        variant.plan = plan.finish(plan.add(cells, {Window::centred(3, 3).on(plan.add_input(shape))}, type, ""));
     } else {
         variant.plan = Recipe::of(split_chain(fields.at(chain)), parse_kernel)
                            .plan({shape, type, parse_name<View>("VIEW", fields.at(view))})

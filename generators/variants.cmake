@@ -12,7 +12,7 @@
 #   VNNI         Only for `avx512` on the processors that have VNNI.
 #   INTERPRETED  The pipeline that interprets any formula of this step's type.
 #
-# An empty chain converts or copies its input.
+# An empty chain converts or copies its input. "listed sum" and "listed maximum" are a step that only volumes have.
 
 # Conversions and copies.
 foreach (type IN ITEMS u8 u16 i16 i32 u32 f32 f64)
@@ -94,6 +94,12 @@ foreach (type IN ITEMS f32 f64)
 endforeach ()
 halation_variant(divide_exactly_f32 u8 1 i16 "convolve -k 1,2,1 --divisor 3" STEPS 3 3)
 halation_variant(divide_exactly_f64 i32 1 i32 "convolve -k 1,2,1 --divisor 3" STEPS 3 3)
+
+# Windows that span the planes of a volume.
+foreach (type IN ITEMS f32 f64)
+    halation_variant(listed_sum_${type} ${type} 1 ${type} "listed sum" LARGE)
+    halation_variant(listed_maximum_${type} ${type} 1 ${type} "listed maximum" LARGE)
+endforeach ()
 
 # Large kernels.
 halation_variant(spectral_u8 u8 1 u8 "convolve -k disk:15")

@@ -4,7 +4,7 @@ add_library(halation_planning OBJECT ${planning})
 target_include_directories(halation_planning PUBLIC include .)
 target_link_libraries(halation_planning PUBLIC fmt::fmt Threads::Threads)
 
-file(GLOB running CONFIGURE_DEPENDS api/*.cpp cpu/*.c cpu/*.cpp dispatch/*.cpp opencl/*.cpp)
+file(GLOB running CONFIGURE_DEPENDS api/*.cpp cpu/*.c cpu/*.cpp dispatch/*.cpp opencl/*.cpp volumes/*.cpp)
 add_library(halation_running OBJECT ${running})
 halation_embed(halation_running hysteresis_kernels opencl/hysteresis.cl)
 configure_file(opencl/hysteresis.cl "${PROJECT_BINARY_DIR}/opencl/hysteresis.cl" COPYONLY)

@@ -12,6 +12,7 @@ Definition define(const Site& site, const PlainRamp& step);
 Definition define(const Site& site, const Formula& step);
 Definition define(const Site& site, const Interpreted& step);
 Definition define(const Site& site, const Dense& step);
+Definition define(const Site& site, const Listed& step);
 Definition define(const Site& site, const Separable& step);
 Definition define(const Site& site, const DenseFixed& step);
 Definition define(const Site& site, const SeparableFixed& step);

@@ -8,7 +8,6 @@ namespace halation::generators {
 namespace {
 
 constexpr float largest = std::numeric_limits<float>::max();
-constexpr TailStrategy guard = TailStrategy::GuardWithIf;
 
 /// Their outputs are too small for vectors, and each of their rows is a task.
 Tiling single_samples() {
@@ -20,9 +19,12 @@ void reduce_rows(const Loops& loops, Func totals, const RDom& rows) {
     totals.compute_root();
     if (loops.is_gpu()) {
         const Var item("item");
-        totals.gpu_tile(loops.x, item, 64, guard).update().gpu_tile(loops.x, item, 64, guard).never_partition_all();
+        totals.gpu_tile(loops.x, item, 64, TailStrategy::GuardWithIf)
+            .update()
+            .gpu_tile(loops.x, item, 64, TailStrategy::GuardWithIf)
+            .never_partition_all();
     } else {
-        totals.update().reorder(loops.x, rows).vectorize(loops.x, loops.lanes(Float(32)), guard);
+        totals.update().reorder(loops.x, rows).vectorize(loops.x, loops.lanes(Float(32)), TailStrategy::GuardWithIf);
     }
 }
 
@@ -52,10 +54,10 @@ Definition define(const Site& site, const PartialRanges& /*step*/) {
                 }
                 const int vector = loops.lanes(Float(32));
                 columns.compute_at(loops.strip)
-                    .vectorize(x, vector, guard)
+                    .vectorize(x, vector, TailStrategy::GuardWithIf)
                     .update()
                     .reorder(x, down)
-                    .vectorize(x, vector, guard);
+                    .vectorize(x, vector, TailStrategy::GuardWithIf);
             }};
 }
 

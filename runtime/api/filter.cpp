@@ -5,30 +5,15 @@
 #include <array>
 #include <cstdint>
 
+#include "api/runners.h"
 #include "core/stopwatch.h"
 #include "core/views.h"
 #include "cpu/cpu_runner.h"
 #include "halation/error.h"
-#include "opencl/opencl_runner.h"
 #include "stages/recipe.h"
 
 namespace halation {
 namespace {
-
-Backend resolve(Backend backend) {
-    if (backend == Backend::automatic) {
-        return processor_runs(Backend::avx512) ? Backend::avx512
-               : processor_runs(Backend::avx2) ? Backend::avx2
-                                               : Backend::cpu;
-    }
-    if (backend != Backend::opencl && !processor_runs(backend)) {
-        throw Error(Error::Kind::device,
-                    fmt::format("--backend {}: this processor or its operating system lacks those instructions; use "
-                                "--backend auto",
-                                name_of(backend)));
-    }
-    return backend;
-}
 
 void check_rows(Rows rows, int height, std::string_view what) {
     if (rows.first < 0 || rows.count < 1 || rows.first > height - rows.count) {
@@ -83,9 +68,7 @@ Filter Pipeline::plan(const Shape& input, const Options& options, const InputMea
     check_named("the backend", options.backend);
     Planned planned = recipe_->plan({input, options.type, options.view, meaning});
     const Backend backend = resolve(options.backend);
-    std::unique_ptr<Runner> runner =
-        backend == Backend::opencl ? make_opencl_runner(planned.plan, options.device ? *options.device : Device::open())
-                                   : make_cpu_runner(planned.plan, backend, options.threads);
+    std::unique_ptr<Runner> runner = make_runner(planned.plan, options);
     return Filter(std::make_shared<const Filter::State>(
         Filter::State{input, backend, std::move(planned.plan), planned.meaning, std::move(runner)}));
 }

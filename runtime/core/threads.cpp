@@ -18,6 +18,7 @@
 #include <system_error>
 #include <thread>
 
+#include "core/interruption.h"
 #include "core/words.h"
 
 namespace halation {
@@ -35,10 +36,13 @@ struct Job {
     std::atomic<int> next = 0;
     std::atomic_flag failed = ATOMIC_FLAG_INIT;
     std::exception_ptr failure = nullptr;
+    Interrupter* interrupter = Interrupter::current();
 
     void work() {
+        Interrupter::current() = interrupter;
         try {
             for (int index = next++; index < count; index = next++) {
+                check_for_interruption();
                 task(index);
             }
         } catch (...) {
@@ -61,7 +65,14 @@ public:
         job.work();
         lock.lock();
         open_jobs_.remove(&job);
-        helper_left_.wait(lock, [&] { return job.helpers == 0; });
+        while (!helper_left_.wait_for(lock, Interrupter::interval, [&] { return job.helpers == 0; })) {
+            // A helper's task may be long, and have tasks of its own between which it can stop.
+            if (job.interrupter != nullptr) {
+                lock.unlock();
+                job.interrupter->has_stopped();
+                lock.lock();
+            }
+        }
     }
 
 private:

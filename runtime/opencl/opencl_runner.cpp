@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/interruption.h"
 #include "core/stopwatch.h"
 #include "core/views.h"
 #include "halation/error.h"
@@ -50,6 +51,7 @@ public:
             const int height = band_rows();
             const int end = output_top + output.shape.height;
             for (int top = output_top, turn = 0; top < end; top = (top / height + 1) * height, ++turn) {
+                check_for_interruption();
                 const Rows band{top, std::min(end, (top / height + 1) * height) - top};
                 Lane& lane = *context_->lanes()[turn % context_->lanes().size()];
                 const std::vector<Region> needed = plan_.rows_needed(band);

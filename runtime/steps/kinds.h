@@ -37,6 +37,27 @@ struct Dense {
     }
 };
 
+/// A window of few cells that lie far apart: the sum of their samples times their values, or the greatest sum of a
+/// sample and its value.
+struct Listed {
+    int count = 0;
+    /// For each cell.
+    Numbers columns, rows, values;
+    bool takes_maximum = false;
+    /// Of the samples and of the result of a maximum. With -1 it is a minimum.
+    double sign = 1;
+
+    [[nodiscard]] Fields fields() const {
+        return Fields()
+            .number("count", count)
+            .number("sign", sign)
+            .table("columns", columns)
+            .table("rows", rows)
+            .table("values", values)
+            .choice(takes_maximum);
+    }
+};
+
 /// As `Dense`, down the columns and then along the rows.
 struct Separable {
     Numbers column, row;
@@ -192,6 +213,6 @@ struct Hysteresis : WithoutFields {};
 
 using Kind = std::variant<Input, Convert, Pad, PlainRamp, Formula, Interpreted, Dense, Separable, DenseFixed,
                           SeparableFixed, Box, SmallBox, WindowSums, Spectral, Mend, ShrinkRows, ExpandRows,
-                          PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis>;
+                          PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed>;
 
 }  // namespace halation

@@ -7,6 +7,7 @@
 #include "inspect/readable/readable.h"
 #include "opencl/context.h"
 #include "support/cases.h"
+#include "volumes/volume_filter.h"
 
 namespace halation::testing {
 namespace {
@@ -45,19 +46,19 @@ struct Run {
 std::vector<Run> runs(Random& random) {
     std::vector<Run> all = {{"edges", u8, u8},
                             {"edges", u8, u8, 3},
-{"edges --low 40 --high 90", u8, u8},
-{"edges --sigma 0", u8, u8},
-{"edges --sigma 0 --low 40 --high 90", u8, u8},
-{"edges --sigma 1 --low 0.1 --high 0.2", f32, u8, 3},
-{"gradient", u8, u8, 3, View::scaled},
-{"gradient", f32, u8, 1, View::scaled},
-{"gradient", f32, u8, 1, View::normalize},
-{"gradient --component x", u8, u8, 1, View::scaled},
-{"gradient --component x", u8, u8, 3, View::scaled},
-{"gradient --component angle", f32, f32},
-{"blur --sigma 1 --border-value 7", u8, u8, 4},
-{"blur --sigma 1 --border-value 7", f32, f32, 4},
-{"blur --sigma 1 --border-value 7", i32, f32, 4},
+                            {"edges --low 40 --high 90", u8, u8},
+                            {"edges --sigma 0", u8, u8},
+                            {"edges --sigma 0 --low 40 --high 90", u8, u8},
+                            {"edges --sigma 1 --low 0.1 --high 0.2", f32, u8, 3},
+                            {"gradient", u8, u8, 3, View::scaled},
+                            {"gradient", f32, u8, 1, View::scaled},
+                            {"gradient", f32, u8, 1, View::normalize},
+                            {"gradient --component x", u8, u8, 1, View::scaled},
+                            {"gradient --component x", u8, u8, 3, View::scaled},
+                            {"gradient --component angle", f32, f32},
+                            {"blur --sigma 1 --border-value 7", u8, u8, 4},
+                            {"blur --sigma 1 --border-value 7", f32, f32, 4},
+                            {"blur --sigma 1 --border-value 7", i32, f32, 4},
                             {"ramp", u8, i32},
                             {"ramp --dx 0.5", u8, i32},
                             {"ramp --dx 0.5", u8, f32},
@@ -69,6 +70,33 @@ std::vector<Run> runs(Random& random) {
                        each.channels.empty() ? 3 : each.channels.back()});
     }
     return all;
+}
+
+/// No stage plans the steps whose windows span the planes of a volume.
+void compare_volumes(const Device& device, Random& random) {
+    using volumes::Action;
+    const volumes::Sides shape = {3, 4, 5};
+    for (const SampleType type : {f32, f64}) {
+        const Image input = random_image({60, 1, 1, type}, random);
+        const auto block_of = [&](const Image& image) {
+            const auto sample = static_cast<std::ptrdiff_t>(sample_bytes(type));
+            return volumes::Block{static_cast<std::byte*>(const_cast<void*>(image.data())),
+                                  type,
+                                  volumes::bounds_of(shape),
+                                  {20 * sample, 5 * sample, sample}};
+        };
+        for (const Action action : {Action::weigh, Action::greatest_sum}) {
+            const volumes::VolumeStep step{action, {0}, type, type, 0, {2, 1, 2}, {1, 0, 0}, {0.5, 0.25, -1, 2}};
+            const auto run = [&](const Options& options) {
+                const Image output(input.shape());
+                EXPECT_EQ(volumes::VolumeFilter({step}, shape, type, options).run(block_of(input), block_of(output)),
+                          options.backend);
+                return samples_of(output.view());
+            };
+            EXPECT_TRUE(is_near(run({.backend = Backend::opencl, .device = device}), run({.backend = Backend::cpu}),
+                                f32, 1e-5));
+        }
+    }
 }
 
 void compare_every_pipeline(bool rewrites) {
@@ -87,6 +115,7 @@ void compare_every_pipeline(bool rewrites) {
             std::abs(std::ranges::max(expected.values, {}, [](double value) { return std::abs(value); }));
         EXPECT_TRUE(is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (is_float(run.output) ? 0 : 1)));
     }
+    compare_volumes(device, random);
     for (const Prebuilt& pipeline : all_prebuilt()) {
         EXPECT_TRUE(pipeline.backend != Backend::opencl || rewriter->programs.contains(std::string(pipeline.name)))
             << "add a run that uses " << pipeline.name;

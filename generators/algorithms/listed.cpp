@@ -1,0 +1,33 @@
+// A window of few cells that lie far apart, given as a table of their places. Each cell costs one load, and the gaps
+// nothing, so no copy is staged. A block of results stays in registers while the cells go by.
+#include "algorithms/algorithms.h"
+
+namespace halation::generators {
+
+Definition define(const Site& site, const Listed& step) {
+    const Var &x = site.x, &y = site.y;
+    const Source& source = site.source();
+    const RDom cell(0, site.integer(step.count), "cell");
+    const Expr column = unsafe_promise_clamped(site.table(step.columns, Int(32))(cell), 0, source.window_width - 1);
+    const Expr row = unsafe_promise_clamped(site.table(step.rows, Int(32))(cell), 0, source.window_height - 1);
+    const Expr sample = source.samples(x + column * source.channels, y + row);
+    const Expr value = site.table(step.values, site.type())(cell);
+
+    Func folded("folded");
+    Expr result;
+    if (step.takes_maximum) {
+        const Expr sign = site.number(step.sign, site.type());
+        folded(x, y) = site.type().min();
+        folded(x, y) = ieee::maximum(ieee::add(ieee::multiply(site, sample, sign), value), folded(x, y));
+        result = ieee::multiply(site, folded(x, y), sign);
+    } else {
+        folded(x, y) = cast(site.type(), 0);
+        folded(x, y) = ieee::add(folded(x, y), ieee::multiply(site, sample, value));
+        result = folded(x, y);
+    }
+    return {named(site, "listed", result),
+            {.block_samples = 4 * site.lanes(site.type()), .block_rows = 2, .gpu_rows = 1},
+            [folded](const Loops& loops) { loops.keep_in_registers(folded, false); }};
+}
+
+}  // namespace halation::generators

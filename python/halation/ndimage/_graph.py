@@ -1,0 +1,160 @@
+"""Filters as graphs of steps, before the array's shape and types are known."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halation._native import Action, Border
+
+WEIGHTED_SUMS = (Action.weigh, Action.weigh_sparsely)
+RANKS = (Action.rank, Action.rank_of_numbers)
+# The steps that combine arrays take at most this many.
+MOST_OPERANDS = 4
+
+
+class Window(NamedTuple):
+    """For each axis a side, and the cells before the output sample. The cells are float64 in C order."""
+
+    sides: tuple[int, ...]
+    before: tuple[int, ...]
+    cells: bytes
+    border: Border
+    border_value: float
+
+    @classmethod
+    def of(cls, cells: NDArray[Any], origins: list[int], border: Border, cval: float) -> Window:
+        before = tuple(side // 2 + origin for side, origin in zip(cells.shape, origins, strict=True))
+        value = float(cval) if border == Border.constant else 0.0
+        return cls(cells.shape, before, cells.astype(np.float64).tobytes(), border, value)
+
+    @classmethod
+    def along(cls, axis: int, ndim: int, cells: NDArray[Any], origin: int, border: Border, cval: float) -> Window:
+        shaped = cells.reshape([-1 if each == axis else 1 for each in range(ndim)])
+        return cls.of(shaped, [origin if each == axis else 0 for each in range(ndim)], border, cval)
+
+    @property
+    def numbers(self) -> NDArray[np.float64]:
+        return np.frombuffer(self.cells)
+
+    @property
+    def first_axis(self) -> int:
+        return next((axis for axis, side in enumerate(self.sides) if side > 1), 0)
+
+
+class Value(NamedTuple):
+    """An array that a step makes. Equal values are computed once."""
+
+    action: Action
+    operands: tuple[Value, ...] = ()
+    window: Window | None = None
+    number: float = 0.0
+
+    def then(self, action: Action, window: Window | None = None, number: float = 0.0) -> Value:
+        return Value(action, (self,), window, number)
+
+
+INPUT = Value(Action.copy)
+
+
+def combined(action: Action, values: list[Value]) -> Value:
+    """The sum or the magnitude of any number of values."""
+    while len(values) > MOST_OPERANDS:
+        values = [Value(action, tuple(values[:MOST_OPERANDS])), *values[MOST_OPERANDS:]]
+    return Value(action, tuple(values))
+
+
+def _without_missing(value: Value, fill: float) -> Value:
+    return value.then(Action.fill_missing, number=fill)
+
+
+def _bordered_by(window: Window, present: float | None, missing: float) -> Window:
+    """With another number for a constant border, by whether that is NaN. None keeps it."""
+    if np.isnan(window.border_value):
+        return window._replace(border_value=missing)
+    return window if present is None or window.border != Border.constant else window._replace(border_value=present)
+
+
+def weighted(value: Value, windows: list[Window], ignore_nan: bool, action: Action = Action.weigh) -> Value:
+    """The correlation with each of the windows in turn."""
+    # A pass along the first axis costs least when it reads the input itself. Only a constant border that is not 0
+    # makes the order matter.
+    if all(window.border_value == 0 for window in windows):
+        windows = sorted(windows, key=lambda window: window.first_axis)
+    if not ignore_nan or not windows or any((window.numbers < 0).any() for window in windows):
+        return functools.reduce(lambda made, window: made.then(action, window), windows, value)
+    sums, weights, gain = _without_missing(value, 0), value.then(Action.presence), 1.0
+    for window in windows:
+        sums = sums.then(action, _bordered_by(window, None, 0))
+        weights = weights.then(action, _bordered_by(window, gain, 0))
+        gain *= window.numbers.sum()
+    return Value(Action.reweigh, (sums, value, weights), number=gain)
+
+
+def extreme(value: Value, windows: list[Window], is_maximum: bool, ignore_nan: bool, is_flat: bool = True) -> Value:
+    """The minimum or maximum over each of the windows in turn. Unless they are flat, their cells are added."""
+
+    def over(made: Value, window: Window, is_maximum: bool) -> Value:
+        return made.then(Action.rank, window, np.count_nonzero(window.numbers) - 1 if is_maximum else 0)
+
+    loser = -np.inf if is_maximum else np.inf
+    result = _without_missing(value, loser) if ignore_nan else value
+    found = value.then(Action.presence)
+    for window in sorted(windows, key=lambda window: window.first_axis):
+        bordered = _bordered_by(window, None, loser) if ignore_nan else window
+        if is_flat:
+            result = over(result, bordered, is_maximum)
+        else:
+            result = result.then(Action.greatest_sum if is_maximum else Action.least_sum, bordered)
+            window = window._replace(cells=(~np.isnan(window.numbers)).astype(np.float64).tobytes())
+        found = over(found, _bordered_by(window, 1, 0), True)
+    return Value(Action.mask_missing, (result, value, found)) if ignore_nan else result
+
+
+def ranked(value: Value, window: Window, rank: int, percentile: float, ignore_nan: bool) -> Value:
+    if not ignore_nan:
+        return value.then(Action.rank, window, rank)
+    return Value(Action.mask_missing, (value.then(Action.rank_of_numbers, window, percentile), value, value.then(Action.presence)))
+
+
+class Graph:
+    """The values that a result is made from, each after its operands. Graphs of equal results are equal."""
+
+    def __init__(self, result: Value) -> None:
+        self.result = INPUT.then(Action.copy) if result == INPUT else result
+        places = {INPUT: 0}
+
+        def visit(value: Value) -> None:
+            if value not in places:
+                for operand in value.operands:
+                    visit(operand)
+                places[value] = len(places)
+
+        visit(self.result)
+        self.steps = [(value, [places[operand] for operand in value.operands]) for value in list(places)[1:]]
+        self._hash = hash(self.result)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Graph) and self.result == other.result
+
+    def __reduce__(self) -> tuple[type[Graph], tuple[Value]]:
+        return Graph, (self.result,)
+
+    def windows(self) -> Iterator[Window]:
+        return (value.window for value, _ in self.steps if value.window is not None)
+
+    def reach(self, axis: int) -> int:
+        """How far from an output sample its inputs can lie."""
+        reaches = [0]
+        for value, operands in self.steps:
+            window = value.window
+            own = 0 if window is None else max(window.before[axis], window.sides[axis] - 1 - window.before[axis])
+            reaches.append(own + max(reaches[operand] for operand in operands))
+        return reaches[-1]

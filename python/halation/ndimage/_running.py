@@ -1,0 +1,159 @@
+"""Runs a graph on an array of any type, or lazily on a Dask array."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from halation import _machine
+from halation._arrays import Array, as_array, fits_double, has_packed_rows, store, working_type
+from halation._native import Action, Border
+from halation.ndimage._graph import INPUT, Graph, Value
+from halation.ndimage._planning import plan
+
+
+class ComplexGraph(NamedTuple):
+    """A linear filter with complex weights, input or border: the graphs whose sum is each half of the result.
+
+    A term is the half of the input that it reads, its sign and its graph.
+    """
+
+    real: tuple[tuple[str, int, Graph], ...]
+    imag: tuple[tuple[str, int, Graph], ...]
+
+
+def accepted(input: Any) -> Any:
+    """A Dask array as it is, and anything else as a NumPy array."""
+    if type(input) is np.ndarray:
+        return input
+    dask = sys.modules.get("dask.array")
+    return input if dask is not None and isinstance(input, dask.Array) else as_array(input)
+
+
+def _output_type(output: Any, dtype: np.dtype[Any], is_complex: bool) -> np.dtype[Any]:
+    if output is None:
+        return np.promote_types(dtype, np.complex64) if is_complex else dtype if dtype.isnative else dtype.newbyteorder()
+    chosen: np.dtype[Any] = np.dtype(output)
+    if is_complex and chosen.kind != "c":
+        if isinstance(output, str):
+            raise RuntimeError("output must have complex dtype")
+        warnings.warn("promoting specified output dtype to complex", stacklevel=4)
+        return np.promote_types(chosen, np.complex64)
+    if isinstance(output, str) and not issubclass(chosen.type, np.number):
+        raise RuntimeError("output must have numeric dtype")
+    return chosen
+
+
+def run(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> Any:
+    """`output` is None, a type or an array, as in SciPy."""
+    if not isinstance(backend, str):
+        raise TypeError(f"backend must be a name such as 'auto' or 'opencl', not {backend!r}")
+    is_complex = isinstance(graph, ComplexGraph)
+    if output is None or isinstance(output, type | np.dtype | str):
+        dtype = _output_type(output, input.dtype, is_complex)
+        if type(input) is not np.ndarray:
+            return _lazily(graph, input, dtype, backend)
+        output = np.empty(input.shape, dtype)
+    else:
+        if type(input) is not np.ndarray:
+            raise TypeError("a Dask array gives a lazy result, so output can only be a type; store() the result")
+        output = as_array(output)
+        if output.shape != input.shape:
+            raise RuntimeError("output shape not correct")
+        if is_complex and output.dtype.kind != "c":
+            raise RuntimeError("output must have complex dtype")
+        if not output.flags.writeable:
+            raise ValueError("output array is read-only.")
+        input = input.copy() if np.may_share_memory(input, output) else input
+    if isinstance(graph, ComplexGraph):
+        _fill_complex(graph, input, output, backend)
+    else:
+        _fill(graph, input, output, backend)
+    return output
+
+
+def _fill(graph: Graph, input: Array, output: Array, backend: str) -> None:
+    source, target = working_type(input.dtype), working_type(output.dtype)
+    if source is None or target is None:
+        raise RuntimeError(f"array type {input.dtype if source is None else output.dtype} not supported")
+    if input.size == 0:
+        return
+    if input.ndim == 0:
+        return store(input.reshape(1).copy(), output.reshape(1))
+    if source is not input.dtype and _only_selects(graph) and not fits_double(input):
+        return _fill_wide(graph.result, input, output, backend)
+    if source != input.dtype or not has_packed_rows(input):
+        input = input.astype(source, order="C")
+    result = output if target == output.dtype and has_packed_rows(output) else np.empty(input.shape, target)
+    plan(graph, input.shape, source, target, backend).run(input, result, _machine.default_threads)
+    if result is not output:
+        store(result, output)
+
+
+def _fill_complex(graph: ComplexGraph, input: Array, output: Array, backend: str) -> None:
+    for terms, half in ((graph.real, output.real), (graph.imag, output.imag)):
+        (first_half, _, first), *others = terms
+        _fill(first, getattr(input, first_half), half, backend)
+        for name, sign, other in others:
+            half += sign * run(other, getattr(input, name), half.dtype, backend)
+
+
+def _only_selects(graph: Graph) -> bool:
+    return all(value.action in (Action.rank, Action.copy, Action.difference) for value, _ in graph.steps)
+
+
+def _fill_wide(result: Value, input: Array, output: Array, backend: str) -> None:
+    """For 64-bit integers that no float holds. Ranks depend only on order, so each sample's place in it stands in."""
+    limits = np.iinfo(input.dtype)
+    borders = {
+        window.border_value: int(min(max(np.nan_to_num(window.border_value), limits.min), limits.max))
+        for window in Graph(result).windows()
+    }
+    table, places = np.unique(np.append(input, np.array([*borders.values()], input.dtype)), return_inverse=True)
+    border_places = dict(zip(borders, places[input.size :].tolist(), strict=True))
+    places = places[: input.size].reshape(input.shape)
+
+    def on_places(value: Value) -> Value:
+        window = value.window and value.window._replace(border_value=float(border_places[value.window.border_value]))
+        return value._replace(operands=tuple(map(on_places, value.operands)), window=window)
+
+    def selected(value: Value) -> Array:
+        chosen: Array = input if value == INPUT else table[run(Graph(on_places(value)), places, None, backend)]
+        return chosen
+
+    if result.action != Action.difference:
+        return store(selected(result), output)
+    a, b = map(selected, result.operands)
+    # The distance of two 64-bit integers fits an unsigned one.
+    distance = np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)
+    if output.dtype.kind == "f":
+        return store(np.where(a < b, -1.0, 1.0) * distance, output)
+    store(np.where(a < b, np.uint64(0), distance), output)
+    if output.dtype.kind == "i":
+        below = -np.minimum(distance, np.uint64(-np.iinfo(output.dtype).min))
+        np.copyto(output, below.astype(np.int64), where=a < b, casting="unsafe")
+
+
+def _lazily(graph: Graph | ComplexGraph, input: Any, dtype: np.dtype[Any], backend: str) -> Any:
+    """Each chunk is filtered with its neighbours' samples around it, and at the array's edges with its own border."""
+    graphs = [term[2] for term in graph.real + graph.imag] if isinstance(graph, ComplexGraph) else [graph]
+    depths, boundaries = {}, {}
+    for axis, length in enumerate(input.shape):
+        depth = max(each.reach(axis) for each in graphs)
+        wraps = {w.border == Border.wrap for each in graphs for w in each.windows() if w.sides[axis] > 1}
+        # An axis that wraps for some steps only, or that is no longer than their reach, cannot be cut.
+        if depth > 0 and (len(wraps) > 1 or depth >= length or input.numblocks[axis] == 1):
+            input, depth = input.rechunk({axis: -1}), 0
+        depths[axis], boundaries[axis] = depth, "periodic" if depth > 0 and True in wraps else "none"
+    on_chunk: Callable[[Any], Any] = functools.partial(_run_on_chunk, graph, dtype, backend)
+    meta = np.empty((0,) * input.ndim, dtype)
+    return input.map_overlap(on_chunk, depth=depths, boundary=boundaries, dtype=dtype, meta=meta)
+
+
+def _run_on_chunk(graph: Graph | ComplexGraph, dtype: np.dtype[Any], backend: str, chunk: Any) -> Any:
+    return run(graph, as_array(chunk), dtype, backend)
