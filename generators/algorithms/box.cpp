@@ -60,7 +60,7 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     const Source& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
     const Expr strip_rows = site.has_strips ? Internal::simplify(max(128, 8 * height)) : Expr(1 << 24);
-    const Expr line = (y - site.first_row()) % strip_rows, strip = site.has_strips ? y / strip_rows : Expr(0);
+    const Expr line = (y - site.first_row()) % strip_rows, strip = site.has_strips ? (y - site.first_row()) / strip_rows : Expr(0);
     const Expr top = site.first_row() + group * strip_rows;
 
     // A strip starts from the window of its first row, whose differences are therefore 0.
