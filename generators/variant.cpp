@@ -21,7 +21,7 @@ Variant Variant::parse(std::string_view line) {
         twin,
         large,
         interpreted,
-        vnni,
+        quads,
         by_channels
     };
     const std::vector<std::string_view> fields = split(line, "|");
@@ -31,7 +31,7 @@ Variant Variant::parse(std::string_view line) {
     const auto type = parse_name<SampleType>("OUTPUT", fields.at(output));
 
     Variant variant{
-        std::string(fields.at(name)), {}, {is_set(twin), is_set(by_channels), is_set(vnni)}, is_set(large), {}};
+        std::string(fields.at(name)), {}, {is_set(twin), is_set(by_channels), is_set(quads)}, is_set(large), {}};
     for (const std::string_view backend : split(fields.at(backends), ",")) {
         variant.backends.push_back(parse_name<Backend>("BACKENDS", backend));
     }
@@ -56,6 +56,10 @@ Variant Variant::parse(std::string_view line) {
     };
     variant.first = step(first);
     variant.last = step(last);
+    // Other pipelines serve kernels of any weights, whatever their example has.
+    if (auto* dense = std::get_if<DenseFixed>(&variant.plan.steps[variant.first].kind); dense && !is_set(quads)) {
+        dense->bytes = DenseFixed::Bytes::no;
+    }
     if (is_set(interpreted)) {
         // Each operand gets an input of its own, and with it its own arguments for the size.
         Step formula = halation::interpreted(variant.plan, variant.first);
@@ -86,7 +90,7 @@ std::string table_source(const std::vector<Variant>& variants) {
                 fmt::format("int {0}_argv(void**);\nconst halide_filter_metadata_t* {0}_metadata();\n", function);
             rows += fmt::format("        {{\"{0}\", Backend::{1}, \"{2}\", {3}, {4}, {5}, {6}_argv, {6}_metadata}},\n",
                                 variant.name, name_of(backend), variant.signature(), variant.last - variant.first + 1,
-                                uses_local_memory, variant.specialisation.has_byte_weights, function);
+                                uses_local_memory, variant.specialisation.has_byte_weights && backend == Backend::avx512, function);
         }
     }
     return fmt::format(R"(// Written by the build from generators/variants.cmake.

@@ -9,7 +9,7 @@
 #   LARGE        On OpenCL its stages go through global memory, so it takes windows of any size.
 #   GPU_ONLY     The CPU backends have it already.
 #   BY_CHANNELS  Compiled for the example's number of channels.
-#   VNNI         Only for `avx512` on the processors that have VNNI.
+#   QUADS        Takes four taps at once: only for OpenCL, and for `avx512` on the processors that have VNNI.
 #   INTERPRETED  The pipeline that interprets any formula of this step's type.
 #
 # An empty chain converts or copies its input. "listed sum" and "listed maximum" are a step that only volumes have.
@@ -38,7 +38,7 @@ halation_variant(ramp_i32 u8 1 i32 "ramp")
 set(kernel_plain16 "convolve -k sharpen")
 set(kernel_divided16 "convolve -k sharpen --divisor 3")
 set(kernel_rounded16 "convolve -k disk:1.3 --divisor 1.01")
-set(kernel_scaled32 "convolve -k disk:3")
+set(kernel_scaled32 "convolve -k disk:3 --divisor 1.01")
 foreach (arithmetic IN ITEMS plain16 divided16 rounded16 scaled32)
     halation_variant(dense_${arithmetic} u8 1 u8 "${kernel_${arithmetic}}")
     halation_variant(dense_${arithmetic}_large u8 1 u8 "${kernel_${arithmetic}}" LARGE GPU_ONLY)
@@ -47,18 +47,20 @@ halation_variant(dense_plain16_3x3 u8 1 u8 "${kernel_plain16}" TWIN)
 halation_variant(dense_divided16_3x3 u8 1 u8 "${kernel_divided16}" TWIN)
 halation_variant(dense_rounded16_3x3 u8 1 u8 "${kernel_rounded16}" TWIN)
 halation_variant(dense_rounded16_5x5 u8 1 u8 "convolve -k gaussian:0.6 --bias 1" TWIN)
-halation_variant(dense_scaled32_5x5 u8 1 u8 "convolve -k disk:2" TWIN)
+halation_variant(dense_scaled32_5x5 u8 1 u8 "convolve -k disk:2 --divisor 1.01" TWIN)
 halation_variant(dense_scaled32_7x7 u8 1 u8 "${kernel_scaled32}" TWIN)
-halation_variant(dense_unsigned_bytes u8 1 u8 "${kernel_scaled32}" VNNI)
-halation_variant(dense_signed_bytes u8 1 u8 "convolve -k 1,2,3,4,5,6,7,8,9,-1,-2,-3,-4" VNNI)
+halation_variant(dense_unsigned_bytes u8 1 u8 "convolve -k disk:3" QUADS)
+halation_variant(dense_signed_bytes u8 1 u8 "convolve -k 1,2,3,4,5,6,7,8,9,-1,-2,-3,-4" QUADS)
 
 halation_variant(separable_fixed u8 1 u8 "blur --sigma 1")
 halation_variant(separable_fixed_large u8 1 u8 "blur --sigma 1" LARGE GPU_ONLY)
-halation_variant(separable_fixed_5x5 u8 1 u8 "blur --sigma 1 --radius 2" TWIN)
-halation_variant(separable_fixed_7x7 u8 1 u8 "blur --sigma 1" TWIN)
-halation_variant(separable_fixed_13x13 u8 1 u8 "blur --sigma 2" TWIN)
+foreach (radius RANGE 2 6)
+    math(EXPR side "2 * ${radius} + 1")
+    halation_variant(separable_fixed_${side}x${side} u8 1 u8 "blur --sigma 2 --radius ${radius}" TWIN)
+endforeach ()
 halation_variant(separable_fixed_i16 u8 1 u8 "sharpen" STEPS 1 1 LARGE)
 halation_variant(sharpen_u8 u8 1 u8 "sharpen")
+halation_variant(sharpen_u8_7x7 u8 1 u8 "sharpen" TWIN)
 halation_variant(sharpen_u8_13x13 u8 1 u8 "sharpen --sigma 2" TWIN)
 
 halation_variant(box_3x3 u8 1 u8 "blur --box 3" TWIN ALWAYS)
@@ -69,6 +71,8 @@ halation_variant(box_by_fours_tall u8 1 u8 "blur --box 9x300")
 halation_variant(box_by_sixteens u8 1 u8 "blur --box 31")
 halation_variant(box_by_sixteens_tall u8 1 u8 "blur --box 31x300")
 halation_variant(box_wide u8 1 u8 "blur --box 300")
+halation_variant(box_u16_by_fours u16 1 u16 "blur --box 9")
+halation_variant(box_u16_by_sixteens u16 1 u16 "blur --box 31")
 
 # Floats, with the conversions that people's images need most.
 set(dense "convolve -k disk:3 --divisor 1.01")

@@ -1,7 +1,7 @@
 // Box filters whose cost hardly depends on their size.
 //
 // Along an axis, a window is added up from sums of 16, of 4 and of single pixels, one for each digit of its length in
-// base 4. Down the columns, bytes use a running sum instead: a row enters the window and a row leaves it. Floats never
+// base 4. Down the columns, integers use a running sum instead: a row enters the window and a row leaves it. Floats never
 // subtract, so that a NaN stays in its window and a huge sample leaves no rounding error behind.
 #include "algorithms/algorithms.h"
 
@@ -48,7 +48,7 @@ Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, con
         return site.is_gpu() || site.has_32_registers() ? u8(mean) : u8_sat(mean);
     }
     const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
-    return u8(estimate + select(raised_total - estimate * area >= area, 1, 0));
+    return cast(site.type(), estimate + select(raised_total - estimate * area >= area, 1, 0));
 }
 
 /// The differences between the rows that enter and leave are summed along the row, in narrow lanes, and added to a
@@ -69,9 +69,9 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     first_columns(x, group) += i32(source.samples(x, top + down));
     first_totals(x, group) = width * height / 2;
     first_totals(x, group) += first_columns(x + across * source.channels, group);
-    const Type narrow = step.is_wide ? Int(32) : Int(16);
-    const Expr change = i16(source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, site.first_row()));
-    const Func differences = named(site, "differences", cast(narrow, change & select(line == 0, i16(0), i16(-1))));
+    const Type signed_type = Int(2 * site.type().bits());
+    const Expr change = cast(signed_type, source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, site.first_row()));
+    const Func differences = named(site, "differences", cast(step.is_wide ? Int(32) : signed_type, change & cast(signed_type, select(line == 0, 0, -1))));
     RadixSums row = radix_sums(site, differences, width, source.channels, 0, step.levels);
     RDom at_start(0, 1, "at_start");
     at_start.where(line == 0);
@@ -82,7 +82,7 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     const int block = 4 * site.lanes(Int(32));
     return {
         named(site, "blurred", exact_mean(site, step, totals(x, y), width * height)),
-        {.block_samples = block, .tile_samples = usual_tile_samples(source, Int(16)), .strip_rows = strip_rows},
+        {.block_samples = block, .tile_samples = usual_tile_samples(source, signed_type), .strip_rows = strip_rows},
         [=](const Loops& loops) mutable {
             const TailStrategy guard = TailStrategy::GuardWithIf;
             const Var lane("lane");

@@ -42,55 +42,60 @@ Definition with_rounded_products(const Site& site, const DenseFixed& step) {
     const Source& source = site.source();
     const Func staged = staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
     const Lookup weight = site.table(step.weights, site.is_gpu() ? Float(32) : Int(16));
-    // Between 2^23 and 2^24 a float is whole, so a multiply-add rounds its product. The 2^-9 makes halves round up.
-    const float whole = 0x1.8p23F;
     Func sums("sums");
     sums(x, y) =
-        site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), whole) : site.number(step.offset, Int(16));
+        site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), rounded_products::zero) : site.number(step.offset, Int(16));
     in_runs(source.window_width, source.window_height, [&](const Expr& column, const Expr& row) {
         const Expr sample = staged(x + column * source.channels, y + row);
         const Expr factor = weight(row * source.window_width + column);
         sums(x, y) =
             site.is_gpu()
-                ? ieee::multiply_add(sample, factor * 0x1p-9F + 0x1p-18F, sums(x, y))
+                ? rounded_products::add(sums(x, y), sample, factor)
                 : sums(x, y) + i16(rounding_shift_right(widening_mul(i16(sample) << fraction_bits, factor), 15));
     });
-    const Expr sum = site.is_gpu() ? reinterpret<int32_t>(sums(x, y)) - reinterpret<int32_t>(Expr(whole)) : sums(x, y);
+    const Expr sum = site.is_gpu() ? rounded_products::total(sums(x, y)) : sums(x, y);
     Definition made = in_blocks(site, staged, sums, u8_sat(sum >> fraction_bits), 2, 4);
     made.tiling.block_samples = 2 * site.lanes(Int(16));
     return made;
+}
+
+Expr divided_to_byte(const Site& site, const DenseFixed& step, const Expr& sum) {
+    if (step.arithmetic == Arithmetic::plain16) {
+        return u8_sat(sum);
+    }
+    const Expr high = u16(widening_mul(u16(max(sum, 0)), site.number(step.multiplier, UInt(16))) >> 16);
+    return u8_sat(i16(high >> site.number(step.shift, UInt(16))));
 }
 
 Definition in_16_bits(const Site& site, const DenseFixed& step) {
     const Func staged = staged_as(site, site.source(), UInt(8));
     const Func sums =
         weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Int(16)));
-    Expr result = sums(site.x, site.y);
-    if (step.arithmetic == Arithmetic::divided16) {
-        const Expr high = u16(widening_mul(u16(max(result, 0)), site.number(step.multiplier, UInt(16))) >> 16);
-        result = i16(high >> site.number(step.shift, UInt(16)));
-    }
-    Definition made = in_blocks(site, staged, sums, u8_sat(result), 2, 4);
+    Definition made = in_blocks(site, staged, sums, divided_to_byte(site, step, sums(site.x, site.y)), 2, 4);
     made.tiling.block_samples = 2 * site.lanes(Int(16));
     return made;
 }
 
-/// Each sample is staged with the one below it as a pair of i16, so that one multiply-add (pmaddwd) takes two taps.
+/// Each sample is staged in one word with the one below it, so that one multiply-add takes two taps. The word is as
+/// wide as the sums.
 Definition in_pairs(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
     const Source& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
     const Lookup weight = site.table(step.weights, Int(16));
+    const int half = step.arithmetic == Arithmetic::scaled32 ? 16 : 8;
+    const auto packed = [&](const Expr& first, const Expr& second) {
+        return cast(UInt(2 * half), cast(UInt(half), first)) | cast(UInt(2 * half), cast(UInt(half), second)) << half;
+    };
 
     // A kernel of odd height ends with its last two rows, and a weight of 0 for the first of them.
     const Expr below = min(height - 1, 1), pairs_down = Internal::simplify((height + 1) / 2);
     const auto first_of = [&](const Expr& pair) { return clamp(2 * pair, 0, max(height - 2, 0)); };
     Func pairs("pairs"), pair_weights("pair_weights"), sums("sums");
-    pairs(x, y) = u32(source.samples(x, y)) | u32(source.samples(x, y + below)) << 16;
-    const auto weight_in = [&](const Expr& row) { return u32(u16(weight(row * width + x))); };
-    pair_weights(x, y) = select(2 * y + 1 < height, weight_in(first_of(y)), 0) | weight_in(min(2 * y + 1, height - 1))
-                                                                                     << 16;
-    sums(x, y) = site.number(step.offset, Int(32));
+    pairs(x, y) = packed(source.samples(x, y), source.samples(x, y + below));
+    const Expr upper = weight(first_of(y) * width + x), lower = weight(min(2 * y + 1, height - 1) * width + x);
+    pair_weights(x, y) = packed(select(2 * y + 1 < height, upper, 0), lower);
+    sums(x, y) = site.number(step.offset, Int(2 * half));
     const auto add = [&](const Expr& column, const Expr& pair, const Expr& row) {
         sums(x, y) += dot_of_pairs(pairs(x + column * source.channels, y + row), pair_weights(column, pair));
     };
@@ -104,8 +109,8 @@ Definition in_pairs(const Site& site, const DenseFixed& step) {
         add(rest.y, rest.z + rest.x, first_of(rest.z));
     }
 
-    Definition made = in_blocks(site, pairs, sums, scaled_to_byte(site, step, sums(x, y)), 2, 4);
-    made.tiling.tile_samples = usual_tile_samples(source, UInt(32));
+    Definition made = in_blocks(site, pairs, sums, (half == 16 ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y)), 2, 4);
+    made.tiling.tile_samples = usual_tile_samples(source, pairs.type());
     made.schedule = [=](const Loops& loops) mutable {
         pair_weights.compute_root().bound(loops.x, 0, width).bound(loops.y, 0, pairs_down).never_partition_all();
         loops.stage_always(pairs, source);
@@ -114,36 +119,42 @@ Definition in_pairs(const Site& site, const DenseFixed& step) {
     return made;
 }
 
-/// Each sample of every other row is staged with the three below it, so that one VNNI instruction takes four taps. An
-/// odd output row uses the samples of the row above it, with the weights moved down by one.
-Definition in_quads(const Site& site, const DenseFixed& step) {
+/// The sums of a kernel of bytes, four taps of a column at a time. `quad(x, row)` is the word of the samples from an
+/// even row down. An odd output row uses the samples of the row above it, with the weights moved down by one.
+/// Rows count from the call's first, so that their parity is known in each block.
+Func quad_sums(const Site& site, const DenseFixed& step, const Expr& start,
+               const std::function<Expr(Expr, Expr, Expr, Expr)>& add_products) {
     const Var &x = site.x, &y = site.y;
-    const Var parity("parity");
     const Source& source = site.source();
-    const Expr width = source.window_width, height = source.window_height;
-    const Expr quads_down = height / 4 + 1, top = site.first_row();
-    const Lookup weight = site.table(step.weights, Int(16));
-    // One factor must be signed. Where the weights are not, each sample is lowered by 128, and the start makes up for it.
-    const bool has_signed_weights = step.bytes == DenseFixed::Bytes::as_signed;
+    const Lookup weights = site.table(step.quads, UInt(32));
+    const RDom tap(0, source.window_width, 0, source.window_height / 4 + 1, "tap");
+    Func sums("sums");
+    sums(x, y) = start;
+    sums(x, y) = add_products(sums(x, y), x + tap.x * source.channels, tap.y,
+                              weights((tap.y * source.window_width + tap.x) * 2 + y % 2));
+    return sums;
+}
 
-    Func quads("quads"), quad_weights("quad_weights"), start("start"), sums("sums");
+/// Each sample of every other row is staged with the three below it.
+Definition in_quads_on_cpu(const Site& site, const DenseFixed& step) {
+    const Var &x = site.x, &y = site.y;
+    const Source& source = site.source();
+    const Expr top = site.first_row();
+    // One factor must be signed. Where the weights are not, each sample is lowered by 128.
+    const bool lowers = step.bytes == DenseFixed::Bytes::as_unsigned;
+
+    Func quads("quads");
     const auto pair_at = [&](const Expr& row) {
         const auto byte = [&](int below) { return u32(source.samples(x, source.held_row(top + 2 * row + below))); };
         return byte(0) | byte(1) << 8;
     };
-    quads(x, y) = (pair_at(y) | pair_at(y + 1) << 16) ^ Expr(has_signed_weights ? 0U : 0x80808080U);
-    quad_weights(parity, x, y) = sum_of(4, [&](int k) {
-        const Expr row = 4 * y + k - parity;
-        return select(row >= 0 && row < height, u32(u8(weight(clamp(row, 0, height - 1) * width + x))), 0) << (8 * k);
-    });
-    const RDom cell(0, width * height, "cell"), tap(0, width, 0, quads_down, "tap");
-    start() = site.number(step.offset, Int(32));
-    start() += i32(weight(cell)) * (has_signed_weights ? 0 : 128);
-
-    // Rows count from the call's first, so that their parity is known in each block.
-    const Expr samples = quads(x + tap.x * source.channels, y / 2 + 2 * tap.y), weights = quad_weights(y % 2, tap.x, tap.y);
-    sums(x, y) = start();
-    sums(x, y) += has_signed_weights ? dot_of_quads(samples, weights) : dot_of_quads(weights, samples);
+    quads(x, y) = (pair_at(y) | pair_at(y + 1) << 16) ^ Expr(lowers ? 0x80808080U : 0U);
+    const Func sums = quad_sums(site, step, site.number(lowers ? step.offset_of_lowered : step.offset, Int(32)),
+                                [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
+                                    const Expr samples = quads(column, y / 2 + 2 * quad);
+                                    return lowers ? dot_of_quads(sum, weights, i32(samples))
+                                                  : dot_of_quads(sum, samples, i32(weights));
+                                });
     return {named(site, "convolved", scaled_to_byte(site, step, sums(x, y - top))),
             {.block_samples = 4 * site.lanes(Int(32)),
              .block_rows = 4,
@@ -151,9 +162,6 @@ Definition in_quads(const Site& site, const DenseFixed& step) {
              .tile_samples = usual_tile_samples(source, UInt(32))},
             [=](const Loops& loops) mutable {
                 const Var line("line");
-                start.compute_root();
-                quad_weights.compute_root().bound(parity, 0, 2).bound(loops.x, 0, width).bound(loops.y, 0, quads_down);
-                quad_weights.never_partition_all();
                 quads.compute_at(loops.tile)
                     .split(loops.y, loops.y, line, 4, TailStrategy::RoundUp)
                     .vectorize(loops.x, loops.lanes(Int(32)), loops.tail)
@@ -162,6 +170,28 @@ Definition in_quads(const Site& site, const DenseFixed& step) {
                     .align_storage(loops.x, loops.lanes(Int(32)))
                     .never_partition_all();
                 loops.keep_in_registers(sums, false);
+            }};
+}
+
+/// Local memory holds its bytes column by column, so a word of it is a quad.
+Definition in_quads_on_gpu(const Site& site, const DenseFixed& step) {
+    const Var &x = site.x, &y = site.y;
+    Source source = site.source();
+    const Expr top = site.first_row();
+    const Func staged = named(site, "staged", source.samples(x, y + top));
+    const Func sums = quad_sums(site, step, site.number(step.offset, Int(32)),
+                                [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
+                                    const Expr upper = word_at(staged(column, 4 * (y / 4 + quad)));
+                                    const Expr lower = word_at(staged(column, 4 * (y / 4 + quad + 1)));
+                                    return dot_of_quads(sum, select(y % 4 < 2, upper, upper >> 16 | lower << 16),
+                                                        step.bytes == DenseFixed::Bytes::as_signed ? i32(weights) : weights);
+                                });
+    source.window_height = source.window_height / 4 * 4 + 3;
+    return {named(site, "convolved", scaled_to_byte(site, step, sums(x, y - top))),
+            {.gpu_rows = 2 * gpu_tile_rows},
+            [=](const Loops& loops) {
+                loops.stage(staged, source);
+                loops.keep_in_registers(sums);
             }};
 }
 
@@ -178,11 +208,16 @@ Definition define(const Site& site, const DenseFixed& step) {
     if (step.arithmetic == Arithmetic::rounded16) {
         return with_rounded_products(site, step);
     }
-    if (step.bytes != DenseFixed::Bytes::no && site.target.has_feature(Target::AVX512_Zen4) && !site.has_strips) {
-        return in_quads(site, step);
+    if (step.bytes != DenseFixed::Bytes::no && !site.has_strips &&
+        (site.is_gpu() || site.target.has_feature(Target::AVX512_Zen4))) {
+        return site.is_gpu() ? in_quads_on_gpu(site, step) : in_quads_on_cpu(site, step);
     }
     if (!site.is_gpu()) {
-        return step.arithmetic == Arithmetic::scaled32 ? in_pairs(site, step) : in_16_bits(site, step);
+        // Staging pairs of bytes pays for all but the smallest kernels, where there is an instruction for them.
+        const bool is_tiny = Internal::can_prove(site.source().window_width * site.source().window_height <= 12);
+        return step.arithmetic == Arithmetic::scaled32 || (site.target.has_feature(Target::SSE41) && !is_tiny)
+                   ? in_pairs(site, step)
+                   : in_16_bits(site, step);
     }
     const Func staged = staged_as(site, site.source(), Float(32));
     const Func sums =

@@ -32,16 +32,22 @@ Definition in_two_passes(const Site& site, const Passes& passes, const Expr& res
 /// all lanes stay 16 bits wide.
 Func folded_sum(const Site& site, const std::string& name, const Numbers& weights, const Expr& radius,
                 const Lookup& pair) {
+    const Var &x = site.x, &y = site.y;
     const Lookup weight = site.table(weights, Int(16));
-    Func sums(name);
-    sums(site.x, site.y) = site.is_gpu() ? Expr(0) : i16(0);
     // An inner loop of one turn is the one that gets unrolled, unless there are so few taps that all can be.
     const Expr count = Internal::simplify(radius + 1);
     const bool is_short = is_small_constant(count);
     const RDom tap(0, is_short ? count : 1, 0, is_short ? 1 : count, "tap");
     const Expr k = tap.x + tap.y;
-    sums(site.x, site.y) += site.is_gpu() ? (pair(k) * weight(k) + (1 << 14)) >> 15
-                                          : i16(rounding_shift_right(widening_mul(pair(k), weight(k)), 15));
+    Func sums(name);
+    if (pair(k).type().is_float()) {
+        sums(x, y) = rounded_products::zero;
+        sums(x, y) = rounded_products::add(sums(x, y), pair(k), weight(k));
+        return sums;
+    }
+    sums(x, y) = cast(pair(k).type(), 0);
+    sums(x, y) += site.is_gpu() ? (pair(k) * weight(k) + (1 << 14)) >> 15
+                                : i16(rounding_shift_right(widening_mul(pair(k), weight(k)), 15));
     return sums;
 }
 
@@ -70,18 +76,21 @@ Definition define(const Site& site, const SeparableFixed& step) {
     constexpr int bits = SeparableFixed::fraction_bits;
 
     Passes passes;
-    passes.staged =
-        site.is_gpu() ? named(site, "staged", i16(source.samples(x, y)) << bits) : staged_as(site, source, UInt(8));
+    // A GPU is faster in floats, as long as local memory has the room for them.
+    const bool is_fixed = is_small_constant(radius_y + 1), in_floats = site.is_gpu() && is_fixed;
+    passes.staged = site.is_gpu() && !in_floats ? named(site, "staged", i16(source.samples(x, y)) << bits)
+                                                : staged_as(site, source, in_floats ? Float(32) : UInt(8));
     passes.column_sums = folded_sum(site, "column_sums", step.column, radius_y, [&](const Expr& k) {
         const Expr above = passes.staged(x, y + k), below = passes.staged(x, y + source.window_height - 1 - k);
-        return site.is_gpu() ? i32(above) + below : (i16(above) + i16(below)) << bits;
+        return in_floats ? above + below : site.is_gpu() ? i32(above) + below : (i16(above) + i16(below)) << bits;
     });
     // Reading local memory is what limits a GPU here, so two rows share a word. A pair's sum cannot carry.
     passes.rows_per_word = site.is_gpu() ? 2 : 1;
     const Expr top = site.is_gpu() ? site.first_row() : Expr();
-    passes.columns(x, y) = site.is_gpu()
-                               ? passes.column_sums(x, top + 2 * y) | passes.column_sums(x, top + 2 * y + 1) << 16
-                               : Expr(passes.column_sums(x, y));
+    const auto column_sum = [&](const Expr& row) {
+        return in_floats ? rounded_products::total(passes.column_sums(x, row)) : passes.column_sums(x, row);
+    };
+    passes.columns(x, y) = site.is_gpu() ? column_sum(top + 2 * y) | column_sum(top + 2 * y + 1) << 16 : column_sum(y);
     passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, [&](const Expr& k) {
         const auto column = [&](const Expr& tap) {
             return passes.columns(x + tap * source.channels, site.is_gpu() ? (y - top) / 2 : y);
@@ -90,7 +99,6 @@ Definition define(const Site& site, const SeparableFixed& step) {
         return site.is_gpu() ? select((y - top) % 2 == 0, pair & 0xffff, pair >> 16) : pair;
     });
     const Expr sum = passes.row_sums(x, y);
-    const bool is_fixed = is_small_constant(radius_y + 1);
     return in_two_passes(site, passes, site.type() == UInt(8) ? u8_sat((sum + (1 << (bits - 1))) >> bits) : i16(sum),
                          is_fixed ? 2 : 4, is_fixed && site.has_32_registers() ? 4 : 2);
 }

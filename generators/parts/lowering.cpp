@@ -1,6 +1,9 @@
 #include "parts/lowering.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
 
 namespace halation::generators {
 namespace {
@@ -11,7 +14,17 @@ using Internal::IfThenElse;
 using Internal::Stmt;
 
 /// Calls that stand for something until a pass below replaces them.
-enum class Marker { usually_in_loop, outside_loops, dot_of_pairs, dot_of_quads, unroll };
+enum class Marker {
+    usually_in_loop,
+    outside_loops,
+    dot_of_pairs,
+    dot_of_quads,
+    word_at,
+    alpha_of,
+    with_alpha,
+    prefetching,
+    unroll
+};
 
 std::string name_of(Marker marker) {
     return "halation_marker_" + std::to_string(static_cast<int>(marker));
@@ -196,37 +209,185 @@ class MarkForUnrolling final : public Internal::IRMutator {
     bool is_in_kernel_ = false;
 };
 
-Expr as_multiply_add(const Call& dot) {
-    const int lanes = dot.type.lanes();
-    const auto halves = [&](const Expr& pairs) { return reinterpret(Int(16, 2 * lanes), pairs); };
-    return Internal::VectorReduce::make(Internal::VectorReduce::Add,
-                                        widening_mul(halves(dot.args[0]), halves(dot.args[1])), lanes);
+/// LLVM steps a pointer through a loop only if the index is 64 bits wide in all its terms. Otherwise each turn widens a
+/// 32-bit sum and multiplies it by the stride.
+class WidenIndices final : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    Expr widened(const Expr& index) {
+        if (const auto* ramp = index.as<Internal::Ramp>(); ramp != nullptr && ramp->base.type().is_scalar()) {
+            return Internal::Ramp::make(widened(ramp->base), widened(ramp->stride), ramp->lanes);
+        }
+        if (!index.type().is_scalar()) {
+            return index;
+        }
+        if (const auto* sum = index.as<Internal::Add>()) {
+            return widened(sum->a) + widened(sum->b);
+        }
+        if (const auto* difference = index.as<Internal::Sub>()) {
+            return widened(difference->a) - widened(difference->b);
+        }
+        if (const auto* product = index.as<Internal::Mul>()) {
+            return widened(product->a) * widened(product->b);
+        }
+        if (const auto* cast = index.as<Internal::Cast>(); cast != nullptr && cast->value.type() == Int(32)) {
+            return widened(cast->value);
+        }
+        const auto* name = index.as<Internal::Variable>();
+        const Expr* value = name != nullptr ? values_.find(name->name) : nullptr;
+        return value != nullptr && is_affine(*value) ? widened(*value) : i64(index);
+    }
+
+    static bool is_affine(const Expr& value) {
+        return Internal::is_pure(value) && (value.as<Internal::Add>() != nullptr || value.as<Internal::Sub>() != nullptr ||
+                                            value.as<Internal::Mul>() != nullptr || value.as<Internal::Cast>() != nullptr);
+    }
+
+    Stmt visit(const Internal::LetStmt* let) override {
+        const Internal::ScopedBinding known(loops_ > 0, values_, let->name, let->value);
+        return IRMutator::visit(let);
+    }
+    Stmt visit(const For* loop) override {
+        const Internal::ScopedValue deeper(loops_, loops_ + 1);
+        return IRMutator::visit(loop);
+    }
+    Expr visit(const Internal::Load* load) override {
+        return Internal::Load::make(load->type, load->name, widened(mutate(load->index)), load->image, load->param,
+                                    mutate(load->predicate), load->alignment);
+    }
+    Stmt visit(const Internal::Store* store) override {
+        return Internal::Store::make(store->name, mutate(store->value), widened(mutate(store->index)), store->param,
+                                     mutate(store->predicate), store->alignment);
+    }
+
+    Internal::Scope<Expr> values_;
+    int loops_ = 0;
+};
+
+/// The products of the `parts` pieces of each lane of two vectors.
+Expr products_of(const Expr& a, Type a_piece, const Expr& b, Type b_piece, int parts) {
+    const int lanes = parts * a.type().lanes();
+    return widening_mul(reinterpret(a_piece.with_lanes(lanes), a), reinterpret(b_piece.with_lanes(lanes), b));
 }
 
-Expr as_byte_dot(const Call& dot) {
-    const int lanes = dot.type.lanes();
-    const Expr products = widening_mul(reinterpret(UInt(8, 4 * lanes), dot.args[0]), reinterpret(Int(8, 4 * lanes), dot.args[1]));
-    return Internal::VectorReduce::make(Internal::VectorReduce::Add, cast(Int(32, 4 * lanes), products), lanes);
+Expr as_multiply_add(const Call& dot) {
+    using Internal::VectorReduce;
+    const Expr &a = dot.args[0], &b = dot.args[1];
+    return dot.type.bits() == 16
+               ? VectorReduce::make(VectorReduce::SaturatingAdd, products_of(a, UInt(8), b, Int(8), 2), dot.type.lanes())
+               : VectorReduce::make(VectorReduce::Add, products_of(a, Int(16), b, Int(16), 2), dot.type.lanes());
+}
+
+Expr as_vnni(const Call& dot) {
+    const Expr products = products_of(dot.args[1], UInt(8), dot.args[2], Int(8), 4);
+    return dot.args[0] + Internal::VectorReduce::make(Internal::VectorReduce::Add, i32(products), dot.type.lanes());
+}
+
+/// `build_options` in runtime/opencl defines HAS_DP4A for the NVIDIA GPUs that have the instruction.
+std::string dot_in_opencl(bool is_signed) {
+    return fmt::format(R"(// The sum plus the four products of the bytes of a and b.
+inline int dot_of_quads(int sum, uint a, {0}int b) {{
+#if defined(__NV_CL_C_VERSION) && defined(HAS_DP4A)
+    asm("dp4a.u32.{1}32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+#else
+    const int4 products = convert_int4(as_uchar4(a)) * convert_int4(as_{0}char4(b));
+    return sum + products.x + products.y + products.z + products.w;
+#endif
+}}
+)",
+                       is_signed ? "" : "u", is_signed ? "s" : "u");
+}
+
+/// The source cannot grow once Halide has written it, so the function's name takes the room of its definition.
+std::string roomy_name(bool is_signed) {
+    return fmt::format("dot_of_quads_{:d}{:x<{}}", is_signed, "", dot_in_opencl(is_signed).size());
+}
+
+Expr as_opencl_call(const Call& dot) {
+    return Call::make(dot.type, roomy_name(dot.args[2].type().is_int()), dot.args, Call::PureExtern);
+}
+
+const Internal::Load& load_in(const Expr& argument) {
+    const auto* load = argument.as<Internal::Load>();
+    if (load == nullptr) {
+        throw std::logic_error("this marker needs a sample that is in memory");
+    }
+    return *load;
+}
+
+Expr as_word_load(const Call& call) {
+    const Internal::Load& first = load_in(call.args[0]);
+    return Internal::Load::make(UInt(32), first.name, first.index >> 2, first.image, first.param, first.predicate, {});
+}
+
+/// Lane i of the result is lane `source(i)` of all the arguments in a row.
+Replacement as_shuffle(int (*source)(int lane, int lanes)) {
+    return [source](const Call& call) {
+        std::vector<int> indices(call.type.lanes());
+        for (int lane = 0; lane < call.type.lanes(); ++lane) {
+            indices[lane] = source(lane, call.type.lanes());
+        }
+        return Internal::Shuffle::make(call.args, indices);
+    };
+}
+
+Expr as_prefetch(const Call& call) {
+    Expr value = call.args[0];
+    const auto* load = call.args[1].as<Internal::Load>();
+    const auto* ramp = load != nullptr ? load->index.as<Internal::Ramp>() : nullptr;
+    for (int lane = 0; ramp != nullptr && lane < ramp->lanes; lane += 64 / load->type.bytes()) {
+        const Expr line = Call::make(load->type.element_of(), Call::prefetch,
+                                     {Internal::Variable::make(Handle(), load->name), ramp->base + lane, 1, 1},
+                                     Call::Intrinsic);
+        value = Call::make(value.type(), Call::return_second, {line, value}, Call::Intrinsic);
+    }
+    return value;
 }
 
 class Finish final : public Internal::IRMutator {
 public:
+    explicit Finish(bool is_gpu) : is_gpu_(is_gpu) {}
+
     using IRMutator::mutate;
 
     Stmt mutate(const Stmt& pipeline) override {
         Stmt finished = UnswitchLoops().mutate(DropKernelAssertions().mutate(pipeline));
-        finished = replaced(finished, Marker::usually_in_loop, only_argument);
-        finished = replaced(finished, Marker::outside_loops, only_argument);
-        finished = replaced(finished, Marker::dot_of_quads, as_byte_dot);
-        return MarkForUnrolling().mutate(replaced(finished, Marker::dot_of_pairs, as_multiply_add));
+        finished = is_gpu_ ? MarkForUnrolling().mutate(finished) : WidenIndices().mutate(finished);
+        const std::map<Marker, Replacement> replacements = {
+            {Marker::usually_in_loop, only_argument},
+            {Marker::outside_loops, only_argument},
+            {Marker::dot_of_pairs, as_multiply_add},
+            {Marker::dot_of_quads, is_gpu_ ? as_opencl_call : as_vnni},
+            {Marker::word_at, as_word_load},
+            {Marker::alpha_of, as_shuffle([](int lane, int /*lanes*/) { return lane | 3; })},
+            {Marker::with_alpha, as_shuffle([](int lane, int lanes) { return lane + (lane % 4 == 3 ? lanes : 0); })},
+            {Marker::prefetching, as_prefetch}};
+        for (const auto& [marker, replacement] : replacements) {
+            finished = replaced(finished, marker, replacement);
+        }
+        return finished;
     }
+
+private:
+    bool is_gpu_;
 };
 
-/// Halide has printed each marker as the first statements of its loop, which leaves room for the pragma. The text
-/// cannot grow, since its size is part of the pipeline's code.
-void write_pragmas(Buffer<> source) {
-    const std::span room(static_cast<char*>(source.data()), source.size_in_bytes());
-    std::string text(room.data());
+void define_dot_of_quads(std::string& text) {
+    for (const bool is_signed : {false, true}) {
+        const std::string name = roomy_name(is_signed);
+        if (text.find(name) == std::string::npos) {
+            continue;
+        }
+        for (std::size_t at = 0; (at = text.find(name, at)) != std::string::npos;) {
+            text.replace(at, name.size(), "dot_of_quads");
+        }
+        text.insert(text.find("__kernel"), dot_in_opencl(is_signed));
+    }
+}
+
+/// Halide has printed each marker as the first statements of its loop, which leaves room for the pragma.
+void write_pragmas(std::string& text) {
     const auto line_start = [&](std::size_t within) { return text.rfind('\n', within) + 1; };
     for (std::size_t at = 0; (at = text.find(name_of(Marker::unroll), at)) != std::string::npos;) {
         const std::size_t start = line_start(at);
@@ -241,8 +402,6 @@ void write_pragmas(Buffer<> source) {
         text.insert(loop, "#pragma unroll\n" + text.substr(line_start(loop), loop - line_start(loop)));
         at = start;
     }
-    std::ranges::fill(room, '\0');
-    std::ranges::copy(text, room.begin());
 }
 
 }  // namespace
@@ -256,20 +415,42 @@ Expr outside_loops(const Expr& condition) {
 }
 
 Expr dot_of_pairs(const Expr& a, const Expr& b) {
-    return mark(Marker::dot_of_pairs, Int(32), {a, b});
+    return mark(Marker::dot_of_pairs, Int(a.type().bits()), {a, b});
 }
 
-Expr dot_of_quads(const Expr& unsigned_bytes, const Expr& signed_bytes) {
-    return mark(Marker::dot_of_quads, Int(32), {unsigned_bytes, signed_bytes});
+Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other_bytes) {
+    return mark(Marker::dot_of_quads, Int(32), {sum, unsigned_bytes, other_bytes});
+}
+
+Expr word_at(const Expr& first_byte) {
+    return mark(Marker::word_at, UInt(32), {first_byte});
+}
+
+Expr alpha_of(const Expr& sample) {
+    return mark(Marker::alpha_of, sample.type(), {sample});
+}
+
+Expr with_alpha(const Expr& colour, const Expr& alpha) {
+    return mark(Marker::with_alpha, colour.type(), {colour, alpha});
+}
+
+Expr prefetching(const Expr& value, const Expr& sample) {
+    return mark(Marker::prefetching, value.type(), {value, sample});
 }
 
 Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
                const Target& target) {
     Halide::Pipeline pipeline(output);
-    pipeline.add_custom_lowering_pass(new Finish);
+    pipeline.add_custom_lowering_pass(new Finish(target.has_gpu_feature()));
     Module module = pipeline.compile_to_module(arguments, name, target);
-    if (const Buffer<> source = module.get_device_code_buffer(); source.defined()) {
-        write_pragmas(source);
+    if (Buffer<> source = module.get_device_code_buffer(); source.defined()) {
+        // The text cannot grow, since its size is part of the pipeline's code.
+        const std::span room(static_cast<char*>(source.get()->data()), source.size_in_bytes());
+        std::string text(room.data());
+        write_pragmas(text);
+        define_dot_of_quads(text);
+        std::ranges::fill(room, '\0');
+        std::ranges::copy(text, room.begin());
     }
     return module;
 }

@@ -12,12 +12,24 @@ namespace halation::generators {
 /// A condition of an update that is tested once, outside all the loops that it does not depend on.
 [[nodiscard]] Expr outside_loops(const Expr& condition);
 
-/// Of two u32 that each hold two i16: the sum of the two products, as i32. Vectors of it are x86's pmaddwd.
+/// The sum of the two products of the halves of two words, as x86 makes it in vectors. Two u32 hold i16 and give an i32
+/// (pmaddwd). Of two u16, the first holds u8 and the second i8, and they give a saturated i16 (pmaddubsw).
 [[nodiscard]] Expr dot_of_pairs(const Expr& a, const Expr& b);
 
-/// Of two u32 that each hold four bytes, unsigned in the first and signed in the second: the sum of the four products,
-/// as i32. Vectors of it are VNNI's vpdpbusd.
-[[nodiscard]] Expr dot_of_quads(const Expr& unsigned_bytes, const Expr& signed_bytes);
+/// An i32 plus the four products of the bytes of two words: VNNI's vpdpbusd, or NVIDIA's dp4a. The second word's bytes
+/// are signed if it is an i32, which on a CPU it must be.
+[[nodiscard]] Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other_bytes);
+
+/// The four bytes from a stored one on, whose index is a multiple of 4, in one load.
+[[nodiscard]] Expr word_at(const Expr& first_byte);
+
+/// For vectors of whole RGBA pixels: the alpha of each sample's pixel, and the colours of one value with the alphas of
+/// another. Each is one shuffle.
+[[nodiscard]] Expr alpha_of(const Expr& sample);
+[[nodiscard]] Expr with_alpha(const Expr& colour, const Expr& alpha);
+
+/// `value`, while the cache fetches `sample`, which need not be within its image.
+[[nodiscard]] Expr prefetching(const Expr& value, const Expr& sample);
 
 /// Lowers a scheduled output. In OpenCL source, short loops get `#pragma unroll`.
 [[nodiscard]] Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,

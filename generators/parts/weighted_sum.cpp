@@ -1,6 +1,7 @@
 #include "parts/weighted_sum.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "parts/arithmetic.h"
 
@@ -73,6 +74,14 @@ Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, c
     }
     return summed(site, name, taps, start,
                   [](const Expr& sum, const Expr& sample, const Expr& weight) { return sum + sample * weight; });
+}
+
+Expr rounded_products::add(const Expr& sum, const Expr& sample, const Expr& weight) {
+    return ieee::multiply_add(sample, f32(weight) * 0x1p-9F + 0x1p-18F, sum);
+}
+
+Expr rounded_products::total(const Expr& sum) {
+    return reinterpret<int32_t>(sum) - std::bit_cast<int32_t>(zero);
 }
 
 Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {

@@ -17,9 +17,9 @@ constexpr double one_in_sums = 1 << SeparableFixed::fraction_bits;
 /// A product that is rounded to the fraction bits of a sum is off by up to this.
 constexpr double product_error = 0.5 / one_in_sums;
 
-bool reads_bytes(const PlanBuilder& plan, const SumRequest& request) {
-    return !request.load && plan.type(request.input) == SampleType::u8 && request.real == SampleType::f32 &&
-           holds(SampleType::u8, request.filter.window.border_value);
+bool reads_plain(const PlanBuilder& plan, const SumRequest& request, SampleType type) {
+    return !request.load && plan.type(request.input) == type && request.real == SampleType::f32 &&
+           holds(type, request.filter.window.border_value);
 }
 
 /// Whether `divide(n)` is n / divisor, rounded down, for every n from 0 to `most` or until the result saturates.
@@ -52,7 +52,8 @@ bool fits_i16(const Numbers& weights, double largest_sample, double offset) {
 
 /// Moves whole weights to 16-bit lanes if their sums fit, and a high product and a shift divide them exactly.
 void narrow(DenseFixed& dense, double divisor) {
-    if (!fits_i16(dense.weights, 255, dense.offset)) {
+    if (!fits_i16(dense.weights, 255, dense.offset) || !fits_i16(dense.weights, 255, 0) ||
+        std::ranges::max(dense.weights) > 127) {
         return;
     }
     if (divisor == 1) {
@@ -95,6 +96,18 @@ DenseFixed::Bytes bytes_for(const Numbers& weights) {
            : least >= 0 && most <= 255                  ? as_unsigned
            : least >= -128 && most <= 127               ? as_signed
                                                         : no;
+}
+
+void pack_quads(DenseFixed& dense, const Window& window) {
+    dense.quads.resize(std::size_t{2} * window.width * (window.height / 4 + 1));
+    for (int cell = 0; cell < window.cells(); ++cell) {
+        const int byte = static_cast<int>(dense.weights[cell]) & 0xff;
+        for (const int parity : {0, 1}) {
+            const int row = cell / window.width + parity;
+            dense.quads[(row / 4 * window.width + cell % window.width) * 2 + parity] += std::ldexp(byte, row % 4 * 8);
+        }
+    }
+    dense.offset_of_lowered = dense.offset + 128 * total(dense.weights);
 }
 
 /// A kernel without a tall peak loses little as bytes. The bound is then about a quarter of a level, and the usual
@@ -145,9 +158,7 @@ std::optional<DenseFixed> with_exact_products(const SumRequest& request) {
         return std::nullopt;
     }
     DenseFixed dense{Arithmetic::scaled32, weights, std::floor(scale * (filter.bias + 0.5)), *reciprocal};
-    if (filter.window.cells() <= 25) {
-        narrow(dense, scale);
-    }
+    narrow(dense, scale);
     return dense;
 }
 
@@ -167,13 +178,17 @@ std::optional<Numbers> folded_taps(const Numbers& any_taps) {
 
 std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request) {
     const Window& window = request.filter.window;
+    // Totals of u16 must fit an i32.
+    const bool is_u16 = request.rounded_type == SampleType::u16 && window.width >= 4 && window.width <= 128 &&
+                        window.cells() < 1 << 15;
+    const SampleType type = is_u16 ? SampleType::u16 : SampleType::u8;
     // Its tiles are laid out for the margins of up to four channels.
-    if (!request.filter.is_box || !request.allows_bytes || !reads_bytes(plan, request) ||
+    if (!request.filter.is_box || request.rounded_type != type || !reads_plain(plan, request, type) ||
         plan.shape(request.input).channels > 4) {
         return std::nullopt;
     }
     const std::vector<Operand> operands = {window.on(request.input)};
-    if (window.width == window.height && (window.width == 3 || window.width == 5)) {
+    if (!is_u16 && window.width == window.height && (window.width == 3 || window.width == 5)) {
         return Sums{plan.add(SmallBox{}, operands, SampleType::u8, "box " + window.size())};
     }
     if (window.cells() <= 25) {
@@ -184,15 +199,15 @@ std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request
     // makes the estimate low by less than half of 1 / area.
     const Box box{.levels = levels,
                   .is_wide = window.width > 128,
-                  .is_large = window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
+                  .is_large = is_u16 || window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
                   .reciprocal = (1 - 0x1p-20) / window.cells()};
-    return Sums{plan.add(box, operands, SampleType::u8, "box " + window.size() + " by running sums")};
+    return Sums{plan.add(box, operands, type, "box " + window.size() + " by running sums")};
 }
 
 std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     const Window& window = filter.window;
-    if (!reads_bytes(plan, request) || request.is_exact || !filter.is_separable() || filter.bias != 0 ||
+    if (!reads_plain(plan, request, SampleType::u8) || request.is_exact || !filter.is_separable() || filter.bias != 0 ||
         std::abs(filter.sum() - 1) > 1e-6 || std::max(window.width, window.height) > 31) {
         return std::nullopt;
     }
@@ -209,9 +224,9 @@ std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& r
     if (rounding + std::max(rounding, misfit) > request.levels()) {
         return std::nullopt;
     }
-    return Sums{plan.add(passes, {window.on(request.input)}, request.allows_bytes ? SampleType::u8 : SampleType::i16,
+    return Sums{plan.add(passes, {window.on(request.input)}, request.allows_bytes() ? SampleType::u8 : SampleType::i16,
                          "separable " + window.size() + " in fixed point"),
-                request.allows_bytes ? 1 : one_in_sums};
+                request.allows_bytes() ? 1 : one_in_sums};
 }
 
 std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& request) {
@@ -220,7 +235,7 @@ std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& r
     // Where the spectral method starts to win, which `scripts/benchmark scaling` shows.
     const bool has_faster_method =
         !filter.is_small() && (filter.is_separable() || window.width * (window.height - 4) > 240);
-    if (!request.allows_bytes || !reads_bytes(plan, request) || has_faster_method) {
+    if (!request.allows_bytes() || !reads_plain(plan, request, SampleType::u8) || has_faster_method) {
         return std::nullopt;
     }
     std::optional<DenseFixed> dense = with_byte_weights(request);
@@ -230,6 +245,9 @@ std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& r
         return std::nullopt;
     }
     dense->bytes = dense->arithmetic == Arithmetic::rounded16 ? DenseFixed::Bytes::no : bytes_for(dense->weights);
+    if (dense->bytes != DenseFixed::Bytes::no) {
+        pack_quads(*dense, window);
+    }
     return Sums{
         plan.add(*dense, {window.on(request.input)}, SampleType::u8, "dense " + window.size() + " in fixed point")};
 }

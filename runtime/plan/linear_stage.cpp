@@ -103,7 +103,7 @@ private:
                            .real = goal_.real};
         request.is_repeatable = stage_.is_decided_on || (goal_.owes_same_bytes && filter.is_small() && !linear);
         request.is_local = stage_.is_decided_on;
-        request.allows_bytes = goal_.type == SampleType::u8 && goal_.rounds() && !stage_.sharpen;
+        request.rounded_type = goal_.rounds() && !stage_.sharpen ? std::optional(goal_.type) : std::nullopt;
         if (has_threshold) {
             // The difference decides between two results, so it must be right to a thousandth of a level.
             request.tolerance = std::min(request.tolerance, input_.is_bounded() ? 1e-3 / input_.largest : 1);
@@ -216,7 +216,9 @@ private:
         const double total = stage_.filter.sum() * sums.scale;
         const Term sum = sample(sums.value, colours());
         const double weight = sums.is_exact ? std::round(total) : total;
-        const Term mean = quotient(sum * parameter("sign", total < 0 ? -1 : 1), parameter("weight", std::abs(weight)));
+        const Term mean = std::abs(weight - 1) < 1e-12
+                              ? sum
+                              : quotient(sum * parameter("sign", total < 0 ? -1 : 1), parameter("weight", std::abs(weight)));
         return stage_.sharpen ? sharpened(original(colours()), mean, *stage_.sharpen) : mean;
     }
 

@@ -34,8 +34,8 @@ struct SumRequest {
     double tolerance = float_tolerance;
     /// The least type to compute in.
     SampleType real = SampleType::f32;
-    /// The result may be rounded to u8 at once.
-    bool allows_bytes = false;
+    /// The integer type to which the result may be rounded at once.
+    std::optional<SampleType> rounded_type = {};
     /// The result must be exact. The samples and weights are then whole numbers.
     bool is_exact = false;
     /// All backends must agree bit for bit.
@@ -45,6 +45,7 @@ struct SumRequest {
     /// Approximations, which err beside the image's largest sample, must keep to this tolerance too.
     double distant_tolerance = 1;
 
+    [[nodiscard]] bool allows_bytes() const { return rounded_type == SampleType::u8; }
     [[nodiscard]] int loaded(PlanBuilder& plan, SampleType type) const {
         return load ? load(type) : plan.convert(input, type);
     }

@@ -76,8 +76,8 @@ struct Separable {
 /// A weighted sum of bytes with integer weights, scaled to a byte.
 struct DenseFixed {
     enum class Arithmetic {
-        plain16,    ///< The sum fits an i16 and is the result.
-        divided16,  ///< The sum fits an i16. A CPU divides it by `multiplier` and `shift`, and a GPU by `scale`.
+        plain16,    ///< The weights fit an i8. The sum fits an i16 and is the result.
+        divided16,  ///< They fit the same. A CPU divides the sum by `multiplier` and `shift`, and a GPU by `scale`.
         rounded16,  ///< Weights have 15 fraction bits, and each product is rounded to 6.
         scaled32,   ///< The sum is below 2^24, and is multiplied by `scale`.
     };
@@ -89,13 +89,19 @@ struct DenseFixed {
     double scale = 1;
     int multiplier = 0;
     int shift = 0;
-    /// Whether the weights fit bytes and the products are not rounded, so that VNNI can take four taps at once.
+    /// Whether the weights fit bytes and the products are not rounded, so that one instruction takes four taps.
     enum class Bytes { no, as_signed, as_unsigned } bytes = Bytes::no;
+    /// Those bytes in words of four rows, each followed by the word that starts one row higher.
+    Numbers quads = {};
+    /// `offset` for samples that are lowered by 128.
+    double offset_of_lowered = 0;
 
     [[nodiscard]] Fields fields() const {
         return Fields()
             .table("weights", weights)
+            .table("quads", quads)
             .number("offset", offset)
+            .number("offset_of_lowered", offset_of_lowered)
             .number("scale", scale)
             .number("multiplier", multiplier)
             .number("shift", shift)
@@ -113,7 +119,7 @@ struct SeparableFixed {
     [[nodiscard]] Fields fields() const { return Fields().table("column_weights", column).table("row_weights", row); }
 };
 
-/// The exact mean of a window of bytes, by running sums.
+/// The exact mean of a window of u8 or u16, by running sums.
 struct Box {
     /// A row of the window is added up from sums of 4 pixels if this is 1, and of 16 too if it is 2.
     int levels = 0;
