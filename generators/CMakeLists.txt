@@ -1,7 +1,7 @@
 file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp parts/*.cpp)
 add_library(halation_algorithms OBJECT ${algorithms} fuse.cpp grouping.cpp)
 target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
-target_link_libraries(halation_algorithms PUBLIC Halide::Halide fmt::fmt-header-only)
+target_link_libraries(halation_algorithms PUBLIC Halide::Halide fmt::fmt)
 # Halide.h takes longer to compile than any of these files, and their own run time is nothing beside LLVM's.
 set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_compile_options(halation_algorithms PUBLIC -O0)

@@ -90,7 +90,8 @@ std::string table_source(const std::vector<Variant>& variants) {
                 fmt::format("int {0}_argv(void**);\nconst halide_filter_metadata_t* {0}_metadata();\n", function);
             rows += fmt::format("        {{\"{0}\", Backend::{1}, \"{2}\", {3}, {4}, {5}, {6}_argv, {6}_metadata}},\n",
                                 variant.name, name_of(backend), variant.signature(), variant.last - variant.first + 1,
-                                uses_local_memory, variant.specialisation.has_byte_weights && backend == Backend::avx512, function);
+                                uses_local_memory,
+                                variant.specialisation.has_byte_weights && backend == Backend::avx512, function);
         }
     }
     return fmt::format(R"(// Written by the build from generators/variants.cmake.

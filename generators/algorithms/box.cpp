@@ -1,8 +1,8 @@
 // Box filters whose cost hardly depends on their size.
 //
 // Along an axis, a window is added up from sums of 16, of 4 and of single pixels, one for each digit of its length in
-// base 4. Down the columns, integers use a running sum instead: a row enters the window and a row leaves it. Floats never
-// subtract, so that a NaN stays in its window and a huge sample leaves no rounding error behind.
+// base 4. Down the columns, integers use a running sum instead: a row enters the window and a row leaves it. Floats
+// never subtract, so that a NaN stays in its window and a huge sample leaves no rounding error behind.
 #include "algorithms/algorithms.h"
 
 namespace halation::generators {
@@ -60,7 +60,8 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     const Source& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
     const Expr strip_rows = site.has_strips ? Internal::simplify(max(128, 8 * height)) : Expr(1 << 24);
-    const Expr line = (y - site.first_row()) % strip_rows, strip = site.has_strips ? (y - site.first_row()) / strip_rows : Expr(0);
+    const Expr line = (y - site.first_row()) % strip_rows,
+               strip = site.has_strips ? (y - site.first_row()) / strip_rows : Expr(0);
     const Expr top = site.first_row() + group * strip_rows;
 
     // A strip starts from the window of its first row, whose differences are therefore 0.
@@ -70,8 +71,11 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     first_totals(x, group) = width * height / 2;
     first_totals(x, group) += first_columns(x + across * source.channels, group);
     const Type signed_type = Int(2 * site.type().bits());
-    const Expr change = cast(signed_type, source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, site.first_row()));
-    const Func differences = named(site, "differences", cast(step.is_wide ? Int(32) : signed_type, change & cast(signed_type, select(line == 0, 0, -1))));
+    const Expr change =
+        cast(signed_type, source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, site.first_row()));
+    const Func differences =
+        named(site, "differences",
+              cast(step.is_wide ? Int(32) : signed_type, change & cast(signed_type, select(line == 0, 0, -1))));
     RadixSums row = radix_sums(site, differences, width, source.channels, 0, step.levels);
     RDom at_start(0, 1, "at_start");
     at_start.where(line == 0);
@@ -187,9 +191,9 @@ Definition define(const Site& site, const WindowSums& step) {
     const Source& source = site.source();
     const Expr count = step.is_vertical ? source.window_height : source.window_width;
     // Scaling comes first, so that the mean of the largest floats does not overflow.
-    const Func staged = named(site, "staged",
-                              ieee::multiply(site, cast(site.type(), source.samples(site.x, site.y)),
-                                             site.number(step.scale, site.type())));
+    const Func staged = named(
+        site, "staged",
+        ieee::multiply(site, cast(site.type(), source.samples(site.x, site.y)), site.number(step.scale, site.type())));
     const RadixSums made =
         radix_sums(site, staged, count, step.is_vertical ? 0 : source.channels, step.is_vertical ? 1 : 0, 2);
     const int block = 4 * site.lanes(site.type());

@@ -43,8 +43,8 @@ Definition with_rounded_products(const Site& site, const DenseFixed& step) {
     const Func staged = staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
     const Lookup weight = site.table(step.weights, site.is_gpu() ? Float(32) : Int(16));
     Func sums("sums");
-    sums(x, y) =
-        site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), rounded_products::zero) : site.number(step.offset, Int(16));
+    sums(x, y) = site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), rounded_products::zero)
+                               : site.number(step.offset, Int(16));
     in_runs(source.window_width, source.window_height, [&](const Expr& column, const Expr& row) {
         const Expr sample = staged(x + column * source.channels, y + row);
         const Expr factor = weight(row * source.window_width + column);
@@ -109,7 +109,8 @@ Definition in_pairs(const Site& site, const DenseFixed& step) {
         add(rest.y, rest.z + rest.x, first_of(rest.z));
     }
 
-    Definition made = in_blocks(site, pairs, sums, (half == 16 ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y)), 2, 4);
+    Definition made =
+        in_blocks(site, pairs, sums, (half == 16 ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y)), 2, 4);
     made.tiling.tile_samples = usual_tile_samples(source, pairs.type());
     made.schedule = [=](const Loops& loops) mutable {
         pair_weights.compute_root().bound(loops.x, 0, width).bound(loops.y, 0, pairs_down).never_partition_all();
@@ -143,7 +144,7 @@ Definition in_quads_on_cpu(const Site& site, const DenseFixed& step) {
     // One factor must be signed. Where the weights are not, each sample is lowered by 128.
     const bool lowers = step.bytes == DenseFixed::Bytes::as_unsigned;
 
-    Func quads("quads");
+    Func quads("sample_quads");
     const auto pair_at = [&](const Expr& row) {
         const auto byte = [&](int below) { return u32(source.samples(x, source.held_row(top + 2 * row + below))); };
         return byte(0) | byte(1) << 8;
@@ -179,13 +180,14 @@ Definition in_quads_on_gpu(const Site& site, const DenseFixed& step) {
     Source source = site.source();
     const Expr top = site.first_row();
     const Func staged = named(site, "staged", source.samples(x, y + top));
-    const Func sums = quad_sums(site, step, site.number(step.offset, Int(32)),
-                                [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
-                                    const Expr upper = word_at(staged(column, 4 * (y / 4 + quad)));
-                                    const Expr lower = word_at(staged(column, 4 * (y / 4 + quad + 1)));
-                                    return dot_of_quads(sum, select(y % 4 < 2, upper, upper >> 16 | lower << 16),
-                                                        step.bytes == DenseFixed::Bytes::as_signed ? i32(weights) : weights);
-                                });
+    const Func sums =
+        quad_sums(site, step, site.number(step.offset, Int(32)),
+                  [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
+                      const Expr upper = word_at(staged(column, 4 * (y / 4 + quad)));
+                      const Expr lower = word_at(staged(column, 4 * (y / 4 + quad + 1)));
+                      return dot_of_quads(sum, select(y % 4 < 2, upper, upper >> 16 | lower << 16),
+                                          step.bytes == DenseFixed::Bytes::as_signed ? i32(weights) : weights);
+                  });
     source.window_height = source.window_height / 4 * 4 + 3;
     return {named(site, "convolved", scaled_to_byte(site, step, sums(x, y - top))),
             {.gpu_rows = 2 * gpu_tile_rows},

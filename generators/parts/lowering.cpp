@@ -239,8 +239,9 @@ class WidenIndices final : public Internal::IRMutator {
     }
 
     static bool is_affine(const Expr& value) {
-        return Internal::is_pure(value) && (value.as<Internal::Add>() != nullptr || value.as<Internal::Sub>() != nullptr ||
-                                            value.as<Internal::Mul>() != nullptr || value.as<Internal::Cast>() != nullptr);
+        return Internal::is_pure(value) &&
+               (value.as<Internal::Add>() != nullptr || value.as<Internal::Sub>() != nullptr ||
+                value.as<Internal::Mul>() != nullptr || value.as<Internal::Cast>() != nullptr);
     }
 
     Stmt visit(const Internal::LetStmt* let) override {
@@ -274,7 +275,8 @@ Expr as_multiply_add(const Call& dot) {
     using Internal::VectorReduce;
     const Expr &a = dot.args[0], &b = dot.args[1];
     return dot.type.bits() == 16
-               ? VectorReduce::make(VectorReduce::SaturatingAdd, products_of(a, UInt(8), b, Int(8), 2), dot.type.lanes())
+               ? VectorReduce::make(VectorReduce::SaturatingAdd, products_of(a, UInt(8), b, Int(8), 2),
+                                    dot.type.lanes())
                : VectorReduce::make(VectorReduce::Add, products_of(a, Int(16), b, Int(16), 2), dot.type.lanes());
 }
 
@@ -337,9 +339,9 @@ Expr as_prefetch(const Call& call) {
     const auto* load = call.args[1].as<Internal::Load>();
     const auto* ramp = load != nullptr ? load->index.as<Internal::Ramp>() : nullptr;
     for (int lane = 0; ramp != nullptr && lane < ramp->lanes; lane += 64 / load->type.bytes()) {
-        const Expr line = Call::make(load->type.element_of(), Call::prefetch,
-                                     {Internal::Variable::make(Handle(), load->name), ramp->base + lane, 1, 1},
-                                     Call::Intrinsic);
+        const Expr line =
+            Call::make(load->type.element_of(), Call::prefetch,
+                       {Internal::Variable::make(Handle(), load->name), ramp->base + lane, 1, 1}, Call::Intrinsic);
         value = Call::make(value.type(), Call::return_second, {line, value}, Call::Intrinsic);
     }
     return value;

@@ -19,8 +19,8 @@ void in_runs(const Expr& width, const Expr& height, const std::function<void(Exp
 /// The sum of the products in `type`, from `start` on. Keep it in registers.
 [[nodiscard]] Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);
 
-/// How a GPU adds `((byte << 6) * weight + 2^14) >> 15`, a CPU's rounded product, with one multiply-add. A float between
-/// 2^23 and 2^24 is whole, so the addition rounds the product, and a little more weight makes halves round up.
+/// How a GPU adds `((byte << 6) * weight + 2^14) >> 15`, a CPU's rounded product, with one multiply-add. A float
+/// between 2^23 and 2^24 is whole, so the addition rounds the product, and a little more weight makes halves round up.
 namespace rounded_products {
 inline constexpr float zero = 0x1.8p23F;
 /// `sample` is a float up to 510.

@@ -120,7 +120,8 @@ std::optional<DenseFixed> with_byte_weights(const SumRequest& request) {
     const Numbers weights = times(filter.dense(), 1 / filter.divisor);
     const auto [least, most] = std::ranges::minmax(weights);
     const double reach = 255 * filter.gain() + std::abs(filter.bias) + 1;
-    const double largest_scale = std::min(exact_in_float / reach, least < 0 ? 127 / std::max(most, -least) : 255 / most);
+    const double largest_scale =
+        std::min(exact_in_float / reach, least < 0 ? 127 / std::max(most, -least) : 255 / most);
     std::optional<DenseFixed> best;
     double least_error = std::min(request.levels(), 0.5);
     for (int attempt = 0; attempt < 8 && largest_scale >= 16; ++attempt) {
@@ -179,8 +180,8 @@ std::optional<Numbers> folded_taps(const Numbers& any_taps) {
 std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request) {
     const Window& window = request.filter.window;
     // Totals of u16 must fit an i32.
-    const bool is_u16 = request.rounded_type == SampleType::u16 && window.width >= 4 && window.width <= 128 &&
-                        window.cells() < 1 << 15;
+    const bool is_u16 =
+        request.rounded_type == SampleType::u16 && window.width >= 4 && window.width <= 128 && window.cells() < 1 << 15;
     const SampleType type = is_u16 ? SampleType::u16 : SampleType::u8;
     // Its tiles are laid out for the margins of up to four channels.
     if (!request.filter.is_box || request.rounded_type != type || !reads_plain(plan, request, type) ||
@@ -197,10 +198,11 @@ std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request
     const int levels = window.width >= 16 ? 2 : window.width >= 4 ? 1 : 0;
     // The reciprocal is low by more than the three roundings on the way to the estimate. Up to an area of 1700, that
     // makes the estimate low by less than half of 1 / area.
-    const Box box{.levels = levels,
-                  .is_wide = window.width > 128,
-                  .is_large = is_u16 || window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
-                  .reciprocal = (1 - 0x1p-20) / window.cells()};
+    const Box box{
+        .levels = levels,
+        .is_wide = window.width > 128,
+        .is_large = is_u16 || window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
+        .reciprocal = (1 - 0x1p-20) / window.cells()};
     return Sums{plan.add(box, operands, type, "box " + window.size() + " by running sums")};
 }
 

@@ -216,9 +216,9 @@ private:
         const double total = stage_.filter.sum() * sums.scale;
         const Term sum = sample(sums.value, colours());
         const double weight = sums.is_exact ? std::round(total) : total;
-        const Term mean = std::abs(weight - 1) < 1e-12
-                              ? sum
-                              : quotient(sum * parameter("sign", total < 0 ? -1 : 1), parameter("weight", std::abs(weight)));
+        const Term mean = std::abs(weight - 1) < 1e-12 ? sum
+                                                       : quotient(sum * parameter("sign", total < 0 ? -1 : 1),
+                                                                  parameter("weight", std::abs(weight)));
         return stage_.sharpen ? sharpened(original(colours()), mean, *stage_.sharpen) : mean;
     }
 
