@@ -13,13 +13,14 @@ function(_halation_cross_target variable filter)
     set(${variable} "${target}" PARENT_SCOPE)
 endfunction()
 
-# halation_add_filter(NAME CHAIN "stage | stage" [INPUT u8] [CHANNELS 3] [TYPE type] [VIEW view]
+# halation_add_filter(NAME CHAIN "stage | stage"|"program"|@FILE [INPUT u8] [CHANNELS 3] [TYPE type] [VIEW view]
+#                     [SET param=number...] [WITH input=u8x1...]
 #                     [BACKENDS cpu|avx2|avx512|opencl...] [TARGET halide-target])
 #
-# Makes the library NAME, whose header NAME.h declares the C function NAME. Kernel files are found from the current
-# source folder, and the library is built again when one changes.
+# Makes the library NAME, whose header NAME.h declares the C function NAME. Files are found from the current
+# source folder, and kernel files that FILE names beside it. The library is built again when one changes.
 function(halation_add_filter name)
-    cmake_parse_arguments(PARSE_ARGV 1 ARG "" "CHAIN;INPUT;CHANNELS;TYPE;VIEW;TARGET" "BACKENDS")
+    cmake_parse_arguments(PARSE_ARGV 1 ARG "" "CHAIN;INPUT;CHANNELS;TYPE;VIEW;TARGET" "BACKENDS;SET;WITH")
     if (ARG_UNPARSED_ARGUMENTS OR NOT DEFINED ARG_CHAIN)
         message(FATAL_ERROR "halation_add_filter(${name}) needs CHAIN \"...\" in quotes, and does not take '${ARG_UNPARSED_ARGUMENTS}'")
     elseif (NOT name MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
@@ -35,6 +36,9 @@ function(halation_add_filter name)
             list(APPEND flags "${flag}=${ARG_${key}}")
         endif ()
     endforeach ()
+    list(TRANSFORM ARG_SET PREPEND "--set=")
+    list(TRANSFORM ARG_WITH PREPEND "--with=")
+    list(APPEND flags ${ARG_SET} ${ARG_WITH})
     set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.generated")
     set(outputs "${folder}/lib${name}.a" "${folder}/${name}.h")
     if (ARG_BACKENDS)
@@ -58,8 +62,13 @@ function(halation_add_filter name)
     if (Halide_DIR)
         list(APPEND environment "Halide_DIR=${Halide_DIR}")
     endif ()
-    string(REGEX REPLACE "[\r\n]" " " chain "${ARG_CHAIN}")
-    string(REPLACE "$<" "$<1:$><" chain "${chain}")
+    # No build tool's command can hold the line ends of a program, so those go through a file.
+    string(REPLACE "$<" "$<1:$><" chain "${ARG_CHAIN}")
+    if (chain MATCHES "[\r\n]")
+        file(GENERATE OUTPUT "${folder}/${name}.txt" CONTENT "${chain}")
+        set(chain "@${folder}/${name}.txt")
+        list(APPEND flags "--kernel-dir=${CMAKE_CURRENT_SOURCE_DIR}")
+    endif ()
 
     add_custom_command(OUTPUT ${outputs}
                        COMMAND "${CMAKE_COMMAND}" -E env ${environment} "$<TARGET_FILE:Halation::program>" compile "${chain}"

@@ -1,5 +1,7 @@
 #include "compiled.h"
 
+#include <map>
+
 #include "core/types.h"
 #include "fuse.h"
 #include "parts/lowering.h"
@@ -9,7 +11,12 @@ namespace {
 
 class Constants final : public Binding {
 public:
-    Expr number(const void* /*member*/, double value, Type type) override { return Internal::make_const(type, value); }
+    /// The numbers that are no constants after all, by their members.
+    std::map<const void*, Expr> variables;
+
+    Expr number(const void* member, double value, Type type) override {
+        return variables.contains(member) ? cast(type, variables.at(member)) : Internal::make_const(type, value);
+    }
 
     Lookup table(const Numbers& member, Type type) override {
         Buffer<> table(type, std::vector{static_cast<int>(member.size())}, Internal::unique_name("weights"));
@@ -27,18 +34,46 @@ public:
     [[nodiscard]] bool knows_tables() const override { return true; }
 };
 
-}  // namespace
-
-Module compiled_module(const Plan& plan, const Target& any_target, const std::string& name,
-                       const std::string& hysteresis) {
-    const int first = static_cast<int>(std::ranges::count_if(plan.steps, &Step::is<Input>));
-    const Segment segment(plan, first, plan.size() - 1);
-    std::vector<ImageParam> buffers;
-    buffers.reserve(first);
-    for (int input = 0; input < first; ++input) {
-        buffers.emplace_back(type_of(plan[input].shape.type), 2, input_name(input)).dim(0).set_min(0).dim(1).set_min(0);
+/// A pipeline's arguments, in the order in which they are first asked for. Their names are kept from its Funcs.
+class Signature {
+public:
+    Expr scalar(std::string_view name, Type type) {
+        const auto [found, is_new] = scalars_.try_emplace(std::string(name), type, std::string(name));
+        if (is_new) {
+            add(found->second);
+        }
+        return found->second;
     }
-    const Expr width = buffers.front().width() / plan.input_shape().channels, height = buffers.front().height();
+
+    ImageParam image(const Plan& plan, int input) {
+        ImageParam buffer(type_of(plan[input].shape.type), 2, input_name(input));
+        buffer.dim(0).set_min(0);
+        add(buffer);
+        return buffer;
+    }
+
+    std::vector<Argument> list;
+
+private:
+    void add(const Argument& argument) { std::ignore = Internal::unique_name(list.emplace_back(argument).name); }
+
+    std::map<std::string, Param<>> scalars_;
+};
+
+/// What differs between the two kinds of module.
+struct Frame {
+    /// Of the first input.
+    Expr width, height;
+    std::function<Func(int)> input;
+    std::function<Expr(const std::string&)> param;
+    std::function<Range(int)> band_of = {};
+    std::string hysteresis = {};
+};
+
+Module module_of(const Plan& plan, const Frame& frame, const Signature& signature, const Target& any_target,
+                 const std::string& name) {
+    const Segment segment(plan, plan.input_count(), plan.size() - 1);
+    const Expr &width = frame.width, &height = frame.height;
     const auto size_of = [&](int value) {
         const Shape& shape = plan[value].shape;
         const Sizing& sizing = plan[value].sizing;
@@ -49,17 +84,86 @@ Module compiled_module(const Plan& plan, const Target& any_target, const std::st
             Internal::simplify(sizing.has_fixed_height ? shape.height : more_rows + shape.height), shape.channels};
     };
 
-    const Target target = with_needed_features(any_target, segment);
     Constants constants;
+    for (int value = 0; value < plan.size(); ++value) {
+        const auto* formula = std::get_if<Formula>(&plan[value].kind);
+        for (const Node& node : formula != nullptr ? formula->nodes : std::span<const Node>()) {
+            if (node.origin != Origin::planner) {
+                constants.variables[&node.value] = node.origin == Origin::caller  ? frame.param(node.name)
+                                                   : node.origin == Origin::width ? size_of(value).width
+                                                                                  : size_of(value).height;
+            }
+        }
+    }
+
+    const Target target = with_needed_features(any_target, segment);
     const auto zero = [] { return Expr(0); };
-    Fusion fusion{segment, target,  constants, group_steps(segment, target.has_gpu_feature(), true),
-                  {},      size_of, true,      zero,
-                  zero,    true,    hysteresis};
+    Fusion fusion{segment,
+                  target,
+                  constants,
+                  group_steps(segment, target.has_gpu_feature(), true),
+                  {},
+                  size_of,
+                  true,
+                  zero,
+                  zero,
+                  true,
+                  frame.hysteresis,
+                  frame.band_of};
+    std::map<int, Func> inputs;
     for (const int input : segment.inputs()) {
         fusion.inputs.push_back(size_of(input));
-        fusion.inputs.back().samples = buffers[input];
+        fusion.inputs.back().samples = inputs[input] = inputs.contains(input) ? inputs[input] : frame.input(input);
     }
-    return lowered(fuse(fusion), {buffers.begin(), buffers.end()}, name, target);
+    const Func output = fuse(fusion);
+    return lowered(output, signature.list, name, target);
+}
+
+}  // namespace
+
+Module compiled_module(const Plan& plan, const std::vector<std::string>& params, const Target& target,
+                       const std::string& name, const std::string& hysteresis) {
+    Signature signature;
+    std::vector<ImageParam> buffers;
+    while (std::ssize(buffers) < plan.input_count()) {
+        buffers.push_back(signature.image(plan, static_cast<int>(buffers.size())));
+        buffers.back().dim(1).set_min(0);
+    }
+    const auto param = [&](const std::string& own) { return signature.scalar(param_name(own), Float(32)); };
+    std::ranges::for_each(params, param);
+    const Frame frame{.width = buffers.front().width() / plan.input_shape().channels,
+                      .height = buffers.front().height(),
+                      .input = [&](int input) { return Func(buffers[input]); },
+                      .param = param,
+                      .hysteresis = hysteresis};
+    return module_of(plan, frame, signature, target, name);
+}
+
+Module banded_module(const Plan& plan, const Target& target, const std::string& name) {
+    Signature signature;
+    const auto integer = [&](std::string_view own) { return signature.scalar(own, Int(32)); };
+    const auto input = [&](int index) {
+        // A tile may reach past the rows of a band, and then any row will do.
+        const ImageParam buffer = signature.image(plan, index);
+        const Var x("x"), y("y");
+        Func held("held");
+        held(x, y) = buffer(x, clamp(y, buffer.dim(1).min(), buffer.dim(1).max()));
+        return held;
+    };
+    // OpenCL has doubles only where the plan asks for them.
+    const bool has_doubles =
+        std::ranges::any_of(plan.steps, [](const Step& step) { return step.shape.type == SampleType::f64; });
+    const Frame frame{
+        .width = integer(width_name),
+        .height = integer(height_name),
+        .input = input,
+        .param =
+            [&](const std::string& own) { return signature.scalar(param_name(own), Float(has_doubles ? 64 : 32)); },
+        .band_of =
+            [&](int value) {
+                return Range(integer(first_row_name_of(plan, value)), integer(row_count_name_of(plan, value)));
+            }};
+    return module_of(plan, frame, signature, target, name);
 }
 
 }  // namespace halation::generators

@@ -51,7 +51,7 @@ private:
     }
 
     [[nodiscard]] Source source_of(const Step& step, const Operand& operand) const {
-        const Image& image = image_of(operand);
+        const Image image = read_of(operand);
         Binding& binding = fusion_.binding;
         const bool is_formula = step.is<Formula>() || step.is<Convert>();
         const auto side = [&](const int& cells) {
@@ -68,8 +68,10 @@ private:
                       image.channels,
                       side(operand.x.size),
                       operand.y.slides() ? side(operand.y.size) : Expr(1)};
-        source.held_row = [&binding, &image, &operand, is_band = lies_ready(operand)](const Expr& row) {
-            return is_band ? min(row, image.buffer.dim(1).max() - binding.number(&operand.y.first, operand.y.first, Int(32))) : row;
+        source.held_row = [&binding, image, &operand, is_band = lies_ready(operand)](const Expr& row) {
+            return is_band ? min(row,
+                                 image.buffer.dim(1).max() - binding.number(&operand.y.first, operand.y.first, Int(32)))
+                           : row;
         };
         // The interpreter learns its offsets at run time.
         if (step.is<Interpreted>()) {
@@ -90,7 +92,10 @@ private:
                                         NameMangling::C);
             return;
         }
-        Site site{machine_, step, fusion_.binding, {}, fusion_.first_column, fusion_.first_row, fusion_.is_complete};
+        const auto first_row = [this, root = home(value).root] {
+            return fusion_.band_of && root >= 0 ? fusion_.band_of(root).min : fusion_.first_row();
+        };
+        Site site{machine_, step, fusion_.binding, {}, fusion_.first_column, first_row, fusion_.is_complete};
         for (const Operand& operand : step.operands) {
             site.sources.push_back(source_of(step, operand));
         }
@@ -110,6 +115,8 @@ private:
         if (value == fusion_.segment.last() && !fusion_.is_complete) {
             image.samples = Func(definition.output_name);
             image.samples(x, y) = definition.result(x, y + fusion_.first_row());
+        } else if (fusion_.is_complete) {
+            name_and_cut(value);
         }
 
         const auto* formula = std::get_if<Formula>(&step.kind);
@@ -128,6 +135,50 @@ private:
             image.first_held_row = image_of(step.operands.front()).first_held_row;
             image.last_held_row = image_of(step.operands.front()).last_held_row;
         }
+    }
+
+    /// What the program calls a value, or else the last value that is computed within its loops.
+    [[nodiscard]] std::string name_of(int value) const {
+        for (int part = value; part >= fusion_.segment.first(); --part) {
+            if (home(part).host == value && !plan_[part].name.empty()) {
+                return plan_[part].name;
+            }
+        }
+        // The output may only round a load.
+        const bool only_converts = plan_[value].is<Convert>() && value == fusion_.segment.last();
+        return only_converts ? plan_[plan_[value].operands.front().value].name : "";
+    }
+
+    /// Gives a stored value the program's name for it, and makes a root's rows start at its band's first.
+    void name_and_cut(int value) {
+        const Var &x = machine_.x, &y = machine_.y;
+        const Home::Kind kind = home(value).kind;
+        const bool is_band = kind == Home::Kind::root && fusion_.band_of;
+        const std::string name = kind == Home::Kind::root || kind == Home::Kind::tile ? name_of(value) : "";
+        if (name.empty() && !is_band) {
+            return;
+        }
+        Image& image = images_[value];
+        Func stored(name.empty() ? steps_[value].definition.output_name : name);
+        stored(x, y) = image.samples(x, is_band ? y + fusion_.band_of(value).min : y);
+        image.samples = stored;
+    }
+
+    [[nodiscard]] Expr stored_rows(int value) const {
+        const Expr& height = images_[value].height;
+        return fusion_.band_of ? min(fusion_.band_of(value).extent, height - fusion_.band_of(value).min) : height;
+    }
+
+    /// An operand as its readers see it. A tile may reach past the rows of a band, and then any row will do.
+    [[nodiscard]] Image read_of(const Operand& operand) const {
+        Image image = image_of(operand);
+        if (fusion_.band_of && !is_input(operand.value) && home(operand.value).kind == Home::Kind::root) {
+            const Expr row = machine_.y - fusion_.band_of(operand.value).min;
+            image.samples = Func("held");
+            image.samples(machine_.x, machine_.y) =
+                image_of(operand).samples(machine_.x, clamp(row, 0, stored_rows(operand.value) - 1));
+        }
+        return image;
     }
 
     [[nodiscard]] int pixel_samples_of_host(int host) const {
@@ -182,7 +233,7 @@ private:
         }
         if (own.kind == Home::Kind::root && fusion_.is_complete &&
             (value != fusion_.segment.last() || step.is<Hysteresis>())) {
-            image.samples.bound(machine_.x, 0, image.width * image.channels).bound(machine_.y, 0, image.height);
+            image.samples.bound(machine_.x, 0, image.width * image.channels).bound(machine_.y, 0, stored_rows(value));
         }
         if (step.is<Hysteresis>()) {
             return;

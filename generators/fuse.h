@@ -23,6 +23,8 @@ struct Fusion {
     bool has_fixed_channels = true;
     /// Hysteresis becomes the extern stage `int <hysteresis>(halide_buffer_t* classes, halide_buffer_t* edges)`.
     std::string hysteresis = {};
+    /// Lets a complete pipeline make a band: the first row, and the most rows, to make of a value that it stores whole.
+    std::function<Range(int)> band_of = {};
 };
 
 /// OpenCL has doubles only where a program asks for them, and not on every device.

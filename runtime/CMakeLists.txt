@@ -1,11 +1,17 @@
 # Planning and parsing, which the generator and the compiler share with the library.
-file(GLOB planning CONFIGURE_DEPENDS core/*.cpp text/*.cpp steps/*.cpp plan/*.cpp filters/*.cpp stages/*.cpp)
+file(GLOB planning CONFIGURE_DEPENDS core/*.cpp text/*.cpp steps/*.cpp plan/*.cpp filters/*.cpp program/*.cpp
+     stages/*.cpp)
 add_library(halation_planning OBJECT ${planning})
 target_include_directories(halation_planning PUBLIC include .)
 target_link_libraries(halation_planning PUBLIC fmt::fmt Threads::Threads)
 
-file(GLOB running CONFIGURE_DEPENDS api/*.cpp cpu/*.c cpu/*.cpp dispatch/*.cpp opencl/*.cpp volumes/*.cpp)
+file(GLOB running CONFIGURE_DEPENDS api/*.cpp cpu/*.c cpu/*.cpp dispatch/*.cpp jit/*.cpp opencl/*.cpp volumes/*.cpp)
 add_library(halation_running OBJECT ${running})
+file(RELATIVE_PATH lib_to_bin "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}")
+set_property(SOURCE jit/compiler.cpp PROPERTY COMPILE_DEFINITIONS HALATION_LIB_TO_BIN="${lib_to_bin}"
+             HALATION_HALIDE_DIR="${Halide_DIR}" HALATION_HALIDE_LIBRARY="$<TARGET_SONAME_FILE_NAME:Halide::Halide>")
+set_property(SOURCE jit/loader.cpp PROPERTY COMPILE_DEFINITIONS HALATION_VERSION="${PROJECT_VERSION}"
+             HALATION_SYSTEM="${Halide_CMAKE_TARGET}")
 halation_embed(halation_running hysteresis_kernels opencl/hysteresis.cl)
 configure_file(opencl/hysteresis.cl "${PROJECT_BINARY_DIR}/opencl/hysteresis.cl" COPYONLY)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)

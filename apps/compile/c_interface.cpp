@@ -11,6 +11,7 @@
 #include "embedded/halide_runtime_header.h"
 #include "embedded/hysteresis_header.h"
 #include "embedded/hysteresis_source.h"
+#include "steps/fused.h"
 
 namespace halation::compile {
 namespace {
@@ -41,12 +42,60 @@ std::map<std::string, int> sizes_of(const Plan& plan) {
             {"SHRINK_Y", input.height - output.height}};
 }
 
-/// On one line, and with nothing that ends or opens a comment, or forms a trigraph.
+/// Indented, and with nothing that ends or opens a comment, forms a trigraph or joins lines.
 std::string inside_comment(std::string_view text) {
-    std::string line(text);
+    std::string lines = replaced(trimmed(text), "\r\n", "\n");
     std::ranges::replace_if(
-        line, [](unsigned char c) { return c < ' ' || c > '~'; }, ' ');
-    return replaced(replaced(replaced(replaced(line, "*/", "* /"), "/*", "/ *"), "??", "? ? "), "\\", "\\ ");
+        lines, [](unsigned char c) { return (c < ' ' && c != '\n') || c > '~'; }, ' ');
+    lines = replaced(replaced(replaced(replaced(lines, "*/", "* /"), "/*", "/ *"), "??", "? ? "), "\\", "\\ ");
+    return replaced(replaced(lines, "\\ \n", "\\ .\n"), "\n", "\n *     ");
+}
+
+/// A program's names get prefixes in C, so that none is a keyword, a macro or another argument's.
+struct CImage {
+    std::string pointer, stride;
+};
+
+CImage c_image(const Interface& interface, int input) {
+    return input == 0 ? CImage{"in", "in_stride"}
+                      : CImage{"with_" + interface.further[input - 1], "stride_of_" + interface.further[input - 1]};
+}
+
+/// `pattern` filled in with the C name of each param.
+std::string for_params(const Interface& interface, fmt::format_string<std::string> pattern) {
+    std::string text;
+    for (const std::string& name : interface.params) {
+        text += fmt::format(pattern, param_name(name));
+    }
+    return text;
+}
+
+/// Of the C functions: with their types, or as a call passes them on.
+std::string arguments_of(const Interface& interface, bool has_types = true) {
+    const Plan& plan = interface.plan;
+    const auto typed = [&](const std::string& type, const std::string& name) {
+        return has_types ? type + " " + name : name;
+    };
+    const auto pointer_to = [](const Shape& shape) { return std::string(c_type_of(shape.type).name) + "*"; };
+    std::vector<std::string> list;
+    for (int input = 0; input < plan.input_count(); ++input) {
+        const auto [pointer, stride] = c_image(interface, input);
+        list.insert(list.end(), {typed("const " + pointer_to(plan[input].shape), pointer), typed("ptrdiff_t", stride)});
+    }
+    list.insert(list.end(), {typed(pointer_to(plan.output_shape()), "out"), typed("ptrdiff_t", "out_stride"),
+                             typed("int", "width"), typed("int", "height")});
+    for (const std::string& name : interface.params) {
+        list.push_back(typed("float", param_name(name)));
+    }
+    return fmt::format("{}", fmt::join(list, ", "));
+}
+
+std::string pipeline_arguments(const Interface& interface) {
+    std::string text = "void* user_context, struct halide_buffer_t* input";
+    for (int input = 1; input < interface.plan.input_count(); ++input) {
+        text += ", struct halide_buffer_t* " + c_image(interface, input).pointer;
+    }
+    return text + for_params(interface, ", float {}") + ", struct halide_buffer_t* output";
 }
 
 }  // namespace
@@ -83,53 +132,72 @@ std::string hysteresis_function(const std::string& name) {
     return name + "_halide_hysteresis";
 }
 
-std::string header_text(const Request& request, const Plan& plan, const std::vector<Backend>& backends) {
+std::string header_text(const Interface& interface) {
+    const Plan& plan = interface.plan;
     const auto declaration = [&](std::string_view suffix) {
-        return fmt::format(
-            "int {}{}(const {}* in, ptrdiff_t in_stride, {}* out, ptrdiff_t out_stride, int width, int height);\n",
-            request.name, suffix, c_type_of(plan.input_shape().type).name, c_type_of(plan.output_shape().type).name);
+        return fmt::format("int {}{}({});\n", interface.name, suffix, arguments_of(interface));
     };
     std::string functions = declaration("");
     std::string entry_points;
-    for (const Backend backend : backends) {
+    for (const Backend backend : interface.backends) {
         functions += backend == Backend::opencl ? declaration("_opencl") : "";
         entry_points +=
-            fmt::format("int {}(void* user_context, struct halide_buffer_t* input, struct halide_buffer_t* output);\n",
-                        entry_point(request.name, backend));
+            fmt::format("int {}({});\n", entry_point(interface.name, backend), pipeline_arguments(interface));
+    }
+    std::string further;
+    for (int input = 1; input < plan.input_count(); ++input) {
+        further += fmt::format(" * `{}` has as many pixels as `in`, of {} samples.\n",
+                               c_image(interface, input).pointer, plan[input].shape.channels);
     }
     std::string text(embedded::filter_header);
     for (const auto& [key, value] : sizes_of(plan)) {
         text = replaced(text, fmt::format("@{}@", key), std::to_string(value));
     }
-    text = replaced(replaced(text, "(width - 0) by (height - 0)", "as many"), "@NAME@", request.name);
-    text = replaced(replaced(text, "@FUNCTIONS@", functions), "@ENTRY_POINTS@", entry_points);
-    return replaced(text, "@CHAIN@", inside_comment(request.chain));
+    text = replaced(replaced(text, "(width - 0) by (height - 0)", "as many"), "@NAME@", interface.name);
+    text = replaced(replaced(replaced(text, "@FURTHER@", further), "@FUNCTIONS@", functions), "@ENTRY_POINTS@",
+                    entry_points);
+    return replaced(text, "@CHAIN@", inside_comment(interface.text));
 }
 
-std::string source_text(const Request& request, const Plan& plan, const std::vector<Backend>& backends) {
-    std::string text = fmt::format("{}\n{}\n", embedded::halide_runtime_header, header_text(request, plan, backends));
+std::string source_text(const Interface& interface) {
+    const Plan& plan = interface.plan;
+    std::string text = fmt::format("{}\n{}\n", embedded::halide_runtime_header, header_text(interface));
     const auto define = [&](std::string_view macro, const auto& value) {
         text += fmt::format("#define {} {}\n", macro, value);
     };
     for (const auto& [macro, value] : sizes_of(plan)) {
         define(macro, value);
     }
-    for (const auto& [macro, type] :
-         {std::pair<std::string, SampleType>("IN", plan.input_shape().type), {"OUT", plan.output_shape().type}}) {
-        define(macro, c_type_of(type).name);
-        define(macro + "_CODE", c_type_of(type).halide_code);
+    const auto image = [](const CImage& names, const Shape& shape, bool is_used) {
+        return fmt::format("{{(char*){}, {}, {}, {}, {}, {:d}}}, ", names.pointer, names.stride, shape.channels,
+                           sample_bytes(shape.type), c_type_of(shape.type).halide_code, is_used);
+    };
+    std::string images, pipeline_call;
+    for (int input = 0; input < plan.input_count(); ++input) {
+        images += image(c_image(interface, input), plan[input].shape, plan.last_readers()[input] != 0);
+        pipeline_call += fmt::format("&buffers[{}], ", input);
     }
-    for (const Backend backend : backends) {
+    for (std::size_t param = 0; param < interface.params.size(); ++param) {
+        pipeline_call += fmt::format("params[{}], ", param);
+    }
+    define("INPUTS", plan.input_count());
+    define("ARGUMENTS", arguments_of(interface));
+    define("ARGUMENT_NAMES", arguments_of(interface, false));
+    define("IMAGES", fmt::format("(const halation_image[]){{{}{}}}", images,
+                                 image({"out", "out_stride"}, plan.output_shape(), true)));
+    define("PARAMS", fmt::format("(const float[]){{{}0}}", for_params(interface, "{}, ")));
+    define("PIPELINE_ARGUMENTS", pipeline_arguments(interface));
+    define("BUFFERS_AND_PARAMS", pipeline_call + "&buffers[INPUTS]");
+    for (const Backend backend : interface.backends) {
         constexpr std::array macros = {"", "CPU_PIPELINE", "AVX2_PIPELINE", "AVX512_PIPELINE", "OPENCL_PIPELINE"};
-        define(macros.at(static_cast<std::size_t>(backend)), entry_point(request.name, backend));
+        define(macros.at(static_cast<std::size_t>(backend)), entry_point(interface.name, backend));
     }
     const bool calls_hysteresis = std::ranges::any_of(plan.steps, &Step::is<Hysteresis>);
-    define("FUNCTION", request.name);
-    define("OPENCL_FUNCTION", request.name + "_opencl");
-    define("ERROR_MESSAGE", request.name + "_error_message");
-    define("HYSTERESIS", hysteresis_function(request.name));
+    define("FUNCTION", interface.name);
+    define("OPENCL_FUNCTION", interface.name + "_opencl");
+    define("ERROR_MESSAGE", interface.name + "_error_message");
+    define("HYSTERESIS", hysteresis_function(interface.name));
     define("CALLS_HYSTERESIS", calls_hysteresis ? 1 : 0);
-    define("READS_INPUT", plan.reads_input() ? 1 : 0);
     define("LONGEST_SIDE", max_image_side);
     if (calls_hysteresis) {
         // Declared static first, its functions stay within this library.

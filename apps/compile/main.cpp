@@ -1,13 +1,11 @@
 // halation-compile: builds everything in a temporary folder, and only then writes to the one that was asked for.
-#include <cstdlib>
-
 #include "compile/c_interface.h"
+#include "compile/request.h"
+#include "compile/shared_library.h"
 #include "compile/toolchain.h"
 #include "compiled.h"
-#include "halation/io.h"
 #include "messages.h"
-#include "stages/recipe.h"
-#include "text/kernel_text.h"
+#include "stages/order.h"
 #include "whole_files.h"
 
 namespace halation::compile {
@@ -15,26 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Halide::OutputFileType;
-
-class TemporaryFolder {
-public:
-    TemporaryFolder() : path_(fs::temp_directory_path() / "halation-XXXXXX") {
-        if (mkdtemp(path_.data()) == nullptr) {
-            throw Error(Error::Kind::data, fmt::format("cannot make the temporary folder {}", path_));
-        }
-    }
-    TemporaryFolder(const TemporaryFolder&) = delete;
-    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-    ~TemporaryFolder() {
-        std::error_code ignored;
-        fs::remove_all(path_, ignored);
-    }
-
-    [[nodiscard]] std::string operator/(const std::string& name) const { return fs::path(path_) / name; }
-
-private:
-    std::string path_;
-};
 
 /// Each with its file extension.
 std::map<OutputFileType, std::string> extra_outputs(const std::string& list) {
@@ -57,29 +35,22 @@ std::string for_makefile(const fs::path& path) {
     return replaced(replaced(replaced(fs::absolute(path).string(), " ", "\\ "), "#", "\\#"), "$", "$$");
 }
 
-void build(const Request& request) {
+void build(const Request& request, const Order& order) {
     check_name(request.name);
     const Halide::Target base = base_target(request.target);
     const std::vector<Backend> backends = backends_for(request.backends, base);
     const std::map<OutputFileType, std::string> extras = extra_outputs(request.emit);
-    std::string kernel_files;
-    const Recipe recipe = Recipe::of(split_chain(request.chain), [&](std::string_view text) {
-        std::error_code ignored;
-        kernel_files += !is_kernel_name(text) && fs::exists(text, ignored) ? " " + for_makefile(text) : "";
-        return io::load_kernel(text);
-    });
-    const Plan plan = recipe
-                          .plan({{generators::nominal_side, generators::nominal_side, request.channels, request.input},
-                                 request.type,
-                                 request.view})
-                          .plan;
+    const Recipe recipe = Recipe::read(order.source);
+    const Plan plan = recipe.plan(order.request).plan;
+    Interface interface { request.name, order.source.text, plan, backends, recipe.further_inputs() };
+    std::ranges::transform(recipe.free_params(), std::back_inserter(interface.params), &program::Param::name);
 
     const TemporaryFolder work;
     const std::string library = "lib" + request.name + ".a";
     std::vector<std::string> results = {request.name + ".h"};
     std::vector<std::string> objects = {work / "interface.o", work / "runtime.o"};
-    write_file(work / results.front(), header_text(request, plan, backends));
-    write_file(work / "interface.c", source_text(request, plan, backends));
+    write_file(work / results.front(), header_text(interface));
+    write_file(work / "interface.c", source_text(interface));
     compile_c(work / "interface.c", objects[0], base);
     const bool has_opencl = std::ranges::count(backends, Backend::opencl) != 0;
     Halide::compile_standalone_runtime(objects[1], has_opencl ? base.with_feature(Halide::Target::OpenCL) : base);
@@ -95,7 +66,8 @@ void build(const Request& request) {
         if (backend == Backend::opencl) {
             outputs[OutputFileType::device_code] = work / results.emplace_back(request.name + ".cl");
         }
-        generators::compiled_module(plan, target, entry_point(request.name, backend), hysteresis_function(request.name))
+        generators::compiled_module(plan, interface.params, target, entry_point(request.name, backend),
+                                    hysteresis_function(request.name))
             .compile(outputs);
     }
     Halide::create_static_library(objects, base, work / results.emplace_back(library));
@@ -108,8 +80,23 @@ void build(const Request& request) {
         write_file(folder / result, read_file(work / result));
     }
     if (!request.depfile.empty()) {
-        write_file(request.depfile, fmt::format("{}:{}\n", for_makefile(folder / library), kernel_files));
+        std::string rule = for_makefile(folder / library) + ":";
+        for (const std::string& file : request.files_read) {
+            rule += " " + for_makefile(file);
+        }
+        write_file(request.depfile, rule + "\n");
     }
+}
+
+void run(const std::vector<std::string>& words) {
+    if (words.size() == 2 && words.front() == "--jit") {
+        const Order order = Order::from_bytes(read_file("-"));
+        write_file("-", shared_library(Recipe::read(order.source).plan(order.request).plan,
+                                       parse_name<Backend>("--jit", words.back())));
+        return;
+    }
+    const Request request = from_words(words);
+    build(request, Order::from_bytes(read_file("-")));
 }
 
 }  // namespace
@@ -117,10 +104,10 @@ void build(const Request& request) {
 
 int main(int count, char** words) {
     try {
-        halation::compile::build(halation::compile::from_words({words + 1, words + count}));
+        halation::compile::run({words + 1, words + count});
         return 0;
     } catch (const Halide::Error& failure) {
-        halation::say("error", fmt::format("Halide could not build this chain: {}", halation::trimmed(failure.what())));
+        halation::say("error", fmt::format("Halide could not build this: {}", halation::trimmed(failure.what())));
         return 1;
     } catch (const std::exception& failure) {
         return halation::report_failure(failure);

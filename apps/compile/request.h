@@ -1,58 +1,36 @@
 #pragma once
 
-#include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "core/words.h"
+#include "halation/error.h"
 
 namespace halation::compile {
 
-/// What `halation compile` passes to `halation-compile`.
+/// What `halation compile` passes to `halation-compile` as words, beside the `Order` on its standard input.
 struct Request {
-    std::string chain;
     std::string name;
     std::string folder;
-    SampleType input = SampleType::u8;
-    int channels = 3;
-    std::optional<SampleType> type;
-    View view = View::automatic;
     std::string backends;  ///< This and `emit` are lists with commas.
     std::string target;
     std::string emit;
     std::string depfile;
+    std::vector<std::string> files_read = {};
 };
 
 [[nodiscard]] inline std::vector<std::string> to_words(const Request& request) {
-    return {request.chain,
-            request.name,
-            request.folder,
-            std::string(name_of(request.input)),
-            std::to_string(request.channels),
-            request.type ? std::string(name_of(*request.type)) : "",
-            std::string(name_of(request.view)),
-            request.backends,
-            request.target,
-            request.emit,
-            request.depfile};
+    std::vector<std::string> words = {request.name,   request.folder, request.backends,
+                                      request.target, request.emit,   request.depfile};
+    words.insert(words.end(), request.files_read.begin(), request.files_read.end());
+    return words;
 }
 
 [[nodiscard]] inline Request from_words(const std::vector<std::string>& words) {
-    if (words.size() != to_words({}).size()) {
+    const auto fixed = std::ssize(to_words({}));
+    if (std::ssize(words) < fixed) {
         throw Error(Error::Kind::usage, "this program is started by 'halation compile'; see 'halation compile --help'");
     }
-    return {words[0],
-            words[1],
-            words[2],
-            parse_name<SampleType>("--input", words[3]),
-            parse_integer("--channels", words[4]),
-            words[5].empty() ? std::nullopt : std::optional(parse_name<SampleType>("--type", words[5])),
-            parse_name<View>("--view", words[6]),
-            words[7],
-            words[8],
-            words[9],
-            words[10]};
+    return {words[0], words[1], words[2], words[3], words[4], words[5], {words.begin() + fixed, words.end()}};
 }
 
 }  // namespace halation::compile

@@ -35,8 +35,7 @@ bool is_for_target(const std::filesystem::path& object, const Target& base) {
 }
 
 /// Returns the compiler's command.
-std::string run_c_compiler(const std::filesystem::path& source, const std::filesystem::path& object,
-                           const Target& base) {
+std::string run_c_compiler(const std::vector<std::string>& flags, const Target& base) {
     const char* chosen = std::getenv("CC");
     const std::string usual = base.arch == Halide::get_host_target().arch ? "cc"
                               : base.arch == Target::ARM                  ? "aarch64-linux-gnu-gcc"
@@ -47,7 +46,7 @@ std::string run_c_compiler(const std::filesystem::path& source, const std::files
          std::filesystem::exists(command) ? std::vector<std::string_view>{command} : split(trimmed(command), " ")) {
         words.emplace_back(word);
     }
-    words.insert(words.end(), {"-x", "c", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-c", source, "-o", object});
+    words.insert(words.end(), flags.begin(), flags.end());
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
 
@@ -63,6 +62,17 @@ std::string run_c_compiler(const std::filesystem::path& source, const std::files
 }
 
 }  // namespace
+
+TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "halation-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr) {
+        throw Error(Error::Kind::data, fmt::format("cannot make the temporary folder {}", path_));
+    }
+}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+}
 
 Target base_target(const std::string& text) {
     const Target host = Halide::get_host_target();
@@ -120,14 +130,26 @@ Target target_for(Backend backend, const Target& base) {
 }
 
 void compile_c(const std::filesystem::path& source, const std::filesystem::path& object, const Target& base) {
+    const auto compiled = [&](const std::string& file) {
+        return run_c_compiler({"-x", "c", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-c", file, "-o", object},
+                              base);
+    };
     // An empty file goes first, since the real one would fail on another system's headers, with a puzzling message.
-    const std::string command = run_c_compiler("/dev/null", object, base);
+    const std::string command = compiled("/dev/null");
     if (!is_for_target(object, base)) {
         throw Error(Error::Kind::usage,
                     fmt::format("the C compiler {} builds for another system than {}; set CC and --target to match",
                                 in_quotes(command), base.to_string()));
     }
-    run_c_compiler(source, object, base);
+    compiled(source);
+}
+
+/// With -Bsymbolic its calls stay within it, whatever other copy of Halide's runtime the process has.
+void link_shared(const std::vector<std::string>& parts, const std::string& library) {
+    std::vector<std::string> flags = {"-shared", "-fPIC", "-O1", "-w", "-s", "-Wl,-Bsymbolic", "-o", library};
+    flags.insert(flags.end(), parts.begin(), parts.end());
+    flags.emplace_back("-lm");
+    run_c_compiler(flags, base_target(""));
 }
 
 }  // namespace halation::compile

@@ -9,6 +9,20 @@
 
 namespace halation::compile {
 
+/// It is removed with all that it holds.
+class TemporaryFolder {
+public:
+    TemporaryFolder();
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder();
+
+    [[nodiscard]] std::string operator/(const std::string& name) const { return std::filesystem::path(path_) / name; }
+
+private:
+    std::string path_;
+};
+
 /// `--target`, or this system's baseline processor. Throws on one that cannot be built for.
 [[nodiscard]] Halide::Target base_target(const std::string& text);
 
@@ -18,5 +32,7 @@ namespace halation::compile {
 
 /// With $CC, or else `cc`, or for another processor Debian's name of its cross compiler.
 void compile_c(const std::filesystem::path& source, const std::filesystem::path& object, const Halide::Target& base);
+/// For this system, from objects, archives and C files.
+void link_shared(const std::vector<std::string>& parts, const std::string& library);
 
 }  // namespace halation::compile

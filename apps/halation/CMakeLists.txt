@@ -43,6 +43,7 @@ add_executable(halation_program
     inspect_command.cpp
     main.cpp
     progress.cpp
+    recipes.cpp
     remarks.cpp
     settings.cpp
     trace_command.cpp)
@@ -51,7 +52,4 @@ set_target_properties(halation_program PROPERTIES OUTPUT_NAME halation EXPORT_NA
 target_link_libraries(halation_program PRIVATE halation_tools CLI11::CLI11)
 # Nothing here runs often enough to repay the compiler's time.
 target_compile_options(halation_program PRIVATE -Og)
-target_compile_definitions(halation_program PRIVATE
-    HALATION_VERSION="${PROJECT_VERSION}"
-    HALATION_HALIDE_DIR="${Halide_DIR}"
-    HALATION_HALIDE_LIBRARY="$<TARGET_SONAME_FILE_NAME:Halide::Halide>")
+target_compile_definitions(halation_program PRIVATE HALATION_VERSION="${PROJECT_VERSION}")

@@ -1,40 +1,48 @@
 #include <fmt/core.h>
 
+#include <list>
+
 #include "chosen_device.h"
 #include "commands.h"
 #include "core/names.h"
 #include "core/views.h"
 #include "halation/error.h"
-#include "halation/io.h"
 #include "json.h"
 #include "measuring.h"
 
 namespace halation {
 namespace {
 
-Json time_on_host(const Filter& filter, const Image& input) {
+Json time_on_host(const Filter& filter, std::span<const ConstImageView> inputs) {
     Image output(filter.output_shape());
     Report report;
-    const double median = median_milliseconds([&] { report = filter.run(input.view(), output.view()); });
+    const double median = median_milliseconds([&] { report = filter.run(inputs, output.view()); });
     return {{"backend", name_of(report.backend)}, {"median_ms", median}, {"threads", report.threads}};
 }
 
-Json time_on_device(const Filter& filter, const Image& input, const Device& device) {
-    Image pinned_input = device.pinned_image(input.shape());
+Json time_on_device(const Filter& filter, std::span<const ConstImageView> inputs, const Device& device) {
+    std::list<Image> pinned;
+    std::list<DeviceImage> on_device;
+    std::vector<ConstImageView> pinned_inputs;
+    std::vector<const DeviceImage*> source;
+    double upload = 0;
+    for (const ConstImageView& input : inputs) {
+        const ImageView view = pinned.emplace_back(device.pinned_image(input.shape)).view();
+        copy_rows(input, view);
+        pinned_inputs.push_back(view);
+        source.push_back(&on_device.emplace_back(device, input.shape));
+        upload += median_milliseconds([&] { on_device.back().upload(view); }, 50);
+    }
     Image pinned_output = device.pinned_image(filter.output_shape());
-    copy_rows(input.view(), pinned_input.view());
-    DeviceImage source(device, input.shape());
     DeviceImage target(device, filter.output_shape());
-    const double upload = median_milliseconds([&] { source.upload(pinned_input.view()); }, 50);
     const Report first = filter.run(source, target);
-    return {
-        {"backend", name_of(first.backend)},
-        {"median_ms", median_milliseconds([&] { filter.run(source, target); })},
-        {"device", device.info().name},
-        {"build_ms", first.build_ms},
-        {"upload_ms", upload},
-        {"download_ms", median_milliseconds([&] { target.download(pinned_output.view()); }, 50)},
-        {"host_to_host_ms", median_milliseconds([&] { filter.run(pinned_input.view(), pinned_output.view()); }, 100)}};
+    return {{"backend", name_of(first.backend)},
+            {"median_ms", median_milliseconds([&] { filter.run(source, target); })},
+            {"device", device.info().name},
+            {"build_ms", first.build_ms},
+            {"upload_ms", upload},
+            {"download_ms", median_milliseconds([&] { target.download(pinned_output.view()); }, 50)},
+            {"host_to_host_ms", median_milliseconds([&] { filter.run(pinned_inputs, pinned_output.view()); }, 100)}};
 }
 
 std::string line_for(const Json& result, const Shape& shape, double copy_ms) {
@@ -53,8 +61,9 @@ std::string line_for(const Json& result, const Shape& shape, double copy_ms) {
 }  // namespace
 
 int run_bench(const CommandLine& line) {
-    const Pipeline pipeline = Recipe::of(line.stages, io::load_kernel).pipeline();
+    const Recipe recipe = recipe_of(line);
     const Shape shape = input_shape(line, "3840x2160");
+    const std::vector<FurtherInput> further = further_shapes(line, recipe, shape);
     Options options = run_options(line);
     std::vector<Backend> backends = {options.backend};
     if (!line.has("--backend") && options.backend == Backend::automatic) {
@@ -66,24 +75,23 @@ int run_bench(const CommandLine& line) {
                     "--dump-opencl would record each of bench's many calls; use it with a filter command");
     }
 
-    Image input(shape);
-    fill_with_noise(input.view());
+    const NoiseInputs inputs(shape, further);
     Image copy(shape);
-    const double copy_ms =
-        median_milliseconds([&] { std::memcpy(copy.data(), input.data(), shape.row_bytes() * shape.height); }, 100);
-    Json json = {{"chain", line.chain_text},   {"width", shape.width},         {"height", shape.height},
-                 {"channels", shape.channels}, {"input", name_of(shape.type)}, {"copy_ms", copy_ms},
+    const double copy_ms = median_milliseconds(
+        [&] { std::memcpy(copy.data(), inputs.views().front().data, shape.row_bytes() * shape.height); }, 100);
+    Json json = {{"chain", recipe.source.text}, {"width", shape.width},         {"height", shape.height},
+                 {"channels", shape.channels},  {"input", name_of(shape.type)}, {"copy_ms", copy_ms},
                  {"results", Json::array()}};
     std::string text = fmt::format("{}\n{:<8}{:10.3f} ms\n", describe(shape), "copy", copy_ms);
     for (const Backend backend : backends) {
         options.backend = backend;
         options.device = ChosenDevice(line, backend).device();
-        const Filter filter = pipeline.plan(shape, options);
+        const Filter filter = recipe.pipeline().plan(shape, options, {}, further);
         if (line.has("--verbose")) {
             fmt::print(stderr, "{}backend: {}\n", filter.describe(), name_of(filter.backend()));
         }
-        json["results"].push_back(options.device ? time_on_device(filter, input, *options.device)
-                                                 : time_on_host(filter, input));
+        json["results"].push_back(options.device ? time_on_device(filter, inputs.views(), *options.device)
+                                                 : time_on_host(filter, inputs.views()));
         text += line_for(json["results"].back(), shape, copy_ms);
     }
     fmt::print("{}", line.has("--json") ? text_of(json) : text);

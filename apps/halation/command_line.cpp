@@ -17,19 +17,26 @@ FlagList operator+(FlagList first, const FlagList& second) {
 
 const FlagSyntax device_flag = {"--device", "N|NAME", "The OpenCL device (default: a GPU on any platform)"};
 const FlagSyntax size_flag = {"--size", "WxH", "The image's size"};
-const FlagSyntax ramp_size_flag = {"--size", "WxH", "The image's size, for a chain that starts with ramp"};
+const FlagSyntax ramp_size_flag = {"--size", "WxH", "The image's size, for a ramp or a program that reads no image"};
 const FlagSyntax json_flag = {"--json", "", "Print JSON"};
 
 const FlagList result_flags = {
     {"--type", "TYPE",
-     "u8, u16, i16, i32 or f32; keeps the numbers (default: the input's; after gradient f32, after edges u8, for ramp "
+     "u8, u16, i16, i32 or f32; keeps the numbers (default: the input's; for a program or after gradient f32, after "
+     "edges u8, for ramp "
      "i32)"},
     {"--view", "NAME", "raw, scaled, abs, normalize or color: how results fill the type's range"}};
+
+const FlagSyntax jit_flag = {"--jit", "", "Let Halide fuse it into one pipeline for this machine, cached on disk"};
+const FlagSyntax set_flag = {"--set", "NAME=NUMBER", "A program's param; once for each"};
+const FlagSyntax with_file_flag = {"--with", "NAME=FILE", "The image for a program's 'input NAME'; once for each"};
+const FlagSyntax with_type_flag = {"--with", "NAME=u8x1", "The type and channels of a program's 'input NAME'"};
 
 const FlagList backend_flags = {
     {"--backend", "NAME", "auto (default), cpu, avx2, avx512 or opencl"},
     device_flag,
     {"--threads", "N", "Default: all that this process may use"},
+    jit_flag,
     {"--verbose", "", "Show the kernel, plan, backend, device and times"},
     {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
     {"--opencl-source", "DIR", "Run DIR/NAME.cl in place of the built-in source"}};
@@ -66,15 +73,20 @@ const FlagList trace_flags = {
     {"--report", "FILE.html", "Write a page with the source and a timeline of launches and transfers"},
     {"--replay-limit", "MIB", "The most data that a dump keeps for its replay (default 1024)"}};
 
-const FlagList compile_flags = {{"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
-                                {"--out-dir", "DIR", "Where they go"},
-                                {"--backend", "LIST", "Of cpu, avx2, avx512 and opencl (default: the first three)"},
-                                {"--target", "TARGET", "A Halide target such as arm-64-linux (default: this system)"},
-                                {"--emit", "LIST", "Also write any of stmt, html and assembly"},
-                                {"--depfile", "FILE", "List the kernel files that were read, for Make or Ninja"}};
+const FlagList compile_flags = {
+    {"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
+    {"--out-dir", "DIR", "Where they go"},
+    {"--backend", "LIST", "Of cpu, avx2, avx512 and opencl (default: the first three)"},
+    {"--target", "TARGET", "A Halide target such as arm-64-linux (default: this system)"},
+    {"--emit", "LIST", "Also write any of stmt, html and assembly"},
+    {"--kernel-dir", "DIR", "Where kernel files are (default: here, or beside @FILE)"},
+    {"--depfile", "FILE", "List the program and kernel files that were read, for Make or Ninja"}};
 
 const std::map<std::string, std::string> examples = {
-    {"apply", "  halation apply 'blur --sigma 2 | gradient --component x' in.png out.png"},
+    {"apply",
+     "  halation apply 'blur --sigma 2 | gradient --component x' in.png out.png\n"
+     "  halation apply 'out = in - (in | blur --sigma 8) + 128' in.png out.png\n"
+     "  halation apply @harris.txt in.png corners.tif --set k=0.05 --jit"},
     {"inspect", "  halation inspect ramp --readable\n  halation inspect --from libmine.a --check"},
     {"trace",
      "  halation trace -- ./my_app input.png\n"
@@ -95,6 +107,28 @@ void add_flags(CLI::App& app, const FlagList& flags, const std::string& group,
                                : app.add_option_function<std::string>(names, store, flag.help)->type_name(flag.value);
         option->group(group);
     }
+}
+
+void add_lists(CLI::App& app, const FlagList& flags, CommandLine& line) {
+    for (const FlagSyntax& flag : flags) {
+        app.add_option(flag.name, line.lists[flag.name], flag.help)
+            ->allow_extra_args(false)
+            ->type_name(flag.value)
+            ->group("Program flags");
+    }
+}
+
+std::string as_chain(const WrittenStage& stage) {
+    const auto kind =
+        std::ranges::find(filter_kinds(), stage.name, [](const FilterKind& each) { return each.syntax.name; });
+    std::string text = stage.name;
+    for (const FlagSyntax& flag : kind != filter_kinds().end() ? kind->syntax.flags : FlagList()) {
+        if (const auto given = stage.flags.find(flag.name); given != stage.flags.end()) {
+            text += " " + flag.name;
+            text += flag.value.empty() ? "" : fmt::format(" '{}'", replaced(given->second, "'", R"('\'')"));
+        }
+    }
+    return text;
 }
 
 /// Names the first word that `app` or its command could not place, and the nearest that it knows.
@@ -142,8 +176,13 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     const auto add_files = [&](CLI::App* command, const char* help) {
         command->add_option("FILES", line.files, help)->type_name("");
     };
-    const auto add_chain = [&](CLI::App* command) {
-        return command->add_option("CHAIN", line.chain_text, "Stages joined by '|', in quotes")->type_name("");
+    const auto add_chain = [&](CLI::App* command, const FlagSyntax& with = with_type_flag) {
+        add_lists(*command, {set_flag, with}, line);
+        return command
+            ->add_option_function<std::string>(
+                "CHAIN", [&](const std::string& text) { line.chain_text = text; },
+                "Stages joined by '|', or a program, in quotes; or @FILE that holds either")
+            ->type_name("");
     };
     const FlagList run_flags = backend_flags + result_flags + file_flags;
     const char* const in_and_out = "IN OUT, or IN... with --out-dir";
@@ -155,13 +194,14 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
                   line.flags);
         add_files(command, syntax.reads_image ? in_and_out : "OUT");
     }
-    CLI::App* apply = add_command("apply", "Run a chain of stages, rounding once",
+    CLI::App* apply = add_command("apply", "Run a chain of stages or a program, rounding once",
                                   source_flags + run_flags + FlagList{ramp_size_flag});
-    add_chain(apply)->required();
+    add_chain(apply, with_file_flag)->required();
     add_files(apply, in_and_out);
     add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary",
-                          inspect_flags + input_flags + result_flags));
-    add_chain(add_command("compile", "Build a chain into a C library", compile_flags + input_flags + result_flags))
+                          inspect_flags + FlagList{jit_flag} + input_flags + result_flags));
+    add_chain(add_command("compile", "Build a chain or a program into a C library",
+                          compile_flags + input_flags + result_flags))
         ->required();
     add_chain(add_command("bench", "Time a chain on each backend",
                           FlagList{size_flag, json_flag} + input_flags + backend_flags + result_flags))
@@ -194,10 +234,8 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     }
     const CLI::App& command = *app.get_subcommands().front();
     stage.name = line.command = command.get_name();
-    if (const CLI::Option* chain = command.get_option_no_throw("CHAIN"); chain == nullptr) {
-        line.stages = {stage};
-    } else if (chain->count() > 0) {
-        line.stages = split_chain(line.chain_text);
+    if (command.get_option_no_throw("CHAIN") == nullptr) {
+        line.chain_text = as_chain(stage);
     }
     return line;
 }

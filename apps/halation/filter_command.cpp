@@ -22,9 +22,9 @@ void check_files(const CommandLine& line, bool is_ramp) {
         throw Error(Error::Kind::usage, fmt::format("{}; see 'halation {} --help'", complaint, line.command));
     };
     if (is_ramp && (line.files.size() != 1 || !line.has("--size") || line.has("--out-dir"))) {
-        refuse("a ramp needs one output file and --size WxH");
+        refuse("this reads no image, so it needs one output file and --size WxH");
     } else if (!is_ramp && line.has("--size")) {
-        refuse("--size is for a chain that starts with ramp");
+        refuse("--size is for a ramp, or a program that reads no image");
     } else if (!is_ramp && (line.has("--out-dir") ? line.files.empty() : line.files.size() != 2)) {
         refuse(fmt::format("{} needs IN and OUT, or some files and --out-dir DIR", line.command));
     } else if (line.has("--skip-existing") && !line.has("--out-dir")) {
@@ -32,7 +32,7 @@ void check_files(const CommandLine& line, bool is_ramp) {
     }
 }
 
-io::FileOptions file_options(const CommandLine& line) {
+io::FileOptions file_options(const CommandLine& line, const Recipe& recipe) {
     io::FileOptions options{.filter = run_options(line),
                             .all_pages = line.value("--pages") == "all",
                             .axes = line.value("--axes"),
@@ -50,11 +50,11 @@ io::FileOptions file_options(const CommandLine& line) {
     if (line.has("--compression")) {
         options.compression = integer_within(line, "--compression", 0, 9);
     }
+    for (const auto& [name, path] : named_values(line, "--with")) {
+        options.further[name] = path;
+    }
     // A stage carries any other value of --alpha itself, but `auto` looks to it as if none had been given.
-    options.assume_alpha = std::ranges::any_of(line.stages, [](const WrittenStage& stage) {
-        return stage.flags.contains("--alpha") &&
-               parse_name<Alpha>("--alpha", stage.flags.at("--alpha")) == Alpha::automatic;
-    });
+    options.assume_alpha = std::ranges::any_of(recipe.stages, &BoundStage::says_alpha_auto);
     options.on_message = [](const io::Message& message) {
         using enum io::Message::Kind;
         say(message.kind == note ? "note" : message.kind == hint ? "hint" : "error", message.text);
@@ -65,11 +65,11 @@ io::FileOptions file_options(const CommandLine& line) {
 }  // namespace
 
 int run_filter(const CommandLine& line) {
-    const Recipe recipe = Recipe::of(line.stages, io::load_kernel);
+    const Recipe recipe = recipe_of(line);
     const Pipeline pipeline = recipe.pipeline();
     const bool is_ramp = !recipe.reads_input();
     check_files(line, is_ramp);
-    io::FileOptions options = file_options(line);
+    io::FileOptions options = file_options(line, recipe);
     const ChosenDevice chosen(line, options.filter.backend);
     options.filter.device = chosen.device();
     Progress progress;

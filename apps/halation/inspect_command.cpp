@@ -4,16 +4,12 @@
 #include "commands.h"
 #include "core/views.h"
 #include "core/words.h"
-#include "dispatch/calls.h"
 #include "dump/watcher.h"
 #include "halation/error.h"
-#include "halation/io.h"
 #include "inspect/check.h"
 #include "inspect/readable/readable.h"
 #include "measuring.h"
 #include "messages.h"
-#include "opencl/halide_hooks.h"
-#include "opencl/hysteresis.h"
 #include "report/report.h"
 #include "whole_files.h"
 
@@ -25,14 +21,11 @@ using inspect::ProgramSource;
 constexpr const char* default_size = "1920x1080";
 
 std::vector<ProgramSource> programs_of(const CommandLine& line, const Recipe& recipe) {
-    const Options options = result_options(line);
-    const Plan plan = recipe.plan({input_shape(line, default_size), options.type, options.view}).plan;
+    const Shape input = input_shape(line, default_size);
     std::vector<ProgramSource> programs;
-    for (const Call& call : calls_for(plan, Backend::opencl).calls) {
-        const std::string name(call.prebuilt != nullptr ? call.prebuilt->name : opencl::hysteresis_name);
-        if (std::ranges::count(programs, name, &ProgramSource::name) == 0) {
-            programs.push_back({name, std::string(opencl::embedded_source(name))});
-        }
+    for (const auto& [name, source] :
+         recipe.pipeline().opencl_programs(input, result_options(line), {}, further_shapes(line, recipe, input))) {
+        programs.push_back({name, source});
     }
     return programs;
 }
@@ -121,34 +114,35 @@ void add_run(report::Contents& contents, const CommandLine& line, const Recipe& 
         contents.summary = "There is no OpenCL device here, so nothing was run.";
         return;
     }
-    Image input(input_shape(line, default_size));
-    fill_with_noise(input.view());
+    const Shape input = input_shape(line, default_size);
+    const std::vector<FurtherInput> further = further_shapes(line, recipe, input);
+    const NoiseInputs inputs(input, further);
     const auto watcher = std::make_shared<dump::Watcher>();
     Options options = result_options(line);
     options.backend = Backend::opencl;
     options.device = dump::open_watched(line.value("--device"), watcher);
-    const Filter filter = recipe.pipeline().plan(input.shape(), options);
+    const Filter filter = recipe.pipeline().plan(input, options, {}, further);
     Image output(filter.output_shape());
-    filter.run(input.view(), output.view());
+    filter.run(inputs.views(), output.view());
     watcher->recorder.forget_commands();
-    recipe.pipeline().plan(input.shape(), options).run(input.view(), output.view());
+    recipe.pipeline().plan(input, options, {}, further).run(inputs.views(), output.view());
     contents.run = watcher->recorder.recording();
-    contents.summary = fmt::format("Run on {} with noise of {}.", options.device->info().name, describe(input.shape()));
+    contents.summary = fmt::format("Run on {} with noise of {}.", options.device->info().name, describe(input));
 }
 
 }  // namespace
 
 int run_inspect(const CommandLine& line) {
-    if (line.has("--from") == !line.stages.empty()) {
+    if (line.has("--from") == line.chain_text.has_value()) {
         throw Error(Error::Kind::usage, "inspect needs either a CHAIN or --from FILE; see 'halation inspect --help'");
     }
     if (line.has("--api") && !line.has("--from")) {
         throw Error(Error::Kind::usage, "--api chooses among the code in a file, so it needs --from FILE");
     }
     const std::string from = line.value("--from");
-    const Recipe recipe = line.stages.empty() ? Recipe() : Recipe::of(line.stages, io::load_kernel);
+    const Recipe recipe = line.chain_text ? recipe_of(line) : Recipe();
     const std::vector<ProgramSource> programs =
-        recipe.stages.empty() ? programs_in(from, line.value("--api")) : programs_of(line, recipe);
+        line.chain_text ? programs_of(line, recipe) : programs_in(from, line.value("--api"));
 
     const bool builds = line.has("--check") || line.has("--binary");
     const bool is_foreign = !programs.empty() && programs.front().api != inspect::opencl_api;
@@ -158,9 +152,9 @@ int run_inspect(const CommandLine& line) {
         return 1;
     }
     if (line.has("--report")) {
-        report::Contents contents{recipe.stages.empty() ? from : line.chain_text,
+        report::Contents contents{line.chain_text.value_or(from),
                                   "A file holds source but no work sizes or data, so nothing was run.", programs};
-        if (!recipe.stages.empty()) {
+        if (line.chain_text) {
             add_run(contents, line, recipe);
         }
         write_file(line.value("--report"), report::html_page(contents));

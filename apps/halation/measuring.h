@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/stopwatch.h"
+#include "halation/pipeline.h"
 #include "io/samples.h"
 
 namespace halation {
@@ -21,6 +22,27 @@ inline void fill_with_noise(const ImageView& image) {
             });
     });
 }
+
+/// `in` and a program's further images, filled with noise.
+class NoiseInputs {
+public:
+    NoiseInputs(const Shape& input, std::span<const FurtherInput> further) {
+        images_.emplace_back(input);
+        for (const FurtherInput& each : further) {
+            images_.emplace_back(each.shape);
+        }
+        for (Image& image : images_) {
+            fill_with_noise(image.view());
+            views_.push_back(image.view());
+        }
+    }
+
+    [[nodiscard]] std::span<const ConstImageView> views() const { return views_; }
+
+private:
+    std::vector<Image> images_;
+    std::vector<ConstImageView> views_;
+};
 
 /// After one call to warm up, of at least 5 calls and as many as fit the budget.
 inline double median_milliseconds(const std::function<void()>& work, double budget_ms = 400) {

@@ -2,15 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cstdint>
+#include <functional>
+#include <utility>
 
-#include "api/runners.h"
+#include "api/filter_state.h"
 #include "core/stopwatch.h"
 #include "core/views.h"
+#include "core/words.h"
 #include "cpu/cpu_runner.h"
-#include "halation/error.h"
-#include "stages/recipe.h"
+#include "filters/flags.h"
+#include "halation/pipeline.h"
 
 namespace halation {
 namespace {
@@ -27,6 +29,23 @@ Shape with_height(Shape shape, int height) {
     return shape;
 }
 
+/// Calls `work` with the index and the name of each input that the plan reads.
+void for_each_read(const Plan& plan, std::size_t given, const std::function<void(int, const std::string&)>& work) {
+    if (!plan.reads_input()) {
+        return;
+    }
+    if (std::cmp_not_equal(given, plan.input_count())) {
+        throw Error(Error::Kind::usage,
+                    fmt::format("this filter takes {} input images, not {}", plan.input_count(), given));
+    }
+    const std::vector<int> readers = plan.last_readers();
+    for (int input = 0; input < plan.input_count(); ++input) {
+        if (readers[input] != 0) {
+            work(input, input == 0 ? "input" : fmt::format("further input {}", input));
+        }
+    }
+}
+
 bool overlap(const ConstImageView& a, const ConstImageView& b) {
     const auto span = [](const ConstImageView& view) {
         const auto top = reinterpret_cast<std::uintptr_t>(view.data);
@@ -40,37 +59,6 @@ bool overlap(const ConstImageView& a, const ConstImageView& b) {
 
 bool is_available(Backend backend) {
     return backend == Backend::opencl ? !Device::list().empty() : processor_runs(backend);
-}
-
-struct Filter::State {
-    Shape input;
-    Backend backend;
-    Plan plan;
-    OutputMeaning meaning;
-    std::unique_ptr<Runner> runner;
-};
-
-Pipeline::Pipeline(std::string_view text, const KernelLoader& load_kernel)
-    : Pipeline(Recipe::of(split_chain(text), load_kernel).pipeline()) {}
-
-Pipeline::Pipeline(const Chain& chain) : Pipeline(Recipe::of(chain).pipeline()) {}
-
-bool Pipeline::reads_input() const {
-    return recipe_->reads_input();
-}
-
-SampleType Pipeline::default_type(SampleType input) const {
-    return recipe_->default_type(input);
-}
-
-Filter Pipeline::plan(const Shape& input, const Options& options, const InputMeaning& meaning) const {
-    require(options.threads >= 0, fmt::format("--threads must be 0 or more, not {}", options.threads));
-    check_named("the backend", options.backend);
-    Planned planned = recipe_->plan({input, options.type, options.view, meaning});
-    const Backend backend = resolve(options.backend);
-    std::unique_ptr<Runner> runner = make_runner(planned.plan, options);
-    return Filter(std::make_shared<const Filter::State>(
-        Filter::State{input, backend, std::move(planned.plan), planned.meaning, std::move(runner)}));
 }
 
 Filter::Filter(const Chain& chain, const Shape& input, const Options& options)
@@ -95,63 +83,87 @@ std::string Filter::describe() const {
 Rows Filter::input_rows(Rows output_rows) const {
     const Plan& plan = state_->plan;
     check_rows(output_rows, output_shape().height, "output");
-    return plan.reads_input() && plan.needs_whole_image() ? Rows{0, state_->input.height}
-                                                          : plan.rows_needed(output_rows).front().y;
+    if (plan.reads_input() && state_->takes_whole_image) {
+        return {0, plan.input_shape().height};
+    }
+    const std::vector<Region> needed = plan.rows_needed(output_rows);
+    Rows rows;
+    for (const Region& region : std::span(needed).first(plan.input_count())) {
+        rows = hull(rows, region.y);
+    }
+    return rows;
 }
 
 int Filter::band_rows() const {
-    return state_->plan.needs_whole_image() ? output_shape().height : state_->plan.band_rows();
+    return state_->takes_whole_image ? output_shape().height : state_->plan.band_rows();
 }
 
 Report Filter::run(ConstImageView input, ImageView output) const {
-    if (state_->plan.reads_input()) {
-        check_view(input, state_->input, "input");
-    }
+    return run(std::span(&input, 1), output);
+}
+
+Report Filter::run(std::span<const ConstImageView> inputs, ImageView output) const {
+    for_each_read(state_->plan, inputs.size(), [&](int input, const std::string& name) {
+        check_view(inputs[input], state_->plan[input].shape, name);
+    });
     check_view(output, output_shape(), "output");
-    return run_band(input, 0, output, 0);
+    return run_band(inputs, 0, output, 0);
 }
 
 Report Filter::run_band(ConstImageView input, int input_top, ImageView output, int output_top) const {
+    return run_band(std::span(&input, 1), input_top, output, output_top);
+}
+
+Report Filter::run_band(std::span<const ConstImageView> inputs, int input_top, ImageView output, int output_top) const {
     const Stopwatch stopwatch;
     const Plan& plan = state_->plan;
     const Rows band{output_top, output.shape.height};
-    const Rows needed = input_rows(band);
+    const Rows common = input_rows(band);
     check_view(output, with_height(output_shape(), band.count), "output");
     output.row_stride = stride_of(output);
 
-    Image input_copy;
-    if (plan.reads_input()) {
-        check_rows({input_top, input.shape.height}, state_->input.height, "input");
-        check_view(input, with_height(state_->input, input.shape.height), "input");
+    std::vector<Image> copies;
+    std::vector<Band> bands(plan.input_count());
+    for_each_read(plan, inputs.size(), [&](int index, const std::string& name) {
+        const Shape& shape = plan[index].shape;
+        const Rows needed = state_->takes_whole_image ? Rows{0, shape.height} : common;
+        ConstImageView input = inputs[index];
+        check_rows({input_top, input.shape.height}, shape.height, name);
+        check_view(input, with_height(shape, input.shape.height), name);
         check_rows({needed.first - input_top, needed.count}, input.shape.height, "input band; ask input_rows()");
         input = rows_of(input, {needed.first - input_top, needed.count});
         if (overlap(input, output)) {
-            input_copy = Image(input.shape);
-            copy_rows(input, input_copy.view());
-            input = input_copy.view();
+            copy_rows(input, copies.emplace_back(input.shape).view());
+            input = copies.back().view();
         }
-    }
+        bands[index] = {input, needed.first};
+    });
 
-    const std::array inputs = {Band{input, needed.first}};
     Report report;
-    if (plan.needs_whole_image() && band.count < output_shape().height) {
+    if (state_->takes_whole_image && band.count < output_shape().height) {
         Image whole(output_shape());
-        report = state_->runner->run(inputs, whole.view(), 0);
+        report = state_->runner->run(bands, whole.view(), 0);
         copy_rows(rows_of(whole.view(), band), output);
     } else {
-        report = state_->runner->run(inputs, output, output_top);
+        report = state_->runner->run(bands, output, output_top);
     }
     report.total_ms = stopwatch.milliseconds();
     return report;
 }
 
 Report Filter::run(const DeviceImage& input, DeviceImage& output) const {
+    const DeviceImage* const only = &input;
+    return run(std::span(&only, 1), output);
+}
+
+Report Filter::run(std::span<const DeviceImage* const> inputs, DeviceImage& output) const {
     const Stopwatch stopwatch;
-    if (state_->plan.reads_input()) {
-        check_same_shape(input.shape(), state_->input, "input");
-    }
+    require(std::ranges::count(inputs, nullptr) == 0, "a device image is null");
+    for_each_read(state_->plan, inputs.size(), [&](int input, const std::string& name) {
+        check_same_shape(inputs[input]->shape(), state_->plan[input].shape, name);
+    });
     check_same_shape(output.shape(), output_shape(), "output");
-    Report report = state_->runner->run(input, output);
+    Report report = state_->runner->run(inputs, output);
     report.total_ms = stopwatch.milliseconds();
     return report;
 }

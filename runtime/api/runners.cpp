@@ -2,6 +2,7 @@
 
 #include "core/words.h"
 #include "cpu/cpu_runner.h"
+#include "cpu/fused_runner.h"
 #include "opencl/opencl_runner.h"
 
 namespace halation {
@@ -25,6 +26,13 @@ std::unique_ptr<Runner> make_runner(const Plan& plan, const Options& options) {
     const Backend backend = resolve(options.backend);
     return backend == Backend::opencl ? make_opencl_runner(plan, options.device ? *options.device : Device::open())
                                       : make_cpu_runner(plan, backend, options.threads);
+}
+
+std::unique_ptr<Runner> make_runner(FusedCalls calls, const Options& options) {
+    const Backend backend = resolve(options.backend);
+    return backend == Backend::opencl
+               ? make_opencl_runner(std::move(calls), options.device ? *options.device : Device::open())
+               : make_cpu_runner(std::move(calls), backend, options.threads);
 }
 
 }  // namespace halation

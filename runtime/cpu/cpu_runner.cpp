@@ -88,7 +88,7 @@ public:
         return report;
     }
 
-    [[nodiscard]] Report run(const DeviceImage& /*input*/, DeviceImage& /*output*/) const override {
+    [[nodiscard]] Report run(std::span<const DeviceImage* const> /*inputs*/, DeviceImage& /*output*/) const override {
         throw Error(Error::Kind::usage, "device images need a filter whose backend is opencl");
     }
 

@@ -24,7 +24,7 @@ public:
     /// As `Filter::run_band`, with a band for each input of the plan. None overlaps the output.
     /// A plan that needs the whole image is asked only for all of it. `Filter` fills in the total time.
     [[nodiscard]] virtual Report run(std::span<const Band> inputs, ImageView output, int output_top) const = 0;
-    [[nodiscard]] virtual Report run(const DeviceImage& input, DeviceImage& output) const = 0;
+    [[nodiscard]] virtual Report run(std::span<const DeviceImage* const> inputs, DeviceImage& output) const = 0;
     /// One line for each call.
     [[nodiscard]] virtual std::string describe() const = 0;
 };

@@ -48,6 +48,7 @@ add_library(halation_filtering OBJECT
     filtering/batch.cpp
     filtering/filter_file.cpp
     filtering/fitting.cpp
+    filtering/further_images.cpp
     filtering/notes.cpp
     filtering/page_plan.cpp
     filtering/page_run.cpp

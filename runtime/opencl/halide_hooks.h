@@ -29,5 +29,7 @@ struct PipelineCall : CallContext {
 
 /// Byte for byte what the driver gets. Needs no device. Throws if there is no such program.
 [[nodiscard]] std::string_view embedded_source(std::string_view program);
+/// The same for any pipeline that calls these hooks.
+[[nodiscard]] std::string_view embedded_source(int (*pipeline)(void**), const halide_filter_metadata_t& metadata);
 
 }  // namespace halation::opencl

@@ -46,6 +46,13 @@ public:
         }
     }
 
+    OpenClRunner(FusedCalls fused, std::shared_ptr<opencl::Context> context)
+        : calls_{std::move(fused.plan), {}},
+          plan_(calls_.plan),
+          context_(std::move(context)),
+          fused_(std::move(fused.calls)),
+          makes_bands_(fused.makes_bands) {}
+
     [[nodiscard]] Report run(std::span<const Band> inputs, ImageView output, int output_top) const override {
         return with_lanes([&](Report& report) {
             const int height = band_rows();
@@ -58,7 +65,8 @@ public:
                 std::vector<Storage> values(needed.size());
                 lane.finish(report);
                 for (int input = 0; input < std::ssize(inputs); ++input) {
-                    if (const Rows rows = needed[input].y; rows.count > 0) {
+                    if (needed[input].y.count > 0) {
+                        const Rows rows = makes_bands_ ? needed[input].y : Rows{0, plan_[input].shape.height};
                         // A lane stages one upload at a time.
                         lane.finish(report);
                         values[input] = allocate(lane, input, rows);
@@ -74,11 +82,15 @@ public:
         });
     }
 
-    [[nodiscard]] Report run(const DeviceImage& input, DeviceImage& output) const override {
-        if (Access::context(input) != context_ || Access::context(output) != context_) {
+    [[nodiscard]] Report run(std::span<const DeviceImage* const> inputs, DeviceImage& output) const override {
+        const auto is_here = [&](const DeviceImage* image) { return Access::context(*image) == context_; };
+        if (!std::ranges::all_of(inputs, is_here) || !is_here(&output)) {
             throw Error(Error::Kind::usage, "device images must be on the filter's device");
         }
-        if (plan_.reads_input() && Access::memory(input) == Access::memory(output)) {
+        const auto is_output = [&](const DeviceImage* image) {
+            return Access::memory(*image) == Access::memory(output);
+        };
+        if (plan_.reads_input() && std::ranges::any_of(inputs, is_output)) {
             throw Error(Error::Kind::usage, "a device image cannot be both the input and the output");
         }
         const auto storage_of = [](const DeviceImage& image) {
@@ -88,7 +100,9 @@ public:
         };
         return with_lanes([&](Report& report) {
             std::vector<Storage> values(plan_.size());
-            values.front() = storage_of(input);
+            for (std::size_t input = 0; plan_.reads_input() && input < inputs.size(); ++input) {
+                values[input] = storage_of(*inputs[input]);
+            }
             values.back() = storage_of(output);
             Lane& lane = *context_->lanes().front();
             lane.leave_kernels_untimed();
@@ -99,7 +113,9 @@ public:
         });
     }
 
-    [[nodiscard]] std::string describe() const override { return calls_.describe(); }
+    [[nodiscard]] std::string describe() const override {
+        return fused_.empty() ? calls_.describe() : halation::describe(plan_, fused_);
+    }
 
 private:
     struct DeviceCall {
@@ -118,7 +134,7 @@ private:
     }
 
     [[nodiscard]] int band_rows() const {
-        if (plan_.needs_whole_image()) {
+        if (!makes_bands_) {
             return plan_.output_shape().height;
         }
         const int least = plan_.band_rows();
@@ -153,7 +169,34 @@ private:
                 {{0, shape.width}, rows}};
     }
 
+    void run_fused(Lane& lane, const std::vector<Region>& needed, std::vector<Storage>& values, Report& report) const {
+        const auto provide = [&](int value) {
+            if (values[value].device == 0) {
+                values[value] =
+                    allocate(lane, value, makes_bands_ ? needed[value].y : Rows{0, plan_[value].shape.height});
+            }
+        };
+        for (const FusedCall& call : fused_) {
+            provide(call.made());
+            opencl::PipelineCall context;
+            context.lane = &lane;
+            context.pipeline = call.pipeline().name;
+            call.run(context, values, makes_bands_ ? needed : std::span<const Region>());
+            report.build_ms += context.build_ms;
+            if (call.joined() != 0) {
+                provide(call.joined());
+                report.build_ms += opencl::join_edges(lane, values[call.made()], values[call.joined()]);
+            }
+        }
+        for (const Storage& value : std::span(values).first(values.size() - 1)) {
+            lane.give_back(buffer_of(value.device));
+        }
+    }
+
     void run_calls(Lane& lane, const std::vector<Region>& needed, std::vector<Storage>& values, Report& report) const {
+        if (!fused_.empty()) {
+            run_fused(lane, needed, values, report);
+        }
         for (std::size_t index = 0; index < bound_.size(); ++index) {
             const DeviceCall& device = bound_[index];
             const int made = calls_.calls[index].last;
@@ -187,13 +230,20 @@ private:
     const Plan& plan_;
     std::shared_ptr<opencl::Context> context_;
     std::vector<int> last_readers_;
+    /// A runner has either these or fused calls.
     std::vector<DeviceCall> bound_;
+    std::vector<FusedCall> fused_;
+    bool makes_bands_ = !plan_.needs_whole_image();
 };
 
 }  // namespace
 
 std::unique_ptr<Runner> make_opencl_runner(const Plan& plan, const Device& device) {
     return std::make_unique<OpenClRunner>(plan, Access::context(device));
+}
+
+std::unique_ptr<Runner> make_opencl_runner(FusedCalls calls, const Device& device) {
+    return std::make_unique<OpenClRunner>(std::move(calls), Access::context(device));
 }
 
 }  // namespace halation

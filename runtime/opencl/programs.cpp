@@ -1,56 +1,15 @@
 #include "opencl/programs.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <span>
-#include <sstream>
 #include <vector>
+
+#include "core/cache.h"
 
 namespace halation::opencl {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// Empty when there is to be no cache.
-fs::path cache_folder() {
-    if (const char* chosen = std::getenv("HALATION_CACHE")) {
-        return chosen;
-    }
-    const char* caches = std::getenv("XDG_CACHE_HOME");
-    const char* home = std::getenv("HOME");
-    return caches != nullptr && *caches != '\0' ? fs::path(caches) / "halation"
-           : home != nullptr                    ? fs::path(home) / ".cache/halation"
-                                                : fs::path();
-}
-
-std::string digest(std::string_view bytes) {
-    return fmt::format("{:016x}", std::hash<std::string_view>{}(bytes));
-}
-
-/// An entry is the whole key, a digest of the binary, and the binary. Drivers may crash on a damaged binary.
-std::string read_entry(const fs::path& path, const std::string& key) {
-    std::ostringstream contents;
-    contents << std::ifstream(path, std::ios::binary).rdbuf();
-    const std::string entry = contents.str();
-    std::string binary = entry.substr(std::min(entry.size(), key.size() + digest("").size()));
-    return entry.starts_with(key + digest(binary)) ? binary : std::string();
-}
-
-/// A rename lets any number of processes share the folder. Failing costs only time, so it is not reported.
-void write_entry(const fs::path& path, const std::string& key, const std::string& binary) {
-    std::error_code ignored;
-    fs::create_directories(path.parent_path(), ignored);
-    const fs::path draft = fmt::format("{}.{}", path.string(), gettid());
-    if ((std::ofstream(draft, std::ios::binary) << key << digest(binary) << binary << std::flush).good()) {
-        fs::rename(draft, path, ignored);
-    }
-    fs::remove(draft, ignored);
-}
 
 Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, const std::string& binary,
                                     const std::string& options) {
@@ -110,9 +69,7 @@ Owned<cl_program> build_cached(cl_context context, cl_device_id device, const st
     for (const cl_device_info fact : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
         key += query<std::string>(cl().clGetDeviceInfo, device, fact) + "\n";
     }
-    const fs::path folder = cache_folder();
-    const fs::path entry = folder / fmt::format("{}-{}.bin", name, digest(key));
-    if (const std::string binary = folder.empty() ? std::string() : read_entry(entry, key); !binary.empty()) {
+    if (const std::string binary = read_cached(name, key); !binary.empty()) {
         if (Owned<cl_program> program = build_from_binary(context, device, binary, options)) {
             return program;
         }
@@ -123,8 +80,8 @@ Owned<cl_program> build_cached(cl_context context, cl_device_id device, const st
             Error::Kind::device,
             fmt::format("the OpenCL program {}.cl does not build; the driver's log follows\n{}", name, build.log));
     }
-    if (!folder.empty()) {
-        write_entry(entry, key, binary_of(build.program.get(), device));
+    if (has_cache()) {
+        write_cached(name, key, binary_of(build.program.get(), device));
     }
     return std::move(build.program);
 }

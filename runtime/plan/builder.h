@@ -51,6 +51,8 @@ public:
     int pad(int value, Window& window);
     /// Says that a windowed step makes its rows in groups, each of which needs the windows of all its rows.
     void read_in_groups(int value, int rows);
+    /// Compiled code calls the value so.
+    void name(int value, const std::string& name) { plan_.steps[value].name = name; }
 
     [[nodiscard]] const Step& step(int value) const { return plan_[value]; }
     [[nodiscard]] Shape shape(int value) const { return plan_[value].shape; }

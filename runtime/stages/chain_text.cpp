@@ -8,7 +8,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// A shell's quotes and backslashes, without any expansion. An unquoted '|' starts the next stage.
+/// A shell's quotes and backslashes, without any expansion. An unquoted '|' starts the next stage, and a
+/// '#' that starts the text or a line, or is a word by itself, starts a comment.
 std::vector<Words> split_words(std::string_view text) {
     std::vector<Words> stages(1);
     bool in_word = false;
@@ -20,7 +21,11 @@ std::vector<Words> split_words(std::string_view text) {
         const char c = text[at];
         const bool escapes = c == '\\' && quote != '\'' && at + 1 < text.size() &&
                              (quote == 0 || std::string_view("\"\\$`\n").find(text[at + 1]) != std::string_view::npos);
-        if (escapes) {
+        const bool is_comment = c == '#' && quote == 0 && !in_word &&
+                                (at == 0 || text[at - 1] == '\n' || trimmed(text.substr(at + 1, 1)).empty());
+        if (is_comment) {
+            at = std::min(text.find('\n', at), text.size());
+        } else if (escapes) {
             if (text[++at] != '\n') {
                 word() += text[at];
             }

@@ -4,6 +4,7 @@
 
 #include "core/limits.h"
 #include "plan/slopes.h"
+#include "program/planner.h"
 
 namespace halation {
 namespace {
@@ -22,20 +23,23 @@ Recipe checked(Recipe recipe) {
     return recipe;
 }
 
-Signal input_signal(int value, const PlanRequest& request, const std::vector<BoundStage>& stages) {
-    const Shape& shape = request.input;
-    const LastChannel last = request.meaning.last_channel;
-    const bool is_named_alpha = std::ranges::any_of(stages, [](const BoundStage& stage) {
-        return stage.flags.alpha == Alpha::weighted || stage.flags.alpha == Alpha::keep;
-    });
+/// A stage's `--alpha` makes alpha of a last channel that came as plain data.
+bool names_alpha(std::span<const BoundStage> stages, int channels) {
+    return channels > 1 && channels != 3 && std::ranges::any_of(stages, [](const BoundStage& stage) {
+               return stage.flags.alpha == Alpha::weighted || stage.flags.alpha == Alpha::keep;
+           });
+}
+
+Signal add_input(PlanBuilder& plan, const Shape& shape, const InputMeaning& meaning) {
+    check_shape(shape);
+    const LastChannel last = meaning.last_channel;
     const bool looks_like_alpha = shape.channels == 2 || shape.channels == 4;
     const double white = white_of(shape.type);
-    return {.value = value,
+    return {.value = plan.add_input(shape),
             .white = white,
             .ranges = std::vector<ChannelRange>(shape.channels, {white}),
             .has_alpha = shape.channels > 1 &&
-                         (last == LastChannel::alpha || (last == LastChannel::automatic && looks_like_alpha) ||
-                          (is_named_alpha && shape.channels != 3)),
+                         (last == LastChannel::alpha || (last == LastChannel::automatic && looks_like_alpha)),
             .largest = is_float(shape.type) ? HUGE_VAL : white + (is_unsigned(shape.type) ? 0 : 1),
             .may_be_negative = !is_unsigned(shape.type),
             .came_as_bytes = shape.type == SampleType::u8};
@@ -43,7 +47,7 @@ Signal input_signal(int value, const PlanRequest& request, const std::vector<Bou
 
 /// Whether RGB goes through linear filters and then becomes luma. The other way round is the same for a third of the
 /// work.
-bool can_take_luma_first(const std::vector<BoundStage>& stages, const Signal& input) {
+bool can_take_luma_first(std::span<const BoundStage> stages, const Signal& input) {
     const auto end = std::ranges::find_if_not(stages, [](const BoundStage& stage) {
         return !stage.flags.linear && stage.operation->traits().commutes_with_luma;
     });
@@ -58,9 +62,8 @@ Goal final_goal(const Recipe& recipe, const PlanRequest& request) {
     if (goal.view == View::automatic) {
         goal.view = recipe.result() == Result::slopes && is_unsigned(goal.type) ? View::scaled : View::raw;
     }
-    goal.tolerance = goal.rounds() ? error_budget / static_cast<double>(recipe.stages.size()) : 0;
-    goal.real = goal.type == SampleType::f64 ? SampleType::f64 : SampleType::f32;
-    goal.owes_same_bytes = recipe.stages.size() == 1 && request.input.type == SampleType::u8 && !is_float(goal.type);
+    const bool has_doubles = goal.type == SampleType::f64 || (recipe.program && request.input.type == SampleType::f64);
+    goal.real = has_doubles ? SampleType::f64 : SampleType::f32;
     return goal;
 }
 
@@ -72,6 +75,42 @@ Goal goal_before(std::span<const BoundStage> later, const Goal& last) {
         goal.tolerance /= is_plain ? std::max(1e-6, stage.operation->traits().gain) : HUGE_VAL;
     }
     return later.empty() ? last : goal;
+}
+
+/// Adds a chain's steps, or those of one definition's stages.
+Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage> stages, Goal last) {
+    last.tolerance = last.rounds() ? error_budget / static_cast<double>(stages.size()) : 0;
+    last.owes_same_bytes = stages.size() == 1 && signal.came_as_bytes && !is_float(last.type);
+    signal.has_alpha = signal.has_alpha || names_alpha(stages, signal.channels());
+    if (can_take_luma_first(stages, signal)) {
+        signal.value = plan.each_pixel({luma_of([&](int channel) { return sample(signal.value, channel); }, 1)},
+                                       last.real, "Rec. 601 luma");
+        signal.ranges.resize(1);
+    }
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+        Goal goal = goal_before(stages.subspan(index + 1), last);
+        // A later division by alpha can magnify any error.
+        goal.tolerance = signal.has_alpha && index + 1 < stages.size() ? 0 : goal.tolerance;
+        signal = stages[index].operation->plan(plan, signal, stages[index].flags, goal);
+        signal.came_as_bytes = false;
+        check_size(plan.shape(signal.value).width, plan.shape(signal.value).height, signal.channels());
+    }
+    return signal;
+}
+
+/// Only the stages that make the output may round.
+Signal plan_definitions(const Recipe& recipe, program::Planning planning, const Goal& last) {
+    const std::vector<program::Definition>& definitions = recipe.program->definitions;
+    planning.plan_stages = [&](int index, const Signal& source) {
+        std::size_t first = 0;
+        for (const program::Definition& earlier : std::span(definitions).first(index)) {
+            first += earlier.stages.size();
+        }
+        return plan_stages(planning.plan, source,
+                           std::span(recipe.stages).subspan(first, definitions[index].stages.size()),
+                           index == recipe.program->output ? last : Goal{.type = last.real, .real = last.real});
+    };
+    return program::plan_program(*recipe.program, planning);
 }
 
 }  // namespace
@@ -94,7 +133,7 @@ Recipe Recipe::of(const Chain& chain) {
 
 Result Recipe::result() const {
     Result result = Result::kept;
-    for (const BoundStage& stage : stages) {
+    for (const BoundStage& stage : program ? std::span<const BoundStage>() : stages) {
         const Result own = stage.operation->traits().result;
         result = own == Result::kept ? result : own;
     }
@@ -103,14 +142,14 @@ Result Recipe::result() const {
 
 bool Recipe::is_signed() const {
     bool is_signed = false;
-    for (const BoundStage& stage : stages) {
+    for (const BoundStage& stage : program ? std::span<const BoundStage>() : stages) {
         is_signed = stage.operation->traits().is_signed.value_or(is_signed);
     }
     return is_signed;
 }
 
 SampleType Recipe::default_type(SampleType input) const {
-    switch (result()) {
+    switch (program ? Result::slopes : result()) {
         case Result::slopes:
             return input == SampleType::f64 ? input : SampleType::f32;
         case Result::mask:
@@ -124,23 +163,18 @@ SampleType Recipe::default_type(SampleType input) const {
 }
 
 Planned Recipe::plan(const PlanRequest& request) const {
-    check_shape(request.input);
-    const Goal last = final_goal(*this, request);
+    const std::vector<std::string> names = further_inputs();
+    require(request.further.size() == names.size(),
+            fmt::format("this takes {} further images{}{}, but {} were given", names.size(), names.empty() ? "" : ": ",
+                        fmt::join(names, ", "), request.further.size()));
     PlanBuilder plan;
-    Signal signal = input_signal(plan.add_input(request.input), request, stages);
-    if (can_take_luma_first(stages, signal)) {
-        signal.value = plan.each_pixel({luma_of([&](int channel) { return sample(signal.value, channel); }, 1)},
-                                       last.real, "Rec. 601 luma");
-        signal.ranges.resize(1);
+    std::vector<Signal> inputs = {add_input(plan, request.input, request.meaning)};
+    for (const FurtherInput& further : request.further) {
+        inputs.push_back(add_input(plan, further.shape, further.meaning));
     }
-    for (std::size_t index = 0; index < stages.size(); ++index) {
-        Goal goal = goal_before(std::span(stages).subspan(index + 1), last);
-        // A later division by alpha can magnify any error.
-        goal.tolerance = signal.has_alpha && index + 1 < stages.size() ? 0 : goal.tolerance;
-        signal = stages[index].operation->plan(plan, signal, stages[index].flags, goal);
-        signal.came_as_bytes = false;
-        check_size(plan.shape(signal.value).width, plan.shape(signal.value).height, signal.channels());
-    }
+    const Goal last = final_goal(*this, request);
+    const Signal signal = program ? plan_definitions(*this, {plan, inputs, last.real, request.is_fused}, last)
+                                  : plan_stages(plan, inputs.front(), stages, last);
     const int output = plan_view(plan, signal, last);
     return {plan.finish(output), {signal.has_alpha, signal.placement}};
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "halation/pipeline.h"
+#include "program/program.h"
 #include "stages/stage_syntax.h"
 
 namespace halation {
@@ -14,6 +15,23 @@ struct PlanRequest {
     std::optional<SampleType> type = {};
     View view = View::automatic;
     InputMeaning meaning = {};
+    std::vector<FurtherInput> further = {};
+    /// Halide will compile the plan as a whole.
+    bool is_fused = false;
+};
+
+/// All that a recipe was read from, so that the compiler can read the same without any file.
+struct RecipeSource {
+    std::string text;
+    std::map<std::string, double> params = {};
+    /// By the text that names each.
+    std::map<std::string, Kernel, std::less<>> kernels = {};
+};
+
+/// Where `PipelineOptions` says that the compiler is.
+struct CompilerPlace {
+    std::string compiler;
+    std::string halide_folder;
 };
 
 struct Planned {
@@ -21,16 +39,29 @@ struct Planned {
     OutputMeaning meaning;
 };
 
-/// What a `Pipeline` holds: stages whose settings have been checked.
+/// What a `Pipeline` holds: a chain or a program, with stages whose settings have been checked.
 struct Recipe {
+    /// A program's are those of all its definitions, in the order written.
     std::vector<BoundStage> stages;
+    /// Null for a chain.
+    std::shared_ptr<const program::Program> program = {};
+    RecipeSource source = {};
+    /// Set if it runs as fused code.
+    std::optional<CompilerPlace> jit = {};
 
+    [[nodiscard]] static Recipe read(std::string_view text, const PipelineOptions& options = {});
+    [[nodiscard]] static Recipe read(const RecipeSource& source);
     [[nodiscard]] static Recipe of(const std::vector<WrittenStage>& stages, const KernelLoader& load_kernel);
     [[nodiscard]] static Recipe of(const Chain& chain);
     [[nodiscard]] static const Recipe& of(const Pipeline& pipeline) { return *pipeline.recipe_; }
     [[nodiscard]] Pipeline pipeline() const { return Pipeline(std::make_shared<const Recipe>(*this)); }
 
-    [[nodiscard]] bool reads_input() const { return stages.front().kind->syntax.reads_image; }
+    [[nodiscard]] bool reads_input() const;
+    [[nodiscard]] std::vector<std::string> further_inputs() const;
+    /// Throws a usage error unless these are the names of `further_inputs()`. `value` is what `--with` takes.
+    void check_further(const std::vector<std::string>& given, std::string_view value) const;
+    /// The params that compiled code takes as arguments.
+    [[nodiscard]] std::vector<program::Param> free_params() const;
     [[nodiscard]] Result result() const;
     [[nodiscard]] bool is_signed() const;
     [[nodiscard]] SampleType default_type(SampleType input) const;

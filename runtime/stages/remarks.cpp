@@ -31,7 +31,7 @@ std::string describe_kernel(const LinearFilter& filter, Border border) {
 std::vector<std::string> Recipe::hints(bool saturates) const {
     std::vector<std::string> all;
     for (const BoundStage& stage : stages) {
-        if (std::string hint = stage.operation->hint(saturates); !hint.empty()) {
+        if (std::string hint = stage.operation->hint(saturates && !program); !hint.empty()) {
             all.push_back(std::move(hint));
         }
     }
@@ -40,8 +40,16 @@ std::vector<std::string> Recipe::hints(bool saturates) const {
 
 std::string Recipe::describe_kernels(SampleType input) const {
     std::string text;
+    // Whether each stage is the first that an image of bytes goes through.
+    std::vector<bool> reads_bytes(program ? 0 : 1, input == SampleType::u8);
+    for (const program::Definition& each : program ? program->definitions : std::vector<program::Definition>()) {
+        for (std::size_t index = 0; index < each.stages.size(); ++index) {
+            reads_bytes.push_back(index == 0 && each.source == 0 && input == SampleType::u8);
+        }
+    }
+    reads_bytes.resize(stages.size());
     for (const BoundStage& stage : stages) {
-        if (const auto filter = stage.operation->kernel(&stage == &stages.front() && input == SampleType::u8)) {
+        if (const auto filter = stage.operation->kernel(reads_bytes[&stage - stages.data()])) {
             text += describe_kernel(*filter, stage.flags.border);
         }
     }

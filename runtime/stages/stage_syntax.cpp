@@ -48,7 +48,9 @@ BoundStage bind_stage(const WrittenStage& written, const KernelLoader& load_kern
         std::ranges::find(filter_kinds(), written.name, [](const FilterKind& each) { return each.syntax.name; });
     require(kind != filter_kinds().end(), in_quotes(written.name) + " is no stage");
     const Flags flags(written, load_kernel);
-    return {&*kind, kind->from_flags(flags), common_flags_of(flags)};
+    BoundStage stage{&*kind, kind->from_flags(flags), common_flags_of(flags)};
+    stage.says_alpha_auto = flags.has("--alpha") && stage.flags.alpha == Alpha::automatic;
+    return stage;
 }
 
 BoundStage bind_stage(const Stage& stage) {

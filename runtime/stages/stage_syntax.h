@@ -13,6 +13,8 @@ struct BoundStage {
     const FilterKind* kind;
     std::shared_ptr<const Operation> operation;
     CommonFlags flags;
+    /// `--alpha auto` is written out, and not just the default.
+    bool says_alpha_auto = false;
 };
 
 /// Those that read an image have the flags of every stage after their own.

@@ -56,6 +56,14 @@ struct Read {
     auto operator<=>(const Read&) const = default;
 };
 
+/// Who says what number a parameter is, in compiled code.
+enum class Origin {
+    planner,  ///< It is a constant.
+    caller,   ///< It is an argument: a program's `param`.
+    width,    ///< Of the step's own image, as is `height`.
+    height,
+};
+
 struct Node {
     Op op = Op::literal;
     /// Earlier nodes, or -1.
@@ -64,7 +72,9 @@ struct Node {
     Read read = {};
     /// The planner knows this to be a whole number that fits an i16, so that a CPU may use narrower lanes.
     bool is_short = false;
-    std::string name = {};  ///< Of a parameter.
+    /// Of a parameter.
+    std::string name = {};
+    Origin origin = Origin::planner;
 };
 
 /// Arithmetic on a pixel and a few of its neighbours, in the step's own type, which is f32 or f64.

@@ -32,9 +32,16 @@ bool Step::is_pointwise() const {
            });
 }
 
+bool Plan::reads_input() const {
+    const std::vector<int> readers = last_readers();
+    return std::any_of(readers.begin(), readers.begin() + input_count(), [](int reader) { return reader != 0; });
+}
+
 bool Plan::needs_whole_image() const {
-    return std::ranges::any_of(
-        steps, [](const Step& step) { return std::ranges::any_of(step.operands, &Operand::needs_all_rows); });
+    return std::ranges::any_of(steps, [&](const Step& step) {
+        return std::ranges::any_of(step.operands, &Operand::needs_all_rows) ||
+               (step.is<Input>() && step.shape.height != input_shape().height);
+    });
 }
 
 std::vector<Region> Plan::regions_needed(int root, const Region& region, const std::vector<bool>& is_at_hand) const {

@@ -42,6 +42,8 @@ struct Step {
     /// For `Filter::describe()`.
     std::string description = {};
     Sizing sizing = {};
+    /// What a program calls its value, or "".
+    std::string name = {};
 
     template <typename AnyKind>
     [[nodiscard]] bool is() const {
@@ -62,8 +64,10 @@ struct Plan {
     [[nodiscard]] const Step& operator[](int value) const { return steps[value]; }
     [[nodiscard]] const Shape& input_shape() const { return steps.front().shape; }
     [[nodiscard]] const Shape& output_shape() const { return steps.back().shape; }
-    [[nodiscard]] bool reads_input() const { return last_readers().front() != 0; }
-    /// Some step needs all the rows of an operand for a band of output.
+    [[nodiscard]] int input_count() const { return static_cast<int>(std::ranges::count_if(steps, &Step::is<Input>)); }
+    /// Whether it reads any of its inputs.
+    [[nodiscard]] bool reads_input() const;
+    /// Some step needs all the rows of an operand for a band of output, or the inputs differ in height.
     [[nodiscard]] bool needs_whole_image() const;
     /// For each value, the pixels that `region` of the value `root` is made from. The search stops at those that are
     /// marked in `is_at_hand`.

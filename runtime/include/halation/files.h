@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -39,6 +40,9 @@ struct FileReport {
 
 struct FileOptions {
     Options filter = {};
+    /// The file for each of a program's `input` lines. It is read again for each page. A TIFF of several pages goes
+    /// with the input page by page.
+    std::map<std::string, std::filesystem::path> further = {};
 
     std::optional<int> page = {};  ///< Takes only this page, counted from 0.
     bool all_pages = false;        ///< Stacks the pages in NPY or PNM. TIFF gets them all anyway.
@@ -64,7 +68,7 @@ struct FileOptions {
 void filter_file(const Pipeline& pipeline, const std::filesystem::path& input, const std::filesystem::path& output,
                  const FileOptions& options = {});
 
-/// For a chain that reads no image.
+/// For a chain or a program that reads no image.
 void generate_file(const Pipeline& pipeline, int width, int height, const std::filesystem::path& output,
                    const FileOptions& options = {});
 

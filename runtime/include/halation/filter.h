@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "halation/device.h"
@@ -31,7 +32,7 @@ struct Options {
     std::optional<Device> device = {};  ///< For `opencl`. Default: `Device::open()`.
     int threads = 0;                    ///< 0: as many as this process may use.
     View view = View::automatic;
-    /// Default: the input's type, but f32 after a gradient, u8 after edges and i32 for a ramp.
+    /// Default: the input's type, but f32 for a program and after a gradient, u8 after edges and i32 for a ramp.
     std::optional<SampleType> type = {};
 };
 
@@ -97,6 +98,14 @@ public:
     /// Computes the rows from `output_top` on. `input` starts at row `input_top` and holds their `input_rows()`.
     // NOLINTNEXTLINE(modernize-use-nodiscard): the report is optional.
     Report run_band(ConstImageView input, int input_top, ImageView output, int output_top) const;
+
+    /// The same three for a program with further images, which follow `in`. Each band of input starts at `input_top`.
+    /// Where the images differ in height, each is given whole.
+    // NOLINTBEGIN(modernize-use-nodiscard): the report is optional.
+    Report run(std::span<const ConstImageView> inputs, ImageView output) const;
+    Report run(std::span<const DeviceImage* const> inputs, DeviceImage& output) const;
+    Report run_band(std::span<const ConstImageView> inputs, int input_top, ImageView output, int output_top) const;
+    // NOLINTEND(modernize-use-nodiscard)
 
 private:
     friend class Pipeline;

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "halation/filter.h"
 
@@ -20,18 +24,50 @@ struct InputMeaning {
     LastChannel last_channel = LastChannel::automatic;
 };
 
-/// Any chain, whatever its stages, ready to be planned. Copies share it, and any number of threads may use it at once.
+/// An image that a program takes beside `in`.
+struct FurtherInput {
+    Shape shape;
+    InputMeaning meaning = {};
+};
+
+struct PipelineOptions {
+    /// Replace the numbers of a program's `param` lines.
+    std::map<std::string, double> params = {};
+    /// Halide builds one fused pipeline for this machine when a filter is planned, and it is cached on disk.
+    bool jit = false;
+    KernelLoader load_kernel = parse_kernel;
+    /// For `jit`: the path of halation-compile. Default: the one that was installed with this library.
+    std::string compiler = {};
+    /// For `jit`: the folder that holds libHalide. Default: by the variable Halide_DIR, or where the build found it.
+    std::string halide_folder = {};
+};
+
+struct OpenClProgram {
+    std::string name;
+    std::string source;  ///< Byte for byte what the driver gets.
+};
+
+/// Any chain or program, ready to be planned. Copies share it, and any number of threads may use it at once.
 class Pipeline {
 public:
-    /// Reads text such as "blur --sigma 2 | gradient --component x".
-    explicit Pipeline(std::string_view text, const KernelLoader& load_kernel = parse_kernel);
+    /// Reads a chain such as "blur --sigma 2 | gradient --component x", or a program such as "out = in(x + 1, y) - in".
+    explicit Pipeline(std::string_view text, const PipelineOptions& options = {});
+    Pipeline(std::string_view text, const KernelLoader& load_kernel)
+        : Pipeline(text, PipelineOptions{.load_kernel = load_kernel}) {}
     explicit Pipeline(const Chain& chain);
 
     /// If not, the input's shape gives only the width and height.
     [[nodiscard]] bool reads_input() const;
+    /// The names on a program's `input` lines. Functions take those images in this order.
+    [[nodiscard]] std::vector<std::string> further_inputs() const;
     /// The type that `Options::type` defaults to.
     [[nodiscard]] SampleType default_type(SampleType input) const;
-    [[nodiscard]] Filter plan(const Shape& input, const Options& options = {}, const InputMeaning& meaning = {}) const;
+    [[nodiscard]] Filter plan(const Shape& input, const Options& options = {}, const InputMeaning& meaning = {},
+                              std::span<const FurtherInput> further = {}) const;
+    /// What that plan would run on the `opencl` backend. Needs no device.
+    [[nodiscard]] std::vector<OpenClProgram> opencl_programs(const Shape& input, const Options& options = {},
+                                                             const InputMeaning& meaning = {},
+                                                             std::span<const FurtherInput> further = {}) const;
 
 private:
     friend struct Recipe;

@@ -7,6 +7,7 @@
 #include "core/threads.h"
 #include "halation/error.h"
 #include "io/filtering/filter_file.h"
+#include "io/filtering/further_images.h"
 #include "io/filtering/page_plan.h"
 #include "io/filtering/walk.h"
 
@@ -67,11 +68,16 @@ Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, con
 }
 
 /// An output may be its own input, but must not replace another's: that would lose a picture, or filter one twice.
-void check_no_input_is_replaced(const std::vector<Task>& tasks) {
+void check_no_input_is_replaced(const std::vector<Task>& tasks, const FileOptions& options) {
     std::error_code ignored;
     std::map<fs::path, const Task*> reader_of;
     for (const Task& task : tasks) {
         reader_of.emplace(fs::canonical(task.input, ignored), &task);
+    }
+    std::vector<Task> further;
+    further.reserve(options.further.size());
+    for (const auto& [name, path] : options.further) {
+        reader_of[fs::canonical(path, ignored)] = &further.emplace_back(Task{path, {}});
     }
     reader_of.erase(fs::path());
     for (const Task& task : tasks) {
@@ -110,11 +116,12 @@ int filter_files(const Pipeline& pipeline, std::span<const fs::path> inputs, con
                  const FileOptions& options) {
     // Wrong usage is refused once, and not for each file.
     std::ignore = decoding_of(options);
+    FurtherImages::check({pipeline, options});
     if (!options.format.empty()) {
         std::ignore = format_by_extension(options.format, "--format");
     }
     const Listing listing = list_tasks(inputs, folder, options);
-    check_no_input_is_replaced(listing.tasks);
+    check_no_input_is_replaced(listing.tasks, options);
     make_folder(folder);
 
     std::mutex mutex;

@@ -5,6 +5,7 @@
 #include "core/stopwatch.h"
 #include "halation/error.h"
 #include "io/bytes.h"
+#include "io/filtering/further_images.h"
 #include "io/filtering/page_run.h"
 
 namespace halation::io {
@@ -52,8 +53,9 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
     const Stopwatch stopwatch;
     const FileOptions& options = job.options;
     if (!outcome_of(job, SampleType::u8).reads_input) {
-        throw Error(Error::Kind::usage, "a chain that starts with ramp reads no file; give only OUT and --size WxH");
+        throw Error(Error::Kind::usage, "this reads no image, so it takes no input file; give only OUT and --size WxH");
     }
+    FurtherImages::check(job);
     const std::unique_ptr<Source> source = open_source(input, decoding_of(options));
     const Target target = Target::of(output, options, keeps_format ? std::optional(source->format) : std::nullopt);
     const bool has_all_pages = takes_all_pages(options, source->format, target.format);
@@ -70,7 +72,7 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
     const std::unique_ptr<Writer> writer = open_writer(file, target.format, encoding);
     PageRun run(job, target, *writer);
     naming_page(*source, first, [&] {
-        run.stream_page(reader.get(), reader->header, !has_all_pages && source->page_count > 1,
+        run.stream_page(reader.get(), reader->header, first, !has_all_pages && source->page_count > 1,
                         has_all_pages ? source->page_count.value_or(0) : 1);
     });
     reader.reset();
@@ -115,13 +117,14 @@ void generate_file(const Pipeline& pipeline, int width, int height, const std::f
     const Stopwatch stopwatch;
     const Job job{pipeline, options};
     if (outcome_of(job, SampleType::u8).reads_input) {
-        throw Error(Error::Kind::usage, "this chain reads an image, so it needs an input file");
+        throw Error(Error::Kind::usage, "this reads an image, so it needs an input file");
     }
+    FurtherImages::check(job);
     const Target target = Target::of(output, options);
     OutputFile file(output);
     const std::unique_ptr<Writer> writer = open_writer(file, target.format, encoding_of(options));
     PageRun run(job, target, *writer);
-    run.stream_page(nullptr, {{width, height}}, false);
+    run.stream_page(nullptr, {{width, height}}, 0, false);
     writer->finish();
     file.commit();
     run.conclude(stopwatch.milliseconds());

@@ -16,6 +16,12 @@ Options with(Options options, SampleType type, int threads) {
     return options;
 }
 
+bool are_planned_alike(const Header& a, const Header& b) {
+    return a.shape == b.shape && a.colours == b.colours && a.has_alpha == b.has_alpha &&
+           a.extra_samples == b.extra_samples && a.is_planar == b.is_planar &&
+           a.annotations.tiff_tags.text(gdal_nodata_tag) == b.annotations.tiff_tags.text(gdal_nodata_tag);
+}
+
 }  // namespace
 
 Target Target::of(const std::filesystem::path& path, const FileOptions& options, std::optional<Format> fallback) {
@@ -27,13 +33,14 @@ Target Target::of(const std::filesystem::path& path, const FileOptions& options,
     return target;
 }
 
-PagePlan::PagePlan(const Job& job, const Header& input, const Target& target, int threads)
+PagePlan::PagePlan(const Job& job, const Header& input, std::vector<Header> further, const Target& target, int threads)
     : job_(job),
       target_(target),
       input_(input),
+      further_(std::move(further)),
       outcome_(outcome_of(job, input.shape.type)),
       types_(choose_types()),
-      planned_(plan_filter(job, input, with(job.options.filter, types_.filtered, threads))),
+      planned_(plan_filter(job, input, further_, with(job.options.filter, types_.filtered, threads))),
       fitting_(Fitting::choose(filtered_header(), types_.stored, types_.maps_range, target.format, target.extension)) {
     if (target.extension == "pgm" && fitting_.to.channels == 3) {
         throw Error(Error::Kind::usage,
@@ -48,7 +55,8 @@ bool PagePlan::has_view() const {
 PagePlan::Types PagePlan::choose_types() const {
     using enum SampleType;
     const FormatFacts& facts = facts_of(target_.format);
-    const SampleType natural = job_.options.filter.type.value_or(outcome_.type);
+    const SampleType natural = job_.options.filter.type.value_or(
+        facts.holds(outcome_.type) ? outcome_.type : outcome_.second_choice.value_or(outcome_.type));
     if (job_.options.filter.type || facts.holds(natural)) {
         return {natural, natural};
     }
@@ -70,10 +78,8 @@ Header PagePlan::filtered_header() const {
     return header;
 }
 
-bool PagePlan::suits(const Header& input) const {
-    return input.shape == input_.shape && input.colours == input_.colours && input.has_alpha == input_.has_alpha &&
-           input.extra_samples == input_.extra_samples && input.is_planar == input_.is_planar &&
-           input.annotations.tiff_tags.text(gdal_nodata_tag) == input_.annotations.tiff_tags.text(gdal_nodata_tag);
+bool PagePlan::suits(const Header& input, const std::vector<Header>& further) const {
+    return are_planned_alike(input, input_) && std::ranges::equal(further, further_, are_planned_alike);
 }
 
 Header PagePlan::result_header(const Header& input, bool is_lone_page) const {

@@ -22,9 +22,9 @@ struct Target {
 /// How the pages of one kind are filtered and stored.
 class PagePlan {
 public:
-    PagePlan(const Job& job, const Header& input, const Target& target, int threads);
+    PagePlan(const Job& job, const Header& input, std::vector<Header> further, const Target& target, int threads);
 
-    [[nodiscard]] bool suits(const Header& input) const;
+    [[nodiscard]] bool suits(const Header& input, const std::vector<Header>& further) const;
     /// The header of a page's result, with its annotations corrected. It has passed `check_page`.
     [[nodiscard]] Header result_header(const Header& input, bool is_lone_page) const;
 
@@ -48,6 +48,7 @@ private:
     const Job& job_;
     const Target& target_;
     Header input_;
+    std::vector<Header> further_;
     Outcome outcome_;
     Types types_;
     PlannedFilter planned_;

@@ -7,6 +7,7 @@
 #include "core/stopwatch.h"
 #include "core/threads.h"
 #include "halation/error.h"
+#include "io/filtering/further_images.h"
 
 namespace halation::io {
 namespace {
@@ -44,10 +45,11 @@ void naming_page(const Source& source, int index, const std::function<void()>& w
     }
 }
 
-std::shared_ptr<const PagePlan> PageRun::plan_for(const Reader* reader, const Header& input, int threads) {
+std::shared_ptr<const PagePlan> PageRun::plan_for(const Reader* reader, const Header& input,
+                                                  const std::vector<Header>& further, int threads) {
     try {
-        if (!plan_ || !plan_->suits(input) || threads != plan_threads_) {
-            plan_ = std::make_shared<const PagePlan>(job_, input, target_, threads);
+        if (!plan_ || !plan_->suits(input, further) || threads != plan_threads_) {
+            plan_ = std::make_shared<const PagePlan>(job_, input, further, target_, threads);
             plan_threads_ = threads;
         }
         return plan_;
@@ -60,9 +62,15 @@ std::shared_ptr<const PagePlan> PageRun::plan_for(const Reader* reader, const He
     }
 }
 
-void PageRun::stream_page(Reader* reader, const Header& input, bool is_lone_page, int page_count) {
+void PageRun::stream_page(Reader* reader, const Header& input, int index, bool is_lone_page, int page_count) {
     const int threads = threads_of(job_.options);
-    const std::shared_ptr<const PagePlan> plan = plan_for(reader, input, threads);
+    const FurtherImages further(job_, index);
+    const std::shared_ptr<const PagePlan> plan = plan_for(reader, input, further.headers(), threads);
+    std::vector<Reader*> readers;
+    if (reader != nullptr) {
+        readers.push_back(reader);
+        std::ranges::transform(further.readers(), std::back_inserter(readers), &std::unique_ptr<Reader>::get);
+    }
     Header header = plan->result_header(input, is_lone_page);
     writer_.start_page(header);
     Image fitted;
@@ -74,7 +82,8 @@ void PageRun::stream_page(Reader* reader, const Header& input, bool is_lone_page
     };
     // A GPU needs larger copies to pay for its launches.
     const std::size_t band_bytes = job_.band_bytes * (plan->filter().backend() == Backend::opencl ? 8 : 1);
-    const StreamTimes times = stream(reader, plan->filter(), write, threads, band_bytes);
+    const StreamTimes times = stream(readers, plan->filter(), write, threads, band_bytes);
+    further.add_notes_to(notes);
     writer_.end_page();
     if (!report_) {
         report_ = FileReport{.input = input.shape, .output = header.shape, .filter = plan->filter()};
@@ -117,11 +126,12 @@ bool PageRun::run_next_page(Source& source, Buffers& buffers, int threads) {
             return;
         }
         const std::unique_ptr<Reader> reader = source.page(index);
-        const std::shared_ptr<const PagePlan> plan = plan_for(reader.get(), reader->header, threads);
-        // A page too large for two workers to hold one each is streamed.
-        if (bytes_of(reader->header.shape) + bytes_of(plan->filter().output_shape()) > page_budget_bytes / 2) {
+        const std::shared_ptr<const PagePlan> plan =
+            job_.options.further.empty() ? plan_for(reader.get(), reader->header, {}, threads) : nullptr;
+        // A page with further images is streamed, and so is one too large for two workers to hold one each.
+        if (!plan || bytes_of(reader->header.shape) + bytes_of(plan->filter().output_shape()) > page_budget_bytes / 2) {
             if ((is_written = wait_for_turn(index))) {
-                stream_page(reader.get(), reader->header, false, page_count);
+                stream_page(reader.get(), reader->header, index, false, page_count);
                 passes_frames_on ? writer_.file.deliver() : void();
             }
             return;

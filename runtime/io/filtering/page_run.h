@@ -20,7 +20,7 @@ public:
     PageRun(const Job& job, const Target& target, Writer& writer) : job_(job), target_(target), writer_(writer) {}
 
     /// `reader` is null where the filter reads no image. The page's share of the progress is 1 / `page_count`.
-    void stream_page(Reader* reader, const Header& input, bool is_lone_page, int page_count = 1);
+    void stream_page(Reader* reader, const Header& input, int index, bool is_lone_page, int page_count = 1);
     /// The pages after the first, which has been streamed.
     void run_further_pages(Source& source);
 
@@ -38,7 +38,8 @@ private:
         Image input, output, fitted;
     };
 
-    [[nodiscard]] std::shared_ptr<const PagePlan> plan_for(const Reader* reader, const Header& input, int threads);
+    [[nodiscard]] std::shared_ptr<const PagePlan> plan_for(const Reader* reader, const Header& input,
+                                                           const std::vector<Header>& further, int threads);
     /// Returns false when there are no more pages, or another worker has failed.
     bool run_next_page(Source& source, Buffers& buffers, int threads);
     [[nodiscard]] bool wait_for_turn(int index);

@@ -8,17 +8,25 @@ Outcome outcome_of(const Job& job, SampleType input) {
     const Recipe& recipe = Recipe::of(job.pipeline);
     const Result result = recipe.result();
     return {.type = recipe.default_type(input),
+            .second_choice = recipe.program ? std::optional(input) : std::nullopt,
             .reads_input = recipe.reads_input(),
             .is_picture = result != Result::slopes && result != Result::mask,
             .scales_itself = result == Result::slopes,
             .is_signed = recipe.is_signed()};
 }
 
-PlannedFilter plan_filter(const Job& job, const Header& input, const Options& options) {
-    const bool may_be_alpha = input.shape.channels == 2 || input.shape.channels == 4;
-    const bool has_alpha = input.has_alpha || (job.options.assume_alpha && may_be_alpha);
-    PlannedFilter planned{
-        job.pipeline.plan(input.shape, options, {has_alpha ? LastChannel::alpha : LastChannel::data})};
+PlannedFilter plan_filter(const Job& job, const Header& input, std::span<const Header> further,
+                          const Options& options) {
+    const auto meaning_of = [&](const Header& header) {
+        const bool may_be_alpha = header.shape.channels == 2 || header.shape.channels == 4;
+        const bool has_alpha = header.has_alpha || (job.options.assume_alpha && may_be_alpha);
+        return InputMeaning{has_alpha ? LastChannel::alpha : LastChannel::data};
+    };
+    std::vector<FurtherInput> others;
+    for (const Header& header : further) {
+        others.push_back({header.shape, meaning_of(header)});
+    }
+    PlannedFilter planned{job.pipeline.plan(input.shape, options, meaning_of(input), others)};
     planned.has_alpha = planned.filter.output_meaning().has_alpha;
     const auto [left, top, step_x, step_y] = planned.filter.output_meaning().placement;
     planned.placement = {left, top, step_x, step_y};

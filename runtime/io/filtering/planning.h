@@ -20,6 +20,8 @@ struct Job {
 /// What a job makes, whatever the size of its input.
 struct Outcome {
     SampleType type = SampleType::u8;  ///< Where none is asked for.
+    /// Where the format cannot hold that one, a program's result gets the type of its input.
+    std::optional<SampleType> second_choice = {};
     bool reads_input = true;
     /// The samples are still colours or intensities, and not slopes or edges.
     bool is_picture = true;
@@ -38,7 +40,8 @@ struct PlannedFilter {
     std::vector<std::string> notes = {};
 };
 
-/// Takes the shape, the meaning of the last channel and the nodata value from `input`.
-[[nodiscard]] PlannedFilter plan_filter(const Job& job, const Header& input, const Options& options);
+/// Takes the shape, the meaning of the last channel and the nodata value from each header.
+[[nodiscard]] PlannedFilter plan_filter(const Job& job, const Header& input, std::span<const Header> further,
+                                        const Options& options);
 
 }  // namespace halation::io

@@ -40,20 +40,19 @@ std::vector<Band> plan_bands(const Filter& filter, int input_height, std::size_t
 /// Two buffers that bands use in turn.
 class BandBuffers {
 public:
-    BandBuffers(Shape shape, const std::vector<Band>& bands, Rows Band::*part) : bands_(bands), part_(part) {
-        shape.height = (std::ranges::max(bands, {}, [&](const Band& band) { return (band.*part).count; }).*part).count;
+    BandBuffers(Shape shape, const std::vector<Band>& bands, Rows Band::*part) {
+        std::ranges::transform(bands, std::back_inserter(heights_),
+                               [&](const Band& band) { return (band.*part).count; });
+        shape.height = std::ranges::max(heights_);
         for (std::size_t turn = 0; turn < std::min<std::size_t>(2, bands.size()); ++turn) {
             images_.at(turn) = Image(shape);
         }
     }
 
-    ImageView operator[](std::size_t band) {
-        return rows_of(images_.at(band % 2).view(), {0, (bands_[band].*part_).count});
-    }
+    ImageView operator[](std::size_t band) { return rows_of(images_.at(band % 2).view(), {0, heights_[band]}); }
 
 private:
-    const std::vector<Band>& bands_;
-    Rows Band::*part_;
+    std::vector<int> heights_;
     std::array<Image, 2> images_;
 };
 
@@ -70,12 +69,18 @@ void StreamTimes::add(const StreamTimes& more) {
     filter.threads = std::max(filter.threads, more.filter.threads);
 }
 
-StreamTimes stream(Reader* reader, const Filter& filter, const std::function<void(ConstImageView)>& write, int threads,
-                   std::size_t band_bytes) {
-    const Shape input_shape = reader != nullptr ? reader->header.shape : Shape{1, 1};
+StreamTimes stream(std::span<Reader* const> readers, const Filter& filter,
+                   const std::function<void(ConstImageView)>& write, int threads, std::size_t band_bytes) {
+    const Shape input_shape = readers.empty() ? Shape{1, 1} : readers.front()->header.shape;
     const std::vector<Band> bands = plan_bands(
         filter, input_shape.height, std::max(input_shape.row_bytes(), filter.output_shape().row_bytes()), band_bytes);
-    BandBuffers inputs(input_shape, bands, &Band::input);
+    std::vector<BandBuffers> inputs;
+    for (const Reader* reader : readers) {
+        // An image of another height makes the filter take all of them whole, in one band.
+        const Shape& shape = reader->header.shape;
+        inputs.emplace_back(
+            shape, shape.height == input_shape.height ? bands : std::vector{Band{{}, {0, shape.height}}}, &Band::input);
+    }
     BandBuffers outputs(filter.output_shape(), bands, &Band::output);
     StreamTimes times, filtering;
 
@@ -83,15 +88,20 @@ StreamTimes stream(Reader* reader, const Filter& filter, const std::function<voi
         const Stopwatch stopwatch;
         const Rows rows = bands[index].input;
         const int kept = index == 0 ? 0 : bands[index - 1].input.end() - rows.first;
-        if (kept > 0) {
-            copy_rows(rows_of(inputs[index - 1], {rows.first - bands[index - 1].input.first, kept}), inputs[index]);
+        for (std::size_t image = 0; image < readers.size(); ++image) {
+            const ImageView band = inputs[image][index];
+            if (kept > 0) {
+                copy_rows(rows_of(inputs[image][index - 1], {rows.first - bands[index - 1].input.first, kept}), band);
+            }
+            readers[image]->read(rows_of(band, {kept, band.shape.height - kept}));
         }
-        reader->read(rows_of(inputs[index], {kept, rows.count - kept}));
         times.read_ms += stopwatch.milliseconds();
     };
     const auto filter_band = [&](std::size_t index) {
-        filtering.add({.filter = filter.run_band(inputs[index], bands[index].input.first, outputs[index],
-                                                 bands[index].output.first)});
+        std::vector<ConstImageView> views;
+        std::ranges::transform(inputs, std::back_inserter(views), [&](BandBuffers& each) { return each[index]; });
+        filtering.add(
+            {.filter = filter.run_band(views, bands[index].input.first, outputs[index], bands[index].output.first)});
     };
     const auto write_band = [&](std::size_t index) {
         const Stopwatch stopwatch;
@@ -102,7 +112,7 @@ StreamTimes stream(Reader* reader, const Filter& filter, const std::function<voi
     // The codecs come first: they cannot be split, whereas a thread that is done can help with the filter.
     for (std::size_t turn = 0; turn < bands.size() + 2; ++turn) {
         parallel_for(3, bands.size() == 1 ? 1 : threads, [&](int task) {
-            if (task == 0 && reader != nullptr && turn < bands.size()) {
+            if (task == 0 && turn < bands.size()) {
                 read_band(turn);
             } else if (task == 1 && turn >= 2) {
                 write_band(turn - 2);

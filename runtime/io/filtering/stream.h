@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "halation/filter.h"
 #include "io/formats/codec.h"
@@ -17,8 +18,8 @@ struct StreamTimes {
 };
 
 /// Decodes, filters and encodes in bands: while one is filtered, the next is read and the one before is written.
-/// `reader` is null where the filter reads no image.
-StreamTimes stream(Reader* reader, const Filter& filter, const std::function<void(ConstImageView)>& write, int threads,
-                   std::size_t band_bytes);
+/// `readers` has `in` and the further images, and is empty where the filter reads no image.
+StreamTimes stream(std::span<Reader* const> readers, const Filter& filter,
+                   const std::function<void(ConstImageView)>& write, int threads, std::size_t band_bytes);
 
 }  // namespace halation::io

@@ -1,0 +1,149 @@
+#include "jit/compiler.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+namespace halation::jit {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// `Halide_DIR` means what it does to CMake: the folder lib/cmake/Halide. `user` is the command or flag that asks.
+fs::path halide_folder(const CompilerPlace& place, std::string_view user) {
+    const char* chosen = std::getenv("Halide_DIR");
+    fs::path folder = !place.halide_folder.empty()
+                          ? fs::path(place.halide_folder)
+                          : fs::path(chosen != nullptr ? chosen : HALATION_HALIDE_DIR) / "../..";
+    if (std::error_code ignored; !fs::exists(folder / HALATION_HALIDE_LIBRARY, ignored)) {
+        throw Error(
+            Error::Kind::device,
+            fmt::format("{} needs Halide 21: run 'pip install halide==21.0.0', and set the environment variable "
+                        "Halide_DIR to its folder site-packages/halide/lib64/cmake/Halide",
+                        user));
+    }
+    return folder;
+}
+
+/// The words and the environment of the compiler's process.
+class Command {
+public:
+    Command(const CompilerPlace& place, std::vector<std::string> words, std::string_view user)
+        : words_(std::move(words)) {
+        constexpr std::string_view search = "LD_LIBRARY_PATH=";
+        variables_.push_back(fmt::format("{}{}", search, halide_folder(place, user).string()));
+        for (char* const* each = environ; *each != nullptr; ++each) {
+            if (const std::string_view variable = *each; !variable.starts_with(search)) {
+                variables_.emplace_back(variable);
+            } else if (variable != search) {
+                variables_.front() += fmt::format(":{}", variable.substr(search.size()));
+            }
+        }
+        words_.insert(words_.begin(), compiler_path(place));
+    }
+
+    [[nodiscard]] const char* path() const { return words_.front().c_str(); }
+    [[nodiscard]] std::vector<char*> arguments() { return pointers_to(words_); }
+    [[nodiscard]] std::vector<char*> environment() { return pointers_to(variables_); }
+    [[noreturn]] void fail_to_start(int code) const {
+        throw Error(Error::Kind::device, fmt::format("{} cannot be started: {}", path(), std::strerror(code)));
+    }
+
+private:
+    static std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+        std::vector<char*> pointers(strings.size() + 1);
+        std::ranges::transform(strings, pointers.begin(), [](std::string& each) { return each.data(); });
+        return pointers;
+    }
+
+    std::vector<std::string> words_;
+    std::vector<std::string> variables_;
+};
+
+}  // namespace
+
+MemoryFile::MemoryFile(std::string_view bytes) : descriptor_(memfd_create("halation", MFD_CLOEXEC)) {
+    if (descriptor_ < 0 || pwrite(descriptor_, bytes.data(), bytes.size(), 0) != std::ssize(bytes)) {
+        const std::string cause = std::strerror(errno);
+        close(descriptor_);
+        throw Error(Error::Kind::device, "cannot make a file in memory: " + cause);
+    }
+}
+
+MemoryFile::~MemoryFile() {
+    close(descriptor_);
+}
+
+std::string MemoryFile::path() const {
+    return fmt::format("/proc/self/fd/{}", descriptor_);
+}
+
+std::string MemoryFile::contents() const {
+    std::ostringstream bytes;
+    bytes << std::ifstream(path(), std::ios::binary).rdbuf();
+    return bytes.str();
+}
+
+/// Beside the program that this code is part of, or in the folder of programs that goes with its library's.
+fs::path compiler_path(const CompilerPlace& place) {
+    if (!place.compiler.empty()) {
+        return place.compiler;
+    }
+    Dl_info ignored_symbol;
+    link_map* own = nullptr;
+    dladdr1(reinterpret_cast<void*>(&halide_folder), &ignored_symbol, reinterpret_cast<void**>(&own), RTLD_DL_LINKMAP);
+    std::error_code ignored;
+    const fs::path folder = fs::canonical(*own->l_name != '\0' ? own->l_name : "/proc/self/exe", ignored).parent_path();
+    for (const char* way : {".", "../bin", HALATION_LIB_TO_BIN}) {
+        if (const fs::path path = (folder / way / "halation-compile").lexically_normal(); fs::exists(path, ignored)) {
+            return path;
+        }
+    }
+    return folder / "halation-compile";
+}
+
+std::string run_compiler(const CompilerPlace& place, const std::vector<std::string>& words, std::string_view order) {
+    Command command(place, words, "--jit");
+    const MemoryFile input(order), output, errors;
+    posix_spawn_file_actions_t streams;
+    posix_spawn_file_actions_init(&streams);
+    posix_spawn_file_actions_adddup2(&streams, input.descriptor(), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&streams, output.descriptor(), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&streams, errors.descriptor(), STDERR_FILENO);
+    pid_t child = 0;
+    const int failure = posix_spawn(&child, command.path(), &streams, nullptr, command.arguments().data(),
+                                    command.environment().data());
+    posix_spawn_file_actions_destroy(&streams);
+    if (failure != 0) {
+        command.fail_to_start(failure);
+    }
+    // A host that ignores SIGCHLD gets no status, so an empty output counts as a failure too.
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (std::string made = output.contents(); status == 0 && !made.empty()) {
+        return made;
+    }
+    const std::string complaint = replaced(trimmed(errors.contents()), "halation: error: ", "");
+    throw Error(WIFEXITED(status) && WEXITSTATUS(status) == 2 ? Error::Kind::usage : Error::Kind::device,
+                WIFSIGNALED(status)
+                    ? fmt::format("--jit: halation-compile ended with signal {}; run without --jit", WTERMSIG(status))
+                    : "--jit: " + complaint);
+}
+
+void become_compiler(const std::vector<std::string>& words, std::string_view order) {
+    Command command({}, words, "compile");
+    const MemoryFile input(order);
+    dup2(input.descriptor(), STDIN_FILENO);
+    execve(command.path(), command.arguments().data(), command.environment().data());
+    command.fail_to_start(errno);
+}
+
+}  // namespace halation::jit

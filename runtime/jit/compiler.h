@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stages/recipe.h"
+
+/// Starting halation-compile, the only program that links Halide. It reads an `Order` on its standard input.
+namespace halation::jit {
+
+/// A file that has no name, and is gone once it is closed.
+class MemoryFile {
+public:
+    explicit MemoryFile(std::string_view bytes = {});
+    MemoryFile(const MemoryFile&) = delete;
+    MemoryFile& operator=(const MemoryFile&) = delete;
+    ~MemoryFile();
+
+    [[nodiscard]] int descriptor() const { return descriptor_; }
+    [[nodiscard]] std::string path() const;
+    [[nodiscard]] std::string contents() const;
+
+private:
+    int descriptor_;
+};
+
+[[nodiscard]] std::filesystem::path compiler_path(const CompilerPlace& place);
+
+/// Returns its standard output. Throws what it complains of, or how to get Halide.
+[[nodiscard]] std::string run_compiler(const CompilerPlace& place, const std::vector<std::string>& words,
+                                       std::string_view order);
+/// Lets it take the place of this process. Returns only by throwing.
+[[noreturn]] void become_compiler(const std::vector<std::string>& words, std::string_view order);
+
+}  // namespace halation::jit

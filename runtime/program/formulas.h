@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "plan/builder.h"
+#include "program/program.h"
+
+namespace halation::program {
+
+/// What all the steps of one definition have in common.
+struct FormulaSetting {
+    /// Of the result.
+    Shape shape;
+    Sizing sizing;
+    Border border = Border::crop;
+    double border_value = 0;
+    std::string description;
+    /// Halide will compile it, so the interpreter's limits do not apply, and params stay arguments.
+    bool is_fused = false;
+};
+
+/// Turns expressions whose reads are of a plan's values into `Formula` steps. The interpreter has few operands and
+/// registers, so for it an expression is cut into several steps as it grows, and those are ordered to keep few values.
+class FormulaBuilder {
+public:
+    /// With `treats_channels_alike`, every read is of its own channel. Otherwise each names one.
+    FormulaBuilder(PlanBuilder& plan, const std::vector<Param>& params, FormulaSetting setting,
+                   bool treats_channels_alike)
+        : plan_(plan), params_(params), setting_(std::move(setting)), is_alike_(treats_channels_alike) {}
+
+    /// Its arguments are earlier results of this function. `is_shared` says that it will be used more than once.
+    int add(Expression expression, bool is_shared = false);
+    /// Returns the value that has these expressions as its channels, or the one as all of them.
+    int finish(std::vector<int> results);
+
+private:
+    struct Facts {
+        /// The values that it reads, in order.
+        std::vector<int> operands;
+        /// Its operations if none were shared, up to a cap.
+        int weight = 1;
+        /// The registers that it needs, when of each operation's arguments the one that needs most goes first.
+        int registers = 1;
+    };
+
+    [[nodiscard]] std::vector<int> operands_of(std::span<const int> expressions) const;
+    /// A read of a step that computes the expression.
+    int cut(int expression);
+    int add_step(const std::vector<int>& results);
+    [[nodiscard]] Formula in_order(const std::vector<int>& results) const;
+    [[nodiscard]] Node node_of(const Expression& expression) const;
+
+    PlanBuilder& plan_;
+    const std::vector<Param>& params_;
+    FormulaSetting setting_;
+    bool is_alike_;
+    Graph graph_;
+    std::vector<Facts> facts_;
+    std::map<int, int> cuts_;
+};
+
+}  // namespace halation::program

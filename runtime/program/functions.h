@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "program/graph.h"
+
+namespace halation::program {
+
+/// A function of numbers that a program may call.
+struct Function {
+    std::string_view name;
+    int arguments;
+    int (*make)(Graph& graph, const std::vector<int>& arguments);
+    bool takes_more = false;
+};
+
+[[nodiscard]] std::span<const Function> functions();
+
+}  // namespace halation::program

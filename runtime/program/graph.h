@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "steps/formula.h"
+
+namespace halation::program {
+
+/// A node of an expression. It knows no shapes, so one serves inputs of any type and any number of channels.
+struct Expression {
+    Op op = Op::literal;
+    /// Earlier expressions, or -1.
+    std::array<int, 3> arguments = {-1, -1, -1};
+    /// Of a literal.
+    double value = 0;
+    /// Of a parameter.
+    Origin origin = Origin::planner;
+    /// Of a read, `operand` is the definition, and the offsets count from the pixel that is being made. Of a `param`,
+    /// `operand` is its place among the program's.
+    Read read = {};
+};
+
+/// `across * x + down * y + constant`.
+struct Affine {
+    double across = 0;
+    double down = 0;
+    double constant = 0;
+};
+
+/// All the expressions of a program. Equal ones are one, and operations on literals are done at once.
+class Graph {
+public:
+    [[nodiscard]] const Expression& operator[](int index) const { return expressions_[index]; }
+    [[nodiscard]] int size() const { return static_cast<int>(expressions_.size()); }
+
+    int add(const Expression& expression);
+    int literal(double value) { return add({.value = value}); }
+    int parameter(Origin origin, int index = 0) {
+        return add({.op = Op::parameter, .origin = origin, .read = {.operand = index}});
+    }
+    int read(const Read& read) { return add({.op = Op::read, .read = read}); }
+    int apply(Op op, int a = -1, int b = -1, int c = -1);
+    /// Joins the terms in pairs, then the pairs, and so on, which keeps a long sum's error and depth small.
+    int reduce(Op op, std::vector<int> terms);
+
+    /// The functions that are made of several operations. NaN and infinities give what they give in C.
+    int power(int base, int exponent);
+    int exp(int argument);
+    int log(int argument);
+    int round(int argument);
+    int negate(int argument) { return apply(Op::multiply, argument, literal(-1)); }
+    int is_zero(int argument) { return apply(Op::equal, argument, literal(0)); }
+
+    [[nodiscard]] std::optional<double> constant(int index) const;
+    [[nodiscard]] const std::optional<Affine>& affine(int index) const { return affine_[index]; }
+    /// Whether it is the same for every pixel of an image of any size.
+    [[nodiscard]] bool is_uniform(int index) const { return is_uniform_[index]; }
+    /// `root` and all that it is made from, each after its arguments.
+    [[nodiscard]] std::vector<int> parts_of(int root) const;
+
+private:
+    using Key = std::tuple<Op, std::array<int, 3>, std::uint64_t, Origin, Read>;
+
+    [[nodiscard]] std::optional<Affine> affine_of(const Expression& expression) const;
+
+    std::vector<Expression> expressions_;
+    std::vector<std::optional<Affine>> affine_;
+    std::vector<bool> is_uniform_;
+    std::map<Key, int> known_;
+};
+
+}  // namespace halation::program

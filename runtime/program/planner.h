@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "plan/signal.h"
+#include "program/program.h"
+
+namespace halation::program {
+
+struct Planning {
+    PlanBuilder& plan;
+    /// `in` and the further images, which the plan already has.
+    std::vector<Signal> inputs;
+    /// The type of every definition.
+    SampleType real = SampleType::f32;
+    /// Halide will compile the plan as a whole.
+    bool is_fused = false;
+    /// Adds the steps of a definition's stages.
+    std::function<Signal(int definition, const Signal& source)> plan_stages = {};
+};
+
+/// Adds the steps of the definitions that the output needs, and returns the output.
+[[nodiscard]] Signal plan_program(const Program& program, const Planning& planning);
+
+}  // namespace halation::program

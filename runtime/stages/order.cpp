@@ -1,0 +1,123 @@
+#include "stages/order.h"
+
+#include <cstring>
+
+#include "steps/fused.h"
+
+namespace halation {
+namespace {
+
+/// Writes values to bytes, or reads them back, so that one list of members serves both ways. The lists are structured
+/// bindings, which stop compiling when a struct gains a member.
+class Archive {
+public:
+    Archive() = default;
+    explicit Archive(std::string_view bytes) : unread_(bytes) {}
+
+    template <typename... Values>
+    void operator()(Values&... values) {
+        (pass(values), ...);
+    }
+
+    std::string written;
+
+private:
+    void pass_bytes(void* at, std::size_t size) {
+        if (!unread_) {
+            written.append(static_cast<const char*>(at), size);
+            return;
+        }
+        require(size <= unread_->size(), "this program is started by 'halation compile', and by --jit");
+        std::memcpy(at, unread_->data(), size);
+        unread_->remove_prefix(size);
+    }
+
+    template <typename Number>
+    requires std::is_scalar_v<Number>
+    void pass(Number& number) { pass_bytes(&number, sizeof number); }
+
+    template <typename List>
+    requires requires(List list) { list.resize(0); }
+    void pass(List& list) {
+        std::size_t size = list.size();
+        pass(size);
+        list.resize(unread_ ? std::min(size, unread_->size() + 1) : size);
+        std::ranges::for_each(list, [&](auto& item) { pass(item); });
+    }
+
+    template <typename Value>
+    void pass(std::optional<Value>& optional) {
+        bool is_set = optional.has_value();
+        Value value = optional.value_or(Value{});
+        (*this)(is_set, value);
+        optional = is_set ? std::optional(value) : std::nullopt;
+    }
+
+    template <typename Value, typename Less>
+    void pass(std::map<std::string, Value, Less>& map) {
+        std::vector<std::pair<std::string, Value>> entries(map.begin(), map.end());
+        pass(entries);
+        map = {entries.begin(), entries.end()};
+    }
+
+    template <typename Value>
+    void pass(std::pair<std::string, Value>& entry) {
+        (*this)(entry.first, entry.second);
+    }
+    void pass(Anchor& anchor) { (*this)(anchor.x, anchor.y); }
+    void pass(Shape& shape) { (*this)(shape.width, shape.height, shape.channels, shape.type); }
+    void pass(Kernel& kernel) {
+        auto& [width, height, weights, anchor, divisor, bias] = kernel;
+        (*this)(width, height, weights, anchor, divisor, bias);
+    }
+    void pass(InputMeaning& meaning) {
+        auto& [last_channel] = meaning;
+        (*this)(last_channel);
+    }
+    void pass(FurtherInput& further) {
+        auto& [shape, meaning] = further;
+        (*this)(shape, meaning);
+    }
+    void pass(RecipeSource& source) {
+        auto& [text, params, kernels] = source;
+        (*this)(text, params, kernels);
+    }
+    void pass(PlanRequest& request) {
+        auto& [input, type, view, meaning, further, is_fused] = request;
+        (*this)(input, type, view, meaning, further, is_fused);
+    }
+
+    std::optional<std::string_view> unread_;
+};
+
+}  // namespace
+
+Order Order::of(const Recipe& recipe, PlanRequest request) {
+    request.is_fused = true;
+    request.type = request.type.value_or(recipe.default_type(request.input.type));
+    request.input.width = request.input.height = nominal_side;
+    for (FurtherInput& further : request.further) {
+        further.shape.width = further.shape.height = nominal_side;
+    }
+    Order order{recipe.source, request};
+    for (const program::Param& param : recipe.free_params()) {
+        order.source.params.erase(param.name);
+    }
+    return order;
+}
+
+Order Order::from_bytes(std::string_view bytes) {
+    Order order;
+    Archive archive(bytes);
+    archive(order.source, order.request);
+    return order;
+}
+
+std::string Order::bytes() const {
+    Order copy = *this;
+    Archive archive;
+    archive(copy.source, copy.request);
+    return archive.written;
+}
+
+}  // namespace halation

@@ -1,0 +1,93 @@
+// From text to a recipe, and what a program asks of its caller.
+#include "core/limits.h"
+#include "program/scanner.h"
+#include "stages/recipe.h"
+
+namespace halation {
+namespace {
+
+std::vector<BoundStage> stages_of(const program::Program& program, const KernelLoader& load_kernel) {
+    std::vector<BoundStage> stages;
+    for (const program::Definition& definition : program.definitions) {
+        for (const program::StageText& text : definition.stages) {
+            try {
+                require(&text - definition.stages.data() < max_stages,
+                        fmt::format("this is past the limit of {} stages in a row", max_stages));
+                const std::vector<WrittenStage> written = split_chain(text.words);
+                require(written.size() == 1, "this stage's quotes are not paired");
+                const StageSyntax& syntax = stages.emplace_back(bind_stage(written.front(), load_kernel)).kind->syntax;
+                require(syntax.reads_image, syntax.name + " reads no pixels; write a formula of x and y instead");
+            } catch (const Error& error) {
+                throw program::error_at(program.text, text.position, error.what(), error.kind());
+            }
+        }
+    }
+    return stages;
+}
+
+}  // namespace
+
+Recipe Recipe::read(std::string_view text, const PipelineOptions& options) {
+    // Windows editors start a file with a byte-order mark.
+    constexpr std::string_view mark = "\uFEFF";
+    RecipeSource source{std::string(text.substr(text.starts_with(mark) ? mark.size() : 0)), options.params};
+    require(source.text.find('\0') == std::string::npos, "this is UTF-16 or not text at all; save it as UTF-8 text");
+    const KernelLoader load_once = [&](std::string_view name) {
+        const auto known = source.kernels.find(name);
+        return known != source.kernels.end() ? known->second
+                                             : source.kernels.emplace(name, options.load_kernel(name)).first->second;
+    };
+    Recipe recipe;
+    if (program::is_program(source.text)) {
+        recipe.program = std::make_shared<const program::Program>(program::parse(source.text, source.params));
+        recipe.stages = stages_of(*recipe.program, load_once);
+    } else {
+        recipe = of(split_chain(source.text), load_once);
+        require(source.params.empty(), "--set is for a program's params, and a chain has none");
+    }
+    recipe.source = std::move(source);
+    recipe.jit = options.jit ? std::optional(CompilerPlace{options.compiler, options.halide_folder}) : std::nullopt;
+    return recipe;
+}
+
+Recipe Recipe::read(const RecipeSource& source) {
+    return read(source.text, {.params = source.params, .load_kernel = [&](std::string_view name) {
+                                  return source.kernels.at(std::string(name));
+                              }});
+}
+
+bool Recipe::reads_input() const {
+    if (!program) {
+        return stages.front().kind->syntax.reads_image;
+    }
+    const std::vector<bool> is_needed = program->needed_definitions();
+    return std::ranges::any_of(program->inputs, [&](int input) { return is_needed[input]; });
+}
+
+std::vector<std::string> Recipe::further_inputs() const {
+    std::vector<std::string> names;
+    for (const int input : program ? std::span(program->inputs).subspan(1) : std::span<const int>()) {
+        names.push_back(program->definitions[input].name);
+    }
+    return names;
+}
+
+void Recipe::check_further(const std::vector<std::string>& given, std::string_view value) const {
+    const std::vector<std::string> known = further_inputs();
+    for (const std::string& name : given) {
+        require(std::ranges::count(known, name) != 0,
+                fmt::format("--with: no 'input' line names {}{}", in_quotes(name), did_you_mean(name, known)));
+    }
+    for (const std::string& name : known) {
+        require(std::ranges::count(given, name) != 0,
+                fmt::format("the program takes the image {0}; give --with {0}={1}", name, value));
+    }
+}
+
+std::vector<program::Param> Recipe::free_params() const {
+    std::vector<program::Param> params = program ? program->params : std::vector<program::Param>();
+    std::erase_if(params, [](const program::Param& param) { return param.is_fixed; });
+    return params;
+}
+
+}  // namespace halation
