@@ -179,18 +179,19 @@ Definition in_quads_on_gpu(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
     Source source = site.source();
     const Expr top = site.first_row();
+    constexpr int rows = 2 * gpu_tile_rows;
     const Func staged = named(site, "staged", source.samples(x, y + top));
     const Func sums =
         quad_sums(site, step, site.number(step.offset, Int(32)),
                   [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
-                      const Expr upper = word_at(staged(column, 4 * (y / 4 + quad)));
-                      const Expr lower = word_at(staged(column, 4 * (y / 4 + quad + 1)));
+                      const Expr upper = word_at(staged(column, y / rows * rows), y % rows / 4 + quad);
+                      const Expr lower = word_at(staged(column, y / rows * rows + 4), y % rows / 4 + quad);
                       return dot_of_quads(sum, select(y % 4 < 2, upper, upper >> 16 | lower << 16),
                                           step.bytes == DenseFixed::Bytes::as_signed ? i32(weights) : weights);
                   });
     source.window_height = source.window_height / 4 * 4 + 3;
     return {named(site, "convolved", scaled_to_byte(site, step, sums(x, y - top))),
-            {.gpu_rows = 2 * gpu_tile_rows},
+            {.gpu_rows = rows},
             [=](const Loops& loops) {
                 loops.stage(staged, source);
                 loops.keep_in_registers(sums);

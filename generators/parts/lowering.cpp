@@ -167,7 +167,8 @@ class UnswitchLoops final : public Internal::IRMutator {
 };
 
 /// Marks a kernel's loops for its driver to unroll, from the inside out, as long as the result stays small. Only then
-/// can a private array live in registers. A loop that Halide has cut short at the image's end gets its length back.
+/// can a private array live in registers. A loop that Halide has cut short at the image's end gets its length back,
+/// with a test in each turn. Those keep turns from sharing their loads, so whole tiles get a form without them.
 class MarkForUnrolling final : public Internal::IRMutator {
     using IRMutator::visit;
 
@@ -188,7 +189,7 @@ class MarkForUnrolling final : public Internal::IRMutator {
         const bool is_serial = is_in_kernel_ && loop->for_type == Internal::ForType::Serial;
         const Internal::ScopedValue inside(is_in_kernel_, is_in_kernel_ || Internal::is_gpu(loop->for_type));
         const std::int64_t before = std::exchange(stores_, 0);
-        Stmt body = mutate(loop->body);
+        const Stmt body = mutate(loop->body);
         const Internal::ConstantInterval turns = Internal::constant_integer_bounds(loop->extent, bounds_);
         const bool is_fixed = Internal::is_const(loop->extent);
         const bool is_cut_short = turns.max_defined && !is_fixed;
@@ -197,11 +198,14 @@ class MarkForUnrolling final : public Internal::IRMutator {
             return with_body(*loop, loop->extent, body);
         }
         stores_ = before + stores_ * turns.max;
-        if (is_cut_short) {
-            body = IfThenElse::make(Internal::Variable::make(Int(32), loop->name) < loop->min + loop->extent, body);
-        }
-        return with_body(*loop, static_cast<int>(turns.max),
-                         Internal::Block::make(Internal::Evaluate::make(mark(Marker::unroll, Int(32), {})), body));
+        const auto unrolled = [&](const Stmt& turn) {
+            return with_body(*loop, static_cast<int>(turns.max),
+                             Internal::Block::make(Internal::Evaluate::make(mark(Marker::unroll, Int(32), {})), turn));
+        };
+        const Expr is_needed = Internal::Variable::make(Int(32), loop->name) < loop->min + loop->extent;
+        return is_fixed ? unrolled(body)
+                        : IfThenElse::make(loop->extent == static_cast<int>(turns.max), unrolled(body),
+                                           unrolled(IfThenElse::make(is_needed, body)));
     }
 
     Internal::Scope<Internal::ConstantInterval> bounds_;
@@ -320,7 +324,7 @@ const Internal::Load& load_in(const Expr& argument) {
 
 Expr as_word_load(const Call& call) {
     const Internal::Load& first = load_in(call.args[0]);
-    return Internal::Load::make(UInt(32), first.name, first.index >> 2, first.image, first.param, first.predicate, {});
+    return Internal::Load::make(UInt(32), first.name, (first.index >> 2) + call.args[1], first.image, first.param, first.predicate, {});
 }
 
 /// Lane i of the result is lane `source(i)` of all the arguments in a row.
@@ -424,8 +428,8 @@ Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other
     return mark(Marker::dot_of_quads, Int(32), {sum, unsigned_bytes, other_bytes});
 }
 
-Expr word_at(const Expr& first_byte) {
-    return mark(Marker::word_at, UInt(32), {first_byte});
+Expr word_at(const Expr& first_byte, const Expr& word) {
+    return mark(Marker::word_at, UInt(32), {first_byte, word});
 }
 
 Expr alpha_of(const Expr& sample) {

@@ -20,8 +20,8 @@ namespace halation::generators {
 /// are signed if it is an i32, which on a CPU it must be.
 [[nodiscard]] Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other_bytes);
 
-/// The four bytes from a stored one on, whose index is a multiple of 4, in one load.
-[[nodiscard]] Expr word_at(const Expr& first_byte);
+/// Word number `word` from a stored byte on, whose index is a multiple of 4. The caller sees to it that it is stored.
+[[nodiscard]] Expr word_at(const Expr& first_byte, const Expr& word);
 
 /// For vectors of whole RGBA pixels: the alpha of each sample's pixel, and the colours of one value with the alphas of
 /// another. Each is one shuffle.
