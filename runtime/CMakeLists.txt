@@ -24,6 +24,11 @@ target_link_libraries(halation_core PUBLIC halation_running halation_pipelines)
 # Only the pipelines, which the linker reads later, call the OpenCL hooks.
 target_link_options(halation_core INTERFACE LINKER:-u,halide_opencl_run)
 
+# A wheel has neither the codecs nor the public libraries.
+if (SKBUILD)
+    return()
+endif ()
+
 add_subdirectory(io)
 
 # The two public libraries.

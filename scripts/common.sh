@@ -52,3 +52,11 @@ build() {
     [[ -f $folder/build.ninja ]] || cmake -S "$root" --preset "${preset:-default}" >&2
     ninja -C "$folder" "$@" | sed '/^ninja: \(Entering\|no work\)/d' >&2
 }
+
+# configure_python [CMAKE FLAGS...]: adds the Python package to build/, for the Python of .venv.
+configure_python() {
+    install_packages python
+    install_requirements requirements.txt --no-deps
+    install_requirements python/requirements.txt
+    PATH=$venv/bin:$PATH cmake -S "$root" --preset default -DHALATION_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" "$@" >/dev/null
+}

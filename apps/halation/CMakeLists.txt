@@ -10,25 +10,13 @@ add_library(halation_tools STATIC
     dump/watcher.cpp
     inspect/check.cpp
     inspect/extract.cpp
-    inspect/numbers.cpp
-    inspect/readable/arithmetic.cpp
-    inspect/readable/expressions.cpp
-    inspect/readable/inlining.cpp
-    inspect/readable/merging.cpp
-    inspect/readable/naming.cpp
-    inspect/readable/parsing.cpp
-    inspect/readable/printing.cpp
-    inspect/readable/readable.cpp
-    inspect/readable/rolling.cpp
-    inspect/readable/sharing.cpp
-    inspect/signatures.cpp
-    inspect/tokens.cpp
     ../common/messages.cpp
     report/loop_nest.cpp
     report/report.cpp
     report/timeline.cpp)
 target_include_directories(halation_tools PUBLIC . .. ../common)
-target_link_libraries(halation_tools PUBLIC halation_filtering halation_codecs halation_core nlohmann_json::nlohmann_json)
+target_link_libraries(halation_tools PUBLIC halation_filtering halation_codecs halation_readable
+                      nlohmann_json::nlohmann_json)
 target_link_libraries(halation_tools PRIVATE halation_channel)
 halation_embed(halation_tools replay_support dump/replay_support.c)
 halation_embed(halation_tools report_style report/report.css)

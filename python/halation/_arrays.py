@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+import sys
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from halation._native import SampleType
 
-Array = NDArray[Any]
+
+class HasDLPack(Protocol):
+    def __dlpack__(self) -> Any: ...
+
+
+Array: TypeAlias = NDArray[Any]
+Image: TypeAlias = ArrayLike | HasDLPack
 
 SAMPLE_TYPES: dict[np.dtype[Any], SampleType] = {
     np.dtype(np.uint8): SampleType.u8,
@@ -20,6 +27,7 @@ SAMPLE_TYPES: dict[np.dtype[Any], SampleType] = {
     np.dtype(np.float32): SampleType.f32,
     np.dtype(np.float64): SampleType.f64,
 }
+NUMPY_TYPES = {sample: dtype for dtype, sample in SAMPLE_TYPES.items()}
 # For the types that have no pipelines, by kind and bytes.
 _STAND_INS = {"b1": "u1", "i1": "i2", "f2": "f4", "i8": "f8", "u8": "f8"}
 
@@ -31,6 +39,14 @@ def as_array(source: Any) -> Array:
     if hasattr(source, "__dlpack__") and not hasattr(source, "__array__"):
         return np.from_dlpack(source)
     return np.asarray(source)
+
+
+def accepted(source: Any) -> Any:
+    """A Dask array as it is, and anything else as a NumPy array."""
+    if type(source) is np.ndarray:
+        return source
+    dask = sys.modules.get("dask.array")
+    return source if dask is not None and isinstance(source, dask.Array) else as_array(source)
 
 
 def working_type(dtype: np.dtype[Any]) -> np.dtype[Any] | None:

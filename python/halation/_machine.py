@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from halation import _native
 
+_BACKENDS = _native.backend_names()
+
 
 class Device(NamedTuple):
     """An OpenCL device. Its place in `devices()`, or a part of its name, chooses it."""
@@ -26,6 +28,14 @@ def devices() -> list[Device]:
 def backends() -> list[str]:
     """The backends that can run here."""
     return _native.backends()
+
+
+def checked_backend(backend: str) -> str:
+    if not isinstance(backend, str):
+        raise TypeError(f"backend must be a name such as 'auto' or 'opencl', not {backend!r}")
+    if backend not in _BACKENDS:
+        raise ValueError(f"backend must be one of {', '.join(_BACKENDS)}, not {backend!r}")
+    return backend
 
 
 default_threads = 0

@@ -37,7 +37,7 @@ private:
     /// The images, whatever their types, and the samples from one row to the next where the tile is copied.
     Shape input_, output_;
     std::ptrdiff_t row_samples_ = 0;
-    std::unique_ptr<Runner> runner_;
+    std::shared_ptr<const Runner> runner_;
 };
 
 }  // namespace halation::volumes

@@ -93,7 +93,7 @@ int add_step(PlanBuilder& plan, const VolumeStep& step, const FlatWindow& flat) 
             return add_weighted_sum(plan, step, flat);
         case Action::rank:
         case Action::rank_of_numbers:
-            return 0;  // RANK
+            throw Error(Error::Kind::usage, "rank filters of volumes have no pipelines");
         case Action::least_sum:
         case Action::greatest_sum:
             return add_extreme_sum(plan, step, flat);

@@ -10,7 +10,64 @@ ignore_nan
     what is left. A NaN stays one, and any other filter gives NaN wherever its window holds one.
 """
 
-from halation.ndimage._linear import convolve, convolve1d, correlate, correlate1d, gaussian_filter, gaussian_filter1d, gaussian_gradient_magnitude, gaussian_laplace, laplace, prewitt, sobel, uniform_filter, uniform_filter1d
-from halation.ndimage._ranks import median_filter, rank_filter, percentile_filter, minimum_filter, minimum_filter1d, maximum_filter, maximum_filter1d, grey_erosion, grey_dilation, grey_opening, grey_closing, morphological_gradient, white_tophat, black_tophat
+from halation.ndimage._linear import (
+    convolve,
+    convolve1d,
+    correlate,
+    correlate1d,
+    gaussian_filter,
+    gaussian_filter1d,
+    gaussian_gradient_magnitude,
+    gaussian_laplace,
+    laplace,
+    prewitt,
+    sobel,
+    uniform_filter,
+    uniform_filter1d,
+)
+from halation.ndimage._ranks import (
+    black_tophat,
+    grey_closing,
+    grey_dilation,
+    grey_erosion,
+    grey_opening,
+    maximum_filter,
+    maximum_filter1d,
+    median_filter,
+    minimum_filter,
+    minimum_filter1d,
+    morphological_gradient,
+    percentile_filter,
+    rank_filter,
+    white_tophat,
+)
 
-__all__ = ['black_tophat', 'convolve', 'convolve1d', 'correlate', 'correlate1d', 'gaussian_filter', 'gaussian_filter1d', 'gaussian_gradient_magnitude', 'gaussian_laplace', 'grey_closing', 'grey_dilation', 'grey_erosion', 'grey_opening', 'laplace', 'maximum_filter', 'maximum_filter1d', 'median_filter', 'minimum_filter', 'minimum_filter1d', 'morphological_gradient', 'percentile_filter', 'prewitt', 'rank_filter', 'sobel', 'uniform_filter', 'uniform_filter1d', 'white_tophat']
+__all__ = [
+    "black_tophat",
+    "convolve",
+    "convolve1d",
+    "correlate",
+    "correlate1d",
+    "gaussian_filter",
+    "gaussian_filter1d",
+    "gaussian_gradient_magnitude",
+    "gaussian_laplace",
+    "grey_closing",
+    "grey_dilation",
+    "grey_erosion",
+    "grey_opening",
+    "laplace",
+    "maximum_filter",
+    "maximum_filter1d",
+    "median_filter",
+    "minimum_filter",
+    "minimum_filter1d",
+    "morphological_gradient",
+    "percentile_filter",
+    "prewitt",
+    "rank_filter",
+    "sobel",
+    "uniform_filter",
+    "uniform_filter1d",
+    "white_tophat",
+]

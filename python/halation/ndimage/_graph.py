@@ -99,7 +99,7 @@ def extreme(value: Value, windows: list[Window], is_maximum: bool, ignore_nan: b
     """The minimum or maximum over each of the windows in turn. Unless they are flat, their cells are added."""
 
     def over(made: Value, window: Window, is_maximum: bool) -> Value:
-        return made.then(Action.rank, window, np.count_nonzero(window.numbers) - 1 if is_maximum else 0)
+        return made.then(Action.rank, window, int(np.count_nonzero(window.numbers)) - 1 if is_maximum else 0)
 
     loser = -np.inf if is_maximum else np.inf
     result = _without_missing(value, loser) if ignore_nan else value
@@ -118,7 +118,10 @@ def extreme(value: Value, windows: list[Window], is_maximum: bool, ignore_nan: b
 def ranked(value: Value, window: Window, rank: int, percentile: float, ignore_nan: bool) -> Value:
     if not ignore_nan:
         return value.then(Action.rank, window, rank)
-    return Value(Action.mask_missing, (value.then(Action.rank_of_numbers, window, percentile), value, value.then(Action.presence)))
+    return Value(
+        Action.mask_missing,
+        (value.then(Action.rank_of_numbers, window, percentile), value, value.then(Action.presence)),
+    )
 
 
 class Graph:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from halation._arrays import SAMPLE_TYPES
-from halation._native import Action, Border, VolumeFilter, VolumeStep
+from halation._native import Action, Border, VolumeFilter, VolumeStep, plan_volume
 from halation.ndimage._graph import RANKS, WEIGHTED_SUMS, Graph
 
 _F32, _F64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -39,14 +39,20 @@ def _real_type(graph: Graph, source: np.dtype[Any], target: np.dtype[Any]) -> np
 
 
 @functools.lru_cache(maxsize=128)
-def plan(graph: Graph, shape: tuple[int, ...], source: np.dtype[Any], target: np.dtype[Any], backend: str) -> VolumeFilter:
+def plan(
+    graph: Graph, shape: tuple[int, ...], source: np.dtype[Any], target: np.dtype[Any], backend: str, threads: int
+) -> VolumeFilter:
     real = _real_type(graph, source, target)
     steps: list[VolumeStep] = []
     types = [source]
 
     def add(action: Action, operands: list[int], dtype: np.dtype[Any], number: float = 0, window: Any = None) -> int:
         sides, before, cells, border, value = window or ([1] * len(shape), [0] * len(shape), bytes(8), Border.wrap, 0)
-        steps.append(VolumeStep(action, operands, SAMPLE_TYPES[real], SAMPLE_TYPES[dtype], number, sides, before, cells, border, value))
+        steps.append(
+            VolumeStep(
+                action, operands, SAMPLE_TYPES[real], SAMPLE_TYPES[dtype], number, sides, before, cells, border, value
+            )
+        )
         types.append(dtype)
         return len(steps)
 
@@ -57,4 +63,4 @@ def plan(graph: Graph, shape: tuple[int, ...], source: np.dtype[Any], target: np
             operands = [add(Action.copy, operands, real)]
         dtype = target if value is graph.steps[-1][0] else types[operands[0]] if value.action in RANKS else real
         places.append(add(value.action, operands, dtype, value.number, value.window))
-    return VolumeFilter(steps, shape, SAMPLE_TYPES[source], backend)
+    return plan_volume(steps, shape, SAMPLE_TYPES[source], backend, threads)

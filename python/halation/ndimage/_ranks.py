@@ -10,20 +10,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from halation._arrays import Array
+from halation._arrays import Array, accepted
 from halation._native import Action
 from halation.ndimage._arguments import (
-    Cells, Ints, Mode, Modes, Output, border_of, check_line, checked_origin, chosen_axes, for_each_axis, mirrored_origin,
-    on_all_axes, refuse_complex, remembered, warn_of_both,
+    Cells,
+    Ints,
+    Mode,
+    Modes,
+    Output,
+    border_of,
+    check_line,
+    checked_origin,
+    chosen_axes,
+    for_each_axis,
+    mirrored_origin,
+    on_all_axes,
+    refuse_complex,
+    remembered,
+    warn_of_both,
 )
 from halation.ndimage._graph import INPUT, Graph, Value, Window, extreme, ranked
-from halation.ndimage._running import accepted, run
+from halation.ndimage._running import run
 
 # Makes the erosion of a value, or with True its dilation.
 Morph = Callable[[Value, bool], Value]
 
 
-def _extreme(ndim: int, size: Any, footprint: Any, structure: Any, mode: Any, cval: Any, origin: Any, axes: Any, ignore_nan: bool, value: Value, is_maximum: bool, mirrors: bool) -> Value:
+def _extreme(
+    ndim: int,
+    size: Any,
+    footprint: Any,
+    structure: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    axes: Any,
+    ignore_nan: bool,
+    value: Value,
+    is_maximum: bool,
+    mirrors: bool,
+) -> Value:
     axes = chosen_axes(axes, ndim)
     footprint = None if footprint is None else np.asarray(footprint, dtype=bool)
     if structure is None and footprint is None and size is None:
@@ -33,7 +59,9 @@ def _extreme(ndim: int, size: Any, footprint: Any, structure: Any, mode: Any, cv
     if structure is None and (footprint is None or footprint.all()):
         size = size if footprint is None else footprint.shape
         windows = []
-        for axis, side, shift, rule in zip(axes, *(for_each_axis(each, len(axes)) for each in (size, origin, mode)), strict=True):
+        for axis, side, shift, rule in zip(
+            axes, *(for_each_axis(each, len(axes)) for each in (size, origin, mode)), strict=True
+        ):
             if side > 1:
                 shift = checked_origin(mirrored_origin(shift, int(side)) if mirrors else shift, int(side))
                 windows.append(Window.along(axis, ndim, np.ones(int(side)), shift, border_of(rule), cval))
@@ -61,33 +89,93 @@ def _extreme_graph(*settings: Any) -> Graph:
     return Graph(_extreme(*settings))
 
 
-def _extreme_filter(input: Any, is_maximum: bool, size: Any, footprint: Any, output: Any, mode: Any, cval: Any, origin: Any, axes: Any, backend: str, ignore_nan: bool) -> Array:
+def _extreme_filter(
+    input: Any,
+    is_maximum: bool,
+    size: Any,
+    footprint: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    axes: Any,
+    backend: str,
+    ignore_nan: bool,
+) -> Array:
     warn_of_both(size, footprint)
     array = accepted(input)
     refuse_complex(array)
     ignores = ignore_nan and array.dtype.kind == "f"
-    graph = _extreme_graph(array.ndim, size, footprint, None, mode, cval, origin, axes, ignores, INPUT, is_maximum, False)
+    graph = _extreme_graph(
+        array.ndim, size, footprint, None, mode, cval, origin, axes, ignores, INPUT, is_maximum, False
+    )
     return run(graph, array, output, backend)
 
 
-def minimum_filter(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def minimum_filter(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The least sample in a box of `size`, or under a `footprint`."""
     return _extreme_filter(input, False, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan)
 
 
-def minimum_filter1d(input: ArrayLike, size: int, axis: int = -1, output: Output = None, mode: Mode = "reflect", cval: float = 0.0, origin: int = 0, *, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def minimum_filter1d(
+    input: ArrayLike,
+    size: int,
+    axis: int = -1,
+    output: Output = None,
+    mode: Mode = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+    *,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The least of `size` samples along one axis."""
     array = accepted(input)
     axis = check_line(array.ndim, size, axis, mode, origin)
     return _extreme_filter(array, False, size, None, output, mode, cval, origin, axis, backend, ignore_nan)
 
 
-def maximum_filter(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def maximum_filter(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The greatest sample in a box of `size`, or under a `footprint`."""
     return _extreme_filter(input, True, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan)
 
 
-def maximum_filter1d(input: ArrayLike, size: int, axis: int = -1, output: Output = None, mode: Mode = "reflect", cval: float = 0.0, origin: int = 0, *, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def maximum_filter1d(
+    input: ArrayLike,
+    size: int,
+    axis: int = -1,
+    output: Output = None,
+    mode: Mode = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+    *,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The greatest of `size` samples along one axis."""
     array = accepted(input)
     axis = check_line(array.ndim, size, axis, mode, origin)
@@ -95,14 +183,25 @@ def maximum_filter1d(input: ArrayLike, size: int, axis: int = -1, output: Output
 
 
 @remembered
-def _rank_graph(ndim: int, rank: int | None, percentile: float, size: Any, footprint: Any, mode: Any, cval: Any, origin: Any, axes: Any, ignore_nan: bool) -> Graph:
+def _rank_graph(
+    ndim: int,
+    rank: int | None,
+    percentile: float,
+    size: Any,
+    footprint: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    axes: Any,
+    ignore_nan: bool,
+) -> Graph:
     """At `rank`, or without one at `percentile`."""
     axes = chosen_axes(axes, ndim)
     if footprint is None and size is None:
         raise RuntimeError("no footprint or filter size provided")
     cells = np.ones(for_each_axis(size, len(axes)), bool) if footprint is None else np.asarray(footprint, dtype=bool)
     cells, origins = on_all_axes(cells, "footprint", origin, axes, ndim)
-    count = np.count_nonzero(cells)
+    count = int(np.count_nonzero(cells))
     if rank is None:
         percentile += 100 if percentile < 0 else 0
         if not 0 <= percentile <= 100:
@@ -121,25 +220,83 @@ def _rank_graph(ndim: int, rank: int | None, percentile: float, size: Any, footp
     return Graph(ranked(INPUT, Window.of(cells, origins, border_of(mode), cval), place, percentile, ignore_nan))
 
 
-def _rank_filter(input: Any, rank: int | None, percentile: float, size: Any, footprint: Any, output: Any, mode: Any, cval: Any, origin: Any, axes: Any, backend: str, ignore_nan: bool) -> Array:
+def _rank_filter(
+    input: Any,
+    rank: int | None,
+    percentile: float,
+    size: Any,
+    footprint: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    axes: Any,
+    backend: str,
+    ignore_nan: bool,
+) -> Array:
     warn_of_both(size, footprint)
     array = accepted(input)
     refuse_complex(array)
     ignores = ignore_nan and array.dtype.kind == "f"
-    return run(_rank_graph(array.ndim, rank, percentile, size, footprint, mode, cval, origin, axes, ignores), array, output, backend)
+    return run(
+        _rank_graph(array.ndim, rank, percentile, size, footprint, mode, cval, origin, axes, ignores),
+        array,
+        output,
+        backend,
+    )
 
 
-def rank_filter(input: ArrayLike, rank: int, size: Ints | None = None, footprint: Cells = None, output: Output = None, mode: Mode = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def rank_filter(
+    input: ArrayLike,
+    rank: int,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    output: Output = None,
+    mode: Mode = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The sample that sorts to the place `rank` in its window. A negative rank counts from the greatest."""
-    return _rank_filter(input, operator.index(rank), 0, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan)
+    return _rank_filter(
+        input, operator.index(rank), 0, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan
+    )
 
 
-def median_filter(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, output: Output = None, mode: Mode = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def median_filter(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    output: Output = None,
+    mode: Mode = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The median of a window, and of an even number of samples the greater of the middle two."""
     return _rank_filter(input, None, 50, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan)
 
 
-def percentile_filter(input: ArrayLike, percentile: float, size: Ints | None = None, footprint: Cells = None, output: Output = None, mode: Mode = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def percentile_filter(
+    input: ArrayLike,
+    percentile: float,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    output: Output = None,
+    mode: Mode = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """Of a window's n sorted samples, number `int(n * percentile / 100)`. A negative one counts from 100."""
     return _rank_filter(input, None, percentile, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan)
 
@@ -174,53 +331,179 @@ def _pits(morph: Morph) -> Value:
 
 @remembered
 def _morphology_graph(compose: Callable[[Morph], Value], is_bool: bool, *settings: Any) -> Graph:
-    step = functools.partial(_extreme, *settings)
+    step: Callable[..., Value] = functools.partial(_extreme, *settings)
     result = compose(lambda value, dilates: step(value, dilates, dilates))
     # The difference of two truth values is whether they differ.
     return Graph(result.then(Action.magnitude) if is_bool and result.action == Action.difference else result)
 
 
-def _morphology(compose: Callable[[Morph], Value], input: Any, size: Any, footprint: Any, structure: Any, output: Any, mode: Any, cval: Any, origin: Any, axes: Any, backend: str, ignore_nan: bool) -> Array:
+def _morphology(
+    compose: Callable[[Morph], Value],
+    input: Any,
+    size: Any,
+    footprint: Any,
+    structure: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    axes: Any,
+    backend: str,
+    ignore_nan: bool,
+) -> Array:
     if size is None and footprint is None and structure is None:
         raise ValueError("size, footprint, or structure must be specified")
     warn_of_both(size, footprint)
     array = accepted(input)
     refuse_complex(array)
     kind = array.dtype.kind
-    graph = _morphology_graph(compose, kind == "b", array.ndim, size, footprint, structure, mode, cval, origin, axes, ignore_nan and kind == "f")
+    graph = _morphology_graph(
+        compose,
+        kind == "b",
+        array.ndim,
+        size,
+        footprint,
+        structure,
+        mode,
+        cval,
+        origin,
+        axes,
+        ignore_nan and kind == "f",
+    )
     return run(graph, array, output, backend)
 
 
-def grey_erosion(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, structure: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def grey_erosion(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    structure: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The least sample under a footprint, each less its cell of `structure`."""
-    return _morphology(_eroded, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan)
+    return _morphology(
+        _eroded, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan
+    )
 
 
-def grey_dilation(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, structure: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def grey_dilation(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    structure: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The greatest sample under the mirrored footprint, each plus its cell of `structure`."""
-    return _morphology(_dilated, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan)
+    return _morphology(
+        _dilated, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan
+    )
 
 
-def grey_opening(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, structure: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def grey_opening(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    structure: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The dilation of the erosion, which removes small peaks."""
-    return _morphology(_opened, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan)
+    return _morphology(
+        _opened, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan
+    )
 
 
-def grey_closing(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, structure: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def grey_closing(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    structure: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The erosion of the dilation, which fills small pits."""
-    return _morphology(_closed, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan)
+    return _morphology(
+        _closed, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan
+    )
 
 
-def morphological_gradient(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, structure: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def morphological_gradient(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    structure: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The dilation less the erosion."""
-    return _morphology(_spread, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan)
+    return _morphology(
+        _spread, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan
+    )
 
 
-def white_tophat(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, structure: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def white_tophat(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    structure: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The input less its opening: the small peaks."""
     return _morphology(_peaks, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan)
 
 
-def black_tophat(input: ArrayLike, size: Ints | None = None, footprint: Cells = None, structure: Cells = None, output: Output = None, mode: Modes = "reflect", cval: float = 0.0, origin: Ints = 0, *, axes: Ints | None = None, backend: str = "auto", ignore_nan: bool = False) -> Array:
+def black_tophat(
+    input: ArrayLike,
+    size: Ints | None = None,
+    footprint: Cells = None,
+    structure: Cells = None,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
     """The closing less the input: the small pits."""
     return _morphology(_pits, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-import sys
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -27,17 +26,11 @@ class ComplexGraph(NamedTuple):
     imag: tuple[tuple[str, int, Graph], ...]
 
 
-def accepted(input: Any) -> Any:
-    """A Dask array as it is, and anything else as a NumPy array."""
-    if type(input) is np.ndarray:
-        return input
-    dask = sys.modules.get("dask.array")
-    return input if dask is not None and isinstance(input, dask.Array) else as_array(input)
-
-
 def _output_type(output: Any, dtype: np.dtype[Any], is_complex: bool) -> np.dtype[Any]:
     if output is None:
-        return np.promote_types(dtype, np.complex64) if is_complex else dtype if dtype.isnative else dtype.newbyteorder()
+        return (
+            np.promote_types(dtype, np.complex64) if is_complex else dtype if dtype.isnative else dtype.newbyteorder()
+        )
     chosen: np.dtype[Any] = np.dtype(output)
     if is_complex and chosen.kind != "c":
         if isinstance(output, str):
@@ -49,10 +42,9 @@ def _output_type(output: Any, dtype: np.dtype[Any], is_complex: bool) -> np.dtyp
     return chosen
 
 
-def run(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> Any:
+def run(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> Array:
     """`output` is None, a type or an array, as in SciPy."""
-    if not isinstance(backend, str):
-        raise TypeError(f"backend must be a name such as 'auto' or 'opencl', not {backend!r}")
+    _machine.checked_backend(backend)
     is_complex = isinstance(graph, ComplexGraph)
     if output is None or isinstance(output, type | np.dtype | str):
         dtype = _output_type(output, input.dtype, is_complex)
@@ -62,7 +54,9 @@ def run(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> A
     else:
         if type(input) is not np.ndarray:
             raise TypeError("a Dask array gives a lazy result, so output can only be a type; store() the result")
-        output = as_array(output)
+        if type(output) is not np.ndarray:
+            filled = run(graph, input, as_array(output), backend)
+            return output if isinstance(output, np.ndarray) else filled
         if output.shape != input.shape:
             raise RuntimeError("output shape not correct")
         if is_complex and output.dtype.kind != "c":
@@ -74,13 +68,14 @@ def run(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> A
         _fill_complex(graph, input, output, backend)
     else:
         _fill(graph, input, output, backend)
-    return output
+    return cast(Array, output)
 
 
 def _fill(graph: Graph, input: Array, output: Array, backend: str) -> None:
     source, target = working_type(input.dtype), working_type(output.dtype)
-    if source is None or target is None:
-        raise RuntimeError(f"array type {input.dtype if source is None else output.dtype} not supported")
+    if source is None or target is None or "e" in (input.dtype.char, output.dtype.char):
+        refused = input.dtype if source is None or input.dtype.char == "e" else output.dtype
+        raise RuntimeError(f"array type {refused} not supported")
     if input.size == 0:
         return
     if input.ndim == 0:
@@ -90,7 +85,7 @@ def _fill(graph: Graph, input: Array, output: Array, backend: str) -> None:
     if source != input.dtype or not has_packed_rows(input):
         input = input.astype(source, order="C")
     result = output if target == output.dtype and has_packed_rows(output) else np.empty(input.shape, target)
-    plan(graph, input.shape, source, target, backend).run(input, result, _machine.default_threads)
+    plan(graph, input.shape, source, target, backend, _machine.default_threads).run(input, result)
     if result is not output:
         store(result, output)
 
@@ -139,7 +134,7 @@ def _fill_wide(result: Value, input: Array, output: Array, backend: str) -> None
         np.copyto(output, below.astype(np.int64), where=a < b, casting="unsafe")
 
 
-def _lazily(graph: Graph | ComplexGraph, input: Any, dtype: np.dtype[Any], backend: str) -> Any:
+def _lazily(graph: Graph | ComplexGraph, input: Any, dtype: np.dtype[Any], backend: str) -> Array:
     """Each chunk is filtered with its neighbours' samples around it, and at the array's edges with its own border."""
     graphs = [term[2] for term in graph.real + graph.imag] if isinstance(graph, ComplexGraph) else [graph]
     depths, boundaries = {}, {}
@@ -152,7 +147,7 @@ def _lazily(graph: Graph | ComplexGraph, input: Any, dtype: np.dtype[Any], backe
         depths[axis], boundaries[axis] = depth, "periodic" if depth > 0 and True in wraps else "none"
     on_chunk: Callable[[Any], Any] = functools.partial(_run_on_chunk, graph, dtype, backend)
     meta = np.empty((0,) * input.ndim, dtype)
-    return input.map_overlap(on_chunk, depth=depths, boundary=boundaries, dtype=dtype, meta=meta)
+    return cast(Array, input.map_overlap(on_chunk, depth=depths, boundary=boundaries, dtype=dtype, meta=meta))
 
 
 def _run_on_chunk(graph: Graph | ComplexGraph, dtype: np.dtype[Any], backend: str, chunk: Any) -> Any:

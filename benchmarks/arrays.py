@@ -1,0 +1,83 @@
+"""Times the Python package beside scipy.ndimage, and what a call and the import cost. Results are checked."""
+
+import argparse
+import functools
+import re
+import statistics
+import subprocess
+import sys
+import timeit
+from typing import Any
+
+import halation
+import halation.ndimage
+import numpy as np
+import scipy.ndimage
+from timing import figure, median_ms, print_header, print_row
+
+VOLUME, IMAGE = (128, 256, 256), (2048, 2048)
+CASES: list[tuple[tuple[int, ...], str, str, dict[str, Any]]] = [
+    (VOLUME, "f4", "gaussian_filter", {"sigma": 2}),
+    (VOLUME, "f4", "gaussian_laplace", {"sigma": 2}),
+    (VOLUME, "f4", "uniform_filter", {"size": 9}),
+    (VOLUME, "f4", "correlate", {"weights": np.random.default_rng(1).random((3, 3, 3))}),
+    (VOLUME, "u2", "median_filter", {"size": 3}),
+    (VOLUME, "u2", "maximum_filter", {"size": 7}),
+    (IMAGE, "f8", "gaussian_filter", {"sigma": 3}),
+    (IMAGE, "f8", "sobel", {}),
+    (IMAGE, "f8", "median_filter", {"size": 5}),
+    ((64, 64), "f4", "gaussian_filter", {"sigma": 1}),
+]
+IMPORT = "import time, numpy; start = time.perf_counter(); import halation.ndimage; print(time.perf_counter() - start)"
+
+
+def compare(pattern: str, backend: str, rounds: int) -> None:
+    print_header("Case", "SciPy, ms", "Halation, ms", "Lead")
+    leads = []
+    for shape, code, name, options in CASES:
+        dtype = np.dtype(code)
+        setting = "".join(f" {'x'.join(map(str, np.shape(value))) or value}" for value in options.values())
+        title = f"{'x'.join(map(str, shape))} {dtype.kind}{8 * dtype.itemsize} `{name}`{setting}"
+        if not re.search(pattern, title):
+            continue
+        array = (np.random.default_rng(0).random(shape) * 65535).astype(dtype)
+        theirs = functools.partial(getattr(scipy.ndimage, name), array, **options)
+        ours = functools.partial(getattr(halation.ndimage, name), array, **options, backend=backend)
+        if np.abs(ours().astype(float) - theirs()).max() > {"u2": 0, "f4": 1, "f8": 1e-8}[code]:
+            sys.exit(f"{title}: the results differ")
+        times = median_ms({"theirs": theirs, "ours": ours}, rounds, 0.1)
+        leads.append(times["theirs"] / times["ours"])
+        print_row(title, figure(times["theirs"]), figure(times["ours"]), figure(leads[-1]))
+    print_row("**Geometric mean**", "", "", f"**{figure(statistics.geometric_mean(leads))}**")
+
+
+def overheads() -> None:
+    print_header("Cost", "Microseconds")
+    tiny, out = np.zeros((2, 4, 4), np.uint8)
+    pipeline = halation.Pipeline("blur --box 3")
+    calls = {
+        "A reused `Pipeline` on 4x4 pixels": lambda: pipeline(tiny),
+        "The same with `out`": lambda: pipeline(tiny, out=out),
+        "`halation.blur` on them": lambda: halation.blur(tiny, box=3),
+    }
+    for title, call in calls.items():
+        print_row(title, figure(1e3 * statistics.median(timeit.repeat(call, number=1000, repeat=21))))
+    seconds = statistics.median(float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(7))
+    print_row("`import halation.ndimage`, after NumPy", figure(1e6 * seconds))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--case", default="", help="a regular expression")
+    parser.add_argument("--backend", default="auto")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    halation.set_threads(arguments.threads)
+    compare(arguments.case, arguments.backend, arguments.rounds)
+    if not arguments.case:
+        overheads()
+
+
+if __name__ == "__main__":
+    main()

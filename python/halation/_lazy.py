@@ -1,0 +1,64 @@
+"""A pipeline on Dask arrays."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, cast
+
+import dask.array
+import numpy as np
+from dask.array.overlap import overlap, trim_internal
+
+from halation._arrays import Array, as_array
+from halation._pages import as_pages, from_pages, output_axes
+from halation._pipeline import Call, Pipeline
+
+# A larger image is past the limit of one call, but its chunks need not be.
+_LONGEST_SIDE = 2**16
+
+
+def filter_lazily(pipeline: Pipeline, images: list[Any], call: Call, out: Array | None) -> Array:
+    """Each chunk is filtered with its neighbours' pixels around it, and at the image's edges with its own border.
+
+    A page stays in one piece where the result depends on its size, on a pixel's place, or on all of its pixels.
+    """
+    if out is not None:
+        raise TypeError("a Dask array gives a lazy result, which cannot go to out; store() the result")
+    (_, _, channels, _), reach = pipeline._native.outline(call.request(_LONGEST_SIDE))
+    pages = [as_pages(dask.array.asarray(image), axes) for image, axes in zip(images, call.axes, strict=True)]
+    first = next(each for each, image in zip(pages, images, strict=True) if isinstance(image, dask.array.Array))
+    count, *sides, _ = call.shapes[0]
+    stack_chunks = first.chunks[0] if first.shape[0] == count else (count,)
+
+    chunks: list[Any]
+    if reach is None or any(list(shape[1:3]) != sides for shape in call.shapes):
+        depths, chunks = {}, [-1, -1]
+    else:
+        depths = {
+            axis: depth
+            for axis, depth in enumerate(reach, 1)
+            if depth < first.shape[axis] and first.numblocks[axis] > 1
+        }
+        chunks = [first.chunks[axis] if axis in depths else -1 for axis in (1, 2)]
+    pages = [each.rechunk((stack_chunks if each.shape[0] == count else -1, *chunks, -1)) for each in pages]
+    if depths:
+        pages = [overlap(each, depths, "none") for each in pages]
+        chunks = pages[0].chunks[1:3]
+    else:
+        chunks = [(side,) for side in pipeline._native.outline(call.request())[0][:2]]
+
+    on_chunk = functools.partial(
+        _run_on_chunk, pipeline, call.dtype, None if call.view == "auto" else call.view, channels
+    )
+    meta = np.empty((0,) * 4, call.dtype)
+    result = dask.array.map_blocks(
+        on_chunk, *pages, chunks=(stack_chunks, *chunks, (channels,)), dtype=call.dtype, meta=meta
+    )
+    result = trim_internal(result, depths, "none") if depths else result
+    return cast(Array, from_pages(result, output_axes(call.axes[0], call.shapes[0][3], channels)))
+
+
+def _run_on_chunk(pipeline: Pipeline, dtype: np.dtype[Any], view: str | None, channels: int, *chunks: Any) -> Array:
+    image, *others = map(as_array, chunks)
+    result = pipeline(image, dtype=dtype, view=view, axes="nyxc", **dict(zip(pipeline._further, others, strict=True)))
+    return result.reshape(*result.shape[:3], channels)

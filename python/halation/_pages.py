@@ -1,0 +1,88 @@
+"""Arrays seen as stacks of pages, with the axes n, y, x and c."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from halation._arrays import Array, fits_double, working_type
+
+
+def axes_of(shape: tuple[int, ...], axes: str | None) -> str:
+    """The axes that the caller named, or those of a plain image."""
+    if not 2 <= len(shape) <= 4:
+        raise ValueError(f"an image has 2 to 4 axes, but this array has the shape {shape}; halation.ndimage takes any")
+    if axes is None:
+        if len(shape) == 4 or (len(shape) == 3 and shape[2] > 4):
+            choices = "'nyxc' or 'ncyx'" if len(shape) == 4 else "'yxc', 'cyx' or 'nyx'"
+            raise ValueError(
+                f"the shape {shape} does not show which axes are channels (c) or pages (n); give axes={choices}, "
+                "or filter a volume with halation.ndimage"
+            )
+        return "yxc"[: len(shape)]
+    if not isinstance(axes, str):
+        raise TypeError(f"axes must be letters such as 'cyx', not {axes!r}")
+    if len(set(axes)) != len(axes) or not set("yx") <= set(axes) <= set("nyxc"):
+        raise ValueError(f"axes must have y and x, and may have c for channels and n for pages; not {axes!r}")
+    if len(axes) != len(shape):
+        raise ValueError(f"axes={axes!r} names {len(axes)} axes, but the array has the shape {shape}")
+    return axes
+
+
+def further_axes_of(shape: tuple[int, ...], axes: str) -> str:
+    """A further image has the first one's `axes`. It may lack c, then n too, or have a c after them."""
+    for choice in (axes, axes.replace("c", ""), "yx", axes.replace("c", "") + "c"):
+        if len(choice) == len(shape):
+            return choice
+    raise ValueError(f"an image of the shape {shape} does not go with the axes {axes!r}")
+
+
+def output_axes(axes: str, input_channels: int, channels: int) -> str:
+    """Channels come last where the input had none, and lose their axis where several became one."""
+    if "c" not in axes:
+        return axes + "c" * (channels > 1)
+    return axes.replace("c", "") if channels == 1 and input_channels > 1 else axes
+
+
+@functools.cache
+def _rearrangement(axes: str) -> tuple[tuple[int, ...], tuple[slice | None, ...]]:
+    order = tuple(axes.index(letter) for letter in "nyxc" if letter in axes)
+    return order, tuple(slice(None) if letter in axes else None for letter in "nyxc")
+
+
+def as_pages(array: Any, axes: str) -> Any:
+    """A view of a NumPy or Dask array."""
+    order, index = _rearrangement(axes)
+    return array.transpose(order)[index]
+
+
+def from_pages(pages: Any, axes: str) -> Any:
+    kept = [letter for letter in "nyxc" if letter in axes]
+    return pages[tuple(slice(None) if letter in axes else 0 for letter in "nyxc")].transpose([*map(kept.index, axes)])
+
+
+def has_image_rows(pages: Array) -> bool:
+    """Whether each row is contiguous, and the rows lie apart by less than 2 GiB."""
+    flags = pages.flags
+    if flags.c_contiguous or not flags.aligned:
+        return flags.aligned
+    row = pages[0, 0]
+    return bool(row.flags.c_contiguous and (pages.shape[1] == 1 or row.nbytes <= abs(pages.strides[1]) < 2**31))
+
+
+def sample_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    working = working_type(dtype)
+    if working is None:
+        raise TypeError(f"an image holds integers or floats of up to 64 bits, not {dtype}")
+    return working
+
+
+def readable(pages: Array, working: np.dtype[Any]) -> Array:
+    """The pages themselves, or a copy that the pipelines can read."""
+    if pages.dtype == working and has_image_rows(pages):
+        return pages
+    if not fits_double(pages):
+        raise ValueError("no type of sample holds integers beyond 2^53; convert them, or use halation.ndimage")
+    return pages.astype(working, order="C")

@@ -1,0 +1,277 @@
+"""Chains and programs, planned once for each kind of input."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+import operator
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from halation import _machine, _native
+from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, accepted, as_array, store
+from halation._kernels import Kernels
+from halation._pages import as_pages, axes_of, further_axes_of, has_image_rows, output_axes, readable, sample_type
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+# The shape and type of each image of a call, the first one first.
+Layouts = tuple[tuple[tuple[int, ...], np.dtype[Any]], ...]
+
+_MOST_PLANS = 64
+
+
+class Call(NamedTuple):
+    """What follows from a call's shapes, types and keywords."""
+
+    axes: list[str]
+    # The types that the pipelines read and write, and that of the result.
+    sources: list[np.dtype[Any]]
+    target: np.dtype[Any]
+    dtype: np.dtype[Any]
+    view: str
+    # For each image, as n, y, x and c.
+    shapes: list[tuple[int, ...]]
+
+    def request(self, longest: int = 2**62) -> _native.Request:
+        """With sides from 1 to `longest`."""
+        pages = [
+            (min(max(height, 1), longest), min(max(width, 1), longest), max(channels, 1), SAMPLE_TYPES[source])
+            for (_, height, width, channels), source in zip(self.shapes, self.sources, strict=True)
+        ]
+        return _native.Request(pages, SAMPLE_TYPES[self.target], self.view)
+
+
+class _Planned(NamedTuple):
+    call: Call
+    # None if an image has no samples.
+    filter: _native.StackFilter | None
+    axes: str
+    shape: tuple[int, ...]
+
+
+def _jit_tools() -> tuple[str, str]:
+    """The compiler, and the folder of its libHalide. Halide is found without being imported, which is slow."""
+    import importlib.util
+
+    spec = importlib.util.find_spec("halide")
+    if spec is None or spec.origin is None:
+        raise RuntimeError("jit=True needs Halide: pip install 'halation[jit]'")
+    folders = [os.path.join(os.path.dirname(spec.origin), name) for name in ("lib64", "lib")]
+    compiler = os.path.join(os.path.dirname(_native.__file__), "halation-compile")
+    return compiler, next(filter(os.path.isdir, folders), folders[0])
+
+
+def _blank(size: Any) -> Array:
+    """Stands for the image of a pipeline that reads none."""
+    sides = [*map(operator.index, size)] if np.iterable(size) else [operator.index(size)] * 2
+    if len(sides) != 2:
+        raise ValueError(f"size must be (width, height), not {size!r}")
+    return np.broadcast_to(np.uint8(0), sides[::-1])
+
+
+class Pipeline:
+    """A chain such as "blur --sigma 2 | gradient", or a program. It can be pickled, and called from many threads.
+
+    backend
+        "auto" (the best for this processor), "cpu", "avx2", "avx512" or "opencl". It runs, or the call raises.
+    device
+        For "opencl": a place in `devices()`, or a part of a name. The default prefers a GPU.
+    threads
+        0 is every processor. The default is that of `set_threads`.
+    jit
+        Halide builds one fused pipeline, which is cached on disk. It needs the extra `halation[jit]`.
+    params
+        Replace the numbers of a program's `param` lines.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        *,
+        backend: str = "auto",
+        device: int | str | None = None,
+        threads: int | None = None,
+        jit: bool = False,
+        params: Mapping[str, float] | None = None,
+        _kernels: Kernels | None = None,
+    ) -> None:
+        if not isinstance(text, str):
+            raise TypeError(f"a pipeline is made from the text of a chain or a program, not from {type(text).__name__}")
+        for name, value in dict(params or {}).items():
+            if not isinstance(name, str) or not isinstance(value, numbers.Real):
+                raise TypeError(f"params must map names to numbers, not {name!r} to {value!r}")
+        self._text = text
+        self._backend = _machine.checked_backend(backend)
+        self._device = device if device is None or isinstance(device, str) else str(operator.index(device))
+        self._threads = None if threads is None else _machine.checked_threads(threads)
+        self._jit = bool(jit)
+        self._params = {name: float(value) for name, value in dict(params or {}).items()}
+        self._kernels = _kernels or Kernels()
+        self._native = _native.Pipeline(
+            text, self._params, self._kernels, self._jit, *(_jit_tools() if jit else ("", ""))
+        )
+        self._further = self._native.further_inputs()
+        self._reads_input = self._native.reads_input()
+        self._plans: dict[Any, _Planned] = {}
+
+    def __repr__(self) -> str:
+        return f"halation.Pipeline({self._text!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options: Any = {"backend": self._backend, "device": self._device, "threads": self._threads, "jit": self._jit}
+        return functools.partial(Pipeline, **options, params=self._params, _kernels=self._kernels), (self._text,)
+
+    def __call__(
+        self,
+        image: Image | None = None,
+        *,
+        out: Array | None = None,
+        dtype: DTypeLike | None = None,
+        view: str | None = None,
+        axes: str | None = None,
+        **further_images: Any,
+    ) -> Array:
+        """Filters an array. A Dask array gives a lazy result.
+
+        out
+            Receives the result, and is returned. It may be one of the inputs.
+        dtype
+            The result's type. Numbers are kept, rounded and saturated, and not rescaled.
+        view
+            How signed results go into unsigned types: "raw", "scaled", "abs", "normalize" or "color".
+        axes
+            y, x, c for channels, and n for pages, each of which is filtered by itself: "cyx", "nyx", "nyxc".
+            The default is "yx", or "yxc" with up to 4 channels.
+        further_images
+            One for each `input` line of a program. A program that reads no image takes `size=(width, height)`.
+        """
+        if out is not None and type(out) is not np.ndarray:
+            self(image, out=_writable(out), dtype=dtype, view=view, axes=axes, **further_images)
+            return out
+        if type(image) is np.ndarray and not further_images and not self._further:
+            images = [image]
+            layouts: Layouts = ((image.shape, image.dtype),)
+        else:
+            images = self._images(image, further_images, out)
+            layouts = tuple((each.shape, each.dtype) for each in images)
+            if any(type(each) is not np.ndarray for each in images):
+                from halation._lazy import filter_lazily
+
+                return filter_lazily(self, images, self._call(layouts, dtype, view, axes), out)
+        if dtype is not None:
+            dtype = np.dtype(dtype)
+        if out is not None:
+            if dtype is not None and dtype != out.dtype:
+                raise TypeError(f"dtype is {dtype}, but out holds {out.dtype}")
+            dtype = out.dtype
+        threads = _machine.default_threads if self._threads is None else self._threads
+        key = (layouts, dtype, view, axes, threads)
+        return self._run(self._plans.get(key) or self._plan(key), images, out)
+
+    def opencl(
+        self,
+        image: Image | None = None,
+        *,
+        readable: bool = True,
+        dtype: DTypeLike | None = None,
+        view: str | None = None,
+        axes: str | None = None,
+        **further_images: Any,
+    ) -> str:
+        """The OpenCL source of what this call would run on the backend "opencl". It needs no device.
+
+        Unless it is `readable`, each program is byte for byte what the driver gets.
+        """
+        layouts = tuple((each.shape, each.dtype) for each in self._images(image, further_images, None))
+        programs = self._native.opencl(self._call(layouts, dtype, view, axes).request(), bool(readable))
+        return "\n".join(f"// {name}.cl\n" * (len(programs) > 1) + source for name, source in programs)
+
+    def _images(self, image: Any, further: dict[str, Any], out: Array | None) -> list[Any]:
+        size = None if self._reads_input or "size" in self._further else further.pop("size", None)
+        if set(further) != set(self._further):
+            wanted = f"the further images {', '.join(self._further)}" if self._further else "no further image"
+            raise TypeError(f"this pipeline takes {wanted}, but was given {', '.join(further) or 'none'}")
+        others = [accepted(further[name]) for name in self._further]
+        if image is None and self._reads_input:
+            raise TypeError("this pipeline needs an image")
+        if image is None and size is None and out is None and not others:
+            raise TypeError("this pipeline reads no image, and needs size=(width, height)")
+        if image is None:
+            image = _blank(size) if size is not None else others[0] if others else _blank(as_array(out).shape[1::-1])
+        return [accepted(image), *others]
+
+    def _call(self, layouts: Layouts, dtype: Any, view: Any, axes: Any) -> Call:
+        if view is not None and not isinstance(view, str):
+            raise TypeError(f"view must be a name such as 'scaled', not {view!r}")
+        (shape, given), *others = layouts
+        named = [axes_of(shape, axes)]
+        named += [further_axes_of(other, named[0]) for other, _ in others]
+        sources = [sample_type(each) for _, each in layouts]
+        if dtype is None:
+            keeps_type = self._native.default_type(_native.SampleType.u16) == _native.SampleType.u16
+            dtype = (
+                given.newbyteorder("=")
+                if keeps_type
+                else NUMPY_TYPES[self._native.default_type(SAMPLE_TYPES[sources[0]])]
+            )
+        target = sample_type(np.dtype(dtype))
+        # Steps work in the result's precision, but f64 is filtered in f64. Only an unsigned type changes a view.
+        if sources[0] == np.float64 and (view == "raw" or (view is None and target.kind != "u")):
+            target = sources[0]
+        shapes = [
+            tuple(dict(zip(letters, sides, strict=True)).get(letter, 1) for letter in "nyxc")
+            for (sides, _), letters in zip(layouts, named, strict=True)
+        ]
+        for name, other in zip(self._further, shapes[1:], strict=True):
+            if other[0] not in (1, shapes[0][0]):
+                raise ValueError(f"{name} has {other[0]} pages, but the image has {shapes[0][0]}")
+        return Call(named, sources, target, np.dtype(dtype), view or "auto", shapes)
+
+    def _plan(self, key: tuple[Layouts, Any, Any, Any, int]) -> _Planned:
+        layouts, dtype, view, axes, threads = key
+        call = self._call(layouts, dtype, view, axes)
+        native = self._native.plan(call.request(), self._backend, self._device, threads)
+        first = call.shapes[0]
+        if 0 not in first and any(0 in other for other in call.shapes):
+            raise ValueError("a further image is empty, but the image is not")
+        sides = {
+            letter: own and made
+            for letter, own, made in zip("nyxc", first, (first[0], *native.output_shape), strict=True)
+        }
+        named = output_axes(call.axes[0], first[3], sides["c"])
+        planned = _Planned(call, None if 0 in first else native, named, tuple(sides[letter] for letter in named))
+        if len(self._plans) >= _MOST_PLANS:
+            self._plans.clear()
+        self._plans[key] = planned
+        return planned
+
+    def _run(self, planned: _Planned, images: list[Any], out: Array | None) -> Array:
+        call, native, axes, shape = planned
+        if out is None:
+            out = np.empty(shape, call.dtype)
+        elif out.shape != shape:
+            raise ValueError(f"out has the shape {out.shape}, but the result has {shape}")
+        elif not out.flags.writeable:
+            raise ValueError("out is read-only")
+        else:
+            images = [each.copy() if np.may_share_memory(each, out) else each for each in images]
+        if native is None:
+            return out
+        pages = as_pages(out, axes)
+        result = pages if pages.dtype == call.target and has_image_rows(pages) else np.empty(pages.shape, call.target)
+        native.run([*map(readable, map(as_pages, images, call.axes), call.sources)], result)
+        if result is not pages:
+            store(result, pages)
+        return out
+
+
+def _writable(out: Any) -> Array:
+    array = as_array(out)
+    if array.base is None and not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be an array in memory, not {type(out).__name__}")
+    return array

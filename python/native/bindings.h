@@ -1,0 +1,39 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <functional>
+#include <optional>
+
+#include "halation/image.h"
+
+/// The module `halation._native`. The package's Python files are its only callers, and give it arrays whose rows are
+/// contiguous. It checks them again, since a mistake would crash the interpreter.
+namespace halation::python {
+
+namespace nb = nanobind;
+
+using InputArray = nb::ndarray<nb::ro, nb::device::cpu>;
+using OutputArray = nb::ndarray<nb::device::cpu>;
+
+void bind_pipelines(nb::module_& module);
+void bind_volumes(nb::module_& module);
+
+/// Throws if no pipeline reads that type.
+[[nodiscard]] SampleType sample_type_of(nb::dlpack::dtype dtype);
+
+/// Other Python threads run meanwhile. So do signal handlers, and if one raises, `work` stops and that is passed on.
+void without_gil(const std::function<void()>& work);
+
+template <typename Work>
+[[nodiscard]] auto made_without_gil(const Work& work) {
+    std::optional<decltype(work())> made;
+    without_gil([&] { made.emplace(work()); });
+    return std::move(made).value();
+}
+
+}  // namespace halation::python

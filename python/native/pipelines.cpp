@@ -1,0 +1,228 @@
+// Chains and programs on stacks of pages: arrays with the axes n, y, x and c.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
+
+#include <atomic>
+
+#include "bindings.h"
+#include "core/limits.h"
+#include "core/threads.h"
+#include "core/views.h"
+#include "inspect/readable/readable.h"
+#include "stages/recipe.h"
+#include "text/kernel_text.h"
+
+namespace halation::python {
+namespace {
+
+/// Height, width, channels and type.
+using PageShape = std::tuple<std::int64_t, std::int64_t, std::int64_t, SampleType>;
+
+/// A filter shares a larger page among its threads by itself, and a stack with fewer samples is not worth a thread.
+constexpr double samples_worth_threads = 1 << 17;
+
+Shape shape_of(const PageShape& page) {
+    const auto [height, width, channels, type] = page;
+    check_size(width, height, channels);
+    return {static_cast<int>(width), static_cast<int>(height), static_cast<int>(channels), type};
+}
+
+/// `find` gives an array of weights, the bytes of a file, or None where the text itself is the kernel.
+Kernel load_kernel(nb::handle find, std::string_view text) {
+    const nb::gil_scoped_acquire gil;
+    const nb::object found = is_kernel_name(text) ? nb::none() : find(text);
+    if (found.is_none()) {
+        return parse_kernel(text);
+    }
+    if (nb::bytes file; nb::try_cast(found, file)) {
+        return parse_kernel_file({file.c_str(), file.size()}, text);
+    }
+    const auto cells = nb::cast<nb::ndarray<const double, nb::ndim<2>, nb::c_contig>>(found);
+    const auto side = [&](std::size_t axis) {
+        return static_cast<int>(std::min<std::size_t>(cells.shape(axis), INT_MAX));
+    };
+    return {side(1), side(0), {cells.data(), cells.data() + cells.size()}};
+}
+
+/// `find_kernel` is called only until this returns.
+void make_pipeline(Pipeline* pipeline, std::string_view text, const std::map<std::string, double>& params,
+                   const nb::callable& find_kernel, bool jit, const std::string& compiler,
+                   const std::string& halide_folder) {
+    const KernelLoader loader = [find = nb::handle(find_kernel)](std::string_view name) {
+        return load_kernel(find, name);
+    };
+    new (pipeline) Pipeline(text, {params, jit, loader, compiler, halide_folder});
+}
+
+/// What a plan depends on. The first of the shapes is that of `in`.
+struct Request {
+    Request(const std::vector<PageShape>& shapes, SampleType type, std::string_view view)
+        : input(shape_of(shapes.at(0))), options{.view = parse_name<View>("view", view), .type = type} {
+        for (const PageShape& page : std::span(shapes).subspan(1)) {
+            further.push_back({shape_of(page), plain});
+        }
+    }
+
+    static constexpr InputMeaning plain{LastChannel::data};
+    Shape input;
+    Options options;
+    std::vector<FurtherInput> further;
+};
+
+struct StackFilter {
+    Filter filter;
+    int threads;
+};
+
+StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_view backend,
+                 const std::optional<std::string>& device, int threads) {
+    Options options = request.options;
+    options.backend = parse_name<Backend>("backend", backend);
+    options.threads = threads;
+    require(!device || options.backend == Backend::opencl, "a device needs backend='opencl'");
+    return made_without_gil([&] {
+        options.device = device ? std::optional(Device::open(*device)) : std::nullopt;
+        return StackFilter{pipeline.plan(request.input, options, Request::plain, request.further), threads};
+    });
+}
+
+std::vector<std::pair<std::string, std::string>> opencl(const Pipeline& pipeline, const Request& request,
+                                                        bool readable) {
+    return made_without_gil([&] {
+        std::vector<std::pair<std::string, std::string>> named;
+        for (const auto& [name, source] :
+             pipeline.opencl_programs(request.input, request.options, Request::plain, request.further)) {
+            named.emplace_back(name, readable ? inspect::readable_source(source) : source);
+        }
+        return named;
+    });
+}
+
+/// Whether a result depends on a pixel's place, on the image's size, or on pixels at any distance.
+bool needs_whole_page(const Recipe& recipe, const Plan& plan) {
+    // A program's `width` and `height` are plain numbers in its plan.
+    for (int index = 0; recipe.program && index < recipe.program->graph.size(); ++index) {
+        if (const Origin origin = recipe.program->graph[index].origin;
+            origin == Origin::width || origin == Origin::height) {
+            return true;
+        }
+    }
+    const Shape& input = plan.input_shape();
+    const auto is_place = [](const Node& node) { return node.op == Op::x || node.op == Op::y; };
+    return plan.needs_whole_image() || std::ranges::any_of(plan.steps, [&](const Step& step) {
+               const auto* formula = std::get_if<Formula>(&step.kind);
+               const bool is_resized = step.shape.width != input.width ||
+                                       (step.shape.height != input.height && step.sizing.row_divisor == 1);
+               return is_resized || step.is<PlainRamp>() ||
+                      (formula != nullptr && std::ranges::any_of(formula->nodes, is_place)) ||
+                      std::ranges::count(step.operands, Border::wrap, &Operand::border) > 0;
+           });
+}
+
+/// The output's shape, and how many rows and columns from an output pixel its inputs can lie. There is no such reach
+/// if a part of the image cannot be filtered as an image of its own.
+std::pair<PageShape, std::optional<std::pair<int, int>>> outline(const Pipeline& pipeline, const Request& request) {
+    const Recipe& recipe = Recipe::of(pipeline);
+    const Plan plan =
+        recipe.plan({request.input, request.options.type, request.options.view, Request::plain, request.further}).plan;
+    const Shape& output = plan.output_shape();
+    const PageShape page{output.height, output.width, output.channels, output.type};
+    if (needs_whole_page(recipe, plan)) {
+        return {page, std::nullopt};
+    }
+    // Steps pass on what they want of their operands, from a pixel so far inside that no group starts before 0.
+    constexpr int middle = 1 << 24;
+    std::vector<Region> wanted(plan.size());
+    wanted.back() = {{middle, 1}, {middle, 1}};
+    Region all = wanted.back();
+    for (int value = plan.size(); value-- > 0;) {
+        for (const Operand& operand : plan[value].operands) {
+            wanted[operand.value] =
+                hull(wanted[operand.value], operand.wanted(wanted[value], plan[operand.value].shape));
+        }
+        all = plan[value].is<Input>() ? hull(all, wanted[value]) : all;
+    }
+    const auto reach = [](Span span) { return std::max(middle - span.first, span.end() - 1 - middle); };
+    return {page, std::pair(reach(all.y), reach(all.x))};
+}
+
+/// The pages of an array.
+struct Pages {
+    template <typename Array>
+    explicit Pages(const Array& array) {
+        const auto is_packed = [&](std::size_t axis, std::size_t step) {
+            return array.shape(axis) == 1 || array.stride(axis) == static_cast<std::int64_t>(step);
+        };
+        if (array.ndim() != 4 || !is_packed(3, 1) || !is_packed(2, array.shape(3)) ||
+            (array.stride(1) == 0 && array.shape(1) > 1) || array.shape(0) > INT_MAX / 2) {
+            throw nb::value_error("the array is no stack of pages with contiguous rows");
+        }
+        const auto sample = static_cast<std::ptrdiff_t>(array.itemsize());
+        first = {const_cast<void*>(array.data()),
+                 shape_of({array.shape(1), array.shape(2), array.shape(3), sample_type_of(array.dtype())}),
+                 array.shape(1) > 1 ? array.stride(1) * sample : 0};
+        count = static_cast<int>(array.shape(0));
+        stride = array.stride(0) * sample;
+    }
+
+    /// A single page serves for all.
+    ImageView operator[](int page) const {
+        return {static_cast<std::byte*>(first.data) + (count > 1 ? page * stride : 0), first.shape, first.row_stride};
+    }
+
+    ImageView first;
+    int count;
+    std::ptrdiff_t stride;
+};
+
+/// Returns the backend that ran.
+std::string_view run(const StackFilter& stack, const std::vector<InputArray>& inputs, const OutputArray& output) {
+    const Pages to(output);
+    const std::vector<Pages> from(inputs.begin(), inputs.end());
+    if (std::ranges::any_of(from, [&](const Pages& pages) { return pages.count != 1 && pages.count != to.count; })) {
+        throw nb::value_error("the images have different numbers of pages");
+    }
+    const auto samples = static_cast<double>(output.size());
+    const bool shares_pages = samples >= samples_worth_threads && samples < samples_worth_threads * to.count &&
+                              stack.filter.backend() != Backend::opencl;
+    std::atomic<Backend> ran = Backend::automatic;
+    without_gil([&] {
+        parallel_for(to.count,
+                     !shares_pages       ? 1
+                     : stack.threads > 0 ? stack.threads
+                                         : usable_processors(),
+                     [&](int page) {
+                         std::vector<ConstImageView> views;
+                         std::ranges::transform(from, std::back_inserter(views),
+                                                [&](const Pages& pages) { return pages[page]; });
+                         ran = stack.filter.run(views, to[page]).backend;
+                     });
+    });
+    return name_of(ran.load());
+}
+
+}  // namespace
+
+void bind_pipelines(nb::module_& module) {
+    nb::class_<Request>(module, "Request").def(nb::init<const std::vector<PageShape>&, SampleType, std::string_view>());
+    nb::class_<StackFilter>(module, "StackFilter")
+        .def_prop_ro("output_shape",
+                     [](const StackFilter& stack) {
+                         const Shape shape = stack.filter.output_shape();
+                         return std::tuple(shape.height, shape.width, shape.channels);
+                     })
+        .def("describe", [](const StackFilter& stack) { return stack.filter.describe(); })
+        .def("run", run, nb::arg().noconvert(), nb::arg().noconvert());
+    nb::class_<Pipeline>(module, "Pipeline")
+        .def("__init__", make_pipeline)
+        .def("reads_input", &Pipeline::reads_input)
+        .def("further_inputs", &Pipeline::further_inputs)
+        .def("default_type", &Pipeline::default_type)
+        .def("plan", plan, nb::arg("request"), nb::arg("backend"), nb::arg("device").none(), nb::arg("threads"))
+        .def("opencl", opencl)
+        .def("outline", outline);
+}
+
+}  // namespace halation::python
