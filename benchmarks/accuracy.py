@@ -34,7 +34,8 @@ def weighted_truth_of(case: Case, image: Pixels) -> Pixels:
 
 def patches_of(case: Case, image: Pixels) -> list[Patch]:
     """Two opposite corners, which have all four borders, the middle, and a place on a cut-out's rim."""
-    height, width, channels = image.shape
+    height, width, channels = case.output_shape(image)
+    whole = truth_of(case, image) if case.resizes else None
     patches = []
     for centre_x, centre_y in [(0, 0), (1, 1), (0.5, 0.5), (0.1, 0.5)]:
         left = max(min(int(centre_x * width) - PATCH_SIDE // 2, width - PATCH_SIDE), 0)
@@ -43,9 +44,10 @@ def patches_of(case: Case, image: Pixels) -> list[Patch]:
         beyond = PATCH_SIDE + case.reach
         around = image[top - margin_y : top + beyond, left - margin_x : left + beyond]
         inside = np.s_[margin_y : margin_y + PATCH_SIDE, margin_x : margin_x + PATCH_SIDE]
-        plain = truth_of(case, around)[inside]
+        place = np.s_[top : top + PATCH_SIDE, left : left + PATCH_SIDE]
+        plain = truth_of(case, around)[inside] if whole is None else whole[place]
         weighted = weighted_truth_of(case, around)[inside] if channels == 4 else plain
-        patches.append(Patch(np.s_[top : top + PATCH_SIDE, left : left + PATCH_SIDE], plain, weighted))
+        patches.append(Patch(place, plain, weighted))
     return patches
 
 

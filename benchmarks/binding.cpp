@@ -53,7 +53,7 @@ Planned* plan_filter(const char* chain, int width, int height, int channels, int
         const Shape shape{width, height, channels, static_cast<SampleType>(input_type)};
         const Options options{
             .backend = static_cast<Backend>(backend), .threads = threads, .type = static_cast<SampleType>(output_type)};
-        return new Planned{shape, {parse_chain(chain), shape, options}};
+        return new Planned{shape, Pipeline(chain).plan(shape, options)};
     });
 }
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pictures
 from pictures import Pixels
-from steps import Box, Canny, Dense, Gaussian, SobelMagnitude, SobelX, Step, Unsharp, kernel_text, random_kernel
+from steps import Bilateral, Box, Canny, Dense, Derivative, Extreme, Gaussian, Lanczos, Median, SobelMagnitude, SobelX, Step, Unsharp, kernel_text, random_kernel
 
 CHANNELS = {"grey": 1, "RGB": 3, "RGBA": 4}
 DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "f32": "float32"}
@@ -44,10 +44,19 @@ class Case:
     def finds_edges(self) -> bool:
         return isinstance(self.steps[-1], Canny)
 
+    @property
+    def resizes(self) -> bool:
+        return isinstance(self.steps[-1], Lanczos)
+
+    def output_shape(self, image: Pixels) -> tuple[int, ...]:
+        return (*map(Lanczos().length, image.shape[:2]), image.shape[2]) if self.resizes else image.shape
+
     def image(self, width: int, height: int) -> Pixels:
         channels = self.picture.split()[0]
         if self.finds_edges:
             return pictures.photograph(width, height)
+        if isinstance(self.steps[-1], Median | Extreme | Bilateral | Lanczos):
+            return pictures.noisy_photograph(width, height, CHANNELS[channels], self.input_dtype)
         if channels == "RGBA":
             return pictures.cut_out(width, height)
         return pictures.noise(width, height, CHANNELS[channels], self.input_dtype)
@@ -71,6 +80,14 @@ def disk(picture: str, radius: int) -> Case:
     at = np.arange(-radius, radius + 1)
     inside = at**2 + at[:, None] ** 2 <= radius**2
     return Case(picture, f"disk {radius}", [f"convolve -k disk:{radius}"], [Dense(inside / inside.sum())])
+
+
+def median(picture: str, side: int) -> Case:
+    return Case(picture, f"median {side}", [f"median --size {side}"], [Median(side // 2)])
+
+
+def erosion(side: int) -> Case:
+    return Case("grey u8", f"erode {side}", [f"erode --size {side}"], [Extreme(side // 2)])
 
 
 SHARPEN = Dense(np.array([[0.0, -1, 0], [-1, 5, -1], [0, -1, 0]]))
@@ -105,6 +122,17 @@ CPU_GROUPS = {
         Case("grey u8", "blur, Canny", ["edges --sigma 1.4 --low 20 --high 50"], [Gaussian(1.4, 5), Canny(20, 50)]),
         Case("RGB u8", "blur, sharpen kernel", ["blur --sigma 1", "convolve -k sharpen"], [Gaussian(1, 3), SHARPEN]),
     ],
+    "further": [
+        *(median("RGB u8", side) for side in (3, 5)),
+        *(median("grey u8", side) for side in (7, 15)),
+        *(median("grey u16", side) for side in (5, 15)),
+        *(median("grey f32", side) for side in (3, 7)),
+        *(erosion(side) for side in (3, 15, 51)),
+        Case("grey u8", "open, disk 10", ["open --radius 10"], [Extreme(10, True), Extreme(10, True, dilates=True)]),
+        Case("RGB u8", "bilateral, radius 4", ["bilateral --sigma 2 --range 30"], [Bilateral(2, 30, 4)]),
+        Case("RGB u8", "Lanczos to 5/12", ["resize --scale 5/12"], [Lanczos()]),
+        Case("grey f32", "derivative 2", ["derivative --sigma 2 --order 1,0"], [Derivative(Gaussian(2, 8))]),
+    ],
     # Other sizes, types and channel counts, which show whether speed comes from methods or from special cases.
     "neighbouring": [
         dense("grey u8", 3),
@@ -134,5 +162,11 @@ GPU_GROUPS = {
         dense("RGB u8", 31),
         UNSHARP,
         CANNY,
+    ],
+    "further": [
+        *(median("grey u8", side) for side in (3, 5, 7, 15)),
+        median("grey u16", 7),
+        median("grey f32", 5),
+        *(erosion(side) for side in (3, 15, 51)),
     ],
 }

@@ -1,4 +1,4 @@
-"""Times Halation, IPP, OpenCV, libvips and a copy in one run, checks every result, and prints Markdown tables."""
+"""Times Halation, IPP, OpenCV, libvips, DIPlib and a copy in one run, checks every result, and prints Markdown tables."""
 
 import argparse
 import os
@@ -15,7 +15,7 @@ from rivals import CPU_RIVALS, Rival, installed, take
 
 
 def our_entry(case: Case, image: Pixels, backend: str, threads: int) -> Entry:
-    out = np.zeros(image.shape, case.output_dtype)
+    out = np.zeros(case.output_shape(image), case.output_dtype)
     return Entry(backend, "", halation(case.chain, image, out, backend, threads), partial(take, out), is_ours=True)
 
 

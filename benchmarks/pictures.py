@@ -50,3 +50,10 @@ def photograph(width: int, height: int) -> Pixels:
     image = (image[:, :-2] + 2 * image[:, 1:-1] + image[:, 2:]) / 4
     image += 3 * random.standard_normal(image.shape, np.float32)
     return np.asarray(np.clip(image, 0, 255)[..., None], np.uint8)
+
+
+@lru_cache(2)
+def noisy_photograph(width: int, height: int, channels: int, dtype: str) -> Pixels:
+    """The same scene, with more noise in each channel, which fills all the bits of the type."""
+    levels = photograph(width, height) + 16 * noise(width, height, channels, "float32")
+    return np.asarray(levels * np.float32(white(dtype) / 272), dtype)

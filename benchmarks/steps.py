@@ -137,4 +137,93 @@ def dilated(mask: Pixels) -> Pixels:
     return np.asarray(rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:])
 
 
-Step = Dense | Gaussian | Box | Unsharp | SobelX | SobelMagnitude | Canny
+def windows_of(image: Pixels, reach: int) -> Pixels:
+    """With the axes (y, x, channel, row, column)."""
+    padded = np.pad(image, ((reach, reach), (reach, reach), (0, 0)), "edge")
+    return np.lib.stride_tricks.sliding_window_view(padded, (2 * reach + 1,) * 2, axis=(0, 1))
+
+
+def squared_distances(reach: int) -> Pixels:
+    at = np.arange(-reach, reach + 1)
+    return np.asarray(at**2 + at[:, None] ** 2)
+
+
+@dataclass(frozen=True)
+class Median:
+    reach: int
+
+    def truth(self, image: Pixels) -> Pixels:
+        return np.array([np.median(row, axis=(2, 3)) for row in windows_of(image, self.reach)], np.float64)
+
+
+@dataclass(frozen=True)
+class Extreme:
+    """Erosion or dilation by a square or a disk."""
+
+    reach: int
+    is_disk: bool = False
+    dilates: bool = False
+
+    @property
+    def footprint(self) -> Pixels:
+        return np.asarray((squared_distances(self.reach) <= self.reach**2) | (not self.is_disk), np.uint8)
+
+    def truth(self, image: Pixels) -> Pixels:
+        pick, cells = np.max if self.dilates else np.min, self.footprint > 0
+        return np.array([pick(row[..., cells], axis=2) for row in windows_of(image, self.reach)], np.float64)
+
+
+@dataclass(frozen=True)
+class Bilateral:
+    sigma: float
+    range: float
+    reach: int
+
+    def truth(self, image: Pixels) -> Pixels:
+        windows, squares = windows_of(image.astype(np.float64), self.reach), squared_distances(self.reach)
+        difference = np.abs(windows - image[..., None, None]).sum(axis=2, keepdims=True)
+        weights = np.exp(-0.5 * (squares / self.sigma**2 + (difference / self.range) ** 2)) * (squares <= self.reach**2)
+        return np.asarray((weights * windows).sum(axis=(3, 4)) / weights.sum(axis=(3, 4)))
+
+
+@dataclass(frozen=True)
+class Derivative:
+    """The first along x."""
+
+    smooth: Gaussian
+
+    @property
+    def reach(self) -> int:
+        return self.smooth.reach
+
+    @property
+    def taps(self) -> Pixels:
+        return np.asarray(self.smooth.taps * np.arange(-self.reach, self.reach + 1) / self.smooth.sigma**2)
+
+    def truth(self, image: Pixels) -> Pixels:
+        return correlate(correlate(image, self.taps[None, :]), self.smooth.taps[:, None])
+
+
+@dataclass(frozen=True)
+class Lanczos:
+    """To five twelfths of the size, which makes 1600 of 3840. Its truth is that of a whole image."""
+
+    scale = 5 / 12
+    reach = 0
+
+    def length(self, of: int) -> int:
+        return int(of * self.scale + 0.5)
+
+    def weights(self, length: int) -> Pixels:
+        step = length / self.length(length)
+        away = (np.arange(length) + 0.5) / step - (np.arange(self.length(length))[:, None] + 0.5)
+        weights = np.sinc(away) * np.sinc(away / 3) * (abs(away) < 3)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def truth(self, image: Pixels) -> Pixels:
+        down, across = map(self.weights, image.shape[:2])
+        return np.dstack([down @ plane.astype(np.float64) @ across.T for plane in np.moveaxis(image, 2, 0)])
+
+
+Linear = Dense | Gaussian | Box | Unsharp | SobelX | SobelMagnitude | Derivative | Lanczos
+Step = Linear | Canny | Median | Extreme | Bilateral

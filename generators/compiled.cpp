@@ -5,6 +5,7 @@
 #include "core/types.h"
 #include "fuse.h"
 #include "parts/lowering.h"
+#include "steps/sizes.h"
 
 namespace halation::generators {
 namespace {
@@ -70,17 +71,33 @@ struct Frame {
     std::string hysteresis = {};
 };
 
+/// The size of each basis when the code runs.
+std::vector<Image> real_bases(const Sizes& sizes, const Frame& frame) {
+    std::vector<Image> bases = {{Func(), frame.width, frame.height, {}}};
+    for (const SizeBasis& basis : std::span(sizes.bases).subspan(1)) {
+        const Expr width = i64(bases[basis.parent].width + basis.margin_x);
+        const Expr height = i64(bases[basis.parent].height + basis.margin_y);
+        bases.push_back(
+            {Func(), i32(basis.width_rule.applied(width, height)), i32(basis.height_rule.applied(height, width)), {}});
+    }
+    return bases;
+}
+
 Module module_of(const Plan& plan, const Frame& frame, const Signature& signature, const Target& any_target,
                  const std::string& name) {
     const Segment segment(plan, plan.input_count(), plan.size() - 1);
-    const Expr &width = frame.width, &height = frame.height;
+    const Sizes sizes(plan);
+    const std::vector<Image> bases = real_bases(sizes, frame);
     const auto size_of = [&](int value) {
         const Shape& shape = plan[value].shape;
         const Sizing& sizing = plan[value].sizing;
-        const Expr more_rows =
-            sizing.row_divisor == 1 ? height - nominal_side : (height - nominal_side) / sizing.row_divisor + 1;
+        const SizeBasis& planned = sizes.bases[sizes.basis_of[value]];
+        const Image& real = bases[sizes.basis_of[value]];
+        const Expr more = real.height - planned.height;
+        const Expr more_rows = sizing.row_divisor == 1 ? more : more / sizing.row_divisor + 1;
         return Image{
-            Func(), Internal::simplify(sizing.has_fixed_width ? shape.width : width + (shape.width - nominal_side)),
+            Func(),
+            Internal::simplify(sizing.has_fixed_width ? shape.width : real.width + (shape.width - planned.width)),
             Internal::simplify(sizing.has_fixed_height ? shape.height : more_rows + shape.height), shape.channels};
     };
 

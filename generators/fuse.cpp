@@ -96,6 +96,9 @@ private:
             return fusion_.band_of && root >= 0 ? fusion_.band_of(root).min : fusion_.first_row();
         };
         Site site{machine_, step, fusion_.binding, {}, fusion_.first_column, first_row, fusion_.is_complete};
+        site.columns = fusion_.is_complete ? [width = image.width] { return width; } : fusion_.columns;
+        site.rows = fusion_.is_complete ? [this, root = home(value).root] { return stored_rows(root); } : fusion_.rows;
+        site.height = image.height;
         for (const Operand& operand : step.operands) {
             site.sources.push_back(source_of(step, operand));
         }
@@ -165,7 +168,7 @@ private:
     }
 
     [[nodiscard]] Expr stored_rows(int value) const {
-        const Expr& height = images_[value].height;
+        const Expr height = fusion_.size_of(value).height;
         return fusion_.band_of ? min(fusion_.band_of(value).extent, height - fusion_.band_of(value).min) : height;
     }
 

@@ -25,6 +25,8 @@ struct Fusion {
     std::string hysteresis = {};
     /// Lets a complete pipeline make a band: the first row, and the most rows, to make of a value that it stores whole.
     std::function<Range(int)> band_of = {};
+    /// The size of the region, in a pipeline that is not complete.
+    std::function<Expr()> columns = {}, rows = {};
 };
 
 /// OpenCL has doubles only where a program asks for them, and not on every device.

@@ -41,10 +41,10 @@ public:
 
     Grouping run() {
         for (int value = segment_.last(); value >= segment_.first(); --value) {
-            const bool is_stored =
-                value == segment_.last() || std::ranges::any_of(readings_[value], [&](const Reading& each) {
-                    return plan_[each.reader].is<Hysteresis>();
-                });
+            const bool is_stored = value == segment_.last() || plan_[value].is_stored_whole ||
+                                   std::ranges::any_of(readings_[value], [&](const Reading& each) {
+                                       return plan_[each.reader].is<Hysteresis>();
+                                   });
             if (is_load_[value] && !is_stored) {
                 made_.homes[value] = {Home::Kind::load, value, -1};
             } else if (is_stored || !join_readers(value)) {
@@ -63,7 +63,10 @@ private:
         Home home{Home::Kind::inlined, first.host, first.root};
         for (const auto& [reader, operand] : readings_[value]) {
             const Home& theirs = made_.homes[reader];
-            if (theirs.root != home.root || !operand->x.slides() || !operand->y.slides() || operand->needs_all_rows()) {
+            // A tile in a wide border is made from pixels that are not near it.
+            const bool reads_far_away = plan_[reader].is<Pad>() && operand->border != Border::crop;
+            if (theirs.root != home.root || !operand->x.slides() || !operand->y.slides() || operand->needs_all_rows() ||
+                reads_far_away) {
                 return std::nullopt;
             }
             const bool is_window =

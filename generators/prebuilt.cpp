@@ -124,6 +124,8 @@ Module prebuilt_module(const Variant& variant, const Target& any_target, const s
                   position(first_column_name),
                   position(first_row_name),
                   has_fixed_channels};
+    fusion.columns = position(made_columns_name);
+    fusion.rows = position(made_rows_name);
     for (const int input : segment.inputs()) {
         ImageParam buffer = arguments.buffer(input_name(fusion.inputs.size()), type_of(plan[input].shape.type), 2);
         Image& image = fusion.inputs.emplace_back(size_of(input));

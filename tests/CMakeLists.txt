@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 
-add_library(halation_test_support STATIC support/cases.cpp support/images.cpp support/reference.cpp)
+add_library(halation_test_support STATIC support/cases.cpp support/images.cpp support/reference.cpp
+            support/stage_references.cpp)
 target_include_directories(halation_test_support PUBLIC .)
 target_link_libraries(halation_test_support PUBLIC halation_core GTest::gmock)
 
@@ -19,6 +20,8 @@ endfunction()
 # Needs no image codec, so that it can be copied to a machine with a GPU.
 halation_add_tests(backend_tests filters/api_test.cpp filters/edges_test.cpp filters/extremes_test.cpp
                    filters/prebuilt_test.cpp filters/plans_test.cpp filters/properties_test.cpp opencl/device_test.cpp)
+halation_add_tests(stage_tests stages/geometry_test.cpp stages/missing_data_test.cpp stages/ranks_test.cpp
+                   stages/smoothing_test.cpp)
 
 add_library(halation_test_folder STATIC support/folder.cpp)
 target_link_libraries(halation_test_folder PUBLIC halation_test_support halation_tools)

@@ -12,6 +12,7 @@
 #include "embedded/hysteresis_header.h"
 #include "embedded/hysteresis_source.h"
 #include "steps/fused.h"
+#include "steps/sizes.h"
 
 namespace halation::compile {
 namespace {
@@ -34,12 +35,42 @@ CType c_type_of(SampleType type) {
 
 /// What both the header and the source say about the images.
 std::map<std::string, int> sizes_of(const Plan& plan) {
-    const Shape& input = plan.input_shape();
-    const Shape& output = plan.output_shape();
-    return {{"IN_CHANNELS", input.channels},
-            {"OUT_CHANNELS", output.channels},
-            {"SHRINK_X", input.width - output.width},
-            {"SHRINK_Y", input.height - output.height}};
+    return {{"IN_CHANNELS", plan.input_shape().channels}, {"OUT_CHANNELS", plan.output_shape().channels}};
+}
+
+std::string output_size_in_words(const Plan& plan) {
+    if (Sizes(plan).basis_of.back() != 0) {
+        return "the pixels that @NAME@_output_size() gives,";
+    }
+    const int wider = plan.output_shape().width - plan.input_shape().width;
+    const int higher = plan.output_shape().height - plan.input_shape().height;
+    const auto side = [](std::string_view name, int more) {
+        return fmt::format("({} {} {})", name, more > 0 ? '+' : '-', std::abs(more));
+    };
+    return wider == 0 && higher == 0 ? "as many pixels"
+                                     : fmt::format("{} by {} pixels", side("width", wider), side("height", higher));
+}
+
+/// The tables from which filter.c.in works out the sizes.
+std::map<std::string, std::string> size_tables(const Plan& plan) {
+    const Sizes sizes(plan);
+    const auto axis = [](int planned, int margin, int least, const LengthRule& rule) {
+        return fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", planned, margin, least, rule.own_limit, rule.other_limit,
+                           rule.numerator, rule.denominator);
+    };
+    std::string bases, joined = "{0, 0}";
+    for (const SizeBasis& basis : sizes.bases) {
+        bases += fmt::format("{{{}, {{{}, {}}}}}, ", basis.parent,
+                             axis(basis.width, basis.margin_x, basis.least_width, basis.width_rule),
+                             axis(basis.height, basis.margin_y, basis.least_height, basis.height_rule));
+    }
+    for (const auto& [one, other] : sizes.joined) {
+        joined += fmt::format(", {{{}, {}}}", one, other);
+    }
+    return {{"BASES", bases},
+            {"JOINED_BASES", joined},
+            {"OUT_BASIS", std::to_string(sizes.basis_of.back())},
+            {"PLANNED_OUT_SIZE", fmt::format("{}, {}", plan.output_shape().width, plan.output_shape().height)}};
 }
 
 /// Indented, and with nothing that ends or opens a comment, forms a trigraph or joins lines.
@@ -153,7 +184,7 @@ std::string header_text(const Interface& interface) {
     for (const auto& [key, value] : sizes_of(plan)) {
         text = replaced(text, fmt::format("@{}@", key), std::to_string(value));
     }
-    text = replaced(replaced(text, "(width - 0) by (height - 0)", "as many"), "@NAME@", interface.name);
+    text = replaced(replaced(text, "@OUT_SIZE@", output_size_in_words(plan)), "@NAME@", interface.name);
     text = replaced(replaced(replaced(text, "@FURTHER@", further), "@FUNCTIONS@", functions), "@ENTRY_POINTS@",
                     entry_points);
     return replaced(text, "@CHAIN@", inside_comment(interface.text));
@@ -166,6 +197,9 @@ std::string source_text(const Interface& interface) {
         text += fmt::format("#define {} {}\n", macro, value);
     };
     for (const auto& [macro, value] : sizes_of(plan)) {
+        define(macro, value);
+    }
+    for (const auto& [macro, value] : size_tables(plan)) {
         define(macro, value);
     }
     const auto image = [](const CImage& names, const Shape& shape, bool is_used) {
@@ -196,6 +230,7 @@ std::string source_text(const Interface& interface) {
     define("FUNCTION", interface.name);
     define("OPENCL_FUNCTION", interface.name + "_opencl");
     define("ERROR_MESSAGE", interface.name + "_error_message");
+    define("OUTPUT_SIZE", interface.name + "_output_size");
     define("HYSTERESIS", hysteresis_function(interface.name));
     define("CALLS_HYSTERESIS", calls_hysteresis ? 1 : 0);
     define("LONGEST_SIDE", max_image_side);

@@ -9,7 +9,7 @@ from cases import Case
 from contest import Entry
 from pictures import Pixels
 
-CPU_RIVALS = {"IPP": "ipp", "OpenCV": "opencv", "libvips": "libvips"}
+CPU_RIVALS = {"IPP": "ipp", "OpenCV": "opencv", "libvips": "libvips", "DIPlib": "dip"}
 GPU_RIVALS = {"NPP": "npp", "CuPy": "cupy_ndimage"}
 
 
@@ -40,7 +40,7 @@ def installed(names: list[str]) -> dict[str, Rival]:
 
 def host_buffers(case: Case, image: Pixels) -> list[Pixels]:
     """The input, and an output for each step."""
-    return [image, *(np.zeros(image.shape, case.output_dtype) for _ in case.steps)]
+    return [image, *(np.zeros(case.output_shape(image), case.output_dtype) for _ in case.steps)]
 
 
 def take(buffer: Pixels) -> Pixels:

@@ -7,7 +7,7 @@ from cases import Case
 from contest import Entry, stepwise_entries
 from cupyx.scipy import ndimage
 from pictures import Pixels
-from steps import Box, Dense, Gaussian, Step
+from steps import Box, Dense, Extreme, Gaussian, Median, Step
 from timing import Call
 
 
@@ -27,6 +27,10 @@ def methods_for(step: Step, source: cupy.ndarray, target: cupy.ndarray) -> dict[
         case Box():
             sides = len(step.taps), len(step.taps), 1
             return {"uniform_filter": partial(ndimage.uniform_filter, source, sides, **rest)}
+        case Median() | Extreme():
+            name = "median_filter" if isinstance(step, Median) else "minimum_filter"
+            sides = 2 * step.reach + 1, 2 * step.reach + 1, 1
+            return {name: partial(getattr(ndimage, name), source, sides, **rest)}
     return {}
 
 

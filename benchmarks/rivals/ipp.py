@@ -3,7 +3,7 @@
 import ctypes
 import subprocess
 import sys
-from ctypes import byref, c_float, c_int
+from ctypes import byref, c_double, c_float, c_int, c_int64
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from binding import BUILD, pointer
 from cases import Case
 from contest import Entry, stepwise_entries
 from pictures import Pixels
-from steps import Box, Canny, Dense, Gaussian, SobelMagnitude, SobelX, Step, whole_weights
+from steps import Bilateral, Box, Canny, Dense, Derivative, Extreme, Gaussian, Lanczos, Median, SobelMagnitude, SobelX, Step, whole_weights
 from timing import Call
 
 from rivals import Pair, host_buffers, take
@@ -21,6 +21,7 @@ from rivals import Pair, host_buffers, take
 SUFFIXES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
 DATA_TYPES = {"uint8": 1, "uint16": 5, "int16": 7, "float32": 13}
 BORDER_REPLICATE, ROUND_NEAR, MASK_3X3, FILTER_SOBEL, NORM_L2 = 1, 1, 33, 2, 4
+BILATERAL_GAUSS, DISTANCE_L1, LANCZOS = 100, 2, 16
 
 FUNCTIONS = [
     *("ippInit", "ippiGetLibVersion", "ippsMagnitude_16s32f", "ippiCannyBorderGetSize", "ippiCannyBorder_8u_C1R"),
@@ -33,6 +34,12 @@ FUNCTIONS = [
         for kind in ("", "Gaussian", "Box")
         for flavour in (f"{suffix}_C{channels}R" for suffix in SUFFIXES.values() for channels in (1, 3))
     ),
+    *(f"ippiFilterMedianBorder{end}" for end in ("GetBufferSize", "_8u_C1R", "_8u_C3R", "_16u_C1R", "_32f_C1R")),
+    *(f"ippiFilterMinBorder{end}" for end in ("GetBufferSize", "_8u_C1R")),
+    *(f"ippi{way}{end}_L" for way in ("Erode", "Dilate") for end in ("GetBufferSize", "GetSpecSize", "Init", "_8u_C1R")),
+    *(f"ippiFilterBilateral{end}" for end in ("GetBufferSize", "Init", "_8u_C3R")),
+    *(f"ippiFilterSeparable{end}" for end in ("GetBufferSize", "GetSpecSize", "Init_32f", "_32f_C1R")),
+    *(f"ippiResize{end}" for end in ("GetSize_8u", "GetBufferSize_8u", "AntialiasingLanczosInit", "Antialiasing_8u_C3R")),
 ]
 
 
@@ -43,6 +50,10 @@ class LibraryVersion(ctypes.Structure):
         ("name", ctypes.c_char_p),
         ("text", ctypes.c_char_p),
     ]
+
+
+class LongPair(ctypes.Structure):
+    _fields_ = [("x", c_int64), ("y", c_int64)]
 
 
 def load() -> ctypes.CDLL:
@@ -76,7 +87,7 @@ def call(name: str, *arguments: object) -> None:
 
 def allocate(size_function: str, count: int, *arguments: object) -> list[ctypes.c_void_p]:
     """Asks a function that ends in `count` size outputs, and allocates those sizes."""
-    sizes = [c_int() for _ in range(count)]
+    sizes = [c_int64() if size_function.endswith("_L") else c_int() for _ in range(count)]
     call(size_function, *arguments, *map(byref, sizes))
     return [pointer(np.zeros(size.value + 64, np.uint8)) for size in sizes]
 
@@ -117,6 +128,58 @@ def sobel(way: str, source: Pixels, target: Pixels) -> Call:
     return partial(call, f"ippiFilterSobel{way}Border_8u16s_C1R", *arguments)
 
 
+def by_window(kind: str, side: int, source: Pixels, target: Pixels) -> Call:
+    window, channels = Pair(side, side), source.shape[2]
+    size, data_type = Pair(*source.shape[1::-1]), DATA_TYPES[source.dtype.name]
+    (buffer,) = allocate(f"ippiFilter{kind}BorderGetBufferSize", 1, size, window, data_type, channels)
+    value = pointer(np.zeros(4)) if channels > 1 else c_float(0) if source.dtype == np.float32 else 0
+    arguments = *planes(source, target), window, BORDER_REPLICATE, value, buffer
+    return partial(call, f"ippiFilter{kind}Border_{flavour(source)}", *arguments)
+
+
+def extreme_methods(step: Extreme, source: Pixels, target: Pixels) -> dict[str, Call]:
+    way, footprint = "Dilate" if step.dilates else "Erode", step.footprint
+    size, window = LongPair(*source.shape[1::-1]), LongPair(*footprint.shape)
+    (spec,) = allocate(f"ippi{way}GetSpecSize_L", 1, size, window)
+    (buffer,) = allocate(f"ippi{way}GetBufferSize_L", 1, size, window, DATA_TYPES["uint8"], 1)
+    call(f"ippi{way}Init_L", size, pointer(footprint), window, spec)
+    images = pointer(source), c_int64(source.strides[0]), pointer(target), c_int64(target.strides[0]), size
+    rest = BORDER_REPLICATE, pointer(np.zeros(1)), spec, buffer
+    methods: dict[str, Call] = {way: partial(call, f"ippi{way}_8u_C1R_L", *images, *rest)}
+    if not step.is_disk and not step.dilates:
+        methods["FilterMinBorder"] = by_window("Min", len(footprint), source, target)
+    return methods
+
+
+def bilateral(step: Bilateral, source: Pixels, target: Pixels) -> Call:
+    """Its window is a square."""
+    size = Pair(*source.shape[1::-1])
+    settings = BILATERAL_GAUSS, size, 2 * step.reach + 1, DATA_TYPES["uint8"], 3, DISTANCE_L1
+    spec, buffer = allocate("ippiFilterBilateralGetBufferSize", 2, *settings)
+    call("ippiFilterBilateralInit", *settings, c_double(step.range**2), c_double(step.sigma**2), spec)
+    arguments = *planes(source, target), BORDER_REPLICATE, pointer(np.zeros(4)), spec, buffer
+    return partial(call, "ippiFilterBilateral_8u_C3R", *arguments)
+
+
+def derivative(step: Derivative, source: Pixels, target: Pixels) -> Call:
+    size, window, real = Pair(*source.shape[1::-1]), Pair(len(step.taps), len(step.taps)), DATA_TYPES["float32"]
+    (spec,) = allocate("ippiFilterSeparableGetSpecSize", 1, window, real, 1)
+    (buffer,) = allocate("ippiFilterSeparableGetBufferSize", 1, size, window, real, real, 1)
+    taps = (pointer(each.astype(np.float32)) for each in (step.taps, step.smooth.taps))
+    call("ippiFilterSeparableInit_32f", *taps, window, real, 1, spec)
+    arguments = *planes(source, target), BORDER_REPLICATE, c_float(0), spec, buffer
+    return partial(call, "ippiFilterSeparable_32f_C1R", *arguments)
+
+
+def lanczos(source: Pixels, target: Pixels) -> Call:
+    sizes = Pair(*source.shape[1::-1]), Pair(*target.shape[1::-1])
+    spec, scratch = allocate("ippiResizeGetSize_8u", 2, *sizes, LANCZOS, 1)
+    call("ippiResizeAntialiasingLanczosInit", *sizes, 3, spec, scratch)
+    (buffer,) = allocate("ippiResizeGetBufferSize_8u", 1, spec, sizes[1], 3)
+    arguments = *planes(source, target)[:4], Pair(0, 0), sizes[1], BORDER_REPLICATE, None, spec, buffer
+    return partial(call, "ippiResizeAntialiasing_8u_C3R", *arguments)
+
+
 def methods_for(step: Step, source: Pixels, target: Pixels) -> dict[str, Call]:
     height, width, channels = source.shape
     size, side, data_type = Pair(width, height), 2 * step.reach + 1, DATA_TYPES[source.dtype.name]
@@ -147,6 +210,16 @@ def methods_for(step: Step, source: Pixels, target: Pixels) -> dict[str, Call]:
             (buffer,) = allocate("ippiCannyBorderGetSize", 1, size, FILTER_SOBEL, MASK_3X3, data_type)
             settings = FILTER_SOBEL, MASK_3X3, BORDER_REPLICATE, 0, c_float(step.low), c_float(step.high), NORM_L2
             return {"CannyBorder": partial(call, "ippiCannyBorder_8u_C1R", *planes(source, target), *settings, buffer)}
+        case Median():
+            return {"FilterMedianBorder": by_window("Median", side, source, target)}
+        case Extreme():
+            return extreme_methods(step, source, target)
+        case Bilateral():
+            return {"FilterBilateral": bilateral(step, source, target)}
+        case Derivative():
+            return {"FilterSeparable": derivative(step, source, target)}
+        case Lanczos():
+            return {"ResizeAntialiasing": lanczos(source, target)}
     return {}
 
 

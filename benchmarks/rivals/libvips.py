@@ -8,7 +8,7 @@ import pyvips
 from cases import Case
 from contest import Entry
 from pictures import Pixels
-from steps import Box, Dense, Gaussian, Step, Unsharp, whole_weights
+from steps import Box, Dense, Gaussian, Lanczos, Step, Unsharp, whole_weights
 
 from rivals import take
 
@@ -44,6 +44,8 @@ def operation_for(step: Step, precision: str) -> Operation | None:
         case Unsharp():
             mask = mask_of(step.blur.taps[None, :], precision)
             return lambda image: (image + image - image.convsep(mask, precision=precision)).cast(image.format)
+        case Lanczos():
+            return lambda image: image.resize(step.scale, gap=0)
     return None
 
 
@@ -54,7 +56,7 @@ def entries(case: Case, image: Pixels, threads: int) -> list[Entry]:
     operations = [operation for step in case.steps if (operation := operation_for(step, precision))]
     if len(operations) < len(case.steps):
         return []
-    out = np.zeros_like(image)
+    out = np.zeros(case.output_shape(image), image.dtype)
 
     def call() -> None:
         pipeline = wrapped(image)

@@ -10,7 +10,7 @@ from binding import owned, pointer
 from cases import Case
 from contest import Entry, stepwise_entries
 from pictures import Pixels
-from steps import Box, Canny, Dense, Gaussian, SobelMagnitude, Step, Unsharp
+from steps import Box, Canny, Dense, Extreme, Gaussian, Median, SobelMagnitude, Step, Unsharp
 from timing import Call
 
 from rivals import Pair
@@ -20,7 +20,7 @@ SUFFIXES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
 BORDER_REPLICATE, MASK_3X3, MASK_5X5, FILTER_SOBEL, NORM_L2, COPY_BY_ADDRESS = 2, 200, 201, 0, 2, 4
 
 try:
-    cuda, core, filters = (ctypes.CDLL(f"lib{name}.so") for name in ("cudart", "nppc", "nppif"))
+    cuda, core, filters, morphology = (ctypes.CDLL(f"lib{name}.so") for name in ("cudart", "nppc", "nppif", "nppim"))
 except OSError as error:
     raise ImportError(error) from error
 if cuda.cudaGetDeviceCount(byref(c_int())) != 0:
@@ -149,6 +149,17 @@ def methods_for(step: Step, source: DeviceArray, target: DeviceArray) -> dict[st
             settings = FILTER_SOBEL, MASK_3X3, c_short(step.low), c_short(step.high), NORM_L2
             buffer = scratch("nppiFilterCannyBorderGetBufferSize", size)
             return {"FilterCannyBorder": bordered("CannyBorder", *settings, buffer=buffer)}
+        case Median():
+            needed = c_int()
+            call(f"nppiFilterMedianBorderGetBufferSize_{flavour}_Ctx", size, window[0], byref(needed), BORDER_REPLICATE, CONTEXT)
+            return {"FilterMedianBorder": bordered("MedianBorder", *window, allocate(needed.value % 2**32))}
+        case Extreme():
+            methods = {"FilterMinBorder": bordered("MinBorder", *window)}
+            if side == 3:
+                images = *source.rows, size, origin, *target.rows, size
+                name = f"nppiErode3x3Border_{flavour}_Ctx"
+                methods["Erode3x3Border"] = partial(morphology[name], *images, BORDER_REPLICATE, CONTEXT)
+            return methods
     return {}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from cases import Case
 from contest import Entry, stepwise_entries
 from pictures import Pixels
-from steps import Box, Canny, Dense, Gaussian, SobelMagnitude, SobelX, Step, Unsharp
+from steps import Bilateral, Box, Canny, Dense, Derivative, Extreme, Gaussian, Median, SobelMagnitude, SobelX, Step, Unsharp
 from timing import Call
 
 from rivals import host_buffers, take
@@ -44,6 +44,19 @@ def methods_for(step: Step, source: Pixels, target: Pixels) -> dict[str, Call]:
             }
         case Canny():
             return {"Canny": partial(cv2.Canny, source, step.low, step.high, target, L2gradient=True)}
+        case Median() if source.dtype == np.uint8 or step.reach <= 2:
+            return {"medianBlur": partial(cv2.medianBlur, source, window[0], target)}
+        case Extreme():
+            extreme = cv2.dilate if step.dilates else cv2.erode
+            return {extreme.__name__: partial(extreme, source, step.footprint, target, borderType=CLAMP)}
+        case Bilateral():
+            settings = window[0], step.range, step.sigma
+            return {"bilateralFilter": partial(cv2.bilateralFilter, source, *settings, target, CLAMP)}
+        case Derivative():
+            taps = step.taps, step.smooth.taps
+            return {"sepFilter2D": partial(cv2.sepFilter2D, source, -1, *taps, dst=target, borderType=CLAMP)}
+    # Its Lanczos filter does not widen when it shrinks.
+    return {}
 
 
 def entries(case: Case, image: Pixels, threads: int) -> list[Entry]:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "parts/arithmetic.h"
 #include "parts/loops.h"
 
@@ -27,11 +29,25 @@ Definition define(const Site& site, const PartialRanges& step);
 Definition define(const Site& site, const SampleRange& step);
 Definition define(const Site& site, const PartialHistograms& step);
 Definition define(const Site& site, const Quantile& step);
+Definition define(const Site& site, const Extreme& step);
+Definition define(const Site& site, const Chords& step);
+Definition define(const Site& site, const RankByNetwork& step);
+Definition define(const Site& site, const RankByHistograms& step);
+Definition define(const Site& site, const Bilateral& step);
+Definition define(const Site& site, const Resample& step);
 
 /// The usual CPU tile for a step that keeps intermediate rows: they fit the nearest caches, and the window's margin
 /// stays a small part of them.
 inline Expr usual_tile_samples(const Source& source, Type kept) {
     return Internal::simplify(max(4096 / kept.bytes(), 4 * source.margin_samples()));
+}
+
+/// A number of a float type. Halide writes a double into OpenCL with only the digits of a float, so it goes as its
+/// bits.
+inline Expr real_constant(Type type, double value) {
+    return type.bits() == 32 || static_cast<float>(value) == value
+               ? Internal::make_const(type, value)
+               : reinterpret(type, Expr(std::bit_cast<std::uint64_t>(value)));
 }
 
 /// An operand in another type, as a Func that can be staged.

@@ -91,13 +91,18 @@ Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout)
     const Expr samples = layout.tiling.tile_samples.defined() ? layout.tiling.tile_samples : Expr(max_row_samples);
     root.split(x, tile_x, x, Internal::simplify(divide_up(samples, loops.block_samples)), guard)
         .never_partition(tile_x);
-    if (layout.is_complete) {
-        root.split(y, tile_y, y, Internal::simplify(divide_up(layout.tiling.strip_rows, loops.block_rows)), guard)
+    const Expr& group_rows = layout.tiling.group_rows;
+    if (layout.is_complete || group_rows.defined()) {
+        const Expr rows = group_rows.defined() ? group_rows : layout.tiling.strip_rows;
+        root.split(y, tile_y, y, Internal::simplify(divide_up(rows, loops.block_rows)), guard)
             .reorder(x, y, tile_x, tile_y)
-            .parallel(tile_y)
             .never_partition(tile_y);
+        loops.group = {root, tile_y};
     } else {
         root.reorder(x, y, tile_x);
+    }
+    if (layout.is_complete) {
+        root.parallel(tile_y);
     }
     loops.tile = {root, tile_x};
     return loops;

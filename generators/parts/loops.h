@@ -26,6 +26,8 @@ public:
     std::vector<bool> lies_ready = {};
     /// For each operand: the samples of a pixel that are computed together, or 1.
     std::vector<int> pixel_samples = {};
+    /// Around the tiles of `Tiling::group_rows` rows.
+    LoopLevel group = {};
 
     /// Stores what a tile reads of an operand, in the cache or in local memory, unless that lies ready.
     void stage(const Func& staged, const Source& source, std::size_t operand = 0) const;

@@ -78,6 +78,10 @@ struct Site : Machine {
     std::function<Expr()> first_column, first_row;
     /// Threads take strips of rows within the pipeline. Otherwise its caller gives each thread its own call.
     bool has_strips = false;
+    /// How many columns of pixels and rows the pipeline makes.
+    std::function<Expr()> columns = {}, rows = {};
+    /// The height of the whole value, in a pipeline that has strips.
+    Expr height = {};
 
     [[nodiscard]] const Source& source() const { return sources.front(); }
     [[nodiscard]] Type type() const { return type_of(step.shape.type); }
@@ -99,6 +103,8 @@ struct Tiling {
     /// The width of a CPU's tile, for a step that keeps intermediate rows, and the height of a thread's strip.
     Expr tile_samples = {};
     Expr strip_rows = {};
+    /// A CPU makes all the tiles of this many rows before the next, counted from the pipeline's first row.
+    Expr group_rows = {};
     /// The outputs of a work-group.
     int gpu_samples = 0;
     int gpu_rows = 0;

@@ -1,6 +1,7 @@
 // Runs a plan in tiles. All the calls of a tile run back to back, so that what they hand on stays in the cache, and
 // threads take a tile each. A few values are kept for the whole request instead, and are made first, in tiles of their
-// own: those that a step needs all of, and the coarse rows of a wide blur, whose margins would swamp any tile.
+// own: those that a step needs all of, and those whose margins would swamp any tile, such as the coarse rows of a wide
+// blur and the estimates of a deconvolution.
 #include "cpu/cpu_runner.h"
 
 #include <algorithm>
@@ -32,6 +33,10 @@ struct Pass {
     /// Input samples for each sample of the value, beyond the margins.
     double breadth = 1;
     bool needs_whole_rows = false;
+    /// The most pixels of another value that stand for one of this, where a tile holds that value or resizes it.
+    std::optional<Scale> resizing = {};
+    /// The kept values that it reads.
+    std::vector<int> reads = {};
 };
 
 class CpuRunner final : public Runner {
@@ -45,14 +50,17 @@ public:
         for (const Call& call : calls_.calls) {
             bound_.push_back(call.prebuilt != nullptr ? std::optional(BorderedCall(plan_, call)) : std::nullopt);
             const Step& step = plan_[call.last];
-            is_kept_[call.last] = step.sizing.row_divisor > 1 || step.is<Hysteresis>() || call.last == plan_.size() - 1;
+            is_kept_[call.last] = step.is_stored_whole || step.sizing.row_divisor > 1 || step.is<Hysteresis>() ||
+                                  call.last == plan_.size() - 1;
             for (const Operand& operand : bound_.back() ? bound_.back()->operands() : step.operands) {
                 is_kept_[operand.value] = is_kept_[operand.value] || operand.needs_all_rows();
             }
         }
         for (const Call& call : calls_.calls) {
             if (is_kept_[call.last]) {
-                passes_.push_back(pass_for(call.last));
+                for (const int read : passes_.emplace_back(pass_for(call.last)).reads) {
+                    last_passes_[read] = call.last;
+                }
             }
         }
     }
@@ -84,6 +92,11 @@ public:
                 values[pass.value] = owned[pass.value].storage();
             }
             report.threads = std::max(report.threads, run_pass(pass, values));
+            for (const int read : pass.reads) {
+                if (last_passes_[read] == pass.value && plan_[read].is_stored_whole) {
+                    owned[read] = {};
+                }
+            }
         }
         return report;
     }
@@ -100,6 +113,7 @@ private:
         // For each value that a tile reaches, the margin that it has there. It is negative for the others.
         std::vector<TileSize> margins(plan_.size(), {-1, -1});
         margins[value] = {0, 0};
+        const std::vector<Scale> scales = plan_.scales(value);
         for (int index = static_cast<int>(bound_.size()); index-- > 0;) {
             const int made = calls_.calls[index].last;
             if (margins[made].width < 0 || (made != value && is_kept_[made]) || !bound_[index]) {
@@ -109,11 +123,21 @@ private:
             for (const Operand& operand : bound_[index]->operands()) {
                 const Reach& y = operand.y;
                 TileSize& margin = margins[operand.value];
-                margin = {std::max(margin.width, margins[made].width + operand.x.size - 1),
-                          std::max(margin.height,
-                                   margins[made].height + (y.size - y.stride) / (y.group == y.stride ? 1 : y.stride))};
+                const Scale scale = scales[operand.value];
+                const int rows = y.is_scaled ? y.size - 1 : (y.size - y.stride) / (y.group == y.stride ? 1 : y.stride);
+                margin = {
+                    std::max(margin.width, margins[made].width + static_cast<int>((operand.x.size - 1) / scale.x)),
+                    std::max(margin.height, margins[made].height + static_cast<int>(rows / scale.y))};
+                if (is_kept_[operand.value]) {
+                    pass.reads.push_back(operand.value);
+                }
+                if (y.is_scaled) {
+                    const Scale most = pass.resizing.value_or(Scale{});
+                    const Scale held = is_kept_[operand.value] || plan_[operand.value].is<Input>() ? most : scale;
+                    pass.resizing = {std::max(most.x, held.x), std::max(most.y, held.y)};
+                }
                 pass.margin = {std::max(pass.margin.width, margin.width), std::max(pass.margin.height, margin.height)};
-                pass.row_group = y.group == y.stride ? std::max(pass.row_group, y.group) : pass.row_group;
+                pass.row_group = std::max(pass.row_group, y.rows_at_once());
                 pass.breadth = std::max(pass.breadth, 1.0 * y.stride / y.group * plan_[operand.value].shape.width /
                                                           plan_[made].shape.width);
                 pass.needs_whole_rows = pass.needs_whole_rows || plan_[made].sizing.has_fixed_width;
@@ -146,6 +170,14 @@ private:
                 : evenly(region.x.count, std::max({2048 / channels, least_call_samples, 16 * pass.margin.width})),
             has_groups ? pass.row_group
                        : grouped(evenly(region.y.count, std::max(usual_rows, 8 * pass.margin.height)))};
+        if (pass.resizing && !has_groups && !pass.needs_whole_rows) {
+            // A resize makes whole groups of rows, and works out its weights for each call.
+            const auto shrunk = [](int length, double scale) { return static_cast<int>(length / scale); };
+            size = {evenly(region.x.count, std::max({shrunk(8192 / channels, pass.resizing->x), least_call_samples,
+                                                     8 * pass.margin.width})),
+                    divide_up(std::max({1, shrunk(128, pass.resizing->y), 4 * pass.margin.height}), Resample::rows) *
+                        Resample::rows};
+        }
         while (threads > 1 &&
                divide_up(region.x.count, size.width) * divide_up(region.y.count, size.height) < 4 * threads) {
             const bool can_narrow =
@@ -209,6 +241,8 @@ private:
     int threads_;
     std::vector<bool> is_kept_;
     std::vector<int> last_readers_ = plan_.last_readers();
+    /// For each kept value, the value of the last pass that reads it.
+    std::vector<int> last_passes_ = std::vector<int>(plan_.size());
     std::vector<std::optional<BorderedCall>> bound_;
     std::vector<Pass> passes_;
 };

@@ -59,6 +59,9 @@ BoundCall::Argument BoundCall::bind(const halide_filter_argument_t& wanted, cons
     if (name == first_column_name || name == first_row_name) {
         return {name == first_row_name ? Role::first_row : Role::first_column, wanted.type};
     }
+    if (name == made_columns_name || name == made_rows_name) {
+        return {name == made_rows_name ? Role::rows : Role::columns, wanted.type};
+    }
     for (std::size_t input = 0; input < operands_.size(); ++input) {
         if (name == input_name(input)) {
             return {Role::input, wanted.type, {}, input, segment.plan()[operands_[input].value].shape.channels};
@@ -115,6 +118,10 @@ void BoundCall::run(CallContext& context, std::span<const Storage> inputs, const
                 return &place.x.first;
             case Argument::Role::first_row:
                 return &place.y.first;
+            case Argument::Role::columns:
+                return &place.x.count;
+            case Argument::Role::rows:
+                return &place.y.count;
             case Argument::Role::number:
                 return const_cast<halide_scalar_value_t*>(&argument.value);
             case Argument::Role::table:
@@ -122,9 +129,9 @@ void BoundCall::run(CallContext& context, std::span<const Storage> inputs, const
                                   device_tables.empty() ? 0 : device_tables[argument.index],
                                   {{0, argument.samples, 1}});
             case Argument::Role::input: {
-                // Columns count from the output's first, and rows from the top of the image.
+                // A sliding window's columns count from the output's first, and rows from the top of the image.
                 const Storage& image = inputs[argument.index];
-                const int left = image.region.x.first - (operands_[argument.index].x.is_whole ? 0 : place.x.first);
+                const int left = image.region.x.first - (operands_[argument.index].x.slides() ? place.x.first : 0);
                 return add_buffer(argument, image.host, image.device,
                                   {{left * argument.samples, image.region.x.count * argument.samples, 1},
                                    {image.region.y.first, image.region.y.count, stride_of(image)}});

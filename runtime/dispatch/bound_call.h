@@ -42,7 +42,7 @@ public:
 
 private:
     struct Argument {
-        enum class Role { context, number, first_column, first_row, table, input, output } role;
+        enum class Role { context, number, first_column, first_row, columns, rows, table, input, output } role;
         halide_type_t type;
         halide_scalar_value_t value = {};
         std::size_t index = 0;  ///< Of the table or the input.

@@ -13,8 +13,9 @@ namespace {
 
 /// A method may depend on the size, as the length of a Fourier transform does.
 bool read_the_same_rows(const Plan& a, const Plan& b) {
+    // The code of a resize works its windows out from the real sizes.
     return std::ranges::equal(a.steps, b.steps, [](const Step& left, const Step& right) {
-        return left.kind.index() == right.kind.index() && left.operands == right.operands;
+        return left.kind.index() == right.kind.index() && (left.is<Resample>() || left.operands == right.operands);
     });
 }
 

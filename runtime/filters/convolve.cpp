@@ -65,9 +65,8 @@ private:
         convolve.kernel.divisor *= flags.number("--divisor").value_or(1);
         convolve.kernel.bias = flags.number("--bias").value_or(convolve.kernel.bias);
         if (flags.has("--anchor")) {
-            const std::vector<std::string_view> cell = split(flags.text("--anchor"), ",");
-            require(cell.size() == 2, fmt::format("--anchor: {} is not X,Y", in_quotes(flags.text("--anchor"))));
-            convolve.kernel.anchor = {parse_integer("--anchor", cell[0]), parse_integer("--anchor", cell[1])};
+            const std::vector<int> cell = flags.integers("--anchor", "X,Y");
+            convolve.kernel.anchor = {cell[0], cell[1]};
         }
         return convolve;
     }

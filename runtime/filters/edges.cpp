@@ -2,6 +2,7 @@
 // ones that are joined to strong ones. As in OpenCV, magnitudes outside the image are 0, and of two equal neighbours
 // the upper or left one wins.
 #include "filters/list.h"
+#include "plan/gaps.h"
 #include "plan/slopes.h"
 
 namespace halation {
@@ -132,6 +133,14 @@ public:
                                  plan.shape(classes),
                                  "keep weak edges that touch strong ones"});
         return output;
+    }
+
+    /// The window is the blur's, with a pixel more on each side for the slopes and one for the ridges.
+    [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                        const Goal& goal) const override {
+        const int side = LinearFilter::gaussian({settings_.sigma}, input.came_as_bytes).window.width + 4;
+        return spoiled(plan, Operation::plan_with_gaps(plan, input, flags, goal), input,
+                       flags.bordered(Window::centred(side, side)), true);
     }
 
     [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }

@@ -22,6 +22,15 @@ std::pair<double, std::optional<double>> Flags::one_or_two_numbers(const std::st
             comma == std::string_view::npos ? std::nullopt : std::optional(parse_number(flag, both.substr(comma + 1)))};
 }
 
+std::vector<int> Flags::integers(const std::string& flag, std::string_view form) const {
+    const std::vector<std::string_view> parts = split(text(flag), ",");
+    require(parts.size() == split(form, ",").size(),
+            fmt::format("{}: {} is not {}", flag, in_quotes(text(flag)), form));
+    std::vector<int> numbers(parts.size());
+    std::ranges::transform(parts, numbers.begin(), [&](std::string_view part) { return parse_integer(flag, part); });
+    return numbers;
+}
+
 void Flags::exclude(std::string_view one, std::string_view other) const {
     require(!has(one) || !has(other), fmt::format("give {} or {}, not both", one, other));
 }

@@ -46,6 +46,8 @@ public:
     [[nodiscard]] std::optional<int> integer(const std::string& flag) const;
     /// "A" or "A,B".
     [[nodiscard]] std::pair<double, std::optional<double>> one_or_two_numbers(const std::string& flag) const;
+    /// As many as `form` has names, such as "X,Y".
+    [[nodiscard]] std::vector<int> integers(const std::string& flag, std::string_view form) const;
     template <typename Enum>
     [[nodiscard]] Enum name(const std::string& flag, Enum otherwise) const {
         return has(flag) ? parse_name<Enum>(flag, text(flag)) : otherwise;

@@ -3,6 +3,8 @@
 #include <numbers>
 
 #include "filters/list.h"
+#include "plan/derivatives.h"
+#include "plan/gaps.h"
 #include "plan/slopes.h"
 
 namespace halation {
@@ -27,11 +29,22 @@ public:
                 "Slopes of brightness",
                 "  halation gradient in.png out.png --view color\n  halation gradient in.png out.npy --component x,y",
                 {{"--operator", "NAME", "sobel (default), scharr, prewitt or central"},
+                 {"--sigma", "S", "Gaussian derivatives in place of an operator; a slope of 1 gives 1"},
                  {"--component", "LIST", "magnitude (default), x, y or angle; a list gives a channel each"},
                  {"--per-channel", "", "Of each colour, not of luma"}}};
     }
 
-    explicit GradientFilter(const Flags& flags) : GradientFilter(settings_of(flags)) {}
+    explicit GradientFilter(const Flags& flags) : GradientFilter(settings_of(flags)) {
+        flags.exclude("--operator", "--sigma");
+        if (const std::optional<double> sigma = flags.number("--sigma")) {
+            check_sigma(*sigma);
+            require(*sigma >= least_derivative_sigma,
+                    fmt::format("--sigma must be at least {} for a gradient, not {}", least_derivative_sigma, *sigma));
+            const Numbers smooth = derivative_taps(*sigma, 0);
+            const Numbers steep = derivative_taps(*sigma, 1);
+            derivatives_ = {LinearFilter::of_factors(steep, smooth), LinearFilter::of_factors(smooth, steep)};
+        }
+    }
 
     explicit GradientFilter(Gradient settings) : settings_(std::move(settings)) {
         require(!settings_.components.empty() && std::ssize(settings_.components) <= most_components,
@@ -45,7 +58,7 @@ public:
     [[nodiscard]] Traits traits() const override {
         const bool has_angle = std::ranges::count(settings_.components, Component::angle) != 0;
         return {.result = Result::slopes,
-                .gain = has_angle ? HUGE_VAL : 3 * weights().sum(),
+                .gain = has_angle ? HUGE_VAL : 3 * step_response(),
                 .takes_luma = !settings_.per_channel,
                 .is_signed = false};
     }
@@ -55,19 +68,20 @@ public:
         const std::vector<Component> components =
             goal.view == View::color ? std::vector{Component::magnitude, Component::angle} : settings_.components;
         const bool is_exact =
-            input.came_as_bytes && goal.rounds() && !flags.linear &&
+            input.came_as_bytes && goal.rounds() && !flags.linear && derivatives_.empty() &&
             std::ranges::all_of(components, [](Component c) { return c == Component::x || c == Component::y; });
         const SampleType type = type_for(input, flags, goal, is_exact);
-        const Brightness brightness =
-            add_brightness(plan, input, {flags, Window::centred(3, 3), settings_.per_channel, type});
+        const Brightness brightness = add_brightness(plan, input, {flags, window(), settings_.per_channel, type});
         const int channels = brightness.signal.channels();
         require(goal.view != View::color || channels == 1, "--view color draws one gradient; leave out --per-channel");
 
         const bool of_bytes = plan.type(brightness.signal.value) == SampleType::u8 && type == SampleType::f32 &&
-                              holds(SampleType::u8, brightness.window.border_value);
-        const Operand window =
-            brightness.window.on(of_bytes ? brightness.signal.value : plan.convert(brightness.signal.value, type));
-        const Smoothing smoothing{parameter("side", weights().side), parameter("centre", weights().centre)};
+                              holds(SampleType::u8, brightness.window.border_value) && derivatives_.empty();
+        const std::function<Slopes(int)> slopes_in =
+            derivatives_.empty()
+                ? add_operator(plan, brightness, of_bytes, type)
+                : add_derivatives(plan, brightness, components,
+                                  {.type = type, .real = type, .owes_same_bytes = goal.owes_same_bytes});
         const bool divides_later = is_exact && brightness.scale != 1;
         const Term unit = parameter("unit", divides_later ? 1 : 1 / brightness.scale);
 
@@ -75,32 +89,75 @@ public:
         output.ranges.clear();
         std::vector<Term> results;
         for (int channel = 0; channel < channels; ++channel) {
-            const Slopes slopes =
-                slopes_of(window, components.size() == 1 ? Read::own_channel : channel, smoothing, of_bytes);
+            const Slopes slopes = slopes_in(components.size() == 1 ? Read::own_channel : channel);
             for (const Component component : components) {
                 const Term value = component_of(slopes, component, of_bytes, components.size() == 1);
                 const bool is_angle = component == Component::angle;
                 results.push_back(is_angle ? value : flags.linear ? encoded(value * unit, input.white) : value * unit);
                 output.ranges.push_back(is_angle ? ChannelRange{std::numbers::pi, true, true}
-                                                 : ChannelRange{input.ranges[channel].reach * weights().sum(),
+                                                 : ChannelRange{input.ranges[channel].reach * step_response(),
                                                                 component != Component::magnitude});
             }
         }
-        const std::string description = fmt::format("{} gradient", name_of(settings_.op));
+        const std::string description =
+            fmt::format("{} gradient", derivatives_.empty() ? name_of(settings_.op) : "Gaussian");
         output.value = components.size() == 1 ? plan.each_sample(results.front(), type, description)
                                               : plan.each_pixel(results, type, description);
         if (divides_later) {
             output.value = plan.each_sample(exact_quotient(sample(output.value), 0, brightness.scale), type, "divide");
         }
-        output.largest = std::max(4.0, output.largest * 3 * weights().sum() / brightness.scale);
-        output.noise *= 3 * weights().sum() / brightness.scale;
+        output.largest = std::max(4.0, output.largest * 3 * step_response() / brightness.scale);
+        output.noise *= 3 * step_response() / brightness.scale;
         output.may_be_negative = true;
         return output;
     }
 
-    [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
+    [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                        const Goal& goal) const override {
+        return spoiled(plan, Operation::plan_with_gaps(plan, input, flags, goal), input, flags.bordered(window()),
+                       !settings_.per_channel);
+    }
+
+    [[nodiscard]] std::optional<ReleasedFilter> released() const override {
+        return derivatives_.empty() ? std::optional(ReleasedFilter(settings_)) : std::nullopt;
+    }
 
 private:
+    [[nodiscard]] Window window() const {
+        return derivatives_.empty() ? Window::centred(3, 3) : derivatives_.front().window;
+    }
+
+    /// The slope at a step of 1.
+    [[nodiscard]] double step_response() const {
+        return derivatives_.empty() ? weights().sum() : derivatives_.front().positive_gain();
+    }
+
+    /// These two return the slopes of a channel.
+    std::function<Slopes(int)> add_operator(PlanBuilder& plan, const Brightness& brightness, bool of_bytes,
+                                            SampleType type) const {
+        const Operand cells =
+            brightness.window.on(of_bytes ? brightness.signal.value : plan.convert(brightness.signal.value, type));
+        const Smoothing smoothing{parameter("side", weights().side), parameter("centre", weights().centre)};
+        return [=](int channel) { return slopes_of(cells, channel, smoothing, of_bytes); };
+    }
+
+    std::function<Slopes(int)> add_derivatives(PlanBuilder& plan, const Brightness& brightness,
+                                               const std::vector<Component>& components, const Goal& goal) const {
+        const auto along = [&](Component axis) {
+            const CommonFlags flags{brightness.window.border, brightness.window.border_value};
+            return plan_linear_stage(plan, brightness.signal, {derivatives_.at(axis == Component::x ? 0 : 1), flags},
+                                     goal)
+                .value;
+        };
+        // A slope that no component needs is stood in for by the other.
+        const auto is_only = [&](Component axis) {
+            return std::ranges::count(components, axis) == std::ssize(components);
+        };
+        const int x = along(is_only(Component::y) ? Component::y : Component::x);
+        const int y = is_only(Component::x) || is_only(Component::y) ? x : along(Component::y);
+        return [=](int channel) { return Slopes{sample(x, channel), sample(y, channel)}; };
+    }
+
     static Gradient settings_of(const Flags& flags) {
         Gradient gradient{.op = flags.name("--operator", Gradient::Operator::sobel),
                           .per_channel = flags.has("--per-channel")};
@@ -135,11 +192,13 @@ private:
         const bool weighs_luma = input.has_alpha && input.channels() > 2 && !settings_.per_channel &&
                                  (flags.alpha == Alpha::automatic || flags.alpha == Alpha::weighted);
         const bool has_odd_border = flags.border == Border::constant && !holds(SampleType::u8, flags.border_value);
-        const bool is_too_coarse = goal.rounds() && input.is_bounded() && input.largest * weights().sum() > 0x1p21;
+        const bool is_too_coarse = goal.rounds() && input.is_bounded() && input.largest * step_response() > 0x1p21;
         return (is_exact && (weighs_luma || has_odd_border)) || is_too_coarse ? SampleType::f64 : goal.real;
     }
 
     Gradient settings_;
+    /// Along x and y, with `--sigma`.
+    std::vector<LinearFilter> derivatives_;
 };
 
 }  // namespace

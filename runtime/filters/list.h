@@ -9,7 +9,18 @@
     EACH(blur)                 \
     EACH(sharpen)              \
     EACH(gradient)             \
+    EACH(derivative)           \
     EACH(edges)                \
+    EACH(median)               \
+    EACH(erode)                \
+    EACH(dilate)               \
+    EACH(open)                 \
+    EACH(close)                \
+    EACH(bilateral)            \
+    EACH(deconvolve)           \
+    EACH(resize)               \
+    EACH(crop)                 \
+    EACH(pad)                  \
     EACH(ramp)
 // clang-format on
 

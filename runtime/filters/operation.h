@@ -30,6 +30,8 @@ struct Traits {
     bool takes_luma = false;
     /// Whether about half of its results are negative, and the default view would lose them. Unset if it keeps that.
     std::optional<bool> is_signed = {};
+    /// Its results are samples of its input, so the next stage counts as reading that type.
+    bool keeps_type = false;
 };
 
 /// A filter with its settings, which its constructor has checked.
@@ -44,6 +46,10 @@ public:
     /// Adds its steps. The result may be of any type, and is converted later if need be.
     [[nodiscard]] virtual Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                       const Goal& goal) const = 0;
+    /// The same for floats in which NaN stands for a missing sample, as `plan/gaps.h` has them. By default a filter
+    /// with a `kernel` is taken for just that, and any other carries NaN to the results that it reaches.
+    [[nodiscard]] virtual Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                                const Goal& goal) const;
     /// Its kernel as it lies on the image, for `--verbose`.
     [[nodiscard]] virtual std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const { return std::nullopt; }
     /// A likely mistake in its settings that is not an error, or "".
@@ -51,6 +57,10 @@ public:
     /// Its settings as a `Stage` has them. Only the filters of the first release have that form.
     [[nodiscard]] virtual std::optional<ReleasedFilter> released() const { return std::nullopt; }
 };
+
+/// Adds an operation's steps, and around them those for missing data.
+[[nodiscard]] Signal plan_stage(PlanBuilder& plan, const Operation& operation, const Signal& input, CommonFlags flags,
+                                Goal goal);
 
 struct FilterKind {
     StageSyntax syntax;

@@ -1,4 +1,5 @@
 #include "filters/list.h"
+#include "plan/gaps.h"
 
 namespace halation {
 namespace {
@@ -33,6 +34,11 @@ public:
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {
         return plan_linear_stage(plan, input, {blur_for(input.came_as_bytes), flags, settings_}, goal);
+    }
+
+    [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                        const Goal& goal) const override {
+        return plan_linear_stage_with_gaps(plan, input, {blur_for(input.came_as_bytes), flags, settings_}, goal);
     }
 
     [[nodiscard]] std::optional<LinearFilter> kernel(bool input_is_u8) const override { return blur_for(input_is_u8); }

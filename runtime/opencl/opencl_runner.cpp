@@ -138,7 +138,7 @@ private:
             return plan_.output_shape().height;
         }
         const int least = plan_.band_rows();
-        const std::size_t row_bytes = std::max(plan_.input_shape().row_bytes(), plan_.output_shape().row_bytes());
+        const std::size_t row_bytes = plan_.bytes_for_each_row();
         return least *
                static_cast<int>(std::clamp<std::size_t>(band_bytes / (row_bytes * least), 1, 32768 / least + 1));
     }

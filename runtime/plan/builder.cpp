@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/limits.h"
 #include "core/names.h"
 
 namespace halation {
@@ -26,6 +27,10 @@ Operand Window::anchor_on(int value) const {
 int PlanBuilder::add(Step step) {
     plan_.steps.push_back(std::move(step));
     return plan_.size() - 1;
+}
+
+void PlanBuilder::check_limits(const Shape& shape) const {
+    check_size(is_nominal_ ? 1 : shape.width, is_nominal_ ? 1 : shape.height, shape.channels);
 }
 
 void PlanBuilder::set_size(Step& step, const Operand& operand) const {

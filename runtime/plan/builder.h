@@ -36,6 +36,9 @@ struct Window {
 /// Appends steps to a plan. Each function returns the index of the value that it made.
 class PlanBuilder {
 public:
+    /// A nominal plan is for code that learns the real size when it runs, and checks that then.
+    explicit PlanBuilder(bool is_nominal = false) : is_nominal_(is_nominal) {}
+
     /// Inputs come before all other steps.
     int add_input(const Shape& shape) { return add({Input{}, {}, shape}); }
     int add(Step step);
@@ -53,7 +56,11 @@ public:
     void read_in_groups(int value, int rows);
     /// Compiled code calls the value so.
     void name(int value, const std::string& name) { plan_.steps[value].name = name; }
+    void store_whole(int value) { plan_.steps[value].is_stored_whole = true; }
 
+    [[nodiscard]] bool is_nominal() const { return is_nominal_; }
+    /// Throws if a value of this shape would be past a limit.
+    void check_limits(const Shape& shape) const;
     [[nodiscard]] const Step& step(int value) const { return plan_[value]; }
     [[nodiscard]] Shape shape(int value) const { return plan_[value].shape; }
     [[nodiscard]] SampleType type(int value) const { return plan_[value].shape.type; }
@@ -65,6 +72,7 @@ private:
     void set_size(Step& step, const Operand& operand) const;
 
     Plan plan_;
+    bool is_nominal_;
 };
 
 }  // namespace halation

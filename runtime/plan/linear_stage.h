@@ -13,6 +13,9 @@ struct CommonFlags {
     double border_value = 0;
     Alpha alpha = Alpha::automatic;
     bool linear = false;
+    /// Unset for the input's default. Set, but without a number, for `--nodata none`.
+    std::optional<std::optional<double>> nodata = {};
+    bool fills = false;
 
     [[nodiscard]] Window bordered(Window window) const {
         window.border = border;

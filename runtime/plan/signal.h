@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "halation/pipeline.h"
@@ -32,12 +33,27 @@ struct Signal {
     bool came_as_bytes = false;
     /// Where it lies on the chain's input.
     Placement placement = {};
+    /// The default for `--nodata`.
+    std::optional<double> nodata = {};
+    /// What NaN becomes after the view.
+    std::optional<double> marker_of_gaps = {};
 
     [[nodiscard]] bool is_bounded() const { return std::isfinite(largest); }
-    /// Follows a stage whose window crops.
+    /// Follows a stage that starts at this pixel of its input.
+    void move_by(int x, int y) {
+        placement.left += x * placement.step_x;
+        placement.top += y * placement.step_y;
+    }
+    /// Follows a stage whose window may crop.
     void crop_by(const Window& window) {
-        placement.left -= window.border == Border::crop ? window.left * placement.step_x : 0;
-        placement.top -= window.border == Border::crop ? window.top * placement.step_y : 0;
+        if (window.border == Border::crop) {
+            move_by(-window.left, -window.top);
+        }
+    }
+    /// Widens the bounds for a constant border.
+    void admit(double level) {
+        largest = std::max(largest, std::abs(level));
+        may_be_negative = may_be_negative || level < 0;
     }
     [[nodiscard]] int channels() const { return static_cast<int>(ranges.size()); }
     [[nodiscard]] int colours() const { return channels() - (has_alpha ? 1 : 0); }

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "core/names.h"
-#include "plan/signal.h"
+#include "plan/gaps.h"
 
 namespace halation {
 namespace {
@@ -110,6 +110,10 @@ int plan_view(PlanBuilder& plan, const Signal& input, const Goal& goal) {
         value = add_normalized(plan, input, goal);
     } else if (goal.view == View::color) {
         value = add_colours(plan, input, goal);
+    }
+    if (input.marker_of_gaps) {
+        value = goal.view == View::color ? keep_gaps_of_pixels(plan, value, input.value) : value;
+        value = close_gaps(plan, value, *input.marker_of_gaps);
     }
     return plan.convert(value, goal.type);
 }

@@ -33,6 +33,7 @@ public:
           images_(program.definitions.size()) {
         for (std::size_t input = 0; input < program.inputs.size(); ++input) {
             images_[program.inputs[input]] = planning.inputs.at(input);
+            nodata_ = nodata_ ? nodata_ : planning.inputs[input].nodata;
         }
     }
 
@@ -152,7 +153,8 @@ private:
         Signal result{.white = like.white,
                       .ranges = std::vector<ChannelRange>(channels, {like.white}),
                       .has_alpha = is_joined ? definition.kind == Definition::Kind::with_alpha : surveys[0].has_alpha,
-                      .placement = like.placement};
+                      .placement = like.placement,
+                      .nodata = nodata_};
         setting_ = setting_for(like.value);
         setting_.shape.channels = channels;
         setting_.border = definition.border;
@@ -284,6 +286,8 @@ private:
     PlanBuilder& plan_;
     /// By definition.
     std::vector<Signal> images_;
+    /// The default of the stages that follow a formula.
+    std::optional<double> nodata_;
     std::map<int, int> as_real_;
     /// By the value, its channel, and the number of copies.
     std::map<std::tuple<int, int, int>, int> repeated_;

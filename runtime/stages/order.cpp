@@ -71,8 +71,8 @@ private:
         (*this)(width, height, weights, anchor, divisor, bias);
     }
     void pass(InputMeaning& meaning) {
-        auto& [last_channel] = meaning;
-        (*this)(last_channel);
+        auto& [last_channel, nodata] = meaning;
+        (*this)(last_channel, nodata);
     }
     void pass(FurtherInput& further) {
         auto& [shape, meaning] = further;
@@ -83,8 +83,8 @@ private:
         (*this)(text, params, kernels);
     }
     void pass(PlanRequest& request) {
-        auto& [input, type, view, meaning, further, is_fused] = request;
-        (*this)(input, type, view, meaning, further, is_fused);
+        auto& [input, type, view, meaning, further, is_fused, is_nominal] = request;
+        (*this)(input, type, view, meaning, further, is_fused, is_nominal);
     }
 
     std::optional<std::string_view> unread_;
@@ -93,7 +93,7 @@ private:
 }  // namespace
 
 Order Order::of(const Recipe& recipe, PlanRequest request) {
-    request.is_fused = true;
+    request.is_fused = request.is_nominal = true;
     request.type = request.type.value_or(recipe.default_type(request.input.type));
     request.input.width = request.input.height = nominal_side;
     for (FurtherInput& further : request.further) {

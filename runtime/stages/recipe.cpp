@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/limits.h"
+#include "plan/gaps.h"
 #include "plan/slopes.h"
 #include "program/planner.h"
 
@@ -42,17 +43,21 @@ Signal add_input(PlanBuilder& plan, const Shape& shape, const InputMeaning& mean
                          (last == LastChannel::alpha || (last == LastChannel::automatic && looks_like_alpha)),
             .largest = is_float(shape.type) ? HUGE_VAL : white + (is_unsigned(shape.type) ? 0 : 1),
             .may_be_negative = !is_unsigned(shape.type),
-            .came_as_bytes = shape.type == SampleType::u8};
+            .came_as_bytes = shape.type == SampleType::u8,
+            .nodata = meaning.nodata};
 }
 
 /// Whether RGB goes through linear filters and then becomes luma. The other way round is the same for a third of the
 /// work.
 bool can_take_luma_first(std::span<const BoundStage> stages, const Signal& input) {
-    const auto end = std::ranges::find_if_not(stages, [](const BoundStage& stage) {
-        return !stage.flags.linear && stage.operation->traits().commutes_with_luma;
+    const auto is_plain = [&](const BoundStage& stage) {
+        return !stage.flags.linear && !stage.flags.nodata.value_or(input.nodata);
+    };
+    const auto end = std::ranges::find_if_not(stages, [&](const BoundStage& stage) {
+        return is_plain(stage) && stage.operation->traits().commutes_with_luma;
     });
     return input.channels() == 3 && !input.has_alpha && end != stages.begin() && end != stages.end() &&
-           !end->flags.linear && end->operation->traits().takes_luma;
+           is_plain(*end) && end->operation->traits().takes_luma;
 }
 
 Goal final_goal(const Recipe& recipe, const PlanRequest& request) {
@@ -91,14 +96,13 @@ Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage>
         Goal goal = goal_before(stages.subspan(index + 1), last);
         // A later division by alpha can magnify any error.
         goal.tolerance = signal.has_alpha && index + 1 < stages.size() ? 0 : goal.tolerance;
-        signal = stages[index].operation->plan(plan, signal, stages[index].flags, goal);
-        signal.came_as_bytes = false;
-        check_size(plan.shape(signal.value).width, plan.shape(signal.value).height, signal.channels());
+        signal = plan_stage(plan, *stages[index].operation, signal, stages[index].flags, goal);
+        plan.check_limits(plan.shape(signal.value));
     }
     return signal;
 }
 
-/// Only the stages that make the output may round.
+/// Only the stages that make the output may round. Missing samples are NaN throughout, so that formulas carry them.
 Signal plan_definitions(const Recipe& recipe, program::Planning planning, const Goal& last) {
     const std::vector<program::Definition>& definitions = recipe.program->definitions;
     planning.plan_stages = [&](int index, const Signal& source) {
@@ -110,7 +114,20 @@ Signal plan_definitions(const Recipe& recipe, program::Planning planning, const 
                            std::span(recipe.stages).subspan(first, definitions[index].stages.size()),
                            index == recipe.program->output ? last : Goal{.type = last.real, .real = last.real});
     };
-    return program::plan_program(*recipe.program, planning);
+    std::optional<double> marker;
+    for (Signal& input : planning.inputs) {
+        if (const SampleType type = planning.plan.type(input.value);
+            input.nodata && (is_float(type) || holds(type, *input.nodata))) {
+            marker = marker.value_or(*input.nodata);
+            input = unbounded(open_gaps(planning.plan, input, *input.nodata, last.real));
+            input.nodata = NAN;
+        } else {
+            input.nodata.reset();
+        }
+    }
+    Signal output = program::plan_program(*recipe.program, planning);
+    output.marker_of_gaps = marker ? marker : output.marker_of_gaps;
+    return output;
 }
 
 }  // namespace
@@ -167,7 +184,7 @@ Planned Recipe::plan(const PlanRequest& request) const {
     require(request.further.size() == names.size(),
             fmt::format("this takes {} further images{}{}, but {} were given", names.size(), names.empty() ? "" : ": ",
                         fmt::join(names, ", "), request.further.size()));
-    PlanBuilder plan;
+    PlanBuilder plan(request.is_nominal);
     std::vector<Signal> inputs = {add_input(plan, request.input, request.meaning)};
     for (const FurtherInput& further : request.further) {
         inputs.push_back(add_input(plan, further.shape, further.meaning));
@@ -183,7 +200,7 @@ Chain parse_chain(std::string_view text, const KernelLoader& load_kernel) {
     Chain chain;
     for (const BoundStage& stage : Recipe::of(split_chain(text), load_kernel).stages) {
         const std::optional<ReleasedFilter> filter = stage.operation->released();
-        if (!filter) {
+        if (!filter || stage.flags.nodata || stage.flags.fills) {
             throw Error(Error::Kind::usage, fmt::format("a Chain cannot hold this {}; make a Pipeline from the text",
                                                         stage.kind->syntax.name));
         }

@@ -18,6 +18,8 @@ struct PlanRequest {
     std::vector<FurtherInput> further = {};
     /// Halide will compile the plan as a whole.
     bool is_fused = false;
+    /// The input's size only stands in for the one that the compiled code will get.
+    bool is_nominal = false;
 };
 
 /// All that a recipe was read from, so that the compiler can read the same without any file.

@@ -48,6 +48,9 @@ std::string Recipe::describe_kernels(SampleType input) const {
         }
     }
     reads_bytes.resize(stages.size());
+    for (std::size_t index = 1; !program && index < stages.size(); ++index) {
+        reads_bytes[index] = reads_bytes[index - 1] && stages[index - 1].operation->traits().keeps_type;
+    }
     for (const BoundStage& stage : stages) {
         if (const auto filter = stage.operation->kernel(reads_bytes[&stage - stages.data()])) {
             text += describe_kernel(*filter, stage.flags.border);

@@ -1,5 +1,6 @@
 #include "stages/stage_syntax.h"
 
+#include <map>
 #include <stdexcept>
 
 #include "filters/list.h"
@@ -14,9 +15,18 @@ FilterKind with_common_flags(FilterKind kind) {
             {{"--border", "NAME", "clamp, reflect101 (default), symmetric, wrap, constant or crop"},
              {"--border-value", "V", "What a constant border holds (default 0)"},
              {"--alpha", "NAME", "auto (default), weighted, keep or separate"},
-             {"--linear", "", "Decode sRGB before the stage and encode after it"}});
+             {"--linear", "", "Decode sRGB before the stage and encode after it"},
+             {"--nodata", "V", "Leave out samples that are V, which may be nan (default: a TIFF's tag; or none)"},
+             {"--fill", "", "Give missing samples a result too"}});
     }
     return kind;
+}
+
+std::optional<double> nodata_of(const std::string& text) {
+    const std::map<std::string, std::optional<double>> words = {
+        {"none", std::nullopt}, {"nan", NAN}, {"inf", HUGE_VAL}, {"-inf", -HUGE_VAL}};
+    const auto word = words.find(lower_case(text));
+    return word != words.end() ? word->second : parse_number("--nodata", text);
 }
 
 CommonFlags common_flags_of(const Flags& flags) {
@@ -25,12 +35,16 @@ CommonFlags common_flags_of(const Flags& flags) {
             fmt::format("--border {} means different things in different tools; write reflect101 (cb|abcd) or "
                         "symmetric (ba|abcd)",
                         border));
-    const CommonFlags common{
-        flags.name("--border", flags.has("--border-value") ? Border::constant : CommonFlags{}.border),
-        flags.number("--border-value").value_or(0), flags.name("--alpha", Alpha::automatic), flags.has("--linear")};
+    CommonFlags common{flags.name("--border", flags.has("--border-value") ? Border::constant : CommonFlags{}.border),
+                       flags.number("--border-value").value_or(0), flags.name("--alpha", Alpha::automatic),
+                       flags.has("--linear")};
     require(!flags.has("--border-value") || common.border == Border::constant,
             "--border-value needs --border constant");
     check_number("--border-value", common.border_value);
+    if (flags.has("--nodata")) {
+        common.nodata.emplace(nodata_of(flags.text("--nodata")));
+    }
+    common.fills = flags.has("--fill");
     return common;
 }
 

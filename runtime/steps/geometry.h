@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <string_view>
 
 #include "halation/filter.h"
 
@@ -28,15 +30,30 @@ struct Reach {
     int stride = 1;
     /// Every output pixel needs the whole axis, and the numbers above do not apply.
     bool is_whole = false;
+    /// The axis is resized from `stride` pixels to `group`. The window lies around the output's centre, and is cut off
+    /// at the edges.
+    bool is_scaled = false;
 
     [[nodiscard]] bool is_pointwise() const { return *this == Reach{}; }
     /// Whether the window moves by one pixel for each output pixel.
-    [[nodiscard]] bool slides() const { return !is_whole && group == 1 && stride == 1; }
+    [[nodiscard]] bool slides() const { return !is_whole && !is_scaled && group == 1 && stride == 1; }
     /// What `output` is made from, on an axis of `length` pixels. It may pass the image's edges.
     [[nodiscard]] Span wanted(Span output, int length) const {
+        if (is_scaled) {
+            const auto centre = [&](int at) {
+                return static_cast<int>((2 * std::int64_t{std::min(at, group - 1)} + 1) * stride /
+                                        (2 * std::int64_t{group}));
+            };
+            const int start = std::max(0, centre(output.first) - size / 2 - 1);
+            return {start, std::min(length, centre(output.end() - 1) + size / 2 + 2) - start};
+        }
         const int start = output.first / group * stride;
         return is_whole ? Span{0, length} : Span{start + first, (output.end() - 1) / group * stride - start + size};
     }
+    /// The input pixels for each output pixel of a resize, and else 1.
+    [[nodiscard]] double scale() const { return is_scaled ? 1.0 * stride / group : 1; }
+    /// The rows that a step makes at once, from the windows of as many rows.
+    [[nodiscard]] int rows_at_once() const { return group == stride && !is_scaled ? group : 1; }
     bool operator==(const Reach&) const = default;
 };
 
@@ -67,6 +84,10 @@ inline constexpr Reach whole_axis{.is_whole = true};
 /// row overlaps the one before, and so every sample comes from the same instructions.
 inline constexpr int least_call_samples = 128;
 inline constexpr int least_call_rows = 4;
+
+/// The arguments that tell a prebuilt pipeline the size of its output, in pixels.
+inline constexpr std::string_view made_columns_name = "made_columns";
+inline constexpr std::string_view made_rows_name = "made_rows";
 
 /// The outputs of one OpenCL work-group, in samples and rows. Its input is staged in local memory.
 inline constexpr int gpu_tile_samples = 128;

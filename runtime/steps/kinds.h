@@ -2,7 +2,10 @@
 
 #include <variant>
 
+#include "steps/bilateral.h"
 #include "steps/formula.h"
+#include "steps/rank_kinds.h"
+#include "steps/resample.h"
 
 /// The kinds of step. The planner fills these structs, and `generators/algorithms` has a definition for each.
 /// A window's size and border are in the step's operand, and the type of its result in the step's shape.
@@ -20,7 +23,10 @@ struct Input : WithoutFields {};
 struct Convert : WithoutFields {};
 
 /// A copy of the operand with its border, or of a part of it.
-struct Pad : WithoutFields {};
+struct Pad : WithoutFields {
+    /// It is a part whose size does not follow the operand's.
+    bool has_fixed_size = false;
+};
 
 /// x + y as i32.
 struct PlainRamp : WithoutFields {};
@@ -219,6 +225,7 @@ struct Hysteresis : WithoutFields {};
 
 using Kind = std::variant<Input, Convert, Pad, PlainRamp, Formula, Interpreted, Dense, Separable, DenseFixed,
                           SeparableFixed, Box, SmallBox, WindowSums, Spectral, Mend, ShrinkRows, ExpandRows,
-                          PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed>;
+                          PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed, Extreme, Chords,
+                          RankByNetwork, RankByHistograms, Bilateral, Resample>;
 
 }  // namespace halation

@@ -68,6 +68,21 @@ std::vector<Region> Plan::rows_needed(Rows output_rows) const {
     return regions_needed(size() - 1, {{0, output_shape().width}, output_rows});
 }
 
+std::vector<Scale> Plan::scales(int root) const {
+    std::vector<Scale> all(root + 1);
+    for (int value = root; value >= 0; --value) {
+        for (const Operand& operand : steps[value].operands) {
+            all[operand.value] = {all[value].x * operand.x.scale(), all[value].y * operand.y.scale()};
+        }
+    }
+    return all;
+}
+
+std::size_t Plan::bytes_for_each_row() const {
+    const double input_bytes = static_cast<double>(input_shape().row_bytes()) * scales(size() - 1).front().y;
+    return std::max(static_cast<std::size_t>(input_bytes), output_shape().row_bytes());
+}
+
 std::vector<int> Plan::last_readers() const {
     std::vector<int> readers(steps.size());
     for (int value = 0; value < size(); ++value) {
@@ -82,7 +97,7 @@ int Plan::row_group() const {
     int group = usual_row_group;
     for (const Step& step : steps) {
         for (const Operand& operand : step.operands) {
-            group = operand.y.group == operand.y.stride ? std::max(group, operand.y.group) : group;
+            group = std::max(group, operand.y.rows_at_once());
         }
     }
     return group;
@@ -93,13 +108,15 @@ int Plan::band_rows() const {
     const int height = output_shape().height;
     const Rows sample{height / 2 / group * group, std::min(group, height)};
     int margin = 0;
-    for (const Region& region : rows_needed(sample)) {
-        margin = std::max(margin, region.y.count - sample.count);
+    const std::vector<Region> needed = rows_needed(sample);
+    const std::vector<Scale> scale = scales(size() - 1);
+    for (int value = 0; value < size(); ++value) {
+        margin = std::max(margin, static_cast<int>(needed[value].y.count / scale[value].y) - sample.count);
     }
     // A band of five margins repeats a fifth of the work. Wide images settle for less, to bound the memory.
     constexpr std::size_t band_bytes = std::size_t{32} << 20U;
-    const std::size_t row_bytes = std::max(input_shape().row_bytes(), output_shape().row_bytes());
-    const int affordable = static_cast<int>(std::clamp<std::size_t>(band_bytes / row_bytes, margin / 2, 5 * margin));
+    const int affordable =
+        static_cast<int>(std::clamp<std::size_t>(band_bytes / bytes_for_each_row(), margin / 2, 5 * margin));
     // A spectral step's group already allows for its margin.
     return std::min(height, group > usual_row_group ? group : std::max(1, divide_up(affordable, group)) * group);
 }

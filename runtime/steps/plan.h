@@ -34,6 +34,11 @@ struct Sizing {
     int row_divisor = 1;
 };
 
+struct Scale {
+    double x = 1;
+    double y = 1;
+};
+
 /// Makes one image, its value, from earlier ones.
 struct Step {
     Kind kind;
@@ -44,6 +49,8 @@ struct Step {
     Sizing sizing = {};
     /// What a program calls its value, or "".
     std::string name = {};
+    /// It is made once for all that is asked of it, and not again for each tile of its readers.
+    bool is_stored_whole = false;
 
     template <typename AnyKind>
     [[nodiscard]] bool is() const {
@@ -75,6 +82,10 @@ struct Plan {
                                                      const std::vector<bool>& is_at_hand = {}) const;
     /// The same for whole rows of the output.
     [[nodiscard]] std::vector<Region> rows_needed(Rows output_rows) const;
+    /// For each value, how many of its pixels stand for one of `root`'s. That is 1 unless a resize lies between them.
+    [[nodiscard]] std::vector<Scale> scales(int root) const;
+    /// The bytes of input or of output, whichever are more, that go with a row of the output.
+    [[nodiscard]] std::size_t bytes_for_each_row() const;
     /// For each value, the last step that reads it, or 0.
     [[nodiscard]] std::vector<int> last_readers() const;
     /// Bands that are multiples of this many rows waste no part of a step's group.

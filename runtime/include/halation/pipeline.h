@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,8 @@ enum class LastChannel {
 /// What an input is, beyond its shape.
 struct InputMeaning {
     LastChannel last_channel = LastChannel::automatic;
+    /// The value of a missing sample, which is the default for each stage's `--nodata`.
+    std::optional<double> nodata = {};
 };
 
 /// An image that a program takes beside `in`.

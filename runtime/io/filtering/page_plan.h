@@ -30,7 +30,6 @@ public:
 
     [[nodiscard]] const Filter& filter() const { return planned_.filter; }
     [[nodiscard]] const Fitting& fitting() const { return fitting_; }
-    [[nodiscard]] const std::vector<std::string>& notes() const { return planned_.notes; }
     /// Negative results become 0, and the user has not asked for that.
     [[nodiscard]] bool clips_signed_result() const;
 

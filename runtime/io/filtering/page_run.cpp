@@ -184,7 +184,6 @@ void PageRun::record(const Reader* reader, const PagePlan& plan, const Header& w
     times_.add(times);
     if (reader != nullptr) {
         notes.add(reader->file.name(), reader->notes);
-        notes.add(reader->file.name(), plan.notes());
         has_unread_pictures_ |= reader->has_unread_pictures;
     }
     drops_bands_ |= plan.fitting().drops_bands();

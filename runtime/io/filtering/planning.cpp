@@ -20,7 +20,7 @@ PlannedFilter plan_filter(const Job& job, const Header& input, std::span<const H
     const auto meaning_of = [&](const Header& header) {
         const bool may_be_alpha = header.shape.channels == 2 || header.shape.channels == 4;
         const bool has_alpha = header.has_alpha || (job.options.assume_alpha && may_be_alpha);
-        return InputMeaning{has_alpha ? LastChannel::alpha : LastChannel::data};
+        return InputMeaning{has_alpha ? LastChannel::alpha : LastChannel::data, header.annotations.nodata()};
     };
     std::vector<FurtherInput> others;
     for (const Header& header : further) {
@@ -30,9 +30,6 @@ PlannedFilter plan_filter(const Job& job, const Header& input, std::span<const H
     planned.has_alpha = planned.filter.output_meaning().has_alpha;
     const auto [left, top, step_x, step_y] = planned.filter.output_meaning().placement;
     planned.placement = {left, top, step_x, step_y};
-    if (input.annotations.nodata()) {
-        planned.notes.emplace_back("samples with the nodata value were filtered like any others");
-    }
     return planned;
 }
 

@@ -37,7 +37,6 @@ struct PlannedFilter {
     Filter filter;
     bool has_alpha = false;  ///< In the result.
     Placement placement = {};
-    std::vector<std::string> notes = {};
 };
 
 /// Takes the shape, the meaning of the last channel and the nodata value from each header.

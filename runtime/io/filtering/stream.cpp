@@ -15,9 +15,12 @@ struct Band {
     Rows input;
 };
 
-/// Each band's input starts and ends no earlier than that of the band before, and together they cover the file.
-std::vector<Band> plan_bands(const Filter& filter, int input_height, std::size_t row_bytes, std::size_t band_bytes) {
+/// Each band's input starts and ends no earlier than that of the band before.
+std::vector<Band> plan_bands(const Filter& filter, const Shape& input, std::size_t band_bytes) {
     const int height = filter.output_shape().height;
+    const std::size_t row_bytes =
+        std::max(filter.output_shape().row_bytes(),
+                 input.row_bytes() * std::max(1, filter.input_rows({0, height}).count / height));
     const int least = filter.band_rows();
     const int rows =
         least * static_cast<int>(std::clamp<std::size_t>(band_bytes / (row_bytes * least), 1, height / least + 1));
@@ -25,16 +28,29 @@ std::vector<Band> plan_bands(const Filter& filter, int input_height, std::size_t
     for (int top = 0, end = 0; top < height; top += rows) {
         const Rows output{top, std::min(rows, height - top)};
         const Rows needed = filter.input_rows(output);
-        const int first = std::min(needed.first, end);
-        end = output.end() == height ? input_height : std::max(end, needed.end());
-        bands.push_back({output, {first, end - first}});
+        end = std::max(end, needed.end());
+        bands.push_back({output, {needed.first, end - needed.first}});
     }
     for (std::size_t index = bands.size() - 1; index-- > 0;) {
-        Rows& input = bands[index].input;
-        const int first = std::min(input.first, bands[index + 1].input.first);
-        input = {first, input.end() - first};
+        Rows& own = bands[index].input;
+        const int first = std::min(own.first, bands[index + 1].input.first);
+        own = {first, own.end() - first};
     }
     return bands;
+}
+
+/// Rows that no band needs are decoded all the same, since a codec cannot jump, and damage in them must be found.
+void pass_over(Reader& reader, int rows) {
+    constexpr int rows_at_once = 16;
+    if (rows <= 0) {
+        return;
+    }
+    Shape shape = reader.header.shape;
+    shape.height = std::min(rows, rows_at_once);
+    Image dropped(shape);
+    for (; rows > 0; rows -= rows_at_once) {
+        reader.read(rows_of(dropped.view(), {0, std::min(rows, rows_at_once)}));
+    }
 }
 
 /// Two buffers that bands use in turn.
@@ -72,8 +88,7 @@ void StreamTimes::add(const StreamTimes& more) {
 StreamTimes stream(std::span<Reader* const> readers, const Filter& filter,
                    const std::function<void(ConstImageView)>& write, int threads, std::size_t band_bytes) {
     const Shape input_shape = readers.empty() ? Shape{1, 1} : readers.front()->header.shape;
-    const std::vector<Band> bands = plan_bands(
-        filter, input_shape.height, std::max(input_shape.row_bytes(), filter.output_shape().row_bytes()), band_bytes);
+    const std::vector<Band> bands = plan_bands(filter, input_shape, band_bytes);
     std::vector<BandBuffers> inputs;
     for (const Reader* reader : readers) {
         // An image of another height makes the filter take all of them whole, in one band.
@@ -87,13 +102,21 @@ StreamTimes stream(std::span<Reader* const> readers, const Filter& filter,
     const auto read_band = [&](std::size_t index) {
         const Stopwatch stopwatch;
         const Rows rows = bands[index].input;
-        const int kept = index == 0 ? 0 : bands[index - 1].input.end() - rows.first;
+        const int read_before = index == 0 ? 0 : bands[index - 1].input.end();
+        const int kept = std::max(0, read_before - rows.first);
         for (std::size_t image = 0; image < readers.size(); ++image) {
             const ImageView band = inputs[image][index];
             if (kept > 0) {
                 copy_rows(rows_of(inputs[image][index - 1], {rows.first - bands[index - 1].input.first, kept}), band);
             }
-            readers[image]->read(rows_of(band, {kept, band.shape.height - kept}));
+            Reader& reader = *readers[image];
+            pass_over(reader, rows.first - read_before);
+            if (kept < band.shape.height) {
+                reader.read(rows_of(band, {kept, band.shape.height - kept}));
+            }
+            if (index + 1 == bands.size()) {
+                pass_over(reader, reader.header.shape.height - rows.first - band.shape.height);
+            }
         }
         times.read_ms += stopwatch.milliseconds();
     };

@@ -1,0 +1,152 @@
+// The bilateral filter, summed directly. The colours are first pulled apart, so that each lane of a vector is a whole
+// pixel. The two Gaussians are one power of 2, and what is summed are the differences from the centre, which keeps a
+// flat image flat however many cells there are.
+#include <numbers>
+
+#include "algorithms/algorithms.h"
+
+namespace halation::generators {
+namespace {
+
+/// For an exponent of 0 or less, to about 3e-6. Weights that no longer count are 0, since tiny floats are slow.
+Expr power_of_two(const Site& site, const Expr& exponent) {
+    if (site.is_gpu() || exponent.type().bits() == 64) {
+        return exp(exponent * real_constant(exponent.type(), std::numbers::ln2));
+    }
+    // Adding this leaves the nearest whole number in the low bits.
+    constexpr float rounder = 0x1.8p23F;
+    const Expr raised = ieee::add(exponent, rounder);
+    const Expr fraction = ieee::subtract(exponent, ieee::subtract(raised, rounder));
+    Expr series = 0.00957009667F;
+    for (const float term : {0.0559178599F, 0.240247450F, 0.693121815F, 0.999999261F}) {
+        series = series * fraction + term;
+    }
+    return reinterpret<float>(select(ieee::less(-60.0F, exponent),
+                                     reinterpret<uint32_t>(series) + (reinterpret<uint32_t>(raised) << 23), u32(0)));
+}
+
+class BilateralSums {
+public:
+    BilateralSums(const Site& site, const Bilateral& step)
+        : site_(site),
+          step_(step),
+          channels_(step.fixed_colours == 0 ? site.source().channels : step.fixed_colours + (step.weighs ? 1 : 0)),
+          cell_(0, site.integer(step.cell_count), "cell") {
+        const Source& source = site.source();
+        const Expr pixel =
+            site.has_strips || site.is_gpu() ? site.x : min(site.x, site.columns() + source.window_width - 2);
+        planes_(site.x, channel_, site.y) = source.samples(pixel * channels_ + channel_, site.y);
+    }
+
+    Definition definition() {
+        step_.fixed_colours == 0 ? define_for_any_channels() : define_for_fixed_channels();
+        const int lanes = site_.lanes(site_.type()) * (step_.fixed_colours == 1 ? 2 : 1);
+        return {named(site_, "smoothed", means_(site_.x / channels_, site_.x % channels_, site_.y)),
+                {.block_samples = 2 * site_.lanes(site_.type()),
+                 .tile_samples = Internal::simplify(max(256, 2 * site_.source().window_width) * channels_)},
+                [lanes, planes = planes_, sums = sums_, means = means_, weights = weights_, distances = distances_,
+                 channel = channel_, cell = cell_, channels = channels_](const Loops& loops) mutable {
+                    const Var& x = loops.x;
+                    const Var lane("lane");
+                    const bool is_fixed = !weights.defined();
+                    means.bound(channel, 0, channels).reorder(channel, x).never_partition_all();
+                    if (is_fixed) {
+                        means.unroll(channel);
+                    }
+                    if (loops.is_gpu()) {
+                        loops.launch_over(planes.compute_root().reorder(channel, x), loops.y);
+                        sums.compute_at(means, loops.launch_over(means.compute_root(), loops.y));
+                        if (!is_fixed) {
+                            sums.compute_at(means, channel);
+                            distances.compute_at(sums, cell);
+                        }
+                        return;
+                    }
+                    planes.compute_at(loops.tile).vectorize(x, lanes).never_partition_all();
+                    means.compute_at(loops.strip).split(x, x, lane, lanes, TailStrategy::RoundUp).vectorize(lane);
+                    sums.compute_at(means, is_fixed ? x : channel).vectorize(x).update().vectorize(x);
+                    means.reorder(lane, channel, x);
+                    if (!is_fixed) {
+                        weights.compute_at(means, x).hoist_storage(loops.tile).vectorize(x);
+                        distances.compute_at(weights, x).vectorize(x).update().vectorize(x);
+                    }
+                }};
+    }
+
+private:
+    [[nodiscard]] Expr number(double value) const { return Internal::make_const(site_.type(), value); }
+    [[nodiscard]] Expr centre(const Expr& channel) const {
+        return planes_(site_.x + site_.source().window_width / 2, channel, site_.y + site_.source().window_height / 2);
+    }
+    [[nodiscard]] Expr sample(const Expr& cell, const Expr& channel) const {
+        const Lookup cells = site_.table(step_.cells, Int(32));
+        return planes_(site_.x + unsafe_promise_clamped(cells(2 * cell), 0, site_.source().window_width - 1), channel,
+                       site_.y + unsafe_promise_clamped(cells(2 * cell + 1), 0, site_.source().window_height - 1));
+    }
+    [[nodiscard]] Expr difference(const Expr& cell, const Expr& channel) const {
+        return ieee::subtract(sample(cell, channel), centre(channel));
+    }
+    [[nodiscard]] Expr weight(const Expr& cell, const Expr& distance) const {
+        const Expr scaled = distance * site_.number(step_.range_scale, site_.type());
+        return power_of_two(site_, site_.table(step_.exponents, site_.type())(cell) - scaled * scaled);
+    }
+    /// Where nothing visible is in the window, the colour is 0.
+    [[nodiscard]] Expr mean(const Expr& channel, const Expr& sum, const Expr& total, const Expr& may_be_empty) const {
+        return select(may_be_empty && ieee::equal(total, number(0)), number(0),
+                      ieee::add(centre(channel), ieee::divide(sum, total)));
+    }
+
+    /// The sums are those of each channel's differences, of the weights, and of the weights times alpha.
+    void define_for_fixed_channels() {
+        const Var &x = site_.x, &y = site_.y;
+        const int colours = step_.fixed_colours, channels = colours + (step_.weighs ? 1 : 0);
+        const Expr plain = weight(cell_, sum_of(colours, [&](int each) { return abs(difference(cell_, each)); }));
+        const Expr visible = step_.weighs ? plain * sample(cell_, colours) : plain;
+        std::vector<Expr> terms, results;
+        for (int each = 0; each < channels; ++each) {
+            terms.push_back((each < colours ? visible : plain) * difference(cell_, each));
+        }
+        terms.push_back(plain);
+        if (step_.weighs) {
+            terms.push_back(visible);
+        }
+        sums_(x, y) = Tuple(std::vector(terms.size(), number(0)));
+        sums_(x, y) += Tuple(terms);
+        for (int each = 0; each < channels; ++each) {
+            const bool is_weighed = step_.weighs && each < colours;
+            results.push_back(mean(each, sums_(x, y)[each], sums_(x, y)[channels + (is_weighed ? 1 : 0)],
+                                   Internal::make_bool(is_weighed)));
+        }
+        means_(x, channel_, y) = mux(channel_, results);
+    }
+
+    void define_for_any_channels() {
+        const Var &x = site_.x, &y = site_.y;
+        const Var each("each");
+        const Expr colours = channels_ - clamp(site_.number(step_.weighs, Int(32)), 0, 1);
+        const RDom colour(0, colours, "colour");
+        distances_(x, each, y) += abs(difference(each, colour));
+        weights_(x, each, y) = weight(each, distances_(x, each, y));
+        const Expr is_weighed = colours < channels_ && channel_ < colours;
+        const Expr visible = weights_(x, cell_, y) * select(is_weighed, sample(cell_, channels_ - 1), number(1));
+        sums_(x, channel_, y) = Tuple(number(0), number(0));
+        sums_(x, channel_, y) += Tuple(visible * difference(cell_, channel_), visible);
+        means_(x, channel_, y) = mean(channel_, sums_(x, channel_, y)[0], sums_(x, channel_, y)[1], is_weighed);
+    }
+
+    const Site& site_;
+    const Bilateral& step_;
+    Expr channels_;
+    RDom cell_;
+    Var channel_{"channel"};
+    /// In all of these, x counts pixels.
+    Func planes_{"planes"}, distances_{"distances"}, weights_{"weights"}, sums_{"sums"}, means_{"means"};
+};
+
+}  // namespace
+
+Definition define(const Site& site, const Bilateral& step) {
+    return BilateralSums(site, step).definition();
+}
+
+}  // namespace halation::generators

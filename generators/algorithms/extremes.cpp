@@ -1,0 +1,177 @@
+// The least sample of a window, which is erosion, or in the reversed order dilation.
+//
+// A rectangle is a column and then a row. Overlap does a minimum no harm, so any length is covered by five runs whose
+// length is a power of 4, and each such run is made of four shorter ones. Down the columns, a CPU does better with van
+// Herk's method: it cuts the rows into groups as high as the window, so that a window is the end of one group and the
+// start of the next, and takes running minima of both.
+//
+// Any other shape is covered by vertical chords, whose minima come from a table with a level for each power of 2, after
+// Urbach and Wilkinson.
+#include "algorithms/algorithms.h"
+#include "parts/order.h"
+#include "parts/row_groups.h"
+
+namespace halation::generators {
+namespace {
+
+struct RunMinima {
+    /// The minima of 4, 16 and more cells. One that the length does not need is left unwritten.
+    std::vector<Func> levels;
+    Expr least;
+};
+
+/// The minima of `length` keys that lie (step_x, step_y) apart.
+RunMinima run_minima(const Site& site, const Func& keys, const Expr& length, const Expr& step_x, int step_y) {
+    const auto along = [&](const Func& level, const Expr& k) {
+        return level(site.x + k * step_x, site.y + k * step_y);
+    };
+    const auto covered = [&](const Func& level, int runs, const Expr& run, const Expr& cells) {
+        Expr least = along(level, 0);
+        for (int index = 1; index < runs; ++index) {
+            least = min(least, along(level, clamp(cells - run, 0, index * run)));
+        }
+        return least;
+    };
+    RunMinima made{{}, covered(keys, Extreme::runs, 1, min(length, Extreme::runs))};
+    Func shorter = keys;
+    for (int run = 4; run <= Extreme::longest_side / Extreme::runs; run *= 4) {
+        const Expr is_needed = Internal::simplify(length > Extreme::runs * run / 4);
+        if (Internal::is_const_zero(is_needed)) {
+            break;
+        }
+        Func level("runs_of_" + std::to_string(run));
+        const RDom if_needed(0, i32(is_needed), "if_needed");
+        level(site.x, site.y) = undef(keys.type());
+        level(site.x, site.y) =
+            covered(shorter, 4, run / 4, unsafe_promise_clamped(run + if_needed, 0, select(is_needed, run, 0)));
+        made.least = branch(is_needed, covered(level, Extreme::runs, run, select(is_needed, length, 0)), made.least);
+        made.levels.push_back(level);
+        shorter = level;
+    }
+    return made;
+}
+
+Definition rectangle_on_gpu(const Site& site, const Order& order) {
+    const Source& source = site.source();
+    const Func keys = named(site, "keys", order.key(source.samples(site.x, site.y)));
+    const RunMinima down = run_minima(site, keys, source.window_height, 0, 1);
+    const Func columns = named(site, "columns", down.least);
+    const RunMinima across = run_minima(site, columns, source.window_width, source.channels, 0);
+    return {named(site, "extreme", order.sample(across.least)), {}, [=](const Loops& loops) {
+                store_on_device(loops, keys);
+                store_on_device(loops, columns);
+                for (const std::vector<Func>& levels : {down.levels, across.levels}) {
+                    for (Func level : levels) {
+                        const Var item("item"), line("line");
+                        level.compute_root()
+                            .update()
+                            .tile(loops.x, loops.y, item, line, gpu_tile_samples, 8, TailStrategy::GuardWithIf)
+                            .reorder(line, item, loops.x, loops.y, level.rvars().front())
+                            .gpu_threads(item)
+                            .gpu_blocks(loops.x, loops.y)
+                            .never_partition_all();
+                    }
+                }
+            }};
+}
+
+Definition rectangle_on_cpu(const Site& site, const Order& order) {
+    const Var &x = site.x, &y = site.y;
+    const Var line("line"), group("group");
+    const Source& source = site.source();
+    const Expr height = source.window_height;
+    const RowGroups groups(site, height);
+    const Func staged = staged_as(site, source, site.type());
+    const auto key = [&](const Expr& row) { return order.key(staged(x, groups.row(group, row))); };
+
+    // The line past the group's last holds the running minimum of the next group.
+    Func minima("minima");
+    const RDom up(1, height - 1, "up"), down(1, height - 1, "down");
+    minima(x, line, group) = undef(order.key_type());
+    minima(x, scatter(height - 1, height), group) = gather(key(height - 1), order.key_type().max());
+    minima(x, height - 1 - up, group) = min(minima(x, height - up, group), key(height - 1 - up));
+    const Expr running = min(minima(x, height, group), key(height - 1 + down));
+    minima(x, scatter(height, down), group) = gather(running, min(minima(x, down, group), running));
+
+    const Func columns = named(site, "columns", minima(x, groups.line_of(y), groups.group_of(y)));
+    const RunMinima across = run_minima(site, columns, source.window_width, source.channels, 0);
+    const int block = std::min(least_call_samples, 4 * site.lanes(order.key_type()));
+    return {
+        named(site, "extreme", order.sample(across.least)),
+        {.block_samples = block, .tile_samples = usual_tile_samples(source, order.key_type()), .group_rows = height},
+        [=](const Loops& loops) mutable {
+            loops.stage(staged, source);
+            minima.compute_at(loops.tile).align_storage(x, block);
+            for (int index = 0; index < minima.num_update_definitions(); ++index) {
+                // A minimum that is taken twice is still the same.
+                Halide::Stage update = minima.update(index);
+                update.vectorize(x, block, TailStrategy::GuardWithIf).never_partition(group);
+                for (const RVar& row : minima.rvars(index)) {
+                    update.reorder(x, row).never_partition(row);
+                }
+            }
+            for (Func level : across.levels) {
+                level.compute_at(loops.strip).hoist_storage(loops.tile).align_storage(x, block);
+                level.update().reorder(x, level.rvars().front()).vectorize(x, block, TailStrategy::GuardWithIf);
+            }
+        }};
+}
+
+}  // namespace
+
+Definition define(const Site& site, const Extreme& step) {
+    const Order order(site.type(), site.number(step.is_reversed, Int(32)));
+    return site.is_gpu() ? rectangle_on_gpu(site, order) : rectangle_on_cpu(site, order);
+}
+
+Definition define(const Site& site, const Chords& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var line("line"), level("level"), group("group");
+    const Source& source = site.source();
+    const Order order(site.type(), site.number(step.is_reversed, Int(32)));
+    const RowGroups groups(site, site.is_gpu() ? site.rows() : Internal::simplify(max(48, source.window_height)));
+    const Expr lines = groups.rows() + source.margin_rows(), levels = site.integer(step.levels);
+
+    Func table("table"), least("least");
+    const RDom longer(0, lines, 1, levels - 1, "longer");
+    table(x, line, level, group) = undef(order.key_type());
+    table(x, line, 0, group) = order.key(source.samples(x, groups.row(group, line)));
+    const Expr half = unsafe_promise_clamped(longer.x + (1 << (longer.y - 1)), 0, 2 * lines);
+    table(x, longer.x, longer.y, group) =
+        min(table(x, longer.x, longer.y - 1, group), table(x, min(half, lines - 1), longer.y - 1, group));
+
+    const RDom chord(0, site.integer(step.count), "chord");
+    const auto field = [&, chords = site.table(step.chords, Int(32))](int index, const Expr& count) {
+        return unsafe_promise_clamped(chords(3 * chord + index), 0, count - 1);
+    };
+    least(x, y) = order.key_type().max();
+    const Expr own_line = site.is_gpu() ? min(y - site.first_row(), groups.rows() - 1) : groups.line_of(y);
+    least(x, y) = min(least(x, y), table(x + field(0, source.window_width) * source.channels,
+                                         own_line + field(1, source.window_height), field(2, levels),
+                                         site.is_gpu() ? 0 : groups.group_of(y)));
+
+    const int block = std::min(least_call_samples, 4 * site.lanes(order.key_type()));
+    return {named(site, "extreme", order.sample(least(x, y))),
+            {.block_samples = block,
+             .tile_samples = Internal::simplify(max(512 / order.key_type().bytes(), 2 * source.margin_samples())),
+             .group_rows = groups.rows(),
+             .gpu_rows = 8},
+            [=](const Loops& loops) mutable {
+                loops.keep_in_registers(least, false);
+                table.bound(line, 0, lines);
+                if (loops.is_gpu()) {
+                    table.compute_root();
+                    loops.launch_over(table.update(0), line);
+                    table.update(1).allow_race_conditions().reorder(x, longer.x, longer.y);
+                    loops.launch_over(table.update(1), longer.x);
+                    return;
+                }
+                const int lanes = loops.lanes(order.key_type());
+                table.compute_at(loops.tile).align_storage(x, lanes);
+                table.update(0).vectorize(x, lanes, TailStrategy::GuardWithIf).never_partition(line, group);
+                table.update(1).reorder(x, longer.x, longer.y).vectorize(x, lanes, TailStrategy::GuardWithIf);
+                table.update(1).never_partition(longer.x, longer.y, group);
+            }};
+}
+
+}  // namespace halation::generators

@@ -1,0 +1,128 @@
+// The sample of a given rank in a small window, by a network of comparisons that the planner has built for a column of
+// outputs. Each lane of a vector is another column. The commonest networks are unrolled into the code, and a CPU
+// interprets any other, on wires that stay in the nearest cache.
+#include "algorithms/algorithms.h"
+#include "parts/bisection.h"
+#include "parts/row_groups.h"
+
+namespace halation::generators {
+namespace {
+
+using Wiring = RankByNetwork::Slot;
+
+/// A compiled pipeline unrolls any network up to this size.
+constexpr int most_unrolled_comparisons = 600;
+
+/// The network's results for the keys that `cell(column, row)` gives.
+std::vector<Expr> unrolled_results(const RankByNetwork& step, const std::function<Expr(int, int)>& cell) {
+    const auto entry = [](const Numbers& table, int index) { return static_cast<int>(table[index]); };
+    std::vector<Expr> wires(step.wire_count), results;
+    for (int load = 0; load < step.load_count; ++load) {
+        wires[load] = cell(entry(step.loads, 2 * load), entry(step.loads, 2 * load + 1));
+    }
+    for (int comparison = 0; comparison < step.comparison_count; ++comparison) {
+        const auto wire = [&](Wiring slot) -> Expr& {
+            return wires[entry(step.comparisons, comparison * Wiring::slots + slot)];
+        };
+        const Expr a = wire(Wiring::first), b = wire(Wiring::second);
+        wire(Wiring::lesser) = min(a, b);
+        wire(Wiring::greater) = max(a, b);
+    }
+    results.reserve(step.rows);
+    for (int row = 0; row < step.rows; ++row) {
+        results.push_back(wires[entry(step.results, row)]);
+    }
+    return results;
+}
+
+/// A CPU's tile is a single block here, so the border is added for a whole group of rows at once.
+void stage_for_group(Loops loops, const Func& staged, const Source& source) {
+    loops.tile = loops.group;
+    loops.stage(staged, source);
+}
+
+Definition by_unrolled_network(const Site& site, const RankByNetwork& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var column("column"), line("line"), group("group");
+    const Source& source = site.source();
+    const Order order(site.type(), step.ranks.front() == 0 ? site.number(step.is_reversed, Int(32)) : 0);
+    const RowGroups groups(site, step.rows);
+    const Func staged = staged_as(site, source, site.type());
+
+    Func cells("cells"), ranked("ranked");
+    const Expr key = order.key(staged(x + column * source.channels, groups.row(group, line)));
+    cells(x, column, line, group) = site.is_gpu() && key.type().bits() < 32 ? u32(key) : key;
+    std::vector<Expr> lines;
+    lines.reserve(step.rows);
+    for (int row = 0; row < step.rows; ++row) {
+        lines.emplace_back(row);
+    }
+    // In one definition, the outputs share their comparisons.
+    ranked(x, line, group) = undef(cells.type());
+    ranked(x, scatter(lines), group) =
+        gather(unrolled_results(step, [&](int dx, int dy) -> Expr { return cells(x, dx, dy, group); }));
+
+    const int lanes = site.lanes(order.key_type());
+    return {named(site, "rank", order.sample(ranked(x, groups.line_of(y), groups.group_of(y)))),
+            {.block_samples = lanes, .block_rows = step.rows, .aligns_rows = true, .gpu_rows = step.rows},
+            [=, rows = step.rows](const Loops& loops) mutable {
+                ranked.bound_extent(x, loops.block_samples).bound(line, 0, rows).bound_extent(group, 1);
+                ranked.compute_at(loops.block).update().never_partition_all();
+                if (loops.is_gpu()) {
+                    cells.compute_at(ranked, x).reorder(line, column, x).never_partition_all();
+                    return;
+                }
+                ranked.update().vectorize(x, lanes, TailStrategy::RoundUp);
+                loops.stage(staged, source);
+            }};
+}
+
+Definition by_interpreted_network(const Site& site, const RankByNetwork& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var wire("wire"), group("group");
+    const Source& source = site.source();
+    const Order order(site.type());
+    const RowGroups groups(site, site.integer(step.rows));
+    const Func staged = staged_as(site, source, site.type());
+    const Expr wire_count = site.integer(step.wire_count);
+    const auto below = [](const Expr& index, const Expr& end) { return unsafe_promise_clamped(index, 0, end - 1); };
+
+    Func wires("wires");
+    const RDom load(0, site.integer(step.load_count), "load"), next(0, site.integer(step.comparison_count), "next");
+    const Lookup loads = site.table(step.loads, Int(32)), comparisons = site.table(step.comparisons, Int(32));
+    wires(x, wire, group) = undef(order.key_type());
+    wires(x, below(load, wire_count), group) =
+        order.key(staged(x + below(loads(2 * load), source.window_width) * source.channels,
+                         groups.row(group, below(loads(2 * load + 1), groups.rows() + source.margin_rows()))));
+    const auto at = [&](Wiring slot) {
+        return below(comparisons(next * static_cast<int>(Wiring::slots) + static_cast<int>(slot)), wire_count);
+    };
+    const Expr a = wires(x, at(Wiring::first), group), b = wires(x, at(Wiring::second), group);
+    wires(x, scatter(at(Wiring::lesser), at(Wiring::greater)), group) = gather(min(a, b), max(a, b));
+
+    const Expr result = below(site.table(step.results, Int(32))(groups.line_of(y)), wire_count);
+    return {named(site, "rank", order.sample(wires(x, result, groups.group_of(y)))),
+            {.block_samples = std::max(64 / order.key_type().bytes(), 2 * site.lanes(order.key_type())),
+             .tile_samples = 1,
+             .group_rows = groups.rows()},
+            [=](const Loops& loops) mutable {
+                wires.compute_at(loops.tile).hoist_storage(loops.group);
+                wires.bound_extent(x, loops.block_samples).bound_extent(group, 1);
+                wires.update(0).vectorize(x).never_partition_all();
+                wires.update(1).vectorize(x).never_partition_all();
+                stage_for_group(loops, staged, source);
+            }};
+}
+
+}  // namespace
+
+Definition define(const Site& site, const RankByNetwork& step) {
+    if (step.is_unrolled ||
+        (site.binding.knows_tables() && step.comparison_count <= most_unrolled_comparisons && step.rows > 1 &&
+         step.cell_count * 4 > site.step.operands.front().y.size * site.step.operands.front().x.size)) {
+        return by_unrolled_network(site, step);
+    }
+    return site.is_gpu() ? by_bisection(site, step) : by_interpreted_network(site, step);
+}
+
+}  // namespace halation::generators

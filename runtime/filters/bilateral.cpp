@@ -1,0 +1,138 @@
+#include <numbers>
+
+#include "filters/list.h"
+#include "plan/gaps.h"
+#include "plan/rank.h"
+
+namespace halation {
+namespace {
+
+constexpr int longest_radius = 64;
+
+class BilateralFilter final : public Operation {
+public:
+    static StageSyntax syntax() {
+        return {"bilateral",
+                "Smooth, but keep edges",
+                "  halation bilateral in.jpg out.jpg --sigma 3 --range 30",
+                {{"--sigma", "S", "The standard deviation of the weight by distance, in pixels"},
+                 {"--range", "R", "That of the weight by difference, summed over the colours, in levels"},
+                 {"--radius", "N", "Where it is cut off (default: 2 sigma)"}}};
+    }
+
+    explicit BilateralFilter(const Flags& flags)
+        : sigma_(flags.number("--sigma").value_or(0)), range_(flags.number("--range").value_or(0)) {
+        require(flags.has("--sigma") && flags.has("--range"),
+                "bilateral needs --sigma S and --range R, such as --sigma 3 --range 30");
+        check_sigma(sigma_);
+        check_number("--range", range_);
+        require(range_ > 0, fmt::format("--range must be above 0, not {}", range_));
+        const int radius = flags.integer("--radius").value_or(static_cast<int>(std::ceil(2 * sigma_)));
+        check_not_negative("--radius", radius);
+        require(radius <= longest_radius,
+                fmt::format("bilateral's radius of {} is past the limit of {}{}", radius, longest_radius,
+                            flags.has("--radius") ? "" : "; give a smaller --sigma, or --radius"));
+        disk_ = Footprint::disk(sigma_ > 0 ? radius : 0);
+    }
+
+    [[nodiscard]] Traits traits() const override { return {}; }
+
+    [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                              const Goal& goal) const override {
+        Signal signal = input;
+        Window window = flags.bordered(disk_.window);
+        signal.crop_by(window);
+        signal.admit(window.border_value);
+        if (flags.linear) {
+            pad_constant_border(plan, signal, window, goal.real);
+        }
+        const SampleType type = type_for(signal, goal);
+        const int colours = colours_of(signal, flags);
+        const bool weighs = weighs_by_alpha(signal, flags);
+        const Operand own = window.anchor_on(signal.value);
+        const int light = weighs ? add_light(plan, signal, colours, flags.linear, false, type)
+                                 : add_colours_alone(plan, signal, colours, flags, type);
+        signal.value = add_means(plan, light, window, weighs);
+        signal.value = flags.linear ? add_encoded(plan, signal.value, colours, signal.white) : signal.value;
+        signal.value = !weighs && colours < signal.channels() ? with_alpha_of(plan, signal.value, own) : signal.value;
+        return weighs && signal.may_be_negative ? unbounded(signal) : signal;
+    }
+
+    /// A pixel with a gap has no weight. As a centre, it is compared by the plain mean of its neighbours.
+    [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                        const Goal& goal) const override {
+        Signal signal = input;
+        Window window = flags.bordered(disk_.window);
+        signal.crop_by(window);
+        signal.value = window.border == Border::constant ? plan.pad(signal.value, window) : signal.value;
+        const Operand own = window.anchor_on(signal.value);
+        const LinearFilter spatial = LinearFilter::gaussian({.sigma = sigma_, .radius = -window.left}, false);
+        const CommonFlags filling{.border = window.border == Border::crop ? Border::clamp : window.border,
+                                  .alpha = Alpha::separate,
+                                  .fills = true};
+        const int guess = plan_linear_stage_with_gaps(plan, signal, {spatial, filling}, in_floats(goal)).value;
+
+        const int colours = colours_of(signal, flags);
+        Term weight = weighs_by_alpha(signal, flags) ? sample(signal.value, colours) : 1;
+        for (int channel = 0; channel < signal.channels(); ++channel) {
+            weight = select(is_gap(sample(signal.value, channel)), 0, weight);
+        }
+        const auto filled = [&](int channel) {
+            if (channel == colours) {
+                return weight;
+            }
+            const Term present = sample(signal.value, channel);
+            const Term level =
+                select(is_gap(present), select(is_gap(sample(guess, channel)), 0, sample(guess, channel)), present);
+            return flags.linear ? decoded(level, signal.white) : level;
+        };
+        const int means =
+            add_means(plan, add_by_channel(plan, colours + 1, false, filled, goal.real, "fill the gaps"), window, true);
+        const auto result = [&](int channel) {
+            const Term fallback = read(window.anchor_on(guess), 0, 0, channel);
+            if (channel == colours) {
+                return flags.alpha == Alpha::keep ? read(own, 0, 0, channel) : sample(means, channel);
+            }
+            const Term mean = flags.linear ? encoded(sample(means, channel), signal.white) : sample(means, channel);
+            return select(sample(means, colours) > 0, mean, fallback);
+        };
+        signal.value = add_by_channel(plan, signal.channels(), false, result, goal.real, "drop the weights");
+        signal.value = flags.fills ? signal.value : keep_gaps(plan, signal.value, own);
+        return signal;
+    }
+
+private:
+    /// An f32 weight is good to a few parts in a million.
+    static SampleType type_for(const Signal& input, const Goal& goal) {
+        return goal.rounds() && input.is_bounded() && input.largest > 0x1p17 ? SampleType::f64 : goal.real;
+    }
+
+    int add_means(PlanBuilder& plan, int value, const Window& window, bool weighs) const {
+        const SampleType type = plan.type(value);
+        const int colours = plan.shape(value).channels - (weighs ? 1 : 0);
+        const bool is_prebuilt = type == SampleType::f32 && (colours == 3 || (colours == 1 && !weighs));
+        Bilateral step{.fixed_colours = is_prebuilt ? colours : 0,
+                       .weighs = weighs,
+                       .range_scale = std::min(1e37, std::sqrt(std::numbers::log2e / 2) / range_),
+                       .cell_count = disk_.count()};
+        for (const Cell& cell : disk_.cells) {
+            const double distance = std::hypot(cell.x + disk_.window.left, cell.y + disk_.window.top);
+            step.cells.insert(step.cells.end(), {1.0 * cell.x, 1.0 * cell.y});
+            step.exponents.push_back(
+                distance == 0 ? 0 : std::max(-1e4, -std::pow(distance / sigma_, 2) * std::numbers::log2e / 2));
+        }
+        return plan.add(step, {window.on(value)}, type, "bilateral " + window.size());
+    }
+
+    double sigma_;
+    double range_;
+    Footprint disk_;
+};
+
+}  // namespace
+
+FilterKind bilateral_filter() {
+    return filter_kind<BilateralFilter>();
+}
+
+}  // namespace halation

@@ -1,0 +1,43 @@
+#include "filters/list.h"
+#include "filters/ranking.h"
+
+namespace halation {
+namespace {
+
+constexpr int longest_side = 255;
+
+class MedianFilter final : public RankingOperation {
+public:
+    static StageSyntax syntax() {
+        std::vector<FlagSyntax> flags = footprint_flags();
+        flags.insert(flags.end(), {{"--percentile", "P", "From 0, the least sample, to 100 (default 50)"},
+                                   {"--rank", "N", "The sample's number among the sorted ones, from 0"}});
+        return {"median", "Median, or any percentile, of a window",
+                "  halation median in.png out.png --size 5\n"
+                "  halation median in.tif background.tif --radius 50 --percentile 10",
+                flags};
+    }
+
+    explicit MedianFilter(const Flags& flags) : RankingOperation({pass_of(flags)}) {}
+
+private:
+    static Pass pass_of(const Flags& flags) {
+        flags.exclude("--percentile", "--rank");
+        const Footprint footprint = footprint_of(flags, "median", longest_side);
+        const Ranking ranking{.rank = flags.integer("--rank"), .percentile = flags.number("--percentile").value_or(50)};
+        require(ranking.percentile >= 0 && ranking.percentile <= 100,
+                fmt::format("--percentile must be from 0 to 100, not {}", ranking.percentile));
+        const int rank = ranking.rank.value_or(0);
+        require(rank >= 0 && rank < footprint.count(),
+                fmt::format("--rank must be from 0 to {} for this window, not {}", footprint.count() - 1, rank));
+        return {footprint, ranking};
+    }
+};
+
+}  // namespace
+
+FilterKind median_filter() {
+    return filter_kind<MedianFilter>();
+}
+
+}  // namespace halation

@@ -1,0 +1,192 @@
+#include <array>
+
+#include "core/limits.h"
+#include "filters/list.h"
+#include "plan/gaps.h"
+#include "plan/methods.h"
+
+namespace halation {
+namespace {
+
+using ResampleFilter = Resample::Filter;
+
+enum class FilterName { lanczos, cubic, linear, box, nearest };
+constexpr std::array filters = {ResampleFilter::lanczos, ResampleFilter::cubic, ResampleFilter::linear,
+                                ResampleFilter::box, ResampleFilter::nearest};
+
+}  // namespace
+
+template <>
+constexpr auto names<FilterName> = std::to_array<std::string_view>({"lanczos", "cubic", "linear", "box", "nearest"});
+
+namespace {
+
+int checked_side(std::string_view flag, int side) {
+    require(side >= 1, fmt::format("{} must be 1 or more, not {}", flag, side));
+    require(side <= max_image_side, fmt::format("{} {} is past the limit of {} a side", flag, side, max_image_side));
+    return side;
+}
+
+/// The fraction that was meant, such as 3/20 for 0.15, so that a length of exactly one half more is rounded up.
+LengthRule scaled_by(double scale) {
+    require(scale >= 1.0 / max_image_side && scale <= max_image_side,
+            fmt::format("--scale must be above 0, and from 1/{0} to {0}, not {1}", max_image_side, scale));
+    // The convergents of its continued fraction.
+    std::array<double, 2> numerators = {1, std::floor(scale)};
+    std::array<double, 2> denominators = {0, 1};
+    for (double rest = scale - std::floor(scale); rest > 0;) {
+        const double whole = std::floor(1 / rest);
+        if (whole * denominators[1] + denominators[0] > 2 * max_image_side) {
+            break;
+        }
+        rest = 1 / rest - whole;
+        numerators = {numerators[1], whole * numerators[1] + numerators[0]};
+        denominators = {denominators[1], whole * denominators[1] + denominators[0]};
+    }
+    return {.numerator = static_cast<std::int64_t>(numerators[1]),
+            .denominator = static_cast<std::int64_t>(denominators[1])};
+}
+
+Reach reach_of(ResampleFilter filter, int from, int to) {
+    const double support = from == to ? 1 : static_cast<int>(filter) * std::max(1.0, 1.0 * from / to);
+    return {.size = std::clamp(static_cast<int>(std::ceil(support)), 1, 2 * from),
+            .group = to,
+            .stride = from,
+            .is_scaled = true};
+}
+
+class ResizeFilter final : public Operation {
+public:
+    static StageSyntax syntax() {
+        return {"resize",
+                "Shrink or enlarge",
+                "  halation resize in.jpg out.jpg --width 1600\n"
+                "  halation resize *.jpg --out-dir thumbnails --fit 256x256\n"
+                "  halation resize mask.png large.png --scale 4 --filter nearest",
+                {{"--width", "W", "Alone, it keeps the proportions"},
+                 {"--height", "H", "Alone, it keeps the proportions"},
+                 {"--scale", "F", "Multiply both sides by F"},
+                 {"--fit", "WxH", "Shrink until it fits, and keep the proportions"},
+                 {"--filter", "NAME", "lanczos (default), cubic, linear, box or nearest"}}};
+    }
+
+    explicit ResizeFilter(const Flags& flags) {
+        for (const char* side : {"--width", "--height"}) {
+            flags.exclude(side, "--scale");
+            flags.exclude(side, "--fit");
+        }
+        flags.exclude("--scale", "--fit");
+        step_.filter = filters.at(static_cast<std::size_t>(flags.name("--filter", FilterName::lanczos)));
+        if (const std::optional<double> scale = flags.number("--scale")) {
+            step_.width_rule = step_.height_rule = scaled_by(*scale);
+        } else if (flags.has("--fit")) {
+            const auto [width, height] = parse_size("--fit", flags.text("--fit"));
+            step_.width_rule = {checked_side("--fit", width), checked_side("--fit", height), 1};
+            step_.height_rule = {height, width, 1};
+        } else {
+            require(flags.has("--width") || flags.has("--height"),
+                    "resize needs --width W, --height H, --scale F or --fit WxH");
+            const auto side = [&](const std::string& flag) {
+                return flags.has(flag) ? checked_side(flag, parse_integer(flag, flags.text(flag))) : 0;
+            };
+            const int width = side("--width");
+            const int height = side("--height");
+            step_.width_rule = {width, width == 0 ? height : 0};
+            step_.height_rule = {height, height == 0 ? width : 0};
+        }
+    }
+
+    [[nodiscard]] Traits traits() const override { return {.gain = gain(), .commutes_with_luma = true}; }
+
+    [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                              const Goal& goal) const override {
+        const bool blends = step_.filter != ResampleFilter::nearest;
+        const bool weighs = blends && weighs_by_alpha(input, flags);
+        const bool linear = blends && flags.linear;
+        const int colours = colours_of(input, flags);
+        const SampleType type = type_for(plan, input, goal);
+        const SampleType stored = plan.type(input.value);
+        const bool is_read_as_it_is =
+            !weighs && !linear && type == SampleType::f32 && (stored == SampleType::u8 || stored == SampleType::u16);
+        int value = add_resized(
+            plan, is_read_as_it_is ? input.value : add_light(plan, input, colours, linear, weighs, type), type);
+        if (weighs) {
+            const Term alpha = sample(value, colours);
+            const auto term = [&](int channel) {
+                return channel == colours ? alpha : select(alpha <= 0, 0, sample(value, channel) / alpha);
+            };
+            value = add_by_channel(plan, input.channels(), false, term, type, "divide by alpha");
+        }
+        const Signal output = described(plan, input, linear ? add_encoded(plan, value, colours, input.white) : value);
+        return weighs && output.may_be_negative ? unbounded(output) : output;
+    }
+
+    /// A gap goes through a filter with negative weights to every output whose window holds it.
+    [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                        const Goal& goal) const override {
+        if (step_.filter != ResampleFilter::box && step_.filter != ResampleFilter::linear) {
+            return Operation::plan_with_gaps(plan, input, flags, goal);
+        }
+        const SampleType type = type_for(plan, input, in_floats(goal));
+        const auto add_sums = [&](int of) { return add_resized(plan, plan.convert(of, type), type); };
+        int value = add_mean_of_present(plan, input, {flags, add_sums});
+        if (!flags.fills) {
+            value = keep_gaps(plan, value, {add_resized(plan, input.value, goal.real, ResampleFilter::nearest)});
+        }
+        return described(plan, input, value);
+    }
+
+private:
+    [[nodiscard]] bool overshoots() const { return step_.filter >= ResampleFilter::cubic; }
+    /// With taps dropped at an edge, the sizes of Lanczos's weights sum to nearly 1.7 along each axis.
+    [[nodiscard]] double gain() const { return overshoots() ? 3 : 1; }
+
+    [[nodiscard]] Step step_for(const PlanBuilder& plan, int value, ResampleFilter filter) const {
+        const Shape from = plan.shape(value);
+        Resample resample = step_;
+        resample.filter = filter;
+        resample.width = static_cast<int>(step_.width_rule.applied<std::int64_t>(from.width, from.height));
+        resample.height = static_cast<int>(step_.height_rule.applied<std::int64_t>(from.height, from.width));
+        plan.check_limits({resample.width, resample.height, from.channels});
+        return {resample,
+                {{value, reach_of(filter, from.width, resample.width), reach_of(filter, from.height, resample.height)}},
+                {resample.width, resample.height, from.channels},
+                plan.is_nominal() ? "resize" : fmt::format("resize to {}x{}", resample.width, resample.height)};
+    }
+
+    int add_resized(PlanBuilder& plan, int value, SampleType type, std::optional<ResampleFilter> filter = {}) const {
+        Step step = step_for(plan, value, filter.value_or(step_.filter));
+        step.shape.type = type;
+        return plan.add(std::move(step));
+    }
+
+    /// f32, unless the sums are so long or the samples so large that its rounding would show.
+    [[nodiscard]] SampleType type_for(const PlanBuilder& plan, const Signal& input, const Goal& goal) const {
+        const Operand taps = step_for(plan, input.value, step_.filter).operands.front();
+        const double error = error_of_f32_sum(plan.is_nominal() ? 0 : taps.x.size + taps.y.size);
+        const double allowed = input.is_bounded() && goal.tolerance > 0 && !input.has_alpha
+                                   ? goal.tolerance / input.largest
+                                   : float_tolerance;
+        return error > std::max(allowed, is_float(goal.type) ? float_tolerance : 0) ? SampleType::f64 : goal.real;
+    }
+
+    [[nodiscard]] Signal described(const PlanBuilder& plan, Signal signal, int value) const {
+        signal.placement.step_x *= 1.0 * plan.shape(signal.value).width / plan.shape(value).width;
+        signal.placement.step_y *= 1.0 * plan.shape(signal.value).height / plan.shape(value).height;
+        signal.value = value;
+        signal.largest *= gain();
+        signal.noise = signal.noise * gain() + (signal.is_bounded() ? signal.largest * error_of_f32_sum(1) : 0);
+        signal.may_be_negative = signal.may_be_negative || overshoots();
+        return signal;
+    }
+
+    Resample step_;
+};
+
+}  // namespace
+
+FilterKind resize_filter() {
+    return filter_kind<ResizeFilter>();
+}
+
+}  // namespace halation

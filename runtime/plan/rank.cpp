@@ -1,0 +1,190 @@
+#include "plan/rank.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace halation {
+namespace {
+
+/// The pipelines compare u8, u16, f32 and f64. Each other sample is exactly one of the floats.
+SampleType compared_type(SampleType type, double border_value) {
+    const bool is_compared = type == SampleType::u8 || type == SampleType::u16 || is_float(type);
+    return is_compared && holds(type, border_value) ? type
+           : sample_bytes(type) == 4                ? SampleType::f64
+                                                    : SampleType::f32;
+}
+
+Rank rank_of(const std::vector<Cell>& cells, const Ranking& ranking) {
+    Rank rank{.cell_count = static_cast<int>(cells.size()), .skips_nan = ranking.skips_nan};
+    for (const Cell& cell : cells) {
+        rank.cells.insert(rank.cells.end(), {1.0 * cell.x, 1.0 * cell.y});
+    }
+    for (int left_out = 0; left_out <= (ranking.skips_nan ? rank.cell_count : 0); ++left_out) {
+        rank.ranks.push_back(ranking.among(std::max(1, rank.cell_count - left_out)));
+    }
+    return rank;
+}
+
+/// Whether `generators/variants.cmake` has unrolled networks for such a window, with sides up to `most`.
+bool is_unrolled(const Footprint& footprint, SampleType type, int most) {
+    const Window& window = footprint.window;
+    return type != SampleType::f64 && footprint.is_full() && window.width == window.height && window.width % 2 == 1 &&
+           window.width >= 3 && window.width <= most;
+}
+
+RankByNetwork unrolled_network(const Footprint& footprint, int rank) {
+    const std::vector<Cell> cells = footprint.listed();
+    RankByNetwork network = rank_by_network(rank_of(cells, {.rank = rank}), cells, 4);
+    network.is_unrolled = true;
+    return network;
+}
+
+/// Each run of cells down a column is two chords that overlap, or one.
+Chords chords_of(std::vector<Cell> cells, bool is_reversed) {
+    std::ranges::sort(cells);
+    Chords made{.is_reversed = is_reversed};
+    for (std::size_t first = 0, end = 1; first < cells.size(); first = end++) {
+        while (end < cells.size() && cells[end] == Cell{cells[first].x, cells[end - 1].y + 1}) {
+            ++end;
+        }
+        const std::size_t length = std::bit_floor(end - first);
+        const int level = std::countr_zero(length);
+        for (std::size_t start = first; start < end; start += length) {
+            const Cell& top = cells[std::min(start, end - length)];
+            made.chords.insert(made.chords.end(), {1.0 * top.x, 1.0 * top.y, 1.0 * level});
+            ++made.count;
+        }
+        made.levels = std::max(made.levels, level + 1);
+    }
+    return made;
+}
+
+int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool is_greatest) {
+    const SampleType type = plan.type(value);
+    Window window = footprint.window;
+    const std::string description = fmt::format("{} of {}", is_greatest ? "maximum" : "minimum", window.size());
+    if (!footprint.is_full()) {
+        return plan.add(chords_of(footprint.cells, is_greatest), {window.on(value)}, type, description);
+    }
+    if (is_unrolled(footprint, type, 3)) {
+        RankByNetwork network = unrolled_network(footprint, 0);
+        network.is_reversed = is_greatest;
+        return plan.add(network, {window.on(value)}, type, description);
+    }
+    // The minima of minima are those of a longer window.
+    while (std::max(window.width, window.height) > Extreme::longest_side) {
+        value = window.border == Border::crop ? value : plan.pad(value, window);
+        const Window part{std::min(window.width, Extreme::longest_side), std::min(window.height, Extreme::longest_side),
+                          0, 0, Border::crop};
+        value = plan.add(Extreme{is_greatest}, {part.on(value)}, type, description);
+        window.width -= part.width - 1;
+        window.height -= part.height - 1;
+    }
+    return plan.add(Extreme{is_greatest}, {window.on(value)}, type, description);
+}
+
+/// The network with the fewest comparisons for each output, unless histograms are faster.
+std::optional<RankByNetwork> best_network(const Rank& rank, const std::vector<Cell>& cells, SampleType type) {
+    constexpr int most_cells = 1024;
+    if (rank.skips_nan || rank.cell_count > most_cells) {
+        return std::nullopt;
+    }
+    const auto cost = [](const RankByNetwork& network) {
+        return (network.comparison_count + network.load_count / 2.0) / network.rows;
+    };
+    RankByNetwork best = rank_by_network(rank, cells, 2);
+    for (int rows = 4; rows <= 16; rows *= 2) {
+        RankByNetwork taller = rank_by_network(rank, cells, rows);
+        // More wires take more of the cache.
+        if (cost(taller) > 0.9 * cost(best)) {
+            break;
+        }
+        best = std::move(taller);
+    }
+    // A comparison costs about a cycle for every 16 bytes. Histograms take longer for what they have to sort.
+    const double cycles_of_histograms = type == SampleType::u8 ? 80 : type == SampleType::u16 ? 220 : 300;
+    return cost(best) * static_cast<double>(sample_bytes(type)) / 16 < cycles_of_histograms ? std::optional(best)
+                                                                                            : std::nullopt;
+}
+
+int add_rank_of_compared(PlanBuilder& plan, int value, const Footprint& footprint, const Ranking& ranking) {
+    const SampleType type = plan.type(value);
+    const int count = footprint.count();
+    const int place = ranking.among(count);
+    // Since NaN sorts last, the least sample is a number wherever there is one.
+    if (place == 0 || (place == count - 1 && !ranking.skips_nan)) {
+        return add_extreme(plan, value, footprint, place != 0);
+    }
+    if (ranking.skips_nan && (ranking.rank ? place == count - 1 : ranking.percentile == 100)) {
+        const auto negated = [&](int of) { return plan.each_sample(sample(of) * -1, type, "negate"); };
+        Footprint on_negated = footprint;
+        on_negated.window.border_value *= -1;
+        return negated(add_extreme(plan, negated(value), on_negated, false));
+    }
+    const auto add = [&](Kind kind, std::string_view method) {
+        return plan.add(std::move(kind), {footprint.window.on(value)}, type,
+                        fmt::format("rank {} of {} in {}, by {}", place, count, footprint.window.size(), method));
+    };
+    if (!ranking.skips_nan && place == count / 2 && is_unrolled(footprint, type, 7)) {
+        return add(unrolled_network(footprint, place), "a network");
+    }
+    if (count > RankByHistograms::most_cells) {
+        throw Error(Error::Kind::usage,
+                    fmt::format("a rank among {} cells is past the limit of {}", count, RankByHistograms::most_cells));
+    }
+    const std::vector<Cell> cells = footprint.listed();
+    const Rank rank = rank_of(cells, ranking);
+    const std::optional<RankByNetwork> network = best_network(rank, cells, type);
+    return network ? add(*network, "a network") : add(rank_by_histograms(rank, footprint, type), "histograms");
+}
+
+}  // namespace
+
+std::vector<Cell> Footprint::listed() const {
+    std::vector<Cell> all = cells;
+    for (int index = 0; cells.empty() && index < window.cells(); ++index) {
+        all.push_back({index % window.width, index / window.width});
+    }
+    return all;
+}
+
+Footprint Footprint::mirrored() const {
+    Footprint turned = *this;
+    turned.window.left = 1 - window.width - window.left;
+    turned.window.top = 1 - window.height - window.top;
+    for (Cell& cell : turned.cells) {
+        cell = {window.width - 1 - cell.x, window.height - 1 - cell.y};
+    }
+    return turned;
+}
+
+Footprint Footprint::disk(double radius) {
+    const int reach = static_cast<int>(radius);
+    Footprint made{Window::centred(2 * reach + 1, 2 * reach + 1)};
+    for (int y = -reach; y <= reach; ++y) {
+        for (int x = -reach; x <= reach; ++x) {
+            if (std::sqrt(x * x + y * y) <= radius) {
+                made.cells.push_back({x + reach, y + reach});
+            }
+        }
+    }
+    return made;
+}
+
+int Ranking::among(int count) const {
+    return std::min(rank.value_or(static_cast<int>(count * percentile / 100)), count - 1);
+}
+
+int add_rank(PlanBuilder& plan, int value, const Footprint& footprint, const Ranking& ranking) {
+    const SampleType type = plan.type(value);
+    const double border_value = footprint.window.on(value).border_value;
+    Ranking effective = ranking;
+    effective.skips_nan = ranking.skips_nan && !(holds(type, border_value) && !is_float(type));
+    const int ranked =
+        add_rank_of_compared(plan, plan.convert(value, compared_type(type, border_value)), footprint, effective);
+    return holds(type, border_value) ? plan.convert(ranked, type) : ranked;
+}
+
+}  // namespace halation

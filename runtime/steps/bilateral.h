@@ -1,0 +1,32 @@
+#pragma once
+
+#include "steps/fields.h"
+
+namespace halation {
+
+/// The mean of some cells of a window of floats, each weighted by `2^(exponent - (range_scale * D)^2)`. D is the sum
+/// over the colours of the size of the cell's difference from the centre.
+struct Bilateral {
+    /// The number of colours, where that is part of the code, and else 0.
+    int fixed_colours = 0;
+    /// The last channel is alpha: no colour itself, but one more weight on the others.
+    bool weighs = false;
+    double range_scale = 1;
+    int cell_count = 0;
+    /// The column and the row of each cell.
+    Numbers cells = {};
+    Numbers exponents = {};
+
+    [[nodiscard]] Fields fields() const {
+        return Fields()
+            .number("weighs", weighs)
+            .number("range_scale", range_scale)
+            .number("cell_count", cell_count)
+            .table("cells", cells)
+            .table("exponents", exponents)
+            .choice(fixed_colours)
+            .choice(fixed_colours != 0 && weighs);
+    }
+};
+
+}  // namespace halation
