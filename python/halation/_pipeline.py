@@ -59,10 +59,12 @@ def _jit_tools() -> tuple[str, str]:
     import importlib.util
 
     spec = importlib.util.find_spec("halide")
-    if spec is None or spec.origin is None:
-        raise RuntimeError("jit=True needs Halide: pip install 'halation[jit]'")
-    folders = [os.path.join(os.path.dirname(spec.origin), name) for name in ("lib64", "lib")]
     compiler = os.path.join(os.path.dirname(_native.__file__), "halation-compile")
+    if spec is None or spec.origin is None:
+        if "Halide_DIR" not in os.environ:
+            raise RuntimeError("jit=True needs Halide: pip install 'halation[jit]'")
+        return compiler, ""
+    folders = [os.path.join(os.path.dirname(spec.origin), name) for name in ("lib64", "lib")]
     return compiler, next(filter(os.path.isdir, folders), folders[0])
 
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "plan/methods.h"
+#include "plan/rank.h"
 
 namespace halation::volumes {
 namespace {
@@ -53,6 +54,21 @@ int add_extreme_sum(PlanBuilder& plan, const VolumeStep& step, const FlatWindow&
     return add_listed(plan, step, flat.window, list);
 }
 
+int add_ranking(PlanBuilder& plan, const VolumeStep& step, const FlatWindow& flat) {
+    Footprint footprint{flat.window};
+    for (std::size_t cell = 0; cell < step.cells.size(); ++cell) {
+        if (step.cells[cell] != 0) {
+            footprint.cells.push_back({static_cast<int>(flat.columns[cell]), static_cast<int>(flat.rows[cell])});
+        }
+    }
+    if (footprint.is_full()) {
+        footprint.cells.clear();
+    }
+    return add_rank(plan, 0, footprint,
+                    step.action == Action::rank ? Ranking{.rank = static_cast<int>(step.number)}
+                                                : Ranking{.percentile = step.number, .skips_nan = true});
+}
+
 Term formula_of(const VolumeStep& step, const std::vector<Term>& operands) {
     const Term& a = operands.front();
     const Term number = parameter("number", step.number);
@@ -93,7 +109,7 @@ int add_step(PlanBuilder& plan, const VolumeStep& step, const FlatWindow& flat) 
             return add_weighted_sum(plan, step, flat);
         case Action::rank:
         case Action::rank_of_numbers:
-            throw Error(Error::Kind::usage, "rank filters of volumes have no pipelines");
+            return add_ranking(plan, step, flat);
         case Action::least_sum:
         case Action::greatest_sum:
             return add_extreme_sum(plan, step, flat);

@@ -10,6 +10,8 @@ ignore_nan
     what is left. A NaN stays one, and any other filter gives NaN wherever its window holds one.
 """
 
+from typing import TYPE_CHECKING
+
 from halation.ndimage._linear import (
     convolve,
     convolve1d,
@@ -71,3 +73,11 @@ __all__ = [
     "uniform_filter1d",
     "white_tophat",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> None:
+        raise AttributeError(
+            f"halation.ndimage has no {name!r}. It has the filters and the grey morphology of scipy.ndimage; "
+            "take any other function from SciPy"
+        )
