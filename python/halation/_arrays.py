@@ -80,6 +80,9 @@ def store(result: Array, output: Array) -> None:
         own = np.iinfo(result.dtype)
         np.clip(result, max(limits.min, own.min), min(limits.max, own.max), out=output, casting="unsafe")
         return
+    if max(limits.min, -(2**51)) <= result.min() and result.max() <= min(limits.max, 2**51):
+        np.floor(np.add(result, 0.5, out=result), out=output, casting="unsafe")
+        return
     # The greatest 64-bit integers are no floats, and adding a half to a large float would round it.
     is_above = result >= float(limits.max)
     whole = np.floor(np.nan_to_num(result, copy=False))

@@ -115,7 +115,8 @@ Owned<cl_mem> Lane::upload_table(std::span<const std::byte> bytes, const std::st
 }
 
 bool Lane::needs_staging(const ConstImageView& view) const {
-    return context_.observer() != nullptr || stride_of(view) < 0 ||
+    // A driver takes neither rows that run backwards, nor the overlapping ones of a volume's folded tile.
+    return context_.observer() != nullptr || std::cmp_less(stride_of(view), view.shape.row_bytes()) ||
            (context_.info().is_gpu && !context_.is_pinned(view.data));
 }
 

@@ -8,23 +8,11 @@
 namespace halation::volumes {
 namespace {
 
-/// Most runs are single samples of a border, for which a call of memcpy would cost more than the copy.
-void copy_bytes(std::byte* to, const std::byte* from, std::ptrdiff_t bytes) {
-    if (bytes == 4) {
-        std::memcpy(to, from, 4);
-    } else if (bytes == 8) {
-        std::memcpy(to, from, 8);
-    } else if (bytes == 2) {
-        std::memcpy(to, from, 2);
-    } else if (bytes == 1) {
-        *to = *from;
-    } else {
-        std::memcpy(to, from, bytes);
-    }
-}
+/// Below this many pixels, a call of memcpy costs more than copying them one by one.
+constexpr int least_run_pixels = 8;
 
 /// Copies row by row. The innermost axes that are alike in both blocks count as one pixel, and the axis before them as
-/// the row, which is cut into runs once.
+/// the row, which is cut into its parts once.
 class BorderedCopy {
 public:
     BorderedCopy(const Block& from, const Block& to, std::span<const AxisBorder> borders, double border_value)
@@ -42,34 +30,65 @@ public:
         }
         const Span row = to.bounds[row_axis_];
         const Span plain = plain_part(row_axis_);
-        for (int at = row.first; at < row.end();) {
-            const int pixels = at == plain.first && is_packed() ? std::max(plain.count, 1) : 1;
-            runs_.push_back({offset_of(row_axis_, at), (at - row.first) * to.strides[row_axis_], pixels * pixel});
-            at += pixels;
+        const bool has_run = is_packed() && plain.count >= least_run_pixels;
+        for (int at = row.first; at < row.end(); ++at) {
+            const std::optional<std::ptrdiff_t> source = offset_of(row_axis_, at);
+            const std::ptrdiff_t place = (at - row.first) * to.strides[row_axis_];
+            if (!source) {
+                constants_.push_back(place);
+            } else if (has_run && at == plain.first) {
+                run_ = {*source, place};
+                run_bytes_ = plain.count * pixel;
+                at = plain.end() - 1;
+            } else {
+                singles_.push_back({*source, place});
+            }
         }
+        pixel_bytes_ = pixel;
     }
 
-    /// A null `from` stands for the constant border.
+    /// A null `from` stands for the constant border. `Bytes` is the size of a pixel, or 0 for any.
+    template <std::size_t Bytes>
     void copy(int axis, const std::byte* from, std::byte* to) const {
         if (axis == row_axis_) {
-            for (const Run& run : runs_) {
-                from != nullptr&& run.from ? copy_bytes(to + run.to, from + *run.from, run.bytes)
-                                           : fill(to + run.to, run.bytes);
-            }
+            copy_row<Bytes>(from, to);
             return;
         }
+        const Span plain = plain_part(axis);
         for (int at = to_.bounds[axis].first; at < to_.bounds[axis].end(); ++at, to += to_.strides[axis]) {
-            const std::optional<std::ptrdiff_t> offset = offset_of(axis, at);
-            copy(axis + 1, from != nullptr && offset ? from + *offset : nullptr, to);
+            const std::optional<std::ptrdiff_t> offset = at >= plain.first && at < plain.end()
+                                                             ? (at - from_.bounds[axis].first) * from_.strides[axis]
+                                                             : offset_of(axis, at);
+            const std::byte* source = from != nullptr && offset ? from + *offset : nullptr;
+            axis + 1 == row_axis_ ? copy_row<Bytes>(source, to) : copy<Bytes>(axis + 1, source, to);
         }
     }
 
+    [[nodiscard]] std::size_t pixel_bytes() const { return pixel_bytes_; }
+
 private:
-    struct Run {
-        std::optional<std::ptrdiff_t> from;
-        std::ptrdiff_t to;
-        std::ptrdiff_t bytes;
+    /// In bytes from the starts of the two rows.
+    struct Move {
+        std::ptrdiff_t from, to;
     };
+
+    template <std::size_t Bytes>
+    void copy_row(const std::byte* from, std::byte* to) const {
+        for (const std::ptrdiff_t place : constants_) {
+            fill(to + place, pixel_bytes_);
+        }
+        if (from == nullptr) {
+            fill(to + run_.to, run_bytes_);
+            std::ranges::for_each(singles_, [&](const Move& move) { fill(to + move.to, pixel_bytes_); });
+            return;
+        }
+        if (run_bytes_ > 0) {
+            std::memcpy(to + run_.to, from + run_.from, run_bytes_);
+        }
+        for (const Move& move : singles_) {
+            std::memcpy(to + move.to, from + move.from, Bytes > 0 ? Bytes : pixel_bytes_);
+        }
+    }
 
     /// The indices that stand for themselves. With a wrapped axis, a block may hold some beyond the array.
     [[nodiscard]] Span plain_part(int axis) const {
@@ -93,7 +112,7 @@ private:
         return std::clamp(at - held.first, 0, held.count - 1) * from_.strides[axis];
     }
 
-    void fill(std::byte* to, std::ptrdiff_t bytes) const {
+    void fill(std::byte* to, std::size_t bytes) const {
         with_sample_type(to_.type, [&]<typename Sample>(Sample) {
             std::fill_n(reinterpret_cast<Sample*>(to), bytes / sizeof(Sample), static_cast<Sample>(border_value_));
         });
@@ -104,7 +123,12 @@ private:
     std::span<const AxisBorder> borders_;
     double border_value_;
     int row_axis_;
-    std::vector<Run> runs_;
+    std::size_t pixel_bytes_ = 0;
+    /// A row is at most one long run of pixels, some single ones, and the places of a constant border.
+    Move run_ = {};
+    std::size_t run_bytes_ = 0;
+    std::vector<Move> singles_;
+    std::vector<std::ptrdiff_t> constants_;
 };
 
 }  // namespace
@@ -173,7 +197,11 @@ double samples_in(std::span<const int> sides) {
 }
 
 void copy_with_border(const Block& from, const Block& to, std::span<const AxisBorder> borders, double border_value) {
-    BorderedCopy(from, to, borders, border_value).copy(0, from.data, to.data);
+    const BorderedCopy rows(from, to, borders, border_value);
+    with_sample_type(to.type, [&]<typename Sample>(Sample) {
+        rows.pixel_bytes() == sizeof(Sample) ? rows.copy<sizeof(Sample)>(0, from.data, to.data)
+                                             : rows.copy<0>(0, from.data, to.data);
+    });
 }
 
 }  // namespace halation::volumes

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -34,20 +33,37 @@ _BORDERS = {
     "grid-constant": Border.constant,
 }
 
-_P = ParamSpec("_P")
+_MOST_REMEMBERED, _MOST_REMEMBERED_CELLS = 64, 4096
 _R = TypeVar("_R")
 
 
-def remembered(build: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Keeps recent results, for arguments that can be hashed. On a small array, building costs more than filtering."""
-    cached: Any = functools.lru_cache(maxsize=64, typed=True)(build)
+def _frozen(argument: Any) -> Any:
+    """Can be hashed and tells the argument from any other, if that is made of numbers, names and small arrays."""
+    if type(argument) in (list, tuple):
+        return (*map(_frozen, argument),)
+    if type(argument) is np.ndarray and argument.size <= _MOST_REMEMBERED_CELLS and not argument.dtype.hasobject:
+        return argument.shape, argument.dtype.str, argument.tobytes()
+    return type(argument), argument
 
-    def call(*arguments: _P.args, **options: _P.kwargs) -> _R:
+
+def remembered(build: Callable[..., _R]) -> Callable[..., _R]:
+    """Keeps recent results. On a small array, building costs more than filtering."""
+    recent: dict[Any, _R] = {}
+
+    def call(*arguments: Any) -> _R:
+        key: Any = (arguments, *map(type, arguments))
         try:
-            hash(arguments)
+            result = recent.get(key)
         except (TypeError, ValueError):
-            return build(*arguments, **options)
-        result: _R = cached(*arguments, **options)
+            key = _frozen(arguments)
+            try:
+                result = recent.get(key)
+            except (TypeError, ValueError):
+                return build(*arguments)
+        if result is None:
+            if len(recent) >= _MOST_REMEMBERED:
+                recent.clear()
+            result = recent[key] = build(*arguments)
         return result
 
     return call

@@ -67,6 +67,7 @@ def _conjugate(weights: ArrayLike) -> Array:
     return cells.conj() if cells.dtype.kind == "c" else cells
 
 
+@remembered
 def _dense(
     ndim: int, cval: Any, ignore_nan: bool, weights: Array, mode: Any, origin: Any, axes: Any, flips: bool
 ) -> Graph:
@@ -78,6 +79,7 @@ def _dense(
     )
 
 
+@remembered
 def _line(
     ndim: int, cval: Any, ignore_nan: bool, weights: Array, mode: Any, origin: Any, axis: Any, flips: bool
 ) -> Graph:
@@ -161,6 +163,7 @@ def convolve1d(
     return run(graph, array, output, backend)
 
 
+@remembered
 def _gaussian_taps(sigma: float, order: int, truncate: float, radius: Any) -> Array:
     """For a correlation. The Gaussian sums to 1 before it is differentiated."""
     radius = int(truncate * sigma + 0.5) if radius is None else radius

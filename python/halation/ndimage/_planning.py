@@ -28,9 +28,9 @@ def _real_type(graph: Graph, source: np.dtype[Any], target: np.dtype[Any]) -> np
     bounds, is_whole = [float(np.iinfo(source).max)], True
     for value, operands in graph.steps:
         bound = sum(bounds[operand] for operand in operands)
+        bound = bound if value.window is None else max(bound, abs(value.window.border_value))
         if value.window is not None and value.action not in RANKS:
             cells = np.abs(np.nan_to_num(value.window.numbers))
-            bound = max(bound, abs(value.window.border_value))
             bound = bound * cells.sum() if value.action in WEIGHTED_SUMS else bound + cells.max()
             is_whole = is_whole and not (cells % 1).any()
         bounds.append(bound)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from halation import _machine
-from halation._arrays import Array, as_array, fits_double, has_packed_rows, store, working_type
+from halation._arrays import Array, as_array, has_packed_rows, store, working_type
 from halation._native import Action, Border
 from halation.ndimage._graph import INPUT, Graph, Value
 from halation.ndimage._planning import plan
@@ -80,8 +80,12 @@ def _fill(graph: Graph, input: Array, output: Array, backend: str) -> None:
         return
     if input.ndim == 0:
         return store(input.reshape(1).copy(), output.reshape(1))
-    if source is not input.dtype and _only_selects(graph) and not fits_double(input):
-        return _fill_wide(graph.result, input, output, backend)
+    if input.dtype.kind in "iu" and input.itemsize == 8 and _only_selects(graph):
+        least, greatest = int(input.min()), int(input.max())
+        if max(-least, greatest) > 2**52:
+            return _fill_wide(graph.result, input, output, backend)
+        # Such arrays mostly hold labels or counts, and narrow samples are ranked several times as fast.
+        source = np.min_scalar_type(greatest) if least >= 0 and greatest < 2**16 else source
     if source != input.dtype or not has_packed_rows(input):
         input = input.astype(source, order="C")
     result = output if target == output.dtype and has_packed_rows(output) else np.empty(input.shape, target)
