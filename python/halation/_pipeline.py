@@ -52,6 +52,8 @@ class _Planned(NamedTuple):
     filter: _native.StackFilter | None
     axes: str
     shape: tuple[int, ...]
+    # There is one image, and neither it nor the result needs another type or another order of axes.
+    is_plain: bool
 
 
 def _jit_tools() -> tuple[str, str]:
@@ -246,24 +248,29 @@ class Pipeline:
             for letter, own, made in zip("nyxc", first, (first[0], *native.output_shape), strict=True)
         }
         named = output_axes(call.axes[0], first[3], sides["c"])
-        planned = _Planned(call, None if 0 in first else native, named, tuple(sides[letter] for letter in named))
+        shape = tuple(sides[letter] for letter in named)
+        is_plain = (
+            [each for _, each in layouts] == call.sources[:1]
+            and call.dtype == call.target
+            and all([*letters] == sorted(letters, key="nyxc".index) for letters in (call.axes[0], named))
+        )
+        planned = _Planned(call, None if 0 in first else native, named, shape, is_plain)
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
         self._plans[key] = planned
         return planned
 
     def _run(self, planned: _Planned, images: list[Any], out: Array | None) -> Array:
-        call, native, axes, shape = planned
+        call, native, axes, shape, is_plain = planned
         if out is None:
             out = np.empty(shape, call.dtype)
         elif out.shape != shape:
             raise ValueError(f"out has the shape {out.shape}, but the result has {shape}")
         elif not out.flags.writeable:
             raise ValueError("out is read-only")
-        else:
-            images = [each.copy() if np.may_share_memory(each, out) else each for each in images]
-        if native is None:
+        if native is None or (is_plain and native.run_packed(images[0], out)):
             return out
+        images = [each.copy() if np.may_share_memory(each, out) else each for each in images]
         pages = as_pages(out, axes)
         result = pages if pages.dtype == call.target and has_image_rows(pages) else np.empty(pages.shape, call.target)
         native.run([*map(readable, map(as_pages, images, call.axes), call.sources)], result)

@@ -22,6 +22,7 @@ using PageShape = std::tuple<std::int64_t, std::int64_t, std::int64_t, SampleTyp
 
 /// A filter shares a larger page among its threads by itself, and a stack with fewer samples is not worth a thread.
 constexpr double samples_worth_threads = 1 << 17;
+constexpr int most_pages = 1 << 30;
 
 Shape shape_of(const PageShape& page) {
     const auto [height, width, channels, type] = page;
@@ -73,6 +74,7 @@ struct Request {
 
 struct StackFilter {
     Filter filter;
+    Shape input;
     int threads;
 };
 
@@ -84,7 +86,8 @@ StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_v
     require(!device || options.backend == Backend::opencl, "a device needs backend='opencl'");
     return made_without_gil([&] {
         options.device = device ? std::optional(Device::open(*device)) : std::nullopt;
-        return StackFilter{pipeline.plan(request.input, options, Request::plain, request.further), threads};
+        return StackFilter{pipeline.plan(request.input, options, Request::plain, request.further), request.input,
+                           threads};
     });
 }
 
@@ -148,59 +151,102 @@ std::pair<PageShape, std::optional<std::pair<int, int>>> outline(const Pipeline&
     return {page, std::pair(reach(all.y), reach(all.x))};
 }
 
-/// The pages of an array.
+/// Images of one shape, evenly spaced in memory.
 struct Pages {
-    template <typename Array>
-    explicit Pages(const Array& array) {
-        const auto is_packed = [&](std::size_t axis, std::size_t step) {
-            return array.shape(axis) == 1 || array.stride(axis) == static_cast<std::int64_t>(step);
-        };
-        if (array.ndim() != 4 || !is_packed(3, 1) || !is_packed(2, array.shape(3)) ||
-            (array.stride(1) == 0 && array.shape(1) > 1) || array.shape(0) > INT_MAX / 2) {
-            throw nb::value_error("the array is no stack of pages with contiguous rows");
-        }
-        const auto sample = static_cast<std::ptrdiff_t>(array.itemsize());
-        first = {const_cast<void*>(array.data()),
-                 shape_of({array.shape(1), array.shape(2), array.shape(3), sample_type_of(array.dtype())}),
-                 array.shape(1) > 1 ? array.stride(1) * sample : 0};
-        count = static_cast<int>(array.shape(0));
-        stride = array.stride(0) * sample;
-    }
+    ImageView first;
+    int count = 1;
+    std::ptrdiff_t stride = 0;
 
     /// A single page serves for all.
     ImageView operator[](int page) const {
         return {static_cast<std::byte*>(first.data) + (count > 1 ? page * stride : 0), first.shape, first.row_stride};
     }
-
-    ImageView first;
-    int count;
-    std::ptrdiff_t stride;
 };
 
-/// Returns the backend that ran.
-std::string_view run(const StackFilter& stack, const std::vector<InputArray>& inputs, const OutputArray& output) {
-    const Pages to(output);
-    const std::vector<Pages> from(inputs.begin(), inputs.end());
+template <typename Array>
+Pages pages_of(const Array& array) {
+    const auto is_packed = [&](std::size_t axis, std::size_t step) {
+        return array.shape(axis) == 1 || array.stride(axis) == static_cast<std::int64_t>(step);
+    };
+    if (array.ndim() != 4 || !is_packed(3, 1) || !is_packed(2, array.shape(3)) ||
+        (array.stride(1) == 0 && array.shape(1) > 1) || array.shape(0) > most_pages) {
+        throw nb::value_error("the array is no stack of pages with contiguous rows");
+    }
+    const auto sample = static_cast<std::ptrdiff_t>(array.itemsize());
+    const Shape shape = shape_of({array.shape(1), array.shape(2), array.shape(3), sample_type_of(array.dtype())});
+    return {{const_cast<void*>(array.data()), shape, array.shape(1) > 1 ? array.stride(1) * sample : 0},
+            static_cast<int>(array.shape(0)),
+            array.stride(0) * sample};
+}
+
+/// The bytes of an array in C order, which cost less to get at than its description.
+class PackedArray {
+public:
+    PackedArray(nb::handle array, int flags) {
+        if (PyObject_GetBuffer(array.ptr(), &buffer_, flags) != 0) {
+            PyErr_Clear();
+            buffer_ = {};
+        }
+    }
+    PackedArray(const PackedArray&) = delete;
+    PackedArray& operator=(const PackedArray&) = delete;
+    ~PackedArray() { PyBuffer_Release(&buffer_); }
+
+    /// None unless the array is packed, aligned and made of whole pages.
+    [[nodiscard]] std::optional<Pages> pages(const Shape& shape) const {
+        const auto page = static_cast<std::ptrdiff_t>(shape.row_bytes() * shape.height);
+        if (buffer_.len == 0 || buffer_.len % page != 0 || buffer_.len / page > most_pages ||
+            start() % sample_bytes(shape.type) != 0) {
+            return std::nullopt;
+        }
+        return Pages{{buffer_.buf, shape}, static_cast<int>(buffer_.len / page), page};
+    }
+    [[nodiscard]] bool overlaps(const PackedArray& other) const {
+        return start() < other.start() + other.buffer_.len && other.start() < start() + buffer_.len;
+    }
+
+private:
+    [[nodiscard]] std::uintptr_t start() const { return reinterpret_cast<std::uintptr_t>(buffer_.buf); }
+
+    Py_buffer buffer_{};
+};
+
+Backend run_pages(const StackFilter& stack, std::span<const Pages> from, const Pages& to) {
     if (std::ranges::any_of(from, [&](const Pages& pages) { return pages.count != 1 && pages.count != to.count; })) {
         throw nb::value_error("the images have different numbers of pages");
     }
-    const auto samples = static_cast<double>(output.size());
-    const bool shares_pages = samples >= samples_worth_threads && samples < samples_worth_threads * to.count &&
+    const Shape& page_shape = to.first.shape;
+    const double samples = 1.0 * page_shape.width * page_shape.height * page_shape.channels;
+    const bool shares_pages = samples < samples_worth_threads && samples * to.count >= samples_worth_threads &&
                               stack.filter.backend() != Backend::opencl;
+    const int threads = !shares_pages ? 1 : stack.threads > 0 ? stack.threads : usable_processors();
     std::atomic<Backend> ran = Backend::automatic;
     without_gil([&] {
-        parallel_for(to.count,
-                     !shares_pages       ? 1
-                     : stack.threads > 0 ? stack.threads
-                                         : usable_processors(),
-                     [&](int page) {
-                         std::vector<ConstImageView> views;
-                         std::ranges::transform(from, std::back_inserter(views),
-                                                [&](const Pages& pages) { return pages[page]; });
-                         ran = stack.filter.run(views, to[page]).backend;
-                     });
+        parallel_for(to.count, threads, [&](int page) {
+            std::vector<ConstImageView> views;
+            std::ranges::transform(from, std::back_inserter(views), [&](const Pages& pages) { return pages[page]; });
+            ran = stack.filter.run(views, to[page]).backend;
+        });
     });
-    return name_of(ran.load());
+    return ran;
+}
+
+/// Returns the backend that ran.
+std::string_view run(const StackFilter& stack, const std::vector<InputArray>& inputs, const OutputArray& output) {
+    std::vector<Pages> from;
+    std::ranges::transform(inputs, std::back_inserter(from), pages_of<InputArray>);
+    return name_of(run_pages(stack, from, pages_of(output)));
+}
+
+/// The short way for the usual call. Returns false, having done nothing, unless both arrays are packed and apart.
+bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
+    const PackedArray source(input, PyBUF_SIMPLE), target(output, PyBUF_WRITABLE);
+    const std::optional<Pages> from = source.pages(stack.input), to = target.pages(stack.filter.output_shape());
+    if (!from || !to || source.overlaps(target)) {
+        return false;
+    }
+    run_pages(stack, {&*from, 1}, *to);
+    return true;
 }
 
 }  // namespace
@@ -214,7 +260,8 @@ void bind_pipelines(nb::module_& module) {
                          return std::tuple(shape.height, shape.width, shape.channels);
                      })
         .def("describe", [](const StackFilter& stack) { return stack.filter.describe(); })
-        .def("run", run, nb::arg().noconvert(), nb::arg().noconvert());
+        .def("run", run, nb::arg().noconvert(), nb::arg().noconvert())
+        .def("run_packed", run_packed);
     nb::class_<Pipeline>(module, "Pipeline")
         .def("__init__", make_pipeline)
         .def("reads_input", &Pipeline::reads_input)
