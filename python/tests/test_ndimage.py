@@ -93,7 +93,9 @@ def truth_of(name: str, array: Array, options: dict[str, Any]) -> Array:
         )
         value: Any = {"constant_values": options["cval"]} if rule == "constant" else {}
         padded = np.pad(array.astype(float), margin, rule, **value)
-        return np.asarray(function(padded, **options)[(slice(margin, -margin),) * array.ndim])
+        # With a single axis, its rank filters ignore a footprint's holes.
+        truth = function(padded[None], **options, axes=range(1, array.ndim + 1))[0]
+        return np.asarray(truth[(slice(margin, -margin),) * array.ndim])
     return np.asarray(function(array.astype(float), **options))
 
 
