@@ -1,6 +1,7 @@
 #include "fuse.h"
 
 #include "algorithms/algorithms.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -50,6 +51,31 @@ private:
         return is_input(operand.value) ? fusion_.inputs.at(fusion_.segment.input_of(operand)) : images_[operand.value];
     }
 
+    /// Without borders, every loop runs over whole vectors from the start of a pixel.
+    [[nodiscard]] bool has_pixels_in_vectors() const {
+        const Segment& segment = fusion_.segment;
+        const auto steps = std::span(plan_.steps).subspan(segment.first(), segment.last() - segment.first() + 1);
+        return !has_borders() && segment.counts_channels() && std::ranges::all_of(steps, [&](const Step& step) {
+            return !step.is<Formula>() || treats_colours_alike(plan_, step);
+        });
+    }
+
+    /// Only a prebuilt pipeline that makes a sample for each one that it reads.
+    [[nodiscard]] bool prefetches() const {
+        const std::vector<Operand> operands = fusion_.segment.operands();
+        const Step& last = plan_[fusion_.segment.last()];
+        return !has_borders() && !operands.empty() && !last.is<Interpreted>() && operands.front().x.slides() &&
+               operands.front().y.slides() && plan_[operands.front().value].shape.channels == last.shape.channels;
+    }
+
+    [[nodiscard]] Expr with_prefetch(const Expr& value, const Expr& row) const {
+        const ImageParam& input = fusion_.inputs.front().buffer;
+        const auto held = [&](const Expr& at, int axis) {
+            return unsafe_promise_clamped(at, input.dim(axis).min(), input.dim(axis).max());
+        };
+        return prefetching(value, input(held(machine_.x, 0), held(row + prefetched_rows, 1)));
+    }
+
     [[nodiscard]] Source source_of(const Step& step, const Operand& operand) const {
         const Image image = read_of(operand);
         Binding& binding = fusion_.binding;
@@ -73,6 +99,17 @@ private:
                                  image.buffer.dim(1).max() - binding.number(&operand.y.first, operand.y.first, Int(32)))
                            : row;
         };
+        if (const auto* formula = std::get_if<Formula>(&plan_[operand.value].kind);
+            formula && !is_input(operand.value)) {
+            source.is_short = std::ranges::all_of(formula->results, [&](int result) {
+                const Node& node = formula->nodes[result];
+                return node.op == Op::widen && formula->nodes[node.arguments.front()].is_short;
+            });
+        }
+        if (prefetches()) {
+            source.prefetching = [this, top = binding.number(&operand.y.first, operand.y.first, Int(32))](
+                                     const Expr& value, const Expr& row) { return with_prefetch(value, row + top); };
+        }
         // The interpreter learns its offsets at run time.
         if (step.is<Interpreted>()) {
             source.within = has_borders()
@@ -99,6 +136,7 @@ private:
         site.columns = fusion_.is_complete ? [width = image.width] { return width; } : fusion_.columns;
         site.rows = fusion_.is_complete ? [this, root = home(value).root] { return stored_rows(root); } : fusion_.rows;
         site.height = image.height;
+        site.has_pixels_in_vectors = has_pixels_in_vectors();
         for (const Operand& operand : step.operands) {
             site.sources.push_back(source_of(step, operand));
         }
@@ -117,13 +155,16 @@ private:
         }
         if (value == fusion_.segment.last() && !fusion_.is_complete) {
             image.samples = Func(definition.output_name);
-            image.samples(x, y) = definition.result(x, y + fusion_.first_row());
+            const Expr result = definition.result(x, y + fusion_.first_row());
+            image.samples(x, y) = prefetches() ? prefetching_output(result) : result;
         } else if (fusion_.is_complete) {
             name_and_cut(value);
         }
 
         const auto* formula = std::get_if<Formula>(&step.kind);
-        image.pixel_samples = formula != nullptr && !formula->treats_channels_alike ? step.shape.channels : 1;
+        image.pixel_samples = formula != nullptr && !formula->treats_channels_alike && !site.has_pixels_in_vectors
+                                  ? step.shape.channels
+                                  : 1;
         for (const Operand& operand : step.operands) {
             const bool is_inline = !is_input(operand.value) && step.is_pointwise() &&
                                    (formula == nullptr || formula->treats_channels_alike);

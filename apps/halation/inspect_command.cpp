@@ -7,9 +7,11 @@
 #include "dump/watcher.h"
 #include "halation/error.h"
 #include "inspect/check.h"
+#include "inspect/numbers.h"
 #include "inspect/readable/readable.h"
 #include "measuring.h"
 #include "messages.h"
+#include "opencl/rehearsal.h"
 #include "report/report.h"
 #include "whole_files.h"
 
@@ -26,6 +28,52 @@ std::vector<ProgramSource> programs_of(const CommandLine& line, const Recipe& re
     for (const auto& [name, source] :
          recipe.pipeline().opencl_programs(input, result_options(line), {}, further_shapes(line, recipe, input))) {
         programs.push_back({name, source});
+    }
+    return programs;
+}
+
+/// The work sizes, arguments and weights of a program's kernels, at their first launch.
+inspect::Notes notes_on(const ProgramSource& program, const opencl::Rehearsal& rehearsal, const Shape& input) {
+    const auto numbers = [](const std::vector<std::byte>& bytes, const std::string& type) {
+        return inspect::numbers_in({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, type);
+    };
+    inspect::Notes notes;
+    for (const auto& [name, parameters] : inspect::kernel_signatures(program.source)) {
+        const auto launch = std::ranges::find_if(rehearsal.launches, [&, &name = name](const opencl::Launch& each) {
+            return each.program == program.name && each.kernel == name;
+        });
+        if (launch == rehearsal.launches.end()) {
+            continue;
+        }
+        inspect::KernelNotes& kernel = notes[name];
+        kernel.remarks.push_back(fmt::format("For {}: {} work-items in groups of {}, with {} bytes of local memory.",
+                                             describe(input), fmt::join(launch->global_size, " x "),
+                                             fmt::join(launch->local_size, " x "), launch->local_bytes));
+        for (std::size_t index = 0; index < launch->arguments.size(); ++index) {
+            const auto& [buffer, value] = launch->arguments[index];
+            const inspect::Parameter& parameter = parameters.at(index);
+            if (!buffer) {
+                kernel.values[parameter.name] = numbers(value, parameter.type).front();
+            } else if (const auto table = rehearsal.tables.find(*buffer); table != rehearsal.tables.end()) {
+                kernel.tables[parameter.name] = numbers(table->second, parameter.type);
+            }
+        }
+    }
+    return notes;
+}
+
+std::vector<ProgramSource> in_readable_form(std::vector<ProgramSource> programs, const CommandLine& line,
+                                            const Recipe& recipe) {
+    const Shape input = input_shape(line, default_size);
+    const Options options = result_options(line);
+    // Fused code has its numbers in its text.
+    const opencl::Rehearsal rehearsal =
+        line.chain_text && !recipe.jit
+            ? opencl::rehearse(
+                  recipe.plan({input, options.type, options.view, {}, further_shapes(line, recipe, input)}).plan)
+            : opencl::Rehearsal();
+    for (ProgramSource& program : programs) {
+        program.source = inspect::readable_source(program.source, notes_on(program, rehearsal, input));
     }
     return programs;
 }
@@ -159,8 +207,9 @@ int run_inspect(const CommandLine& line) {
         }
         write_file(line.value("--report"), report::html_page(contents));
     } else if (!builds && !is_foreign) {
-        for (const ProgramSource& program : programs) {
-            const std::string text = line.has("--readable") ? inspect::readable_source(program.source) : program.source;
+        for (const ProgramSource& program :
+             line.has("--readable") ? in_readable_form(programs, line, recipe) : programs) {
+            const std::string& text = program.source;
             std::fwrite(text.data(), 1, text.size(), stdout);
             std::fputs(text.ends_with('\n') ? "" : "\n", stdout);
         }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <bit>
-
 #include "parts/arithmetic.h"
 #include "parts/loops.h"
 
@@ -36,18 +34,13 @@ Definition define(const Site& site, const RankByHistograms& step);
 Definition define(const Site& site, const Bilateral& step);
 Definition define(const Site& site, const Resample& step);
 
+/// Whether a formula from RGBA to RGBA does the same with each colour, given alpha.
+[[nodiscard]] bool treats_colours_alike(const Plan& plan, const Step& step);
+
 /// The usual CPU tile for a step that keeps intermediate rows: they fit the nearest caches, and the window's margin
 /// stays a small part of them.
 inline Expr usual_tile_samples(const Source& source, Type kept) {
     return Internal::simplify(max(4096 / kept.bytes(), 4 * source.margin_samples()));
-}
-
-/// A number of a float type. Halide writes a double into OpenCL with only the digits of a float, so it goes as its
-/// bits.
-inline Expr real_constant(Type type, double value) {
-    return type.bits() == 32 || static_cast<float>(value) == value
-               ? Internal::make_const(type, value)
-               : reinterpret(type, Expr(std::bit_cast<std::uint64_t>(value)));
 }
 
 /// An operand in another type, as a Func that can be staged.

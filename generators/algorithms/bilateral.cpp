@@ -11,7 +11,7 @@ namespace {
 /// For an exponent of 0 or less, to about 3e-6. Weights that no longer count are 0, since tiny floats are slow.
 Expr power_of_two(const Site& site, const Expr& exponent) {
     if (site.is_gpu() || exponent.type().bits() == 64) {
-        return exp(exponent * real_constant(exponent.type(), std::numbers::ln2));
+        return exp(exponent * Internal::make_const(exponent.type(), std::numbers::ln2));
     }
     // Adding this leaves the nearest whole number in the low bits.
     constexpr float rounder = 0x1.8p23F;

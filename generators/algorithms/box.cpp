@@ -43,6 +43,10 @@ RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, c
 /// `total / area`, rounded half up. The float estimate is right or 1 too small, and the remainder says which.
 Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
     const Expr slightly_low_reciprocal = site.number(step.reciprocal, Float(32));
+    if (raised_total.type() == UInt(16)) {
+        const Expr high = u16(widening_mul(raised_total, site.number(step.multiplier, UInt(16))) >> 16);
+        return u8_sat(i16(high >> site.number(step.shift, UInt(16))));
+    }
     if (!step.is_large) {
         const Expr mean = i32(f32(raised_total) * slightly_low_reciprocal + slightly_low_reciprocal / 2);
         return site.is_gpu() || site.has_32_registers() ? u8(mean) : u8_sat(mean);
@@ -67,54 +71,53 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     // A strip starts from the window of its first row, whose differences are therefore 0.
     Func first_columns("first_columns"), first_totals("first_totals"), totals("totals");
     const RDom down(0, height, "down"), across(0, width, "across");
-    first_columns(x, group) += i32(source.samples(x, top + down));
-    first_totals(x, group) = width * height / 2;
+    const Type total = step.multiplier != 0 ? UInt(16) : Int(32);
+    first_columns(x, group) += cast(total, source.samples(x, top + down));
+    first_totals(x, group) = cast(total, width * height / 2);
     first_totals(x, group) += first_columns(x + across * source.channels, group);
     const Type signed_type = Int(2 * site.type().bits());
-    const Expr change =
-        cast(signed_type, source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, site.first_row()));
+    const Expr entering = source.prefetching(source.samples(x, y + height - 1), y + height - 1);
+    const Expr change = cast(signed_type, entering) - source.samples(x, max(y - 1, site.first_row()));
     const Func differences =
         named(site, "differences",
               cast(step.is_wide ? Int(32) : signed_type, change & cast(signed_type, select(line == 0, 0, -1))));
     RadixSums row = radix_sums(site, differences, width, source.channels, 0, step.levels);
     RDom at_start(0, 1, "at_start");
     at_start.where(line == 0);
-    totals(x, y) = undef<int32_t>();
+    totals(x, y) = undef(total);
     totals(x, y) = first_totals(x, strip + at_start);
-    totals(x, y) += row.sums(x, y);
+    totals(x, y) += cast(total, row.sums(x, y));
 
-    const int block = 4 * site.lanes(Int(32));
-    return {
-        named(site, "blurred", exact_mean(site, step, totals(x, y), width * height)),
-        {.block_samples = block, .tile_samples = usual_tile_samples(source, signed_type), .strip_rows = strip_rows},
-        [=](const Loops& loops) mutable {
-            const TailStrategy guard = TailStrategy::GuardWithIf;
-            const Var lane("lane");
-            first_columns.compute_at(loops.tile)
-                .vectorize(x, block, guard)
-                .update()
-                .reorder(x, down)
-                .vectorize(x, block, guard);
-            first_totals.compute_at(loops.tile)
-                .vectorize(x, block, guard)
-                .update()
-                .reorder(x, across)
-                .vectorize(x, block, guard);
-            row.levels.push_back(differences);
-            for (Func level : row.levels) {
-                level.compute_at(loops.strip).store_at(loops.tile).fold_storage(y, 1).vectorize(x, block, loops.tail);
-            }
-            totals.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
-            totals.update(0).reorder(x, at_start).vectorize(x, block, guard);
-            totals.update(1).split(x, x, lane, 2 * block, guard).vectorize(lane);
-            row.sums.compute_at(totals, x).vectorize(x, 2 * block, guard);
-            for (int index = 0; index < row.sums.num_update_definitions(); ++index) {
-                row.sums.update(index)
-                    .split(x, x, lane, 2 * block, guard)
-                    .reorder(lane, x, row.sums.rvars(index).front())
-                    .vectorize(lane);
-            }
-        }};
+    const int block = 4 * site.lanes(Int(16));
+    return {named(site, "blurred", exact_mean(site, step, totals(x, y), width * height)),
+            {.block_samples = block, .tile_samples = usual_tile_samples(source, signed_type), .strip_rows = strip_rows},
+            [=](const Loops& loops) mutable {
+                const TailStrategy guard = TailStrategy::GuardWithIf;
+                first_columns.compute_at(loops.tile)
+                    .vectorize(x, block, guard)
+                    .update()
+                    .reorder(x, down)
+                    .vectorize(x, block, guard);
+                first_totals.compute_at(loops.tile)
+                    .vectorize(x, block, guard)
+                    .update()
+                    .reorder(x, across)
+                    .vectorize(x, block, guard);
+                row.levels.push_back(differences);
+                for (Func level : row.levels) {
+                    level.compute_at(loops.strip)
+                        .store_at(loops.tile)
+                        .fold_storage(y, 1)
+                        .vectorize(x, block / 2, loops.tail);
+                }
+                totals.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
+                totals.update(0).reorder(x, at_start).vectorize(x, block, guard);
+                totals.update(1).vectorize(
+                    x, block, site.has_strips ? TailStrategy::RoundUp : TailStrategy::ShiftInwardsAndBlend);
+                Loops each_block = loops;
+                each_block.block = {totals, x};
+                each_block.keep_in_registers(row.sums, false);
+            }};
 }
 
 /// One kernel runs down the columns, a work-item for each, and a second sums the rows in local memory.
@@ -174,7 +177,8 @@ Definition define(const Site& site, const SmallBox& /*step*/) {
     const int side = site.step.operands.front().x.size;
     const Type lane = site.is_gpu() ? UInt(32) : UInt(16);
     const Func staged = staged_as(site, source, site.is_gpu() ? lane : UInt(8));
-    const Func columns = named(site, "columns", sum_of(side, [&](int k) { return cast(lane, staged(x, y + k)); }));
+    const Expr column = sum_of(side, [&](int k) { return cast(lane, staged(x, y + k)); });
+    const Func columns = named(site, "columns", source.prefetching(column, y + side - 1));
     const Expr total = sum_of(side, [&](int k) { return columns(x + k * source.channels, y); }) + side * side / 2;
     const int block = 2 * site.lanes(UInt(16));
     return {named(site, "blurred", u8_sat(i16(total / (side * side)))),

@@ -145,11 +145,11 @@ Definition in_quads_on_cpu(const Site& site, const DenseFixed& step) {
     const bool lowers = step.bytes == DenseFixed::Bytes::as_unsigned;
 
     Func quads("sample_quads");
-    const auto pair_at = [&](const Expr& row) {
-        const auto byte = [&](int below) { return u32(source.samples(x, source.held_row(top + 2 * row + below))); };
-        return byte(0) | byte(1) << 8;
+    const auto byte = [&](int below) {
+        const Expr row = top + 2 * y + below, sample = source.samples(x, source.held_row(row));
+        return (below < 2 ? sample : source.prefetching(sample, row)) ^ u8(lowers ? 0x80 : 0);
     };
-    quads(x, y) = (pair_at(y) | pair_at(y + 1) << 16) ^ Expr(lowers ? 0x80808080U : 0U);
+    quads(x, y) = word_of({byte(0), byte(1), byte(2), byte(3)});
     const Func sums = quad_sums(site, step, site.number(lowers ? step.offset_of_lowered : step.offset, Int(32)),
                                 [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
                                     const Expr samples = quads(column, y / 2 + 2 * quad);
@@ -162,12 +162,9 @@ Definition in_quads_on_cpu(const Site& site, const DenseFixed& step) {
              .aligns_rows = true,
              .tile_samples = usual_tile_samples(source, UInt(32))},
             [=](const Loops& loops) mutable {
-                const Var line("line");
-                quads.compute_at(loops.tile)
-                    .split(loops.y, loops.y, line, 4, TailStrategy::RoundUp)
-                    .vectorize(loops.x, loops.lanes(Int(32)), loops.tail)
-                    .reorder(line, loops.x)
-                    .unroll(line)
+                quads.store_at(loops.tile)
+                    .compute_at(loops.strip)
+                    .vectorize(loops.x, loops.lanes(UInt(8)), loops.tail)
                     .align_storage(loops.x, loops.lanes(Int(32)))
                     .never_partition_all();
                 loops.keep_in_registers(sums, false);

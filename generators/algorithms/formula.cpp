@@ -1,10 +1,31 @@
 // Pointwise steps and formulas. Each becomes one expression, which is folded into the loads or the stores of the
 // windowed step beside it. A formula that addresses channels picks its result by x; once its host has unrolled the
-// loop over a pixel's samples, that choice is gone, and the channels share what they have in common.
+// loop over a pixel's samples, that choice is gone, and the channels share what they have in common. That
+// takes pixels apart and puts them together again, which a formula that treats the colours of RGBA alike can spare.
 #include "algorithms/algorithms.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {
+
+constexpr int rgba = 4;
+
+/// Whether node `other` does with `channel` what node `first` does with channel 0. Both may read alpha.
+bool is_alike(const Formula& formula, int first, int other, int channel) {
+    if (first < 0 || other < 0) {
+        return first == other;
+    }
+    const Node &a = formula.nodes[first], &b = formula.nodes[other];
+    if (a.op == Op::read) {
+        const Read wanted{a.read.operand, a.read.dx, a.read.dy, a.read.channel == 0 ? channel : a.read.channel};
+        return b.op == Op::read && b.read == wanted && (a.read.channel == 0 || a.read.channel == rgba - 1);
+    }
+    const bool is_leaf = a.arguments.front() < 0;
+    return is_leaf ? first == other
+                   : a.op == b.op && std::ranges::equal(a.arguments, b.arguments, [&](int one, int another) {
+                         return is_alike(formula, one, another, channel);
+                     });
+}
 
 class FormulaWriter {
 public:
@@ -21,11 +42,15 @@ public:
         for (const int node : formula_.results) {
             results.push_back(real(node));
         }
+        if (takes_whole_pixels()) {
+            return with_alpha(results.front(), results.back());
+        }
         return results.size() == 1 ? results.front() : mux(site_.x % channels(), results);
     }
 
 private:
     [[nodiscard]] int channels() const { return static_cast<int>(formula_.results.size()); }
+    [[nodiscard]] bool takes_whole_pixels() const { return site_.has_pixels_in_vectors && channels() == rgba; }
     /// A GPU is faster in floats.
     [[nodiscard]] Type type_of(const Node& node) const {
         return node.is_short && !site_.is_gpu() ? Int(16) : site_.type();
@@ -43,6 +68,10 @@ private:
         const Expr stride = site_.sources[read.operand].channels;
         if (site_.step.operands[read.operand].y.is_whole) {
             return samples(read.channel, 0);
+        }
+        if (takes_whole_pixels()) {
+            const Expr own = cast(site_.type(), samples(site_.x + read.dx * stride, site_.y + read.dy));
+            return read.channel == rgba - 1 ? alpha_of(own) : own;
         }
         return samples(formula_.treats_channels_alike ? site_.x + read.dx * stride
                                                       : (site_.x / channels() + read.dx) * stride + read.channel,
@@ -91,6 +120,16 @@ private:
 
 }  // namespace
 
+bool treats_colours_alike(const Plan& plan, const Step& step) {
+    const auto& formula = std::get<Formula>(step.kind);
+    const std::vector<int>& results = formula.results;
+    const auto is_rgba = [&](const Operand& operand) { return plan[operand.value].shape.channels == rgba; };
+    // The last test says that the result's alpha comes from alpha alone.
+    return results.size() == rgba && std::ranges::all_of(step.operands, is_rgba) &&
+           is_alike(formula, results[0], results[1], 1) && is_alike(formula, results[0], results[2], 2) &&
+           is_alike(formula, results[3], results[3], 1);
+}
+
 Definition define(const Site& site, const Formula& step) {
     std::vector<Func> operands;
     std::vector<std::size_t> windows;
@@ -119,7 +158,10 @@ Definition define(const Site& site, const Formula& step) {
 }
 
 Definition define(const Site& site, const Convert& /*step*/) {
-    return {named(site, "converted", converted(site, site.source().samples(site.x, site.y), site.type()))};
+    const Expr sample = site.source().samples(site.x, site.y);
+    // LLVM drops the way to floats and back.
+    const bool is_whole = site.source().is_short && site.type() == Int(16);
+    return {named(site, "converted", is_whole ? i16(sample) : converted(site, sample, site.type()))};
 }
 
 Definition define(const Site& site, const Pad& /*step*/) {

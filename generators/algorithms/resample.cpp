@@ -13,7 +13,7 @@ namespace {
 
 /// sin(pi t), which is exactly 0 for a whole t, by Taylor's series around the nearest one.
 Expr sine_of_half_turns(const Expr& t) {
-    const auto number = [&](double value) { return real_constant(t.type(), value); };
+    const auto number = [&](double value) { return Internal::make_const(t.type(), value); };
     const Expr whole = i32(t + number(0.5));
     const Expr angle = (t - cast(t.type(), whole)) * number(std::numbers::pi);
     Expr series = number(1);
@@ -25,7 +25,7 @@ Expr sine_of_half_turns(const Expr& t) {
 
 /// The filter with this support at a distance `t` of 0 or more within it, up to a constant factor.
 Expr filter_at(const Expr& support, const Expr& t) {
-    const auto number = [&](double value) { return real_constant(t.type(), value); };
+    const auto number = [&](double value) { return Internal::make_const(t.type(), value); };
     const auto is = [&](Resample::Filter filter) { return support == static_cast<int>(filter); };
     const Expr near = max(t, number(1e-9));
     const Expr lanczos = sine_of_half_turns(near) * sine_of_half_turns(near * number(1.0 / 3)) / (near * near);

@@ -63,7 +63,7 @@ Definition define(const Site& site, const Separable& step) {
     passes.staged = staged_as(site, source, site.type());
     passes.column_sums =
         sum(site, "column_sums", {step.column, 1, source.window_height, passes.staged, source.channels}, zero);
-    passes.columns(x, y) = passes.column_sums(x, y);
+    passes.columns(x, y) = source.prefetching(passes.column_sums(x, y), y + source.window_height - 1);
     passes.row_sums = sum(site, "row_sums", {step.row, source.window_width, 1, passes.columns, source.channels}, zero);
     return in_two_passes(site, passes, ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type())),
                          site.has_32_registers() ? 4 : 2, 4);
@@ -90,7 +90,8 @@ Definition define(const Site& site, const SeparableFixed& step) {
     const auto column_sum = [&](const Expr& row) {
         return in_floats ? rounded_products::total(passes.column_sums(x, row)) : passes.column_sums(x, row);
     };
-    passes.columns(x, y) = site.is_gpu() ? column_sum(top + 2 * y) | column_sum(top + 2 * y + 1) << 16 : column_sum(y);
+    passes.columns(x, y) = site.is_gpu() ? column_sum(top + 2 * y) | column_sum(top + 2 * y + 1) << 16
+                                         : source.prefetching(column_sum(y), y + source.window_height - 1);
     passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, [&](const Expr& k) {
         const auto column = [&](const Expr& tap) {
             return passes.columns(x + tap * source.channels, site.is_gpu() ? (y - top) / 2 : y);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <map>
+#include <numeric>
 
 namespace halation::generators {
 namespace {
@@ -20,6 +22,7 @@ enum class Marker {
     dot_of_pairs,
     dot_of_quads,
     word_at,
+    word_of,
     alpha_of,
     with_alpha,
     prefetching,
@@ -269,6 +272,16 @@ class WidenIndices final : public Internal::IRMutator {
     int loops_ = 0;
 };
 
+/// Halide writes a double into OpenCL with only the digits of a float, so it goes as its bits.
+class KeepDigitsOfDoubles final : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    Expr visit(const Internal::FloatImm* number) override {
+        const bool fits_float = std::isnan(number->value) || static_cast<float>(number->value) == number->value;
+        return fits_float ? number : reinterpret(number->type, Expr(std::bit_cast<std::uint64_t>(number->value)));
+    }
+};
+
 /// The products of the `parts` pieces of each lane of two vectors.
 Expr products_of(const Expr& a, Type a_piece, const Expr& b, Type b_piece, int parts) {
     const int lanes = parts * a.type().lanes();
@@ -324,12 +337,16 @@ const Internal::Load& load_in(const Expr& argument) {
 
 Expr as_word_load(const Call& call) {
     const Internal::Load& first = load_in(call.args[0]);
-    return Internal::Load::make(UInt(32), first.name, (first.index >> 2) + call.args[1], first.image, first.param, first.predicate, {});
+    return Internal::Load::make(UInt(32), first.name, (first.index >> 2) + call.args[1], first.image, first.param,
+                                first.predicate, {});
 }
 
 /// Lane i of the result is lane `source(i)` of all the arguments in a row.
 Replacement as_shuffle(int (*source)(int lane, int lanes)) {
     return [source](const Call& call) {
+        if (call.type.lanes() % 4 != 0) {
+            throw std::logic_error("this marker needs vectors of whole pixels");
+        }
         std::vector<int> indices(call.type.lanes());
         for (int lane = 0; lane < call.type.lanes(); ++lane) {
             indices[lane] = source(lane, call.type.lanes());
@@ -338,28 +355,114 @@ Replacement as_shuffle(int (*source)(int lane, int lanes)) {
     };
 }
 
-Expr as_prefetch(const Call& call) {
-    Expr value = call.args[0];
-    const auto* load = call.args[1].as<Internal::Load>();
-    const auto* ramp = load != nullptr ? load->index.as<Internal::Ramp>() : nullptr;
-    for (int lane = 0; ramp != nullptr && lane < ramp->lanes; lane += 64 / load->type.bytes()) {
+/// Halide's own prefetch keeps its line out of the second-level cache, where windows come back for it.
+Stmt prefetch_of(const std::string& buffer, Type type, const Expr& index, const Expr& offset) {
+    constexpr int line_bytes = 64, for_reading = 0, into_second_level = 2, as_data = 1;
+    const auto* ramp = index.as<Internal::Ramp>();
+    Stmt lines = Internal::Evaluate::make(0);
+    for (int byte = 0; ramp != nullptr && byte < ramp->lanes * type.bytes(); byte += line_bytes) {
+        const Expr address = reinterpret<int64_t>(Internal::Variable::make(Handle(), buffer)) +
+                             (i64(ramp->base) + offset) * type.bytes() + byte;
         const Expr line =
-            Call::make(load->type.element_of(), Call::prefetch,
-                       {Internal::Variable::make(Handle(), load->name), ramp->base + lane, 1, 1}, Call::Intrinsic);
-        value = Call::make(value.type(), Call::return_second, {line, value}, Call::Intrinsic);
+            Call::make(Int(32), "llvm.prefetch.p0",
+                       {reinterpret(Handle(), address), for_reading, into_second_level, as_data}, Call::Extern);
+        lines = Internal::Block::make(lines, Internal::Evaluate::make(line));
     }
-    return value;
+    return lines;
+}
+
+class PrefetchRows final : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    Stmt visit(const Internal::Store* store) override {
+        Stmt before = Internal::Evaluate::make(0);
+        const Stmt plain = replaced(store, Marker::prefetching, [&](const Call& call) {
+            if (const auto* load = call.args[1].as<Internal::Load>()) {
+                before = Internal::Block::make(before, prefetch_of(load->name, load->type, load->index, 0));
+            } else if (Internal::is_const(call.args[1]) && store->param.defined()) {
+                const Expr stride = i64(Internal::Variable::make(Int(32), store->name + ".stride.1"));
+                before = prefetch_of(store->name, store->value.type(), store->index, prefetched_rows * stride);
+            }
+            return call.args[0];
+        });
+        return plain.same_as(store) ? plain : Internal::Block::make(before, plain);
+    }
+};
+
+/// x86 packs two vectors into one within each 128 bits, and Halide shuffles both before every pack. Here those shuffles
+/// are undone beforehand, so that LLVM drops them, and one shuffle of the result puts the samples in order.
+class PackWholeVectors final : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    static constexpr int vector_bytes = 32;
+
+    Expr visit(const Call* call) override {
+        const Type from = call->args.empty() ? Type() : call->args.front().type(), to = call->type;
+        const bool packs = call->is_intrinsic(Call::saturating_cast) && from.is_int() && to.is_int_or_uint() &&
+                           from.bits() <= 32 && to.bits() < from.bits() && to.lanes() * to.bytes() % vector_bytes == 0;
+        if (!packs) {
+            return IRMutator::visit(call);
+        }
+        Expr value = mutate(call->args.front());
+        // For each lane, the one that it came from.
+        std::vector<int> origins(to.lanes());
+        std::iota(origins.begin(), origins.end(), 0);
+        while (value.type().bits() > to.bits()) {
+            const int per_piece = 16 / value.type().bytes(), pieces = vector_bytes / 16;
+            std::vector<int> order(to.lanes()), moved(to.lanes());
+            for (int lane = 0; lane < to.lanes(); ++lane) {
+                const int piece = lane / per_piece, within = piece % (2 * pieces);
+                order[lane] = (piece - within + within / 2 + within % 2 * pieces) * per_piece + lane % per_piece;
+                moved[lane] = origins[order[lane]];
+            }
+            origins = moved;
+            const Type narrow = value.type().bits() == 2 * to.bits() ? to : value.type().narrow();
+            value = Call::make(narrow, Call::saturating_cast, {Internal::Shuffle::make({value}, order)},
+                               Call::PureIntrinsic);
+        }
+        std::vector<int> places(to.lanes());
+        for (int lane = 0; lane < to.lanes(); ++lane) {
+            places[origins[lane]] = lane;
+        }
+        return Internal::Shuffle::make({value}, places);
+    }
+};
+
+/// Words from four vectors of bytes, by x86's two rounds of unpacking within each 128 bits. Each vector is first
+/// shuffled so that the words come out in order.
+Expr as_unpacking(const Call& call) {
+    const int lanes = call.type.lanes();
+    std::vector<int> order(lanes);
+    for (int lane = 0; lane < lanes; ++lane) {
+        order[lane] = lane / 64 * 64 + lane % 16 / 4 * 16 + lane % 64 / 16 * 4 + lane % 4;
+    }
+    const auto unpacked = [](const Expr& a, const Expr& b) {
+        const int count = a.type().lanes(), per_vector = 64 / a.type().bytes(), per_piece = per_vector / 4;
+        std::vector<int> indices(2 * count);
+        for (int lane = 0; lane < 2 * count; ++lane) {
+            const int vector = lane / per_vector;
+            indices[lane] = lane % 2 * count + vector / 2 * per_vector + lane % per_vector / per_piece * per_piece +
+                            vector % 2 * per_piece / 2 + lane % per_piece / 2;
+        }
+        return reinterpret(a.type().widen(), Internal::Shuffle::make({a, b}, indices));
+    };
+    const auto row = [&](int index) { return Internal::Shuffle::make({call.args[index]}, order); };
+    return unpacked(unpacked(row(0), row(1)), unpacked(row(2), row(3)));
 }
 
 class Finish final : public Internal::IRMutator {
 public:
-    explicit Finish(bool is_gpu) : is_gpu_(is_gpu) {}
+    explicit Finish(const Target& target) : target_(target), is_gpu_(target.has_gpu_feature()) {}
 
     using IRMutator::mutate;
 
     Stmt mutate(const Stmt& pipeline) override {
         Stmt finished = UnswitchLoops().mutate(DropKernelAssertions().mutate(pipeline));
-        finished = is_gpu_ ? MarkForUnrolling().mutate(finished) : WidenIndices().mutate(finished);
+        finished = is_gpu_ ? KeepDigitsOfDoubles().mutate(MarkForUnrolling().mutate(finished))
+                           : PrefetchRows().mutate(WidenIndices().mutate(finished));
+        if (target_.has_feature(Target::AVX2) && !target_.has_feature(Target::AVX512_Skylake) && !is_gpu_) {
+            finished = PackWholeVectors().mutate(finished);
+        }
         const std::map<Marker, Replacement> replacements = {
             {Marker::usually_in_loop, only_argument},
             {Marker::outside_loops, only_argument},
@@ -368,7 +471,7 @@ public:
             {Marker::word_at, as_word_load},
             {Marker::alpha_of, as_shuffle([](int lane, int /*lanes*/) { return lane | 3; })},
             {Marker::with_alpha, as_shuffle([](int lane, int lanes) { return lane + (lane % 4 == 3 ? lanes : 0); })},
-            {Marker::prefetching, as_prefetch}};
+            {Marker::word_of, as_unpacking}};
         for (const auto& [marker, replacement] : replacements) {
             finished = replaced(finished, marker, replacement);
         }
@@ -376,6 +479,7 @@ public:
     }
 
 private:
+    Target target_;
     bool is_gpu_;
 };
 
@@ -432,6 +536,10 @@ Expr word_at(const Expr& first_byte, const Expr& word) {
     return mark(Marker::word_at, UInt(32), {first_byte, word});
 }
 
+Expr word_of(const std::array<Expr, 4>& bytes) {
+    return mark(Marker::word_of, UInt(32), {bytes.begin(), bytes.end()});
+}
+
 Expr alpha_of(const Expr& sample) {
     return mark(Marker::alpha_of, sample.type(), {sample});
 }
@@ -444,10 +552,14 @@ Expr prefetching(const Expr& value, const Expr& sample) {
     return mark(Marker::prefetching, value.type(), {value, sample});
 }
 
+Expr prefetching_output(const Expr& value) {
+    return prefetching(value, 0);
+}
+
 Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
                const Target& target) {
     Halide::Pipeline pipeline(output);
-    pipeline.add_custom_lowering_pass(new Finish(target.has_gpu_feature()));
+    pipeline.add_custom_lowering_pass(new Finish(target));
     Module module = pipeline.compile_to_module(arguments, name, target);
     if (Buffer<> source = module.get_device_code_buffer(); source.defined()) {
         // The text cannot grow, since its size is part of the pipeline's code.

@@ -23,13 +23,19 @@ namespace halation::generators {
 /// Word number `word` from a stored byte on, whose index is a multiple of 4. The caller sees to it that it is stored.
 [[nodiscard]] Expr word_at(const Expr& first_byte, const Expr& word);
 
+/// The word of four bytes, the first lowest. For AVX-512, in vectors of a multiple of 64 lanes.
+[[nodiscard]] Expr word_of(const std::array<Expr, 4>& bytes);
+
 /// For vectors of whole RGBA pixels: the alpha of each sample's pixel, and the colours of one value with the alphas of
 /// another. Each is one shuffle.
 [[nodiscard]] Expr alpha_of(const Expr& sample);
 [[nodiscard]] Expr with_alpha(const Expr& colour, const Expr& alpha);
 
-/// `value`, while the cache fetches `sample`, which need not be within its image.
+/// A processor's own prefetcher loses track of the short rows of a tile, so they are asked for this many rows ahead.
+inline constexpr int prefetched_rows = 4;
+/// `value`. Where it is stored, the cache fetches `sample`, or else the output's row that lies ahead.
 [[nodiscard]] Expr prefetching(const Expr& value, const Expr& sample);
+[[nodiscard]] Expr prefetching_output(const Expr& value);
 
 /// Lowers a scheduled output. In OpenCL source, short loops get `#pragma unroll`.
 [[nodiscard]] Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,

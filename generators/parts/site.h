@@ -50,6 +50,10 @@ struct Source {
     std::function<Expr(Expr, Expr)> within = {};
     /// A row of `samples`, or the last that is in memory. For a step that reads past its window and ignores the result.
     Lookup held_row = {};
+    /// A value that is about to be stored. Meanwhile a CPU fetches the input that lies a few rows below this row.
+    std::function<Expr(Expr, Expr)> prefetching = [](const Expr& value, const Expr& /*row*/) { return value; };
+    /// The samples are floats that were made from i16 in this pipeline.
+    bool is_short = false;
 
     /// How many more samples than outputs a row of windows needs.
     [[nodiscard]] Expr margin_samples() const { return Internal::simplify((window_width - 1) * channels); }
@@ -82,6 +86,8 @@ struct Site : Machine {
     std::function<Expr()> columns = {}, rows = {};
     /// The height of the whole value, in a pipeline that has strips.
     Expr height = {};
+    /// Every vector holds whole RGBA pixels, and every formula treats their colours alike.
+    bool has_pixels_in_vectors = false;
 
     [[nodiscard]] const Source& source() const { return sources.front(); }
     [[nodiscard]] Type type() const { return type_of(step.shape.type); }

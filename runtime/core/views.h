@@ -37,9 +37,10 @@ template <typename AnyView>
             stride_of(view)};
 }
 
+/// Rows may move up within one image.
 inline void copy_rows(const ConstImageView& from, const ImageView& to) {
     for (int y = 0; y < from.shape.height; ++y) {
-        std::memcpy(row_of(to, y), row_of(from, y), from.shape.row_bytes());
+        std::memmove(row_of(to, y), row_of(from, y), from.shape.row_bytes());
     }
 }
 

@@ -28,6 +28,15 @@ int guarded(void* user_context, const Work& work) noexcept {
     }
 }
 
+Launch with_arguments(Launch launch, std::span<const Lane::Argument> arguments) {
+    for (const auto& [value, size, buffer] : arguments) {
+        const auto* bytes = static_cast<const std::byte*>(value);
+        launch.arguments.push_back(buffer != nullptr ? Launch::Argument{static_cast<int>(handle_of(buffer)), {}}
+                                                     : Launch::Argument{std::nullopt, {bytes, bytes + size}});
+    }
+    return launch;
+}
+
 }  // namespace
 
 std::string_view embedded_source(std::string_view program) {
@@ -69,7 +78,7 @@ const halide_device_interface_t* halide_opencl_device_interface() {
 int halide_opencl_initialize_kernels(void* user_context, void** /*state*/, const char* source, int /*size*/) {
     if (call_of(user_context).lane == nullptr) {
         call_of(user_context).source = source;
-        return halide_error_code_gpu_device_error;
+        return call_of(user_context).rehearsed != nullptr ? 0 : halide_error_code_gpu_device_error;
     }
     return guarded(user_context, [&](PipelineCall& call) {
         const halation::Stopwatch stopwatch;
@@ -89,7 +98,7 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
             cl_mem memory = nullptr;
             if (is_buffer[index] != 0) {
                 const auto& buffer = *static_cast<const halide_buffer_t*>(values[index]);
-                memory = buffer.device != embedded_table
+                memory = buffer.device != embedded_table || call.lane == nullptr
                              ? buffer_of(buffer.device)
                              : call.lane->context().constant(
                                    *call.lane, std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
@@ -97,15 +106,16 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
             arguments.push_back({values[index], sizes[index], memory});
         }
         const auto size = [](int count) { return static_cast<std::size_t>(std::max(count, 0)); };
-        if (size(groups_x) * size(groups_y) * size(groups_z) != 0) {
-            call.lane->launch(
-                *call.program,
-                {.program = {},
-                 .kernel = kernel,
-                 .global_size = {size(groups_x) * items_x, size(groups_y) * items_y, size(groups_z) * items_z},
-                 .local_size = {size(items_x), size(items_y), size(items_z)},
-                 .local_bytes = size(local_bytes)},
-                arguments);
+        const Launch sizes_only{
+            .program = std::string(call.pipeline),
+            .kernel = kernel,
+            .global_size = {size(groups_x) * items_x, size(groups_y) * items_y, size(groups_z) * items_z},
+            .local_size = {size(items_x), size(items_y), size(items_z)},
+            .local_bytes = size(local_bytes)};
+        if (call.lane == nullptr) {
+            call.rehearsed->push_back(with_arguments(sizes_only, arguments));
+        } else if (size(groups_x) * size(groups_y) * size(groups_z) != 0) {
+            call.lane->launch(*call.program, sizes_only, arguments);
         }
     });
 }
@@ -113,8 +123,9 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
 int halide_device_malloc(void* user_context, halide_buffer_t* buffer, const halide_device_interface_t* /*interface*/) {
     return guarded(user_context, [&](PipelineCall& call) {
         if (buffer->device == 0) {
-            buffer->device = buffer->host != nullptr
-                                 ? embedded_table
+            buffer->device = buffer->host != nullptr ? embedded_table
+                             : call.lane == nullptr
+                                 ? rehearsed_image
                                  : handle_of(call.lane->take_buffer(std::max<std::size_t>(buffer->size_in_bytes(), 1)));
         }
     });
@@ -125,7 +136,10 @@ int halide_copy_to_device(void* user_context, halide_buffer_t* buffer, const hal
 }
 
 int halide_device_free(void* user_context, halide_buffer_t* buffer) {
-    call_of(user_context).lane->give_back(buffer_of(std::exchange(buffer->device, 0)));
+    const std::uint64_t handle = std::exchange(buffer->device, 0);
+    if (Lane* lane = call_of(user_context).lane) {
+        lane->give_back(buffer_of(handle));
+    }
     return halide_error_code_success;
 }
 

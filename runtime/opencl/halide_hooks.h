@@ -15,9 +15,14 @@ struct PipelineCall : CallContext {
     std::string_view pipeline;
     Program* program = nullptr;
     double build_ms = 0;
-    /// Without a lane, the call only stores the embedded source here, and fails.
+    /// In place of a lane: the call only lists its launches here. A buffer's number is its handle.
+    std::vector<Launch>* rehearsed = nullptr;
+    /// With neither, the call only stores the embedded source here, and fails.
     std::string_view source;
 };
+
+/// The handle of every image in a rehearsal.
+inline constexpr std::uint64_t rehearsed_image = 2;
 
 [[nodiscard]] inline std::uint64_t handle_of(cl_mem buffer) {
     return reinterpret_cast<std::uintptr_t>(buffer);

@@ -24,9 +24,15 @@ Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, con
 }  // namespace
 
 std::string build_options(cl_device_id device) {
-    return fmt::format("-D MAX_CONSTANT_BUFFER_SIZE={} -D MAX_CONSTANT_ARGS={}",
+    const bool is_nvidia =
+        query<std::string>(cl().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") !=
+        std::string::npos;
+    constexpr cl_device_info compute_capability = 0x4000;
+    const bool has_dp4a = is_nvidia && query<cl_uint>(cl().clGetDeviceInfo, device, compute_capability) >= 7;
+    return fmt::format("-D MAX_CONSTANT_BUFFER_SIZE={} -D MAX_CONSTANT_ARGS={}{}",
                        query<cl_ulong>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
-                       query<cl_uint>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_ARGS));
+                       query<cl_uint>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_ARGS),
+                       has_dp4a ? " -D HAS_DP4A" : "");
 }
 
 Build build_from_source(cl_context context, cl_device_id device, std::string_view source, const std::string& options) {

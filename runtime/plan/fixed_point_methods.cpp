@@ -50,6 +50,18 @@ bool fits_i16(const Numbers& weights, double largest_sample, double offset) {
            offset - largest_sample * positive_part(weights, -1) >= -largest_i16;
 }
 
+/// Sets a step's `multiplier` and `shift`, if a high product and a shift divide all sums up to `most` exactly.
+bool divide_in_16_bits(auto& step, double divisor, double most) {
+    const int shift = static_cast<int>(std::ceil(std::log2(divisor))) - 1;
+    const double multiplier = std::ceil(std::ldexp(1, 16 + shift) / divisor);
+    const bool is_exact = shift < 16 && multiplier <= 65535 && divides_exactly(divisor, most, [&](double n) {
+                              return std::ldexp(n * multiplier, -16 - shift);
+                          });
+    step.multiplier = is_exact ? static_cast<int>(multiplier) : 0;
+    step.shift = is_exact ? shift : 0;
+    return is_exact;
+}
+
 /// Moves whole weights to 16-bit lanes if their sums fit, and a high product and a shift divide them exactly.
 void narrow(DenseFixed& dense, double divisor) {
     if (!fits_i16(dense.weights, 255, dense.offset) || !fits_i16(dense.weights, 255, 0) ||
@@ -60,13 +72,8 @@ void narrow(DenseFixed& dense, double divisor) {
         dense.arithmetic = Arithmetic::plain16;
         return;
     }
-    const int shift = static_cast<int>(std::ceil(std::log2(divisor))) - 1;
-    const double multiplier = std::ceil(std::ldexp(1, 16 + shift) / divisor);
-    if (shift < 16 && multiplier <= 65535 &&
-        divides_exactly(divisor, largest_i16, [&](double n) { return std::ldexp(n * multiplier, -16 - shift); })) {
+    if (divide_in_16_bits(dense, divisor, largest_i16)) {
         dense.arithmetic = Arithmetic::divided16;
-        dense.multiplier = static_cast<int>(multiplier);
-        dense.shift = shift;
     }
 }
 
@@ -198,11 +205,13 @@ std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request
     const int levels = window.width >= 16 ? 2 : window.width >= 4 ? 1 : 0;
     // The reciprocal is low by more than the three roundings on the way to the estimate. Up to an area of 1700, that
     // makes the estimate low by less than half of 1 / area.
-    const Box box{
-        .levels = levels,
-        .is_wide = window.width > 128,
-        .is_large = is_u16 || window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
-        .reciprocal = (1 - 0x1p-20) / window.cells()};
+    Box box{.levels = levels,
+            .is_wide = window.width > 128,
+            .is_large = is_u16 || window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
+            .reciprocal = (1 - 0x1p-20) / window.cells()};
+    if (levels == 1 && !box.is_large && window.cells() <= 256) {
+        divide_in_16_bits(box, window.cells(), 255.5 * window.cells());
+    }
     return Sums{plan.add(box, operands, type, "box " + window.size() + " by running sums")};
 }
 

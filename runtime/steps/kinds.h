@@ -134,9 +134,19 @@ struct Box {
     /// A float's estimate of the mean may be 1 too low, and the sum of a column may not fit a u16.
     bool is_large = false;
     double reciprocal = 1;
+    /// Unless this is 0, the whole sum fits a u16, and a CPU divides it by a high product and a shift.
+    int multiplier = 0;
+    int shift = 0;
 
     [[nodiscard]] Fields fields() const {
-        return Fields().number("reciprocal", reciprocal).choice(levels).choice(is_wide).choice(is_large);
+        return Fields()
+            .number("reciprocal", reciprocal)
+            .number("multiplier", multiplier)
+            .number("shift", shift)
+            .choice(levels)
+            .choice(is_wide)
+            .choice(is_large)
+            .choice(multiplier != 0);
     }
 };
 

@@ -1,7 +1,6 @@
 #include "io/filtering/stream.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/stopwatch.h"
 #include "core/threads.h"
@@ -53,23 +52,25 @@ void pass_over(Reader& reader, int rows) {
     }
 }
 
-/// Two buffers that bands use in turn.
+/// Buffers that bands use in turn.
 class BandBuffers {
 public:
-    BandBuffers(Shape shape, const std::vector<Band>& bands, Rows Band::*part) {
+    BandBuffers(Shape shape, const std::vector<Band>& bands, Rows Band::*part, std::size_t count) {
         std::ranges::transform(bands, std::back_inserter(heights_),
                                [&](const Band& band) { return (band.*part).count; });
         shape.height = std::ranges::max(heights_);
-        for (std::size_t turn = 0; turn < std::min<std::size_t>(2, bands.size()); ++turn) {
-            images_.at(turn) = Image(shape);
+        for (std::size_t turn = 0; turn < std::min(count, bands.size()); ++turn) {
+            images_.emplace_back(shape);
         }
     }
 
-    ImageView operator[](std::size_t band) { return rows_of(images_.at(band % 2).view(), {0, heights_[band]}); }
+    ImageView operator[](std::size_t band) {
+        return rows_of(images_.at(band % images_.size()).view(), {0, heights_[band]});
+    }
 
 private:
     std::vector<int> heights_;
-    std::array<Image, 2> images_;
+    std::vector<Image> images_;
 };
 
 }  // namespace
@@ -89,14 +90,19 @@ StreamTimes stream(std::span<Reader* const> readers, const Filter& filter,
                    const std::function<void(ConstImageView)>& write, int threads, std::size_t band_bytes) {
     const Shape input_shape = readers.empty() ? Shape{1, 1} : readers.front()->header.shape;
     const std::vector<Band> bands = plan_bands(filter, input_shape, band_bytes);
+    // Reading ahead takes a second buffer, which is too dear where tall windows make the bands huge.
+    constexpr std::size_t most_bytes_ahead = std::size_t{48} << 20U;
+    const bool reads_ahead = std::ranges::all_of(
+        bands, [&](const Band& band) { return band.input.count * input_shape.row_bytes() <= most_bytes_ahead; });
     std::vector<BandBuffers> inputs;
     for (const Reader* reader : readers) {
         // An image of another height makes the filter take all of them whole, in one band.
         const Shape& shape = reader->header.shape;
-        inputs.emplace_back(
-            shape, shape.height == input_shape.height ? bands : std::vector{Band{{}, {0, shape.height}}}, &Band::input);
+        inputs.emplace_back(shape,
+                            shape.height == input_shape.height ? bands : std::vector{Band{{}, {0, shape.height}}},
+                            &Band::input, reads_ahead ? 2 : 1);
     }
-    BandBuffers outputs(filter.output_shape(), bands, &Band::output);
+    BandBuffers outputs(filter.output_shape(), bands, &Band::output, 2);
     StreamTimes times, filtering;
 
     const auto read_band = [&](std::size_t index) {
@@ -135,11 +141,14 @@ StreamTimes stream(std::span<Reader* const> readers, const Filter& filter,
     // The codecs come first: they cannot be split, whereas a thread that is done can help with the filter.
     for (std::size_t turn = 0; turn < bands.size() + 2; ++turn) {
         parallel_for(3, bands.size() == 1 ? 1 : threads, [&](int task) {
-            if (task == 0 && turn < bands.size()) {
+            if (task == 0 && reads_ahead && turn < bands.size()) {
                 read_band(turn);
             } else if (task == 1 && turn >= 2) {
                 write_band(turn - 2);
             } else if (task == 2 && turn >= 1 && turn <= bands.size()) {
+                if (!reads_ahead) {
+                    read_band(turn - 1);
+                }
                 filter_band(turn - 1);
             }
         });
