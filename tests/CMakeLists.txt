@@ -35,7 +35,7 @@ halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp cli/help
                    io/folders_test.cpp io/formats_test.cpp io/metadata_test.cpp io/pages_test.cpp io/png_test.cpp
                    io/stored_files.cpp io/tiff_test.cpp text/kernel_text_test.cpp)
 target_compile_definitions(file_tests PRIVATE HALATION_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/samples")
-halation_add_tests(compile_tests compile/compiled_test.cpp)
+halation_add_tests(compile_tests compile/compiled_test.cpp compile/lowering_test.cpp)
 halation_add_tests(consumer_tests compile/consumers_test.cpp)
 target_compile_definitions(consumer_tests PRIVATE HALATION_HALIDE_DIR="${Halide_DIR}")
 halation_add_tests(inspect_tests inspect/every_pipeline_test.cpp inspect/inspect_test.cpp inspect/readable_test.cpp

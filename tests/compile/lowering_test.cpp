@@ -1,0 +1,89 @@
+// Each rewrite in generators/parts/lowering.cpp has left its trace. Most only bring speed, so no other test would
+// notice if a new Halide made them miss.
+#include <fmt/format.h>
+
+#include "dispatch/prebuilt.h"
+#include "opencl/halide_hooks.h"
+#include "support/folder.h"
+
+namespace halation::testing {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class Lowering : public InFolder {
+protected:
+    [[nodiscard]] std::string instructions_of(const std::string& pipeline) const {
+        return succeed(fmt::format("objdump --disassemble={} --no-show-raw-insn $BUILD/bin/halation", pipeline)).out;
+    }
+    static std::string source_of(std::string_view pipeline) { return std::string(opencl::embedded_source(pipeline)); }
+};
+
+TEST_F(Lowering, LeavesNoMarkerInAnyKernel) {
+    for (const Prebuilt& each : all_prebuilt()) {
+        if (each.backend == Backend::opencl) {
+            EXPECT_THAT(source_of(each.name), Not(HasSubstr("halation_marker"))) << each.name;
+        }
+    }
+}
+
+TEST_F(Lowering, GivesKernelsUnrolledLoopsForTheInterior) {
+    // Only the staging loop for the rim has an extent that the driver cannot see through.
+    const std::string source = source_of("dense_plain16_3x3");
+    EXPECT_THAT(source, HasSubstr("#pragma unroll"));
+    EXPECT_THAT(source, HasSubstr("max(18, 0)"));
+}
+
+TEST_F(Lowering, GivesKernelsProductsOfFourBytes) {
+    const std::string source = source_of("dense_unsigned_bytes");
+    EXPECT_THAT(source, HasSubstr("dp4a.u32.u32"));
+    EXPECT_THAT(source, ContainsRegex("__local uint ?\\*"));
+}
+
+TEST_F(Lowering, KeepsTheDigitsOfDoubles) {
+    constexpr std::uint64_t bits_of_ln2 = 0x3FE62E42FEFA39EF;
+    EXPECT_THAT(source_of("bilateral_f64"), HasSubstr(std::to_string(bits_of_ln2)));
+}
+
+TEST_F(Lowering, DropsAssertionsFromKernels) {
+    EXPECT_EQ(succeed("halation compile 'blur --sigma 2' --name soft --out-dir . --backend opencl").err.find("Warning"),
+              std::string::npos);
+}
+
+TEST_F(Lowering, WidensIndices) {
+    succeed("halation compile 'blur --sigma 2' --name soft --out-dir . --backend cpu --emit stmt");
+    EXPECT_THAT(succeed("cat *.stmt").out, ContainsRegex("\\[ramp\\([^]]*int64\\("));
+}
+
+#ifdef __x86_64__
+
+TEST_F(Lowering, TakesPairsAndQuadsOfTaps) {
+    EXPECT_THAT(instructions_of("dense_scaled32_avx2"), HasSubstr("vpmaddwd"));
+    EXPECT_THAT(instructions_of("dense_plain16_avx2"), HasSubstr("vpmaddubsw"));
+    // Halide has VNNI only as a part of AMD's Zen 4, whose other instructions Intel's processors lack.
+    for (const char* pipeline : {"dense_unsigned_bytes_avx512", "dense_signed_bytes_avx512"}) {
+        const std::string instructions = instructions_of(pipeline);
+        EXPECT_THAT(instructions, HasSubstr("vpdpbusd"));
+        EXPECT_THAT(instructions, Not(ContainsRegex("extrq +\\$0x[0-9a-f]+,\\$|insertq|movnts|bf16|vpmovzxbd")));
+    }
+}
+
+TEST_F(Lowering, PrefetchesAndPacksWholeVectors) {
+    const std::string instructions = instructions_of("dense_rounded16_3x3_avx2");
+    EXPECT_THAT(instructions, HasSubstr("prefetcht1"));
+    EXPECT_THAT(instructions, HasSubstr("vpackuswb"));
+    EXPECT_THAT(instructions, Not(HasSubstr("vperm2i128")));
+}
+
+TEST_F(Lowering, LeavesRgbaPixelsInTheirVectors) {
+    const std::string instructions = instructions_of("premultiply_u8_avx2");
+    EXPECT_THAT(instructions, HasSubstr("vblendps"));
+    EXPECT_THAT(instructions, Not(HasSubstr("vpinsrb")));
+}
+
+#endif
+
+}  // namespace
+}  // namespace halation::testing
