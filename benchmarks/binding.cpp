@@ -48,12 +48,12 @@ extern "C" {
 
 /// The types and `backend` count the members of their enumerations.
 Planned* plan_filter(const char* chain, int width, int height, int channels, int input_type, int output_type,
-                     int backend, int threads) {
+                     int backend, int threads, bool jit) {
     return guarded([&] {
         const Shape shape{width, height, channels, static_cast<SampleType>(input_type)};
         const Options options{
             .backend = static_cast<Backend>(backend), .threads = threads, .type = static_cast<SampleType>(output_type)};
-        return new Planned{shape, Pipeline(chain).plan(shape, options)};
+        return new Planned{shape, Pipeline(chain, {.jit = jit}).plan(shape, options)};
     });
 }
 

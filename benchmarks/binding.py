@@ -54,24 +54,25 @@ def owned(address: int, free: Callable[[ctypes.c_void_p], object]) -> ctypes.c_v
     return handle
 
 
-def plan(chain: str, image: Pixels, output_dtype: str, backend: str, threads: int) -> ctypes.c_void_p:
+def plan(chain: str, image: Pixels, output_dtype: str, backend: str, threads: int, jit: bool) -> ctypes.c_void_p:
     height, width, channels = image.shape
     types = TYPES.index(image.dtype.name), TYPES.index(output_dtype)
-    address = library.plan_filter(chain.encode(), width, height, channels, *types, BACKENDS.index(backend), threads)
+    how = BACKENDS.index(backend), threads, jit
+    address = library.plan_filter(chain.encode(), width, height, channels, *types, *how)
     return owned(address, library.free_filter)
 
 
-def halation(chain: str, image: Pixels, out: Pixels, backend: str = "auto", threads: int = 1) -> Call:
+def halation(chain: str, image: Pixels, out: Pixels, backend: str = "auto", threads: int = 1, jit: bool = False) -> Call:
     """Plans now, and runs when the result is called."""
-    planned = plan(chain, image, out.dtype.name, backend, threads)
+    planned = plan(chain, image, out.dtype.name, backend, threads, jit)
     return partial(library.run_filter, planned, pointer(image), pointer(out))
 
 
 class Resident:
     """A filter with its input uploaded to the default OpenCL device. Each call returns when its work is complete."""
 
-    def __init__(self, chain: str, image: Pixels, output_dtype: str) -> None:
-        planned = plan(chain, image, output_dtype, "opencl", 0)
+    def __init__(self, chain: str, image: Pixels, output_dtype: str, jit: bool = False) -> None:
+        planned = plan(chain, image, output_dtype, "opencl", 0, jit)
         self.handle = owned(library.make_resident(planned), library.free_resident)
         self.input = self.pinned(library.pinned_input(self.handle), image.shape, image.dtype.name)
         self.output = self.pinned(library.pinned_output(self.handle), image.shape, output_dtype)

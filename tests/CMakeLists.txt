@@ -45,6 +45,14 @@ foreach (name IN ITEMS file_tests compile_tests consumer_tests inspect_tests)
 endforeach ()
 add_dependencies(compile_tests halation_compiler)
 
+add_library(halation_random_programs STATIC program/random_program.cpp)
+target_link_libraries(halation_random_programs PUBLIC halation_test_support)
+halation_add_tests(program_backend_tests program/language_test.cpp)
+halation_add_tests(fused_tests program/fused_test.cpp)
+target_link_libraries(program_backend_tests PRIVATE halation_random_programs)
+target_link_libraries(fused_tests PRIVATE halation_random_programs halation_test_folder)
+add_dependencies(fused_tests halation_compiler)
+
 # Other people's programs, to be traced. They are not ours to sanitize.
 find_package(OpenCL REQUIRED)
 foreach (name IN ITEMS halide_client opencl_client pipelines_client)

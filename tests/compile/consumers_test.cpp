@@ -52,6 +52,37 @@ TEST_F(Consumers, TwoCompiledFiltersBesideTheLibrary) {
     EXPECT_THAT(broken.out, HasSubstr("column 2"));
 }
 
+TEST_F(Consumers, ProgramsFromAFileAndFromText) {
+    install_and_move();
+    succeed("mkdir -p 'app/my programs'; cd app; echo 2 >'my programs/k.txt'; echo 5 >k.txt");
+    save("app/my programs/p.txt", "input mask\nparam lift = 0\nout = (in | convolve -k k.txt) + mask + lift\n");
+    save("app/CMakeLists.txt", R"cmake(cmake_minimum_required(VERSION 3.28)
+        project(Programs C)
+        find_package(Halation REQUIRED)
+        halation_add_filter(filed CHAIN "@my programs/p.txt" WITH mask=u8x1 CHANNELS 1 TYPE u8 BACKENDS cpu)
+        halation_add_filter(written CHAIN [[param n = 1
+            a = in | convolve -k k.txt | convolve -k '$n;0;0' --border clamp]] SET n=3 CHANNELS 1 TYPE u8 BACKENDS cpu)
+        add_executable(app main.c)
+        target_link_libraries(app PRIVATE filed written))cmake");
+    save("app/main.c", R"(#include <stdio.h>
+        #include "filed.h"
+        #include "written.h"
+        int main(void) {
+            uint8_t in = 10, mask = 1, a, b;
+            return filed(&in, 1, &mask, 1, &a, 1, 1, 1, 100) || written(&in, 1, &b, 1, 1, 1) ||
+                   printf("%d %d", a, b) < 0;
+        })");
+    succeed("cmake -S app -B out -G Ninja -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\"");
+    const auto printed_after = [&](const std::string& edit) {
+        return succeed(edit + "; ninja -C out >&2; out/app").out;
+    };
+    EXPECT_EQ(printed_after("true"), "121 150");
+    EXPECT_THAT(succeed("ninja -C out").out, HasSubstr("no work to do"));
+    EXPECT_EQ(printed_after("sed -i 's/+ mask/- mask/' app/my*/p.txt"), "119 150");
+    EXPECT_EQ(printed_after("echo 3 >'app/my programs/k.txt'"), "129 150");
+    EXPECT_THAT(shell("echo 'a = otu' >>'app/my programs/p.txt'; ninja -C out").out, HasSubstr("line 4, column 5"));
+}
+
 TEST_F(Consumers, ACrossBuildTakesItsTargetFromTheToolchain) {
     install_and_move();
     succeed("mkdir app; cp $SOURCE/examples/fetched/average.c app");

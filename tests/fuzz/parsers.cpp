@@ -15,6 +15,7 @@
 #include "io/formats/jpeg_segments.h"
 #include "io/metadata/blocks.h"
 #include "stages/recipe.h"
+#include "steps/interpreted.h"
 #include "text/kernel_text.h"
 
 namespace halation::testing {
@@ -82,6 +83,21 @@ void plan_chain(std::string_view text) {
         Recipe::of(split_chain(text), parse_kernel).plan({{300, 200, 1 + static_cast<int>(text.size() % 4), type}});
 }
 
+/// For the interpreter too, whose limits no program may meet.
+void plan_program(std::string_view text, bool is_fused) {
+    const Recipe recipe = Recipe::read(text);
+    const Shape shape{300, 200, 1 + static_cast<int>(text.size() % 4), static_cast<SampleType>(text.size() % 5)};
+    const std::vector further(recipe.further_inputs().size(), FurtherInput{shape});
+    const Plan plan = recipe.plan({.input = shape, .further = further, .is_fused = is_fused}).plan;
+    for (int value = 0; value < plan.size() && !is_fused; ++value) {
+        try {
+            std::ignore = plan[value].is<Formula>() ? interpreted(plan, value) : Step{};
+        } catch (const Error& error) {
+            throw std::logic_error(error.what());
+        }
+    }
+}
+
 void read_exif(std::string_view bytes) {
     std::string exif(bytes);
     std::ignore = io::Density::in(io::exif_directory(exif));
@@ -117,6 +133,7 @@ bool try_parser(std::string_view parser, std::string_view bytes) {
          {[&] { std::ignore = parse_kernel(bytes); }, [&] { std::ignore = parse_kernel_file(bytes, "k.csv"); },
           [&] { std::ignore = parse_kernel_file(bytes, "k.mat"); }}},
         {"chain", {[&] { plan_chain(bytes); }}},
+        {"program", {[&] { plan_program(bytes, false); }, [&] { plan_program(bytes, true); }}},
         {"jpeg", {[&] { read_segments(bytes); }}},
         {"png", {[&] { read_all(bytes); }}},
         {"tiff", {[&] { read_all(bytes); }}},

@@ -1,0 +1,177 @@
+"""Times programs, prebuilt and fused, beside what people would use otherwise. Times are in milliseconds.
+
+Every result is compared with the rival's, and a wrong one stops the run.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numba
+import numpy as np
+from binding import HALATION, Resident, halation, library
+from pictures import Pixels, noise
+from rivals import halide_harris
+from timing import Call, figure, median_ms, print_header, print_row
+
+HARRIS = """
+gx = in | gradient --component x
+gy = in | gradient --component y
+xx = gx * gx | blur --box 3
+yy = gy * gy | blur --box 3
+xy = gx * gy | blur --box 3
+corners = xx * yy - xy * xy - 0.04 * (xx + yy)^2
+"""
+DEVIATION = "deviation = sqrt(max((in^2 | blur --box 15) - (in | blur --box 15)^2, 0))"
+DIFFUSION = """
+border clamp
+out = in + 0.1 * sum(i = -1..1, j = -1..1, (in(x + i, y + j) - in) / (1 + (in(x + i, y + j) - in)^2))
+"""
+
+
+def opencv_harris(image: Pixels, out: Pixels) -> Call:
+    return partial(cv2.cornerHarris, image, 3, 3, 0.04, dst=out)
+
+
+def opencv_deviation(image: Pixels, out: Pixels) -> Call:
+    mean, squares = np.empty_like(out), np.empty_like(out)
+
+    def call() -> None:
+        cv2.blur(image, (15, 15), dst=mean)
+        cv2.multiply(image, image, dst=squares)
+        cv2.blur(squares, (15, 15), dst=out)
+        cv2.multiply(mean, mean, dst=mean)
+        cv2.subtract(out, mean, dst=out)
+        cv2.sqrt(out, dst=out)
+
+    return call
+
+
+def diffuse(image: Pixels, out: Pixels) -> None:
+    """The interior only, in f32 throughout, so that Numba vectorises it."""
+    for y in range(image.shape[0] - 2):
+        for x in range(image.shape[1] - 2):
+            centre, flow = image[y + 1, x + 1], np.float32(0)
+            for j in range(3):
+                for i in range(3):
+                    step = image[y + j, x + i] - centre
+                    flow += step / (np.float32(1) + step * step)
+            out[y + 1, x + 1] = centre + np.float32(0.1) * flow
+
+
+def numba_diffusion(image: Pixels, out: Pixels) -> Call:
+    return partial(numba.njit(fastmath=True, error_model="numpy")(diffuse), image[..., 0], out[..., 0])
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    text: str
+    dtype: str
+    rival_name: str
+    rival: Callable[[Pixels, Pixels], Call]
+    unit: float = 1  # Turns the rival's numbers into ours.
+
+
+PROGRAMS = [
+    Program("Harris, u8", HARRIS, "uint8", "`cv2.cornerHarris`", opencv_harris, (4 * 255) ** 4),
+    Program("Deviation in 15x15, f32", DEVIATION, "float32", "six OpenCV calls", opencv_deviation),
+    Program("Diffusion step, f32", DIFFUSION, "float32", "Numba with `fastmath`", numba_diffusion),
+]
+
+
+def check_interior(result: Pixels, expected: Pixels) -> None:
+    inner = (slice(halide_harris.MARGIN, -halide_harris.MARGIN),) * 2
+    if not np.abs(result - expected)[inner].max() <= 1e-4 * np.abs(expected[inner]).max():
+        raise SystemExit("This result is wrong.")
+
+
+def checked_times(calls: Mapping[str, Call], out: Pixels, expected: Pixels) -> dict[str, float]:
+    for call in calls.values():
+        out.fill(0)
+        call()
+        check_interior(out, expected)
+    return median_ms(calls, 15)
+
+
+def beside_rivals(backend: str) -> None:
+    cv2.setNumThreads(1)
+    print_header("3840x2160, one thread", "Rival", "Its time", "Prebuilt", "Lead", "`--jit`", "Lead", "Gain of fusing")
+    leads = []
+    for program in PROGRAMS:
+        image = noise(3840, 2160, 1, program.dtype)
+        out, theirs = np.zeros(image.shape, np.float32), np.zeros(image.shape, np.float32)
+        rival = program.rival(image, theirs)
+        calls = {str(jit): halation(program.text, image, out, backend, jit=jit) for jit in (False, True)}
+        rival()
+        for call in calls.values():
+            out.fill(0)
+            call()
+            check_interior(out, theirs * np.float32(program.unit))
+        prebuilt, fused, other = median_ms(calls | {"rival": rival}, 15).values()
+        figures = other, prebuilt, other / prebuilt, fused, other / fused, prebuilt / fused
+        print_row(program.name, program.rival_name, *map(figure, figures))
+        leads += [other / fused] + ([other / prebuilt] if program.text == HARRIS else [])
+    print(f"\nGeometric mean of the fused leads and prebuilt Harris's: {statistics.geometric_mean(leads):.2f}.")
+
+
+def beside_schedules() -> None:
+    image = noise(3840, 2160, 1, "uint8")
+    out = np.zeros(image.shape, np.float32)
+    ours = halation(HARRIS, image, out, jit=True)
+    ours()
+    times = checked_times({"Halation's": ours} | halide_harris.calls_for(image, out), out, out.copy())
+    print_header("Schedule of Harris, one thread", "Time", "x Halation's")
+    for name, each in times.items():
+        print_row(name, figure(each), figure(each / times["Halation's"]))
+
+
+def on_device() -> None:
+    print_header(f"7680x4320 on {library.device_name().decode()}", "Prebuilt", "`--jit`", "Gain of fusing")
+    for program in PROGRAMS:
+        image = noise(7680, 4320, 1, program.dtype)
+        expected = np.zeros(image.shape, np.float32)
+        halation(program.text, image, expected, threads=0)()
+        ways = {str(jit): Resident(program.text, image, "float32", jit) for jit in (False, True)}
+        prebuilt, fused = median_ms({name: way.run for name, way in ways.items()}).values()
+        for way in ways.values():
+            check_interior(way.result(), expected)
+        print_row(program.name, figure(prebuilt), figure(fused), figure(prebuilt / fused))
+
+
+def start_up() -> None:
+    def milliseconds(folder: str, *flags: str) -> float:
+        start = time.perf_counter()
+        command = [str(HALATION), "apply", HARRIS, "in.npy", "out.npy", *flags]
+        subprocess.run(command, cwd=folder, env=os.environ | {"HALATION_CACHE": f"{folder}/cache"}, check=True)
+        return 1e3 * (time.perf_counter() - start)
+
+    print_header("The whole command, Harris on 64x64", "Time")
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "in.npy"), noise(64, 64, 1, "uint8"))
+        print_row("First `--jit`", figure(milliseconds(folder, "--jit")))
+        for name, flags in {"Cached `--jit`": ["--jit"], "Prebuilt": []}.items():
+            print_row(name, figure(statistics.median(milliseconds(folder, *flags) for _ in range(15))))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = ["rivals", "schedules", "start", "gpu"]
+    parser.add_argument("--tables", nargs="+", choices=names, default=names[:-1], help="default: all but gpu")
+    parser.add_argument("--backend", choices=["auto", "cpu", "avx2", "avx512"], default="auto", help="for rivals")
+    arguments = parser.parse_args()
+    tables: list[Call] = [partial(beside_rivals, arguments.backend), beside_schedules, start_up, on_device]
+    for name in arguments.tables:
+        tables[names.index(name)]()
+
+
+if __name__ == "__main__":
+    main()

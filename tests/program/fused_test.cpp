@@ -1,0 +1,146 @@
+// Programs as one pipeline: by --jit, with its cache, and by `compile`.
+#include <fmt/format.h>
+
+#include "core/names.h"
+#include "program/random_program.h"
+#include "support/folder.h"
+
+namespace halation::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+class FusedPrograms : public ::testing::TestWithParam<Backend> {};
+
+TEST_P(FusedPrograms, RandomOnesAgreeWithTheReferenceWholeAndInBands) {
+    for (int index = 0; index < 4; ++index) {
+        expect_random_program_is_right(std::to_string(index), GetParam(), true);
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, FusedPrograms, ::testing::ValuesIn(tested_backends()),
+                         [](const auto& each) { return std::string(name_of(each.param)); });
+
+class Fusing : public InFolder {
+protected:
+    /// With a cache of the test's own.
+    static std::string jit(const std::string& arguments, const std::string& variables = "") {
+        return fmt::format("HALATION_CACHE=cache {} halation apply --jit {}", variables, arguments);
+    }
+
+    /// Only a cached program can run in this way.
+    static std::string without_halide(const std::string& arguments) { return jit(arguments, "Halide_DIR=/nowhere"); }
+
+    void expect_near(const char* actual, const char* expected) const {
+        const Samples truth = samples_in(expected);
+        const auto [least, most] = std::ranges::minmax(truth.values);
+        EXPECT_TRUE(is_near(samples_in(actual), truth, SampleType::f32, 1e-4 * std::max(-least, most)));
+    }
+};
+
+TEST_F(Fusing, OneCacheEntryServesEverySizeAndEveryFreeParam) {
+    save("p", "param gain = 1\nparam reach = 1\nout = gain * in(x + reach, y) + width");
+    save("small.pgm", "P2 2 1 255 10 20\n");
+    save("large.pgm", "P2 3 1 255 10 20 30\n");
+    save("deep.pgm", "P2 2 1 65535 10 20\n");
+    succeed(jit("@p small.pgm out.npy --backend cpu"));
+    EXPECT_THAT(samples_in("out.npy").values, ElementsAre(22, 12));
+    succeed(without_halide("@p large.pgm out.npy --backend cpu --set gain=2"));
+    EXPECT_THAT(samples_in("out.npy").values, ElementsAre(43, 63, 43));
+
+    for (const std::string other : {"@p deep.pgm", "@p small.pgm --type u8", "@p small.pgm --set reach=2",
+                                    "'out = in' small.pgm"}) {
+        refuse(without_halide(other + " out.npy --backend cpu"), 1, "pip install halide");
+    }
+    EXPECT_THAT(shell(without_halide("@p small.pgm out.npy --backend opencl")).err, HasSubstr("pip install halide"));
+}
+
+TEST_F(Fusing, AnotherKernelFileOrCompilerMakesANewEntry) {
+    save("in.pgm", "P2 1 1 255 10\n");
+    const std::string arguments = "'out = in | convolve -k k.txt' in.pgm out.npy";
+    for (const int weight : {2, 3}) {
+        save("k.txt", std::to_string(weight));
+        succeed(jit(arguments));
+        EXPECT_THAT(samples_in("out.npy").values, ElementsAre(10 * weight));
+    }
+    succeed("mkdir bin; cp $BUILD/bin/halation bin; cp -p $BUILD/bin/halation-compile bin");
+    succeed("PATH=bin:$PATH; " + without_halide(arguments));
+    succeed("touch -d 2001-01-01 bin/halation-compile");
+    refuse("PATH=bin:$PATH; " + without_halide(arguments), 1, "pip install halide");
+}
+
+TEST_F(Fusing, ADamagedOrUnusableCacheCostsOnlyTime) {
+    const std::string arguments = "'gradient(x, y) = x + y' out.npy --size 2x2";
+    for (const char* damage : {"true", "truncate --size -100 cache/*",
+                               "yes | dd of=$(echo cache/*) bs=1000 seek=1 count=4 conv=notrunc || true",
+                               "rm -r cache; touch cache"}) {
+        succeed(fmt::format("{}; rm -f out.npy; {}", damage, jit(arguments)));
+        EXPECT_THAT(samples_in("out.npy").values, ElementsAre(0, 1, 1, 2)) << damage;
+        EXPECT_EQ(shell(without_halide(arguments)).status == 0, std::filesystem::is_directory("cache")) << damage;
+    }
+}
+
+TEST_F(Fusing, ManyProcessesFillOneCacheAtOnce) {
+    succeed("seq 4 | xargs -P 4 -I N env " + jit("'a = x - y' N.npy --size 9x9") +
+            "; halation apply 'a = x - y' 0.npy --size 9x9; for n in 1 2 3 4; do cmp 0.npy $n.npy; done");
+    EXPECT_EQ(succeed("ls cache | wc -l").out, "1\n");
+}
+
+TEST_F(Fusing, AStepThatNeedsTheWholeImageCutsThePipeline) {
+    make_image("in.png", {90, 200});
+    save("p", "lines = in | edges --sigma 0 --low 300 --high 700\nout = in - lines(x + 1, y) | blur --box 3");
+    for (const std::string flags : {" --view normalize --backend cpu", " --backend opencl"}) {
+        succeed("halation apply @p in.png expected.npy" + flags + "; " + jit("@p in.png out.npy" + flags));
+        expect_near("out.npy", "expected.npy");
+    }
+}
+
+TEST_F(Fusing, TheExamplesGiveWhatTheirPrebuiltStepsDo) {
+    succeed("cp $SOURCE/examples/programs/* .; halation apply @spot.txt mask.png --size 360x240");
+    for (const auto& entry : std::filesystem::directory_iterator(".")) {
+        if (const std::string text = contents_of(entry); entry.path().extension() == ".txt" && !entry.path().string().ends_with("spot.txt")) {
+            SCOPED_TRACE(entry.path());
+            const std::string arguments =
+                fmt::format("@{} $SOURCE/images/harbour.png {}", entry.path().string(),
+                            text.find("input mask") != std::string::npos ? "--with mask=mask.png" : "");
+            succeed("halation apply " + arguments + " ../expected.npy; " + jit(arguments + " ../out.npy"));
+            expect_near("../out.npy", "../expected.npy");
+        }
+    }
+}
+
+TEST_F(Fusing, HarrisIsOneKernelWithTheProgramsNames) {
+    const std::string source =
+        succeed("halation inspect @$SOURCE/examples/programs/harris.txt --channels 1 --jit --readable").out;
+    EXPECT_EQ(source.find("__kernel"), source.rfind("__kernel"));
+    EXPECT_THAT(source, HasSubstr("__kernel void _kernel_corners"));
+}
+
+TEST_F(Fusing, NamesAndCommentsStayTextInCAndOpenCl) {
+    save("p", R"(# */ "quoted" ??/
+        # \
+        param float = 1
+        param in_stride = 1
+        input kernel
+        input out
+        local = kernel(x + 1, y) * float - out
+        barrier = local(x + 1, y) + in_stride + in)");
+    save("main.c", R"(#include <stdio.h>
+        #include "f.h"
+        int main(void) {
+            const uint8_t in[] = {1, 2}, second[] = {10, 20};
+            const float third[] = {0.5f, 0.25f};
+            float a[2], b[2];
+            return f(in, 2, second, 2, third, 8, a, 8, 2, 1, 3, 1000) ||
+                   f_opencl(in, 2, second, 2, third, 8, b, 8, 2, 1, 3, 2000) ||
+                   printf("%g %g %g %g", a[0], a[1], b[0], b[1]) < 0;
+        })");
+    succeed(
+        "halation compile @p --name f --out-dir . --channels 1 --with kernel=u8x1 --with out=f32x1 --backend cpu,opencl"
+        "; cc -std=c99 -Wall -Werror main.c libf.a -lpthread -ldl -lm; c++ -Wall -Werror -fsyntax-only -x c++ f.h");
+    EXPECT_EQ(succeed("./a.out").out, "1030.75 1061.5 2030.75 2061.5");
+}
+
+}  // namespace
+}  // namespace halation::testing
