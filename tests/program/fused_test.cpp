@@ -82,7 +82,7 @@ TEST_F(Fusing, ADamagedOrUnusableCacheCostsOnlyTime) {
 }
 
 TEST_F(Fusing, ManyProcessesFillOneCacheAtOnce) {
-    succeed("seq 4 | xargs -P 4 -I N env " + jit("'a = x - y' N.npy --size 9x9") +
+    succeed("seq 4 | xargs -P 4 -I % env " + jit("'a = x - y' %.npy --size 9x9") +
             "; halation apply 'a = x - y' 0.npy --size 9x9; for n in 1 2 3 4; do cmp 0.npy $n.npy; done");
     EXPECT_EQ(succeed("ls cache | wc -l").out, "1\n");
 }
