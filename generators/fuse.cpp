@@ -216,12 +216,17 @@ private:
     /// An operand as its readers see it. A tile may reach past the rows of a band, and then any row will do.
     [[nodiscard]] Image read_of(const Operand& operand) const {
         Image image = image_of(operand);
-        if (fusion_.band_of && !is_input(operand.value) && home(operand.value).kind == Home::Kind::root) {
-            const Expr row = machine_.y - fusion_.band_of(operand.value).min;
-            image.samples = Func("held");
-            image.samples(machine_.x, machine_.y) =
-                image_of(operand).samples(machine_.x, clamp(row, 0, stored_rows(operand.value) - 1));
+        if (!fusion_.is_complete || !(is_input(operand.value) || home(operand.value).kind == Home::Kind::root)) {
+            return image;
         }
+        // Halide bounds the starts and the lengths of tiles apart, and would ask for more than the whole image.
+        const Var &x = machine_.x, &y = machine_.y;
+        const Expr row = fusion_.band_of && !is_input(operand.value)
+                             ? clamp(y - fusion_.band_of(operand.value).min, 0, stored_rows(operand.value) - 1)
+                             : unsafe_promise_clamped(y, 0, image.height - 1);
+        image.samples = Func("held");
+        image.samples(x, y) =
+            image_of(operand).samples(unsafe_promise_clamped(x, 0, image.width * image.channels - 1), row);
         return image;
     }
 
@@ -244,8 +249,8 @@ private:
         HostLayout layout{.tiling = {},
                           .pixel_samples = pixel_samples_of_host(host),
                           .is_complete = fusion_.is_complete,
-                          .gpu_samples = (group.gpu_width + home(host).margin_x) * unit,
-                          .gpu_rows = group.gpu_rows + home(host).margin_y};
+                          .gpu_samples = (group.gpu_width + home(host).margin_x()) * unit,
+                          .gpu_rows = group.gpu_rows + home(host).margin_y()};
         bool keeps_rows = fusion_.is_complete && !group.is_exclusive;
         for (int value = host; value >= fusion_.segment.first(); --value) {
             const Definition& definition = steps_[value].definition;
@@ -257,6 +262,10 @@ private:
             }
         }
         Tiling& tiling = layout.tiling;
+        if (getenv("TW")) tiling.tile_samples = atoi(getenv("TW"));
+        if (getenv("TH")) tiling.strip_rows = atoi(getenv("TH"));
+        if (getenv("BS")) tiling.block_samples = atoi(getenv("BS"));
+        if (getenv("BR")) tiling.block_rows = atoi(getenv("BR"));
         tiling.tile_samples = !tiling.tile_samples.defined() && keeps_rows ? Expr(1024) : tiling.tile_samples;
         tiling.strip_rows = tiling.strip_rows.defined() ? tiling.strip_rows : Expr(std::max(32, 4 * group.margin_y));
         layout.gpu_samples = tiling.gpu_samples != 0 ? tiling.gpu_samples / layout.pixel_samples * layout.pixel_samples

@@ -15,6 +15,13 @@ bool shares_tiles(const Step& step) {
            step.is<DenseFixed>() || step.is<SmallBox>();
 }
 
+/// What a window reads for the pixels of `span`. At an edge, a window that lies to one side of its pixel is mirrored
+/// back over it.
+Span widened(Span span, const Reach& window, Border border) {
+    const Span cells = hull(Span{window.first, window.size}, Span{0, border == Border::crop ? 0 : 1});
+    return {span.first + cells.first, span.count + cells.count - 1};
+}
+
 struct Reading {
     int reader;
     const Operand* operand;
@@ -47,6 +54,11 @@ public:
                                    });
             if (is_load_[value] && !is_stored) {
                 made_.homes[value] = {Home::Kind::load, value, -1};
+            } else if (!is_stored && folds_into_window(value)) {
+                made_.homes[value] = {Home::Kind::load, value, -1};
+                for (const Operand& operand : plan_[value].operands) {
+                    *std::ranges::find(readings_[operand.value], &operand, &Reading::operand) = readings_[value].front();
+                }
             } else if (is_stored || !join_readers(value)) {
                 made_.homes[value] = {Home::Kind::root, value, value};
                 made_.groups[value].is_exclusive = !shares_tiles(plan_[value]);
@@ -57,14 +69,27 @@ public:
     }
 
 private:
+    /// A window copies its operand with the border. A pointwise step is best done during that copy, unless its own
+    /// operands would have to be stored just for that.
+    [[nodiscard]] bool folds_into_window(int value) const {
+        const Step& step = plan_[value];
+        const auto& [reader, window] = readings_[value].front();
+        return step.is_pointwise() && !step.sizing.has_fixed_height && readings_[value].size() == 1 &&
+               !window->is_pointwise() && !plan_[reader].is<Pad>() && shares_tiles(plan_[reader]) &&
+               std::ranges::all_of(step.operands, [&](const Operand& operand) {
+                   return operand.is_pointwise() && (is_load_[operand.value] || readings_[operand.value].size() > 1);
+               });
+    }
+
     /// The home of a value within the group of its readers, if they have one group.
     [[nodiscard]] std::optional<Home> home_among_readers(int value) const {
         const Home& first = made_.homes[readings_[value].front().reader];
-        Home home{Home::Kind::inlined, first.host, first.root};
+        Home home{Home::Kind::inlined, first.host, first.root, {}};
         for (const auto& [reader, operand] : readings_[value]) {
             const Home& theirs = made_.homes[reader];
-            // A tile in a wide border is made from pixels that are not near it.
-            const bool reads_far_away = plan_[reader].is<Pad>() && operand->border != Border::crop;
+            // A tile in a wide border, or at an edge that wraps, is made from pixels that are not near it.
+            const bool reads_far_away = (plan_[reader].is<Pad>() && operand->border != Border::crop) ||
+                                        (operand->border == Border::wrap && !operand->is_pointwise());
             if (theirs.root != home.root || !operand->x.slides() || !operand->y.slides() || operand->needs_all_rows() ||
                 reads_far_away) {
                 return std::nullopt;
@@ -76,14 +101,8 @@ private:
                 plan_[reader].shape.channels != plan_[value].shape.channels) {
                 home.kind = Home::Kind::tile;
             }
-            // Readers of one value may look to different sides of it.
-            const auto spread = [&](const Reach& reach) {
-                return readings_[value].size() == 1
-                           ? reach.size - 1
-                           : 2 * std::max(std::abs(reach.first), std::abs(reach.first + reach.size - 1));
-            };
-            home.margin_x = std::max(home.margin_x, theirs.margin_x + spread(operand->x));
-            home.margin_y = std::max(home.margin_y, theirs.margin_y + spread(operand->y));
+            home.reach = hull(home.reach, Region{widened(theirs.reach.x, operand->x, operand->border),
+                                                 widened(theirs.reach.y, operand->y, operand->border)});
         }
         home.host = home.kind == Home::Kind::tile ? value : home.host;
         return home;
@@ -104,7 +123,7 @@ private:
         const bool stays_pointwise = home->kind == Home::Kind::inlined && step.is_pointwise();
         if (!leads_group && !stays_pointwise &&
             (!shares_tiles(step) || group.is_exclusive || group.uses_global_memory ||
-             home->margin_y > most_cpu_margin)) {
+             home->margin_y() > most_cpu_margin)) {
             return false;
         }
         made_.homes[value] = *home;
@@ -116,7 +135,7 @@ private:
         }
         group.is_exclusive = group.is_exclusive || !shares_tiles(step);
         for (const Operand& operand : step.operands) {
-            group.margin_y = std::max(group.margin_y, home->margin_y + (operand.y.slides() ? operand.y.size - 1 : 0));
+            group.margin_y = std::max(group.margin_y, home->margin_y() + (operand.y.slides() ? operand.y.size - 1 : 0));
         }
         return true;
     }
@@ -146,11 +165,11 @@ private:
             const Step& step = plan_[value];
             const Home& host = made_.homes[home.host];
             const int channels = step.operands.empty() ? 1 : plan_[step.operands.front().value].shape.channels;
-            const int own_samples = (width + host.margin_x) * (has_fixed_channels_ ? step.shape.channels : 1);
-            bytes += local_bytes_of(plan_, step, (width + host.margin_x) * (has_fixed_channels_ ? channels : 1),
-                                    rows + host.margin_y);
+            const int own_samples = (width + host.margin_x()) * (has_fixed_channels_ ? step.shape.channels : 1);
+            bytes += local_bytes_of(plan_, step, (width + host.margin_x()) * (has_fixed_channels_ ? channels : 1),
+                                    rows + host.margin_y());
             bytes += home.kind == Home::Kind::tile
-                         ? own_samples * ((rows + home.margin_y) * static_cast<int>(sample_bytes(step.shape.type)) + 8)
+                         ? own_samples * ((rows + home.margin_y()) * static_cast<int>(sample_bytes(step.shape.type)) + 8)
                          : 0;
             if (own_samples > gpu_most_items) {
                 return false;

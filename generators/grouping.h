@@ -9,7 +9,7 @@ namespace halation::generators {
 /// Where a step's value lives.
 struct Home {
     enum class Kind {
-        /// Pointwise from the inputs, and computed afresh wherever it is read.
+        /// Pointwise from values that are stored anyway, and computed afresh wherever it is read.
         load,
         /// Computed within the loops of its host.
         inlined,
@@ -22,9 +22,12 @@ struct Home {
     Kind kind = Kind::load;
     int host = 0;
     int root = 0;
+    /// What the root's pixel at (0, 0) needs of it.
+    Region reach = {{0, 1}, {0, 1}};
+
     /// How many more pixels than its root's tile it has to make.
-    int margin_x = 0;
-    int margin_y = 0;
+    [[nodiscard]] int margin_x() const { return reach.x.count - 1; }
+    [[nodiscard]] int margin_y() const { return reach.y.count - 1; }
 };
 
 /// What a root and the steps that are fused into it have in common.

@@ -4,6 +4,7 @@
 // takes pixels apart and puts them together again, which a formula that treats the colours of RGBA alike can spare.
 #include "algorithms/algorithms.h"
 #include "parts/lowering.h"
+#include "parts/quotients.h"
 
 namespace halation::generators {
 namespace {
@@ -31,8 +32,12 @@ class FormulaWriter {
 public:
     FormulaWriter(const Site& site, const Formula& formula, std::vector<Func> operands)
         : site_(site), formula_(formula), operands_(std::move(operands)) {
+        // Prebuilt pipelines give the same bits on every backend.
+        const auto sums = site.has_strips && !site.is_gpu() ? quotient_sums_in(formula) : std::map<int, std::vector<int>>();
         for (const Node& node : formula.nodes) {
-            values_.push_back(value_of(node));
+            const auto sum = sums.find(static_cast<int>(values_.size()));
+            values_.push_back(sum == sums.end() ? value_of(node)
+                                                : joined_sum(site, quotients_of(sum->second), value_of(node)));
         }
     }
 
@@ -61,6 +66,14 @@ private:
         return value.type().is_bool()    ? value
                : value.type().is_float() ? !ieee::equal(value, Internal::make_zero(value.type()))
                                          : value != 0;
+    }
+
+    [[nodiscard]] std::vector<Quotient> quotients_of(const std::vector<int>& divisions) const {
+        std::vector<Quotient> quotients;
+        std::ranges::transform(divisions, std::back_inserter(quotients), [&](int node) {
+            return Quotient{real(formula_.nodes[node].arguments[0]), real(formula_.nodes[node].arguments[1])};
+        });
+        return quotients;
     }
 
     [[nodiscard]] Expr sample_of(const Read& read) const {

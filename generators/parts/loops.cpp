@@ -171,7 +171,7 @@ void Loops::stage_always(Func staged, const Source& source, std::size_t operand)
         .reorder(then(channel, {lane, x}))
         .vectorize(lane)
         .align_storage(x, lanes(staged.type()))
-        .never_partition(y);
+        .never_partition_all();
 }
 
 Loops Loops::first_pass(Func columns, const Source& source, int samples, int rows_per_word) const {

@@ -18,6 +18,7 @@ using Internal::Stmt;
 /// Calls that stand for something until a pass below replaces them.
 enum class Marker {
     usually_in_loop,
+    in_all_lanes,
     outside_loops,
     dot_of_pairs,
     dot_of_quads,
@@ -133,6 +134,19 @@ private:
     }
 };
 
+bool reads_memory(const Expr& value) {
+    class Search final : public Internal::IRGraphVisitor {
+    public:
+        bool has_load = false;
+
+    private:
+        using IRGraphVisitor::visit;
+        void visit(const Internal::Load* /*load*/) override { has_load = true; }
+    } search;
+    value.accept(&search);
+    return search.has_load;
+}
+
 class UnswitchLoops final : public Internal::IRMutator {
     using IRMutator::visit;
 
@@ -152,7 +166,8 @@ class UnswitchLoops final : public Internal::IRMutator {
         UsualConditions conditions;
         body.accept(&conditions);
         const auto depends = [&](const Expr& condition) { return Internal::expr_uses_var(condition, loop->name); };
-        if (std::ranges::none_of(conditions.found, depends)) {
+        // An address that comes from a table can be anywhere between its first turn and its last.
+        if (std::ranges::none_of(conditions.found, depends) || std::ranges::any_of(conditions.found, reads_memory)) {
             return whole;
         }
         Expr holds_throughout = Internal::const_true();
@@ -166,6 +181,83 @@ class UnswitchLoops final : public Internal::IRMutator {
         return IfThenElse::make(
             Internal::simplify(holds_throughout), Internal::simplify(usual, false),
             replaced(with_body(*loop, opaque_extent, body), Marker::usually_in_loop, only_argument));
+    }
+};
+
+Expr as_false(const Call& call) {
+    return Internal::const_false(call.type.lanes());
+}
+
+/// Takes the conditions of `in_all_lanes` to be true in a run of definitions and in the store that ends it.
+class AssumeAllLanes final : public Internal::IRMutator {
+public:
+    /// The test of that, or undefined if there was no condition.
+    Expr holds;
+
+    using IRMutator::mutate;
+
+    Stmt mutate(const Stmt& statement) override {
+        const bool is_in_run = statement.as<Internal::LetStmt>() != nullptr || statement.as<Internal::Store>() != nullptr;
+        return is_in_run ? IRMutator::mutate(statement) : statement;
+    }
+
+private:
+    using IRMutator::visit;
+
+    /// Halide tests just one end of a ramp, if each comparison is reduced by itself.
+    static Expr reduced(const Expr& condition) {
+        using Internal::VectorReduce;
+        const auto* both = condition.as<Internal::And>();
+        return both != nullptr                ? reduced(both->a) && reduced(both->b)
+               : condition.type().is_scalar() ? condition
+                                              : VectorReduce::make(VectorReduce::And, condition, 1);
+    }
+
+    /// A later test may read what an earlier one guards.
+    static Expr in_turn(const Expr& first, const Expr& second) {
+        return !first.defined() ? second
+               : !second.defined()
+                   ? first
+                   : Call::make(Bool(), Call::if_then_else, {first, second, Internal::const_false()}, Call::PureIntrinsic);
+    }
+
+    template <typename AnyLet>
+    auto visit_let(const AnyLet* let) {
+        const Expr value = mutate(let->value);
+        const Expr outside = std::exchange(holds, Expr());
+        const auto body = mutate(let->body);
+        holds = in_turn(outside, holds.defined() ? Internal::Let::make(let->name, value, holds) : holds);
+        return AnyLet::make(let->name, value, body);
+    }
+    Expr visit(const Internal::Let* let) override { return visit_let(let); }
+    Stmt visit(const Internal::LetStmt* let) override { return visit_let(let); }
+
+    Expr visit(const Call* call) override {
+        if (call->name != name_of(Marker::in_all_lanes)) {
+            return IRMutator::visit(call);
+        }
+        const Expr condition = reduced(mutate(only_argument(*call)));
+        holds = in_turn(holds, condition);
+        return Internal::const_true(call->type.lanes());
+    }
+};
+
+/// Gives each statement that asks `in_all_lanes` a form for either answer. Halide's own `likely` splits a loop only
+/// where it can solve for the bounds, which among the tiles of fused steps it often cannot.
+class BranchOnVectors final : public Internal::IRMutator {
+public:
+    using IRMutator::mutate;
+
+    Stmt mutate(const Stmt& statement) override {
+        const auto* let = statement.as<Internal::LetStmt>();
+        AssumeAllLanes first, all;
+        let != nullptr ? void(first.mutate(let->value)) : void(first.mutate(statement));
+        if (!first.holds.defined()) {
+            return IRMutator::mutate(statement);
+        }
+        const Stmt usual = Internal::simplify(all.mutate(statement));
+        return IfThenElse::make(Internal::simplify(all.holds), mutate(usual),
+                                Internal::simplify(replaced(statement, Marker::in_all_lanes, as_false)));
     }
 };
 
@@ -459,12 +551,13 @@ public:
     Stmt mutate(const Stmt& pipeline) override {
         Stmt finished = UnswitchLoops().mutate(DropKernelAssertions().mutate(pipeline));
         finished = is_gpu_ ? KeepDigitsOfDoubles().mutate(MarkForUnrolling().mutate(finished))
-                           : PrefetchRows().mutate(WidenIndices().mutate(finished));
+                           : PrefetchRows().mutate(WidenIndices().mutate(BranchOnVectors().mutate(finished)));
         if (target_.has_feature(Target::AVX2) && !target_.has_feature(Target::AVX512_Skylake) && !is_gpu_) {
             finished = PackWholeVectors().mutate(finished);
         }
         const std::map<Marker, Replacement> replacements = {
             {Marker::usually_in_loop, only_argument},
+            {Marker::in_all_lanes, as_false},
             {Marker::outside_loops, only_argument},
             {Marker::dot_of_pairs, as_multiply_add},
             {Marker::dot_of_quads, is_gpu_ ? as_opencl_call : as_vnni},
@@ -518,6 +611,10 @@ void write_pragmas(std::string& text) {
 
 Expr usually_in_loop(const Expr& condition) {
     return mark(Marker::usually_in_loop, Bool(), {condition});
+}
+
+Expr in_all_lanes(const Expr& condition) {
+    return mark(Marker::in_all_lanes, Bool(), {condition});
 }
 
 Expr outside_loops(const Expr& condition) {

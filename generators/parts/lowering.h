@@ -9,6 +9,10 @@ namespace halation::generators {
 /// without it, for when it holds at both ends.
 [[nodiscard]] Expr usually_in_loop(const Expr& condition);
 
+/// True only where a condition holds in all the lanes of a CPU's vector, and not always then. Its statement gets a form
+/// for each answer, so the side of a `select` that is not picked is never computed.
+[[nodiscard]] Expr in_all_lanes(const Expr& condition);
+
 /// A condition of an update that is tested once, outside all the loops that it does not depend on.
 [[nodiscard]] Expr outside_loops(const Expr& condition);
 

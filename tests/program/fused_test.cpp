@@ -110,9 +110,24 @@ TEST_F(Fusing, TheExamplesGiveWhatTheirPrebuiltStepsDo) {
     }
 }
 
+TEST_F(Fusing, ASumOfQuotientsSharesItsDivisionsUnlessThatOverflows) {
+    const std::string text = "out = sum(i = -1..1, in(x + i, y) / (1 + abs(in(x + i, y))))";
+    Samples input{400, 1};
+    std::ranges::generate(input.values, [&] { return random_.real(-9, 9); });
+    std::ranges::copy(std::array{1e30, -1e20, 1e25}, input.values.begin() + 100);
+    input.values[200] = HUGE_VAL;
+    input.values[300] = NAN;
+    const Image image = image_of(input, SampleType::f32);
+    Image output(image.shape());
+    Pipeline(text, {.jit = true}).plan(image.shape()).run(image.view(), output.view());
+    EXPECT_TRUE(is_near(samples_of(output.view()), run_on(Backend::cpu, text, image.view()), SampleType::f32, 1e-6));
+    EXPECT_THAT(succeed("halation compile '" + text + "' --name f --out-dir . --channels 1 --backend cpu --emit stmt; cat f_cpu.stmt").out,
+                ::testing::ContainsRegex("vector_reduce_and.*strict_div"));
+}
+
 TEST_F(Fusing, HarrisIsOneKernelWithTheProgramsNames) {
     const std::string source =
-        succeed("halation inspect @$SOURCE/examples/programs/harris.txt --channels 1 --jit --readable").out;
+        succeed("sed s/--sigma/--box/ $SOURCE/examples/programs/harris.txt >p; halation inspect @p --set reach=3 --channels 1 --jit --readable").out;
     EXPECT_EQ(source.find("__kernel"), source.rfind("__kernel"));
     EXPECT_THAT(source, HasSubstr("__kernel void _kernel_corners"));
 }

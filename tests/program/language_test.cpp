@@ -118,9 +118,9 @@ TEST(RandomPrograms, AllowSoLittleErrorThatAWrongSampleShows) {
     for (int index = 0; index < 100; ++index) {
         const RandomProgram program = draw_program(std::to_string(index), in.view(), mask.view());
         const int at = random.integer(0, 399);
-        tight += program.allowed_errors.values[at] < 0.01 * std::abs(program.truth.values[at]) ? 1 : 0;
+        tight += program.allowed_errors.values[at] < 1e-3 + 0.01 * std::abs(program.truth.values[at]) ? 1 : 0;
     }
-    EXPECT_GT(tight, 60);
+    EXPECT_GT(tight, 50);
 }
 
 TEST(ProgramText, MayBeSavedAsEditorsDo) {

@@ -153,7 +153,7 @@ std::vector<Case> cases() {
         {"flat_box_of_f32", f32, f32, "dense_repeatable", close, fixed("blur --box 90x3")},
         {"sharpen", u8, u8, "sharpen_u8]", same_bytes, fixed("sharpen --sigma 1.2 --amount 1.5")},
         {"sharpen_7x7", u8, u8, "sharpen_u8_7x7", same_bytes, fixed("sharpen")},
-        {"sharpen_13x13", u8, u8, "sharpen_u8_13x13", same_bytes, fixed("sharpen --sigma 2")},
+        {"sharpen_13x13", u8, u8, "sharpen_u8_13x13", same_bytes, fixed("sharpen --sigma 2"), 1, {1, 3}},
         {"sharpen_with_threshold", u8, u8, "add_detail_u8", same_bytes,
          fixed("sharpen --amount 0.02 --threshold 20.3")},
         {"sharpen_of_f32", f32, f32, "formula_f32", close, fixed("sharpen --sigma 3 --amount 2"), 5},

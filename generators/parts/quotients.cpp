@@ -1,0 +1,68 @@
+#include "parts/quotients.h"
+
+#include <cmath>
+
+#include "parts/arithmetic.h"
+#include "parts/lowering.h"
+
+namespace halation::generators {
+namespace {
+
+constexpr std::size_t joined_terms = 3;
+/// With no denominator below this, a product underflows only for quotients below 2^-96.
+constexpr double least_denominator = 0x1p-10;
+
+/// For each node, a number that it is never below.
+std::vector<double> lower_bounds(const Formula& formula) {
+    std::vector<double> bounds;
+    for (const Node& node : formula.nodes) {
+        const int a = node.arguments[0], b = node.arguments[1];
+        const bool is_product = node.op == Op::multiply || node.op == Op::divide;
+        const bool is_never_negative = node.op == Op::abs || node.op == Op::sqrt || node.op == Op::hypot ||
+                                       node.op == Op::exp || (is_product && a == b) ||
+                                       (is_product && bounds[a] >= 0 && bounds[b] > 0);
+        bounds.push_back(node.op == Op::literal ? node.value
+                         : node.op == Op::add   ? bounds[a] + bounds[b]
+                         : is_never_negative    ? 0
+                                                : -HUGE_VAL);
+    }
+    return bounds;
+}
+
+}  // namespace
+
+std::map<int, std::vector<int>> quotient_sums_in(const Formula& formula) {
+    const std::vector<double> bounds = lower_bounds(formula);
+    std::map<int, std::vector<int>> sums;
+    for (int index = 0; index < std::ssize(formula.nodes); ++index) {
+        const Node& node = formula.nodes[index];
+        const int a = node.arguments[0], b = node.arguments[1];
+        if (node.op == Op::divide && bounds[b] >= least_denominator && formula.nodes[b].op != Op::literal) {
+            sums[index] = {index};
+        } else if (node.op == Op::add && a != b && sums.contains(a) && sums.contains(b)) {
+            std::vector<int>& terms = sums[index] = std::move(sums.extract(a).mapped());
+            std::ranges::copy(sums.extract(b).mapped(), std::back_inserter(terms));
+        }
+    }
+    std::erase_if(sums, [](const auto& sum) { return sum.second.size() < joined_terms; });
+    return sums;
+}
+
+Expr joined_sum(const Machine& machine, const std::vector<Quotient>& terms, const Expr& term_by_term) {
+    const auto times = [&](const Expr& a, const Expr& b) { return ieee::multiply(machine, a, b); };
+    const auto plus = [](const Expr& sum, const Expr& term) { return sum.defined() ? ieee::add(sum, term) : term; };
+    Expr sum, denominators;
+    for (std::size_t first = 0; first < terms.size(); first += joined_terms) {
+        Quotient joined = terms[first];
+        for (std::size_t next = first + 1; next < std::min(first + joined_terms, terms.size()); ++next) {
+            const auto& [numerator, denominator] = terms[next];
+            joined = {ieee::add(times(joined.numerator, denominator), times(numerator, joined.denominator)),
+                      times(joined.denominator, denominator)};
+        }
+        sum = plus(sum, ieee::divide(joined.numerator, joined.denominator));
+        denominators = plus(denominators, joined.denominator);
+    }
+    return select(in_all_lanes(ieee::is_finite(ieee::add(sum, denominators))), sum, term_by_term);
+}
+
+}  // namespace halation::generators
