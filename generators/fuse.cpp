@@ -249,7 +249,7 @@ private:
         HostLayout layout{.tiling = {},
                           .pixel_samples = pixel_samples_of_host(host),
                           .is_complete = fusion_.is_complete,
-                          .gpu_samples = (group.gpu_width + home(host).margin_x()) * unit,
+                          .gpu_samples = std::min((group.gpu_width + home(host).margin_x()) * unit, gpu_most_items),
                           .gpu_rows = group.gpu_rows + home(host).margin_y()};
         bool keeps_rows = fusion_.is_complete && !group.is_exclusive;
         for (int value = host; value >= fusion_.segment.first(); --value) {
@@ -299,12 +299,11 @@ private:
         if (const auto& schedule = steps_[value].definition.schedule) {
             Loops loops = steps_[own.host].loops.value();
             loops.uses_global_memory = fusion_.grouping.groups[own.root].uses_global_memory || step.is<WindowSums>();
-            // A formula's operand may have other channels than its host.
-            if (fusion_.has_fixed_channels && !step.operands.empty()) {
-                loops.tile_samples =
-                    loops.tile_samples * plan_[step.operands.front().value].shape.channels / step.shape.channels;
-            }
             for (const Operand& operand : step.operands) {
+                // A formula's operands may have other channels than its result.
+                loops.operand_samples.push_back(fusion_.has_fixed_channels
+                                                    ? loops.tile_samples * plan_[operand.value].shape.channels / step.shape.channels
+                                                    : loops.tile_samples);
                 loops.lies_ready.push_back(lies_ready(operand));
                 loops.pixel_samples.push_back(image_of(operand).pixel_samples);
             }

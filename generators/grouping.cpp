@@ -61,6 +61,7 @@ public:
                 }
             } else if (is_stored || !join_readers(value)) {
                 made_.homes[value] = {Home::Kind::root, value, value};
+                made_.groups[value].gpu_width = width_for(value, gpu_tile_samples);
                 made_.groups[value].is_exclusive = !shares_tiles(plan_[value]);
                 made_.groups[value].uses_global_memory = !choose_gpu_tile(value, value);
             }
@@ -140,12 +141,15 @@ private:
         return true;
     }
 
+    [[nodiscard]] int width_for(int root, int samples) const {
+        return has_fixed_channels_ ? std::max(1, samples / plan_[root].shape.channels / 8 * 8) : samples;
+    }
+
     /// Sets the largest tile at which the members from `first` on fit a work-group, if there is one.
     bool choose_gpu_tile(int root, int first) {
-        const int channels = plan_[root].shape.channels;
         for (const auto& [samples, rows] :
              std::array<std::pair<int, int>, 4>{{{128, 16}, {128, 8}, {64, 16}, {64, 8}}}) {
-            const int width = has_fixed_channels_ ? std::max(1, samples / channels / 8 * 8) : samples;
+            const int width = width_for(root, samples);
             if (!for_gpu_ || fits(root, first, width, rows)) {
                 made_.groups[root].gpu_width = width;
                 made_.groups[root].gpu_rows = rows;
@@ -164,7 +168,10 @@ private:
             }
             const Step& step = plan_[value];
             const Home& host = made_.homes[home.host];
-            const int channels = step.operands.empty() ? 1 : plan_[step.operands.front().value].shape.channels;
+            int channels = 1;
+            for (const Operand& operand : step.operands) {
+                channels = std::max(channels, operand.is_pointwise() ? 1 : plan_[operand.value].shape.channels);
+            }
             const int own_samples = (width + host.margin_x()) * (has_fixed_channels_ ? step.shape.channels : 1);
             bytes += local_bytes_of(plan_, step, (width + host.margin_x()) * (has_fixed_channels_ ? channels : 1),
                                     rows + host.margin_y());

@@ -159,7 +159,7 @@ void Loops::stage(const Func& staged, const Source& source, std::size_t operand)
 void Loops::stage_always(Func staged, const Source& source, std::size_t operand) const {
     const int together = pixel_samples.at(operand);
     if (is_gpu()) {
-        share(staged, Internal::simplify(tile_samples + source.margin_samples()),
+        share(staged, Internal::simplify(operand_samples.at(operand) + source.margin_samples()),
               Internal::simplify(tile_rows + source.margin_rows()), together);
         return;
     }

@@ -26,6 +26,8 @@ public:
     std::vector<bool> lies_ready = {};
     /// For each operand: the samples of a pixel that are computed together, or 1.
     std::vector<int> pixel_samples = {};
+    /// For each operand: its samples under a row of a GPU's tile, without the window's margin.
+    std::vector<int> operand_samples = {};
     /// Around the tiles of `Tiling::group_rows` rows.
     LoopLevel group = {};
 
