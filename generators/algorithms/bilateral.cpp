@@ -21,9 +21,55 @@ Expr power_of_two(const Site& site, const Expr& exponent) {
     for (const float term : {0.0559178599F, 0.240247450F, 0.693121815F, 0.999999261F}) {
         series = series * fraction + term;
     }
-    return reinterpret<float>(select(ieee::less(-60.0F, exponent),
-                                     reinterpret<uint32_t>(series) + (reinterpret<uint32_t>(raised) << 23), u32(0)));
+    const Expr bits = reinterpret<uint32_t>(series) + (reinterpret<uint32_t>(raised) << 23);
+    return reinterpret<float>(select(ieee::less(-60.0F, exponent), bits, u32(0)));
 }
+
+struct Schedule {
+    Func planes, distances, weights, sums, means, joined;
+    Var channel;
+    RDom cell;
+    Expr channels;
+    /// The pixels that a CPU makes at once.
+    int lanes;
+
+    [[nodiscard]] bool has_fixed_channels() const { return !distances.defined(); }
+
+    void for_gpu(const Loops& loops) {
+        means.bound(channel, 0, channels).reorder(channel, loops.x);
+        loops.launch_over(planes.compute_root().reorder(channel, loops.x), loops.y);
+        const Var item = loops.launch_over(means.compute_root(), loops.y);
+        if (has_fixed_channels()) {
+            means.unroll(channel);
+            sums.compute_at(means, item);
+            weights.compute_at(sums, cell);
+        } else {
+            sums.compute_at(means, channel);
+            distances.compute_at(sums, cell);
+        }
+    }
+
+    void for_cpu(const Loops& loops) {
+        const Var &x = loops.x, lane("lane"), sample("sample");
+        planes.compute_at(loops.tile).bound(channel, 0, channels).never_partition(loops.y);
+        planes.split(x, x, lane, loops.lanes(planes.type()), loops.tail).vectorize(lane);
+        means.compute_at(loops.strip).hoist_storage(loops.tile).bound(channel, 0, channels).never_partition_all();
+        means.split(x, x, lane, lanes, TailStrategy::RoundUp).vectorize(lane).reorder(lane, channel, x);
+        sums.compute_at(means, has_fixed_channels() ? x : channel).vectorize(x).update().vectorize(x);
+        if (!has_fixed_channels()) {
+            weights.compute_at(means, x).hoist_storage(loops.tile).vectorize(x);
+            distances.compute_at(weights, x).vectorize(x).update().vectorize(x);
+            return;
+        }
+        // With the channels unrolled, pulling them apart and joining them are shuffles.
+        const auto count = static_cast<int>(Internal::as_const_int(channels).value());
+        planes.reorder(lane, channel, x).unroll(channel);
+        weights.compute_at(sums, cell).vectorize(x);
+        means.unroll(channel);
+        joined.compute_at(loops.strip).hoist_storage(loops.tile).align_bounds(x, count).never_partition_all();
+        joined.split(x, x, sample, count, TailStrategy::RoundUp).unroll(sample).vectorize(x, loops.lanes(joined.type()), TailStrategy::RoundUp);
+    }
+};
 
 class BilateralSums {
 public:
@@ -32,45 +78,18 @@ public:
           step_(step),
           channels_(step.fixed_colours == 0 ? site.source().channels : step.fixed_colours + (step.weighs ? 1 : 0)),
           cell_(0, site.integer(step.cell_count), "cell") {
-        const Source& source = site.source();
-        const Expr pixel =
-            site.has_strips || site.is_gpu() ? site.x : min(site.x, site.columns() + source.window_width - 2);
-        planes_(site.x, channel_, site.y) = source.samples(pixel * channels_ + channel_, site.y);
+        planes_(site.x, channel_, site.y) = site.source().samples(site.x * channels_ + channel_, site.y);
     }
 
     Definition definition() {
         step_.fixed_colours == 0 ? define_for_any_channels() : define_for_fixed_channels();
-        const int lanes = site_.lanes(site_.type()) * (step_.fixed_colours == 1 ? 2 : 1);
-        return {named(site_, "smoothed", means_(site_.x / channels_, site_.x % channels_, site_.y)),
+        const Func joined = named(site_, "joined", means_(site_.x / channels_, site_.x % channels_, site_.y));
+        const int lanes = site_.lanes(site_.type()) * (step_.fixed_colours == 1 || site_.has_32_registers() ? 2 : 1);
+        return {named(site_, "smoothed", joined(site_.x, site_.y)),
                 {.block_samples = 2 * site_.lanes(site_.type()),
                  .tile_samples = Internal::simplify(max(256, 2 * site_.source().window_width) * channels_)},
-                [lanes, planes = planes_, sums = sums_, means = means_, weights = weights_, distances = distances_,
-                 channel = channel_, cell = cell_, channels = channels_](const Loops& loops) mutable {
-                    const Var& x = loops.x;
-                    const Var lane("lane");
-                    const bool is_fixed = !weights.defined();
-                    means.bound(channel, 0, channels).reorder(channel, x).never_partition_all();
-                    if (is_fixed) {
-                        means.unroll(channel);
-                    }
-                    if (loops.is_gpu()) {
-                        loops.launch_over(planes.compute_root().reorder(channel, x), loops.y);
-                        sums.compute_at(means, loops.launch_over(means.compute_root(), loops.y));
-                        if (!is_fixed) {
-                            sums.compute_at(means, channel);
-                            distances.compute_at(sums, cell);
-                        }
-                        return;
-                    }
-                    planes.compute_at(loops.tile).vectorize(x, lanes).never_partition_all();
-                    means.compute_at(loops.strip).split(x, x, lane, lanes, TailStrategy::RoundUp).vectorize(lane);
-                    sums.compute_at(means, is_fixed ? x : channel).vectorize(x).update().vectorize(x);
-                    means.reorder(lane, channel, x);
-                    if (!is_fixed) {
-                        weights.compute_at(means, x).hoist_storage(loops.tile).vectorize(x);
-                        distances.compute_at(weights, x).vectorize(x).update().vectorize(x);
-                    }
-                }};
+                [schedule = Schedule{planes_, distances_, weights_, sums_, means_, joined, channel_, cell_, channels_, lanes}](
+                    const Loops& loops) mutable { loops.is_gpu() ? schedule.for_gpu(loops) : schedule.for_cpu(loops); }};
     }
 
 private:
@@ -100,7 +119,10 @@ private:
     void define_for_fixed_channels() {
         const Var &x = site_.x, &y = site_.y;
         const int colours = step_.fixed_colours, channels = colours + (step_.weighs ? 1 : 0);
-        const Expr plain = weight(cell_, sum_of(colours, [&](int each) { return abs(difference(cell_, each)); }));
+        // A Func of its own, since Halide would work the weight out again for each sum.
+        const Var cell("cell");
+        weights_(x, cell, y) = weight(cell, sum_of(colours, [&](int each) { return abs(difference(cell, each)); }));
+        const Expr plain = weights_(x, cell_, y);
         const Expr visible = step_.weighs ? plain * sample(cell_, colours) : plain;
         std::vector<Expr> terms, results;
         for (int each = 0; each < channels; ++each) {

@@ -75,25 +75,36 @@ Definition rectangle_on_gpu(const Site& site, const Order& order) {
             }};
 }
 
-Definition rectangle_on_cpu(const Site& site, const Order& order) {
+Definition rectangle_on_cpu(const Site& site, const Extreme& step, const Order& order) {
     const Var &x = site.x, &y = site.y;
     const Var line("line"), group("group");
     const Source& source = site.source();
     const Expr height = source.window_height;
     const RowGroups groups(site, height);
     const Func staged = staged_as(site, source, site.type());
-    const auto key = [&](const Expr& row) { return order.key(staged(x, groups.row(group, row))); };
+    // A prebuilt pipeline repeats the image's first and last row by itself, which spares its caller a tall copy.
+    const Expr first_held = select(site.number(step.repeats_edge_rows, Int(32)) == 1, -site.integer(site.step.operands.front().y.first), 0);
+    const auto key = [&](const Expr& row) {
+        return order.key(staged(x, source.held_row(site.has_strips ? row : max(row, first_held))));
+    };
 
-    // The line past the group's last holds the running minimum of the next group.
-    Func minima("minima");
-    const RDom up(1, height - 1, "up"), down(1, height - 1, "down");
-    minima(x, line, group) = undef(order.key_type());
-    minima(x, scatter(height - 1, height), group) = gather(key(height - 1), order.key_type().max());
-    minima(x, height - 1 - up, group) = min(minima(x, height - up, group), key(height - 1 - up));
-    const Expr running = min(minima(x, height, group), key(height - 1 + down));
-    minima(x, scatter(height, down), group) = gather(running, min(minima(x, down, group), running));
+    // The minima from each row to the end of its group.
+    Func ends("ends");
+    const RDom up(1, height - 1, "up");
+    ends(x, line, group) = undef(order.key_type());
+    ends(x, height - 1, group) = key(groups.top_of(group) + height - 1);
+    ends(x, height - 1 - up, group) = min(ends(x, height - up, group), key(groups.top_of(group) + height - 1 - up));
 
-    const Func columns = named(site, "columns", minima(x, groups.line_of(y), groups.group_of(y)));
+    // Line 0 is the running minimum of the next group, and line 1 that of the window. With its storage folded into one
+    // row, each row starts from what the last one left there.
+    Func running("running");
+    const Expr restart = select(groups.line_of(y) == 0, order.key_type().max(), cast(order.key_type(), 0));
+    running(x, line, y) = undef(order.key_type());
+    const Expr start = min(running(x, 0, y) | restart, key(y + height - 1));
+    running(x, scatter(0, 1), y) =
+        gather(start, reading_ahead(site, min(start, ends(x, groups.line_of(y), groups.group_of(y))), x, y + height + 1));
+
+    const Func columns = named(site, "columns", running(x, 1, y));
     const RunMinima across = run_minima(site, columns, source.window_width, source.channels, 0);
     const int block = std::min(least_call_samples, 4 * site.lanes(order.key_type()));
     return {
@@ -101,14 +112,11 @@ Definition rectangle_on_cpu(const Site& site, const Order& order) {
         {.block_samples = block, .tile_samples = usual_tile_samples(source, order.key_type()), .group_rows = height},
         [=](const Loops& loops) mutable {
             loops.stage(staged, source);
-            minima.compute_at(loops.tile).align_storage(x, block);
-            for (int index = 0; index < minima.num_update_definitions(); ++index) {
-                // A minimum that is taken twice is still the same.
-                Halide::Stage update = minima.update(index);
-                update.vectorize(x, block, TailStrategy::GuardWithIf).never_partition(group);
-                for (const RVar& row : minima.rvars(index)) {
-                    update.reorder(x, row).never_partition(row);
-                }
+            ends.compute_at(loops.tile).align_storage(x, block);
+            running.compute_at(loops.strip).store_at(loops.tile).fold_storage(y, 1).align_storage(x, block);
+            ends.update(1).reorder(x, up).never_partition(up);
+            for (Halide::Stage update : {ends.update(0), ends.update(1), running.update()}) {
+                update.vectorize(x, block, TailStrategy::GuardWithIf);
             }
             for (Func level : across.levels) {
                 level.compute_at(loops.strip).hoist_storage(loops.tile).align_storage(x, block);
@@ -121,7 +129,7 @@ Definition rectangle_on_cpu(const Site& site, const Order& order) {
 
 Definition define(const Site& site, const Extreme& step) {
     const Order order(site.type(), site.number(step.is_reversed, Int(32)));
-    return site.is_gpu() ? rectangle_on_gpu(site, order) : rectangle_on_cpu(site, order);
+    return site.is_gpu() ? rectangle_on_gpu(site, order) : rectangle_on_cpu(site, step, order);
 }
 
 Definition define(const Site& site, const Chords& step) {

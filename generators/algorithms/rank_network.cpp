@@ -46,26 +46,30 @@ Definition by_unrolled_network(const Site& site, const RankByNetwork& step) {
     const Var column("column"), line("line"), group("group");
     const Source& source = site.source();
     const Order order(site.type(), step.ranks.front() == 0 ? site.number(step.is_reversed, Int(32)) : 0);
-    const RowGroups groups(site, step.rows);
+    // A work-item with few comparisons would be mostly overhead, so it takes several groups of rows.
+    const int rows = step.rows * (site.is_gpu() ? std::clamp(256 / step.comparison_count, 1, 4) : 1);
+    const RowGroups groups(site, rows);
     const Func staged = staged_as(site, source, site.type());
 
     Func cells("cells"), ranked("ranked");
     const Expr key = order.key(staged(x + column * source.channels, groups.row(group, line)));
     cells(x, column, line, group) = site.is_gpu() && key.type().bits() < 32 ? u32(key) : key;
-    std::vector<Expr> lines;
-    lines.reserve(step.rows);
-    for (int row = 0; row < step.rows; ++row) {
-        lines.emplace_back(row);
+    std::vector<Expr> lines, results;
+    for (int top = 0; top < rows; top += step.rows) {
+        for (const Expr& result : unrolled_results(step, [&](int dx, int dy) -> Expr { return cells(x, dx, top + dy, group); })) {
+            lines.emplace_back(static_cast<int>(results.size()));
+            results.push_back(result);
+        }
     }
     // In one definition, the outputs share their comparisons.
     ranked(x, line, group) = undef(cells.type());
     ranked(x, scatter(lines), group) =
-        gather(unrolled_results(step, [&](int dx, int dy) -> Expr { return cells(x, dx, dy, group); }));
+        gather(results);
 
     const int lanes = site.lanes(order.key_type());
-    return {named(site, "rank", order.sample(ranked(x, groups.line_of(y), groups.group_of(y)))),
-            {.block_samples = lanes, .block_rows = step.rows, .aligns_rows = true, .gpu_rows = step.rows},
-            [=, rows = step.rows](const Loops& loops) mutable {
+    return {named(site, "rank", reading_ahead(site, order.sample(ranked(x, groups.line_of(y), groups.group_of(y))), x, y + source.margin_rows() + rows)),
+            {.block_samples = lanes, .block_rows = rows, .aligns_rows = true, .gpu_rows = rows},
+            [=](const Loops& loops) mutable {
                 ranked.bound_extent(x, loops.block_samples).bound(line, 0, rows).bound_extent(group, 1);
                 ranked.compute_at(loops.block).update().never_partition_all();
                 if (loops.is_gpu()) {

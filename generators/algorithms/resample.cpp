@@ -64,9 +64,16 @@ public:
     /// The same as `first` and `first + count`, computed afresh.
     [[nodiscard]] Expr first_of(const Expr& i) const { return edge(centre_of(i) - support_ * widened_); }
     [[nodiscard]] Expr end_of(const Expr& i) const { return edge(centre_of(i) + support_ * widened_); }
-    /// Tap k of output i, with bounds that Halide can follow.
-    [[nodiscard]] Expr tap(const Expr& i, const Expr& k) const {
-        return unsafe_promise_clamped(first(i) + k, first_of(i), end_of(i) - 1);
+
+    /// An image resized down its columns, for taps that are those of the rows. Rows past the pipeline's last are 0.
+    [[nodiscard]] Func column_sums(const Site& site, const Func& image) const {
+        const Expr own_row = min(site.y, site.first_row() + site.rows() - 1);
+        RDom row(0, most(), "row");
+        row.where(row < select(site.y == own_row, count(own_row), 0));
+        const Expr tap = unsafe_promise_clamped(first(own_row) + row, first_of(own_row), end_of(own_row) - 1);
+        Func sums("column_sums");
+        sums(site.x, site.y) += weight(own_row, row) * cast(site.type(), image(site.x, tap));
+        return sums;
     }
 
     void schedule(const Loops& loops) {
@@ -99,78 +106,91 @@ private:
     Func spans_, raw_, totals_, weights_;
 };
 
-/// Turns blocks of 8 by 8, so that the loads and the stores are both whole vectors.
-void transpose_in_blocks(Func turned, const Var& stored_along, const Var& loaded_along, TailStrategy tail) {
-    const Var inner("inner"), lane("lane");
-    turned.split(loaded_along, loaded_along, lane, 8, tail)
-        .split(stored_along, stored_along, inner, 8, TailStrategy::RoundUp)
-        .reorder(inner, lane, stored_along, loaded_along)
-        .vectorize(lane)
-        .unroll(inner)
-        .never_partition_all();
+Definition on_gpu(const Site& site, AxisTaps down, AxisTaps across) {
+    const Var &x = site.x, &y = site.y;
+    const Source& source = site.source();
+    Func column_sums = down.column_sums(site, source.samples), row_sums("row_sums");
+    Func columns = named(site, "columns", column_sums(x, y));
+    const Expr pixel = x / source.channels;
+    RDom column(0, across.most(), "column");
+    column.where(column < across.count(pixel));
+    const Expr tap = unsafe_promise_clamped(across.first(pixel) + column, 0, source.width - 1);
+    row_sums(x, y) += across.weight(pixel, column) * columns(tap * source.channels + x % source.channels, y);
+    return {named(site, "resized", row_sums(x, y)), {.gpu_rows = 4}, [=](const Loops& loops) mutable {
+                down.schedule(loops);
+                across.schedule(loops);
+                columns.compute_root().bound(x, 0, source.width * source.channels);
+                column_sums.compute_at(columns, loops.launch_over(columns, y)).update().never_partition_all();
+                loops.keep_in_registers(row_sums);
+            }};
+}
+
+Definition on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
+    const Var &x = site.x, &y = site.y;
+    const Var line("line"), group("group"), lane("lane");
+    const Source& source = site.source();
+    const Expr channels = source.channels, last_pixel = site.first_column() + site.columns() - 1;
+    const int lanes = site.lanes(site.type()), block = 4 * lanes;
+    const RowGroups groups(site, Resample::rows);
+
+    // Each input row goes into several output rows, so a block of columns is converted once, into the nearest cache.
+    // The last block may pass the columns that are in memory.
+    constexpr int samples_ahead = 256;
+    const Expr sample = source.samples(min(likely(x), across.end_of(last_pixel) * channels - 1), y);
+    Func staged = named(site, "staged", cast(site.type(), reading_ahead(site, sample, x + samples_ahead, y)));
+    Func column_sums = down.column_sums(site, staged), columns = named(site, "columns", column_sums(x, y));
+    Func turned("turned");
+    turned(line, x, group) = columns(x, groups.top_of(group) + line);
+
+    // For each output sample: its pixel, the first sample that it reads, and its number of taps.
+    Func taps("taps"), own_taps("own_taps"), row_sums("row_sums"), turned_block("turned_block"), turned_back("turned_back");
+    const Expr pixel = min(x / channels + site.first_column(), last_pixel);
+    taps(x) = Tuple(pixel, across.first(pixel) * channels + x % channels, across.count(pixel));
+    own_taps(x) = taps(x);
+    RDom column(0, across.most(), "column");
+    column.where(column < own_taps(x)[2]);
+    const Expr tap = unsafe_promise_clamped(own_taps(x)[1] + column * channels, across.first_of(pixel) * channels,
+                                            across.end_of(pixel) * channels - 1);
+    row_sums(line, x, group) +=
+        across.weight(unsafe_promise_clamped(own_taps(x)[0], site.first_column(), last_pixel), column) * turned(line, tap, group);
+    Func sums("sums");
+    sums(line, x, group) = row_sums(line, x, group);
+    turned_block(x, line, group) = sums(line, x, group);
+    turned_back(x, line, group) = turned_block(x, line, group);
+    return {named(site, "resized", turned_back(x, groups.line_of(y), groups.group_of(y))),
+            {.block_samples = block, .tile_samples = 1024, .group_rows = Resample::rows},
+            [=](const Loops& loops) mutable {
+                down.schedule(loops);
+                across.schedule(loops);
+                taps.compute_root();
+                // Unrolled stores that fill each other's gaps become shuffles, which is the transposition.
+                const int side = std::min(lanes, 8);
+                const Var part("part");
+                turned.compute_at(loops.tile).bound(line, 0, Resample::rows).split(x, x, part, block, TailStrategy::RoundUp);
+                turned.vectorize(part, side).unroll(line).never_partition_all();
+                staged.compute_at(turned, x).hoist_storage(loops.tile).bound_extent(x, block).never_partition(y);
+                staged.vectorize(x, block, TailStrategy::RoundUp);
+                columns.compute_at(turned, x).bound_extent(x, block).bound_extent(y, Resample::rows).vectorize(x).never_partition_all();
+                column_sums.compute_at(columns, y).vectorize(x).update().vectorize(x).never_partition_all();
+
+                // What lies past the tile is computed too, since its taps are looked up.
+                turned_back.compute_at(loops.tile).align_bounds(x, side).bound(line, 0, Resample::rows);
+                turned_back.split(x, x, lane, side, TailStrategy::RoundUp).reorder(lane, line, x).vectorize(lane).unroll(line).never_partition_all();
+                turned_block.compute_at(turned_back, x).unroll(x).vectorize(line);
+                sums.compute_at(turned_back, x).vectorize(line).never_partition_all();
+                own_taps.compute_at(sums, x);
+                row_sums.compute_at(sums, x).vectorize(line).update().vectorize(line);
+            }};
 }
 
 }  // namespace
 
 Definition define(const Site& site, const Resample& step) {
-    const Var &x = site.x, &y = site.y;
     const Source& source = site.source();
-    const Expr filter = site.number(step.filter, Int(32)), channels = source.channels;
-    AxisTaps down(site, filter, source.height, site.has_strips ? site.height : site.integer(step.height), "row");
-    AxisTaps across(site, filter, source.width, site.has_strips ? site.columns() : site.integer(step.width), "column");
-    const Expr last_row = site.first_row() + site.rows() - 1;
-
-    Func column_sums("column_sums"), row_sums("row_sums");
-    RDom row(0, down.most(), "row"), column(0, across.most(), "column");
-    const Expr own_row = min(y, last_row);
-    row.where(row < select(y == own_row, down.count(own_row), 0));
-    column_sums(x, y) += down.weight(own_row, row) * cast(site.type(), source.samples(x, down.tap(own_row, row)));
-    Func columns = named(site, "columns", column_sums(x, y));
-
-    if (site.is_gpu()) {
-        const Expr pixel = x / channels;
-        column.where(column < across.count(pixel));
-        const Expr tap = unsafe_promise_clamped(across.first(pixel) + column, 0, source.width - 1);
-        row_sums(x, y) += across.weight(pixel, column) * columns(tap * channels + x % channels, y);
-        return {named(site, "resized", row_sums(x, y)), {.gpu_rows = 4}, [=](const Loops& loops) mutable {
-                    down.schedule(loops);
-                    across.schedule(loops);
-                    columns.compute_root().bound(x, 0, source.width * channels);
-                    column_sums.compute_at(columns, loops.launch_over(columns, y)).update().never_partition_all();
-                    loops.keep_in_registers(row_sums);
-                }};
-    }
-
-    const Var line("line"), group("group");
-    const RowGroups groups(site, Resample::rows);
-    Func turned("turned"), pixels("pixels"), turned_back("turned_back");
-    turned(line, x, group) = columns(x, groups.top_of(group) + line);
-    pixels(x) = x / channels;
-    const Expr pixel =
-        min(unsafe_promise_clamped(pixels(x), x / channels, x / channels), site.columns() - 1) + site.first_column();
-    const Expr channel = unsafe_promise_clamped(x - pixels(x) * channels, 0, channels - 1);
-    column.where(column < across.count(pixel));
-    row_sums(line, x, group) +=
-        across.weight(pixel, column) * turned(line, across.tap(pixel, column) * channels + channel, group);
-    turned_back(x, line, group) = row_sums(line, x, group);
-    const int lanes = site.lanes(site.type());
-    return {named(site, "resized", turned_back(x, groups.line_of(y), groups.group_of(y))),
-            {.block_samples = 4 * lanes, .tile_samples = 1024, .group_rows = Resample::rows},
-            [=](const Loops& loops) mutable {
-                down.schedule(loops);
-                across.schedule(loops);
-                pixels.compute_root();
-                columns.compute_at(loops.tile).vectorize(x, 8 * lanes, TailStrategy::GuardWithIf);
-                column_sums.compute_at(columns, x).vectorize(x, 8 * lanes, TailStrategy::GuardWithIf);
-                const Var lane("lane");
-                column_sums.update().split(x, x, lane, 8 * lanes, TailStrategy::GuardWithIf).vectorize(lane);
-                turned.compute_at(loops.tile).bound(line, 0, Resample::rows);
-                transpose_in_blocks(turned, line, x, TailStrategy::GuardWithIf);
-                // What lies past the tile is computed too, since its taps are looked up.
-                turned_back.compute_at(loops.tile).align_bounds(x, 8).bound(line, 0, Resample::rows);
-                transpose_in_blocks(turned_back, x, line, TailStrategy::RoundUp);
-                row_sums.compute_at(turned_back, x).vectorize(line).update().vectorize(line);
-            }};
+    const Expr filter = site.number(step.filter, Int(32));
+    const AxisTaps down(site, filter, source.height, site.has_strips ? site.height : site.integer(step.height), "row");
+    const AxisTaps across(site, filter, source.width, site.has_strips ? site.columns() : site.integer(step.width), "column");
+    return site.is_gpu() ? on_gpu(site, down, across) : on_cpu(site, down, across);
 }
 
 }  // namespace halation::generators

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "parts/loops.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 
@@ -24,6 +25,11 @@ private:
     Source source_;
     Expr rows_, first_row_;
 };
+
+/// `value`, while a prebuilt CPU pipeline fetches a sample of the operand that it will soon need.
+inline Expr reading_ahead(const Site& site, const Expr& value, const Expr& x, const Expr& y) {
+    return site.is_gpu() || site.has_strips ? value : prefetching(value, site.source().samples(x, site.source().held_row(y)));
+}
 
 /// Gives a GPU's stage of (x, y) a kernel of its own.
 inline void store_on_device(Loops loops, const Func& stage) {

@@ -81,6 +81,7 @@ BorderedCall::BorderedCall(const Plan& plan, const Call& call)
     : plan_(&plan), shape_(plan[call.last].shape), call_(plan, call), inner_{0, shape_.width} {
     const Step& last = plan[call.last];
     const bool works_by_pixel = last.is<Interpreted>() || Segment(plan, call.first, call.last).counts_channels();
+    repeats_edge_rows_ = last.is<Extreme>() && std::get<Extreme>(last.kind).repeats_edge_rows;
     const bool is_statistic = last.sizing.has_fixed_width;
     least_width_ = is_statistic ? 1 : divide_up(least_call_samples, works_by_pixel ? 1 : shape_.channels);
     least_height_ = is_statistic ? 1 : least_call_rows;
@@ -124,7 +125,10 @@ void BorderedCall::run_part(std::span<const Storage> values, const Storage& outp
     for (std::size_t index = 0; index < operands().size(); ++index) {
         const Operand& operand = operands()[index];
         const Shape& shape = (*plan_)[operand.value].shape;
-        const Region wanted = operand.wanted(made, shape);
+        Region wanted = operand.wanted(made, shape);
+        if (repeats_edge_rows_) {
+            wanted.y = held(wanted.y, shape.height, Border::clamp);
+        }
         Storage& input = inputs.at(index) = values[operand.value];
         if (index > 0 && operand == operands().front()) {
             input = inputs.front();

@@ -40,6 +40,8 @@ private:
     int least_height_;
     /// The output columns whose windows lie within the image, and the widest window.
     Span inner_;
+    /// The pipeline makes the border above and below by itself.
+    bool repeats_edge_rows_ = false;
     int widest_ = 1;
 };
 

@@ -82,7 +82,10 @@ int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool i
         window.width -= part.width - 1;
         window.height -= part.height - 1;
     }
-    return plan.add(Extreme{is_greatest}, {window.on(value)}, type, description);
+    // A mirror shows a centred window only samples that it holds anyway.
+    const bool is_mirror = window.border == Border::reflect101 || window.border == Border::symmetric;
+    const bool repeats_edge_rows = window.border == Border::clamp || (is_mirror && window.height == 1 - 2 * window.top);
+    return plan.add(Extreme{is_greatest, repeats_edge_rows}, {window.on(value)}, type, description);
 }
 
 /// The network with the fewest comparisons for each output, unless histograms are faster.

@@ -15,8 +15,11 @@ struct Extreme {
 
     /// The order is turned round, so the result is the greatest sample.
     bool is_reversed = false;
+    /// The border does no more than to repeat the image's first and last row. A prebuilt CPU pipeline then needs no
+    /// rows past these.
+    bool repeats_edge_rows = false;
 
-    [[nodiscard]] Fields fields() const { return Fields().number("is_reversed", is_reversed); }
+    [[nodiscard]] Fields fields() const { return Fields().number("is_reversed", is_reversed).number("repeats_edge_rows", repeats_edge_rows); }
 };
 
 /// The least sample of any shape, which is covered by vertical chords whose lengths are powers of 2.
