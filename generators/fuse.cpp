@@ -262,10 +262,14 @@ private:
             }
         }
         Tiling& tiling = layout.tiling;
-        if (getenv("TW")) tiling.tile_samples = atoi(getenv("TW"));
-        if (getenv("TH")) tiling.strip_rows = atoi(getenv("TH"));
-        if (getenv("BS")) tiling.block_samples = atoi(getenv("BS"));
-        if (getenv("BR")) tiling.block_rows = atoi(getenv("BR"));
+        if (getenv("TW"))
+            tiling.tile_samples = atoi(getenv("TW"));
+        if (getenv("TH"))
+            tiling.strip_rows = atoi(getenv("TH"));
+        if (getenv("BS"))
+            tiling.block_samples = atoi(getenv("BS"));
+        if (getenv("BR"))
+            tiling.block_rows = atoi(getenv("BR"));
         tiling.tile_samples = !tiling.tile_samples.defined() && keeps_rows ? Expr(1024) : tiling.tile_samples;
         tiling.strip_rows = tiling.strip_rows.defined() ? tiling.strip_rows : Expr(std::max(32, 4 * group.margin_y));
         layout.gpu_samples = tiling.gpu_samples != 0 ? tiling.gpu_samples / layout.pixel_samples * layout.pixel_samples
@@ -302,7 +306,8 @@ private:
             for (const Operand& operand : step.operands) {
                 // A formula's operands may have other channels than its result.
                 loops.operand_samples.push_back(fusion_.has_fixed_channels
-                                                    ? loops.tile_samples * plan_[operand.value].shape.channels / step.shape.channels
+                                                    ? loops.tile_samples * plan_[operand.value].shape.channels /
+                                                          step.shape.channels
                                                     : loops.tile_samples);
                 loops.lies_ready.push_back(lies_ready(operand));
                 loops.pixel_samples.push_back(image_of(operand).pixel_samples);

@@ -57,7 +57,8 @@ public:
             } else if (!is_stored && folds_into_window(value)) {
                 made_.homes[value] = {Home::Kind::load, value, -1};
                 for (const Operand& operand : plan_[value].operands) {
-                    *std::ranges::find(readings_[operand.value], &operand, &Reading::operand) = readings_[value].front();
+                    *std::ranges::find(readings_[operand.value], &operand, &Reading::operand) =
+                        readings_[value].front();
                 }
             } else if (is_stored || !join_readers(value)) {
                 made_.homes[value] = {Home::Kind::root, value, value};
@@ -175,9 +176,10 @@ private:
             const int own_samples = (width + host.margin_x()) * (has_fixed_channels_ ? step.shape.channels : 1);
             bytes += local_bytes_of(plan_, step, (width + host.margin_x()) * (has_fixed_channels_ ? channels : 1),
                                     rows + host.margin_y());
-            bytes += home.kind == Home::Kind::tile
-                         ? own_samples * ((rows + home.margin_y()) * static_cast<int>(sample_bytes(step.shape.type)) + 8)
-                         : 0;
+            bytes +=
+                home.kind == Home::Kind::tile
+                    ? own_samples * ((rows + home.margin_y()) * static_cast<int>(sample_bytes(step.shape.type)) + 8)
+                    : 0;
             if (own_samples > gpu_most_items) {
                 return false;
             }

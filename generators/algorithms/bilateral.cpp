@@ -67,7 +67,9 @@ struct Schedule {
         weights.compute_at(sums, cell).vectorize(x);
         means.unroll(channel);
         joined.compute_at(loops.strip).hoist_storage(loops.tile).align_bounds(x, count).never_partition_all();
-        joined.split(x, x, sample, count, TailStrategy::RoundUp).unroll(sample).vectorize(x, loops.lanes(joined.type()), TailStrategy::RoundUp);
+        joined.split(x, x, sample, count, TailStrategy::RoundUp)
+            .unroll(sample)
+            .vectorize(x, loops.lanes(joined.type()), TailStrategy::RoundUp);
     }
 };
 
@@ -88,8 +90,10 @@ public:
         return {named(site_, "smoothed", joined(site_.x, site_.y)),
                 {.block_samples = 2 * site_.lanes(site_.type()),
                  .tile_samples = Internal::simplify(max(256, 2 * site_.source().window_width) * channels_)},
-                [schedule = Schedule{planes_, distances_, weights_, sums_, means_, joined, channel_, cell_, channels_, lanes}](
-                    const Loops& loops) mutable { loops.is_gpu() ? schedule.for_gpu(loops) : schedule.for_cpu(loops); }};
+                [schedule = Schedule{planes_, distances_, weights_, sums_, means_, joined, channel_, cell_, channels_,
+                                     lanes}](const Loops& loops) mutable {
+                    loops.is_gpu() ? schedule.for_gpu(loops) : schedule.for_cpu(loops);
+                }};
     }
 
 private:

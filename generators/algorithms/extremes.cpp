@@ -83,7 +83,8 @@ Definition rectangle_on_cpu(const Site& site, const Extreme& step, const Order& 
     const RowGroups groups(site, height);
     const Func staged = staged_as(site, source, site.type());
     // A prebuilt pipeline repeats the image's first and last row by itself, which spares its caller a tall copy.
-    const Expr first_held = select(site.number(step.repeats_edge_rows, Int(32)) == 1, -site.integer(site.step.operands.front().y.first), 0);
+    const Expr first_held =
+        select(site.number(step.repeats_edge_rows, Int(32)) == 1, -site.integer(site.step.operands.front().y.first), 0);
     const auto key = [&](const Expr& row) {
         return order.key(staged(x, source.held_row(site.has_strips ? row : max(row, first_held))));
     };
@@ -101,8 +102,8 @@ Definition rectangle_on_cpu(const Site& site, const Extreme& step, const Order& 
     const Expr restart = select(groups.line_of(y) == 0, order.key_type().max(), cast(order.key_type(), 0));
     running(x, line, y) = undef(order.key_type());
     const Expr start = min(running(x, 0, y) | restart, key(y + height - 1));
-    running(x, scatter(0, 1), y) =
-        gather(start, reading_ahead(site, min(start, ends(x, groups.line_of(y), groups.group_of(y))), x, y + height + 1));
+    running(x, scatter(0, 1), y) = gather(
+        start, reading_ahead(site, min(start, ends(x, groups.line_of(y), groups.group_of(y))), x, y + height + 1));
 
     const Func columns = named(site, "columns", running(x, 1, y));
     const RunMinima across = run_minima(site, columns, source.window_width, source.channels, 0);

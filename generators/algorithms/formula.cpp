@@ -33,7 +33,8 @@ public:
     FormulaWriter(const Site& site, const Formula& formula, std::vector<Func> operands)
         : site_(site), formula_(formula), operands_(std::move(operands)) {
         // Prebuilt pipelines give the same bits on every backend.
-        const auto sums = site.has_strips && !site.is_gpu() ? quotient_sums_in(formula) : std::map<int, std::vector<int>>();
+        const auto sums =
+            site.has_strips && !site.is_gpu() ? quotient_sums_in(formula) : std::map<int, std::vector<int>>();
         for (const Node& node : formula.nodes) {
             const auto sum = sums.find(static_cast<int>(values_.size()));
             values_.push_back(sum == sums.end() ? value_of(node)

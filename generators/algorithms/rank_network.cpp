@@ -56,18 +56,20 @@ Definition by_unrolled_network(const Site& site, const RankByNetwork& step) {
     cells(x, column, line, group) = site.is_gpu() && key.type().bits() < 32 ? u32(key) : key;
     std::vector<Expr> lines, results;
     for (int top = 0; top < rows; top += step.rows) {
-        for (const Expr& result : unrolled_results(step, [&](int dx, int dy) -> Expr { return cells(x, dx, top + dy, group); })) {
+        for (const Expr& result :
+             unrolled_results(step, [&](int dx, int dy) -> Expr { return cells(x, dx, top + dy, group); })) {
             lines.emplace_back(static_cast<int>(results.size()));
             results.push_back(result);
         }
     }
     // In one definition, the outputs share their comparisons.
     ranked(x, line, group) = undef(cells.type());
-    ranked(x, scatter(lines), group) =
-        gather(results);
+    ranked(x, scatter(lines), group) = gather(results);
 
     const int lanes = site.lanes(order.key_type());
-    return {named(site, "rank", reading_ahead(site, order.sample(ranked(x, groups.line_of(y), groups.group_of(y))), x, y + source.margin_rows() + rows)),
+    return {named(site, "rank",
+                  reading_ahead(site, order.sample(ranked(x, groups.line_of(y), groups.group_of(y))), x,
+                                y + source.margin_rows() + rows)),
             {.block_samples = lanes, .block_rows = rows, .aligns_rows = true, .gpu_rows = rows},
             [=](const Loops& loops) mutable {
                 ranked.bound_extent(x, loops.block_samples).bound(line, 0, rows).bound_extent(group, 1);

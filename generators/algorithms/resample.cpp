@@ -143,7 +143,8 @@ Definition on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
     turned(line, x, group) = columns(x, groups.top_of(group) + line);
 
     // For each output sample: its pixel, the first sample that it reads, and its number of taps.
-    Func taps("taps"), own_taps("own_taps"), row_sums("row_sums"), turned_block("turned_block"), turned_back("turned_back");
+    Func taps("taps"), own_taps("own_taps"), row_sums("row_sums"), turned_block("turned_block"),
+        turned_back("turned_back");
     const Expr pixel = min(x / channels + site.first_column(), last_pixel);
     taps(x) = Tuple(pixel, across.first(pixel) * channels + x % channels, across.count(pixel));
     own_taps(x) = taps(x);
@@ -152,7 +153,8 @@ Definition on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
     const Expr tap = unsafe_promise_clamped(own_taps(x)[1] + column * channels, across.first_of(pixel) * channels,
                                             across.end_of(pixel) * channels - 1);
     row_sums(line, x, group) +=
-        across.weight(unsafe_promise_clamped(own_taps(x)[0], site.first_column(), last_pixel), column) * turned(line, tap, group);
+        across.weight(unsafe_promise_clamped(own_taps(x)[0], site.first_column(), last_pixel), column) *
+        turned(line, tap, group);
     Func sums("sums");
     sums(line, x, group) = row_sums(line, x, group);
     turned_block(x, line, group) = sums(line, x, group);
@@ -166,16 +168,26 @@ Definition on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
                 // Unrolled stores that fill each other's gaps become shuffles, which is the transposition.
                 const int side = std::min(lanes, 8);
                 const Var part("part");
-                turned.compute_at(loops.tile).bound(line, 0, Resample::rows).split(x, x, part, block, TailStrategy::RoundUp);
+                turned.compute_at(loops.tile)
+                    .bound(line, 0, Resample::rows)
+                    .split(x, x, part, block, TailStrategy::RoundUp);
                 turned.vectorize(part, side).unroll(line).never_partition_all();
                 staged.compute_at(turned, x).hoist_storage(loops.tile).bound_extent(x, block).never_partition(y);
                 staged.vectorize(x, block, TailStrategy::RoundUp);
-                columns.compute_at(turned, x).bound_extent(x, block).bound_extent(y, Resample::rows).vectorize(x).never_partition_all();
+                columns.compute_at(turned, x)
+                    .bound_extent(x, block)
+                    .bound_extent(y, Resample::rows)
+                    .vectorize(x)
+                    .never_partition_all();
                 column_sums.compute_at(columns, y).vectorize(x).update().vectorize(x).never_partition_all();
 
                 // What lies past the tile is computed too, since its taps are looked up.
                 turned_back.compute_at(loops.tile).align_bounds(x, side).bound(line, 0, Resample::rows);
-                turned_back.split(x, x, lane, side, TailStrategy::RoundUp).reorder(lane, line, x).vectorize(lane).unroll(line).never_partition_all();
+                turned_back.split(x, x, lane, side, TailStrategy::RoundUp)
+                    .reorder(lane, line, x)
+                    .vectorize(lane)
+                    .unroll(line)
+                    .never_partition_all();
                 turned_block.compute_at(turned_back, x).unroll(x).vectorize(line);
                 sums.compute_at(turned_back, x).vectorize(line).never_partition_all();
                 own_taps.compute_at(sums, x);
@@ -189,7 +201,8 @@ Definition define(const Site& site, const Resample& step) {
     const Source& source = site.source();
     const Expr filter = site.number(step.filter, Int(32));
     const AxisTaps down(site, filter, source.height, site.has_strips ? site.height : site.integer(step.height), "row");
-    const AxisTaps across(site, filter, source.width, site.has_strips ? site.columns() : site.integer(step.width), "column");
+    const AxisTaps across(site, filter, source.width, site.has_strips ? site.columns() : site.integer(step.width),
+                          "column");
     return site.is_gpu() ? on_gpu(site, down, across) : on_cpu(site, down, across);
 }
 

@@ -9,7 +9,8 @@ namespace {
 class BorderRule {
 public:
     BorderRule(const Machine& machine, Binding& binding, const Operand& operand)
-        : machine_(machine), rule_(binding.number(&operand.border, static_cast<double>(operand.border), Int(32))),
+        : machine_(machine),
+          rule_(binding.number(&operand.border, static_cast<double>(operand.border), Int(32))),
           may_wrap_(!Internal::is_const(rule_) || operand.border == Border::wrap) {}
 
     [[nodiscard]] Expr is(Border border) const { return rule_ == static_cast<int>(border); }
@@ -20,9 +21,11 @@ public:
         const Expr period = max(select(wraps, size, repeats_edge, 2 * size, 2 * size - 2), 1);
         // No window reaches this far to the left. Each value is used once, so that Halide leaves it inside a branch.
         constexpr int farthest = 1 << 21;
-        // Vectors can divide only floats. With a half added, the quotient is too far from a whole number to round to it.
-        const Expr phase = is_vector ? at - period * i32(ieee::floor(machine_, ieee::divide(f32(2 * at + 1), f32(2 * period))))
-                                     : mod_round_to_zero(at + (div_round_to_zero(farthest, period) + 1) * period, period);
+        // Vectors can divide only floats. With a half added, the quotient is too far from a whole number to round to
+        // it.
+        const Expr phase =
+            is_vector ? at - period * i32(ieee::floor(machine_, ieee::divide(f32(2 * at + 1), f32(2 * period))))
+                      : mod_round_to_zero(at + (div_round_to_zero(farthest, period) + 1) * period, period);
         const Expr fold = select(wraps, 2 * size, repeats_edge, period - 1, period);
         const Expr folded = (fold - i32(abs(2 * phase - fold))) / 2;
         return clamp(select(wraps || repeats_edge || is(Border::reflect101), folded, at), 0, size - 1);
@@ -107,9 +110,10 @@ Func with_border(const Machine& machine, Binding& binding, const Image& image, c
     }
     // Most vectors are plain loads, and those at the two ends of a row look each column up.
     const Expr source_row = branch(is_above_or_below, rule.stand_in(row, image.height), row);
-    bordered(x, y) = select(in_all_lanes(own_index >= 0 && own_index <= last_index),
-                            select(is_blank && is_above_or_below, blank, sample_at(own_index, source_row)),
-                            select(is_blank && (is_above_or_below || is_beside), blank, sample_at(other_index, source_row)));
+    bordered(x, y) =
+        select(in_all_lanes(own_index >= 0 && own_index <= last_index),
+               select(is_blank && is_above_or_below, blank, sample_at(own_index, source_row)),
+               select(is_blank && (is_above_or_below || is_beside), blank, sample_at(other_index, source_row)));
     return bordered;
 }
 

@@ -197,7 +197,8 @@ public:
     using IRMutator::mutate;
 
     Stmt mutate(const Stmt& statement) override {
-        const bool is_in_run = statement.as<Internal::LetStmt>() != nullptr || statement.as<Internal::Store>() != nullptr;
+        const bool is_in_run =
+            statement.as<Internal::LetStmt>() != nullptr || statement.as<Internal::Store>() != nullptr;
         return is_in_run ? IRMutator::mutate(statement) : statement;
     }
 
@@ -215,10 +216,10 @@ private:
 
     /// A later test may read what an earlier one guards.
     static Expr in_turn(const Expr& first, const Expr& second) {
-        return !first.defined() ? second
-               : !second.defined()
-                   ? first
-                   : Call::make(Bool(), Call::if_then_else, {first, second, Internal::const_false()}, Call::PureIntrinsic);
+        return !first.defined()    ? second
+               : !second.defined() ? first
+                                   : Call::make(Bool(), Call::if_then_else, {first, second, Internal::const_false()},
+                                                Call::PureIntrinsic);
     }
 
     template <typename AnyLet>

@@ -19,7 +19,9 @@ struct Extreme {
     /// rows past these.
     bool repeats_edge_rows = false;
 
-    [[nodiscard]] Fields fields() const { return Fields().number("is_reversed", is_reversed).number("repeats_edge_rows", repeats_edge_rows); }
+    [[nodiscard]] Fields fields() const {
+        return Fields().number("is_reversed", is_reversed).number("repeats_edge_rows", repeats_edge_rows);
+    }
 };
 
 /// The least sample of any shape, which is covered by vertical chords whose lengths are powers of 2.

@@ -49,8 +49,8 @@ TEST_F(Fusing, OneCacheEntryServesEverySizeAndEveryFreeParam) {
     succeed(without_halide("@p large.pgm out.npy --backend cpu --set gain=2"));
     EXPECT_THAT(samples_in("out.npy").values, ElementsAre(43, 63, 43));
 
-    for (const std::string other : {"@p deep.pgm", "@p small.pgm --type u8", "@p small.pgm --set reach=2",
-                                    "'out = in' small.pgm"}) {
+    for (const std::string other :
+         {"@p deep.pgm", "@p small.pgm --type u8", "@p small.pgm --set reach=2", "'out = in' small.pgm"}) {
         refuse(without_halide(other + " out.npy --backend cpu"), 1, "pip install halide");
     }
     EXPECT_THAT(shell(without_halide("@p small.pgm out.npy --backend opencl")).err, HasSubstr("pip install halide"));
@@ -72,9 +72,9 @@ TEST_F(Fusing, AnotherKernelFileOrCompilerMakesANewEntry) {
 
 TEST_F(Fusing, ADamagedOrUnusableCacheCostsOnlyTime) {
     const std::string arguments = "'gradient(x, y) = x + y' out.npy --size 2x2";
-    for (const char* damage : {"true", "truncate --size -100 cache/*",
-                               "yes | dd of=$(echo cache/*) bs=1000 seek=1 count=4 conv=notrunc || true",
-                               "rm -r cache; touch cache"}) {
+    for (const char* damage :
+         {"true", "truncate --size -100 cache/*",
+          "yes | dd of=$(echo cache/*) bs=1000 seek=1 count=4 conv=notrunc || true", "rm -r cache; touch cache"}) {
         succeed(fmt::format("{}; rm -f out.npy; {}", damage, jit(arguments)));
         EXPECT_THAT(samples_in("out.npy").values, ElementsAre(0, 1, 1, 2)) << damage;
         EXPECT_EQ(shell(without_halide(arguments)).status == 0, std::filesystem::is_directory("cache")) << damage;
@@ -99,7 +99,8 @@ TEST_F(Fusing, AStepThatNeedsTheWholeImageCutsThePipeline) {
 TEST_F(Fusing, TheExamplesGiveWhatTheirPrebuiltStepsDo) {
     succeed("cp $SOURCE/examples/programs/* .; halation apply @spot.txt mask.png --size 360x240");
     for (const auto& entry : std::filesystem::directory_iterator(".")) {
-        if (const std::string text = contents_of(entry); entry.path().extension() == ".txt" && !entry.path().string().ends_with("spot.txt")) {
+        if (const std::string text = contents_of(entry);
+            entry.path().extension() == ".txt" && !entry.path().string().ends_with("spot.txt")) {
             SCOPED_TRACE(entry.path());
             const std::string arguments =
                 fmt::format("@{} $SOURCE/images/harbour.png {}", entry.path().string(),
@@ -121,13 +122,17 @@ TEST_F(Fusing, ASumOfQuotientsSharesItsDivisionsUnlessThatOverflows) {
     Image output(image.shape());
     Pipeline(text, {.jit = true}).plan(image.shape()).run(image.view(), output.view());
     EXPECT_TRUE(is_near(samples_of(output.view()), run_on(Backend::cpu, text, image.view()), SampleType::f32, 1e-6));
-    EXPECT_THAT(succeed("halation compile '" + text + "' --name f --out-dir . --channels 1 --backend cpu --emit stmt; cat f_cpu.stmt").out,
+    EXPECT_THAT(succeed("halation compile '" + text +
+                        "' --name f --out-dir . --channels 1 --backend cpu --emit stmt; cat f_cpu.stmt")
+                    .out,
                 ::testing::ContainsRegex("vector_reduce_and.*strict_div"));
 }
 
 TEST_F(Fusing, HarrisIsOneKernelWithTheProgramsNames) {
-    const std::string source =
-        succeed("sed s/--sigma/--box/ $SOURCE/examples/programs/harris.txt >p; halation inspect @p --set reach=3 --channels 1 --jit --readable").out;
+    const std::string source = succeed(
+                                   "sed s/--sigma/--box/ $SOURCE/examples/programs/harris.txt >p; halation inspect @p "
+                                   "--set reach=3 --channels 1 --jit --readable")
+                                   .out;
     EXPECT_EQ(source.find("__kernel"), source.rfind("__kernel"));
     EXPECT_THAT(source, HasSubstr("__kernel void _kernel_corners"));
 }

@@ -73,7 +73,7 @@ TEST_P(Programs, ExpressionsMeanTheSameForNumbersAndForSamples) {
 
 TEST_P(Programs, ABorderHoldsFromItsLineOn) {
     const std::vector<std::pair<std::string, std::vector<double>>> cases = {
-        {"reflect101", {4, 2, 1, 2}}, {"symmetric", {2, 1, 1, 2}},   {"clamp", {1, 1, 1, 2}},
+        {"reflect101", {4, 2, 1, 2}}, {"symmetric", {2, 1, 1, 2}},     {"clamp", {1, 1, 1, 2}},
         {"wrap", {4, 8, 1, 2}},       {"constant -7", {-7, -7, 1, 2}}, {"crop", {1, 2}}};
     for (const auto& [rule, values] : cases) {
         EXPECT_THAT(run("border " + rule + "\nout = in(x - 2, y)", row_).values, ElementsAreArray(values)) << rule;

@@ -64,9 +64,9 @@ constexpr auto operations = std::to_array<Operation>(
      {"({} - {})", minus},
      {"(sin({}) * {})", [](Bounded a, Bounded b) { return times(gentle(std::sin(a.value), a.error), b); }},
      {"({} * {} / 64)", [](Bounded a, Bounded b) { return times(times(a, b), {1.0 / 64}); }},
-     {"({} / (1 + {}^2))",
-      [](Bounded a, Bounded b) { return times(a, gentle(1 / (1 + b.value * b.value), b.error)); }},
-     {"({} * exp(-abs({})))", [](Bounded a, Bounded b) { return times(a, gentle(std::exp(-std::abs(b.value)), b.error)); }},
+     {"({} / (1 + {}^2))", [](Bounded a, Bounded b) { return times(a, gentle(1 / (1 + b.value * b.value), b.error)); }},
+     {"({} * exp(-abs({})))",
+      [](Bounded a, Bounded b) { return times(a, gentle(std::exp(-std::abs(b.value)), b.error)); }},
      {"(log(1 + abs({})) - sqrt(1 + abs({})))",
       [](Bounded a, Bounded b) {
           return minus(gentle(std::log1p(std::abs(a.value)), a.error),
@@ -77,7 +77,10 @@ constexpr auto operations = std::to_array<Operation>(
       [](Bounded a, Bounded b) { return gentle(std::atan2(a.value, 1 + std::abs(b.value)), a.error + b.error); }},
      {"min({}, {})", lesser},
      {"max({}, {})", greater},
-     {"(({} < 0.37) + {})", [](Bounded a, Bounded b) { return plus(is_less(a, {0.37, 1e-7}), b); }},
+     {"(({} < 0.37) + {})",
+      [](Bounded a, Bounded b) {
+          return plus(is_less(a, {0.37, 1e-7}), b);
+      }},
      {"select(not {} >= 2.71, {}, -1)",
       [](Bounded a, Bounded b) {
           const Bounded test = is_less(a, {2.71, 1e-6});
@@ -251,7 +254,9 @@ private:
     Drawn expression(int depth, bool is_in_range) {
         const int choice = random_.integer(0, depth == 0 ? 2 : 6);
         if (choice <= 3) {
-            return choice == 0 ? number(is_in_range) : choice == 3 ? over_ranges() : read_of(any_of(images_), is_in_range);
+            return choice == 0   ? number(is_in_range)
+                   : choice == 3 ? over_ranges()
+                                 : read_of(any_of(images_), is_in_range);
         }
         const Drawn first = expression(depth - 1, is_in_range);
         return combined(first, expression(depth - 1, is_in_range));
