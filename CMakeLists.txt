@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.28)
-project(Halation VERSION 1.0.0 LANGUAGES C CXX
+project(Halation VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "Fast, exact convolution and gradient filters, generated with Halide")
 
 option(HALATION_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HALATION_PYTHON "Build the Python package; needs python/requirements.txt" OFF)
 option(HALATION_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(HALATION_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(HALATION_FUZZ "Add the libFuzzer target; needs Clang" OFF)
 set(HALATION_PIPELINES_FROM "" CACHE PATH "A finished build of the same sources, to copy the generated pipelines from")
 
@@ -44,6 +45,9 @@ if (HALATION_SANITIZE)
     add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -O1 -g1
                         -D_GLIBCXX_ASSERTIONS "$<$<BOOL:${HALATION_FUZZ}>:-fsanitize=fuzzer-no-link>")
     add_link_options(-fsanitize=address,undefined)
+elseif (HALATION_SANITIZE_THREADS)
+    add_compile_options(-fsanitize=thread -O0 -g1)
+    add_link_options(-fsanitize=thread)
 endif ()
 add_subdirectory(runtime)
 add_subdirectory(apps/halation/inspect)

@@ -56,6 +56,7 @@ def write_example_headers() -> None:
     compile_filter = BUILD / "bin" / "halation", "compile", "--channels", "1", "--out-dir", EXAMPLE_HEADERS
     for name in ("smooth", "box3"):
         output_of(*compile_filter, "blur --box 1", "--backend", "cpu", "--name", name)
+    output_of(*compile_filter, "param k = 1\nout = k * in", "--backend", "cpu", "--name", "corners")
     output_of(*compile_filter, "gradient", "--backend", "opencl", "--name", "soft_edges")
     for name in ("brighten_cpu", "brighten_opencl"):
         declaration = f'extern "C" int {name}(halide_buffer_t*, uint8_t, halide_buffer_t*);\n'

@@ -23,7 +23,13 @@ install(FILES "${PROJECT_BINARY_DIR}/halation.pc" DESTINATION "${CMAKE_INSTALL_L
 install(DIRECTORY runtime/include/halation TYPE INCLUDE)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/opencl" DESTINATION "${CMAKE_INSTALL_DATADIR}/halation" FILES_MATCHING PATTERN "*.cl")
 install(FILES docs/halation.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
-install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/halation")
+install(FILES apps/halation/completion.bash DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions"
+        RENAME halation)
+# In the layout of the sources, so that the manual's links hold.
+set(manual_folder "${CMAKE_INSTALL_DATADIR}/doc/halation")
+install(FILES LICENSE README.md DESTINATION "${manual_folder}")
+install(DIRECTORY docs images DESTINATION "${manual_folder}" FILES_MATCHING PATTERN "*.md" PATTERN "*.png")
+install(DIRECTORY examples DESTINATION "${manual_folder}")
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_NAME halation)

@@ -11,6 +11,8 @@ target_link_libraries(halation_generator PRIVATE halation_algorithms halation_pl
 set_target_properties(halation_generator PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 if (HALATION_SANITIZE)
     target_link_options(halation_generator PRIVATE -fsanitize=address,undefined)
+elseif (HALATION_SANITIZE_THREADS)
+    target_link_options(halation_generator PRIVATE -fsanitize=thread)
 endif ()
 
 set(folder "${CMAKE_CURRENT_BINARY_DIR}/prebuilt")

@@ -22,9 +22,8 @@ const FlagSyntax json_flag = {"--json", "", "Print JSON"};
 
 const FlagList result_flags = {
     {"--type", "TYPE",
-     "u8, u16, i16, i32 or f32; keeps the numbers (default: the input's; for a program or after gradient f32, after "
-     "edges u8, for ramp "
-     "i32)"},
+     "u8, u16, i16, i32, u32, f32 or f64; keeps the numbers (default: the input's; for a program or after gradient "
+     "f32, after edges u8, for ramp i32)"},
     {"--view", "NAME", "raw, scaled, abs, normalize or color: how results fill the type's range"}};
 
 const FlagSyntax jit_flag = {"--jit", "", "Let Halide fuse it into one pipeline for this machine, cached on disk"};
@@ -55,7 +54,7 @@ const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from
                                {"--skip-existing", "", "Pass over inputs whose output is there, to resume a batch"}};
 
 const FlagList input_flags = {{"--input", "TYPE", "The input's sample type (default u8)"},
-                              {"--channels", "N", "The input's channels, 1 to 4 (default 3)"}};
+                              {"--channels", "N", "The input's channels (default 3)"}};
 
 const FlagList inspect_flags = {
     {"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable, a .cl or an HL_DEBUG_CODEGEN log"},
@@ -160,7 +159,7 @@ std::string describe_stray_word(const CLI::App& app) {
 std::optional<CommandLine> parse_command_line(int count, char** words) {
     CommandLine line;
     WrittenStage stage;
-    CLI::App app("Fast, exact convolution and gradient filters, and the OpenCL that Halide writes for them.",
+    CLI::App app("Fast, exact image filters and pipelines, and the OpenCL that Halide writes for them.",
                  "halation");
     app.set_version_flag("--version", "halation " HALATION_VERSION);
     app.require_subcommand(0, 1);

@@ -16,8 +16,21 @@ TEST_F(Help, AStrayWordGetsTheNearestName) {
 }
 
 TEST_F(Help, GivesDefaultsThatDependOnTheChain) {
-    EXPECT_THAT(succeed("halation apply --help").out, HasSubstr("starts with ramp"));
+    EXPECT_THAT(succeed("halation apply --help").out, HasSubstr("reads no image"));
     EXPECT_THAT(succeed("halation compile --help").out, HasSubstr("after gradient f32"));
+}
+
+TEST_F(Help, FeedsTheShellsCompletion) {
+    const auto completions = [&](const std::string& line) {
+        return succeed("source $SOURCE/apps/halation/completion.bash; COMP_WORDS=(" + line +
+                       "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _halation halation; echo ${COMPREPLY[*]}")
+            .out;
+    };
+    EXPECT_EQ(completions("halation de"), "derivative deconvolve devices\n");
+    EXPECT_EQ(completions("halation --v"), "--version\n");
+    EXPECT_EQ(completions("halation convolve in.png --k"), "--kernel\n");
+    EXPECT_EQ(completions("halation blur --bo"), "--box --border --border-value\n");
+    EXPECT_EQ(completions("halation blur de"), "\n");
 }
 
 }  // namespace

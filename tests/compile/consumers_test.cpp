@@ -134,6 +134,7 @@ TEST_F(Consumers, PackagesWorkWithoutHalideOrTheBuildFolder) {
                                 prefix));
         EXPECT_THAT(run.err, AllOf(Not(HasSubstr("libHalide")), Not(HasSubstr(succeed("printf %s $BUILD").out))));
     }
+    succeed("cd tar/share; test -s bash-completion/completions/halation; cd doc/halation; test -s docs/recipes.md");
     EXPECT_THAT(succeed("tar/bin/halation-compile --help").out, HasSubstr("--out-dir"));
     refuse("Halide_DIR=/nowhere tar/bin/halation compile sharpen --name f --out-dir f", 1, "pip install");
 }
