@@ -34,6 +34,7 @@ include(cmake/ProvideHalide.cmake)
 include(cmake/HalationPipelines.cmake)
 include(cmake/HalationFilters.cmake)
 include(cmake/Embed.cmake)
+include(cmake/UnityByFolder.cmake)
 include(GNUInstallDirs)
 
 add_subdirectory(generators)

@@ -4,12 +4,14 @@ add_library(halation_test_support STATIC support/cases.cpp support/images.cpp su
             support/stage_references.cpp)
 target_include_directories(halation_test_support PUBLIC .)
 target_link_libraries(halation_test_support PUBLIC halation_core GTest::gmock)
+halation_unity_by_folder(halation_test_support)
 
 # One process a program, since each would otherwise load the OpenCL driver and its programs again.
 function(halation_add_tests name)
     add_executable(${name} ${ARGN})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     target_compile_options(${name} PRIVATE -Og)
+    halation_unity_by_folder(${name})
     target_link_libraries(${name} PRIVATE halation_test_support GTest::gtest_main)
     add_test(NAME ${name} COMMAND ${name})
     # GCC 12's leak checker misreads the thread-local blocks of a library loaded late, such as a driver, and crashes.

@@ -41,3 +41,4 @@ target_link_libraries(halation_program PRIVATE halation_tools CLI11::CLI11)
 # Nothing here runs often enough to repay the compiler's time.
 target_compile_options(halation_program PRIVATE -Og)
 target_compile_definitions(halation_program PRIVATE HALATION_VERSION="${PROJECT_VERSION}")
+halation_unity_by_folder(halation_tools halation_program)

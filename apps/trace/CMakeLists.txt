@@ -16,6 +16,7 @@ add_library(halation_layer MODULE
     layer/memory.cpp
     layer/queues.cpp
     layer/reporting.cpp)
+halation_unity_by_folder(halation_layer)
 target_include_directories(halation_layer SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
 target_link_libraries(halation_layer PRIVATE halation_channel Threads::Threads)
 # It brings its own C++ library and shows two symbols, so that it fits whatever the traced program has loaded.

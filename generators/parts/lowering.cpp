@@ -470,15 +470,31 @@ class PrefetchRows final : public Internal::IRMutator {
     Stmt visit(const Internal::Store* store) override {
         Stmt before = Internal::Evaluate::make(0);
         const Stmt plain = replaced(store, Marker::prefetching, [&](const Call& call) {
-            if (const auto* load = call.args[1].as<Internal::Load>()) {
-                before = Internal::Block::make(before, prefetch_of(load->name, load->type, load->index, 0));
-            } else if (Internal::is_const(call.args[1]) && store->param.defined()) {
+            if (!Internal::is_const(call.args[1])) {
+                before = Internal::Block::make(before, prefetch_of_load(call.args[1]));
+            } else if (store->param.defined()) {
                 const Expr stride = i64(Internal::Variable::make(Int(32), store->name + ".stride.1"));
                 before = prefetch_of(store->name, store->value.type(), store->index, prefetched_rows * stride);
             }
             return call.args[0];
         });
         return plain.same_as(store) ? plain : Internal::Block::make(before, plain);
+    }
+
+    /// An update of several places at once names its values before it stores them.
+    Stmt visit(const Internal::LetStmt* let) override {
+        Stmt before = Internal::Evaluate::make(0);
+        const Expr value = ReplaceMarker(Marker::prefetching, [&](const Call& call) {
+                               before = Internal::Block::make(before, prefetch_of_load(call.args[1]));
+                               return call.args[0];
+                           }).mutate(let->value);
+        const Stmt plain = Internal::LetStmt::make(let->name, value, mutate(let->body));
+        return value.same_as(let->value) ? plain : Internal::Block::make(before, plain);
+    }
+
+    static Stmt prefetch_of_load(const Expr& sample) {
+        const auto* load = sample.as<Internal::Load>();
+        return load != nullptr ? prefetch_of(load->name, load->type, load->index, 0) : Internal::Evaluate::make(0);
     }
 };
 

@@ -15,8 +15,6 @@
 namespace halation {
 namespace {
 
-/// Waking a thread costs about as much as filtering this many samples with a small kernel.
-constexpr double samples_worth_a_thread = 1 << 17;
 
 struct TileSize {
     int width, height;

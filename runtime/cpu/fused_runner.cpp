@@ -9,8 +9,6 @@
 namespace halation {
 namespace {
 
-/// Waking a thread costs about as much as one step on this many samples.
-constexpr double samples_worth_a_thread = 1 << 17;
 
 struct ThreadedCall : CallContext {
     int threads = 1;

@@ -4,7 +4,7 @@
 namespace halation {
 namespace {
 
-constexpr int longest_side = 255;
+constexpr int longest_rank_side = 255;
 
 class MedianFilter final : public RankingOperation {
 public:
@@ -23,7 +23,7 @@ public:
 private:
     static Pass pass_of(const Flags& flags) {
         flags.exclude("--percentile", "--rank");
-        const Footprint footprint = footprint_of(flags, "median", longest_side);
+        const Footprint footprint = footprint_of(flags, "median", longest_rank_side);
         const Ranking ranking{.rank = flags.integer("--rank"), .percentile = flags.number("--percentile").value_or(50)};
         require(ranking.percentile >= 0 && ranking.percentile <= 100,
                 fmt::format("--percentile must be from 0 to 100, not {}", ranking.percentile));

@@ -58,7 +58,6 @@ add_library(halation_filtering OBJECT
     filtering/whole_images.cpp)
 target_link_libraries(halation_filtering PUBLIC halation_codecs)
 
-# Metadata is small, and never worth the compiler's time.
-get_target_property(sources halation_codecs SOURCES)
-list(FILTER sources INCLUDE REGEX "metadata|_chunks|_segments")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+halation_unity_by_folder(halation_codecs halation_filtering)
+# The inner loops of PNG's filters keep a file, and so an inlining budget, of their own.
+set_property(SOURCE formats/png_rows.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

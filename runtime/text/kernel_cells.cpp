@@ -10,11 +10,6 @@
 namespace halation {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
-bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
 
 /// Keeps a file that is no kernel from filling the memory. Twice the largest kernel leaves room for labels and margins.
 void check_cell_count(std::size_t cells) {

@@ -16,10 +16,6 @@ bool starts_letter(unsigned char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c > 0xC2 && c != 0xE2 && c != 0xEF);
 }
 
-bool is_digit(unsigned char c) {
-    return c >= '0' && c <= '9';
-}
-
 /// A number, or an attempt at one: "1.0f", "{1", "sqrt(2)", "NaN", "#N/A".
 bool looks_like_weight(const std::string& cell) {
     const std::string text = lower_case(cell);

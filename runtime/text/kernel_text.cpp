@@ -12,7 +12,6 @@
 namespace halation {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 
 /// Whoever catches it knows the file or flag.
 struct Complaint : std::runtime_error {

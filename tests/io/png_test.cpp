@@ -49,7 +49,7 @@ std::string deflated(const std::string& data) {
 }
 
 /// The samples of a grey file with these chunks between its header and its end.
-std::vector<double> decoded(const std::string& chunks, int width = 2, int height = 2) {
+std::vector<double> decoded_png(const std::string& chunks, int width = 2, int height = 2) {
     save("a.png", "\x89PNG\r\n\x1A\n" + chunk("IHDR", big_endian(width) + big_endian(height) + "\x08\0\0\0\0"s) +
                       chunks + chunk("IEND", ""));
     return samples_in("a.png").values;
@@ -103,9 +103,9 @@ TEST_F(Png, HarmlessOdditiesAreRead) {
          {chunk("IDAT", "") + chunk("IDAT", stream.substr(0, 1)) + chunk("IDAT", stream.substr(1)) + chunk("IDAT", ""),
           chunk("IDAT", deflated(rows + "surplus")), chunk("IDAT", stream + "surplus"),
           chunk("IDAT", stream) + with_last_byte_changed(chunk("tEXt", "a\0b"s))}) {
-        EXPECT_THAT(decoded(chunks), ElementsAre(1, 2, 3, 4));
+        EXPECT_THAT(decoded_png(chunks), ElementsAre(1, 2, 3, 4));
     }
-    EXPECT_THAT(decoded(chunk("tRNS", "\0\2"s) + chunk("IDAT", stream)), ElementsAre(1, 255, 2, 0, 3, 255, 4, 255));
+    EXPECT_THAT(decoded_png(chunk("tRNS", "\0\2"s) + chunk("IDAT", stream)), ElementsAre(1, 255, 2, 0, 3, 255, 4, 255));
 }
 
 TEST_F(Png, DamageIsNamed) {
@@ -116,7 +116,7 @@ TEST_F(Png, DamageIsNamed) {
                                                           {chunk("IDAT", stream.substr(0, 6)), "not enough"},
                                                           {chunk("IDAT", deflated("\0\1\2\0\3"s)), "not enough"},
                                                           {chunk("IDAT", deflated("\0\1\2\5\3\4"s)), "filter"}}) {
-        EXPECT_THAT(error_of([&] { decoded(damage.first); }), HasSubstr(damage.second));
+        EXPECT_THAT(error_of([&] { decoded_png(damage.first); }), HasSubstr(damage.second));
     }
 }
 
@@ -135,8 +135,8 @@ TEST_F(Png, AChangedStreamUnderARightCrcIsRefusedOrReadAsZlibReadsIt) {
         const bool passes = uncompress(reinterpret_cast<Bytef*>(unpacked.data()), &size,
                                        reinterpret_cast<const Bytef*>(stream.data()), stream.size()) == Z_OK;
         try {
-            const std::vector<double> actual = decoded(chunk("IDAT", stream), 40, 40);
-            EXPECT_EQ(actual, decoded(chunk("IDAT", deflated(passes ? unpacked : rows)), 40, 40));
+            const std::vector<double> actual = decoded_png(chunk("IDAT", stream), 40, 40);
+            EXPECT_EQ(actual, decoded_png(chunk("IDAT", deflated(passes ? unpacked : rows)), 40, 40));
         } catch (const Error&) {
             ++refused;
         }

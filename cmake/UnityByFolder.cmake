@@ -1,0 +1,15 @@
+# Compiles each folder of these targets as one file, so that the templates which its sources share are instantiated
+# once. That more than halves the time of a build. Names in unnamed namespaces must then differ within a folder.
+function(halation_unity_by_folder)
+    foreach (target IN LISTS ARGN)
+        set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+        get_target_property(sources ${target} SOURCES)
+        list(FILTER sources INCLUDE REGEX "\\.cpp$")
+        foreach (source IN LISTS sources)
+            cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
+            cmake_path(GET path PARENT_PATH folder)
+            cmake_path(GET folder FILENAME group)
+            set_property(SOURCE "${source}" PROPERTY UNITY_GROUP "${group}")
+        endforeach ()
+    endforeach ()
+endfunction()
