@@ -262,14 +262,6 @@ private:
             }
         }
         Tiling& tiling = layout.tiling;
-        if (getenv("TW"))
-            tiling.tile_samples = atoi(getenv("TW"));
-        if (getenv("TH"))
-            tiling.strip_rows = atoi(getenv("TH"));
-        if (getenv("BS"))
-            tiling.block_samples = atoi(getenv("BS"));
-        if (getenv("BR"))
-            tiling.block_rows = atoi(getenv("BR"));
         tiling.tile_samples = !tiling.tile_samples.defined() && keeps_rows ? Expr(1024) : tiling.tile_samples;
         tiling.strip_rows = tiling.strip_rows.defined() ? tiling.strip_rows : Expr(std::max(32, 4 * group.margin_y));
         layout.gpu_samples = tiling.gpu_samples != 0 ? tiling.gpu_samples / layout.pixel_samples * layout.pixel_samples

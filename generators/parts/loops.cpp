@@ -70,8 +70,9 @@ Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout)
         const std::vector<VarOrRVar> channel = split_pixels(root, x, layout.pixel_samples, true);
         root.tile(x, y, item, line, layout.gpu_samples / layout.pixel_samples, layout.gpu_rows, guard)
             .reorder(then(channel, {line, item, x, y}));
-        // A work-item that takes whole pixels takes fewer rows, so that the group has as many items.
-        const int parts = layout.gpu_rows % 4 != 0 || layout.pixel_samples == 1 ? 1 : layout.pixel_samples == 2 ? 2 : 4;
+        // A work-item that takes whole pixels takes fewer rows, so that the group has as many items. It keeps two or
+        // more, since with one Halide 21 may give two values one name when it skips a stage that alpha does not use.
+        const int parts = layout.gpu_rows % 8 != 0 || layout.pixel_samples == 1 ? 1 : layout.pixel_samples == 2 ? 2 : 4;
         if (const Var part("part"); parts > 1) {
             root.split(line, part, line, layout.gpu_rows / parts).reorder(item, part).fuse(item, part, item);
         }

@@ -250,16 +250,27 @@ public:
     using IRMutator::mutate;
 
     Stmt mutate(const Stmt& statement) override {
+        // A load that serves only one answer may be out of bounds for the other, so it must not precede the test.
         const auto* let = statement.as<Internal::LetStmt>();
         AssumeAllLanes first, all;
-        let != nullptr ? void(first.mutate(let->value)) : void(first.mutate(statement));
-        if (!first.holds.defined()) {
+        if (let != nullptr) {
+            first.mutate(let->value);
+        }
+        const bool may_start =
+            let == nullptr || first.holds.defined() || (!is_in_plain_run_ && reads_memory(let->value));
+        const Stmt assumed = may_start ? all.mutate(statement) : statement;
+        if (!all.holds.defined()) {
+            const Internal::ScopedValue plain(is_in_plain_run_, let != nullptr && (may_start || is_in_plain_run_));
             return IRMutator::mutate(statement);
         }
-        const Stmt usual = Internal::simplify(all.mutate(statement));
+        const Stmt usual = Internal::simplify(assumed);
         return IfThenElse::make(Internal::simplify(all.holds), mutate(usual),
                                 Internal::simplify(replaced(statement, Marker::in_all_lanes, as_false)));
     }
+
+private:
+    /// The rest of this run of definitions has been searched, and asks nothing.
+    bool is_in_plain_run_ = false;
 };
 
 /// Marks a kernel's loops for its driver to unroll, from the inside out, as long as the result stays small. Only then
@@ -273,7 +284,25 @@ class MarkForUnrolling final : public Internal::IRMutator {
 
     Stmt visit(const Internal::LetStmt* let) override {
         const Internal::ScopedBinding bound(bounds_, let->name, Internal::constant_integer_bounds(let->value, bounds_));
+        const Internal::ScopedBinding value(is_in_kernel_, values_, let->name, let->value);
         return IRMutator::visit(let);
+    }
+
+    /// `extent >= turns`, asked of the terms inside the extent's minima and maxima. NVIDIA's assembler (driver 580, for
+    /// Hopper) merges a clamp and a comparison with its limit into one instruction, which gives the wrong answer.
+    Expr reaches(const Expr& extent, int turns) const {
+        if (const auto* name = extent.as<Internal::Variable>(); name != nullptr && values_.contains(name->name)) {
+            return reaches(values_.get(name->name), turns);
+        }
+        if (const auto* least = extent.as<Internal::Min>()) {
+            return reaches(least->a, turns) && reaches(least->b, turns);
+        }
+        if (const auto* most = extent.as<Internal::Max>()) {
+            return reaches(most->a, turns) || reaches(most->b, turns);
+        }
+        const auto* sum = extent.as<Internal::Add>();
+        const auto constant = sum != nullptr ? Internal::as_const_int(sum->b) : std::nullopt;
+        return constant ? reaches(sum->a, turns - static_cast<int>(*constant)) : extent >= turns;
     }
 
     Stmt visit(const Internal::Store* store) override {
@@ -299,12 +328,13 @@ class MarkForUnrolling final : public Internal::IRMutator {
                              Internal::Block::make(Internal::Evaluate::make(mark(Marker::unroll, Int(32), {})), turn));
         };
         const Expr is_needed = Internal::Variable::make(Int(32), loop->name) < loop->min + loop->extent;
+        const Expr is_whole = Internal::simplify(reaches(loop->extent, static_cast<int>(turns.max)));
         return is_fixed ? unrolled(body)
-                        : IfThenElse::make(loop->extent == static_cast<int>(turns.max), unrolled(body),
-                                           unrolled(IfThenElse::make(is_needed, body)));
+                        : IfThenElse::make(is_whole, unrolled(body), unrolled(IfThenElse::make(is_needed, body)));
     }
 
     Internal::Scope<Internal::ConstantInterval> bounds_;
+    Internal::Scope<Expr> values_;
     std::int64_t stores_ = 0;
     bool is_in_kernel_ = false;
 };

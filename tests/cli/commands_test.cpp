@@ -87,7 +87,7 @@ TEST_F(Commands, ABatchGoesOnPastABadFile) {
 TEST_F(Commands, WrongUsage) {
     make_image("in.png", {9, 9});
     refuse("halation", 2, "--help");
-    refuse("halation blur in.png", 2, "IN and OUT");
+    refuse("halation blur in.png --sigma 1", 2, "IN and OUT");
     refuse("halation blur in.png out.png", 2, "--sigma");
     refuse("halation blur in.png out.gif --sigma 1", 2, "out.gif");
     refuse("halation blur in.png out.png --sigma 1 --backend cuda", 2, "opencl");

@@ -36,6 +36,12 @@ TEST_F(Lowering, GivesKernelsUnrolledLoopsForTheInterior) {
     EXPECT_THAT(source, HasSubstr("max(18, 0)"));
 }
 
+TEST_F(Lowering, NeverComparesAClampWithItsLimit) {
+    for (const char* pipeline : {"convert_u16_f32", "separable_f32_large", "dense_unsigned_bytes"}) {
+        EXPECT_THAT(source_of(pipeline), Not(ContainsRegex(" == (16|32);"))) << pipeline;
+    }
+}
+
 TEST_F(Lowering, GivesKernelsProductsOfFourBytes) {
     const std::string source = source_of("dense_unsigned_bytes");
     EXPECT_THAT(source, HasSubstr("dp4a.u32.u32"));
