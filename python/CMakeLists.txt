@@ -47,6 +47,6 @@ if (HALATION_TESTS)
     target_compile_options(halation_same_as_khronos PRIVATE -pedantic-errors)
     add_test(NAME python_tests COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/tests")
     set(variables "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}" "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache"
-                  "Halide_DIR=${Halide_DIR}")
+                  "Halide_DIR=${Halide_DIR}" POCL_WORK_GROUP_SPECIALIZATION=0)
     set_tests_properties(python_tests PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}")
 endif ()

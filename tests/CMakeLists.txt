@@ -15,8 +15,10 @@ function(halation_add_tests name)
     target_link_libraries(${name} PRIVATE halation_test_support GTest::gtest_main)
     add_test(NAME ${name} COMMAND ${name})
     # GCC 12's leak checker misreads the thread-local blocks of a library loaded late, such as a driver, and crashes.
-    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT
-                         "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache;ASAN_OPTIONS=intercept_tls_get_addr=0")
+    # PoCL would compile each kernel again for each size of work-group.
+    set(variables "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache" ASAN_OPTIONS=intercept_tls_get_addr=0
+                  POCL_WORK_GROUP_SPECIALIZATION=0)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}")
 endfunction()
 
 # Needs no image codec, so that it can be copied to a machine with a GPU.

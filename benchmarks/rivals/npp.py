@@ -72,9 +72,13 @@ class DeviceArray:
         self.address = allocate(self.bytes)
         self.rows = self.address, self.bytes // shape[0]
 
-    def take(self) -> Pixels:
+    def read(self) -> Pixels:
         pixels = np.empty(self.shape, self.dtype)
         call("cudaMemcpy", pointer(pixels), self.address, c_size_t(self.bytes), COPY_BY_ADDRESS)
+        return pixels
+
+    def take(self) -> Pixels:
+        pixels = self.read()
         call("cudaMemset", self.address, 0, c_size_t(self.bytes))
         return pixels
 
@@ -150,9 +154,15 @@ def methods_for(step: Step, source: DeviceArray, target: DeviceArray) -> dict[st
             buffer = scratch("nppiFilterCannyBorderGetBufferSize", size)
             return {"FilterCannyBorder": bordered("CannyBorder", *settings, buffer=buffer)}
         case Median():
-            needed = c_int()
-            call(f"nppiFilterMedianBorderGetBufferSize_{flavour}_Ctx", size, window[0], byref(needed), BORDER_REPLICATE, CONTEXT)
-            return {"FilterMedianBorder": bordered("MedianBorder", *window, allocate(needed.value % 2**32))}
+            # NPP's own figure for the buffer has 32 bits, and wraps around for large windows.
+            buffer = allocate(2 * source.bytes * side**2)
+            # The form without a border gets one beforehand, outside the timing.
+            padded = uploaded(np.pad(source.read(), [(step.reach,) * 2] * 2 + [(0, 0)], "edge"))
+            inside = *padded.rows, *target.rows, size, window[0], origin, buffer, CONTEXT
+            return {
+                "FilterMedianBorder": bordered("MedianBorder", *window, buffer),
+                "FilterMedian": partial(call, f"nppiFilterMedian_{flavour}_Ctx", *inside),
+            }
         case Extreme():
             methods = {"FilterMinBorder": bordered("MinBorder", *window)}
             if side == 3:

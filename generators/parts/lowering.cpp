@@ -589,6 +589,20 @@ Expr as_unpacking(const Call& call) {
     return unpacked(unpacked(row(0), row(1)), unpacked(row(2), row(3)));
 }
 
+/// Halide moves what is the same for all work-items to the host, where `fma` is C's function of doubles.
+class NameHostFunctions final : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    Stmt visit(const For* loop) override { return Internal::is_gpu(loop->for_type) ? loop : IRMutator::visit(loop); }
+
+    Expr visit(const Call* call) override {
+        const Expr mutated = IRMutator::visit(call);
+        return call->name == "fma" && call->type == Float(32)
+                   ? Call::make(call->type, "fmaf", mutated.as<Call>()->args, Call::PureExtern)
+                   : mutated;
+    }
+};
+
 class Finish final : public Internal::IRMutator {
 public:
     explicit Finish(const Target& target) : target_(target), is_gpu_(target.has_gpu_feature()) {}
@@ -597,7 +611,7 @@ public:
 
     Stmt mutate(const Stmt& pipeline) override {
         Stmt finished = UnswitchLoops().mutate(DropKernelAssertions().mutate(pipeline));
-        finished = is_gpu_ ? KeepDigitsOfDoubles().mutate(MarkForUnrolling().mutate(finished))
+        finished = is_gpu_ ? NameHostFunctions().mutate(KeepDigitsOfDoubles().mutate(MarkForUnrolling().mutate(finished)))
                            : PrefetchRows().mutate(WidenIndices().mutate(BranchOnVectors().mutate(finished)));
         if (target_.has_feature(Target::AVX2) && !target_.has_feature(Target::AVX512_Skylake) && !is_gpu_) {
             finished = PackWholeVectors().mutate(finished);

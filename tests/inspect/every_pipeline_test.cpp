@@ -6,6 +6,7 @@
 #include "dispatch/prebuilt.h"
 #include "inspect/readable/readable.h"
 #include "opencl/context.h"
+#include "opencl/hysteresis.h"
 #include "support/cases.h"
 #include "volumes/volume_filter.h"
 
@@ -20,7 +21,9 @@ public:
 
     std::string source_to_build(const std::string& program, std::string_view embedded) override {
         std::string readable = inspect::readable_source(embedded);
-        EXPECT_LT(std::ranges::count(readable, '\n'), std::ranges::count(embedded, '\n')) << program;
+        // Source that is not Halide's is passed through.
+        const auto lines_saved = std::ranges::count(embedded, '\n') - std::ranges::count(readable, '\n');
+        EXPECT_EQ(lines_saved > 0, program != opencl::hysteresis_name) << program;
         EXPECT_THAT(readable, ::testing::Not(::testing::HasSubstr("__address_space_"))) << program;
         return rewrites_ ? readable : std::string(embedded);
     }
@@ -65,6 +68,23 @@ std::vector<Run> runs(Random& random) {
                             {"gradient", u8, u8, 1, View::color},
                             {"gradient", u8, u8, 1, View::scaled},
                             {"gradient", f32, i32, 3, View::normalize}};
+    for (const SampleType type : {u8, u16, f32, f64}) {
+        for (const char* chain : {"erode --size 3", "erode --size 9", "erode --radius 4", "median --size 3",
+                                  "median --size 4", "median --size 5", "median --size 7", "median --size 41"}) {
+            all.push_back({chain, type, type});
+        }
+        all.push_back({"resize --scale 0.5", type, type == f64 ? f64 : f32});
+    }
+    for (const SampleType type : {u16, i16, i32, u32}) {
+        all.push_back({"pad --by 2", type, type});
+    }
+    for (const int channels : {1, 3, 4, 5}) {
+        all.push_back({"bilateral --sigma 1 --range 0.3", f32, f32, channels});
+    }
+    all.insert(all.end(), {{"bilateral --sigma 1 --range 0.3", f64, f64},
+                           {"resize --scale 0.5", u8, u8},
+                           {"resize --scale 0.5", u8, u8, 4},
+                           {"gradient --component magnitude,angle", f32, f32}});
     for (const Case& each : cases()) {
         all.push_back({each.chain(random) + (each.channels.empty() ? " --alpha separate" : ""), each.input, each.output,
                        each.channels.empty() ? 3 : each.channels.back()});

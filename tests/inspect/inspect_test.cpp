@@ -54,10 +54,10 @@ TEST_F(Inspect, ShowsTheBuildsSourceWithoutADevice) {
 }
 
 TEST_F(Inspect, FindsKernelsInBinariesOrSaysWhyNot) {
-    const std::string objects = "$BUILD/generators/halation_pipelines.generated/";
+    const std::string objects = "$BUILD/generators/prebuilt/";
     succeed("diff <(halation inspect --from " + objects + "ramp_i32_opencl.o) <(halation inspect ramp)");
     EXPECT_THAT(succeed("halation inspect --from $BUILD/lib/libhalation.so").out,
-                AllOf(HasSubstr("_kernel_blurred"), HasSubstr("_kernel_thinned")));
+                AllOf(HasSubstr("_kernel_columns"), HasSubstr("_kernel_gradient")));
     refuse("halation inspect --from " + objects + "ramp_i32_cpu.o", 1, "opencl in its target");
     save("stub.cl", "__kernel void _at_least_one_kernel(int x) { }\n");
     refuse("halation inspect --from stub.cl", 1, "gpu_tile");

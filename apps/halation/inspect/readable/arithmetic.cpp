@@ -54,7 +54,7 @@ Expr stride_of(Expr term) {
 auto place_in_sum(const std::pair<Expr, std::int64_t>& term) {
     const Expr value = term.first;
     return std::tuple(value->has(trait::counter), stride_of(value) != nullptr, !value->has(trait::group),
-                      !value->has(trait::thread), value->id);
+                      !value->has(trait::thread), value->is_name() ? value->traits & trait::dimensions : 0, value->id);
 }
 
 Expr written_out(Graph& graph, Sum sum);

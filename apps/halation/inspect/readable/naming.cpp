@@ -95,6 +95,7 @@ Names::Names(std::set<std::string> reserved, const Block& body) : taken_(std::mo
             Expr& user = users_[operand];
             user = user != nullptr ? user : node;
         }
+        uses_threads_ = uses_threads_ || (node->has(trait::thread) && !node->operands.empty() && node->kind != Kind::call);
         if (node->kind == Kind::variable && node->has(trait::group)) {
             const std::string name = shorter(node->text, false);
             axes_[node->traits & trait::dimensions] = name.substr(0, name.rfind("_group"));
@@ -114,6 +115,8 @@ void Names::note_values(const Block& block) {
 
 const std::string& Names::give(Expr value) {
     std::string wish = wish_for(value);
+    // Where a group is one work-item, its number is the coordinate itself.
+    wish = !uses_threads_ && wish.ends_with("_group") ? wish.substr(0, wish.rfind('_')) : wish;
     wish = is_reserved(wish) ? "the_" + wish : wish;
     std::string name = wish;
     for (int number = 2; !taken_.insert(name).second; ++number) {

@@ -40,6 +40,7 @@ private:
     std::map<Expr, Expr> values_;
     /// By the trait of a dimension: the Var that work-groups divide.
     std::map<unsigned, std::string> axes_;
+    bool uses_threads_ = false;
 };
 
 /// Whether Halide worked the argument out on the host, and numbered it.
