@@ -62,7 +62,9 @@ def plan(chain: str, image: Pixels, output_dtype: str, backend: str, threads: in
     return owned(address, library.free_filter)
 
 
-def halation(chain: str, image: Pixels, out: Pixels, backend: str = "auto", threads: int = 1, jit: bool = False) -> Call:
+def halation(
+    chain: str, image: Pixels, out: Pixels, backend: str = "auto", threads: int = 1, jit: bool = False
+) -> Call:
     """Plans now, and runs when the result is called."""
     planned = plan(chain, image, out.dtype.name, backend, threads, jit)
     return partial(library.run_filter, planned, pointer(image), pointer(out))

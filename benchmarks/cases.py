@@ -6,7 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 import pictures
 from pictures import Pixels
-from steps import Bilateral, Box, Canny, Dense, Derivative, Extreme, Gaussian, Lanczos, Median, SobelMagnitude, SobelX, Step, Unsharp, kernel_text, random_kernel
+from steps import (
+    Bilateral,
+    Box,
+    Canny,
+    Dense,
+    Derivative,
+    Extreme,
+    Gaussian,
+    Lanczos,
+    Median,
+    SobelMagnitude,
+    SobelX,
+    Step,
+    Unsharp,
+    kernel_text,
+    random_kernel,
+)
 
 CHANNELS = {"grey": 1, "RGB": 3, "RGBA": 4}
 DTYPES = {"u8": "uint8", "u16": "uint16", "i16": "int16", "f32": "float32"}

@@ -60,6 +60,12 @@ private:
         });
     }
 
+    /// On a GPU, all items of a group should take part in filling its tile, so each takes one channel of RGBA.
+    [[nodiscard]] bool loads_rgba_by_sample(int value) const {
+        return machine_.is_gpu() && home(value).kind == Home::Kind::load && fusion_.segment.counts_channels() &&
+               plan_[value].is<Formula>() && treats_colours_alike(plan_, plan_[value]);
+    }
+
     /// Only a prebuilt pipeline that makes a sample for each one that it reads.
     [[nodiscard]] bool prefetches() const {
         const std::vector<Operand> operands = fusion_.segment.operands();
@@ -136,7 +142,7 @@ private:
         site.columns = fusion_.is_complete ? [width = image.width] { return width; } : fusion_.columns;
         site.rows = fusion_.is_complete ? [this, root = home(value).root] { return stored_rows(root); } : fusion_.rows;
         site.height = image.height;
-        site.has_pixels_in_vectors = has_pixels_in_vectors();
+        site.has_pixels_in_vectors = has_pixels_in_vectors() || loads_rgba_by_sample(value);
         for (const Operand& operand : step.operands) {
             site.sources.push_back(source_of(step, operand));
         }
@@ -266,6 +272,8 @@ private:
         tiling.strip_rows = tiling.strip_rows.defined() ? tiling.strip_rows : Expr(std::max(32, 4 * group.margin_y));
         layout.gpu_samples = tiling.gpu_samples != 0 ? tiling.gpu_samples / layout.pixel_samples * layout.pixel_samples
                                                      : layout.gpu_samples;
+        const bool takes_rgba = layout.pixel_samples == 4 && home(host).kind == Home::Kind::root;
+        layout.gpu_rows = takes_rgba ? std::min(layout.gpu_rows, gpu_pixel_tile_rows) : layout.gpu_rows;
         layout.gpu_rows = tiling.gpu_rows != 0 ? tiling.gpu_rows : layout.gpu_rows;
         return layout;
     }

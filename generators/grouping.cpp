@@ -149,7 +149,7 @@ private:
     /// Sets the largest tile at which the members from `first` on fit a work-group, if there is one.
     bool choose_gpu_tile(int root, int first) {
         for (const auto& [samples, rows] :
-             std::array<std::pair<int, int>, 4>{{{128, 16}, {128, 8}, {64, 16}, {64, 8}}}) {
+             std::array<std::pair<int, int>, 5>{{{128, 16}, {128, gpu_pixel_tile_rows}, {128, 8}, {64, 16}, {64, 8}}}) {
             const int width = width_for(root, samples);
             if (!for_gpu_ || fits(root, first, width, rows)) {
                 made_.groups[root].gpu_width = width;

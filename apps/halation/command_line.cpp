@@ -159,8 +159,7 @@ std::string describe_stray_word(const CLI::App& app) {
 std::optional<CommandLine> parse_command_line(int count, char** words) {
     CommandLine line;
     WrittenStage stage;
-    CLI::App app("Fast, exact image filters and pipelines, and the OpenCL that Halide writes for them.",
-                 "halation");
+    CLI::App app("Fast, exact image filters and pipelines, and the OpenCL that Halide writes for them.", "halation");
     app.set_version_flag("--version", "halation " HALATION_VERSION);
     app.require_subcommand(0, 1);
     app.footer("Examples:\n  halation blur in.jpg out.jpg --sigma 2\n" + examples.at("apply") + "\n" +

@@ -12,7 +12,21 @@ from binding import BUILD, pointer
 from cases import Case
 from contest import Entry, stepwise_entries
 from pictures import Pixels
-from steps import Bilateral, Box, Canny, Dense, Derivative, Extreme, Gaussian, Lanczos, Median, SobelMagnitude, SobelX, Step, whole_weights
+from steps import (
+    Bilateral,
+    Box,
+    Canny,
+    Dense,
+    Derivative,
+    Extreme,
+    Gaussian,
+    Lanczos,
+    Median,
+    SobelMagnitude,
+    SobelX,
+    Step,
+    whole_weights,
+)
 from timing import Call
 
 from rivals import Pair, host_buffers, take
@@ -36,10 +50,17 @@ FUNCTIONS = [
     ),
     *(f"ippiFilterMedianBorder{end}" for end in ("GetBufferSize", "_8u_C1R", "_8u_C3R", "_16u_C1R", "_32f_C1R")),
     *(f"ippiFilterMinBorder{end}" for end in ("GetBufferSize", "_8u_C1R")),
-    *(f"ippi{way}{end}_L" for way in ("Erode", "Dilate") for end in ("GetBufferSize", "GetSpecSize", "Init", "_8u_C1R")),
+    *(
+        f"ippi{way}{end}_L"
+        for way in ("Erode", "Dilate")
+        for end in ("GetBufferSize", "GetSpecSize", "Init", "_8u_C1R")
+    ),
     *(f"ippiFilterBilateral{end}" for end in ("GetBufferSize", "Init", "_8u_C3R")),
     *(f"ippiFilterSeparable{end}" for end in ("GetBufferSize", "GetSpecSize", "Init_32f", "_32f_C1R")),
-    *(f"ippiResize{end}" for end in ("GetSize_8u", "GetBufferSize_8u", "AntialiasingLanczosInit", "Antialiasing_8u_C3R")),
+    *(
+        f"ippiResize{end}"
+        for end in ("GetSize_8u", "GetBufferSize_8u", "AntialiasingLanczosInit", "Antialiasing_8u_C3R")
+    ),
 ]
 
 

@@ -7,7 +7,20 @@ import numpy as np
 from cases import Case
 from contest import Entry, stepwise_entries
 from pictures import Pixels
-from steps import Bilateral, Box, Canny, Dense, Derivative, Extreme, Gaussian, Median, SobelMagnitude, SobelX, Step, Unsharp
+from steps import (
+    Bilateral,
+    Box,
+    Canny,
+    Dense,
+    Derivative,
+    Extreme,
+    Gaussian,
+    Median,
+    SobelMagnitude,
+    SobelX,
+    Step,
+    Unsharp,
+)
 from timing import Call
 
 from rivals import host_buffers, take

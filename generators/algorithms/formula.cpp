@@ -49,7 +49,8 @@ public:
             results.push_back(real(node));
         }
         if (takes_whole_pixels()) {
-            return with_alpha(results.front(), results.back());
+            return site_.is_gpu() ? select(site_.x % rgba == rgba - 1, results.back(), results.front())
+                                  : with_alpha(results.front(), results.back());
         }
         return results.size() == 1 ? results.front() : mux(site_.x % channels(), results);
     }
@@ -84,8 +85,12 @@ private:
             return samples(read.channel, 0);
         }
         if (takes_whole_pixels()) {
-            const Expr own = cast(site_.type(), samples(site_.x + read.dx * stride, site_.y + read.dy));
-            return read.channel == rgba - 1 ? alpha_of(own) : own;
+            const auto at = [&](const Expr& x) {
+                return cast(site_.type(), samples(x + read.dx * stride, site_.y + read.dy));
+            };
+            return read.channel != rgba - 1 ? at(site_.x)
+                   : site_.is_gpu()         ? at(site_.x / rgba * rgba + rgba - 1)
+                                            : alpha_of(at(site_.x));
         }
         return samples(formula_.treats_channels_alike ? site_.x + read.dx * stride
                                                       : (site_.x / channels() + read.dx) * stride + read.channel,

@@ -72,9 +72,14 @@ Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout)
             .reorder(then(channel, {line, item, x, y}));
         // A work-item that takes whole pixels takes fewer rows, so that the group has as many items. It keeps two or
         // more, since with one Halide 21 may give two values one name when it skips a stage that alpha does not use.
-        const int parts = layout.gpu_rows % 8 != 0 || layout.pixel_samples == 1 ? 1 : layout.pixel_samples == 2 ? 2 : 4;
-        if (const Var part("part"); parts > 1) {
-            root.split(line, part, line, layout.gpu_rows / parts).reorder(item, part).fuse(item, part, item);
+        const bool has_parts = layout.pixel_samples > 1 && layout.gpu_rows % 4 == 0 && layout.gpu_rows > 4;
+        const int parts = !has_parts ? 1 : layout.pixel_samples == 2 ? 2 : 4;
+        if (const Var part("part"); has_parts) {
+            root.split(line, part, line, layout.gpu_rows / parts);
+            // RGBA pixels side by side meet only every fourth bank of local memory. Parts of an odd number of rows
+            // fill the banks between them.
+            layout.pixel_samples == 4 ? root.reorder(part, item).fuse(part, item, item)
+                                      : root.reorder(item, part).fuse(item, part, item);
         }
         root.gpu_threads(item).gpu_blocks(x, y).never_partition_all();
         return {machine,

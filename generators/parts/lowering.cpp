@@ -150,8 +150,9 @@ bool reads_memory(const Expr& value) {
 class UnswitchLoops final : public Internal::IRMutator {
     using IRMutator::visit;
 
-    Stmt visit(const For* loop) override {
-        const Stmt body = mutate(loop->body);
+    Stmt visit(const For* loop) override { return unswitched(loop, mutate(loop->body)); }
+
+    static Stmt unswitched(const For* loop, const Stmt& body) {
         Stmt whole = with_body(*loop, loop->extent, body);
         if (loop->for_type != Internal::ForType::Serial) {
             return replaced(whole, Marker::usually_in_loop, only_argument);
@@ -160,7 +161,7 @@ class UnswitchLoops final : public Internal::IRMutator {
             const auto* call = test->condition.as<Call>();
             if (call != nullptr && call->name == name_of(Marker::outside_loops) &&
                 !Internal::expr_uses_var(test->condition, loop->name)) {
-                return IfThenElse::make(test->condition, with_body(*loop, loop->extent, test->then_case));
+                return IfThenElse::make(test->condition, unswitched(loop, test->then_case));
             }
         }
         UsualConditions conditions;
@@ -611,8 +612,9 @@ public:
 
     Stmt mutate(const Stmt& pipeline) override {
         Stmt finished = UnswitchLoops().mutate(DropKernelAssertions().mutate(pipeline));
-        finished = is_gpu_ ? NameHostFunctions().mutate(KeepDigitsOfDoubles().mutate(MarkForUnrolling().mutate(finished)))
-                           : PrefetchRows().mutate(WidenIndices().mutate(BranchOnVectors().mutate(finished)));
+        finished = is_gpu_
+                       ? NameHostFunctions().mutate(KeepDigitsOfDoubles().mutate(MarkForUnrolling().mutate(finished)))
+                       : PrefetchRows().mutate(WidenIndices().mutate(BranchOnVectors().mutate(finished)));
         if (target_.has_feature(Target::AVX2) && !target_.has_feature(Target::AVX512_Skylake) && !is_gpu_) {
             finished = PackWholeVectors().mutate(finished);
         }

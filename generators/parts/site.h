@@ -86,7 +86,7 @@ struct Site : Machine {
     std::function<Expr()> columns = {}, rows = {};
     /// The height of the whole value, in a pipeline that has strips.
     Expr height = {};
-    /// Every vector holds whole RGBA pixels, and every formula treats their colours alike.
+    /// The formula treats the colours of RGBA alike, and leaves the samples of a pixel in neighbouring lanes.
     bool has_pixels_in_vectors = false;
 
     [[nodiscard]] const Source& source() const { return sources.front(); }

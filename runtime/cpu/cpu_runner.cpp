@@ -15,7 +15,6 @@
 namespace halation {
 namespace {
 
-
 struct TileSize {
     int width, height;
 };

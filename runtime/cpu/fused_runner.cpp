@@ -9,7 +9,6 @@
 namespace halation {
 namespace {
 
-
 struct ThreadedCall : CallContext {
     int threads = 1;
 };

@@ -39,7 +39,8 @@ private:
         if (!segment.is_closed()) {
             return nullptr;
         }
-        for (const Specialisation specialisation : {Specialisation{.has_byte_weights = true}, {true, true}, {true, false}, {false, true}, {}}) {
+        for (const Specialisation specialisation :
+             {Specialisation{.has_byte_weights = true}, {true, true}, {true, false}, {false, true}, {}}) {
             const std::string signature = segment.signature(specialisation);
             const Prebuilt* best = nullptr;
             for (auto [each, end] = by_signature_.equal_range(signature); each != end; ++each) {

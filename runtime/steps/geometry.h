@@ -92,6 +92,9 @@ inline constexpr std::string_view made_rows_name = "made_rows";
 /// The outputs of one OpenCL work-group, in samples and rows. Its input is staged in local memory.
 inline constexpr int gpu_tile_samples = 128;
 inline constexpr int gpu_tile_rows = 16;
+/// Where a work-item takes whole pixels, four items share a column. An odd number of rows each keeps them in different
+/// banks of local memory.
+inline constexpr int gpu_pixel_tile_rows = 12;
 /// What AMD's and Intel's GPUs allow a work-group.
 inline constexpr int gpu_most_items = 256;
 inline constexpr int gpu_local_bytes = 32 * 1024;

@@ -149,7 +149,14 @@ Fields Segment::arguments() const {
 }
 
 int Segment::gpu_rows() const {
-    return counts_channels() && (*plan_)[last_].shape.channels > 1 ? gpu_tile_rows / 2 : gpu_tile_rows;
+    if (!counts_channels() || (*plan_)[last_].shape.channels == 1) {
+        return gpu_tile_rows;
+    }
+    // Only sums that need not be repeatable have more than 15 taps, whose margins leave room for fewer rows.
+    const bool may_be_wide = std::any_of(
+        plan_->steps.begin() + first_, plan_->steps.begin() + last_ + 1,
+        [](const Step& step) { return step.is<Separable>() && !std::get<Separable>(step.kind).is_repeatable; });
+    return may_be_wide ? gpu_tile_rows / 2 : gpu_pixel_tile_rows;
 }
 
 bool Segment::fits_local_memory() const {

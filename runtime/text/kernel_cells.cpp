@@ -10,7 +10,6 @@
 namespace halation {
 namespace {
 
-
 /// Keeps a file that is no kernel from filling the memory. Twice the largest kernel leaves room for labels and margins.
 void check_cell_count(std::size_t cells) {
     if (cells > std::size_t{2} * max_kernel_side * max_kernel_side) {

@@ -12,7 +12,6 @@
 namespace halation {
 namespace {
 
-
 /// Whoever catches it knows the file or flag.
 struct Complaint : std::runtime_error {
     using std::runtime_error::runtime_error;

@@ -41,7 +41,8 @@ TEST_F(Commands, BandsOfAnySizeGiveTheWholeImagesResult) {
                               "convolve -k disk:15 | sharpen", "edges"}) {
         const io::Job job{.pipeline = Pipeline(chain), .band_bytes = 1};
         io::run_job(job, "in.npy", "out.npy", false);
-        EXPECT_TRUE(is_same(samples_in("out.npy"), samples_of(apply_chain(parse_chain(chain), input.view()).view()))) << chain;
+        EXPECT_TRUE(is_same(samples_in("out.npy"), samples_of(apply_chain(parse_chain(chain), input.view()).view())))
+            << chain;
     }
 }
 

@@ -21,7 +21,8 @@ Samples canny(const Samples& slopes, double low, double high) {
         return inside(x, y) ? std::sqrt(std::pow(slopes.at(x, y, 0), 2) + std::pow(slopes.at(x, y, 1), 2)) : 0;
     };
     const auto is_ridge = [&](int x, int y) {
-        const long octant = (std::lround(std::atan2(slopes.at(x, y, 1), slopes.at(x, y, 0)) * 4 / std::numbers::pi) + 4) % 4;
+        const long octant =
+            (std::lround(std::atan2(slopes.at(x, y, 1), slopes.at(x, y, 0)) * 4 / std::numbers::pi) + 4) % 4;
         const int dx = octant == 2 ? 0 : octant == 3 ? -1 : 1;
         const int dy = octant == 0 ? 0 : 1;
         const double here = magnitude(x, y);
@@ -56,9 +57,13 @@ protected:
 TEST_P(Canny, EdgesOfBytesAreExactlyTheReference) {
     for (const char* border : {"clamp", "reflect101", "wrap", "constant"}) {
         const Image input = random_image({random_.integer(200, 400), random_.integer(300, 500)}, random_);
-        const Samples slopes = reference(parse_chain(fmt::format("gradient --component x,y --border {}", border)), input.view());
-        EXPECT_TRUE(is_same(run_on(GetParam(), fmt::format("edges --sigma 0 --low 150.5 --high 700.5 --border {}", border), input.view(), {.threads = 3}),
-                            canny(slopes, 150.5, 700.5))) << border;
+        const Samples slopes =
+            reference(parse_chain(fmt::format("gradient --component x,y --border {}", border)), input.view());
+        EXPECT_TRUE(
+            is_same(run_on(GetParam(), fmt::format("edges --sigma 0 --low 150.5 --high 700.5 --border {}", border),
+                           input.view(), {.threads = 3}),
+                    canny(slopes, 150.5, 700.5)))
+            << border;
     }
 }
 
@@ -68,10 +73,14 @@ TEST_P(Canny, EdgesOfBlurredColoursDifferOnlyAtTies) {
         std::ranges::generate(noise.values, [&] { return random_.real() * white_of(type); });
         const Image input = image_of(noise, type);
         const double unit = white_of(type) / 255;
-        const Samples truth = canny(reference(parse_chain("blur --sigma 1.4 | gradient --component x,y"), input.view()), 30 * unit, 70 * unit);
-        const Samples edges = run_on(GetParam(), fmt::format("edges --low {} --high {}", 30 * unit, 70 * unit), input.view());
+        const Samples truth = canny(reference(parse_chain("blur --sigma 1.4 | gradient --component x,y"), input.view()),
+                                    30 * unit, 70 * unit);
+        const Samples edges =
+            run_on(GetParam(), fmt::format("edges --low {} --high {}", 30 * unit, 70 * unit), input.view());
         EXPECT_GT(std::ranges::count(truth.values, 255), 1000);
-        EXPECT_LE(std::inner_product(truth.values.begin(), truth.values.end(), edges.values.begin(), 0, std::plus{}, std::not_equal_to{}), 10)
+        EXPECT_LE(std::inner_product(truth.values.begin(), truth.values.end(), edges.values.begin(), 0, std::plus{},
+                                     std::not_equal_to{}),
+                  10)
             << name_of(type);
     }
 }
@@ -92,7 +101,8 @@ TEST_P(Canny, EdgesFollowAWeakSpiralThroughEveryTile) {
     const Image input = image_of(picture, u8);
     const Samples truth = canny(reference(parse_chain("gradient --component x,y"), input.view()), 30, 200);
     ASSERT_GT(std::ranges::count(truth.values, 255), 40000);
-    EXPECT_TRUE(is_same(run_on(GetParam(), "edges --sigma 0 --low 30 --high 200", input.view(), {.threads = 4}), truth));
+    EXPECT_TRUE(
+        is_same(run_on(GetParam(), "edges --sigma 0 --low 30 --high 200", input.view(), {.threads = 4}), truth));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Canny, ::testing::ValuesIn(tested_backends()),

@@ -40,9 +40,12 @@ protected:
 };
 
 TEST_P(Extremes, LongSumsLeaveAFlatImageFlat) {
-    for (const char* chain : {"convolve -k disk:100", "convolve -k disk:11", "blur --sigma 120", "blur --box 999", "convolve -k motion:900,0"}) {
+    for (const char* chain : {"convolve -k disk:100", "convolve -k disk:11", "blur --sigma 120", "blur --box 999",
+                              "convolve -k motion:900,0"}) {
         for (const auto& [type, pixel] : {std::pair<SampleType, std::vector<double>>{u16, {65535, 40001, 123, 65535}},
-                                          {u16, {65533}}, {u8, {255, 131, 1, 255}}, {i32, {2000000011}}}) {
+                                          {u16, {65533}},
+                                          {u8, {255, 131, 1, 255}},
+                                          {i32, {2000000011}}}) {
             const Samples input = flat(9, 7, pixel);
             EXPECT_TRUE(is_same(run(chain, input, type), input)) << chain << " of " << name_of(type);
         }
@@ -87,7 +90,9 @@ TEST_P(Extremes, NormalizeIsTheReferenceStretched) {
     for (double& value : truth.values) {
         value = (value - least) / (most - least) * 65535;
     }
-    EXPECT_TRUE(is_near(run_on(GetParam(), "convolve -k 1,2,4 --divisor 1e6", input.view(), {.view = View::normalize, .type = u16}), truth, u16, 1));
+    EXPECT_TRUE(is_near(
+        run_on(GetParam(), "convolve -k 1,2,4 --divisor 1e6", input.view(), {.view = View::normalize, .type = u16}),
+        truth, u16, 1));
 }
 
 TEST_P(Extremes, ScaledViewIsTheReferenceAroundMidGrey) {
@@ -105,7 +110,8 @@ TEST_P(Extremes, FloatsOfAnySizeKeepTheirDigits) {
     for (const double size : {1e-30, 1e-20, 1e20, 1e36}) {
         const Image input = image_of(noise(70, 50, -size, size), f32);
         for (const char* chain : {"blur --sigma 2", "blur --box 30", "convolve -k disk:13", "sharpen", "gradient"}) {
-            EXPECT_TRUE(is_near(run_on(GetParam(), chain, input.view()), reference(parse_chain(chain), input.view()), f32, 1e-5 * size))
+            EXPECT_TRUE(is_near(run_on(GetParam(), chain, input.view()), reference(parse_chain(chain), input.view()),
+                                f32, 1e-5 * size))
                 << chain << " at " << size;
         }
     }
@@ -124,14 +130,17 @@ TEST_P(Extremes, AHugeSampleSpoilsOnlyItsOwnWindow) {
         const Image input = image_of(scene, f32);
         for (const char* chain : {"convolve -k disk:12", "blur --box 25", "blur --sigma 3"}) {
             const Samples result = run_on(GetParam(), chain, input.view());
-            EXPECT_TRUE(is_near(result, reference(parse_chain(chain), input.view()), f32, 1e-5 * std::abs(huge))) << chain;
-            EXPECT_THAT(std::span(result.values).subspan(40 * 23), Each(DoubleNear(1, 1e-5))) << chain << " beside " << huge;
+            EXPECT_TRUE(is_near(result, reference(parse_chain(chain), input.view()), f32, 1e-5 * std::abs(huge)))
+                << chain;
+            EXPECT_THAT(std::span(result.values).subspan(40 * 23), Each(DoubleNear(1, 1e-5)))
+                << chain << " beside " << huge;
         }
     }
 }
 
 TEST_P(Extremes, ABorderValueIsNotRounded) {
-    EXPECT_THAT(run("convolve -k 10000,0,0 --border-value 0.3", flat(4, 1, {0}), u8, {.type = i16}).values, ElementsAre(0, 0, 0, 3000));
+    EXPECT_THAT(run("convolve -k 10000,0,0 --border-value 0.3", flat(4, 1, {0}), u8, {.type = i16}).values,
+                ElementsAre(0, 0, 0, 3000));
     EXPECT_THAT(run("convolve -k 100,0,0 --border-value 0.3", flat(2, 1, {0}), i32).values, ElementsAre(0, 30));
 }
 

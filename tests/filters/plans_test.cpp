@@ -53,12 +53,14 @@ TEST_P(Plans, KeepTheirPromise) {
         const Options options{.threads = random_.integer(1, 3), .view = View::raw, .type = each.output};
         if (border == Border::clamp) {
             const Options on_device{.backend = Backend::opencl, .view = View::raw, .type = each.output};
-            EXPECT_THAT(Filter(parse_chain(chain), input.view().shape, on_device).describe(), ::testing::HasSubstr("[" + each.pipeline));
+            EXPECT_THAT(Filter(parse_chain(chain), input.view().shape, on_device).describe(),
+                        ::testing::HasSubstr("[" + each.pipeline));
         }
         const Samples truth = reference(parse_chain(chain), input.view());
         const double tolerance = each.promise == Promise::exact ? 0
-                                 : is_float(each.output) ? (each.output == f64 ? 1e-13 : 1e-5) * each.gain * white_of(each.input)
-                                                                : 1;
+                                 : is_float(each.output)
+                                     ? (each.output == f64 ? 1e-13 : 1e-5) * each.gain * white_of(each.input)
+                                     : 1;
         std::optional<Samples> first;
         for (const Backend backend : tested_backends()) {
             const Samples result = run_on(backend, chain, input.view(), options);

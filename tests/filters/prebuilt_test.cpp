@@ -16,16 +16,22 @@ TEST(Prebuilt, EachBackendHoldsItsOwnCode) {
         const auto has = [&](const char* feature) { return target.find(feature) != std::string::npos; };
         EXPECT_EQ(has("opencl"), each.backend == Backend::opencl) << each.name << " is " << target;
         EXPECT_EQ(has("avx512"), each.backend == Backend::avx512) << each.name << " is " << target;
-        EXPECT_EQ(has("avx2"), each.backend == Backend::avx2 || each.backend == Backend::avx512) << each.name << " is " << target;
+        EXPECT_EQ(has("avx2"), each.backend == Backend::avx2 || each.backend == Backend::avx512)
+            << each.name << " is " << target;
         EXPECT_THAT(each.metadata()->name, ::testing::StartsWith(std::string(each.name)));
     }
 }
 
 TEST(Prebuilt, PointwiseWorkIsFoldedIntoTheWindowBesideIt) {
-    for (const auto& [chain, channels] : {std::pair{"blur --sigma 2", 4}, {"blur --sigma 2 --linear", 3}, {"blur --sigma 2 --linear", 4},
-                                          {"sharpen", 3}, {"sharpen", 4}, {"gradient --component x", 3}}) {
+    for (const auto& [chain, channels] : {std::pair{"blur --sigma 2", 4},
+                                          {"blur --sigma 2 --linear", 3},
+                                          {"blur --sigma 2 --linear", 4},
+                                          {"sharpen", 3},
+                                          {"sharpen", 4},
+                                          {"gradient --component x", 3}}) {
         for (const Backend backend : tested_backends()) {
-            const std::string plan = Pipeline(chain).plan({640, 480, channels}, {.backend = backend, .type = u8}).describe();
+            const std::string plan =
+                Pipeline(chain).plan({640, 480, channels}, {.backend = backend, .type = u8}).describe();
             EXPECT_EQ(std::ranges::count(plan, '\n'), 1) << plan;
         }
     }
@@ -33,9 +39,9 @@ TEST(Prebuilt, PointwiseWorkIsFoldedIntoTheWindowBesideIt) {
 
 TEST(Prebuilt, EveryPairOfTypesHasAPlan) {
     const std::vector types = {u8, u16, i16, i32, u32, f32, f64};
-    for (const char* chain : {"blur --sigma 1", "blur --sigma 30", "blur --box 40x2", "blur --box 50 --linear", "convolve -k disk:20",
-                              "convolve -k sharpen --border-value 0.5", "sharpen --threshold 2", "gradient --component angle,x",
-                              "edges | blur --box 3", "ramp --dx 3 | blur --sigma 2"}) {
+    for (const char* chain : {"blur --sigma 1", "blur --sigma 30", "blur --box 40x2", "blur --box 50 --linear",
+                              "convolve -k disk:20", "convolve -k sharpen --border-value 0.5", "sharpen --threshold 2",
+                              "gradient --component angle,x", "edges | blur --box 3", "ramp --dx 3 | blur --sigma 2"}) {
         const Pipeline pipeline(chain);
         for (const SampleType input : types) {
             for (const SampleType output : types) {
@@ -52,7 +58,10 @@ TEST(Prebuilt, NumbersThatAreNoTypeAreRefused) {
     const Pipeline blur("blur --sigma 1");
     const auto unknown = static_cast<SampleType>(99);
     EXPECT_THAT(error_of([&] { std::ignore = blur.plan({4, 4, 1, unknown}); }), ::testing::HasSubstr("sample type"));
-    EXPECT_THAT(error_of([&] { std::ignore = blur.plan({4, 4}, {.type = unknown}); }), ::testing::HasSubstr("output type"));
+    EXPECT_THAT(error_of([&] {
+                    std::ignore = blur.plan({4, 4}, {.type = unknown});
+                }),
+                ::testing::HasSubstr("output type"));
 }
 
 }  // namespace

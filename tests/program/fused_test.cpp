@@ -114,7 +114,8 @@ TEST_F(Fusing, TheExamplesGiveWhatTheirPrebuiltStepsDo) {
 TEST_F(Fusing, ArithmeticOnParamsIsRightOnAGpusHost) {
     const Image image = image_of({2, 1, 1, {1, 2}}, SampleType::f32);
     Image output(image.shape());
-    const Pipeline pipeline("param a = 3\nparam b = 5\nout = in * (a * b) + hypot(a, 4) | blur --box 1x3", {.jit = true});
+    const Pipeline pipeline("param a = 3\nparam b = 5\nout = in * (a * b) + hypot(a, 4) | blur --box 1x3",
+                            {.jit = true});
     const Report report = pipeline.plan(image.shape(), {.backend = Backend::opencl}).run(image.view(), output.view());
     EXPECT_EQ(report.backend, Backend::opencl);
     EXPECT_TRUE(is_near(samples_of(output.view()), {2, 1, 1, {20, 35}}, SampleType::f32, 1e-4));

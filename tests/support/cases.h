@@ -14,7 +14,8 @@ struct Case {
     std::string name;
     SampleType input;
     SampleType output;
-    /// How the name of a pipeline in the plan starts, or with a ']' all of it, so that the case goes on testing what it is named for.
+    /// How the name of a pipeline in the plan starts, or with a ']' all of it, so that the case goes on testing what it
+    /// is named for.
     std::string pipeline;
     Promise promise;
     std::function<std::string(Random&)> chain;

@@ -164,16 +164,18 @@ Samples linear_stage(const Samples& input, const Stage& stage, bool is_u8, doubl
             const double alpha_sum = result.at(x, y, input.channels - 1);
             for (int channel = 0; channel < colours; ++channel) {
                 const bool is_clear = alpha == Alpha::weighted && alpha_sum == 0;
-                double value = is_clear ? 0 : alpha == Alpha::weighted ? result.at(x, y, channel) * total / (alpha_sum * mask.divisor)
-                                                        : result.at(x, y, channel) / mask.divisor;
+                double value = is_clear ? 0
+                               : alpha == Alpha::weighted
+                                   ? result.at(x, y, channel) * total / (alpha_sum * mask.divisor)
+                                   : result.at(x, y, channel) / mask.divisor;
                 if (sharpen != nullptr) {
                     const double detail = own(channel) - value;
                     value = own(channel) + (std::abs(detail) >= sharpen->threshold ? sharpen->amount * detail : 0);
                 }
                 value += convolve != nullptr ? convolve->kernel.bias : 0;
                 result.at(x, y, channel) = is_clear && sharpen == nullptr ? 0
-                                           : stage.linear                             ? encoded(value, white)
-                                                                                      : value;
+                                           : stage.linear                 ? encoded(value, white)
+                                                                          : value;
             }
             if (alpha != Alpha::separate) {
                 result.at(x, y, colours) = keeps_alpha ? own(colours) : alpha_sum / total;
@@ -235,9 +237,8 @@ Samples samples_of(const ConstImageView& image) {
 
 double rounded(double value, SampleType type) {
     const bool is_signed = type == SampleType::i16 || type == SampleType::i32;
-    return is_float(type)
-               ? value
-               : std::clamp(std::floor(value + 0.5), is_signed ? -white_of(type) - 1 : 0, white_of(type));
+    return is_float(type) ? value
+                          : std::clamp(std::floor(value + 0.5), is_signed ? -white_of(type) - 1 : 0, white_of(type));
 }
 
 Samples reference(const Chain& chain, const ConstImageView& input) {

@@ -92,17 +92,20 @@ cl_int clGetKernelArgInfo(cl_kernel, cl_uint, HALATION_ANSWER);
 cl_int clGetKernelWorkGroupInfo(cl_kernel, cl_device_id, HALATION_ANSWER);
 cl_int clGetEventProfilingInfo(cl_event, HALATION_ANSWER);
 
-cl_context clCreateContext(const std::intptr_t*, cl_uint, const cl_device_id*, void (*)(const char*, const void*, size_t, void*), void*, cl_int*);
+cl_context clCreateContext(const std::intptr_t*, cl_uint, const cl_device_id*,
+                           void (*)(const char*, const void*, size_t, void*), void*, cl_int*);
 cl_command_queue clCreateCommandQueue(cl_context, cl_device_id, cl_command_queue_properties, cl_int*);
 cl_mem clCreateBuffer(cl_context, cl_ulong, size_t, void*, cl_int*);
 cl_program clCreateProgramWithSource(cl_context, cl_uint, const char**, const size_t*, cl_int*);
-cl_program clCreateProgramWithBinary(cl_context, cl_uint, const cl_device_id*, const size_t*, const unsigned char**, cl_int*, cl_int*);
+cl_program clCreateProgramWithBinary(cl_context, cl_uint, const cl_device_id*, const size_t*, const unsigned char**,
+                                     cl_int*, cl_int*);
 cl_int clBuildProgram(cl_program, cl_uint, const cl_device_id*, const char*, void (*)(cl_program, void*), void*);
 cl_kernel clCreateKernel(cl_program, const char*, cl_int*);
 cl_int clCreateKernelsInProgram(cl_program, cl_uint, cl_kernel*, cl_uint*);
 cl_int clSetKernelArg(cl_kernel, cl_uint, size_t, const void*);
 
-cl_int clEnqueueNDRangeKernel(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*, const size_t*, HALATION_EVENTS);
+cl_int clEnqueueNDRangeKernel(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*, const size_t*,
+                              HALATION_EVENTS);
 cl_int clEnqueueCopyBuffer(cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t, HALATION_EVENTS);
 cl_int clEnqueueReadBuffer(cl_command_queue, cl_mem, cl_uint, size_t, size_t, void*, HALATION_EVENTS);
 cl_int clEnqueueWriteBuffer(cl_command_queue, cl_mem, cl_uint, size_t, size_t, const void*, HALATION_EVENTS);

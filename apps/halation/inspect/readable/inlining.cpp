@@ -83,10 +83,7 @@ public:
             if (statement.kind == Statement::Kind::declare) {
                 declared_[statement.target] = stretch_;
             }
-            const bool is_inert = statement.kind == Statement::Kind::comment ||
-                                  (statement.kind == Statement::Kind::declare &&
-                                   (statement.values.empty() || !statement.values[0]->has(trait::effects)));
-            stretch_ += is_inert ? 0 : 1;
+            stretch_ += statement.is_inert() ? 0 : 1;
             survey(statement.body);
             survey(statement.otherwise);
         }

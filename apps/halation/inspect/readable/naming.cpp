@@ -95,7 +95,8 @@ Names::Names(std::set<std::string> reserved, const Block& body) : taken_(std::mo
             Expr& user = users_[operand];
             user = user != nullptr ? user : node;
         }
-        uses_threads_ = uses_threads_ || (node->has(trait::thread) && !node->operands.empty() && node->kind != Kind::call);
+        uses_threads_ =
+            uses_threads_ || (node->has(trait::thread) && !node->operands.empty() && node->kind != Kind::call);
         if (node->kind == Kind::variable && node->has(trait::group)) {
             const std::string name = shorter(node->text, false);
             axes_[node->traits & trait::dimensions] = name.substr(0, name.rfind("_group"));
@@ -136,11 +137,12 @@ void Names::forget(std::size_t mark) {
         names_.erase(given_.back().first);
         taken_.erase(given_.back().second);
     }
+    expired_ = std::min(expired_, mark);
 }
 
-void Names::expire(std::size_t mark) {
-    for (; mark < given_.size(); ++mark) {
-        if (const Expr value = given_[mark].first; !value->is_name() && value->has(trait::pinned)) {
+void Names::expire() {
+    for (; expired_ < given_.size(); ++expired_) {
+        if (const Expr value = given_[expired_].first; !value->is_name() && value->has(trait::pinned)) {
             names_.erase(value);
         }
     }

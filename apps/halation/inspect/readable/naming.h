@@ -22,8 +22,8 @@ public:
     [[nodiscard]] std::size_t mark() const { return given_.size(); }
     /// Frees the names given since then.
     void forget(std::size_t mark);
-    /// Keeps the names given since then from use, but no longer has them stand for expressions that read memory.
-    void expire(std::size_t mark);
+    /// Keeps the names given so far from use, but no longer has them stand for expressions that read memory.
+    void expire();
 
 private:
     void note_values(const Block& block);
@@ -34,6 +34,8 @@ private:
     std::set<std::string> taken_;
     std::map<Expr, std::string> names_;
     std::vector<std::pair<Expr, std::string>> given_;
+    /// How many of them `expire` has seen.
+    std::size_t expired_ = 0;
     /// The first expression that has each as an operand; null for a statement's own value.
     std::map<Expr, Expr> users_;
     /// The last value that each variable is given.

@@ -56,10 +56,9 @@ private:
             text_ += std::string(indent(), ' ') + statement.text + "\n";
             return;
         }
-        const std::size_t start = names_.mark();
         std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
         if (statement.kind == Statement::Kind::loop) {
-            print_loop(statement, start);
+            print_loop(statement);
             return;
         }
         if (statement.kind == Statement::Kind::declare) {
@@ -70,7 +69,9 @@ private:
             parts.insert(parts.end(), statement.target->operands.begin(), statement.target->operands.end());
         }
         line(fitted(parts, statement.text == "+=" || statement.text == "-=", [&] { return head_of(statement); }));
-        names_.expire(start);
+        if (!statement.is_inert()) {
+            names_.expire();
+        }
         if (statement.kind == Statement::Kind::branch) {
             print_branches(statement);
         }
@@ -120,7 +121,7 @@ private:
         line("}");
     }
 
-    void print_loop(const Statement& loop, std::size_t start) {
+    void print_loop(const Statement& loop) {
         const auto head = [&](const std::string& counter) {
             return fmt::format("for (int {0} = {1}; {0} {2} {3}; {0}++) {{", counter, text_of(loop.values[0]),
                                loop.text, operand(loop.values[1], precedence_of("+")));
@@ -131,7 +132,7 @@ private:
         }
         const std::size_t scope = names_.mark();
         line(head(names_.give(loop.target)));
-        names_.expire(start);
+        names_.expire();
         print_inside(loop.body);
         names_.forget(scope);
         line("}");

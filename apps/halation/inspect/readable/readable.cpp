@@ -240,7 +240,9 @@ std::string rewrite(std::string_view source, const Notes& notes, std::vector<Rea
             std::ranges::transform(tokenize(part.text), std::inserter(used, used.end()), &Token::text);
         }
     }
-    return text;
+    // A preamble of one line needs no gap after it.
+    const std::size_t gap = text.find("\n\n");
+    return gap != std::string::npos && gap == text.find('\n') ? text.erase(gap, 1) : text;
 }
 
 }  // namespace

@@ -53,6 +53,13 @@ Place before_both(Place one, const Place& other) {
     return one;
 }
 
+/// Whether nothing can be written from the first of two statements up to the second.
+bool reads_the_same(const Place& first, const Place& second) {
+    const auto& [block, index] = first.back();
+    return block == second.back().first &&
+           std::ranges::all_of(std::span(*block).subspan(index, second.back().second - index), &Statement::is_inert);
+}
+
 class Sharer {
 public:
     void share(Block& body) {
@@ -95,7 +102,7 @@ private:
         std::ranges::sort(places);
         std::vector<Place> written;
         for (auto same = places.begin(), end = same; same != places.end(); same = end) {
-            end = std::upper_bound(same, places.end(), *same);
+            end = std::find_if(same, places.end(), [&](const Place& later) { return !reads_the_same(*same, later); });
             written.push_back(end - same > 1 ? define_at(*same)[0] : *same);
         }
         return written;

@@ -36,6 +36,10 @@ struct Statement {
     Exprs definitions = {};
 
     [[nodiscard]] bool declares() const { return kind == Kind::declare || kind == Kind::loop; }
+    /// Whatever was read before it is the same after it.
+    [[nodiscard]] bool is_inert() const {
+        return kind == Kind::comment || (kind == Kind::declare && (values.empty() || !values[0]->has(trait::effects)));
+    }
 };
 
 /// Calls `visit` once for each node in these statements, but not for a variable where it is declared.
