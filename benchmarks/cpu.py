@@ -1,4 +1,4 @@
-"""Times Halation, IPP, OpenCV, libvips, DIPlib and a copy in one run, checks every result, and prints Markdown tables."""
+"""Times Halation, IPP, OpenCV, libvips, DIPlib and a copy in turn, checks every result, and prints Markdown tables."""
 
 import argparse
 import os

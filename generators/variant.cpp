@@ -9,15 +9,15 @@ namespace halation::generators {
 
 Variant Variant::parse(std::string_view line) {
     enum Field {
-        name,
-        backends,
+        title,
+        targets,
         input,
         channels,
         output,
         chain,
         view,
-        first,
-        last,
+        first_step,
+        last_step,
         twin,
         large,
         interpreted,
@@ -31,8 +31,8 @@ Variant Variant::parse(std::string_view line) {
     const auto type = parse_name<SampleType>("OUTPUT", fields.at(output));
 
     Variant variant{
-        std::string(fields.at(name)), {}, {is_set(twin), is_set(by_channels), is_set(quads)}, is_set(large), {}};
-    for (const std::string_view backend : split(fields.at(backends), ",")) {
+        std::string(fields.at(title)), {}, {is_set(twin), is_set(by_channels), is_set(quads)}, is_set(large), {}};
+    for (const std::string_view backend : split(fields.at(targets), ",")) {
         variant.backends.push_back(parse_name<Backend>("BACKENDS", backend));
     }
     if (fields.at(chain).empty()) {
@@ -54,8 +54,8 @@ Variant Variant::parse(std::string_view line) {
                 fmt::format("{}: its plan has no step {}", variant.name, number));
         return index;
     };
-    variant.first = step(first);
-    variant.last = step(last);
+    variant.first = step(first_step);
+    variant.last = step(last_step);
     // Other pipelines serve kernels of any weights, whatever their example has.
     if (auto* dense = std::get_if<DenseFixed>(&variant.plan.steps[variant.first].kind); dense && !is_set(quads)) {
         dense->bytes = DenseFixed::Bytes::no;

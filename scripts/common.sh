@@ -54,6 +54,7 @@ build() {
 }
 
 # configure_python [CMAKE FLAGS...]: adds the Python package to build/, for the Python of .venv.
+# shellcheck disable=SC2120
 configure_python() {
     install_packages python
     install_requirements requirements.txt --no-deps

@@ -1,7 +1,7 @@
 """Harris's response as a Halide programmer would write it, with a schedule by hand and with each autoscheduler's.
 
-Like apps/harris in Halide's repository, these make only the interior, and so have no borders to pay for. The schedule by
-hand follows that one's: strips of 32 rows, down which the slopes slide. Libraries are kept in the build folder, since
+Like apps/harris in Halide's repository, these make only the interior, and so have no borders to pay for. The schedule
+by hand follows that one's: strips of 32 rows, down which the slopes slide. Libraries stay in the build folder, since
 an autoscheduler can take a minute.
 """
 

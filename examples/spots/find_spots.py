@@ -14,7 +14,7 @@ stack[random.random(stack.shape) < 0.001] = 4095  # Hot pixels.
 
 clean = ndi.median_filter(stack, size=(1, 3, 3))
 blobs = -ndi.gaussian_laplace(clean, sigma=2, output=np.float32)
-spots = np.argwhere((blobs == ndi.maximum_filter(blobs, size=7)) & (blobs > 2))
+spots = np.argwhere((blobs == ndi.maximum_filter(blobs, size=7)) & (blobs > 3))
 
 distances = np.linalg.norm(spots[:, None] - places, axis=-1)
 print(f"{len(spots)} spots; {np.sum(distances.min(axis=0) < 2)} of {len(places)} beads lie within 2 voxels of one")

@@ -135,7 +135,7 @@ Loops loops_within(const Loops& root, Func host, const HostLayout& layout) {
 }
 
 Var Loops::launch_over(Halide::Stage stage, const VarOrRVar& second_dimension) const {
-    const Var item("item");
+    Var item("item");
     stage.split(x, x, item, gpu_tile_samples, guard)
         .reorder(item, x, second_dimension)
         .gpu_threads(item)

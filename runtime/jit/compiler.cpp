@@ -102,7 +102,7 @@ fs::path compiler_path(const CompilerPlace& place) {
     std::error_code ignored;
     const fs::path folder = fs::canonical(*own->l_name != '\0' ? own->l_name : "/proc/self/exe", ignored).parent_path();
     for (const char* way : {".", "../bin", HALATION_LIB_TO_BIN}) {
-        if (const fs::path path = (folder / way / "halation-compile").lexically_normal(); fs::exists(path, ignored)) {
+        if (fs::path path = (folder / way / "halation-compile").lexically_normal(); fs::exists(path, ignored)) {
             return path;
         }
     }

@@ -57,8 +57,8 @@ Step interpreted(const Plan& plan, int formula_step) {
         *free = uses[index];
         register_of[index] = static_cast<int>(free - busy_until.begin());
 
-        std::array<int, slots> code = {static_cast<int>(node.op == Op::parameter ? Op::literal : node.op),
-                                       register_of[index]};
+        std::array<int, Interpreted::slots> code = {static_cast<int>(node.op == Op::parameter ? Op::literal : node.op),
+                                                    register_of[index]};
         for (std::size_t argument = 0; argument < node.arguments.size(); ++argument) {
             code.at(first + argument) = node.arguments.at(argument) >= 0 ? register_of[node.arguments.at(argument)] : 0;
         }

@@ -1,7 +1,6 @@
 // Finds what Halide has unrolled, which comes in three forms: statements that repeat; `if`s nested one in the other,
 // one for each row that may lie past the image's edge; and a long sum in one expression.
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 #include "inspect/readable/arithmetic.h"
@@ -89,10 +88,9 @@ void list_numbers(Expr value, std::vector<std::int64_t>& numbers) {
     constexpr std::size_t enough = 100;
     const auto [rest, addend] = split_addend(value);
     numbers.push_back(addend + value->value);
-    for (const Expr operand : rest->operands | std::views::reverse) {
-        if (numbers.size() < enough) {
-            list_numbers(operand, numbers);
-        }
+    for (auto operand = rest->operands.rbegin(); operand != rest->operands.rend() && numbers.size() < enough;
+         ++operand) {
+        list_numbers(*operand, numbers);
     }
 }
 
