@@ -18,16 +18,17 @@ from pictures import Pixels
 from timing import Call
 
 SCHEDULES = ["by hand", "Adams2019", "Mullapudi2016", "Li2018"]
-MARGIN = 2
+# The windows need 2, but some of the schedules start their tiles earlier.
+MARGIN = 16
 CALLER = """
 #include "harris.h"
 #include "HalideRuntime.h"
 int call(uint8_t* in, float* out, int width, int height) {
-    halide_dimension_t whole[] = {{-2, width, 1}, {-2, height, width}};
-    halide_dimension_t inner[] = {{0, width - 4, 1}, {0, height - 4, width}};
+    halide_dimension_t whole[] = {{-M, width, 1}, {-M, height, width}};
+    halide_dimension_t inner[] = {{0, width - 2 * M, 1}, {0, height - 2 * M, width}};
     halide_buffer_t source = {.host = in, .type = {halide_type_uint, 8, 1}, .dimensions = 2, .dim = whole};
     halide_buffer_t target = {
-        .host = (uint8_t*)(out + 2 * width + 2), .type = {halide_type_float, 32, 1}, .dimensions = 2, .dim = inner};
+        .host = (uint8_t*)(out + M * width + M), .type = {halide_type_float, 32, 1}, .dimensions = 2, .dim = inner};
     return harris(&source, &target);
 }
 """
@@ -68,7 +69,7 @@ def build(schedule: str, width: int, height: int, library: Path) -> None:
         pipeline.apply_autoscheduler(target, hl.AutoschedulerParams(schedule, {"parallelism": "1"}))
     with tempfile.TemporaryDirectory() as folder:
         pipeline.compile_to_static_library(f"{folder}/harris", [image], "harris", target)
-        Path(folder, "call.c").write_text(CALLER)
+        Path(folder, "call.c").write_text(f"#define M {MARGIN}{CALLER}")
         include = f"-I{hl.install_dir()}/include"
         subprocess.run(["cc", "-shared", "-fPIC", include, "call.c", "harris.a", "-o", library], cwd=folder, check=True)
 

@@ -140,7 +140,11 @@ private:
                 pass.needs_whole_rows = pass.needs_whole_rows || plan_[made].sizing.has_fixed_width;
             }
         }
-        pass.row_group = pass.needs_whole_rows ? 1 : pass.row_group;
+        if (pass.needs_whole_rows) {
+            // Each row of a statistic stands for a group of the image's rows, in which the margins were counted.
+            pass.row_group = 1;
+            pass.margin.height /= plan_[value].sizing.row_divisor;
+        }
         return pass;
     }
 

@@ -116,7 +116,7 @@ int Plan::band_rows() const {
     // A band of five margins repeats a fifth of the work. Wide images settle for less, to bound the memory.
     constexpr std::size_t band_bytes = std::size_t{32} << 20U;
     const int affordable =
-        static_cast<int>(std::clamp<std::size_t>(band_bytes / bytes_for_each_row(), margin / 2, 5 * margin));
+        static_cast<int>(std::clamp<std::size_t>(band_bytes / bytes_for_each_row(), margin / 4, 5 * margin));
     // A spectral step's group already allows for its margin.
     return std::min(height, group > usual_row_group ? group : std::max(1, divide_up(affordable, group)) * group);
 }
