@@ -183,7 +183,10 @@ Definition in_quads_on_gpu(const Site& site, const DenseFixed& step) {
                   [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
                       const Expr upper = word_at(staged(column, y / rows * rows), y % rows / 4 + quad);
                       const Expr lower = word_at(staged(column, y / rows * rows + 4), y % rows / 4 + quad);
-                      return dot_of_quads(sum, select(y % 4 < 2, upper, upper >> 16 | lower << 16),
+                      // As two shifts, Clang would make this an instruction that Oclgrind lacks.
+                      const Expr between = Internal::Call::make(UInt(32), "upsample", {u16(lower), u16(upper >> 16)},
+                                                                Internal::Call::PureExtern);
+                      return dot_of_quads(sum, select(y % 4 < 2, upper, between),
                                           step.bytes == DenseFixed::Bytes::as_signed ? i32(weights) : weights);
                   });
     source.window_height = source.window_height / 4 * 4 + 3;

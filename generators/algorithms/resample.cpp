@@ -136,7 +136,9 @@ Definition on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
     // Each input row goes into several output rows, so a block of columns is converted once, into the nearest cache.
     // The last block may pass the columns that are in memory.
     constexpr int samples_ahead = 256;
-    const Expr sample = source.samples(min(likely(x), across.end_of(last_pixel) * channels - 1), y);
+    const Expr last_sample = across.end_of(last_pixel) * channels - 1, held = min(x, last_sample);
+    const Expr sample = select(in_all_lanes(x <= last_sample), source.samples(unsafe_promise_clamped(x, held, held), y),
+                               source.samples(held, y));
     Func staged = named(site, "staged", cast(site.type(), reading_ahead(site, sample, x + samples_ahead, y)));
     Func column_sums = down.column_sums(site, staged), columns = named(site, "columns", column_sums(x, y));
     Func turned("turned");
