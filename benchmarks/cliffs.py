@@ -59,6 +59,14 @@ CLIFFS = [
         "RGB u8 Gaussian 100, sharpen kernel", filtering(f"{WIDE} | convolve -k sharpen"), "the blur", filtering(WIDE)
     ),
     Cliff("grey u16 dense 63x63, gain 16", dense_63(16), "gain 1", dense_63(1)),
+    Cliff("RGB u8 box 301", filtering("blur --box 301"), "box 31", filtering("blur --box 31")),
+    Cliff("grey u8 erode 201", filtering("erode --size 201", 1), "erode 15", filtering("erode --size 15", 1)),
+    Cliff(
+        "grey u16 median 101",
+        filtering("median --size 101", 1, "uint16"),
+        "median 15",
+        filtering("median --size 15", 1, "uint16"),
+    ),
     *(
         Cliff(f"50 thumbnails, Gaussian {sigma}", thumbnails(chain, True), "planned before", thumbnails(chain, False))
         for sigma, chain in [(20, "blur --sigma 20"), (100, WIDE)]

@@ -59,6 +59,21 @@ def beside_libvips(photograph: Path, vips: str, folder: Path) -> None:
             )
 
 
+def for_the_web(vips: str, folder: Path) -> None:
+    """Shrinks the JPEG that `beside_libvips` has left in the folder."""
+    source, target = folder / "in.jpg", folder / "small.jpg"
+    scale = 1600 / pyvips.Image.new_from_file(str(source)).width
+    commands: dict[str, Command] = {
+        "Halation, and sharpened": [HALATION, "apply", "resize --width 1600 | sharpen", source, target, "--quality=85"],
+        "vips resize": [vips, "resize", source, f"{target}[Q=85]", str(scale)],
+    }
+    rounds = [{name: cost_of(command) for name, command in commands.items()} for _ in range(7)]
+    print_header("To 1600 pixels wide", "Seconds", "Peak memory, MiB")
+    for name in commands:
+        seconds = statistics.median(each[name].seconds for each in rounds)
+        print_row(name, f"{seconds:.3f}", f"{max(each[name].mebibytes for each in rounds):.0f}")
+
+
 def pattern(width: int, height: int) -> pyvips.Image:
     x, y = pyvips.Image.xyz(width, height).bandsplit()
     return ((x + y).bandjoin([x ^ y, x * y >> 6]) & 255).cast("uchar").copy(interpretation="srgb")
@@ -108,6 +123,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if arguments.photograph:
             beside_libvips(arguments.photograph, arguments.vips, Path(folder))
+            for_the_web(arguments.vips, Path(folder))
         if arguments.huge:
             huge_images(Path(folder))
 

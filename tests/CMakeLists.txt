@@ -17,6 +17,7 @@ function(halation_add_tests name)
     # GCC 12's leak checker misreads the thread-local blocks of a library loaded late, such as a driver, and crashes.
     # PoCL would compile each kernel again for each size of work-group.
     set(variables "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache" ASAN_OPTIONS=intercept_tls_get_addr=0
+                  "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp'"
                   POCL_WORK_GROUP_SPECIALIZATION=0)
     set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}")
 endfunction()
