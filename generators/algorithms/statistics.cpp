@@ -87,7 +87,9 @@ Definition define(const Site& site, const PartialHistograms& /*step*/) {
 
     Func counts("counts");
     const RDom pixel(0, source.width, 0, PartialHistograms::rows, "pixel");
-    const Expr bits = reinterpret<int32_t>(abs(source.samples(pixel.x, y * PartialHistograms::rows + pixel.y)));
+    Func bits_of("bits");
+    bits_of(x, y) = reinterpret<int32_t>(abs(source.samples(x, y)));
+    const Expr bits = bits_of(pixel.x, y * PartialHistograms::rows + pixel.y);
     counts(copy, x, y) = u32(0);
     counts(pixel.x % copies, clamp(bits / (1 << PartialHistograms::dropped_bits), 0, bins), y) += u32(1);
     return {
@@ -98,6 +100,8 @@ Definition define(const Site& site, const PartialHistograms& /*step*/) {
                 counts.compute_at(loops.strip).vectorize(copy).update().never_partition_all();
                 return;
             }
+            // Halide finds the atomic addition only behind a simple address. Otherwise it compares and swaps in a loop.
+            bits_of.compute_at(counts, pixel.y);
             const RVar item("item");
             loops.launch_over(counts.compute_root(), y);
             counts.update().atomic().split(pixel.x, pixel.x, item, gpu_tile_samples).reorder(pixel.y, item, pixel.x, y);

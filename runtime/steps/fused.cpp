@@ -23,7 +23,7 @@ Piece piece_for(const Plan& plan, int output) {
             piece.values.push_back(value);
         }
     }
-    std::ranges::stable_partition(piece.values, is_given);
+    std::stable_partition(piece.values.begin(), piece.values.end(), is_given);
     for (const int value : piece.values) {
         Step& step = piece.plan.steps.emplace_back(plan[value]);
         if (is_given(value)) {

@@ -48,6 +48,11 @@ TEST_F(Lowering, GivesKernelsProductsOfFourBytes) {
     EXPECT_THAT(source, ContainsRegex("__local uint ?\\*"));
 }
 
+TEST_F(Lowering, CountsWithAtomicAdditions) {
+    EXPECT_THAT(source_of("histograms"), HasSubstr("atomic_add"));
+    EXPECT_THAT(source_of("histograms"), Not(HasSubstr("atomic_cmpxchg")));
+}
+
 TEST_F(Lowering, KeepsTheDigitsOfDoubles) {
     constexpr std::uint64_t bits_of_ln2 = 0x3FE62E42FEFA39EF;
     EXPECT_THAT(source_of("bilateral_f64"), HasSubstr(std::to_string(bits_of_ln2)));

@@ -55,8 +55,6 @@ class Pipeline {
 public:
     /// Reads a chain such as "blur --sigma 2 | gradient --component x", or a program such as "out = in(x + 1, y) - in".
     explicit Pipeline(std::string_view text, const PipelineOptions& options = {});
-    Pipeline(std::string_view text, const KernelLoader& load_kernel)
-        : Pipeline(text, PipelineOptions{.load_kernel = load_kernel}) {}
     explicit Pipeline(const Chain& chain);
 
     /// If not, the input's shape gives only the width and height.
