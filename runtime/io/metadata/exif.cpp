@@ -108,6 +108,9 @@ int take_orientation(std::string& exif) {
     if (orientation < 2 || orientation > 8) {
         return 1;
     }
+    // A tag of an unusual type, which `overwrite` leaves, stays 0. Readers take that for upright too.
+    const Field& tag = directory.fields.at(TIFFTAG_ORIENTATION);
+    exif.replace(tag.position, tag.bytes.size(), tag.bytes.size(), '\0');
     overwrite(exif, directory, TIFFTAG_ORIENTATION, {1});
     return static_cast<int>(orientation);
 }
