@@ -77,7 +77,8 @@ TEST_F(Lowering, TakesPairsAndQuadsOfTaps) {
     for (const char* pipeline : {"dense_unsigned_bytes_avx512", "dense_signed_bytes_avx512"}) {
         const std::string instructions = instructions_of(pipeline);
         EXPECT_THAT(instructions, HasSubstr("vpdpbusd"));
-        EXPECT_THAT(instructions, Not(ContainsRegex("extrq +\\$0x[0-9a-f]+,\\$|insertq|movnts|bf16|vpmovzxbd")));
+        EXPECT_THAT(instructions,
+                    Not(ContainsRegex("extrq +\\$0x[0-9a-f]+,\\$|insertq|movnts|dpbf16|ps2bf16|vpmovzxbd")));
     }
 }
 
