@@ -27,21 +27,23 @@ from halation.ndimage._linear import (
     uniform_filter,
     uniform_filter1d,
 )
-from halation.ndimage._ranks import (
+from halation.ndimage._morphology import (
     black_tophat,
     grey_closing,
     grey_dilation,
     grey_erosion,
     grey_opening,
+    morphological_gradient,
+    white_tophat,
+)
+from halation.ndimage._ranks import (
     maximum_filter,
     maximum_filter1d,
     median_filter,
     minimum_filter,
     minimum_filter1d,
-    morphological_gradient,
     percentile_filter,
     rank_filter,
-    white_tophat,
 )
 
 __all__ = [
