@@ -1,5 +1,5 @@
 # Compiles each folder of these targets as one file, so that the templates which its sources share are instantiated
-# once. That more than halves the time of a build. Names in unnamed namespaces must then differ within a folder.
+# once, which shortens the build. Names in unnamed namespaces must then differ within a folder.
 function(halation_unity_by_folder)
     foreach (target IN LISTS ARGN)
         set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
