@@ -13,7 +13,7 @@ PATCH_SIDE = 96
 @dataclass(frozen=True)
 class Patch:
     place: tuple[slice, slice]
-    plain: Pixels  # With alpha as one more channel, as the rivals take it.
+    plain: Pixels  # With alpha as one more channel, as the peers take it.
     weighted: Pixels  # With colour weighted by alpha. NaN where alpha rounds to 0 and nothing is promised.
 
 
@@ -67,7 +67,7 @@ def error_of(case: Case, patches: list[Patch], result: Pixels, is_ours: bool) ->
 
 
 def allowed_error(case: Case, is_ours: bool) -> float:
-    """Halation is held to the manual's promise. A rival may round coarsely, but must apply the same filter."""
+    """Halation is held to the manual's promise. A peer may round coarsely, but must apply the same filter."""
     if case.finds_edges:
         return 2 if is_ours else 15
     input_white = white(case.input_dtype)

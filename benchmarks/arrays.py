@@ -32,8 +32,8 @@ IMPORT = "import time, numpy; start = time.perf_counter(); import halation.ndima
 
 
 def compare(pattern: str, backend: str, rounds: int) -> None:
-    print_header("Case", "SciPy, ms", "Halation, ms", "Lead")
-    leads = []
+    print_header("Case", "SciPy, ms", "Halation, ms", "Speed-up")
+    speedups = []
     for shape, code, name, options in CASES:
         dtype = np.dtype(code)
         setting = "".join(f" {'x'.join(map(str, np.shape(value))) or value}" for value in options.values())
@@ -46,9 +46,9 @@ def compare(pattern: str, backend: str, rounds: int) -> None:
         if np.abs(ours().astype(float) - theirs()).max() > {"u2": 0, "f4": 1, "f8": 1e-8}[code]:
             sys.exit(f"{title}: the results differ")
         times = median_ms({"theirs": theirs, "ours": ours}, rounds, 0.1)
-        leads.append(times["theirs"] / times["ours"])
-        print_row(title, figure(times["theirs"]), figure(times["ours"]), figure(leads[-1]))
-    print_row("**Geometric mean**", "", "", f"**{figure(statistics.geometric_mean(leads))}**")
+        speedups.append(times["theirs"] / times["ours"])
+        print_row(title, figure(times["theirs"]), figure(times["ours"]), figure(speedups[-1]))
+    print_row("**Geometric mean**", "", "", f"**{figure(statistics.geometric_mean(speedups))}**")
 
 
 def overheads() -> None:

@@ -1,4 +1,4 @@
-// The public API as C functions, so that Python can time it in one process with its rivals.
+// The public API as C functions, so that Python can time it in one process with its peers.
 #include <cstdio>
 #include <exception>
 

@@ -1,4 +1,4 @@
-"""The cases of the CPU and GPU tables: Halation's chain, and the same request as steps for its rivals."""
+"""The cases of the CPU and GPU tables: Halation's chain, and the same request as steps for its peers."""
 
 import math
 from dataclasses import dataclass

@@ -79,10 +79,10 @@ def add_common_flags(parser: argparse.ArgumentParser, size: str) -> None:
     parser.add_argument("--quick", action="store_true", help="fewer rounds, and only the first kind of table")
 
 
-def add_rival_flags(parser: argparse.ArgumentParser, rivals: Iterable[str]) -> None:
-    names = list(rivals)
-    parser.add_argument("--rivals", nargs="*", choices=names, default=names, help="default: all that are installed")
-    parser.add_argument("--methods", action="store_true", help="list each of a rival's methods, not just its fastest")
+def add_peer_flags(parser: argparse.ArgumentParser, peers: Iterable[str]) -> None:
+    names = list(peers)
+    parser.add_argument("--peers", nargs="*", choices=names, default=names, help="default: all that are installed")
+    parser.add_argument("--methods", action="store_true", help="list each of a peer's methods, not just its fastest")
 
 
 def chosen(
@@ -99,13 +99,13 @@ def chosen(
 
 
 class Table:
-    """A row for each case, with a column for each tool's fastest right method. The last of `ours` takes the lead."""
+    """A row for each case, with a column for each tool's fastest right method. The speed-up is that of ours[-1]."""
 
-    def __init__(self, title: str, ours: list[str], rivals: list[str], arguments: argparse.Namespace) -> None:
-        self.ours, self.rivals, self.arguments = ours, rivals, arguments
-        self.leads: dict[str, dict[str, float]] = {tool: {} for tool in ours}
+    def __init__(self, title: str, ours: list[str], peers: list[str], arguments: argparse.Namespace) -> None:
+        self.ours, self.peers, self.arguments = ours, peers, arguments
+        self.speedups: dict[str, dict[str, float]] = {tool: {} for tool in ours}
         self.faults: list[str] = []
-        print_header(title, *ours, *rivals, "Lead", "x copy")
+        print_header(title, *ours, *peers, "Speed-up", "x copy")
 
     def add(self, case: Case, image: Pixels, entries: list[Entry], copies: Mapping[str, Call]) -> None:
         patches = patches_of(case, image)
@@ -123,24 +123,26 @@ class Table:
         self.faults += [f"{case.name}: {s.entry.method or s.entry.tool} is wrong." for s in scores if not s.is_right]
 
         best = {score.entry.tool: score for score in sorted(scores, key=lambda s: (s.is_right, -s.ms))}
-        if rival_times := [score.ms for score in scores if score.is_right and not score.entry.is_ours]:
+        if peer_times := [score.ms for score in scores if score.is_right and not score.entry.is_ours]:
             for tool in self.ours:
-                self.leads[tool][case.name] = min(rival_times) / best[tool].ms
-        lead = self.leads[self.ours[-1]].get(case.name)
+                self.speedups[tool][case.name] = min(peer_times) / best[tool].ms
+        speedup = self.speedups[self.ours[-1]].get(case.name)
         print_row(
             case.name,
-            *(best.get(tool, "") for tool in self.ours + self.rivals),
-            "" if lead is None else f"{lead:.2f}",
+            *(best.get(tool, "") for tool in self.ours + self.peers),
+            "" if speedup is None else f"{speedup:.2f}",
             f"{best[self.ours[-1]].ms / min(times[name] for name in copies):.1f}",
         )
         if self.arguments.methods:
             for score in (score for score in scores if not score.entry.is_ours):
-                cells = (score if tool == score.entry.tool else "" for tool in self.ours + self.rivals)
+                cells = (score if tool == score.entry.tool else "" for tool in self.ours + self.peers)
                 print_row(f"... {score.entry.method}", *cells, "", "")
 
     def finish(self) -> None:
-        if count := len(self.leads[self.ours[-1]]):
-            means = (f"{tool} {statistics.geometric_mean(leads.values()):.2f}" for tool, leads in self.leads.items())
-            print(f"\nGeometric mean of {count} leads: {', '.join(means)}.")
+        if count := len(self.speedups[self.ours[-1]]):
+            means = (
+                f"{tool} {statistics.geometric_mean(speedups.values()):.2f}" for tool, speedups in self.speedups.items()
+            )
+            print(f"\nGeometric mean of {count} speed-ups: {', '.join(means)}.")
         for fault in self.faults:
             print(fault)

@@ -8,10 +8,10 @@ import argparse
 import numpy as np
 from binding import Resident, halation, library
 from cases import GPU_GROUPS, Case
-from contest import Entry, Table, add_common_flags, add_rival_flags, chosen
+from contest import Entry, Table, add_common_flags, add_peer_flags, chosen
 from opencl_copy import OpenClCopies
+from peers import GPU_PEERS, installed
 from pictures import Pixels
-from rivals import GPU_RIVALS, installed
 from steps import Dense, Gaussian
 from timing import Call, figure, median_ms, print_header, print_row
 
@@ -30,20 +30,20 @@ def agrees_with_cpu(case: Case, result: Pixels, expected: Pixels) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add_common_flags(parser, "7680x4320")
-    add_rival_flags(parser, GPU_RIVALS)
+    add_peer_flags(parser, GPU_PEERS)
     arguments = parser.parse_args()
     groups = chosen(GPU_GROUPS, lambda case: case.name, arguments.case)
     width, height = arguments.size
     device = library.device_name().decode()
     print(f"{device}, driver {library.driver_version().decode()}.")
     print("Times are in ms; in brackets is the largest error, or for Canny the percentage of stray edges.")
-    rivals = installed(arguments.rivals)
+    peers = installed(arguments.peers)
     opencl_copies = OpenClCopies(device)
 
     has_faults = False
     with_transfers = []
     for group, cases in groups.items():
-        table = Table(f"{group.capitalize()}, {width}x{height}", ["Halation"], list(rivals), arguments)
+        table = Table(f"{group.capitalize()}, {width}x{height}", ["Halation"], list(peers), arguments)
         for case in cases:
             image = case.image(width, height)
             ours = Resident(case.chain, image, case.output_dtype)
@@ -57,10 +57,10 @@ def main() -> int:
                 table.faults.append(f"{case.name}: the result differs from the CPU's.")
 
             entries = [Entry("Halation", "", ours.run, ours.result, is_ours=True)]
-            entries += [entry for rival in rivals.values() for entry in rival.entries(case, image, 1)]
+            entries += [entry for peer in peers.values() for entry in peer.entries(case, image, 1)]
             copies = {"OpenCL copy": opencl_copies.call_for(expected.nbytes)}
-            if "NPP" in rivals:
-                from rivals.npp import copy_call
+            if "NPP" in peers:
+                from peers.npp import copy_call
 
                 copies["CUDA copy"] = copy_call(expected.nbytes)
             table.add(case, image, entries, copies)

@@ -1,6 +1,6 @@
 """Times programs, prebuilt and fused, beside what people would use otherwise. Times are in milliseconds.
 
-Every result is compared with the rival's, and a wrong one stops the run.
+Every result is compared with the peer's, and a wrong one stops the run.
 """
 
 import argparse
@@ -18,8 +18,8 @@ import cv2
 import numba
 import numpy as np
 from binding import HALATION, Resident, halation, library
+from peers import halide_harris
 from pictures import Pixels, noise
-from rivals import halide_harris
 from timing import Call, figure, median_ms, print_header, print_row
 
 HARRIS = """
@@ -76,9 +76,9 @@ class Program:
     name: str
     text: str
     dtype: str
-    rival_name: str
-    rival: Callable[[Pixels, Pixels], Call]
-    unit: float = 1  # Turns the rival's numbers into ours.
+    peer_name: str
+    peer: Callable[[Pixels, Pixels], Call]
+    unit: float = 1  # Turns the peer's numbers into ours.
 
 
 PROGRAMS = [
@@ -102,25 +102,27 @@ def checked_times(calls: Mapping[str, Call], out: Pixels, expected: Pixels) -> d
     return median_ms(calls, 15)
 
 
-def beside_rivals(backend: str) -> None:
+def beside_peers(backend: str) -> None:
     cv2.setNumThreads(1)
-    print_header("3840x2160, one thread", "Rival", "Its time", "Prebuilt", "Lead", "`--jit`", "Lead", "Gain of fusing")
-    leads = []
+    print_header(
+        "3840x2160, one thread", "Peer", "Its time", "Prebuilt", "Speed-up", "`--jit`", "Speed-up", "Gain of fusing"
+    )
+    speedups = []
     for program in PROGRAMS:
         image = noise(3840, 2160, 1, program.dtype)
         out, theirs = np.zeros(image.shape, np.float32), np.zeros(image.shape, np.float32)
-        rival = program.rival(image, theirs)
+        peer = program.peer(image, theirs)
         calls = {str(jit): halation(program.text, image, out, backend, jit=jit) for jit in (False, True)}
-        rival()
+        peer()
         for call in calls.values():
             out.fill(0)
             call()
             check_interior(out, theirs * np.float32(program.unit))
-        prebuilt, fused, other = median_ms(calls | {"rival": rival}, 15).values()
+        prebuilt, fused, other = median_ms(calls | {"peer": peer}, 15).values()
         figures = other, prebuilt, other / prebuilt, fused, other / fused, prebuilt / fused
-        print_row(program.name, program.rival_name, *map(figure, figures))
-        leads += [other / fused] + ([other / prebuilt] if program.text == HARRIS else [])
-    print(f"\nGeometric mean of the fused leads and prebuilt Harris's: {statistics.geometric_mean(leads):.2f}.")
+        print_row(program.name, program.peer_name, *map(figure, figures))
+        speedups += [other / fused] + ([other / prebuilt] if program.text == HARRIS else [])
+    print(f"\nGeometric mean of the fused speed-ups and prebuilt Harris's: {statistics.geometric_mean(speedups):.2f}.")
 
 
 def beside_schedules() -> None:
@@ -164,11 +166,11 @@ def start_up() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = ["rivals", "schedules", "start", "gpu"]
+    names = ["peers", "schedules", "start", "gpu"]
     parser.add_argument("--tables", nargs="+", choices=names, default=names[:-1], help="default: all but gpu")
-    parser.add_argument("--backend", choices=["auto", "cpu", "avx2", "avx512"], default="auto", help="for rivals")
+    parser.add_argument("--backend", choices=["auto", "cpu", "avx2", "avx512"], default="auto", help="for peers")
     arguments = parser.parse_args()
-    tables: list[Call] = [partial(beside_rivals, arguments.backend), beside_schedules, start_up, on_device]
+    tables: list[Call] = [partial(beside_peers, arguments.backend), beside_schedules, start_up, on_device]
     for name in arguments.tables:
         tables[names.index(name)]()
 

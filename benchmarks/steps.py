@@ -16,7 +16,7 @@ def random_kernel(side: int) -> Pixels:
 
 
 def whole_weights(kernel: Pixels) -> Pixels:
-    """For the rivals' integer methods, which divide by the sum. Fractions are scaled so that the largest is 100."""
+    """For the peers' integer methods, which divide by the sum. Fractions are scaled so that the largest is 100."""
     return kernel if (kernel == kernel.round()).all() else np.round(kernel / kernel.max() * 100)
 
 

@@ -1,4 +1,4 @@
-"""Times rival calls fairly, and prints Markdown tables."""
+"""Times peer calls fairly, and prints Markdown tables."""
 
 import statistics
 import time

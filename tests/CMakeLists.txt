@@ -23,8 +23,9 @@ function(halation_add_tests name)
 endfunction()
 
 # Needs no image codec, so that it can be copied to a machine with a GPU.
-halation_add_tests(backend_tests filters/api_test.cpp filters/edges_test.cpp filters/extremes_test.cpp
-                   filters/prebuilt_test.cpp filters/plans_test.cpp filters/properties_test.cpp opencl/device_test.cpp)
+halation_add_tests(backend_tests filters/api_test.cpp filters/arrays_test.cpp filters/edges_test.cpp
+                   filters/extremes_test.cpp filters/prebuilt_test.cpp filters/plans_test.cpp
+                   filters/properties_test.cpp opencl/device_test.cpp)
 halation_add_tests(stage_tests stages/geometry_test.cpp stages/missing_data_test.cpp stages/ranks_test.cpp
                    stages/smoothing_test.cpp)
 
@@ -36,7 +37,7 @@ target_compile_definitions(halation_test_folder PRIVATE
 add_dependencies(halation_test_folder halation_program)
 
 halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp cli/help_test.cpp core/threads_test.cpp
-                   fuzz/parsers.cpp fuzz/samples_test.cpp
+                   fuzz/file_parsers.cpp fuzz/parsers.cpp fuzz/samples_test.cpp
                    io/folders_test.cpp io/formats_test.cpp io/metadata_test.cpp io/pages_test.cpp io/png_test.cpp
                    io/stored_files.cpp io/tiff_test.cpp text/kernel_text_test.cpp)
 target_compile_definitions(file_tests PRIVATE HALATION_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/samples")
@@ -76,7 +77,7 @@ file(GLOB_RECURSE rewriter ../apps/halation/inspect/readable/*.cpp)
 add_library(halation_fuzzing OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
 target_include_directories(halation_fuzzing PUBLIC . ../apps/halation)
 if (HALATION_FUZZ)
-    add_executable(fuzzer fuzz/parsers.cpp ${rewriter} ../apps/halation/inspect/extract.cpp
+    add_executable(fuzzer fuzz/file_parsers.cpp fuzz/parsers.cpp ${rewriter} ../apps/halation/inspect/extract.cpp
                           ../apps/halation/inspect/signatures.cpp ../apps/halation/inspect/tokens.cpp)
     target_link_libraries(fuzzer PRIVATE halation_fuzzing halation_codecs halation_planning)
     target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

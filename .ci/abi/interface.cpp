@@ -34,6 +34,9 @@ inline void return_types(Filter& filter, Device& device, DeviceImage& on_device,
     static_assert(is<std::string, decltype(filter.describe())>);
     static_assert(is<Report, decltype(filter.run(view, view))>);
     static_assert(is<Report, decltype(filter.run(on_device, on_device))>);
+    // A new overload would make these two ambiguous.
+    static_assert(is<Report, decltype(filter.run({}, view))>);
+    static_assert(std::is_member_function_pointer_v<decltype(&Filter::run_band)>);
     static_assert(is<Rows, decltype(filter.input_rows({}))>);
     static_assert(is<int, decltype(filter.band_rows())>);
     static_assert(is<Report, decltype(filter.run_band(view, 0, view, 0))>);

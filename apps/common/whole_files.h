@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
+#include <list>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -26,6 +29,16 @@ inline void write_file(const std::filesystem::path& path, std::string_view bytes
     io::OutputFile file(path);
     file.write(bytes.data(), bytes.size());
     file.commit();
+}
+
+/// For files that belong together. All are written before any is replaced, so a full disk leaves the old set whole.
+inline void write_files(const std::map<std::filesystem::path, std::string>& files) {
+    std::list<io::OutputFile> drafts;
+    for (const auto& [path, bytes] : files) {
+        drafts.emplace_back(path).write(bytes);
+        drafts.back().flush();
+    }
+    std::ranges::for_each(drafts, &io::OutputFile::commit);
 }
 
 }  // namespace halation

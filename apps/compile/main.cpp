@@ -42,10 +42,10 @@ void build(const Request& request, const Order& order) {
     const std::map<OutputFileType, std::string> extras = extra_outputs(request.emit);
     const Recipe recipe = Recipe::read(order.source);
     const Plan plan = recipe.plan(order.request).plan;
-    Interface interface { request.name, order.source.text, plan, backends, recipe.further_inputs() };
+    Interface interface { request.name, order.source.text, plan, backends, recipe.further_images() };
     std::ranges::transform(recipe.free_params(), std::back_inserter(interface.params), &program::Param::name);
 
-    const TemporaryFolder work;
+    const TemporaryFolder& work = TemporaryFolder::of_process();
     const std::string library = "lib" + request.name + ".a";
     std::vector<std::string> results = {request.name + ".h"};
     std::vector<std::string> objects = {work / "interface.o", work / "runtime.o"};
@@ -76,16 +76,18 @@ void build(const Request& request, const Order& order) {
     if (std::error_code error; !fs::create_directories(folder, error) && error) {
         throw Error(Error::Kind::data, fmt::format("--out-dir {}: {}", request.folder, error.message()));
     }
+    std::map<fs::path, std::string> files;
     for (const std::string& result : results) {
-        write_file(folder / result, read_file(work / result));
+        files[folder / result] = read_file(work / result);
     }
     if (!request.depfile.empty()) {
         std::string rule = for_makefile(folder / library) + ":";
         for (const std::string& file : request.files_read) {
             rule += " " + for_makefile(file);
         }
-        write_file(request.depfile, rule + "\n");
+        files[request.depfile] = rule + "\n";
     }
+    write_files(files);
 }
 
 void run(const std::vector<std::string>& words) {

@@ -17,7 +17,7 @@ namespace halation::compile {
 
 std::string shared_library(const Plan& plan, Backend backend) {
     const Halide::Target target = target_for(backend, base_target("")).with_feature(Halide::Target::NoBoundsQuery);
-    const TemporaryFolder work;
+    const TemporaryFolder& work = TemporaryFolder::of_process();
     std::vector<std::string> parts;
     for (const Piece& piece : pieces_of(plan)) {
         const std::string name = piece_name(parts.size());

@@ -63,6 +63,11 @@ std::string run_c_compiler(const std::vector<std::string>& flags, const Target& 
 
 }  // namespace
 
+const TemporaryFolder& TemporaryFolder::of_process() {
+    static const TemporaryFolder folder;
+    return folder;
+}
+
 TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "halation-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr) {
         throw Error(Error::Kind::data, fmt::format("cannot make the temporary folder {}", path_));

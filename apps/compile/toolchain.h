@@ -12,7 +12,9 @@ namespace halation::compile {
 /// It is removed with all that it holds.
 class TemporaryFolder {
 public:
-    TemporaryFolder();
+    /// Static, since LLVM calls `exit` on an error such as a full disk.
+    [[nodiscard]] static const TemporaryFolder& of_process();
+
     TemporaryFolder(const TemporaryFolder&) = delete;
     TemporaryFolder& operator=(const TemporaryFolder&) = delete;
     ~TemporaryFolder();
@@ -20,6 +22,8 @@ public:
     [[nodiscard]] std::string operator/(const std::string& name) const { return std::filesystem::path(path_) / name; }
 
 private:
+    TemporaryFolder();
+
     std::string path_;
 };
 

@@ -16,7 +16,7 @@ namespace {
 Json time_on_host(const Filter& filter, std::span<const ConstImageView> inputs) {
     Image output(filter.output_shape());
     Report report;
-    const double median = median_milliseconds([&] { report = filter.run(inputs, output.view()); });
+    const double median = median_milliseconds([&] { report = filter.run_with(inputs, output.view()); });
     return {{"backend", name_of(report.backend)}, {"median_ms", median}, {"threads", report.threads}};
 }
 
@@ -35,14 +35,15 @@ Json time_on_device(const Filter& filter, std::span<const ConstImageView> inputs
     }
     Image pinned_output = device.pinned_image(filter.output_shape());
     DeviceImage target(device, filter.output_shape());
-    const Report first = filter.run(source, target);
-    return {{"backend", name_of(first.backend)},
-            {"median_ms", median_milliseconds([&] { filter.run(source, target); })},
-            {"device", device.info().name},
-            {"build_ms", first.build_ms},
-            {"upload_ms", upload},
-            {"download_ms", median_milliseconds([&] { target.download(pinned_output.view()); }, 50)},
-            {"host_to_host_ms", median_milliseconds([&] { filter.run(pinned_inputs, pinned_output.view()); }, 100)}};
+    const Report first = filter.run_with(source, target);
+    return {
+        {"backend", name_of(first.backend)},
+        {"median_ms", median_milliseconds([&] { filter.run_with(source, target); })},
+        {"device", device.info().name},
+        {"build_ms", first.build_ms},
+        {"upload_ms", upload},
+        {"download_ms", median_milliseconds([&] { target.download(pinned_output.view()); }, 50)},
+        {"host_to_host_ms", median_milliseconds([&] { filter.run_with(pinned_inputs, pinned_output.view()); }, 100)}};
 }
 
 std::string line_for(const Json& result, const Shape& shape, double copy_ms) {
@@ -63,7 +64,7 @@ std::string line_for(const Json& result, const Shape& shape, double copy_ms) {
 int run_bench(const CommandLine& line) {
     const Recipe recipe = recipe_of(line);
     const Shape shape = input_shape(line, "3840x2160");
-    const std::vector<FurtherInput> further = further_shapes(line, recipe, shape);
+    const std::vector<FurtherImage> further = further_shapes(line, recipe, shape);
     Options options = run_options(line);
     std::vector<Backend> backends = {options.backend};
     if (!line.has("--backend") && options.backend == Backend::automatic) {

@@ -29,7 +29,7 @@ int run_devices(const CommandLine& line);
 /// The NAME=VALUE words of `--set` or `--with`.
 [[nodiscard]] std::map<std::string, std::string> named_values(const CommandLine& line, const std::string& flag);
 /// From `--with NAME=u8x1`, at the size of `input`.
-[[nodiscard]] std::vector<FurtherInput> further_shapes(const CommandLine& line, const Recipe& recipe,
+[[nodiscard]] std::vector<FurtherImage> further_shapes(const CommandLine& line, const Recipe& recipe,
                                                        const Shape& input);
 
 }  // namespace halation

@@ -32,7 +32,7 @@ void check_files(const CommandLine& line, bool is_ramp) {
     }
 }
 
-io::FileOptions file_options(const CommandLine& line, const Recipe& recipe) {
+io::FileOptions file_options(const CommandLine& line) {
     io::FileOptions options{.filter = run_options(line),
                             .all_pages = line.value("--pages") == "all",
                             .axes = line.value("--axes"),
@@ -51,10 +51,8 @@ io::FileOptions file_options(const CommandLine& line, const Recipe& recipe) {
         options.compression = integer_within(line, "--compression", 0, 9);
     }
     for (const auto& [name, path] : named_values(line, "--with")) {
-        options.further[name] = path;
+        options.further_images[name] = path;
     }
-    // A stage carries any other value of --alpha itself, but `auto` looks to it as if none had been given.
-    options.assume_alpha = std::ranges::any_of(recipe.stages, &BoundStage::says_alpha_auto);
     options.on_message = [](const io::Message& message) {
         using enum io::Message::Kind;
         say(message.kind == note ? "note" : message.kind == hint ? "hint" : "error", message.text);
@@ -69,7 +67,7 @@ int run_filter(const CommandLine& line) {
     const Pipeline pipeline = recipe.pipeline();
     const bool is_ramp = !recipe.reads_input();
     check_files(line, is_ramp);
-    io::FileOptions options = file_options(line, recipe);
+    io::FileOptions options = file_options(line);
     const ChosenDevice chosen(line, options.filter.backend);
     options.filter.device = chosen.device();
     Progress progress;

@@ -163,7 +163,7 @@ void add_run(report::Contents& contents, const CommandLine& line, const Recipe& 
         return;
     }
     const Shape input = input_shape(line, default_size);
-    const std::vector<FurtherInput> further = further_shapes(line, recipe, input);
+    const std::vector<FurtherImage> further = further_shapes(line, recipe, input);
     const NoiseInputs inputs(input, further);
     const auto watcher = std::make_shared<dump::Watcher>();
     Options options = result_options(line);
@@ -171,9 +171,9 @@ void add_run(report::Contents& contents, const CommandLine& line, const Recipe& 
     options.device = dump::open_watched(line.value("--device"), watcher);
     const Filter filter = recipe.pipeline().plan(input, options, {}, further);
     Image output(filter.output_shape());
-    filter.run(inputs.views(), output.view());
+    filter.run_with(inputs.views(), output.view());
     watcher->recorder.forget_commands();
-    recipe.pipeline().plan(input, options, {}, further).run(inputs.views(), output.view());
+    recipe.pipeline().plan(input, options, {}, further).run_with(inputs.views(), output.view());
     contents.run = watcher->recorder.recording();
     contents.summary = fmt::format("Run on {} with noise of {}.", options.device->info().name, describe(input));
 }

@@ -26,9 +26,9 @@ inline void fill_with_noise(const ImageView& image) {
 /// `in` and a program's further images, filled with noise.
 class NoiseInputs {
 public:
-    NoiseInputs(const Shape& input, std::span<const FurtherInput> further) {
+    NoiseInputs(const Shape& input, std::span<const FurtherImage> further) {
         images_.emplace_back(input);
-        for (const FurtherInput& each : further) {
+        for (const FurtherImage& each : further) {
             images_.emplace_back(each.shape);
         }
         for (Image& image : images_) {

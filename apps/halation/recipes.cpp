@@ -59,13 +59,13 @@ Recipe recipe_of(const CommandLine& line, std::vector<std::string>* files_read) 
     }
 }
 
-std::vector<FurtherInput> further_shapes(const CommandLine& line, const Recipe& recipe, const Shape& input) {
+std::vector<FurtherImage> further_shapes(const CommandLine& line, const Recipe& recipe, const Shape& input) {
     const std::map<std::string, std::string> layouts = named_values(line, "--with");
     std::vector<std::string> given;
     std::ranges::transform(layouts, std::back_inserter(given), [](const auto& each) { return each.first; });
     recipe.check_further(given, "u8x1, or another type and number of channels");
-    std::vector<FurtherInput> further;
-    for (const std::string& name : recipe.further_inputs()) {
+    std::vector<FurtherImage> further;
+    for (const std::string& name : recipe.further_images()) {
         const std::string flag = "--with " + name;
         const std::vector<std::string_view> parts = split(layouts.at(name), "xX");
         require(parts.size() == 2, fmt::format("{}: {} is not a type and a number of channels, such as u8x1", flag,

@@ -5,7 +5,7 @@ Each stage is a function, such as `blur(image, sigma=2)`. `apply` and `Pipeline`
 """
 
 from halation._apply import apply as apply
-from halation._machine import Device as Device
+from halation._machine import DeviceInfo as DeviceInfo
 from halation._machine import backends as backends
 from halation._machine import devices as devices
 from halation._machine import set_threads as set_threads

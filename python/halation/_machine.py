@@ -10,7 +10,7 @@ from halation import _native
 _BACKENDS = _native.backend_names()
 
 
-class Device(NamedTuple):
+class DeviceInfo(NamedTuple):
     """An OpenCL device. Its place in `devices()`, or a part of its name, chooses it."""
 
     name: str
@@ -20,9 +20,9 @@ class Device(NamedTuple):
     memory_bytes: int
 
 
-def devices() -> list[Device]:
+def devices() -> list[DeviceInfo]:
     """The OpenCL devices of all platforms; none where OpenCL is not installed."""
-    return [Device(*fields) for fields in _native.devices()]
+    return [DeviceInfo(*fields) for fields in _native.devices()]
 
 
 def backends() -> list[str]:

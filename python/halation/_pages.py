@@ -63,15 +63,6 @@ def from_pages(pages: Any, axes: str) -> Any:
     return pages[tuple(slice(None) if letter in axes else 0 for letter in "nyxc")].transpose([*map(kept.index, axes)])
 
 
-def has_image_rows(pages: Array) -> bool:
-    """Whether each row is contiguous, and the rows lie apart by less than 2 GiB."""
-    flags = pages.flags
-    if flags.c_contiguous or not flags.aligned:
-        return flags.aligned
-    row = pages[0, 0]
-    return bool(row.flags.c_contiguous and (pages.shape[1] == 1 or row.nbytes <= abs(pages.strides[1]) < 2**31))
-
-
 def sample_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     working = working_type(dtype)
     if working is None:
@@ -79,10 +70,10 @@ def sample_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return working
 
 
-def readable(pages: Array, working: np.dtype[Any]) -> Array:
-    """The pages themselves, or a copy that the pipelines can read."""
-    if pages.dtype == working and has_image_rows(pages):
-        return pages
-    if not fits_double(pages):
+def readable(image: Array, working: np.dtype[Any]) -> Array:
+    """The image itself, or a copy that the pipelines can read."""
+    if image.dtype == working and image.flags.aligned:
+        return image
+    if not fits_double(image):
         raise ValueError("no type of sample holds integers beyond 2^53; convert them, or use halation.ndimage")
-    return pages.astype(working, order="C")
+    return image.astype(working, order="C")

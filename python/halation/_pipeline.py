@@ -14,7 +14,7 @@ import numpy as np
 from halation import _machine, _native
 from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, accepted, as_array, store
 from halation._kernels import Kernels
-from halation._pages import as_pages, axes_of, further_axes_of, has_image_rows, output_axes, readable, sample_type
+from halation._pages import axes_of, further_axes_of, output_axes, readable, sample_type
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -84,7 +84,7 @@ class Pipeline:
     backend
         "auto" (the best for this processor), "cpu", "avx2", "avx512" or "opencl". It runs, or the call raises.
     device
-        For "opencl": a place in `devices()`, or a part of a name. The default prefers a GPU.
+        A place in `devices()`, or a part of a name. It implies "opencl", whose default prefers a GPU.
     threads
         0 is every processor. The default is that of `set_threads`.
     jit
@@ -119,7 +119,7 @@ class Pipeline:
         self._native = _native.Pipeline(
             text, self._params, self._kernels, self._jit, *(_jit_tools() if jit else ("", ""))
         )
-        self._further = self._native.further_inputs()
+        self._further = self._native.further_images()
         self._reads_input = self._native.reads_input()
         self._plans: dict[Any, _Planned] = {}
 
@@ -270,12 +270,11 @@ class Pipeline:
             raise ValueError("out is read-only")
         if native is None or (is_plain and native.run_packed(images[0], out)):
             return out
-        images = [each.copy() if np.may_share_memory(each, out) else each for each in images]
-        pages = as_pages(out, axes)
-        result = pages if pages.dtype == call.target and has_image_rows(pages) else np.empty(pages.shape, call.target)
-        native.run([*map(readable, map(as_pages, images, call.axes), call.sources)], result)
-        if result is not pages:
-            store(result, pages)
+        is_writable = out.dtype == call.target and out.flags.aligned
+        result = out if is_writable else np.empty(shape, call.target)
+        native.run([*map(readable, images, call.sources)], call.axes, result, axes)
+        if result is not out:
+            store(result, out)
         return out
 
 

@@ -11,8 +11,8 @@
 
 #include "halation/image.h"
 
-/// The module `halation._native`. The package's Python files are its only callers, and give it arrays whose rows are
-/// contiguous. It checks them again, since a mistake would crash the interpreter.
+/// The module `halation._native`. The package's Python files are its only callers, and have checked what they give it.
+/// It checks arrays again, since a mistake would crash the interpreter.
 namespace halation::python {
 
 namespace nb = nanobind;

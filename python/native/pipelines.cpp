@@ -1,14 +1,11 @@
-// Chains and programs on stacks of pages: arrays with the axes n, y, x and c.
+// Chains and programs on arrays, whose axes are named n, y, x and c.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
-#include <atomic>
-
 #include "bindings.h"
 #include "core/limits.h"
-#include "core/threads.h"
 #include "core/views.h"
 #include "inspect/readable/readable.h"
 #include "stages/recipe.h"
@@ -19,10 +16,6 @@ namespace {
 
 /// Height, width, channels and type.
 using PageShape = std::tuple<std::int64_t, std::int64_t, std::int64_t, SampleType>;
-
-/// A filter shares a larger page among its threads by itself, and a stack with fewer samples is not worth a thread.
-constexpr double samples_worth_threads = 1 << 17;
-constexpr int most_pages = 1 << 30;
 
 Shape shape_of(const PageShape& page) {
     const auto [height, width, channels, type] = page;
@@ -54,7 +47,9 @@ void make_pipeline(Pipeline* pipeline, std::string_view text, const std::map<std
     const KernelLoader loader = [find = nb::handle(find_kernel)](std::string_view name) {
         return load_kernel(find, name);
     };
-    new (pipeline) Pipeline(text, {params, jit, loader, compiler, halide_folder});
+    Recipe recipe = Recipe::read(text, {.params = params, .load_kernel = loader});
+    recipe.jit = jit ? std::optional(CompilerPlace{compiler, halide_folder}) : std::nullopt;
+    new (pipeline) Pipeline(recipe.pipeline());
 }
 
 /// What a plan depends on. The first of the shapes is that of `in`.
@@ -69,13 +64,12 @@ struct Request {
     static constexpr InputMeaning plain{LastChannel::data};
     Shape input;
     Options options;
-    std::vector<FurtherInput> further;
+    std::vector<FurtherImage> further;
 };
 
 struct StackFilter {
     Filter filter;
     Shape input;
-    int threads;
 };
 
 StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_view backend,
@@ -83,11 +77,14 @@ StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_v
     Options options = request.options;
     options.backend = parse_name<Backend>("backend", backend);
     options.threads = threads;
-    require(!device || options.backend == Backend::opencl, "a device needs backend='opencl'");
+    if (device) {
+        require(options.backend == Backend::opencl || options.backend == Backend::automatic,
+                "a device needs backend='opencl'");
+        options.backend = Backend::opencl;
+    }
     return made_without_gil([&] {
         options.device = device ? std::optional(Device::open(*device)) : std::nullopt;
-        return StackFilter{pipeline.plan(request.input, options, Request::plain, request.further), request.input,
-                           threads};
+        return StackFilter{pipeline.plan(request.input, options, Request::plain, request.further), request.input};
     });
 }
 
@@ -151,32 +148,14 @@ std::pair<PageShape, std::optional<std::pair<int, int>>> outline(const Pipeline&
     return {page, std::pair(reach(all.y), reach(all.x))};
 }
 
-/// Images of one shape, evenly spaced in memory.
-struct Pages {
-    ImageView first;
-    int count = 1;
-    std::ptrdiff_t stride = 0;
-
-    /// A single page serves for all.
-    ImageView operator[](int page) const {
-        return {static_cast<std::byte*>(first.data) + (count > 1 ? page * stride : 0), first.shape, first.row_stride};
-    }
-};
-
 template <typename Array>
-Pages pages_of(const Array& array) {
-    const auto is_packed = [&](std::size_t axis, std::size_t step) {
-        return array.shape(axis) == 1 || array.stride(axis) == static_cast<std::int64_t>(step);
-    };
-    if (array.ndim() != 4 || !is_packed(3, 1) || !is_packed(2, array.shape(3)) ||
-        (array.stride(1) == 0 && array.shape(1) > 1) || array.shape(0) > most_pages) {
-        throw nb::value_error("the array is no stack of pages with contiguous rows");
+ArrayView view_of(const Array& array, const std::string& axes) {
+    ArrayView view{const_cast<void*>(array.data()), sample_type_of(array.dtype()), axes};
+    for (std::size_t axis = 0; axis < array.ndim(); ++axis) {
+        view.lengths.push_back(static_cast<int>(std::min<std::size_t>(array.shape(axis), INT_MAX)));
+        view.strides.push_back(array.stride(axis) * static_cast<std::ptrdiff_t>(array.itemsize()));
     }
-    const auto sample = static_cast<std::ptrdiff_t>(array.itemsize());
-    const Shape shape = shape_of({array.shape(1), array.shape(2), array.shape(3), sample_type_of(array.dtype())});
-    return {{const_cast<void*>(array.data()), shape, array.shape(1) > 1 ? array.stride(1) * sample : 0},
-            static_cast<int>(array.shape(0)),
-            array.stride(0) * sample};
+    return view;
 }
 
 /// The bytes of an array in C order, which cost less to get at than its description.
@@ -192,61 +171,38 @@ public:
     PackedArray& operator=(const PackedArray&) = delete;
     ~PackedArray() { PyBuffer_Release(&buffer_); }
 
-    /// None unless the array is packed, aligned and made of whole pages.
-    [[nodiscard]] std::optional<Pages> pages(const Shape& shape) const {
+    /// None unless the array is packed and made of whole pages.
+    [[nodiscard]] std::optional<ArrayView> pages(const Shape& shape) const {
         const auto page = static_cast<std::ptrdiff_t>(shape.row_bytes() * shape.height);
-        if (buffer_.len == 0 || buffer_.len % page != 0 || buffer_.len / page > most_pages ||
-            start() % sample_bytes(shape.type) != 0) {
+        if (buffer_.len == 0 || buffer_.len % page != 0 || buffer_.len / page > INT_MAX) {
             return std::nullopt;
         }
-        return Pages{{buffer_.buf, shape}, static_cast<int>(buffer_.len / page), page};
-    }
-    [[nodiscard]] bool overlaps(const PackedArray& other) const {
-        return start() < other.start() + other.buffer_.len && other.start() < start() + buffer_.len;
+        const auto count = static_cast<int>(buffer_.len / page);
+        return ArrayView{buffer_.buf, shape.type, "nyxc", {count, shape.height, shape.width, shape.channels}};
     }
 
 private:
-    [[nodiscard]] std::uintptr_t start() const { return reinterpret_cast<std::uintptr_t>(buffer_.buf); }
-
     Py_buffer buffer_{};
 };
 
-Backend run_pages(const StackFilter& stack, std::span<const Pages> from, const Pages& to) {
-    if (std::ranges::any_of(from, [&](const Pages& pages) { return pages.count != 1 && pages.count != to.count; })) {
-        throw nb::value_error("the images have different numbers of pages");
-    }
-    const Shape& page_shape = to.first.shape;
-    const double samples = 1.0 * page_shape.width * page_shape.height * page_shape.channels;
-    const bool shares_pages = samples < samples_worth_threads && samples * to.count >= samples_worth_threads &&
-                              stack.filter.backend() != Backend::opencl;
-    const int threads = !shares_pages ? 1 : stack.threads > 0 ? stack.threads : usable_processors();
-    std::atomic<Backend> ran = Backend::automatic;
-    without_gil([&] {
-        parallel_for(to.count, threads, [&](int page) {
-            std::vector<ConstImageView> views;
-            std::ranges::transform(from, std::back_inserter(views), [&](const Pages& pages) { return pages[page]; });
-            ran = stack.filter.run(views, to[page]).backend;
-        });
-    });
-    return ran;
-}
-
 /// Returns the backend that ran.
-std::string_view run(const StackFilter& stack, const std::vector<InputArray>& inputs, const OutputArray& output) {
-    std::vector<Pages> from;
-    std::ranges::transform(inputs, std::back_inserter(from), pages_of<InputArray>);
-    return name_of(run_pages(stack, from, pages_of(output)));
+std::string_view run(const StackFilter& stack, const std::vector<InputArray>& inputs,
+                     const std::vector<std::string>& input_axes, const OutputArray& output,
+                     const std::string& output_axes) {
+    std::vector<ConstArrayView> from;
+    std::ranges::transform(inputs, input_axes, std::back_inserter(from), view_of<InputArray>);
+    const ArrayView to = view_of(output, output_axes);
+    return name_of(made_without_gil([&] { return stack.filter.run_with(from, to).backend; }));
 }
 
-/// The short way for the usual call. Returns false, having done nothing, unless both arrays are packed and apart.
+/// The short way for the usual call. Returns false, having done nothing, unless both arrays are packed.
 bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
     const PackedArray source(input, PyBUF_SIMPLE), target(output, PyBUF_WRITABLE);
-    const std::optional<Pages> from = source.pages(stack.input), to = target.pages(stack.filter.output_shape());
-    if (!from || !to || source.overlaps(target)) {
-        return false;
+    const std::optional<ArrayView> from = source.pages(stack.input), to = target.pages(stack.filter.output_shape());
+    if (from && to) {
+        without_gil([&] { stack.filter.run_array(*from, *to); });
     }
-    run_pages(stack, {&*from, 1}, *to);
-    return true;
+    return from && to;
 }
 
 }  // namespace
@@ -260,13 +216,14 @@ void bind_pipelines(nb::module_& module) {
                          return std::tuple(shape.height, shape.width, shape.channels);
                      })
         .def("describe", [](const StackFilter& stack) { return stack.filter.describe(); })
-        .def("run", run, nb::arg().noconvert(), nb::arg().noconvert())
+        .def("run", run, nb::arg().noconvert(), nb::arg(), nb::arg().noconvert(), nb::arg())
         .def("run_packed", run_packed);
     nb::class_<Pipeline>(module, "Pipeline")
         .def("__init__", make_pipeline)
         .def("reads_input", &Pipeline::reads_input)
-        .def("further_inputs", &Pipeline::further_inputs)
-        .def("default_type", &Pipeline::default_type)
+        .def("further_images", &Pipeline::further_images)
+        .def("default_type",
+             [](const Pipeline& pipeline, SampleType input) { return Recipe::of(pipeline).default_type(input); })
         .def("plan", plan, nb::arg("request"), nb::arg("backend"), nb::arg("device").none(), nb::arg("threads"))
         .def("opencl", opencl)
         .def("outline", outline);

@@ -100,7 +100,8 @@ def test_types(rng: Generator) -> None:
 def test_channels_are_data_unless_alpha_is_named() -> None:
     image = np.array([[[200, 255], [0, 0], [200, 255]]], np.uint8)
     assert halation.blur(image, box=(3, 1))[0, 1].tolist() == [133, 170]
-    assert halation.blur(image, box=(3, 1), alpha="weighted")[0, 1].tolist() == [200, 170]
+    for alpha in ("weighted", "auto"):
+        assert halation.blur(image, box=(3, 1), alpha=alpha)[0, 1].tolist() == [200, 170]
 
 
 def test_axes(rng: Generator) -> None:
@@ -213,7 +214,7 @@ def test_mistakes_raise() -> None:
         (TypeError, "dtype", lambda: blur(image, 1, out=image, dtype="f4")),
         (ValueError, "threads", lambda: blur(image, 1, threads=-1)),
         (ValueError, "backend", lambda: blur(image, 1, backend="cuda")),
-        (ValueError, "opencl", lambda: blur(image, 1, device=0)),
+        (ValueError, "opencl", lambda: blur(image, 1, backend="cpu", device=0)),
         (RuntimeError, "no such", lambda: blur(image, 1, backend="opencl", device="no such")),
         (ValueError, "limit", lambda: blur(np.broadcast_to(image[0, 0], (2**21, 1)), 1)),
         (MemoryError, "allocate", lambda: blur(np.broadcast_to(0.0, (2**28, 2**10, 2**10)), 1, axes="nyx")),

@@ -56,6 +56,29 @@ def test_an_interrupt_stops_a_call(call: str, threads: int) -> None:
     assert output_of(script) == "0.0 [2 2]"
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "halation.edges(source, out=out)",
+        "halation.blur(source[:, ::-1], 2, out=out)",
+        "halation.apply('pad --by 9000 | blur --sigma 1 --border wrap | resize --width 9000', source, out=out)",
+        "ndi.gaussian_filter(source, 3000, output=out)",
+    ],
+)
+def test_a_memory_cap_raises_and_does_no_harm(call: str) -> None:
+    script = f"""
+        import resource
+        source, out = np.ones((2, 9000, 9000), np.uint8)
+        cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 2**25
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+        try:
+            {call}
+        except MemoryError:
+            print(halation.dilate(np.eye(2), 3).sum())
+    """
+    assert output_of(script) == "4.0"
+
+
 def test_a_daemon_thread_may_be_in_a_call_at_exit() -> None:
     script = """
         def work():
@@ -129,4 +152,4 @@ def test_devices_are_listed_and_chosen() -> None:
     device, image = halation.devices()[0], np.eye(5, dtype=np.uint8) * 90
     assert device.name and device.memory_bytes > 0
     for choice in (0, device.name):
-        assert_array_equal(halation.blur(image, box=3, backend="opencl", device=choice), halation.blur(image, box=3))
+        assert_array_equal(halation.blur(image, box=3, device=choice), halation.blur(image, box=3))

@@ -29,23 +29,6 @@ Shape with_height(Shape shape, int height) {
     return shape;
 }
 
-/// Calls `work` with the index and the name of each input that the plan reads.
-void for_each_read(const Plan& plan, std::size_t given, const std::function<void(int, const std::string&)>& work) {
-    if (!plan.reads_input()) {
-        return;
-    }
-    if (std::cmp_not_equal(given, plan.input_count())) {
-        throw Error(Error::Kind::usage,
-                    fmt::format("this filter takes {} input images, not {}", plan.input_count(), given));
-    }
-    const std::vector<int> readers = plan.last_readers();
-    for (int input = 0; input < plan.input_count(); ++input) {
-        if (readers[input] != 0) {
-            work(input, input == 0 ? "input" : fmt::format("further input {}", input));
-        }
-    }
-}
-
 bool overlap(const ConstImageView& a, const ConstImageView& b) {
     const auto span = [](const ConstImageView& view) {
         const auto top = reinterpret_cast<std::uintptr_t>(view.data);
@@ -56,6 +39,22 @@ bool overlap(const ConstImageView& a, const ConstImageView& b) {
 }
 
 }  // namespace
+
+void Filter::State::for_each_read(std::size_t given, const std::function<void(int, const std::string&)>& work) const {
+    if (!plan.reads_input()) {
+        return;
+    }
+    if (std::cmp_not_equal(given, plan.input_count())) {
+        throw Error(Error::Kind::usage,
+                    fmt::format("this filter takes {} input images, not {}", plan.input_count(), given));
+    }
+    const std::vector<int> readers = plan.last_readers();
+    for (int input = 0; input < plan.input_count(); ++input) {
+        if (readers[input] != 0) {
+            work(input, input == 0 ? "input" : fmt::format("further image {}", input));
+        }
+    }
+}
 
 bool is_available(Backend backend) {
     return backend == Backend::opencl ? !Device::list().empty() : processor_runs(backend);
@@ -99,22 +98,23 @@ int Filter::band_rows() const {
 }
 
 Report Filter::run(ConstImageView input, ImageView output) const {
-    return run(std::span(&input, 1), output);
+    return run_with(std::span(&input, 1), output);
 }
 
-Report Filter::run(std::span<const ConstImageView> inputs, ImageView output) const {
-    for_each_read(state_->plan, inputs.size(), [&](int input, const std::string& name) {
+Report Filter::run_with(std::span<const ConstImageView> inputs, ImageView output) const {
+    state_->for_each_read(inputs.size(), [&](int input, const std::string& name) {
         check_view(inputs[input], state_->plan[input].shape, name);
     });
     check_view(output, output_shape(), "output");
-    return run_band(inputs, 0, output, 0);
+    return run_band_with(inputs, 0, output, 0);
 }
 
 Report Filter::run_band(ConstImageView input, int input_top, ImageView output, int output_top) const {
-    return run_band(std::span(&input, 1), input_top, output, output_top);
+    return run_band_with(std::span(&input, 1), input_top, output, output_top);
 }
 
-Report Filter::run_band(std::span<const ConstImageView> inputs, int input_top, ImageView output, int output_top) const {
+Report Filter::run_band_with(std::span<const ConstImageView> inputs, int input_top, ImageView output,
+                             int output_top) const {
     const Stopwatch stopwatch;
     const Plan& plan = state_->plan;
     const Rows band{output_top, output.shape.height};
@@ -124,7 +124,7 @@ Report Filter::run_band(std::span<const ConstImageView> inputs, int input_top, I
 
     std::vector<Image> copies;
     std::vector<Band> bands(plan.input_count());
-    for_each_read(plan, inputs.size(), [&](int index, const std::string& name) {
+    state_->for_each_read(inputs.size(), [&](int index, const std::string& name) {
         const Shape& shape = plan[index].shape;
         const Rows needed = state_->takes_whole_image ? Rows{0, shape.height} : common;
         ConstImageView input = inputs[index];
@@ -153,13 +153,13 @@ Report Filter::run_band(std::span<const ConstImageView> inputs, int input_top, I
 
 Report Filter::run(const DeviceImage& input, DeviceImage& output) const {
     const DeviceImage* const only = &input;
-    return run(std::span(&only, 1), output);
+    return run_with(std::span(&only, 1), output);
 }
 
-Report Filter::run(std::span<const DeviceImage* const> inputs, DeviceImage& output) const {
+Report Filter::run_with(std::span<const DeviceImage* const> inputs, DeviceImage& output) const {
     const Stopwatch stopwatch;
     require(std::ranges::count(inputs, nullptr) == 0, "a device image is null");
-    for_each_read(state_->plan, inputs.size(), [&](int input, const std::string& name) {
+    state_->for_each_read(inputs.size(), [&](int input, const std::string& name) {
         check_same_shape(inputs[input]->shape(), state_->plan[input].shape, name);
     });
     check_same_shape(output.shape(), output_shape(), "output");

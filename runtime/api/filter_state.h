@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "dispatch/runner.h"
@@ -8,11 +9,16 @@ namespace halation {
 
 struct Filter::State {
     Backend backend;
+    /// 0 for all.
+    int threads;
     Plan plan;
     OutputMeaning meaning;
     /// The runner makes only the whole output, from the whole of each input.
     bool takes_whole_image;
     std::unique_ptr<Runner> runner = {};
+
+    /// Calls `work` with the index and the name of each input that the plan reads. `given` is how many the caller has.
+    void for_each_read(std::size_t given, const std::function<void(int, const std::string&)>& work) const;
 };
 
 }  // namespace halation

@@ -11,7 +11,7 @@ namespace halation {
 namespace {
 
 PlanRequest request_for(const Recipe& recipe, const Shape& input, const Options& options, const InputMeaning& meaning,
-                        std::span<const FurtherInput> further) {
+                        std::span<const FurtherImage> further) {
     return {input, options.type, options.view, meaning, {further.begin(), further.end()}, recipe.jit.has_value()};
 }
 
@@ -26,21 +26,18 @@ bool Pipeline::reads_input() const {
     return recipe_->reads_input();
 }
 
-std::vector<std::string> Pipeline::further_inputs() const {
-    return recipe_->further_inputs();
-}
-
-SampleType Pipeline::default_type(SampleType input) const {
-    return recipe_->default_type(input);
+std::vector<std::string> Pipeline::further_images() const {
+    return recipe_->further_images();
 }
 
 Filter Pipeline::plan(const Shape& input, const Options& options, const InputMeaning& meaning,
-                      std::span<const FurtherInput> further) const {
+                      std::span<const FurtherImage> further) const {
     require(options.threads >= 0, fmt::format("--threads must be 0 or more, not {}", options.threads));
     check_named("the backend", options.backend);
     const PlanRequest request = request_for(*recipe_, input, options, meaning, further);
     const Planned planned = recipe_->plan(request);
-    Filter::State state{resolve(options.backend), planned.plan, planned.meaning, planned.plan.needs_whole_image()};
+    Filter::State state{resolve(options.backend), options.threads, planned.plan, planned.meaning,
+                        planned.plan.needs_whole_image()};
     if (recipe_->jit) {
         FusedCalls calls = jit::fused_calls(*recipe_, request, planned.plan, state.backend);
         state.takes_whole_image = !calls.makes_bands;
@@ -53,7 +50,7 @@ Filter Pipeline::plan(const Shape& input, const Options& options, const InputMea
 
 std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const Options& options,
                                                      const InputMeaning& meaning,
-                                                     std::span<const FurtherInput> further) const {
+                                                     std::span<const FurtherImage> further) const {
     const PlanRequest request = request_for(*recipe_, input, options, meaning, further);
     const Plan plan = recipe_->plan(request).plan;
     std::vector<OpenClProgram> programs;

@@ -16,7 +16,7 @@ Image::Image(const Shape& shape) : shape_(shape) {
     void* pixels = ::operator new(bytes, cache_line, std::nothrow);
     if (pixels == nullptr) {
         throw Error(Error::Kind::data, fmt::format("out of memory for an image of {}x{} pixels ({} MiB)", shape.width,
-                                                   shape.height, bytes >> 20U));
+                                                   shape.height, (bytes >> 20U) + 1));
     }
     pixels_.reset(pixels, [](void* block) { ::operator delete(block, cache_line); });
 }

@@ -15,6 +15,10 @@
 /// Small pieces of what users type. The functions that take a `flag` throw usage errors that name it.
 namespace halation {
 
+[[nodiscard]] inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 /// Keeps empty pieces.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view separators);

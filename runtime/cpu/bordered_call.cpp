@@ -68,7 +68,7 @@ OwnedStorage::OwnedStorage(const Shape& shape, const Region& region) {
     memory_.reset(take_scratch(stride * region.y.count));
     if (!memory_) {
         throw Error(Error::Kind::data,
-                    fmt::format("out of memory for {} MiB of intermediate rows", stride * region.y.count >> 20U));
+                    fmt::format("out of memory for {} MiB of intermediate rows", (stride * region.y.count >> 20U) + 1));
     }
     storage_ = {memory_.get(), 0, static_cast<std::ptrdiff_t>(stride), region};
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <vector>
 
 #include "core/limits.h"
@@ -59,6 +60,20 @@ private:
 
 }  // namespace
 
+File temporary_file() {
+    const char* const chosen = std::getenv("TMPDIR");
+    const fs::path folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+    std::string name = folder / "halation-XXXXXX";
+    const SignalPause pause;
+    File file(fdopen(mkostemp(name.data(), O_CLOEXEC), "w+b"));
+    if (!file) {
+        throw Error(Error::Kind::data,
+                    fmt::format("cannot make a temporary file in {}; set TMPDIR to another folder", folder.string()));
+    }
+    unlink(name.c_str());
+    return file;
+}
+
 InputFile::InputFile(const fs::path& path, StaysLive stays_live)
     : name_(path == "-" ? "standard input" : path.string()),
       file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe")) {
@@ -74,10 +89,10 @@ InputFile::InputFile(const fs::path& path, StaysLive stays_live)
             widen_pipe(stream());
             return;
         }
-        File copy(std::tmpfile());
-        if (!copy || std::fwrite(head.data(), 1, head.size(), copy.get()) != head.size() ||
-            !copy_rest(stream(), copy.get()) || fstat(fileno(copy.get()), &facts) != 0) {
-            fail(last_error());
+        File copy = temporary_file();
+        if (std::fwrite(head.data(), 1, head.size(), copy.get()) != head.size() || !copy_rest(stream(), copy.get()) ||
+            fstat(fileno(copy.get()), &facts) != 0) {
+            fail(std::ferror(copy.get()) != 0 ? "cannot be copied to a temporary file: " + last_error() : last_error());
         }
         file_ = std::move(copy);
         seek(0);
@@ -171,10 +186,7 @@ OutputFile::OutputFile(const fs::path& path) : name_(path == "-" ? "standard out
     }
     // Not every file system has unnamed files.
     if (!draft_) {
-        draft_.reset(std::tmpfile());
-    }
-    if (!draft_) {
-        fail_with_errno();
+        draft_ = temporary_file();
     }
 }
 
@@ -215,10 +227,14 @@ void OutputFile::deliver(const std::function<void()>& write_more) {
     }
 }
 
-void OutputFile::commit() {
+void OutputFile::flush() {
     if (std::fflush(stream()) != 0) {
         fail_with_errno();
     }
+}
+
+void OutputFile::commit() {
+    flush();
     seek(0);
     is_stream_ ? deliver() : replace_target();
 }

@@ -15,6 +15,9 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
+/// In the folder TMPDIR, which `std::tmpfile` ignores. It has no name, so it is gone once it is closed.
+[[nodiscard]] File temporary_file();
+
 /// A file that can be read anywhere and whose size is known. A pipe is first copied to a temporary file, unless it is
 /// live: then it can only be read in order, and `peek` knows only its first bytes, which have been taken from it.
 class InputFile {
@@ -62,6 +65,8 @@ public:
     void write(const void* from, std::size_t bytes);
     void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
     void seek(std::uint64_t position);
+    /// Throws if what has been written does not fit the disk.
+    void flush();
     /// Sends a pipe or device what has been written, and then what `write_more` writes, without collecting that first.
     /// A file still gets nothing before `commit`.
     void deliver(const std::function<void()>& write_more = [] {});

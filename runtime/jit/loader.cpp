@@ -88,7 +88,7 @@ FusedCalls fused_calls(const Recipe& recipe, const PlanRequest& request, Plan pl
         require(
             own.width == first.width && own.height == first.height,
             fmt::format("--jit takes images of one size, but {} is {}x{} and 'in' is {}x{}; run without --jit",
-                        in_quotes(recipe.further_inputs()[index]), own.width, own.height, first.width, first.height));
+                        in_quotes(recipe.further_images()[index]), own.width, own.height, first.width, first.height));
     }
     const CompilerPlace place = recipe.jit.value_or(CompilerPlace{});
     const Order order = Order::of(recipe, request);

@@ -28,15 +28,6 @@ int guarded(void* user_context, const Work& work) noexcept {
     }
 }
 
-Launch with_arguments(Launch launch, std::span<const Lane::Argument> arguments) {
-    for (const auto& [value, size, buffer] : arguments) {
-        const auto* bytes = static_cast<const std::byte*>(value);
-        launch.arguments.push_back(buffer != nullptr ? Launch::Argument{static_cast<int>(handle_of(buffer)), {}}
-                                                     : Launch::Argument{std::nullopt, {bytes, bytes + size}});
-    }
-    return launch;
-}
-
 }  // namespace
 
 std::string_view embedded_source(std::string_view program) {
@@ -113,7 +104,8 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
             .local_size = {size(items_x), size(items_y), size(items_z)},
             .local_bytes = size(local_bytes)};
         if (call.lane == nullptr) {
-            call.rehearsed->push_back(with_arguments(sizes_only, arguments));
+            call.rehearsed->emplace_back(sizes_only).arguments =
+                recorded(arguments, [](cl_mem buffer) { return static_cast<int>(handle_of(buffer)); });
         } else if (size(groups_x) * size(groups_y) * size(groups_z) != 0) {
             call.lane->launch(*call.program, sizes_only, arguments);
         }

@@ -169,6 +169,17 @@ void Lane::download(cl_mem from, std::size_t device_stride, ImageView to) {
     }
 }
 
+std::vector<Launch::Argument> recorded(std::span<const Lane::Argument> arguments,
+                                       const std::function<int(cl_mem)>& number_of) {
+    std::vector<Launch::Argument> copies;
+    for (const auto& [value, size, buffer] : arguments) {
+        const auto* bytes = static_cast<const std::byte*>(value);
+        copies.push_back(buffer != nullptr ? Launch::Argument{number_of(buffer), {}}
+                                           : Launch::Argument{std::nullopt, {bytes, bytes + size}});
+    }
+    return copies;
+}
+
 void Lane::launch(Program& program, Launch sizes, std::span<const Argument> arguments) {
     if (Observer* observer = context_.observer()) {
         observer->launching(program.name, sizes.kernel);
@@ -192,12 +203,7 @@ void Lane::launch(Program& program, Launch sizes, std::span<const Argument> argu
     sizes.milliseconds = enqueued(event, &Report::kernel_ms);
 
     if (Observer* observer = context_.observer()) {
-        for (const Argument& argument : arguments) {
-            const auto* bytes = static_cast<const std::byte*>(argument.value);
-            sizes.arguments.push_back(argument.buffer != nullptr
-                                          ? Launch::Argument{context_.number_of(argument.buffer), {}}
-                                          : Launch::Argument{{}, {bytes, bytes + argument.size}});
-        }
+        sizes.arguments = recorded(arguments, [&](cl_mem buffer) { return context_.number_of(buffer); });
         sizes.program = program.name;
         observer->launched(sizes);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -71,5 +72,9 @@ private:
     /// Staged rows, and where they go when the download is complete.
     std::optional<std::pair<ImageView, ImageView>> undelivered_;
 };
+
+/// The arguments as an observer sees them: buffers by number, and scalars by value.
+[[nodiscard]] std::vector<Launch::Argument> recorded(std::span<const Lane::Argument> arguments,
+                                                     const std::function<int(cl_mem)>& number_of);
 
 }  // namespace halation::opencl

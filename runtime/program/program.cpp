@@ -80,8 +80,8 @@ private:
     }
 
     void add_input(std::string_view name, std::size_t position) {
-        if (std::ssize(program_.inputs) > max_further_inputs) {
-            scanner_.fail(position, fmt::format("this is past the limit of {} further images", max_further_inputs));
+        if (std::ssize(program_.inputs) > max_further_images) {
+            scanner_.fail(position, fmt::format("this is past the limit of {} further images", max_further_images));
         }
         program_.inputs.push_back(static_cast<int>(program_.definitions.size()));
         program_.definitions.push_back({Definition::Kind::input, std::string(name), position});

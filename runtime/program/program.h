@@ -20,7 +20,7 @@ inline constexpr int max_nesting = 64;
 inline constexpr int max_offset = 512;
 inline constexpr int max_terms = 65536;
 inline constexpr int max_name_length = 64;
-inline constexpr int max_further_inputs = 15;
+inline constexpr int max_further_images = 15;
 inline constexpr int max_stacked_channels = 32;
 
 /// One `| STAGE`, with its `$NAME`s filled in.

@@ -74,7 +74,7 @@ private:
         auto& [last_channel, nodata] = meaning;
         (*this)(last_channel, nodata);
     }
-    void pass(FurtherInput& further) {
+    void pass(FurtherImage& further) {
         auto& [shape, meaning] = further;
         (*this)(shape, meaning);
     }
@@ -96,7 +96,7 @@ Order Order::of(const Recipe& recipe, PlanRequest request) {
     request.is_fused = request.is_nominal = true;
     request.type = request.type.value_or(recipe.default_type(request.input.type));
     request.input.width = request.input.height = nominal_side;
-    for (FurtherInput& further : request.further) {
+    for (FurtherImage& further : request.further) {
         further.shape.width = further.shape.height = nominal_side;
     }
     Order order{recipe.source, request};

@@ -46,7 +46,7 @@ Recipe Recipe::read(std::string_view text, const PipelineOptions& options) {
         require(source.params.empty(), "--set is for a program's params, and a chain has none");
     }
     recipe.source = std::move(source);
-    recipe.jit = options.jit ? std::optional(CompilerPlace{options.compiler, options.halide_folder}) : std::nullopt;
+    recipe.jit = options.jit ? std::optional(CompilerPlace{}) : std::nullopt;
     return recipe;
 }
 
@@ -64,7 +64,7 @@ bool Recipe::reads_input() const {
     return std::ranges::any_of(program->inputs, [&](int input) { return is_needed[input]; });
 }
 
-std::vector<std::string> Recipe::further_inputs() const {
+std::vector<std::string> Recipe::further_images() const {
     std::vector<std::string> names;
     for (const int input : program ? std::span(program->inputs).subspan(1) : std::span<const int>()) {
         names.push_back(program->definitions[input].name);
@@ -73,7 +73,7 @@ std::vector<std::string> Recipe::further_inputs() const {
 }
 
 void Recipe::check_further(const std::vector<std::string>& given, std::string_view value) const {
-    const std::vector<std::string> known = further_inputs();
+    const std::vector<std::string> known = further_images();
     for (const std::string& name : given) {
         require(std::ranges::count(known, name) != 0,
                 fmt::format("--with: no 'input' line names {}{}", in_quotes(name), did_you_mean(name, known)));

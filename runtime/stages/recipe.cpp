@@ -31,16 +31,17 @@ bool names_alpha(std::span<const BoundStage> stages, int channels) {
            });
 }
 
-Signal add_input(PlanBuilder& plan, const Shape& shape, const InputMeaning& meaning) {
+Signal add_input(PlanBuilder& plan, const Recipe& recipe, const Shape& shape, const InputMeaning& meaning) {
     check_shape(shape);
     const LastChannel last = meaning.last_channel;
+    const bool goes_by_count =
+        last == LastChannel::automatic || std::ranges::any_of(recipe.stages, &BoundStage::says_alpha_auto);
     const bool looks_like_alpha = shape.channels == 2 || shape.channels == 4;
     const double white = white_of(shape.type);
     return {.value = plan.add_input(shape),
             .white = white,
             .ranges = std::vector<ChannelRange>(shape.channels, {white}),
-            .has_alpha = shape.channels > 1 &&
-                         (last == LastChannel::alpha || (last == LastChannel::automatic && looks_like_alpha)),
+            .has_alpha = shape.channels > 1 && (last == LastChannel::alpha || (goes_by_count && looks_like_alpha)),
             .largest = is_float(shape.type) ? HUGE_VAL : white + (is_unsigned(shape.type) ? 0 : 1),
             .may_be_negative = !is_unsigned(shape.type),
             .came_as_bytes = shape.type == SampleType::u8,
@@ -180,14 +181,14 @@ SampleType Recipe::default_type(SampleType input) const {
 }
 
 Planned Recipe::plan(const PlanRequest& request) const {
-    const std::vector<std::string> names = further_inputs();
+    const std::vector<std::string> names = further_images();
     require(request.further.size() == names.size(),
             fmt::format("this takes {} further images{}{}, but {} were given", names.size(), names.empty() ? "" : ": ",
                         fmt::join(names, ", "), request.further.size()));
     PlanBuilder plan(request.is_nominal);
-    std::vector<Signal> inputs = {add_input(plan, request.input, request.meaning)};
-    for (const FurtherInput& further : request.further) {
-        inputs.push_back(add_input(plan, further.shape, further.meaning));
+    std::vector<Signal> inputs = {add_input(plan, *this, request.input, request.meaning)};
+    for (const FurtherImage& further : request.further) {
+        inputs.push_back(add_input(plan, *this, further.shape, further.meaning));
     }
     const Goal last = final_goal(*this, request);
     const Signal signal = program ? plan_definitions(*this, {plan, inputs, last.real, request.is_fused}, last)

@@ -15,7 +15,7 @@ struct PlanRequest {
     std::optional<SampleType> type = {};
     View view = View::automatic;
     InputMeaning meaning = {};
-    std::vector<FurtherInput> further = {};
+    std::vector<FurtherImage> further = {};
     /// Halide will compile the plan as a whole.
     bool is_fused = false;
     /// The input's size only stands in for the one that the compiled code will get.
@@ -30,10 +30,10 @@ struct RecipeSource {
     std::map<std::string, Kernel, std::less<>> kernels = {};
 };
 
-/// Where `PipelineOptions` says that the compiler is.
+/// For a Python wheel, which has a layout of its own. Empty paths stand for those of an ordinary installation.
 struct CompilerPlace {
-    std::string compiler;
-    std::string halide_folder;
+    std::string compiler = {};
+    std::string halide_folder = {};
 };
 
 struct Planned {
@@ -59,8 +59,8 @@ struct Recipe {
     [[nodiscard]] Pipeline pipeline() const { return Pipeline(std::make_shared<const Recipe>(*this)); }
 
     [[nodiscard]] bool reads_input() const;
-    [[nodiscard]] std::vector<std::string> further_inputs() const;
-    /// Throws a usage error unless these are the names of `further_inputs()`. `value` is what `--with` takes.
+    [[nodiscard]] std::vector<std::string> further_images() const;
+    /// Throws a usage error unless these are the names of `further_images()`. `value` is what `--with` takes.
     void check_further(const std::vector<std::string>& given, std::string_view value) const;
     /// The params that compiled code takes as arguments.
     [[nodiscard]] std::vector<program::Param> free_params() const;

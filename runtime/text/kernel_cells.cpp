@@ -87,7 +87,7 @@ bool has_semicolon_between_cells(std::string_view text) {
 }
 
 /// As a spreadsheet in most of Europe copies and saves cells: "0,25<tab>0,5". Some cell beside a tab must have a
-/// comma between digits, and none may have two.
+/// comma between digits, and none may have two, or a point beside it.
 bool has_tabs_and_decimal_commas(std::string_view text, Dialect dialect) {
     bool has_one = false;
     bool has_more = false;
@@ -98,8 +98,8 @@ bool has_tabs_and_decimal_commas(std::string_view text, Dialect dialect) {
         for_each_piece(line, "\t;", [&](std::string_view cell) {
             const std::size_t comma = cell.find(',');
             if (comma != npos && comma > 0 && is_digit(cell[comma - 1])) {
-                const bool is_decimal =
-                    comma + 1 < cell.size() && is_digit(cell[comma + 1]) && comma == cell.rfind(',');
+                const bool is_decimal = comma + 1 < cell.size() && is_digit(cell[comma + 1]) &&
+                                        comma == cell.rfind(',') && cell.find('.') == npos;
                 (is_decimal ? has_one : has_more) = true;
             }
         });
@@ -184,7 +184,7 @@ std::vector<TextRow> split_into_cells(std::string_view text, Dialect dialect) {
         add_rows(inside, trimmed(inside).starts_with('[') ? "]" : "\n;", ',', true);
         return rows;
     }
-    const bool is_table = dialect != Dialect::plain || trimmed(text).find('\n') != npos;
+    const bool is_table = dialect == Dialect::csv || dialect == Dialect::sequence || trimmed(text).find('\n') != npos;
     if (is_table && has_semicolon_between_cells(text)) {
         add_rows(text, "\n", ';', true);
     } else {

@@ -8,10 +8,6 @@ namespace halation {
 
 inline constexpr auto npos = std::string_view::npos;
 
-[[nodiscard]] inline bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 /// One row of a kernel's text, cut into cells that have not been read as numbers yet.
 struct TextRow {
     int line = 0;

@@ -16,13 +16,35 @@ bool starts_letter(unsigned char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c > 0xC2 && c != 0xE2 && c != 0xEF);
 }
 
+/// A size such as "5x5", or a date such as "2024-01-05".
+bool is_size_or_date(std::string_view text) {
+    const auto is_digits = [](std::string_view part) { return !part.empty() && std::ranges::all_of(part, is_digit); };
+    const std::vector<std::string_view> sides = split(text, "x"), date = split(text, "-");
+    return (sides.size() == 2 && std::ranges::all_of(sides, is_digits)) ||
+           (date.size() == 3 && std::ranges::all_of(date, is_digits));
+}
+
+bool is_number(const std::string& cell) {
+    const std::vector<std::string_view> parts = split(cell, "/");
+    return parts.size() <= 2 && std::ranges::all_of(parts, [](std::string_view part) {
+               return to_decimal(replaced(part, ",", ".")).has_value();
+           });
+}
+
+/// `text` is in lower case. A spreadsheet's failed formula starts with '#'.
+bool is_missing_value(std::string_view text) {
+    return text.ends_with("nan") || text.ends_with("inf") || text.starts_with('#');
+}
+
 /// A number, or an attempt at one: "1.0f", "{1", "sqrt(2)", "NaN", "#N/A".
 bool looks_like_weight(const std::string& cell) {
     const std::string text = lower_case(cell);
+    if (is_size_or_date(text)) {
+        return false;
+    }
     const bool has_digit = std::ranges::any_of(text, is_digit);
     return std::ranges::find_if(text, is_digit) < std::ranges::find_if(text, starts_letter) ||
-           (has_digit && text.find_first_of("(*/^") != std::string::npos) || text.ends_with("nan") ||
-           text.ends_with("inf") || text.starts_with('#');
+           (has_digit && text.find_first_of("(*/^") != std::string::npos) || is_missing_value(text);
 }
 
 bool is_word(const std::string& cell) {
@@ -42,6 +64,19 @@ std::size_t longest_run_of_weights(Cells cells) {
         longest = std::max(longest, run);
     }
     return longest;
+}
+
+/// Whether dropping this row could lose weights: it is a row of them with slips in it, or one beside a label.
+bool may_hold_weights(Cells cells, std::size_t kernel_width) {
+    const bool has_prose = std::ranges::any_of(cells, is_prose);
+    if (cells.size() == kernel_width) {
+        const std::size_t weights = std::ranges::count_if(cells, looks_like_weight);
+        return has_prose ? weights > 1 && weights + 1 == kernel_width
+                         : weights > 0 || std::ranges::none_of(cells, is_word);
+    }
+    const std::size_t run = longest_run_of_weights(cells);
+    const bool is_short_assignment = run > 1 && run + 1 == kernel_width && std::ranges::count(cells, "=") > 0;
+    return is_short_assignment || (run >= kernel_width && (kernel_width > 1 || !has_prose));
 }
 
 /// Whether the cells are `prefix` followed by `first`, `first + 1` and so on.
@@ -78,23 +113,19 @@ bool has_row_names(std::span<const TextRow> rows) {
 
 }  // namespace
 
+/// Stored files rely on this: a title that a release has read must stay one, unless it may hold weights.
 bool is_title(const TextRow& row, std::size_t kernel_width) {
-    const auto weights = std::ranges::count_if(row.cells, looks_like_weight);
-    const auto words = std::ranges::count_if(row.cells, is_word);
-    if (weights == 0) {
-        return words > 0;
-    }
-    const auto prose = std::ranges::count_if(row.cells, is_prose);
-    if (row.cells.size() == kernel_width) {
-        const bool is_setting = row.cells.size() == 3 && is_prose(row.cells[0]) && row.cells[1] == "=";
-        return prose > weights || is_setting;
-    }
-    // A whole row of weights, or all but one, beside a label.
-    const std::size_t run = longest_run_of_weights(row.cells);
-    if (run + 1 >= kernel_width && (run > 1 || (kernel_width == 1 && prose == 0))) {
-        return false;
-    }
-    return words > weights || is_word(row.cells.front()) || (prose > 0 && weights == 1);
+    const Cells cells = row.cells;
+    const auto is_text = [](const std::string& cell) {
+        const auto is_letter_or_sign = [](unsigned char c) { return starts_letter(c) || c > 0x7F; };
+        return std::ranges::any_of(cell, is_letter_or_sign) && !is_number(cell) && !is_missing_value(lower_case(cell));
+    };
+    const auto numbers = std::ranges::count_if(cells, is_number);
+    const bool is_setting = cells.size() == 3 && is_prose(cells[0]) && cells[1] == "=";
+    const bool has_other_width =
+        cells.size() != kernel_width && (is_text(cells[0]) || (numbers == 1 && std::ranges::any_of(cells, is_prose)));
+    return (std::ranges::count_if(cells, is_text) > numbers || is_setting || has_other_width) &&
+           !may_hold_weights(cells, kernel_width);
 }
 
 void drop_labels(std::vector<TextRow>& rows) {

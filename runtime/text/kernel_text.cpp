@@ -44,7 +44,9 @@ Fraction read_cell(const TextRow& text, std::size_t row, std::size_t column) {
         const std::string cause = cell.empty()
                                       ? "the cell is empty"
                                       : in_quotes(cell) + (fraction ? " divides by 0" : " is not a finite number");
-        throw Complaint(fmt::format("{}: {}", place(text, row, column), cause));
+        const bool may_be_title = row == 0 && text.line > 0 && !cell.empty() && !fraction;
+        throw Complaint(fmt::format("{}: {}{}", place(text, row, column), cause,
+                                    may_be_title ? "; if this line is a title, start it with #" : ""));
     }
     return *fraction;
 }
@@ -165,7 +167,8 @@ std::optional<Kernel> read_with_geometry(std::string_view text) {
 
 /// libvips' first line is "width height [scale [offset]]".
 Kernel read_with_vips_header(std::span<const TextRow> rows) {
-    while (rows.size() > 1 && is_title(rows.front(), 2)) {
+    // No row of weights can be lost here, since the header gives their number.
+    while (rows.size() > 1 && is_title(rows.front(), npos)) {
         rows = rows.subspan(1);
     }
     if (rows.size() < 2 || rows.front().cells.size() < 2 || rows.front().cells.size() > 4) {

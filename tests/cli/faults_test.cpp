@@ -22,6 +22,16 @@ TEST_F(Faults, AFullDisk) {
     refuse("halation inspect ramp >/dev/full", 1, "standard output");
 }
 
+TEST_F(Faults, AFullDiskUnderStacksBatchesAndPipes) {
+    succeed("cat in.ppm in.ppm >frames.ppm; halation sharpen frames.ppm stack.tif; mkdir tree; cp stack.tif tree");
+    for (const std::string rest : {"stack.tif --format tif --compression 1", "frames.ppm --format npy --pages all"}) {
+        refuse("ulimit -f 520; halation sharpen " + rest + " out.png", 1, "out.png: cannot be written");
+    }
+    refuse("ulimit -f 800; halation sharpen tree --out-dir .", 1, "stack.tif: cannot be written");
+    refuse("ulimit -f 8; halation sharpen <(cat stack.tif) out.png", 1, "temporary file");
+    refuse("TMPDIR=nowhere halation sharpen <(cat stack.tif) out.png", 1, "temporary file in nowhere");
+}
+
 TEST_F(Faults, AClosedPipe) {
     refuse("halation sharpen in.ppm - | true", 1, "Broken pipe");
 }
@@ -75,6 +85,10 @@ TEST_F(Faults, AMemoryCap) {
     const std::string capped = "ulimit -v 262144; halation ";
     succeed(capped + "apply 'ramp | blur --sigma 2' tall.jpg --size 4000x40000 --threads 2");
     refuse(capped + "edges tall.jpg out.png", 1, "out of memory");
+    refuse(capped + "apply 'pad --by 9000 | blur --sigma 1 --border wrap' in.ppm out.png", 1, "out of memory");
+    succeed("halation ramp large.webp --size 6000x6000 --dx 0 --dy 0 --lossless");
+    refuse(capped + "sharpen large.webp out.png", 1, "out of memory");
+    refuse(capped + "ramp out.png --format jpg --progressive --size 12000x12000", 1, "out of memory");
     save("promise.pgm", "P5 60000 60000 255 x");
     refuse(capped + "sharpen promise.pgm out.png", 1, "promises more");
     save("wide.pgm", "P5 2000000 1 255 x");

@@ -98,6 +98,13 @@ TEST_F(Compile, RefusesBeforeWritingAnything) {
     refuse("CC=cc halation compile sharpen --name f --out-dir out --target x86-64-osx", 2, "another system");
 }
 
+TEST_F(Compile, AFailedWriteKeepsTheOldHeaderWithItsLibrary) {
+    const std::string compile = "TMPDIR=. halation compile sharpen --name f --out-dir . --backend cpu ";
+    succeed(compile);
+    refuse(compile + "--type f32 --depfile nowhere/f.d", 1, "nowhere/f.d");
+    refuse("ulimit -f 1; " + compile, 1, "cannot be written");
+}
+
 TEST_F(Compile, UsesOnlyTheInstructionsAndProcessorsThatItHas) {
     save("main.c", R"(#include <stdio.h>
         #include <sys/stat.h>

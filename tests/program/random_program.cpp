@@ -301,8 +301,8 @@ Samples run_in_bands(const Filter& filter, std::span<const ConstImageView> input
         const GuardedImage in_copy(in.shape, random), mask_copy(mask.shape, random);
         copy_rows(in, in_copy.view());
         copy_rows(mask, mask_copy.view());
-        filter.run_band(std::array<ConstImageView, 2>{in_copy.view(), mask_copy.view()}, needed.first,
-                        rows_of(output.view(), band), band.first);
+        filter.run_band_with(std::array<ConstImageView, 2>{in_copy.view(), mask_copy.view()}, needed.first,
+                             rows_of(output.view(), band), band.first);
     }
     return samples_of(output.view());
 }
@@ -328,12 +328,12 @@ void expect_random_program_is_right(const std::string& salt, Backend backend, bo
         SCOPED_TRACE(fmt::format("{} on {}:\n{}", name_of(backend), describe(in.view().shape), program.text));
         const Filter filter =
             Pipeline(program.text, {.jit = jit})
-                .plan(in.view().shape, {.backend = backend}, {}, std::array{FurtherInput{mask.view().shape}});
+                .plan(in.view().shape, {.backend = backend}, {}, std::array{FurtherImage{mask.view().shape}});
         ASSERT_EQ(filter.output_shape(), (Shape{width, height, program.truth.channels, f32}));
 
         const std::array<ConstImageView, 2> inputs = {in.view(), mask.view()};
         const GuardedImage output(filter.output_shape(), random);
-        const Report report = filter.run(inputs, output.view());
+        const Report report = filter.run_with(inputs, output.view());
         EXPECT_EQ(report.backend, backend);
         EXPECT_EQ(report.download_ms + report.kernel_ms > 0, backend == Backend::opencl);
         EXPECT_EQ(filter.describe().find("[fused") != std::string::npos, jit) << filter.describe();

@@ -24,7 +24,7 @@ TEST(Derivative, HasEveryOrder) {
                       image, type, derivative_of(image, 1.3, orders % 4, orders / 4, edge),
                       1e-5 * std::max(100.0, white_of(type)), {.type = f32});
     }
-    EXPECT_EQ(Pipeline("derivative --sigma 1 --order 1,0").default_type(u8), f32);
+    EXPECT_EQ(Pipeline("derivative --sigma 1 --order 1,0").plan({8, 8}).output_shape().type, f32);
 }
 
 TEST(GradientAtAScale, GivesASlopeOfOneAsOne) {

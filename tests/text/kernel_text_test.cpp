@@ -93,6 +93,22 @@ TEST(KernelText, TitlesAreDroppedAndRowsOfWeightsAreNot) {
     }
 }
 
+TEST(KernelText, TitlesOfTheFirstReleaseSuitEveryWidth) {
+    for (const std::string row : {"7", "7 8", "7 8 9", "7 8 9 1", "7 8 9 1 2"}) {
+        const Kernel untitled = parse_kernel(row + ";" + row);
+        const std::string rows = fmt::format("\n{0}\n{0}\n", row);
+        for (const std::string title : {"5x5", "3x3 blur", "Gaussian 3x3", "Kernel v2 (2024)", "2024-01-05 kernel",
+                                        "2D kernel", "\u2605 Sharpen \u2605", "Kernel 1 of my own"}) {
+            EXPECT_EQ(parse_kernel_file(title + rows, "k.txt"), untitled) << title << rows;
+            EXPECT_EQ(parse_kernel_file(fmt::format("{}\n{} 2{}", title, untitled.width, rows), "k.mat"), untitled)
+                << title;
+        }
+    }
+    EXPECT_THAT(error_of([] { std::ignore = parse_kernel_file("LoG 5 5\n1 2\n3 4\n", "k.txt"); }),
+                HasSubstr("start it with #"));
+    EXPECT_EQ(parse_kernel_file("# LoG 5 5\n1 2\n3 4\n", "k.txt"), parse_kernel("1,2;3,4"));
+}
+
 TEST(KernelText, KernelsThatResembleLabelsAreRead) {
     EXPECT_EQ(parse_kernel_file("0,1,2\n-1,0,1\n-2,-1,0\n", "k.csv"), (Kernel{3, 3, {0, 1, 2, -1, 0, 1, -2, -1, 0}}));
     EXPECT_EQ(parse_kernel_file("0,1,2\n3,4,5\n", "k.csv"), (Kernel{3, 2, {0, 1, 2, 3, 4, 5}}));
@@ -100,6 +116,8 @@ TEST(KernelText, KernelsThatResembleLabelsAreRead) {
     EXPECT_EQ(parse_kernel("0,1,2;1,1,1"), (Kernel{3, 2, {0, 1, 2, 1, 1, 1}}));
     EXPECT_EQ(parse_kernel_file("My kernel\n1 2 3\n2 3 4\n", "k.txt"), (Kernel{3, 2, {1, 2, 3, 2, 3, 4}}));
     EXPECT_EQ(parse_kernel_file("0,25\n0,5\n0,25\n", "k.tsv"), (Kernel{1, 3, {0.25, 0.5, 0.25}}));
+    EXPECT_EQ(parse_kernel_file("0.5,1\n2,0.5\n", "k.tsv"), (Kernel{2, 2, {0.5, 1, 2, 0.5}}));
+    EXPECT_EQ(parse_kernel_file("1;2;1\n", "k.tsv"), (Kernel{1, 3, {1, 2, 1}}));
     EXPECT_EQ(parse_kernel("2x2: 1,2\t3,4"), (Kernel{2, 2, {1, 2, 3, 4}}));
 }
 

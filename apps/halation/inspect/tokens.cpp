@@ -4,12 +4,10 @@
 #include <array>
 #include <cctype>
 
+#include "core/words.h"
+
 namespace halation::inspect {
 namespace {
-
-bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
 
 bool is_name_part(char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$';

@@ -42,12 +42,11 @@ struct FileOptions {
     Options filter = {};
     /// The file for each of a program's `input` lines. It is read again for each page. A TIFF of several pages goes
     /// with the input page by page.
-    std::map<std::string, std::filesystem::path> further = {};
+    std::map<std::string, std::filesystem::path> further_images = {};
 
     std::optional<int> page = {};  ///< Takes only this page, counted from 0.
     bool all_pages = false;        ///< Stacks the pages in NPY or PNM. TIFF gets them all anyway.
     std::string axes = {};         ///< An NPY array's axes, such as "cyx" or "nyxc", where n counts pages.
-    bool assume_alpha = false;     ///< The last of 2 or 4 channels is alpha even where the file does not say so.
 
     std::string format = {};              ///< An extension. Default: the output's own.
     int quality = 90;                     ///< For JPEG and WebP, 1 to 100.

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "halation/array.h"
 #include "halation/device.h"
 #include "halation/image.h"
 #include "halation/stage.h"
@@ -72,7 +73,8 @@ struct OutputMeaning {
     Placement placement = {};
 };
 
-/// A chain planned for one input shape. Copies share the plan, and any number of threads may run it at once.
+/// A chain or a program, planned for one input shape. Copies share the plan, and any number of threads may run it at
+/// once.
 class Filter {
 public:
     /// For a chain that starts with a ramp, `input` gives only the width and height, and runs ignore their input.
@@ -85,26 +87,27 @@ public:
     /// The plan in words, one line a step. The wording is for people and may change.
     [[nodiscard]] std::string describe() const;
 
+    // NOLINTBEGIN(modernize-use-nodiscard): the report is optional.
     /// The views may overlap.
-    Report run(ConstImageView input,
-               ImageView output) const;  // NOLINT(modernize-use-nodiscard): the report is optional.
+    Report run(ConstImageView input, ImageView output) const;
     /// For `opencl`, with both images on the filter's device. Returns when the result is complete.
     Report run(const DeviceImage& input, DeviceImage& output) const;
+    /// Filters each page. An input of one page serves for all. The arrays may overlap.
+    Report run_array(const ConstArrayView& input, const ArrayView& output) const;
 
     /// The input rows that a band of output rows is made from: all of them where the plan needs the whole image.
     [[nodiscard]] Rows input_rows(Rows output_rows) const;
     /// A band height at which little work is repeated between bands. Any other gives the same result.
     [[nodiscard]] int band_rows() const;
     /// Computes the rows from `output_top` on. `input` starts at row `input_top` and holds their `input_rows()`.
-    // NOLINTNEXTLINE(modernize-use-nodiscard): the report is optional.
     Report run_band(ConstImageView input, int input_top, ImageView output, int output_top) const;
 
-    /// The same three for a program with further images, which follow `in`. Each band of input starts at `input_top`.
-    /// Where the images differ in height, each is given whole.
-    // NOLINTBEGIN(modernize-use-nodiscard): the report is optional.
-    Report run(std::span<const ConstImageView> inputs, ImageView output) const;
-    Report run(std::span<const DeviceImage* const> inputs, DeviceImage& output) const;
-    Report run_band(std::span<const ConstImageView> inputs, int input_top, ImageView output, int output_top) const;
+    /// The same for a program with further images, which follow `in` in the order of its `input` lines.
+    Report run_with(std::span<const ConstImageView> inputs, ImageView output) const;
+    Report run_with(std::span<const DeviceImage* const> inputs, DeviceImage& output) const;
+    Report run_with(std::span<const ConstArrayView> inputs, const ArrayView& output) const;
+    /// Each band of input starts at `input_top`. Where the images differ in height, each is given whole.
+    Report run_band_with(std::span<const ConstImageView> inputs, int input_top, ImageView output, int output_top) const;
     // NOLINTEND(modernize-use-nodiscard)
 
 private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "halation/array.h"
 #include "halation/device.h"
 #include "halation/error.h"
 #include "halation/filter.h"

@@ -28,7 +28,7 @@ struct InputMeaning {
 };
 
 /// An image that a program takes beside `in`.
-struct FurtherInput {
+struct FurtherImage {
     Shape shape;
     InputMeaning meaning = {};
 };
@@ -38,11 +38,8 @@ struct PipelineOptions {
     std::map<std::string, double> params = {};
     /// Halide builds one fused pipeline for this machine when a filter is planned, and it is cached on disk.
     bool jit = false;
+    /// Reads the value of each `--kernel`. `io::load_kernel` also opens files.
     KernelLoader load_kernel = parse_kernel;
-    /// For `jit`: the path of halation-compile. Default: the one that was installed with this library.
-    std::string compiler = {};
-    /// For `jit`: the folder that holds libHalide. Default: by the variable Halide_DIR, or where the build found it.
-    std::string halide_folder = {};
 };
 
 struct OpenClProgram {
@@ -60,15 +57,14 @@ public:
     /// If not, the input's shape gives only the width and height.
     [[nodiscard]] bool reads_input() const;
     /// The names on a program's `input` lines. Functions take those images in this order.
-    [[nodiscard]] std::vector<std::string> further_inputs() const;
-    /// The type that `Options::type` defaults to.
-    [[nodiscard]] SampleType default_type(SampleType input) const;
+    [[nodiscard]] std::vector<std::string> further_images() const;
+    /// Throws if the request is wrong or past a limit. With `jit` it also builds the pipeline, unless that is cached.
     [[nodiscard]] Filter plan(const Shape& input, const Options& options = {}, const InputMeaning& meaning = {},
-                              std::span<const FurtherInput> further = {}) const;
+                              std::span<const FurtherImage> further = {}) const;
     /// What that plan would run on the `opencl` backend. Needs no device.
     [[nodiscard]] std::vector<OpenClProgram> opencl_programs(const Shape& input, const Options& options = {},
                                                              const InputMeaning& meaning = {},
-                                                             std::span<const FurtherInput> further = {}) const;
+                                                             std::span<const FurtherImage> further = {}) const;
 
 private:
     friend struct Recipe;

@@ -75,8 +75,8 @@ void check_no_input_is_replaced(const std::vector<Task>& tasks, const FileOption
         reader_of.emplace(fs::canonical(task.input, ignored), &task);
     }
     std::vector<Task> further;
-    further.reserve(options.further.size());
-    for (const auto& [name, path] : options.further) {
+    further.reserve(options.further_images.size());
+    for (const auto& [name, path] : options.further_images) {
         reader_of[fs::canonical(path, ignored)] = &further.emplace_back(Task{path, {}});
     }
     reader_of.erase(fs::path());

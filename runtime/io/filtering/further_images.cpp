@@ -14,7 +14,7 @@ bool goes_page_by_page(const Source& source) {
 
 void FurtherImages::check(const Job& job) {
     std::vector<std::string> given;
-    for (const auto& [name, path] : job.options.further) {
+    for (const auto& [name, path] : job.options.further_images) {
         require(path != "-",
                 fmt::format("--with {}: this image is read once for each page, so it must be a file", name));
         given.push_back(name);
@@ -23,10 +23,10 @@ void FurtherImages::check(const Job& job) {
 }
 
 FurtherImages::FurtherImages(const Job& job, int page) {
-    for (const std::string& name : job.pipeline.further_inputs()) {
+    for (const std::string& name : job.pipeline.further_images()) {
         // The input's axes need not be those of a mask, which is often one plain picture.
         Source& source = *sources_.emplace_back(
-            open_source(job.options.further.at(name), {.keeps_f64 = decoding_of(job.options).keeps_f64}));
+            open_source(job.options.further_images.at(name), {.keeps_f64 = decoding_of(job.options).keeps_f64}));
         readers_.push_back(source.page(goes_page_by_page(source) ? page : 0));
     }
 }

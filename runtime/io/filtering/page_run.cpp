@@ -127,7 +127,7 @@ bool PageRun::run_next_page(Source& source, Buffers& buffers, int threads) {
         }
         const std::unique_ptr<Reader> reader = source.page(index);
         const std::shared_ptr<const PagePlan> plan =
-            job_.options.further.empty() ? plan_for(reader.get(), reader->header, {}, threads) : nullptr;
+            job_.options.further_images.empty() ? plan_for(reader.get(), reader->header, {}, threads) : nullptr;
         // A page with further images is streamed, and so is one too large for two workers to hold one each.
         if (!plan || bytes_of(reader->header.shape) + bytes_of(plan->filter().output_shape()) > page_budget_bytes / 2) {
             if ((is_written = wait_for_turn(index))) {

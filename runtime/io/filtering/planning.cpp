@@ -18,11 +18,9 @@ Outcome outcome_of(const Job& job, SampleType input) {
 PlannedFilter plan_filter(const Job& job, const Header& input, std::span<const Header> further,
                           const Options& options) {
     const auto meaning_of = [&](const Header& header) {
-        const bool may_be_alpha = header.shape.channels == 2 || header.shape.channels == 4;
-        const bool has_alpha = header.has_alpha || (job.options.assume_alpha && may_be_alpha);
-        return InputMeaning{has_alpha ? LastChannel::alpha : LastChannel::data, header.annotations.nodata()};
+        return InputMeaning{header.has_alpha ? LastChannel::alpha : LastChannel::data, header.annotations.nodata()};
     };
-    std::vector<FurtherInput> others;
+    std::vector<FurtherImage> others;
     for (const Header& header : further) {
         others.push_back({header.shape, meaning_of(header)});
     }

@@ -129,8 +129,8 @@ StreamTimes stream(std::span<Reader* const> readers, const Filter& filter,
     const auto filter_band = [&](std::size_t index) {
         std::vector<ConstImageView> views;
         std::ranges::transform(inputs, std::back_inserter(views), [&](BandBuffers& each) { return each[index]; });
-        filtering.add(
-            {.filter = filter.run_band(views, bands[index].input.first, outputs[index], bands[index].output.first)});
+        filtering.add({.filter = filter.run_band_with(views, bands[index].input.first, outputs[index],
+                                                      bands[index].output.first)});
     };
     const auto write_band = [&](std::size_t index) {
         const Stopwatch stopwatch;

@@ -24,7 +24,7 @@ namespace {
 std::string message_of(j_common_ptr codec) {
     std::array<char, JMSG_LENGTH_MAX> text{};
     codec->err->format_message(codec, text.data());
-    return text.data();
+    return codec->err->msg_code == JERR_OUT_OF_MEMORY ? "out of memory" : text.data();
 }
 
 class JpegReader final : public Reader {

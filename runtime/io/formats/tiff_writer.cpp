@@ -150,10 +150,10 @@ public:
             return;
         }
         if (!waiting_) {
-            waiting_.reset(std::tmpfile());
+            waiting_ = temporary_file();
         }
         const std::string record = integer_bytes(block.size(), 8) + block;
-        if (!waiting_ || std::fwrite(record.data(), 1, record.size(), waiting_.get()) != record.size()) {
+        if (std::fwrite(record.data(), 1, record.size(), waiting_.get()) != record.size()) {
             file.fail_with_errno();
         }
         ++waiting_count_;

@@ -60,6 +60,7 @@ public:
         bytes_ = file.peek(0, size);
         has_further_files_ = file.peek(size, 4) == "RIFF";
         const WebPData data = data_of(bytes_);
+        errno = 0;
         require(WebPGetFeatures(data.bytes, data.size, &features_) == VP8_STATUS_OK);
         file.check_size(features_.width, features_.height, 4);
         decoder_.reset(WebPAnimDecoderNew(&data, nullptr));
@@ -70,13 +71,15 @@ public:
 
 private:
     void require(bool succeeded) const {
+        // The decoder of animations gives no cause, but a failed allocation leaves one.
         if (!succeeded) {
-            file.fail("damaged WebP: the picture cannot be decoded");
+            file.fail(errno == ENOMEM ? "out of memory" : "damaged WebP: the picture cannot be decoded");
         }
     }
 
     std::unique_ptr<Reader> open_page(int index) override {
         std::uint8_t* canvas = nullptr;
+        errno = 0;
         for (int time = 0; next_ <= index; ++next_) {
             require(WebPAnimDecoderGetNext(decoder_.get(), &canvas, &time) != 0);
         }
@@ -176,7 +179,7 @@ private:
         if (!succeeded) {
             file.fail(picture_.error_code >= VP8_ENC_ERROR_PARTITION0_OVERFLOW
                           ? "the picture has too much detail for WebP at this size; lower --quality, or write PNG"
-                          : "libwebp ran out of memory");
+                          : "out of memory");
         }
     }
 

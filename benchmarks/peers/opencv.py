@@ -23,7 +23,7 @@ from steps import (
 )
 from timing import Call
 
-from rivals import host_buffers, take
+from peers import host_buffers, take
 
 CLAMP = cv2.BORDER_REPLICATE
 

@@ -13,7 +13,7 @@ from pictures import Pixels
 from steps import Box, Canny, Dense, Extreme, Gaussian, Median, SobelMagnitude, Step, Unsharp
 from timing import Call
 
-from rivals import Pair
+from peers import Pair
 
 # NVIDIA's names and numbers, from nppdefs.h and driver_types.h.
 SUFFIXES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}

@@ -10,7 +10,7 @@ from pictures import Pixels
 from steps import Median, Step
 from timing import Call
 
-from rivals import host_buffers, take
+from peers import host_buffers, take
 
 
 def version() -> str:

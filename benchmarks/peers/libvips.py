@@ -10,7 +10,7 @@ from contest import Entry
 from pictures import Pixels
 from steps import Box, Dense, Gaussian, Lanczos, Step, Unsharp, whole_weights
 
-from rivals import take
+from peers import take
 
 FORMATS = {"uint8": "uchar", "uint16": "ushort", "float32": "float"}
 Operation = Callable[[pyvips.Image], pyvips.Image]

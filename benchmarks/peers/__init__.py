@@ -1,4 +1,4 @@
-"""The other libraries, one module each. A rival enters every method that it has for a case, and its fastest counts."""
+"""The other libraries, one module each. A peer enters every method that it has for a case, and its fastest counts."""
 
 import ctypes
 import importlib
@@ -9,8 +9,8 @@ from cases import Case
 from contest import Entry
 from pictures import Pixels
 
-CPU_RIVALS = {"IPP": "ipp", "OpenCV": "opencv", "libvips": "libvips", "DIPlib": "dip"}
-GPU_RIVALS = {"NPP": "npp", "CuPy": "cupy_ndimage"}
+CPU_PEERS = {"IPP": "ipp", "OpenCV": "opencv", "libvips": "libvips", "DIPlib": "dip"}
+GPU_PEERS = {"NPP": "npp", "CuPy": "cupy_ndimage"}
 
 
 class Pair(ctypes.Structure):
@@ -19,23 +19,23 @@ class Pair(ctypes.Structure):
     _fields_ = [("x", ctypes.c_int), ("y", ctypes.c_int)]
 
 
-class Rival(Protocol):
+class Peer(Protocol):
     def version(self) -> str: ...
 
     def entries(self, case: Case, image: Pixels, threads: int) -> list[Entry]:
         """Empty where the library has no call for the case."""
 
 
-def installed(names: list[str]) -> dict[str, Rival]:
+def installed(names: list[str]) -> dict[str, Peer]:
     """Prints each one's version, or why it is left out."""
-    rivals: dict[str, Rival] = {}
+    peers: dict[str, Peer] = {}
     for name in names:
         try:
-            rivals[name] = importlib.import_module(f"rivals.{(CPU_RIVALS | GPU_RIVALS)[name]}")
-            print(f"{name} {rivals[name].version()}.")
+            peers[name] = importlib.import_module(f"peers.{(CPU_PEERS | GPU_PEERS)[name]}")
+            print(f"{name} {peers[name].version()}.")
         except ImportError as error:
             print(f"Without {name}: {error}.")
-    return rivals
+    return peers
 
 
 def host_buffers(case: Case, image: Pixels) -> list[Pixels]:

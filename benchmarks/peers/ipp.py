@@ -29,7 +29,7 @@ from steps import (
 )
 from timing import Call
 
-from rivals import Pair, host_buffers, take
+from peers import Pair, host_buffers, take
 
 # Intel's names and numbers, from ippbase.h and ipptypes.h.
 SUFFIXES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
