@@ -205,12 +205,14 @@ private:
         const Home::Kind kind = home(value).kind;
         const bool is_band = kind == Home::Kind::root && fusion_.band_of;
         const std::string name = kind == Home::Kind::root || kind == Home::Kind::tile ? name_of(value) : "";
-        if (name.empty() && !is_band) {
+        const bool prefetches_output = value == fusion_.segment.last() && !machine_.is_gpu();
+        if (name.empty() && !is_band && !prefetches_output) {
             return;
         }
         Image& image = images_[value];
         Func stored(name.empty() ? steps_[value].definition.output_name : name);
-        stored(x, y) = image.samples(x, is_band ? y + fusion_.band_of(value).min : y);
+        const Expr result = image.samples(x, is_band ? y + fusion_.band_of(value).min : y);
+        stored(x, y) = prefetches_output ? prefetching_output(result) : result;
         image.samples = stored;
     }
 

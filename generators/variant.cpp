@@ -18,7 +18,7 @@ Variant Variant::parse(std::string_view line) {
         view,
         first_step,
         last_step,
-        twin,
+        by_window,
         large,
         interpreted,
         quads,
@@ -31,7 +31,7 @@ Variant Variant::parse(std::string_view line) {
     const auto type = parse_name<SampleType>("OUTPUT", fields.at(output));
 
     Variant variant{
-        std::string(fields.at(title)), {}, {is_set(twin), is_set(by_channels), is_set(quads)}, is_set(large), {}};
+        std::string(fields.at(title)), {}, {is_set(by_window), is_set(by_channels), is_set(quads)}, is_set(large), {}};
     for (const std::string_view backend : split(fields.at(targets), ",")) {
         variant.backends.push_back(parse_name<Backend>("BACKENDS", backend));
     }

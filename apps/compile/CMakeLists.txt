@@ -16,5 +16,6 @@ halation_embed(halation_compiler hysteresis_source ../../runtime/cpu/hysteresis.
 halation_embed(halation_compiler hysteresis_header ../../runtime/cpu/hysteresis.h)
 halation_embed(halation_compiler filter_header filter.h.in)
 halation_embed(halation_compiler filter_source filter.c.in)
+halation_embed(halation_compiler tile_memory_source tile_memory.c.in)
 halation_embed(halation_compiler hooks_header ../../runtime/jit/hooks.h)
 halation_embed(halation_compiler hooks_source hooks.c.in)

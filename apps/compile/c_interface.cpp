@@ -11,6 +11,7 @@
 #include "embedded/halide_runtime_header.h"
 #include "embedded/hysteresis_header.h"
 #include "embedded/hysteresis_source.h"
+#include "embedded/tile_memory_source.h"
 #include "steps/fused.h"
 #include "steps/sizes.h"
 
@@ -240,7 +241,7 @@ std::string source_text(const Interface& interface) {
                          "\nvoid ", "\nstatic void ");
         text += replaced(embedded::hysteresis_source, "#include \"hysteresis.h\"", "");
     }
-    return text.append(embedded::filter_source);
+    return text.append(embedded::tile_memory_source).append(embedded::filter_source);
 }
 
 }  // namespace halation::compile

@@ -105,6 +105,26 @@ TEST_F(Compile, AFailedWriteKeepsTheOldHeaderWithItsLibrary) {
     refuse("ulimit -f 1; " + compile, 1, "cannot be written");
 }
 
+TEST_F(Compile, TilesShareMemoryThatIsFreedWhenTheCallEnds) {
+    save("main.c", R"(#include <stdio.h>
+        #include <stdlib.h>
+        #include "f.h"
+        uint8_t in[4000 * 1000];
+        float out[4000 * 1000];
+        int large, held;
+        void* halide_default_malloc(void* context, size_t bytes) {
+            large += bytes > 100000, ++held;
+            return aligned_alloc(64, bytes / 64 * 64 + 128);
+        }
+        void halide_default_free(void* context, void* memory) { --held, free(memory); }
+        int main(void) {
+            const int status = f(in, 4000, out, 16000, 4000, 1000);
+            printf("%d %d %d", status, large > 0 && large < 10, held);
+        })");
+    succeed("halation compile 'blur --sigma 2 | gradient' --name f --out-dir . --channels 1 --backend cpu");
+    EXPECT_EQ(succeed("cc main.c libf.a -lpthread -ldl -lm; HL_NUM_THREADS=1 ./a.out").out, "0 1 0");
+}
+
 TEST_F(Compile, UsesOnlyTheInstructionsAndProcessorsThatItHas) {
     save("main.c", R"(#include <stdio.h>
         #include <sys/stat.h>
