@@ -70,12 +70,15 @@ def function_and_stub(stage: Any) -> tuple[str, str]:
     parameters = [*map(parameter_of, stage.flags), *RUN_PARAMETERS]
     plain = [f"{each.name}={each.default}" for each in parameters]
     typed = [f"{each.name}: {each.annotation} = {each.default}" for each in parameters]
+    # resize(image, 2) would look like a scale.
+    for names in (plain, typed):
+        names.insert(0 if parameters[0].name == "width" else 1, "*")
     flags = "".join(f"({flag.name!r}, {flag.value!r}, {keyword(flag.name)}), " for flag in stage.flags)
     options = ", ".join(f"{name}={name}" for name in [first, *(each.name for each in RUN_PARAMETERS)])
     return (
-        f"def {stage.name}({first}, {plain[0]}, *, {', '.join(plain[1:])}):\n{docstring(stage)}"
+        f"def {stage.name}({first}, {', '.join(plain)}):\n{docstring(stage)}"
         f"    return run_stage({stage.name!r}, ({flags}), {options})\n",
-        f"def {stage.name}({first}: {first_type}, {typed[0]}, *, {', '.join(typed[1:])}) -> Array:\n{docstring(stage)}",
+        f"def {stage.name}({first}: {first_type}, {', '.join(typed)}) -> Array:\n{docstring(stage)}",
     )
 
 

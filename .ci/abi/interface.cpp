@@ -5,6 +5,7 @@
 // each type, since abidiff does not look for them inside std::vector or std::variant.
 #include <type_traits>
 
+#include "halation/files.h"
 #include "halation/halation.h"
 #include "halation/io.h"
 
@@ -18,6 +19,9 @@ void filter_types(Convolve*, GaussianBlur*, BoxBlur*, Sharpen*, Gradient*, Gradi
                   Edges*, Ramp*) {}
 void running_types(Backend, View, Options*, Report*, Rows*, Filter*, DeviceInfo*, Device*, DeviceImage*) {}
 void file_types(io::Format, io::Resolution*, io::Metadata*, io::ImageFile*, io::WriteOptions*) {}
+void pipeline_types(Pipeline*, PipelineOptions*, LastChannel, InputMeaning*, OutputMeaning*, Placement*, FurtherImage*,
+                    OpenClProgram*, ConstArrayView*, ArrayView*) {}
+void file_filtering_types(io::FileOptions*, io::FileReport*, io::Message*, io::Message::Kind) {}
 }
 
 template <typename Expected, typename Returned>
@@ -48,4 +52,21 @@ inline void return_types(Filter& filter, Device& device, DeviceImage& on_device,
     static_assert(is<DeviceImage, decltype(DeviceImage::wrap(device, nullptr, {}))>);
     static_assert(is<io::ImageFile, decltype(io::read(""))>);
     static_assert(is<Kernel, decltype(io::load_kernel(""))>);
+}
+
+inline void return_types(Pipeline& pipeline, Filter& filter, ImageView& view, ArrayView& array,
+                         DeviceImage& on_device) {
+    static_assert(is<bool, decltype(pipeline.reads_input())>);
+    static_assert(is<std::vector<std::string>, decltype(pipeline.further_images())>);
+    static_assert(is<Filter, decltype(pipeline.plan({}))>);
+    static_assert(is<std::vector<OpenClProgram>, decltype(pipeline.opencl_programs({}))>);
+    static_assert(is<OutputMeaning, decltype(filter.output_meaning())>);
+    static_assert(is<Report, decltype(filter.run_array(array, array))>);
+    static_assert(is<Report, decltype(filter.run_with({}, view))>);
+    static_assert(is<Report, decltype(filter.run_with({}, array))>);
+    static_assert(is<Report, decltype(filter.run_with({}, on_device))>);
+    static_assert(is<Report, decltype(filter.run_band_with({}, 0, view, 0))>);
+    static_assert(is<Shape, decltype(ConstArrayView().page_shape())>);
+    static_assert(is<int, decltype(io::filter_files(pipeline, {}, ""))>);
+    static_assert(is<std::vector<io::ImageFile>, decltype(io::read_pages(""))>);
 }

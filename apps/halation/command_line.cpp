@@ -22,7 +22,7 @@ const FlagSyntax json_flag = {"--json", "", "Print JSON"};
 
 const FlagList result_flags = {
     {"--type", "TYPE",
-     "u8, u16, i16, i32, u32, f32 or f64; keeps the numbers (default: the input's; for a program or after gradient "
+     "u8, u16, i16, i32, u32, f32 or f64; no rescaling (default: the input's; for a program or after gradient "
      "f32, after edges u8, for ramp i32)"},
     {"--view", "NAME", "raw, scaled, abs, normalize or color: how results fill the type's range"}};
 
@@ -51,7 +51,7 @@ const FlagList file_flags = {
 
 const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY"},
                                {"--out-dir", "DIR", "Filter all the files, and the trees of folders, into this folder"},
-                               {"--skip-existing", "", "Pass over inputs whose output is there, to resume a batch"}};
+                               {"--skip-existing", "", "Skip inputs whose output exists, to resume a batch"}};
 
 const FlagList input_flags = {{"--input", "TYPE", "The input's sample type (default u8)"},
                               {"--channels", "N", "The input's channels (default 3)"}};
@@ -138,7 +138,7 @@ std::string describe_stray_word(const CLI::App& app) {
         for (const CLI::App* command : app.get_subcommands({})) {
             known.push_back(command->get_name());
         }
-        return fmt::format("{} is no command; the commands are {}{}", in_quotes(word), fmt::join(known, ", "),
+        return fmt::format("{} is not a command; the commands are {}{}", in_quotes(word), fmt::join(known, ", "),
                            did_you_mean(word, known));
     }
     if (app.remaining_size() > 0) {
@@ -149,6 +149,13 @@ std::string describe_stray_word(const CLI::App& app) {
         if (!option->get_lnames().empty()) {
             known.push_back("--" + option->get_lnames().front());
         }
+    }
+    const auto has_flag = [&](const FilterKind& kind) {
+        return std::ranges::count(kind.syntax.flags, word, &FlagSyntax::name) > 0;
+    };
+    if (command.get_option_no_throw("CHAIN") != nullptr && std::ranges::any_of(filter_kinds(), has_flag)) {
+        return fmt::format("{} does not take {}; write it inside the chain, after its stage", command.get_name(),
+                           in_quotes(word));
     }
     return fmt::format("{0} does not take {1}; see 'halation {0} --help'{2}", command.get_name(), in_quotes(word),
                        did_you_mean(word.substr(0, word.find('=')), known));

@@ -53,7 +53,9 @@ Recipe recipe_of(const CommandLine& line, std::vector<std::string>* files_read) 
         return Recipe::read(text, options);
     } catch (const Error& error) {
         if (std::error_code ignored; file.empty() && fs::is_regular_file(text, ignored)) {
-            throw Error(error.kind(), fmt::format("{} is a file; write @ before its name", in_quotes(text)));
+            throw Error(error.kind(),
+                        fmt::format("{} is a file; the chain comes first, and @ before a name reads it from a file",
+                                    in_quotes(text)));
         }
         throw file.empty() ? error : Error(error.kind(), fmt::format("{}: {}", file.string(), error.what()));
     }

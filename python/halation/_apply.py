@@ -25,7 +25,7 @@ def _pipeline(text: str, arrays: dict[str, Array], **options: Any) -> Pipeline:
     """A recent one with its plans, unless it read a file, which may have changed since."""
     params = dict(options.pop("params", None) or {})
     key: Any = (text, *options.items(), *params.items(), *((each.shape, each.tobytes()) for each in arrays.values()))
-    pipeline = _recent.get(key)
+    pipeline = _recent.get(key) if isinstance(text, str) else None
     if pipeline is None:
         kernels = Kernels({**arrays})
         pipeline = Pipeline(text, **options, params=params, _kernels=kernels)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from halation._native import SampleType
 
@@ -45,8 +46,21 @@ def accepted(source: Any) -> Any:
     """A Dask array as it is, and anything else as a NumPy array."""
     if type(source) is np.ndarray:
         return source
+    if isinstance(source, str | os.PathLike):
+        raise TypeError(
+            f"an image is an array, not a path such as {source!r}; read it first, as with Pillow or tifffile"
+        )
     dask = sys.modules.get("dask.array")
     return source if dask is not None and isinstance(source, dask.Array) else as_array(source)
+
+
+def dtype_named(name: DTypeLike) -> np.dtype[Any]:
+    """Takes NumPy's types, and the names of `--type`. NumPy counts bytes, so its "u8" is not the shell's."""
+    if not isinstance(name, str):
+        return np.dtype(name)
+    if name == "u8":
+        raise ValueError("dtype='u8' is 8 bits in Halation's shell, but 64 in NumPy; write 'uint8' or 'uint64'")
+    return NUMPY_TYPES[SampleType[name]] if name in SampleType.__members__ else np.dtype(name)
 
 
 def working_type(dtype: np.dtype[Any]) -> np.dtype[Any] | None:

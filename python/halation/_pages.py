@@ -25,7 +25,9 @@ def axes_of(shape: tuple[int, ...], axes: str | None) -> str:
     if not isinstance(axes, str):
         raise TypeError(f"axes must be letters such as 'cyx', not {axes!r}")
     if len(set(axes)) != len(axes) or not set("yx") <= set(axes) <= set("nyxc"):
-        raise ValueError(f"axes must have y and x, and may have c for channels and n for pages; not {axes!r}")
+        raise ValueError(
+            f"axes must have y and x, and may have c for channels and n for pages, each once; not {axes!r}"
+        )
     if len(axes) != len(shape):
         raise ValueError(f"axes={axes!r} names {len(axes)} axes, but the array has the shape {shape}")
     return axes

@@ -6,13 +6,14 @@ import functools
 import numbers
 import operator
 import os
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from halation import _machine, _native
-from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, accepted, as_array, store
+from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, accepted, as_array, dtype_named, store
 from halation._kernels import Kernels
 from halation._pages import axes_of, further_axes_of, output_axes, readable, sample_type
 
@@ -106,6 +107,8 @@ class Pipeline:
     ) -> None:
         if not isinstance(text, str):
             raise TypeError(f"a pipeline is made from the text of a chain or a program, not from {type(text).__name__}")
+        if text.startswith("@"):
+            raise ValueError(f"@FILE is for the shell; pass the text, as from Path({text[1:]!r}).read_text()")
         for name, value in dict(params or {}).items():
             if not isinstance(name, str) or not isinstance(value, numbers.Real):
                 raise TypeError(f"params must map names to numbers, not {name!r} to {value!r}")
@@ -120,6 +123,8 @@ class Pipeline:
             text, self._params, self._kernels, self._jit, *(_jit_tools() if jit else ("", ""))
         )
         self._further = self._native.further_images()
+        for name in {*self._further} & {"image", "out", "dtype", "view", "axes"}:
+            raise ValueError(f"the program's input {name!r} has the name of a keyword of the call; rename it")
         self._reads_input = self._native.reads_input()
         self._plans: dict[Any, _Planned] = {}
 
@@ -168,7 +173,7 @@ class Pipeline:
 
                 return filter_lazily(self, images, self._call(layouts, dtype, view, axes), out)
         if dtype is not None:
-            dtype = np.dtype(dtype)
+            dtype = dtype_named(dtype)
         if out is not None:
             if dtype is not None and dtype != out.dtype:
                 raise TypeError(f"dtype is {dtype}, but out holds {out.dtype}")
@@ -199,7 +204,10 @@ class Pipeline:
         size = None if self._reads_input or "size" in self._further else further.pop("size", None)
         if set(further) != set(self._further):
             wanted = f"the further images {', '.join(self._further)}" if self._further else "no further image"
-            raise TypeError(f"this pipeline takes {wanted}, but was given {', '.join(further) or 'none'}")
+            advice = "; a stage's flags go into the text, and a param's value into params" * bool(
+                {*further} - {*self._further}
+            )
+            raise TypeError(f"this pipeline takes {wanted}, but was given {', '.join(further) or 'none'}{advice}")
         others = [accepted(further[name]) for name in self._further]
         if image is None and self._reads_input:
             raise TypeError("this pipeline needs an image")
@@ -216,7 +224,9 @@ class Pipeline:
         named = [axes_of(shape, axes)]
         named += [further_axes_of(other, named[0]) for other, _ in others]
         sources = [sample_type(each) for _, each in layouts]
-        if dtype is None:
+        if dtype is not None:
+            dtype = dtype_named(dtype)
+        else:
             keeps_type = self._native.default_type(_native.SampleType.u16) == _native.SampleType.u16
             dtype = (
                 given.newbyteorder("=")
@@ -240,6 +250,9 @@ class Pipeline:
         layouts, dtype, view, axes, threads = key
         call = self._call(layouts, dtype, view, axes)
         native = self._native.plan(call.request(), self._backend, self._device, threads)
+        if self._native.ignores_last_channel(call.request()):
+            advice = "give per_channel=True to gradient, or alpha='auto' if it is alpha"
+            warnings.warn(f"the last of {call.shapes[0][3]} channels is ignored; {advice}", stacklevel=3)
         first = call.shapes[0]
         if 0 not in first and any(0 in other for other in call.shapes):
             raise ValueError("a further image is empty, but the image is not")

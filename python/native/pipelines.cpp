@@ -224,6 +224,10 @@ void bind_pipelines(nb::module_& module) {
         .def("further_images", &Pipeline::further_images)
         .def("default_type",
              [](const Pipeline& pipeline, SampleType input) { return Recipe::of(pipeline).default_type(input); })
+        .def("ignores_last_channel",
+             [](const Pipeline& pipeline, const Request& request) {
+                 return Recipe::of(pipeline).ignores_last_channel(request.input, Request::plain);
+             })
         .def("plan", plan, nb::arg("request"), nb::arg("backend"), nb::arg("device").none(), nb::arg("threads"))
         .def("opencl", opencl)
         .def("outline", outline);

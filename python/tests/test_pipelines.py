@@ -28,7 +28,7 @@ def test_each_backend_runs(backend: str, rng: Generator) -> None:
     pipeline = halation.Pipeline("blur --sigma 2", backend=backend)
     assert_allclose(pipeline(image), blurred(image, 2), atol=1e-5)
     (planned,) = pipeline._plans.values()
-    assert planned.filter is not None and planned.filter.run([image[None]], np.empty_like(image)[None]) == backend
+    assert planned.filter is not None and planned.filter.run([image], ["yxc"], np.empty_like(image), "yxc") == backend
 
 
 def test_every_stage_is_a_documented_function_with_a_stub() -> None:
@@ -102,6 +102,16 @@ def test_channels_are_data_unless_alpha_is_named() -> None:
     assert halation.blur(image, box=(3, 1))[0, 1].tolist() == [133, 170]
     for alpha in ("weighted", "auto"):
         assert halation.blur(image, box=(3, 1), alpha=alpha)[0, 1].tolist() == [200, 170]
+
+
+def test_an_ignored_channel_of_data_gets_a_warning() -> None:
+    with pytest.warns(UserWarning, match="last of 4 channels"):
+        halation.gradient(np.ones((5, 5, 4)))
+
+
+def test_types_may_have_the_names_of_the_shell() -> None:
+    for name, dtype in {"u16": np.uint16, "f32": np.float32, "uint8": np.uint8, "i8": np.int64}.items():
+        assert halation.blur(np.ones((3, 3)), 1, dtype=name).dtype == dtype
 
 
 def test_axes(rng: Generator) -> None:
@@ -218,6 +228,13 @@ def test_mistakes_raise() -> None:
         (RuntimeError, "no such", lambda: blur(image, 1, backend="opencl", device="no such")),
         (ValueError, "limit", lambda: blur(np.broadcast_to(image[0, 0], (2**21, 1)), 1)),
         (MemoryError, "allocate", lambda: blur(np.broadcast_to(0.0, (2**28, 2**10, 2**10)), 1, axes="nyx")),
+        (ValueError, "uint8", lambda: blur(image, 1, dtype="u8")),
+        (TypeError, "not a path", lambda: blur("image.png", 1)),
+        (TypeError, "positional", lambda: halation.resize(image, 2)),  # type: ignore[call-arg]
+        (TypeError, "text of a chain", lambda: halation.apply(image, "sharpen")),  # type: ignore[arg-type]
+        (TypeError, "into params", lambda: program(image, dark=image, gain=2)),
+        (ValueError, "read_text", lambda: halation.Pipeline("@harris.txt")),
+        (ValueError, "rename", lambda: halation.Pipeline("input view\nresult = view * in")),
         (ValueError, "finite", lambda: halation.convolve(image, [np.inf])),
         (ValueError, "empty", lambda: halation.convolve(image, [])),
         (ValueError, "did you mean 'blur'", lambda: halation.Pipeline("blurr --sigma 1")),

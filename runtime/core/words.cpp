@@ -125,7 +125,7 @@ int parse_integer(std::string_view flag, std::string_view text) {
 
 std::pair<int, int> parse_size(std::string_view flag, std::string_view text) {
     const std::vector<std::string_view> sides = split(text, "xX");
-    if (sides.size() > 2) {
+    if (sides.size() > 2 || text.find(',') != std::string_view::npos) {
         throw Error(Error::Kind::usage, fmt::format("{}: {} is not a size such as 640x480", flag, in_quotes(text)));
     }
     return {parse_integer(flag, sides.front()), parse_integer(flag, sides.back())};

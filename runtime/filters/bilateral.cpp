@@ -15,8 +15,8 @@ public:
         return {"bilateral",
                 "Smooth, but keep edges",
                 "  halation bilateral in.jpg out.jpg --sigma 3 --range 30",
-                {{"--sigma", "S", "The standard deviation of the weight by distance, in pixels"},
-                 {"--range", "R", "That of the weight by difference, summed over the colours, in levels"},
+                {{"--sigma", "S", "The spatial sigma, in pixels"},
+                 {"--range", "R", "The range sigma, in sample values; differences are summed over the colours"},
                  {"--radius", "N", "Where it is cut off (default: 2 sigma)"}}};
     }
 

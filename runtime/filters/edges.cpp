@@ -65,7 +65,7 @@ public:
                 "Canny's edge detector",
                 "  halation edges in.jpg out.png\n  halation edges in.png out.png --low 50 --high 150",
                 {{"--sigma", "S", "Blur first (default 1.4)"},
-                 {"--low", "L", "An edge goes on above this Sobel magnitude"},
+                 {"--low", "L", "An edge continues above this Sobel magnitude"},
                  {"--high", "H", "An edge starts above this one (default: both from the histogram)"}}};
     }
 

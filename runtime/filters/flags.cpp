@@ -18,6 +18,7 @@ std::optional<int> Flags::integer(const std::string& flag) const {
 std::pair<double, std::optional<double>> Flags::one_or_two_numbers(const std::string& flag) const {
     const std::string_view both = text(flag);
     const std::size_t comma = both.find(',');
+    require(comma == both.rfind(','), flag + " takes one number or two, for x and y");
     return {parse_number(flag, both.substr(0, comma)),
             comma == std::string_view::npos ? std::nullopt : std::optional(parse_number(flag, both.substr(comma + 1)))};
 }

@@ -26,12 +26,12 @@ class GradientFilter final : public Operation {
 public:
     static StageSyntax syntax() {
         return {"gradient",
-                "Slopes of brightness",
+                "Image gradient (Sobel, Scharr, Prewitt)",
                 "  halation gradient in.png out.png --view color\n  halation gradient in.png out.npy --component x,y",
                 {{"--operator", "NAME", "sobel (default), scharr, prewitt or central"},
                  {"--sigma", "S", "Gaussian derivatives in place of an operator; a slope of 1 gives 1"},
                  {"--component", "LIST", "magnitude (default), x, y or angle; a list gives a channel each"},
-                 {"--per-channel", "", "Of each colour, not of luma"}}};
+                 {"--per-channel", "", "The gradient of each channel, not of luma"}}};
     }
 
     explicit GradientFilter(const Flags& flags) : GradientFilter(settings_of(flags)) {

@@ -10,8 +10,8 @@ class MedianFilter final : public RankingOperation {
 public:
     static StageSyntax syntax() {
         std::vector<FlagSyntax> flags = footprint_flags();
-        flags.insert(flags.end(), {{"--percentile", "P", "From 0, the least sample, to 100 (default 50)"},
-                                   {"--rank", "N", "The sample's number among the sorted ones, from 0"}});
+        flags.insert(flags.end(), {{"--percentile", "P", "From 0, the minimum, to 100 (default 50)"},
+                                   {"--rank", "N", "The index into the sorted samples, from 0"}});
         return {"median", "Median, or any percentile, of a window",
                 "  halation median in.png out.png --size 5\n"
                 "  halation median in.tif background.tif --radius 50 --percentile 10",

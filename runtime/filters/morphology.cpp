@@ -16,10 +16,10 @@ struct Morphology {
     bool has_two_passes;
 };
 
-constexpr Morphology erosion{"erode", "The least sample of a window",
+constexpr Morphology erosion{"erode", "Minimum filter (grey erosion)",
                              "  halation erode in.png out.png --size 3\n  halation erode in.png out.png --radius 5",
                              false, false};
-constexpr Morphology dilation{"dilate", "The greatest sample of a window",
+constexpr Morphology dilation{"dilate", "Maximum filter (grey dilation)",
                               "  halation dilate in.png out.png --size 15x1\n"
                               "  halation dilate in.png out.png --footprint '0,1,0;1,1,1;0,1,0'",
                               true, false};

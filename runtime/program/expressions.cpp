@@ -143,7 +143,7 @@ std::string ExpressionParser::param_text(std::string_view name, std::size_t posi
     if (found == names_.end() || found->second.kind == Meaning::Kind::image) {
         std::vector<std::string_view> known;
         std::ranges::transform(program_.params, std::back_inserter(known), &Param::name);
-        scanner_.fail(position, fmt::format("{} is no param{}", in_quotes(name), did_you_mean(name, known)));
+        scanner_.fail(position, fmt::format("{} is not a param{}", in_quotes(name), did_you_mean(name, known)));
     }
     if (found->second.kind == Meaning::Kind::counter) {
         return std::to_string(found->second.index);
@@ -276,6 +276,9 @@ int ExpressionParser::named(std::string_view name, std::size_t position) {
         Param& param = program_.params[index];
         param.is_fixed = param.is_fixed || fixes_params_;
         return fixes_params_ ? graph_.literal(param.value) : graph_.parameter(Origin::caller, index);
+    }
+    if (!is_built_in && name == "pow") {
+        scanner_.fail(position, "there is no pow; write a^b");
     }
     if (!is_built_in) {
         scanner_.fail(position, name == current_.name ? fmt::format("{} cannot be made from itself", in_quotes(name))

@@ -53,10 +53,14 @@ const StageSyntax& syntax_of(const Words& words) {
         }
         known.push_back(kind.syntax.name);
     }
-    throw Error(Error::Kind::usage,
-                fmt::format("{}; the stages are {}{}",
-                            words.empty() ? "the chain has an empty stage" : in_quotes(words.front()) + " is no stage",
-                            fmt::join(known, ", "), words.empty() ? "" : did_you_mean(words.front(), known)));
+    require(words.empty() || words.front().find_first_of("0123456789(") == std::string::npos ||
+                nearest_name(words.front(), known),
+            "this is not a chain of stages; a formula needs a name, as in 'out = 255 - in'");
+    throw Error(
+        Error::Kind::usage,
+        fmt::format("{}; the stages are {}{}",
+                    words.empty() ? "the chain has an empty stage" : in_quotes(words.front()) + " is not a stage",
+                    fmt::join(known, ", "), words.empty() ? "" : did_you_mean(words.front(), known)));
 }
 
 WrittenStage read_stage(const Words& words) {

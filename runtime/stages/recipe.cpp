@@ -31,17 +31,19 @@ bool names_alpha(std::span<const BoundStage> stages, int channels) {
            });
 }
 
-Signal add_input(PlanBuilder& plan, const Recipe& recipe, const Shape& shape, const InputMeaning& meaning) {
-    check_shape(shape);
-    const LastChannel last = meaning.last_channel;
+bool has_alpha(const Recipe& recipe, int channels, LastChannel last) {
     const bool goes_by_count =
         last == LastChannel::automatic || std::ranges::any_of(recipe.stages, &BoundStage::says_alpha_auto);
-    const bool looks_like_alpha = shape.channels == 2 || shape.channels == 4;
+    return (channels > 1 && last == LastChannel::alpha) || (goes_by_count && (channels == 2 || channels == 4));
+}
+
+Signal add_input(PlanBuilder& plan, const Recipe& recipe, const Shape& shape, const InputMeaning& meaning) {
+    check_shape(shape);
     const double white = white_of(shape.type);
     return {.value = plan.add_input(shape),
             .white = white,
             .ranges = std::vector<ChannelRange>(shape.channels, {white}),
-            .has_alpha = shape.channels > 1 && (last == LastChannel::alpha || (goes_by_count && looks_like_alpha)),
+            .has_alpha = has_alpha(recipe, shape.channels, meaning.last_channel),
             .largest = is_float(shape.type) ? HUGE_VAL : white + (is_unsigned(shape.type) ? 0 : 1),
             .may_be_negative = !is_unsigned(shape.type),
             .came_as_bytes = shape.type == SampleType::u8,
@@ -178,6 +180,16 @@ SampleType Recipe::default_type(SampleType input) const {
             break;
     }
     return input;
+}
+
+std::optional<double> Recipe::named_nodata() const {
+    return program || result() == Result::mask ? std::nullopt : stages.back().flags.nodata.value_or(std::nullopt);
+}
+
+bool Recipe::ignores_last_channel(const Shape& input, const InputMeaning& meaning) const {
+    const auto takes_luma = [](const BoundStage& stage) { return stage.operation->traits().takes_luma; };
+    return !program && (input.channels == 2 || input.channels == 4) && std::ranges::any_of(stages, takes_luma) &&
+           !has_alpha(*this, input.channels, meaning.last_channel) && !names_alpha(stages, input.channels);
 }
 
 Planned Recipe::plan(const PlanRequest& request) const {

@@ -70,6 +70,11 @@ struct Recipe {
     /// Pure, and the same for every backend. Throws on a request that is wrong or past a limit.
     [[nodiscard]] Planned plan(const PlanRequest& request) const;
 
+    /// The value that marks missing samples in a chain's result, if its last stage names one.
+    [[nodiscard]] std::optional<double> named_nodata() const;
+    /// Whether a chain takes luma of 2 or 4 channels of plain data, and so ignores the last as if it were alpha.
+    [[nodiscard]] bool ignores_last_channel(const Shape& input, const InputMeaning& meaning) const;
+
     /// Likely mistakes in the settings that are no errors. `saturates` says that results past white are cut off.
     [[nodiscard]] std::vector<std::string> hints(bool saturates) const;
     /// The stages' kernels as they lie on the image, in lines for people.

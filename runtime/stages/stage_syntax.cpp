@@ -14,7 +14,8 @@ FilterKind with_common_flags(FilterKind kind) {
             kind.syntax.flags.end(),
             {{"--border", "NAME", "clamp, reflect101 (default), symmetric, wrap, constant or crop"},
              {"--border-value", "V", "What a constant border holds (default 0)"},
-             {"--alpha", "NAME", "auto (default), weighted, keep or separate"},
+             {"--alpha", "NAME",
+              "auto, weighted, keep or separate (default: auto, but an array's channels are plain data)"},
              {"--linear", "", "Decode sRGB before the stage and encode after it"},
              {"--nodata", "V", "Leave out samples that are V, which may be nan (default: a TIFF's tag; or none)"},
              {"--fill", "", "Give missing samples a result too"}});
@@ -60,7 +61,7 @@ const std::vector<FilterKind>& filter_kinds() {
 BoundStage bind_stage(const WrittenStage& written, const KernelLoader& load_kernel) {
     const auto kind =
         std::ranges::find(filter_kinds(), written.name, [](const FilterKind& each) { return each.syntax.name; });
-    require(kind != filter_kinds().end(), in_quotes(written.name) + " is no stage");
+    require(kind != filter_kinds().end(), in_quotes(written.name) + " is not a stage");
     const Flags flags(written, load_kernel);
     BoundStage stage{&*kind, kind->from_flags(flags), common_flags_of(flags)};
     stage.says_alpha_auto = flags.has("--alpha") && stage.flags.alpha == Alpha::automatic;

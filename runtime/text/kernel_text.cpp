@@ -44,7 +44,7 @@ Fraction read_cell(const TextRow& text, std::size_t row, std::size_t column) {
         const std::string cause = cell.empty()
                                       ? "the cell is empty"
                                       : in_quotes(cell) + (fraction ? " divides by 0" : " is not a finite number");
-        const bool may_be_title = row == 0 && text.line > 0 && !cell.empty() && !fraction;
+        const bool may_be_title = row == 0 && column == 0 && text.line > 0 && !cell.empty() && !fraction;
         throw Complaint(fmt::format("{}: {}{}", place(text, row, column), cause,
                                     may_be_title ? "; if this line is a title, start it with #" : ""));
     }
@@ -235,7 +235,7 @@ Kernel parse_kernel(std::string_view text) {
         std::vector<std::string_view> names = split(known, " ");
         std::ranges::for_each(names, [](std::string_view& name) { name = name.substr(0, name.find_first_of(":,")); });
         throw Error(Error::Kind::usage,
-                    fmt::format("--kernel: {} is no number, no file and none of {}{}", in_quotes(text), known,
+                    fmt::format("--kernel: {} is not a number, a file or one of {}{}", in_quotes(text), known,
                                 did_you_mean(text.substr(0, text.find(':')), names)));
     }
 }

@@ -67,6 +67,25 @@ TEST_F(Commands, ClippingASignedResultGetsAHintUnlessItWasAskedFor) {
     }
 }
 
+TEST_F(Commands, LosingAChannelByAccidentGetsAHint) {
+    make_image("rgba.png", {9, 9, 4});
+    make_image("bands.npy", {9, 9, 4});
+    EXPECT_THAT(succeed("halation apply 'out = 255 - in' rgba.png out.png").err, HasSubstr("with_alpha"));
+    EXPECT_THAT(succeed("halation gradient bands.npy out.npy").err, HasSubstr("last channel was ignored"));
+    for (const std::string fine :
+         {"apply 'out = 2 * in - (in | blur --box 3)' rgba.png", "apply 'out = 255 - in(x, y, 0)' rgba.png",
+          "gradient rgba.png", "gradient --per-channel bands.npy", "edges --alpha auto bands.npy"}) {
+        EXPECT_EQ(succeed("halation " + fine + " out.tif").err, "") << fine;
+    }
+}
+
+TEST_F(Commands, MissingSamplesStayMarkedForTheNextCommand) {
+    succeed("halation apply 'out = select(x == 1, -9999, 5)' holes.tif --size 3x1");
+    succeed("halation blur holes.tif once.tif --sigma 1 --nodata -9999; halation blur once.tif twice.tif --sigma 1");
+    EXPECT_TRUE(is_near(samples_in("twice.tif"), {3, 1, 1, {5, -9999, 5}}, SampleType::f32, 1e-4));
+    EXPECT_EQ(succeed("halation blur holes.tif once.npy --sigma 1 --nodata -9999").err, "");
+}
+
 TEST_F(Commands, Ramp) {
     succeed("halation ramp out.npy --size 3x2");
     EXPECT_EQ(io::read("out.npy").image.shape().type, i32);

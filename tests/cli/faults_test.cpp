@@ -25,7 +25,7 @@ TEST_F(Faults, AFullDisk) {
 TEST_F(Faults, AFullDiskUnderStacksBatchesAndPipes) {
     succeed("cat in.ppm in.ppm >frames.ppm; halation sharpen frames.ppm stack.tif; mkdir tree; cp stack.tif tree");
     for (const std::string rest : {"stack.tif --format tif --compression 1", "frames.ppm --format npy --pages all"}) {
-        refuse("ulimit -f 520; halation sharpen " + rest + " out.png", 1, "out.png: cannot be written");
+        refuse("ulimit -f 64; halation sharpen " + rest + " out.png", 1, "out.png: cannot be written");
     }
     refuse("ulimit -f 800; halation sharpen tree --out-dir .", 1, "stack.tif: cannot be written");
     refuse("ulimit -f 8; halation sharpen <(cat stack.tif) out.png", 1, "temporary file");

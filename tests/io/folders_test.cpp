@@ -19,9 +19,10 @@ protected:
     }
 };
 
-TEST_F(Folders, ATreeIsMirroredAndWhatIsNoImageIsPassedOver) {
-    succeed("mkfifo tree/pipe.png; cp tree/two/a.png tree/unnamed");
-    EXPECT_THAT(succeed("halation sharpen tree --out-dir out").err, HasSubstr("tree/notes.txt: it and 1 more"));
+TEST_F(Folders, ATreeIsMirroredAndOtherFilesAreNamedAndSkipped) {
+    succeed("mkfifo tree/pipe.png; cp tree/two/a.png tree/unnamed; touch tree/{.a.png,two/b.HEIC}");
+    EXPECT_THAT(succeed("halation sharpen tree --out-dir out").err,
+                HasSubstr("format: pipe.png, two/b.HEIC and 2 more"));
     EXPECT_EQ(files_in("out"), "one/deep/a.png\ntwo/a.png\nunnamed\n");
     succeed("halation sharpen tree/two/a.png alone.png; cmp alone.png out/two/a.png; cmp alone.png out/unnamed");
 }
@@ -40,6 +41,7 @@ TEST_F(Folders, ABatchResumes) {
     succeed("mkdir -p out/two; echo kept >out/two/a.png; halation sharpen tree --out-dir out --skip-existing");
     EXPECT_EQ(files_in("out"), "one/deep/a.png\ntwo/a.png\n");
     EXPECT_EQ(contents_of("out/two/a.png"), "kept\n");
+    refuse("halation sharpen tree b.png", 1, "--out-dir");
     refuse("halation sharpen tree/two/a.png b.png --skip-existing", 2, "--out-dir");
 }
 

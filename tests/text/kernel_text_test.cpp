@@ -193,7 +193,7 @@ TEST(ChainText, QuotesAsAShellDoes) {
 TEST(ChainText, ErrorsNameTheCause) {
     for (const auto& [text, cause] :
          std::vector<std::pair<std::string, std::string>>{{"blur --sigma 1 |", "empty stage"},
-                                                          {"blurr", "is no stage"},
+                                                          {"blurr", "is not a stage"},
                                                           {"blur --sigma", "needs a value"},
                                                           {"blur --sigma 1 --sigma 2", "twice"},
                                                           {"convolve -k '1", "never closed"},

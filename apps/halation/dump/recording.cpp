@@ -63,7 +63,7 @@ std::string why_not_replayable(const Recording& recording, const trace::Launch& 
         return "its program comes from clLinkProgram, clCreateProgramWithIL or clCreateProgramWithBuiltInKernels";
     }
     return std::ranges::count(launch.arguments, Kind::opaque, &trace::Argument::kind) != 0
-               ? "an argument is no number, buffer or local memory"
+               ? "an argument is not a number, a buffer or local memory"
                : "";
 }
 

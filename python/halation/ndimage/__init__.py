@@ -80,6 +80,6 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> None:
         raise AttributeError(
-            f"halation.ndimage has no {name!r}. It has the filters and the grey morphology of scipy.ndimage; "
+            f"halation.ndimage has no {name!r}. It has the {len(__all__)} filters in its __all__; "
             "take any other function from SciPy"
         )

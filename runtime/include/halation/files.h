@@ -54,7 +54,7 @@ struct FileOptions {
     bool lossless = false;                ///< For WebP.
     bool progressive = false;             ///< For JPEG.
     bool strip = false;                   ///< Leaves out all metadata.
-    bool skip_existing = false;           ///< A batch passes over inputs whose output is there.
+    bool skip_existing = false;           ///< A batch skips inputs whose output exists.
 
     /// These may be called on any thread, but never at the same time.
     std::function<void(const Message&)> on_message = {};

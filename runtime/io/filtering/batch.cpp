@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -25,6 +26,26 @@ struct Listing {
     std::vector<Task> tasks;
     std::vector<Message> messages;
 };
+
+/// Names files that look like pictures first, since those are the ones that the user will miss.
+std::string skipped_in(const Tree& tree) {
+    constexpr std::size_t most_named = 20;
+    std::vector<fs::path> files = tree.other_files;
+    const auto others = std::ranges::stable_partition(files, [](const fs::path& file) {
+        constexpr std::array unsupported = {"avif", "bmp",  "cr2", "cr3", "dng", "exr",
+                                            "gif",  "heic", "jp2", "jxl", "nef"};
+        const std::string extension = plain_extension(file.extension().string());
+        return !file.filename().string().starts_with('.') &&
+               (find_format(extension) || std::ranges::count(unsupported, extension) > 0);
+    });
+    if (files.empty()) {
+        return "there are no images in it";
+    }
+    const std::size_t named = std::clamp<std::size_t>(files.size() - others.size(), 1, most_named);
+    const std::vector<std::string> names(files.begin(), files.begin() + static_cast<std::ptrdiff_t>(named));
+    return fmt::format("skipped what is not an image in a supported format: {}{}", fmt::join(names, ", "),
+                       named < files.size() ? fmt::format(" and {} more", files.size() - named) : "");
+}
 
 Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, const FileOptions& options) {
     Listing listing;
@@ -54,14 +75,8 @@ Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, con
         for (const std::string& error : tree.errors) {
             listing.messages.push_back({Message::Kind::error, error});
         }
-        if (const std::size_t count = tree.other_files.size(); count > 0 || tree.images.empty()) {
-            listing.messages.push_back(
-                {Message::Kind::note,
-                 count == 0   ? fmt::format("{}: there are no images in it", input.string())
-                 : count == 1 ? fmt::format("{}: it is no image that can be read, and was passed over",
-                                            (input / tree.other_files.front()).string())
-                              : fmt::format("{}: it and {} more are no images that can be read, and were passed over",
-                                            (input / tree.other_files.front()).string(), count - 1)});
+        if (tree.images.empty() || !tree.other_files.empty()) {
+            listing.messages.push_back({Message::Kind::note, fmt::format("{}: {}", input.string(), skipped_in(tree))});
         }
     }
     return listing;

@@ -55,6 +55,9 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
     if (!outcome_of(job, SampleType::u8).reads_input) {
         throw Error(Error::Kind::usage, "this reads no image, so it takes no input file; give only OUT and --size WxH");
     }
+    if (std::error_code ignored; std::filesystem::is_directory(input, ignored)) {
+        throw Error(Error::Kind::data, input.string() + ": this is a folder; filter what it holds with --out-dir DIR");
+    }
     FurtherImages::check(job);
     const std::unique_ptr<Source> source = open_source(input, decoding_of(options));
     const Target target = Target::of(output, options, keeps_format ? std::optional(source->format) : std::nullopt);

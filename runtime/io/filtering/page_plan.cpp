@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/threads.h"
+#include "core/types.h"
 #include "halation/error.h"
 #include "io/metadata/blocks.h"
 #include "io/numbers.h"
@@ -97,15 +98,22 @@ Header PagePlan::result_header(const Header& input, bool is_lone_page) const {
                                      .is_lone_page = is_lone_page,
                                      .is_planar = header.is_planar,
                                      .file_name = target_.path == "-" ? "" : target_.path.filename().string()});
+        // Without the tag, the next program would take the missing samples for data.
+        if (outcome_.nodata && target_.format == Format::tiff && holds(header.shape.type, *outcome_.nodata)) {
+            header.annotations.tiff_tags.fields[gdal_nodata_tag] = Field::of_text(fmt::format("{}", *outcome_.nodata));
+        }
     }
     check_page(header, target_.format, target_.name());
     return header;
 }
 
-bool PagePlan::clips_signed_result() const {
+std::string PagePlan::hint() const {
     const Options& asked = job_.options.filter;
-    return outcome_.is_signed && !outcome_.scales_itself && !asked.type && asked.view == View::automatic &&
-           kind_of(types_.filtered).letter == 'u';
+    const bool clips_unasked = outcome_.is_signed && !outcome_.scales_itself && !asked.type &&
+                               asked.view == View::automatic && kind_of(types_.filtered).letter == 'u';
+    return clips_unasked ? "the result is signed, and what is negative became 0; keep it with --type f32 in TIFF or "
+                           "NPY, or show it with --view scaled"
+                         : planned_.hint;
 }
 
 int threads_of(const FileOptions& options) {

@@ -30,8 +30,8 @@ public:
 
     [[nodiscard]] const Filter& filter() const { return planned_.filter; }
     [[nodiscard]] const Fitting& fitting() const { return fitting_; }
-    /// Negative results become 0, and the user has not asked for that.
-    [[nodiscard]] bool clips_signed_result() const;
+    /// Why the result is probably not what was meant, or "".
+    [[nodiscard]] std::string hint() const;
 
 private:
     /// The type that the filter makes, and the type that the file stores.

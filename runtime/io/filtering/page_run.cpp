@@ -194,13 +194,7 @@ void PageRun::record(const Reader* reader, const PagePlan& plan, const Header& w
     }
     notes.add(target_.name(), plan.fitting().channel_note(target_.format));
     notes.add_left_out(written.annotations);
-    if (plan.clips_signed_result()) {
-        notes.add(
-            target_.name(),
-            "the result is signed, and what is negative became 0; keep it with --type f32 in TIFF or NPY, or show "
-            "it with --view scaled",
-            Message::Kind::hint);
-    }
+    notes.add(target_.name(), plan.hint(), Message::Kind::hint);
 }
 
 void PageRun::report_progress(double pages, int page_count) const {
@@ -213,7 +207,8 @@ void PageRun::conclude(double total_ms) {
     notes.add(target_.name(),
               clipped_ == 0 || type_note_.empty()
                   ? type_note_
-                  : fmt::format("{}; {} samples were clipped (try --view normalize)", type_note_, clipped_));
+                  : fmt::format("{}; {} samples were clipped (try --view normalize, or --type to keep the numbers)",
+                                type_note_, clipped_));
     notes.send(job_.options, target_.name());
     if (report_ && job_.options.on_report) {
         report_->pages = pages_written_;

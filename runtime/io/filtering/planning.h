@@ -29,6 +29,8 @@ struct Outcome {
     bool scales_itself = false;
     /// About half of the results are negative.
     bool is_signed = false;
+    /// What `--nodata` puts into missing samples.
+    std::optional<double> nodata = {};
 };
 
 [[nodiscard]] Outcome outcome_of(const Job& job, SampleType input);
@@ -37,6 +39,8 @@ struct PlannedFilter {
     Filter filter;
     bool has_alpha = false;  ///< In the result.
     Placement placement = {};
+    /// Says that the result is probably not what was meant. Mostly empty.
+    std::string hint = {};
 };
 
 /// Takes the shape, the meaning of the last channel and the nodata value from each header.

@@ -161,7 +161,7 @@ Format format_by_extension(std::string_view extension, std::string_view what) {
         fmt::format("{}: {}; the extensions, also for --format, are png, jpg, webp, tif, pgm, ppm, pnm, pfm and npy",
                     what,
                     plain.empty() ? "there is no extension to choose a format by"
-                                  : in_quotes(plain) + " is no format that can be written"));
+                                  : in_quotes(plain) + " is not a format that can be written"));
 }
 
 std::unique_ptr<Source> open_source(InputFile file, const Decoding& decoding) {
@@ -199,8 +199,9 @@ void check_page(Header& header, Format format, std::string_view file_name) {
     const Shape& shape = header.shape;
     check_shape(shape);
     if (!facts.holds(shape.type)) {
-        throw Error(Error::Kind::usage, fmt::format("{}: {} cannot hold {} samples; write TIFF or NPY", file_name,
-                                                    facts.name, halation::name_of(shape.type)));
+        throw Error(Error::Kind::usage,
+                    fmt::format("{}: {} cannot hold {} samples; write {}TIFF or NPY", file_name, facts.name,
+                                halation::name_of(shape.type), shape.type == SampleType::u16 ? "PNG, " : ""));
     }
     if (!facts.holds_channels(shape.channels)) {
         throw Error(Error::Kind::usage,

@@ -81,7 +81,7 @@ private:
             (!in_pixels_ || file.peek(after_marker - 3, 1) == std::string(1, '\0') || errors_.msg_parm.i[0] <= 2);
         if (!is_padding && code == JWRN_EXTRANEOUS_DATA && errors_.msg_parm.i[1] == JPEG_EOI) {
             notes.emplace_back(
-                "spare bytes after the last pixel were passed over; look at the result, as damage can "
+                "spare bytes after the last pixel were skipped; look at the result, as damage can "
                 "cause them too");
         } else if (!is_padding && code != JWRN_ADOBE_XFORM && code != JWRN_JFIF_MAJOR && code != JWRN_BOGUS_ICC &&
                    code != JWRN_NOT_SEQUENTIAL) {

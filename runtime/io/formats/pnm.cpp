@@ -221,7 +221,7 @@ private:
             if (next_ > 1) {
                 file.fail("damaged PNM: a frame does not start with a header");
             }
-            notes.emplace_back("the data after the picture is no PNM frame, and was left out");
+            notes.emplace_back("the data after the picture is not a PNM frame, and was left out");
             ends_in_unread_data = true;
         }
         page_count = next_;

@@ -117,7 +117,7 @@ std::vector<std::string> Annotations::contents() const {
         }
     };
     add(!icc_profile.empty(), "ICC profile");
-    add(!exif.empty(), "EXIF");
+    add(!exif.empty(), source == Format::tiff ? "TIFF and EXIF tags" : "EXIF");
     add(!xmp.empty(), "XMP");
     add(!iptc.empty(), "IPTC");
     add(!photoshop.empty(), "Photoshop resources");
