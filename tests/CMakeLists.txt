@@ -36,7 +36,8 @@ target_compile_definitions(halation_test_folder PRIVATE
     HALATION_SOURCE="${PROJECT_SOURCE_DIR}" HALATION_BUILD="${PROJECT_BINARY_DIR}" HALATION_TOOLS="${tools}")
 add_dependencies(halation_test_folder halation_program)
 
-halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp cli/help_test.cpp core/threads_test.cpp
+halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp cli/help_test.cpp core/scratch_test.cpp
+                   core/threads_test.cpp
                    fuzz/file_parsers.cpp fuzz/parsers.cpp fuzz/samples_test.cpp
                    io/folders_test.cpp io/formats_test.cpp io/metadata_test.cpp io/pages_test.cpp io/png_test.cpp
                    io/stored_files.cpp io/tiff_test.cpp text/kernel_text_test.cpp)

@@ -17,8 +17,9 @@ void halide_error(void* user_context, const char* message) {
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): Halide calls them x and ptr.
+/// Each place in the generated code that allocates owns its blocks.
 void* halide_malloc(void* /*user_context*/, std::size_t bytes) {
-    return halation::take_scratch(bytes);
+    return halation::take_scratch(bytes, __builtin_return_address(0));
 }
 
 void halide_free(void* /*user_context*/, void* block) {

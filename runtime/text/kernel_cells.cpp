@@ -141,7 +141,7 @@ std::string plain_text(std::string_view text) {
 }
 
 void drop_empty_margin(std::vector<TextRow>& rows) {
-    const auto starts_empty = [](const TextRow& row) { return row.cells.front().empty(); };
+    const auto starts_empty = [](const TextRow& row) { return row.cells.size() > 1 && row.cells.front().empty(); };
     while (rows.size() > 1 && std::ranges::all_of(rows, starts_empty)) {
         std::ranges::for_each(rows, [](TextRow& row) { row.cells.erase(row.cells.begin()); });
     }

@@ -135,7 +135,11 @@ void drop_labels(std::vector<TextRow>& rows) {
     }
     if (rest.size() > 1 && has_row_names(rest)) {
         rest = rest.subspan(1);
-        std::ranges::for_each(rest, [](TextRow& row) { row.cells.erase(row.cells.begin()); });
+        for (TextRow& row : rest) {
+            // A row that has only its name is left with an empty cell, which is refused.
+            row.cells.resize(std::max<std::size_t>(row.cells.size(), 2));
+            row.cells.erase(row.cells.begin());
+        }
     }
     const bool has_labels = rest.size() < rows.size();
     rows.erase(rows.begin(), rows.end() - std::ssize(rest));

@@ -105,7 +105,7 @@ TEST_F(Compile, AFailedWriteKeepsTheOldHeaderWithItsLibrary) {
     refuse("ulimit -f 1; " + compile, 1, "cannot be written");
 }
 
-TEST_F(Compile, TilesShareMemoryThatIsFreedWhenTheCallEnds) {
+TEST_F(Compile, TilesAndCallsShareMemoryThatIsFreedAtTheEnd) {
     save("main.c", R"(#include <stdio.h>
         #include <stdlib.h>
         #include "f.h"
@@ -118,11 +118,13 @@ TEST_F(Compile, TilesShareMemoryThatIsFreedWhenTheCallEnds) {
         }
         void halide_default_free(void* context, void* memory) { --held, free(memory); }
         int main(void) {
-            const int status = f(in, 4000, out, 16000, 4000, 1000);
-            printf("%d %d %d", status, large > 0 && large < 10, held);
-        })");
+            const int status = f(in, 4000, out, 16000, 4000, 1000), first = large;
+            f(in, 4000, out, 16000, 4000, 1000);
+            printf("%d %d %d ", status, first > 0 && first < 10, large - first);
+        }
+        __attribute__((destructor(101))) static void last(void) { printf("%d", held); })");
     succeed("halation compile 'blur --sigma 2 | gradient' --name f --out-dir . --channels 1 --backend cpu");
-    EXPECT_EQ(succeed("cc main.c libf.a -lpthread -ldl -lm; HL_NUM_THREADS=1 ./a.out").out, "0 1 0");
+    EXPECT_EQ(succeed("cc main.c libf.a -lpthread -ldl -lm; HL_NUM_THREADS=1 ./a.out").out, "0 1 0 0");
 }
 
 TEST_F(Compile, UsesOnlyTheInstructionsAndProcessorsThatItHas) {
