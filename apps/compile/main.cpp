@@ -4,6 +4,7 @@
 #include "compile/shared_library.h"
 #include "compile/toolchain.h"
 #include "compiled.h"
+#include "core/cache.h"
 #include "messages.h"
 #include "stages/order.h"
 #include "whole_files.h"
@@ -35,6 +36,18 @@ std::string for_makefile(const fs::path& path) {
     return replaced(replaced(replaced(fs::absolute(path).string(), " ", "\\ "), "#", "\\#"), "$", "$$");
 }
 
+/// Halide's runtime is the same for all filters, and takes longer to build than most of them, so it is cached.
+void write_runtime(const std::string& object, const Halide::Target& target) {
+    const std::string key = fmt::format("Halide {}.{}.{} {}\n", HALIDE_VERSION_MAJOR, HALIDE_VERSION_MINOR,
+                                        HALIDE_VERSION_PATCH, target.to_string());
+    if (const std::string cached = read_cached("runtime", key); !cached.empty()) {
+        write_file(object, cached);
+        return;
+    }
+    Halide::compile_standalone_runtime(object, target);
+    write_cached("runtime", key, read_file(object));
+}
+
 void build(const Request& request, const Order& order) {
     check_name(request.name);
     const Halide::Target base = base_target(request.target);
@@ -53,7 +66,7 @@ void build(const Request& request, const Order& order) {
     write_file(work / "interface.c", source_text(interface));
     compile_c(work / "interface.c", objects[0], base);
     const bool has_opencl = std::ranges::count(backends, Backend::opencl) != 0;
-    Halide::compile_standalone_runtime(objects[1], has_opencl ? base.with_feature(Halide::Target::OpenCL) : base);
+    write_runtime(objects[1], has_opencl ? base.with_feature(Halide::Target::OpenCL) : base);
 
     for (const Backend backend : backends) {
         const Halide::Target target = target_for(backend, base);
