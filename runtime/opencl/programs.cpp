@@ -21,12 +21,14 @@ Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, con
     return built ? std::move(program) : nullptr;
 }
 
+bool has_extension(cl_device_id device, std::string_view name) {
+    return query<std::string>(cl().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
+}
+
 }  // namespace
 
 std::string build_options(cl_device_id device) {
-    const bool is_nvidia =
-        query<std::string>(cl().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") !=
-        std::string::npos;
+    const bool is_nvidia = has_extension(device, "cl_nv_device_attribute_query");
     constexpr cl_device_info compute_capability = 0x4000;
     const bool has_dp4a = is_nvidia && query<cl_uint>(cl().clGetDeviceInfo, device, compute_capability) >= 7;
     return fmt::format("-D MAX_CONSTANT_BUFFER_SIZE={} -D MAX_CONSTANT_ARGS={}{}",
@@ -81,6 +83,12 @@ Owned<cl_program> build_cached(cl_context context, cl_device_id device, const st
         }
     }
     Build build = build_from_source(context, device, source, options);
+    constexpr std::string_view doubles = "cl_khr_fp64";
+    if (!build.program && source.find(doubles) != std::string_view::npos && !has_extension(device, doubles)) {
+        throw Error(Error::Kind::device,
+                    fmt::format("{}.cl needs double precision ({}), which this OpenCL device lacks; use a CPU backend",
+                                name, doubles));
+    }
     if (!build.program) {
         throw Error(
             Error::Kind::device,
