@@ -215,6 +215,7 @@ Report Filter::run_with(std::span<const ConstArrayView> inputs, const ArrayView&
     parallel_for(to.count(), threads, [&](int page) {
         std::vector<Image> copies;
         std::vector<ConstImageView> views;
+        views.reserve(from.size());
         for (const std::optional<ArrayInput>& input : from) {
             views.push_back(input ? input->page(page, copies) : ConstImageView{});
         }

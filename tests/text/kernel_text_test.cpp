@@ -95,7 +95,7 @@ TEST(KernelText, TitlesAreDroppedAndRowsOfWeightsAreNot) {
 
 TEST(KernelText, TitlesOfTheFirstReleaseSuitEveryWidth) {
     for (const std::string row : {"7", "7 8", "7 8 9", "7 8 9 1", "7 8 9 1 2"}) {
-        const Kernel untitled = parse_kernel(row + ";" + row);
+        const Kernel untitled = parse_kernel(fmt::format("{0};{0}", row));
         const std::string rows = fmt::format("\n{0}\n{0}\n", row);
         for (const std::string title : {"5x5", "3x3 blur", "Gaussian 3x3", "Kernel v2 (2024)", "2024-01-05 kernel",
                                         "2D kernel", "\u2605 Sharpen \u2605", "Kernel 1 of my own"}) {

@@ -31,7 +31,7 @@ struct Listing {
 std::string skipped_in(const Tree& tree) {
     constexpr std::size_t most_named = 20;
     std::vector<fs::path> files = tree.other_files;
-    const auto others = std::ranges::stable_partition(files, [](const fs::path& file) {
+    const auto others = std::stable_partition(files.begin(), files.end(), [](const fs::path& file) {
         constexpr std::array unsupported = {"avif", "bmp",  "cr2", "cr3", "dng", "exr",
                                             "gif",  "heic", "jp2", "jxl", "nef"};
         const std::string extension = plain_extension(file.extension().string());
@@ -41,7 +41,7 @@ std::string skipped_in(const Tree& tree) {
     if (files.empty()) {
         return "there are no images in it";
     }
-    const std::size_t named = std::clamp<std::size_t>(files.size() - others.size(), 1, most_named);
+    const std::size_t named = std::clamp<std::size_t>(others - files.begin(), 1, most_named);
     const std::vector<std::string> names(files.begin(), files.begin() + static_cast<std::ptrdiff_t>(named));
     return fmt::format("skipped what is not an image in a supported format: {}{}", fmt::join(names, ", "),
                        named < files.size() ? fmt::format(" and {} more", files.size() - named) : "");
