@@ -160,8 +160,8 @@ TEST_F(OpenCl, SaysWhenADeviceLacksDoubles) {
                 run_on(Backend::opencl, "blur --sigma 1", image.view(), {.device = device, .type = image.shape().type});
         });
     };
-    api().clBuildProgram = [](cl_program program, cl_uint count, const cl_device_id* ids, const char*, auto... rest) {
-        return real.clBuildProgram(program, count, ids, "-D int=no_such_type", rest...);
+    api().clBuildProgram = [](cl_program program, cl_uint size, const cl_device_id* ids, const char*, auto... rest) {
+        return real.clBuildProgram(program, size, ids, "-D int=no_such_type", rest...);
     };
     EXPECT_THAT(error_with(doubles), HasSubstr("the driver's log"));
     api().clGetDeviceInfo = [](cl_device_id id, cl_device_info what, auto... rest) {
