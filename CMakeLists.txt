@@ -43,7 +43,8 @@ if (NOT SKBUILD)
 endif ()
 # From here on: the generator only runs during the build, and the tracer's layer in other people's programs.
 if (HALATION_SANITIZE)
-    add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -O1 -g1
+    # GCC compiles instrumented code in two thirds of the time with -Og that it takes with -O1.
+    add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -Og -g1
                         -D_GLIBCXX_ASSERTIONS "$<$<BOOL:${HALATION_FUZZ}>:-fsanitize=fuzzer-no-link>")
     add_link_options(-fsanitize=address,undefined)
 elseif (HALATION_SANITIZE_THREADS)
