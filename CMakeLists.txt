@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(Halation VERSION 1.1.0 LANGUAGES C CXX
+project(Halation VERSION 2.0.0 LANGUAGES C CXX
         DESCRIPTION "Fast, exact convolution and gradient filters, generated with Halide")
 
 option(HALATION_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

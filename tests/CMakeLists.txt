@@ -23,11 +23,10 @@ function(halation_add_tests name)
 endfunction()
 
 # Needs no image codec, so that it can be copied to a machine with a GPU.
-halation_add_tests(backend_tests filters/api_test.cpp filters/arrays_test.cpp filters/edges_test.cpp
-                   filters/extremes_test.cpp filters/prebuilt_test.cpp filters/plans_test.cpp
-                   filters/properties_test.cpp opencl/device_test.cpp)
-halation_add_tests(stage_tests stages/geometry_test.cpp stages/missing_data_test.cpp stages/ranks_test.cpp
-                   stages/smoothing_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS filters/*.cpp opencl/*.cpp)
+halation_add_tests(backend_tests ${sources})
+file(GLOB sources CONFIGURE_DEPENDS stages/*.cpp)
+halation_add_tests(stage_tests ${sources})
 
 add_library(halation_test_folder STATIC support/folder.cpp)
 target_link_libraries(halation_test_folder PUBLIC halation_test_support halation_tools)
@@ -36,11 +35,8 @@ target_compile_definitions(halation_test_folder PRIVATE
     HALATION_SOURCE="${PROJECT_SOURCE_DIR}" HALATION_BUILD="${PROJECT_BINARY_DIR}" HALATION_TOOLS="${tools}")
 add_dependencies(halation_test_folder halation_program)
 
-halation_add_tests(file_tests cli/commands_test.cpp cli/faults_test.cpp cli/help_test.cpp core/scratch_test.cpp
-                   core/threads_test.cpp
-                   fuzz/file_parsers.cpp fuzz/parsers.cpp fuzz/samples_test.cpp
-                   io/folders_test.cpp io/formats_test.cpp io/metadata_test.cpp io/pages_test.cpp io/png_test.cpp
-                   io/stored_files.cpp io/tiff_test.cpp text/kernel_text_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp core/*.cpp io/*.cpp text/*.cpp)
+halation_add_tests(file_tests ${sources} fuzz/file_parsers.cpp fuzz/parsers.cpp fuzz/samples_test.cpp)
 target_compile_definitions(file_tests PRIVATE HALATION_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/samples")
 halation_add_tests(compile_tests compile/compiled_test.cpp compile/lowering_test.cpp)
 halation_add_tests(consumer_tests compile/consumers_test.cpp)

@@ -42,12 +42,16 @@ const FlagList backend_flags = {
 
 const FlagList file_flags = {
     {"--format", "EXT", "png, jpg, webp, tif, pgm, ppm, pfm or npy (default: by OUT's extension)"},
-    {"--quality", "Q", "For JPEG and WebP, 1 to 100 (default 90)"},
+    {"--quality", "Q", "For JPEG and WebP, 1 to 100 (default 90; a lossless WebP stays lossless)"},
     {"--compression", "N", "0 to 9, for PNG (default 1, the fastest) and TIFF (default 0)"},
     {"--lossless", "", "Write WebP without loss"},
     {"--progressive", "", "Write progressive JPEG"},
     {"--axes", "AXES", "An NPY array's axes: y, x, c for channels and n for pages, such as cyx or nyxc"},
-    {"--strip", "", "Leave out all metadata"}};
+    {"--strip", "", "Convert colours to sRGB, and leave out the metadata"},
+    {"--keep-location", "", "Keep where a photograph was taken"}};
+
+/// A stage has this among its own flags.
+const FlagSyntax indices_flag = {"--indices", "", "Filter a palette's indices, and not its colours"};
 
 const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY"},
                                {"--out-dir", "DIR", "Filter all the files, and the trees of folders, into this folder"},
@@ -200,7 +204,7 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         add_files(command, syntax.reads_image ? in_and_out : "OUT");
     }
     CLI::App* apply = add_command("apply", "Run a chain of stages or a program, rounding once",
-                                  source_flags + run_flags + FlagList{ramp_size_flag});
+                                  source_flags + run_flags + FlagList{indices_flag, ramp_size_flag});
     add_chain(apply, with_file_flag)->required();
     add_files(apply, in_and_out);
     add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary",

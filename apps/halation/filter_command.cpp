@@ -40,7 +40,9 @@ io::FileOptions file_options(const CommandLine& line) {
                             .lossless = line.has("--lossless"),
                             .progressive = line.has("--progressive"),
                             .strip = line.has("--strip"),
-                            .skip_existing = line.has("--skip-existing")};
+                            .skip_existing = line.has("--skip-existing"),
+                            .keep_location = line.has("--keep-location"),
+                            .indices = line.has("--indices")};
     if (line.has("--pages") && !options.all_pages) {
         options.page = parse_integer("--pages", line.value("--pages"));
     }

@@ -9,53 +9,14 @@ foreach (name IN ITEMS isal deflate lcms2 webp webpdemux webpmux)
 endforeach ()
 
 # Each folder includes only those before it: this one, metadata, formats, filtering.
-add_library(halation_codecs OBJECT
-    bytes.cpp
-    files.cpp
-    numbers.cpp
-    metadata/annotations.cpp
-    metadata/exif.cpp
-    metadata/geotiff.cpp
-    metadata/photoshop.cpp
-    metadata/stack_descriptions.cpp
-    metadata/tags.cpp
-    metadata/xmp.cpp
-    formats/codec.cpp
-    formats/colour.cpp
-    formats/jpeg.cpp
-    formats/jpeg_segments.cpp
-    formats/kernel_files.cpp
-    formats/npy_reader.cpp
-    formats/npy_writer.cpp
-    formats/orientation.cpp
-    formats/png_chunks.cpp
-    formats/png_reader.cpp
-    formats/png_rows.cpp
-    formats/png_writer.cpp
-    formats/pnm.cpp
-    formats/tiff_blocks.cpp
-    formats/tiff_handle.cpp
-    formats/tiff_metadata.cpp
-    formats/tiff_pixels.cpp
-    formats/tiff_reader.cpp
-    formats/tiff_writer.cpp
-    formats/webp.cpp)
+file(GLOB codecs CONFIGURE_DEPENDS *.cpp metadata/*.cpp formats/*.cpp)
+add_library(halation_codecs OBJECT ${codecs})
 target_link_libraries(halation_codecs PUBLIC halation_planning PNG::PNG JPEG::JPEG TIFF::TIFF pugixml::pugixml
                                              nlohmann_json::nlohmann_json ${plain_libraries})
 
 # Apart, because it alone runs filters.
-add_library(halation_filtering OBJECT
-    filtering/batch.cpp
-    filtering/filter_file.cpp
-    filtering/fitting.cpp
-    filtering/further_images.cpp
-    filtering/notes.cpp
-    filtering/page_plan.cpp
-    filtering/page_run.cpp
-    filtering/planning.cpp
-    filtering/stream.cpp
-    filtering/walk.cpp
-    filtering/whole_images.cpp)
+file(GLOB filtering CONFIGURE_DEPENDS filtering/*.cpp)
+add_library(halation_filtering OBJECT ${filtering})
 target_link_libraries(halation_filtering PUBLIC halation_codecs)
 
 halation_unity_by_folder(halation_codecs halation_filtering)

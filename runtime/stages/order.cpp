@@ -71,8 +71,9 @@ private:
         (*this)(width, height, weights, anchor, divisor, bias);
     }
     void pass(InputMeaning& meaning) {
-        auto& [last_channel, nodata] = meaning;
-        (*this)(last_channel, nodata);
+        auto& [last_channel, nodata, masked_type, curve] = meaning;
+        auto& [gamma, offset, knee, slope] = curve;
+        (*this)(last_channel, nodata, masked_type, gamma, offset, knee, slope);
     }
     void pass(FurtherImage& further) {
         auto& [shape, meaning] = further;

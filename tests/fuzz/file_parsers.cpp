@@ -54,7 +54,7 @@ io::Annotations corrected(io::Annotations annotations, const Shape& from) {
     io::correct(annotations, {.from = from,
                               .to = {1, 1, 1, SampleType::i16},
                               .placement = {.left = 1, .step_x = 2},
-                              .keeps_units = false,
+                              .bands = {-1},
                               .is_lone_page = true});
     std::ignore = annotations.contents();
     return annotations;

@@ -49,17 +49,22 @@ struct FileOptions {
     std::string axes = {};         ///< An NPY array's axes, such as "cyx" or "nyxc", where n counts pages.
 
     std::string format = {};              ///< An extension. Default: the output's own.
-    int quality = 90;                     ///< For JPEG and WebP, 1 to 100.
+    int quality = 0;                      ///< For JPEG and WebP, 1 to 100. 0 is 90, but keeps a WebP lossless.
     std::optional<int> compression = {};  ///< For PNG (default 1) and TIFF (default 0): 0 for none, up to 9.
     bool lossless = false;                ///< For WebP.
     bool progressive = false;             ///< For JPEG.
-    bool strip = false;                   ///< Leaves out all metadata.
+    bool strip = false;                   ///< Converts colours to sRGB, and leaves out the metadata.
     bool skip_existing = false;           ///< A batch skips inputs whose output exists.
 
     /// These may be called on any thread, but never at the same time.
     std::function<void(const Message&)> on_message = {};
     std::function<void(double)> on_progress = {};           ///< From 0 to 1.
     std::function<void(const FileReport&)> on_report = {};  ///< When an output is complete.
+
+    /// Keeps where a photograph was taken. A result that replaces its input does so anyway.
+    bool keep_location = false;
+    /// Filters a palette's indices and not its colours, as a stage's `--indices` does.
+    bool indices = false;
 };
 
 /// Decodes, filters and encodes at the same time, in memory that grows with neither the height nor the pages.

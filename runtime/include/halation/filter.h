@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "halation/array.h"
 #include "halation/device.h"
@@ -33,8 +34,11 @@ struct Options {
     std::optional<Device> device = {};  ///< For `opencl`. Default: `Device::open()`.
     int threads = 0;                    ///< 0: as many as this process may use.
     View view = View::automatic;
-    /// Default: the input's type, but f32 for a program and after a gradient, u8 after edges and i32 for a ramp.
+    /// Default: the input's type, but a float for a program and after a gradient, u8 after edges and i32 for a ramp.
     std::optional<SampleType> type = {};
+    /// The output holds floats: the numbers that `type` would get, perhaps not yet rounded and saturated, and NaN for
+    /// each missing sample. From these a caller can make a mask, or count what the type cannot hold.
+    bool unrounded = false;
 };
 
 /// What ran.
@@ -71,6 +75,16 @@ struct Placement {
 struct OutputMeaning {
     bool has_alpha = false;
     Placement placement = {};
+    /// The samples are still colours or intensities, and not slopes, edges or truth values.
+    bool is_picture = true;
+    /// For each channel, the channel of `in` whose quantity it holds in the same units, or -1. That band's name, scale
+    /// and offset still describe it.
+    std::vector<int> bands = {};
+    /// Some samples may be missing.
+    bool has_missing = false;
+    /// What they hold, if no valid sample can: the input's marker, or NaN. Other integers need `Options::unrounded` to
+    /// be told apart.
+    std::optional<double> nodata = {};
 };
 
 /// A chain or a program, planned for one input shape. Copies share the plan, and any number of threads may run it at

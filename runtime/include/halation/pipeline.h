@@ -20,11 +20,25 @@ enum class LastChannel {
     data,  ///< A band like the others, unless a stage's `--alpha` says otherwise.
 };
 
+/// How a level v, from 0 to 1, encodes light: `slope * v` below the knee, and `((v + offset) / (1 + offset))^gamma`
+/// from there on. The default is sRGB's curve, and a plain power is `{gamma, 0, 0}`.
+struct TransferCurve {
+    double gamma = 2.4;
+    double offset = 0.055;
+    double knee = 0.04045;
+    double slope = 1 / 12.92;
+    bool operator==(const TransferCurve&) const = default;
+};
+
 /// What an input is, beyond its shape.
 struct InputMeaning {
     LastChannel last_channel = LastChannel::automatic;
     /// The value of a missing sample, which is the default for each stage's `--nodata`.
     std::optional<double> nodata = {};
+    /// For an image with a mask: its own type. It is given as floats, with NaN for each sample that the mask hides.
+    std::optional<SampleType> masked_type = {};
+    /// What `--linear` decodes.
+    TransferCurve curve = {};
 };
 
 /// An image that a program takes beside `in`.

@@ -7,6 +7,7 @@
 #include "io/bytes.h"
 #include "io/filtering/further_images.h"
 #include "io/filtering/page_run.h"
+#include "io/filtering/side_files.h"
 
 namespace halation::io {
 namespace {
@@ -59,7 +60,7 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
         throw Error(Error::Kind::data, input.string() + ": this is a folder; filter what it holds with --out-dir DIR");
     }
     FurtherImages::check(job);
-    const std::unique_ptr<Source> source = open_source(input, decoding_of(options));
+    const std::unique_ptr<Source> source = open_source(input, decoding_for(job, output));
     const Target target = Target::of(output, options, keeps_format ? std::optional(source->format) : std::nullopt);
     const bool has_all_pages = takes_all_pages(options, source->format, target.format);
     const int first = options.page.value_or(0);
@@ -95,12 +96,13 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
                         : fmt::format("{}: {} holds one page; for --pages all write TIFF or NPY", target.name(),
                                       facts_of(target.format).name));
     }
-    if (source->file.is_at(output) &&
-        (!loss.empty() || run.drops_bands() || (options.page && source->has_page(1)) || source->ends_in_unread_data)) {
+    if (source->file.is_at(output) && (!loss.empty() || !run.losses().empty() ||
+                                       (options.page && source->has_page(1)) || source->ends_in_unread_data)) {
         source->file.fail("writing over it would destroy pictures or bands that the result lacks; name another output");
     }
     writer->finish();
-    file.commit();
+    commit_with_side_files(file, {input, output, source->format, target.format, run.change(), options.strip},
+                           run.notes);
 
     run.notes.add(source->file.name(), source->notes);
     run.notes.add(source->file.name(), loss);
@@ -129,7 +131,7 @@ void generate_file(const Pipeline& pipeline, int width, int height, const std::f
     PageRun run(job, target, *writer);
     run.stream_page(nullptr, {{width, height}}, 0, false);
     writer->finish();
-    file.commit();
+    commit_with_side_files(file, {{}, output, target.format, target.format, run.change()}, run.notes);
     run.conclude(stopwatch.milliseconds());
 }
 

@@ -25,15 +25,6 @@ bool are_planned_alike(const Header& a, const Header& b) {
 
 }  // namespace
 
-Target Target::of(const std::filesystem::path& path, const FileOptions& options, std::optional<Format> fallback) {
-    const bool is_named = !options.format.empty();
-    Target target{path, plain_extension(is_named ? options.format : path.extension().string())};
-    target.format = !is_named && fallback && !find_format(target.extension)
-                        ? *fallback
-                        : format_by_extension(target.extension, is_named ? "--format" : path.string());
-    return target;
-}
-
 PagePlan::PagePlan(const Job& job, const Header& input, std::vector<Header> further, const Target& target, int threads)
     : job_(job),
       target_(target),
@@ -83,25 +74,31 @@ bool PagePlan::suits(const Header& input, const std::vector<Header>& further) co
     return are_planned_alike(input, input_) && std::ranges::equal(further, further_, are_planned_alike);
 }
 
+Change PagePlan::change(bool is_lone_page) const {
+    const bool keeps_units = outcome_.is_picture && !has_view() && !types_.maps_range;
+    return {.from = input_.shape,
+            .to = fitting_.to,
+            .placement = planned_.placement,
+            .is_picture = outcome_.is_picture,
+            .bands = std::vector(keeps_units ? 0 : fitting_.to.channels, -1),
+            .is_lone_page = is_lone_page,
+            .is_planar = input_.is_planar,
+            .file_name = target_.path == "-" ? "" : target_.path.filename().string()};
+}
+
 Header PagePlan::result_header(const Header& input, bool is_lone_page) const {
     Header header = filtered_header();
     header.shape = fitting_.to;
     header.has_alpha = fitting_.to_has_alpha;
-    if (!job_.options.strip) {
-        header.annotations = input.annotations;
-        remove_previews(header.annotations);
-        correct(header.annotations, {.from = input.shape,
-                                     .to = header.shape,
-                                     .placement = planned_.placement,
-                                     .is_picture = outcome_.is_picture,
-                                     .keeps_units = outcome_.is_picture && !has_view() && !types_.maps_range,
-                                     .is_lone_page = is_lone_page,
-                                     .is_planar = header.is_planar,
-                                     .file_name = target_.path == "-" ? "" : target_.path.filename().string()});
-        // Without the tag, the next program would take the missing samples for data.
-        if (outcome_.nodata && target_.format == Format::tiff && holds(header.shape.type, *outcome_.nodata)) {
-            header.annotations.tiff_tags.fields[gdal_nodata_tag] = Field::of_text(fmt::format("{}", *outcome_.nodata));
-        }
+    header.frame = input.frame;
+    header.palette = input.palette;
+    header.masked_type = input.masked_type;
+    header.annotations = input.annotations;
+    remove_previews(header.annotations);
+    correct(header.annotations, change(is_lone_page));
+    // Without the tag, the next program would take the missing samples for data.
+    if (outcome_.nodata && target_.format == Format::tiff && holds(header.shape.type, *outcome_.nodata)) {
+        header.annotations.tiff_tags.fields[gdal_nodata_tag] = Field::of_text(fmt::format("{}", *outcome_.nodata));
     }
     check_page(header, target_.format, target_.name());
     return header;
@@ -114,31 +111,6 @@ std::string PagePlan::hint() const {
     return clips_unasked ? "the result is signed, and what is negative became 0; keep it with --type f32 in TIFF or "
                            "NPY, or show it with --view scaled"
                          : planned_.hint;
-}
-
-int threads_of(const FileOptions& options) {
-    if (options.filter.threads < 0) {
-        throw Error(Error::Kind::usage, fmt::format("--threads must be 0 or more, not {}", options.filter.threads));
-    }
-    return options.filter.threads > 0 ? options.filter.threads : usable_processors();
-}
-
-Decoding decoding_of(const FileOptions& options) {
-    check_axes(options.axes);
-    if (options.page && (*options.page < 0 || options.all_pages)) {
-        throw Error(Error::Kind::usage, "--pages takes one page's number, counted from 0, or 'all'");
-    }
-    return {.axes = options.axes, .keeps_f64 = options.filter.type && kind_of(*options.filter.type) == doubles};
-}
-
-Encoding encoding_of(const FileOptions& options) {
-    check_axes(options.axes);
-    return {.quality = options.quality,
-            .compression = options.compression,
-            .lossless = options.lossless,
-            .progressive = options.progressive,
-            .threads = threads_of(options),
-            .axes = options.axes};
 }
 
 }  // namespace halation::io

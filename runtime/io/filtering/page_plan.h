@@ -4,20 +4,9 @@
 
 #include "io/filtering/fitting.h"
 #include "io/filtering/planning.h"
+#include "io/filtering/settings.h"
 
 namespace halation::io {
-
-/// Where pages go.
-struct Target {
-    std::filesystem::path path;
-    std::string extension;  ///< A plain one, or empty where the input's format is kept.
-    Format format = Format::png;
-
-    /// The format is that of `options.format`, or of the path's extension, or else `fallback`.
-    [[nodiscard]] static Target of(const std::filesystem::path& path, const FileOptions& options,
-                                   std::optional<Format> fallback = {});
-    [[nodiscard]] std::string name() const { return path == "-" ? "standard output" : path.string(); }
-};
 
 /// How the pages of one kind are filtered and stored.
 class PagePlan {
@@ -25,6 +14,7 @@ public:
     PagePlan(const Job& job, const Header& input, std::vector<Header> further, const Target& target, int threads);
 
     [[nodiscard]] bool suits(const Header& input, const std::vector<Header>& further) const;
+    [[nodiscard]] Change change(bool is_lone_page) const;
     /// The header of a page's result, with its annotations corrected. It has passed `check_page`.
     [[nodiscard]] Header result_header(const Header& input, bool is_lone_page) const;
 
@@ -53,9 +43,5 @@ private:
     PlannedFilter planned_;
     Fitting fitting_;
 };
-
-[[nodiscard]] int threads_of(const FileOptions& options);
-[[nodiscard]] Decoding decoding_of(const FileOptions& options);
-[[nodiscard]] Encoding encoding_of(const FileOptions& options);
 
 }  // namespace halation::io

@@ -87,6 +87,7 @@ void PageRun::stream_page(Reader* reader, const Header& input, int index, bool i
     writer_.end_page();
     if (!report_) {
         report_ = FileReport{.input = input.shape, .output = header.shape, .filter = plan->filter()};
+        change_ = plan->change(is_lone_page);
     }
     record(reader, *plan, header, times);
 }
@@ -185,8 +186,12 @@ void PageRun::record(const Reader* reader, const PagePlan& plan, const Header& w
     if (reader != nullptr) {
         notes.add(reader->file.name(), reader->notes);
         has_unread_pictures_ |= reader->has_unread_pictures;
+        losses_.insert(reader->losses.begin(), reader->losses.end());
     }
-    drops_bands_ |= plan.fitting().drops_bands();
+    if (plan.fitting().drops_bands()) {
+        losses_.emplace("bands");
+    }
+    notes.add(target_.name(), written.annotations.notes);
     if (const std::string note = plan.fitting().type_note(target_.format); type_note_.empty()) {
         type_note_ = note;
     } else if (note != type_note_) {

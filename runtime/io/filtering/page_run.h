@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "io/filtering/notes.h"
 #include "io/filtering/page_plan.h"
@@ -24,9 +25,11 @@ public:
     /// The pages after the first, which has been streamed.
     void run_further_pages(Source& source);
 
-    /// Whether the output lacks pictures or bands that the input has.
+    /// Whether the output lacks pictures that the input has, and what else it lacks, such as "bands".
     [[nodiscard]] bool has_unread_pictures() const { return has_unread_pictures_; }
-    [[nodiscard]] bool drops_bands() const { return drops_bands_; }
+    [[nodiscard]] const std::set<std::string>& losses() const { return losses_; }
+    /// What became of the first page, from upright to stored.
+    [[nodiscard]] const Change& change() const { return change_; }
     /// Sends the notes and the report.
     void conclude(double total_ms);
 
@@ -68,7 +71,8 @@ private:
     std::string type_note_;
     std::uint64_t clipped_ = 0;
     bool has_unread_pictures_ = false;
-    bool drops_bands_ = false;
+    std::set<std::string> losses_;
+    Change change_;
 };
 
 /// Calls `work`, and puts the page's number into any error about the source's file.

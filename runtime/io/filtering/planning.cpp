@@ -1,6 +1,7 @@
 #include "io/filtering/planning.h"
 
 #include "core/types.h"
+#include "io/filtering/settings.h"
 #include "stages/recipe.h"
 
 namespace halation::io {
@@ -44,6 +45,13 @@ Outcome outcome_of(const Job& job, SampleType input) {
             .scales_itself = result == Result::slopes,
             .is_signed = recipe.is_signed(),
             .nodata = recipe.named_nodata()};
+}
+
+Decoding decoding_for(const Job& job, const std::filesystem::path& /*output*/) {
+    Decoding decoding = decoding_of(job.options);
+    decoding.applies_masks = true;
+    decoding.indices = job.options.indices ? Decoding::Indices::always : Decoding::Indices::never;
+    return decoding;
 }
 
 PlannedFilter plan_filter(const Job& job, const Header& input, std::span<const Header> further,

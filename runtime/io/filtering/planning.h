@@ -35,6 +35,9 @@ struct Outcome {
 
 [[nodiscard]] Outcome outcome_of(const Job& job, SampleType input);
 
+/// How the job's input is read, for a result that goes to `output`.
+[[nodiscard]] Decoding decoding_for(const Job& job, const std::filesystem::path& output);
+
 struct PlannedFilter {
     Filter filter;
     bool has_alpha = false;  ///< In the result.

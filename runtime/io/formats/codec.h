@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -15,6 +17,15 @@
 /// The C libraries report errors through callbacks, which throw; their frames have unwind tables and own nothing.
 namespace halation::io {
 
+/// Red, green, blue and alpha for each index, from 0 to 65535.
+using Palette = std::vector<std::array<std::uint16_t, 4>>;
+
+/// One picture of an animation.
+struct Frame {
+    int duration_ms = 0;
+    int loops = 0;  ///< How often the animation plays. 0 is for ever.
+};
+
 struct Header {
     Shape shape;
     Annotations annotations = {};
@@ -25,6 +36,13 @@ struct Header {
     /// How a TIFF described and laid out its channels, so that another can do the same.
     std::vector<double> extra_samples = {};
     bool is_planar = false;
+    /// Set for a page with a mask: the type that the file stores. The rows are then floats that hold it exactly, with
+    /// NaN for each missing sample. A writer rounds and saturates them.
+    std::optional<SampleType> masked_type = {};
+    /// Not empty if the one channel holds indices into it. A result's indices may pass its end; index i is then shown
+    /// as the grey level i.
+    Palette palette = {};
+    std::optional<Frame> frame = {};
 
     /// Grey or RGB, with alpha as the last of 2 or 4 channels.
     void set_picture(const Shape& picture);
@@ -44,10 +62,11 @@ public:
     Header header;
     /// As EXIF and TIFF number it. Always 1 in what a source returns.
     int orientation = 1;
-    /// What the user should know, and whether the file holds pictures that are no pages of its source. Both are
-    /// complete once the last row is read.
+    /// What the user should know, whether the file holds pictures that are no pages of its source, and what else it
+    /// holds that the rows and the header lack, such as "palette indices". All are complete once the last row is read.
     std::vector<std::string> notes;
     bool has_unread_pictures = false;
+    std::vector<std::string> losses;
 
 protected:
     virtual void read_rows(ImageView rows, int top) = 0;
@@ -99,8 +118,14 @@ private:
 };
 
 struct Decoding {
+    /// When a page with a palette is read as its indices, and not as their colours.
+    enum class Indices { never, if_opaque, always };
+
     std::string axes = {};
     bool keeps_f64 = false;
+    /// A mask is read, as `Header::masked_type` describes. Otherwise it is left out, with a note.
+    bool applies_masks = false;
+    Indices indices = Indices::never;
 };
 
 struct Encoding {

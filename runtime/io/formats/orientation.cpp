@@ -34,6 +34,7 @@ private:
             reader_->read(stored_.view());
             notes = reader_->notes;
             has_unread_pictures = reader_->has_unread_pictures;
+            losses = reader_->losses;
         }
         for (int y = 0; y < rows.shape.height; ++y) {
             turn_row(row_of(rows, y), top + y);

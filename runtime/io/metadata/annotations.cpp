@@ -41,7 +41,7 @@ void correct_png_chunks(Annotations& annotations, const Change& change) {
             return !change.is_picture;
         }
         const bool keeps_samples =
-            change.keeps_units && change.from.type == change.to.type && change.from.channels == change.to.channels;
+            change.keeps_units() && change.from.type == change.to.type && change.from.channels == change.to.channels;
         const bool is_shifted = Placement{place.left, place.top} == place;
         // A position in pixels, as two signed numbers and a unit of 0.
         if (chunk.name == "oFFs" && is_shifted && chunk.data.size() == 9 && chunk.data[8] == 0) {

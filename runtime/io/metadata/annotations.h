@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -65,6 +66,8 @@ struct Annotations {
 
     /// The names of what cannot be carried to any output: it is damaged, unknown, or no longer fits the pixels.
     std::vector<std::string> left_out = {};
+    /// What else the user should know about the output, in sentences.
+    std::vector<std::string> notes = {};
 
     [[nodiscard]] static Annotations of(const Metadata& metadata);
     [[nodiscard]] Metadata metadata() const;
@@ -94,13 +97,18 @@ struct Change {
     Placement placement = {};
     /// The samples are still colours or intensities, and not slopes or edges.
     bool is_picture = true;
-    /// And a number still means what it did: no view or change of range was applied.
-    bool keeps_units = true;
+    /// For each channel of the result, the input's band whose quantity it holds in the same units, or -1. Empty if each
+    /// holds its own.
+    std::vector<int> bands = {};
     /// The page was taken out of several.
     bool is_lone_page = false;
     bool is_planar = false;
     std::string file_name = {};  ///< The output's, without its folder.
 
+    /// Whether every number still means what it did, in the band where it was.
+    [[nodiscard]] bool keeps_units() const {
+        return std::ranges::all_of(bands, [&](const int& band) { return band == &band - bands.data(); });
+    }
     [[nodiscard]] bool moves_pixels() const {
         return placement != Placement{} || from.width != to.width || from.height != to.height;
     }

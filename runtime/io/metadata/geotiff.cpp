@@ -64,24 +64,6 @@ void correct_polynomials(Annotations& annotations, const Placement& place) {
     }
 }
 
-void correct_nodata(Annotations& annotations, const Change& change) {
-    const std::optional<double> nodata = annotations.nodata();
-    if (!nodata || (change.from.type == change.to.type && change.keeps_units == change.is_picture)) {
-        return;
-    }
-    with_sample_type(change.to.type, [&]<typename Sample>(Sample) {
-        using Limits = std::numeric_limits<Sample>;
-        const bool fits = *nodata >= Limits::lowest() && *nodata <= Limits::max();
-        if (std::is_floating_point_v<Sample> && !fits && std::isfinite(*nodata)) {
-            annotations.tiff_tags.fields[gdal_nodata_tag] = Field::of_text(*nodata < 0 ? "-inf" : "inf");
-        } else if (change.keeps_units != change.is_picture ||
-                   (std::is_integral_v<Sample> && (!fits || *nodata != std::floor(*nodata)))) {
-            annotations.tiff_tags.fields.erase(gdal_nodata_tag);
-            annotations.left_out.emplace_back("nodata value");
-        }
-    });
-}
-
 }  // namespace
 
 bool is_georeferencing(int tag) {
@@ -136,7 +118,6 @@ void correct_georeferencing(Annotations& annotations, const Change& change) {
 }
 
 void correct_gdal_tags(Annotations& annotations, const Change& change) {
-    correct_nodata(annotations, change);
     Directory& tags = annotations.tiff_tags;
     if (!tags.has(TIFFTAG_GDAL_METADATA)) {
         return;
@@ -148,7 +129,7 @@ void correct_gdal_tags(Annotations& annotations, const Change& change) {
     // GDAL works statistics out again where they are missing, and trusts them where they are there.
     bool is_changed = items.remove_where("starts-with(@name,'STATISTICS_')");
     if ((change.from.channels != change.to.channels && items.remove_where("@sample")) ||
-        (!change.keeps_units && items.remove_where("@role='scale' or @role='offset' or @role='unittype'"))) {
+        (!change.keeps_units() && items.remove_where("@role='scale' or @role='offset' or @role='unittype'"))) {
         annotations.left_out.emplace_back("GDAL metadata of the bands");
         is_changed = true;
     }

@@ -34,7 +34,7 @@ std::string corrected_imagej(std::string_view description, const Change& change)
         if (origin.contains(key) && change.moves_pixels()) {
             origin[key] = to_decimal(slice(line, key.size() + 1)).value_or(0);
         } else if (!line.empty() && !(is_about_stack && change.is_lone_page) &&
-                   (!is_about_samples || change.keeps_units)) {
+                   (!is_about_samples || change.keeps_units())) {
             text += fmt::format("{}\n", line);
         }
     }
@@ -63,7 +63,7 @@ void correct_imagej_data(Annotations& annotations, const Change& change) {
         const std::string kind = integer_bytes(integer_at(list, entry, 4, annotations.tags_are_big_endian), 4);
         const bool is_outdated = (change.is_lone_page && is_one_of(kind, {"labl", "rang", "luts", "over"})) ||
                                  (change.moves_pixels() && is_one_of(kind, {"roi ", "over"})) ||
-                                 (!change.keeps_units && kind == "rang");
+                                 (!change.keeps_units() && kind == "rang");
         const std::uint64_t count = integer_at(list, entry + 4, 4, annotations.tags_are_big_endian);
         for (const std::size_t end = std::min(piece + count, sizes.size()); piece < end; ++piece) {
             const auto size = static_cast<std::size_t>(sizes[piece]);
