@@ -50,7 +50,7 @@ add_dependencies(compile_tests halation_compiler)
 
 add_library(halation_random_programs STATIC program/random_program.cpp)
 target_link_libraries(halation_random_programs PUBLIC halation_test_support)
-halation_add_tests(program_backend_tests program/language_test.cpp)
+halation_add_tests(program_backend_tests program/language_test.cpp program/meaning_test.cpp)
 halation_add_tests(fused_tests program/fused_test.cpp)
 target_link_libraries(program_backend_tests PRIVATE halation_random_programs)
 target_link_libraries(fused_tests PRIVATE halation_random_programs halation_test_folder)

@@ -223,7 +223,9 @@ void bind_pipelines(nb::module_& module) {
         .def("reads_input", &Pipeline::reads_input)
         .def("further_images", &Pipeline::further_images)
         .def("default_type",
-             [](const Pipeline& pipeline, SampleType input) { return Recipe::of(pipeline).default_type(input); })
+             [](const Pipeline& pipeline, SampleType input) {
+                 return Recipe::of(pipeline).default_type({.input = {.type = input}});
+             })
         .def("ignores_last_channel",
              [](const Pipeline& pipeline, const Request& request) {
                  return Recipe::of(pipeline).ignores_last_channel(request.input, Request::plain);

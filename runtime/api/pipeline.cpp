@@ -12,7 +12,20 @@ namespace {
 
 PlanRequest request_for(const Recipe& recipe, const Shape& input, const Options& options, const InputMeaning& meaning,
                         std::span<const FurtherImage> further) {
-    return {input, options.type, options.view, meaning, {further.begin(), further.end()}, recipe.jit.has_value()};
+    return {.input = input,
+            .type = options.type,
+            .view = options.view,
+            .meaning = meaning,
+            .further = {further.begin(), further.end()},
+            .is_fused = recipe.jit.has_value(),
+            .is_unrounded = options.unrounded};
+}
+
+/// Fused code serves images of any size, as long as their resizes need the same type as in this plan.
+FusedCalls fused_calls_for(const Recipe& recipe, PlanRequest request, const Plan& plan, Backend backend) {
+    request.resizes_in_f64 = std::ranges::any_of(
+        plan.steps, [](const Step& step) { return step.is<Resample>() && step.shape.type == SampleType::f64; });
+    return jit::fused_calls(recipe, request, plan, backend);
 }
 
 }  // namespace
@@ -39,7 +52,7 @@ Filter Pipeline::plan(const Shape& input, const Options& options, const InputMea
     Filter::State state{resolve(options.backend), options.threads, planned.plan, planned.meaning,
                         planned.plan.needs_whole_image()};
     if (recipe_->jit) {
-        FusedCalls calls = jit::fused_calls(*recipe_, request, planned.plan, state.backend);
+        FusedCalls calls = fused_calls_for(*recipe_, request, planned.plan, state.backend);
         state.takes_whole_image = !calls.makes_bands;
         state.runner = make_runner(std::move(calls), options);
     } else {
@@ -66,7 +79,7 @@ std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const O
         }
         return programs;
     }
-    for (const FusedCall& call : jit::fused_calls(*recipe_, request, plan, Backend::opencl).calls) {
+    for (const FusedCall& call : fused_calls_for(*recipe_, request, plan, Backend::opencl).calls) {
         add(call.pipeline().name, opencl::embedded_source(call.pipeline().call, *call.pipeline().metadata));
         if (call.joined() != 0) {
             add(opencl::hysteresis_name, opencl::hysteresis_source());

@@ -50,10 +50,13 @@ public:
         const int colours = colours_of(signal, flags);
         const bool weighs = weighs_by_alpha(signal, flags);
         const Operand own = window.anchor_on(signal.value);
+        // A clear pixel has no weight as a neighbour, but as a centre its colour would pick the neighbours that count.
+        signal.value = weighs ? add_visible(plan, signal, 0, type) : signal.value;
+        signal.hides_colour = signal.hides_colour && !weighs;
         const int light = weighs ? add_light(plan, signal, colours, flags.linear, false, type)
                                  : add_colours_alone(plan, signal, colours, flags, type);
         signal.value = add_means(plan, light, window, weighs);
-        signal.value = flags.linear ? add_encoded(plan, signal.value, colours, signal.white) : signal.value;
+        signal.value = flags.linear ? add_encoded(plan, signal.value, colours, signal) : signal.value;
         signal.value = !weighs && colours < signal.channels() ? with_alpha_of(plan, signal.value, own) : signal.value;
         return weighs && signal.may_be_negative ? unbounded(signal) : signal;
     }
@@ -66,6 +69,7 @@ public:
         signal.crop_by(window);
         signal.value = window.border == Border::constant ? plan.pad(signal.value, window) : signal.value;
         const Operand own = window.anchor_on(signal.value);
+        signal.value = weighs_by_alpha(signal, flags) ? add_visible(plan, signal, 0, goal.real) : signal.value;
         const LinearFilter spatial = LinearFilter::gaussian({.sigma = sigma_, .radius = -window.left}, false);
         const CommonFlags filling{.border = window.border == Border::crop ? Border::clamp : window.border,
                                   .alpha = Alpha::separate,
@@ -84,7 +88,7 @@ public:
             const Term present = sample(signal.value, channel);
             const Term level =
                 select(is_gap(present), select(is_gap(sample(guess, channel)), 0, sample(guess, channel)), present);
-            return flags.linear ? decoded(level, signal.white) : level;
+            return flags.linear ? decoded(level, signal) : level;
         };
         const int means =
             add_means(plan, add_by_channel(plan, colours + 1, false, filled, goal.real, "fill the gaps"), window, true);
@@ -93,7 +97,7 @@ public:
             if (channel == colours) {
                 return flags.alpha == Alpha::keep ? read(own, 0, 0, channel) : sample(means, channel);
             }
-            const Term mean = flags.linear ? encoded(sample(means, channel), signal.white) : sample(means, channel);
+            const Term mean = flags.linear ? encoded(sample(means, channel), signal) : sample(means, channel);
             return select(sample(means, colours) > 0, mean, fallback);
         };
         signal.value = add_by_channel(plan, signal.channels(), false, result, goal.real, "drop the weights");

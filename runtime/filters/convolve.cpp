@@ -34,7 +34,9 @@ public:
                 .commutes_with_luma = true,
                 .is_signed = filter_.bias > 0 ? false
                              : is_derivative  ? std::optional(true)
-                                              : std::nullopt};
+                                              : std::nullopt,
+                // Weights such as 0.333 are meant to sum to 1.
+                .changes_units = std::abs(filter_.sum() - 1) > 2e-3 || filter_.bias != 0};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

@@ -25,7 +25,9 @@ public:
         }
     }
 
-    [[nodiscard]] Traits traits() const override { return {.gain = 1, .commutes_with_luma = true}; }
+    [[nodiscard]] Traits traits() const override {
+        return {.gain = 1, .commutes_with_luma = true, .moves_samples = true};
+    }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& /*flags*/,
                               const Goal& /*goal*/) const override {

@@ -71,10 +71,29 @@ private:
                             type);
     }
 
-    Signal iterated(PlanBuilder& plan, Signal signal, CommonFlags flags, const Goal& goal, bool has_gaps) const {
+    /// The colours as amounts of light, which cannot be negative. Those of clear pixels become gaps.
+    static int add_observed(PlanBuilder& plan, Signal signal, const CommonFlags& flags, SampleType type) {
+        signal.value = skips_clear_pixels(signal, flags) ? add_visible(plan, signal, gap(), type) : signal.value;
+        const int light = add_colours_alone(plan, signal, colours_of(signal, flags), flags, type);
+        return signal.may_be_negative ? plan.each_sample(max(0, sample(light)), type, "take negative samples as 0")
+                                      : light;
+    }
+
+    /// The estimate with the input's alpha, and black where that is clear.
+    static int add_alpha(PlanBuilder& plan, int estimate, const Signal& input, const Operand& own) {
+        const Term alpha = read(own, 0, 0, input.colours());
+        const auto term = [&](int channel) {
+            return channel < input.colours() ? select(input.is_clear(alpha), 0, sample(estimate, channel)) : alpha;
+        };
+        return add_by_channel(plan, input.channels(), false, term, plan.type(estimate), "copy alpha");
+    }
+
+    Signal iterated(PlanBuilder& plan, Signal signal, CommonFlags flags, const Goal& goal, bool has_missing) const {
         require(flags.alpha != Alpha::weighted, "deconvolve cannot weigh by alpha; use --alpha keep or separate");
         const int colours = colours_of(signal, flags);
-        const int image = add_colours_alone(plan, signal, colours, flags, goal.real);
+        const bool has_gaps = has_missing || skips_clear_pixels(signal, flags);
+        const int image = add_observed(plan, signal, flags, goal.real);
+        flags.border_value = flags.border_value < 0 ? 0 : flags.border_value;
         // Where the windows crop, this leads from a pixel of the latest value to the same one of the image.
         Cell offset;
         const auto after = [&](const LinearFilter& filter) {
@@ -99,13 +118,15 @@ private:
             estimate = plan.each_sample(factor * read(since(estimate, start), 0, 0), goal.real, "correct the estimate");
             plan.store_whole(estimate);
         }
-        if (has_gaps && flags.fills) {
+        if (has_missing && flags.fills) {
             const Term near = sample(add_filtered(plan, estimate, convolution_, {}, true));
             estimate =
                 plan.each_sample(select(is_gap(sample(estimate)), near, sample(estimate)), goal.real, "fill the gaps");
         }
-        estimate = flags.linear ? add_encoded(plan, estimate, colours, signal.white) : estimate;
-        signal.value = colours < signal.channels() ? with_alpha_of(plan, estimate, since(signal.value, {})) : estimate;
+        estimate = flags.linear ? add_encoded(plan, estimate, colours, signal) : estimate;
+        signal.value =
+            colours < signal.channels() ? add_alpha(plan, estimate, signal, since(signal.value, {})) : estimate;
+        signal.hides_colour = signal.hides_colour && colours == signal.channels();
         signal.move_by(offset.x, offset.y);
         signal.may_be_negative = true;
         return unbounded(signal);

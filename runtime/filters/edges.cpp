@@ -115,9 +115,9 @@ public:
         // Cropping leaves the pixels whose neighbours all have a magnitude.
         Signal output{.white = 255,
                       .ranges = {{255}},
+                      .placement = brightness.signal.placement,
                       .largest = 255,
-                      .may_be_negative = false,
-                      .placement = brightness.signal.placement};
+                      .may_be_negative = false};
         const bool crops = flags.border == Border::crop;
         const Window around = Window::centred(3, 3, crops ? Border::crop : Border::constant);
         output.crop_by(around);
@@ -169,11 +169,8 @@ private:
 
     static double brightness_of_border(const Signal& input, const CommonFlags& flags) {
         const double value = flags.bordered({}).border_value;
-        const double level = std::abs(value) / input.white;
-        const double light = level > 0.04045 ? std::pow((level + 0.055) / 1.055, 2.4) : level / 12.92;
         const bool weighted = input.has_alpha && (flags.alpha == Alpha::automatic || flags.alpha == Alpha::weighted);
-        return (flags.linear ? std::copysign(light * input.white, value) : value) *
-               (weighted ? value / input.white : 1);
+        return (flags.linear ? decoded(value, input) : value) * (weighted ? value / input.white : 1);
     }
 
     Edges settings_;

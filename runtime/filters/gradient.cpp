@@ -94,7 +94,7 @@ public:
                 const Term value = component_of(slopes, component, of_bytes, components.size() == 1);
                 const bool is_angle = component == Component::angle;
                 const Term scaled = of_bytes ? value : value * unit;
-                results.push_back(is_angle ? value : flags.linear ? encoded(scaled, input.white) : scaled);
+                results.push_back(is_angle ? value : flags.linear ? encoded(scaled, input) : scaled);
                 output.ranges.push_back(is_angle ? ChannelRange{std::numbers::pi, true, true}
                                                  : ChannelRange{input.ranges[channel].reach * step_response(),
                                                                 component != Component::magnitude});

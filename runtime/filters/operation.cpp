@@ -1,6 +1,6 @@
 #include "filters/operation.h"
 
-#include "plan/gaps.h"
+#include "plan/markers.h"
 
 namespace halation {
 
@@ -11,29 +11,36 @@ Signal Operation::plan_with_gaps(PlanBuilder& plan, const Signal& input, const C
                   : this->plan(plan, unbounded(input), flags, in_floats(goal));
 }
 
-Signal plan_stage(PlanBuilder& plan, const Operation& operation, const Signal& input, CommonFlags flags, Goal goal) {
-    const std::optional<double> nodata = flags.nodata.value_or(input.nodata);
-    require(nodata || !flags.fills, "--fill needs --nodata V, or a file that has a nodata value");
-    const SampleType type = plan.type(input.value);
+Signal plan_stage(PlanBuilder& plan, const Operation& operation, Signal input, CommonFlags flags, Goal goal) {
+    if (flags.nodata) {
+        input = with_marker(plan, input, *flags.nodata);
+    }
+    require(input.missing.marker || input.missing.has_gaps || !flags.fills,
+            "--fill needs --nodata V, or an image that has a nodata value or a mask");
+    const bool has_missing_border = flags.border == Border::constant && flags.border_value == input.missing.marker;
+    input = open_gaps(plan, input, goal.real);
+    input.missing.has_gaps = input.missing.has_gaps || has_missing_border;
+    flags.linear = flags.linear && (input.curve.gamma != 1 || input.curve.offset != 0);
+
     Signal output;
-    const bool has_missing_border = flags.border == Border::constant && flags.border_value == nodata;
-    if (nodata && (is_float(type) || holds(type, *nodata) || has_missing_border)) {
+    if (input.missing.has_gaps) {
         flags.border_value = has_missing_border ? NAN : flags.border_value;
-        goal.real = exact_real(type, goal.real);
-        const Signal with_gaps = open_gaps(plan, input, *nodata, goal.real);
-        output = unbounded(operation.plan_with_gaps(plan, with_gaps, flags, goal));
+        goal.real = exact_real(plan.type(input.value), goal.real);
+        input.value = plan.convert(input.value, goal.real);
+        output = unbounded(operation.plan_with_gaps(plan, input, flags, goal));
         output.may_be_negative = true;
-        // A view would scale the marker like any sample, so it comes after that.
-        if (goal.view == View::raw) {
-            output.value = close_gaps(plan, output.value, *nodata);
-        } else {
-            output.marker_of_gaps = nodata;
-        }
     } else {
         output = operation.plan(plan, input, flags, goal);
     }
-    output.nodata = input.nodata;
-    output.came_as_bytes = input.came_as_bytes && operation.traits().keeps_type;
+
+    const Traits traits = operation.traits();
+    const bool keeps_units = traits.result == Result::kept && !traits.changes_units;
+    output.is_picture = input.is_picture && traits.result == Result::kept;
+    output.bands = keeps_units ? input.bands : std::vector(output.channels(), -1);
+    output.missing = {.marker = input.missing.marker,
+                      .has_gaps = input.missing.has_gaps,
+                      .keeps_marker = input.missing.keeps_marker && keeps_units};
+    output.came_as_bytes = input.came_as_bytes && traits.keeps_type;
     return output;
 }
 

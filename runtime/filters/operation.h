@@ -32,6 +32,11 @@ struct Traits {
     std::optional<bool> is_signed = {};
     /// Its results are samples of its input, so the next stage counts as reading that type.
     bool keeps_type = false;
+    /// It only moves samples, so they may be a palette's indices.
+    bool moves_samples = false;
+    /// A flat image does not keep its level, so what described the input's numbers does not describe the result's.
+    /// That goes without saying where the result is not `kept`.
+    bool changes_units = false;
 };
 
 /// A filter with its settings, which its constructor has checked.
@@ -58,8 +63,8 @@ public:
     [[nodiscard]] virtual std::optional<ReleasedFilter> released() const { return std::nullopt; }
 };
 
-/// Adds an operation's steps, and around them those for missing data.
-[[nodiscard]] Signal plan_stage(PlanBuilder& plan, const Operation& operation, const Signal& input, CommonFlags flags,
+/// Adds an operation's steps, and passes on what the samples mean.
+[[nodiscard]] Signal plan_stage(PlanBuilder& plan, const Operation& operation, Signal input, CommonFlags flags,
                                 Goal goal);
 
 struct FilterKind {

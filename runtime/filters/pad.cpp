@@ -27,7 +27,9 @@ public:
         window_ = {sides[0] + 1 + sides[2], sides[1] + 1 + sides[3], -sides[0], -sides[1]};
     }
 
-    [[nodiscard]] Traits traits() const override { return {.gain = 1, .commutes_with_luma = true}; }
+    [[nodiscard]] Traits traits() const override {
+        return {.gain = 1, .commutes_with_luma = true, .moves_samples = true};
+    }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {

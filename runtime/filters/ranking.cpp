@@ -41,6 +41,44 @@ Footprint shape_of(const Flags& flags, int longest_side) {
     return cells_of(flags.kernel("--footprint"), longest_side);
 }
 
+/// A minimum or a maximum leaves a colour out if that is the last that it would pick, so integers can stay integers.
+int add_extreme_of_visible(PlanBuilder& plan, const Signal& input, const Footprint& footprint, const Ranking& ranking) {
+    const SampleType type = plan.type(input.value);
+    const Term last = parameter("last", ranking.among(footprint.count()) == 0 ? HUGE_VAL : -HUGE_VAL);
+    const int visible = plan.convert(add_visible(plan, input, last, exact_real(type)), type);
+    const int ranked = add_rank(plan, visible, footprint, ranking);
+    const auto term = [&](int channel) {
+        const Term own = sample(ranked, channel);
+        const Term is_empty = equal(own, last) && input.is_clear(sample(ranked, input.colours()));
+        return channel < input.colours() ? select(is_empty, 0, own) : own;
+    };
+    return is_float(type) ? add_by_channel(plan, input.channels(), false, term, type, "blacken clear pixels") : ranked;
+}
+
+/// The rank of alpha among all cells, and that of each colour among the visible ones. It is 0 where none is.
+int add_rank_of_visible(PlanBuilder& plan, Signal input, Footprint footprint, Ranking ranking) {
+    const bool has_gaps = ranking.skips_nan;
+    if (Window& window = footprint.window; window.border == Border::constant) {
+        const SampleType type = plan.type(input.value);
+        input.value =
+            plan.pad(plan.convert(input.value, holds(type, window.border_value) ? type : exact_real(type)), window);
+    }
+    const int place = ranking.among(footprint.count());
+    if (!has_gaps && (place == 0 || place == footprint.count() - 1)) {
+        return add_extreme_of_visible(plan, input, footprint, ranking);
+    }
+    const SampleType type = plan.type(input.value);
+    ranking.skips_nan = true;
+    const int ranked = add_rank(plan, add_visible(plan, input, gap(), exact_real(type)), footprint, ranking);
+    const auto term = [&](int channel) {
+        const Term own = sample(ranked, channel);
+        const Term is_empty = has_gaps ? is_gap(own) && input.is_clear(sample(ranked, input.colours())) : is_gap(own);
+        return channel < input.colours() ? select(is_empty, 0, own) : own;
+    };
+    return plan.convert(add_by_channel(plan, input.channels(), false, term, exact_real(type), "blacken clear pixels"),
+                        type);
+}
+
 }  // namespace
 
 std::vector<FlagSyntax> footprint_flags() {
@@ -69,12 +107,13 @@ Footprint footprint_of(const Flags& flags, std::string_view stage, int longest_s
     return footprint;
 }
 
-/// Rounding keeps the order of numbers, so it may come first and leave fewer bytes to compare.
+/// Rounding keeps the order of numbers, so it may come first and leave fewer bytes to compare. But it would change
+/// which pixels are clear.
 Signal RankingOperation::plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const {
     Signal signal = input;
-    if (goal.rounds() && input.is_bounded() && is_unsigned(goal.type) && is_float(plan.type(input.value)) &&
-        sample_bytes(goal.type) < 4) {
+    if (goal.rounds() && !goal.is_unrounded && input.is_bounded() && is_unsigned(goal.type) &&
+        is_float(plan.type(input.value)) && sample_bytes(goal.type) < 4 && !skips_clear_pixels(input, flags)) {
         signal.value = plan.convert(input.value, goal.type);
     }
     return ranked(plan, signal, flags, false);
@@ -85,14 +124,19 @@ Signal RankingOperation::plan_with_gaps(PlanBuilder& plan, const Signal& input, 
     return ranked(plan, input, flags, true);
 }
 
-/// `--linear` changes nothing, since the sRGB curve keeps the order too.
+/// `--linear` changes nothing, since a transfer curve keeps the order too.
 Signal RankingOperation::ranked(PlanBuilder& plan, Signal signal, const CommonFlags& flags, bool has_gaps) const {
     require(flags.alpha != Alpha::weighted, "a rank has no weights for --alpha weighted; use --alpha keep or separate");
     for (auto [footprint, ranking] : passes_) {
         const Window window = footprint.window = flags.bordered(footprint.window);
         ranking.skips_nan = has_gaps;
         const Operand own = window.anchor_on(signal.value);
-        signal.value = add_rank(plan, signal.value, footprint, ranking);
+        if (skips_clear_pixels(signal, flags)) {
+            signal.value = add_rank_of_visible(plan, signal, footprint, ranking);
+            signal.hides_colour = false;
+        } else {
+            signal.value = add_rank(plan, signal.value, footprint, ranking);
+        }
         if (has_gaps && !flags.fills) {
             signal.value = keep_gaps(plan, signal.value, own);
         }

@@ -96,7 +96,9 @@ public:
         }
     }
 
-    [[nodiscard]] Traits traits() const override { return {.gain = gain(), .commutes_with_luma = true}; }
+    [[nodiscard]] Traits traits() const override {
+        return {.gain = gain(), .commutes_with_luma = true, .moves_samples = step_.filter == ResampleFilter::nearest};
+    }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {
@@ -112,26 +114,34 @@ public:
             plan, is_read_as_it_is ? input.value : add_light(plan, input, colours, linear, weighs, type), type);
         if (weighs) {
             const Term alpha = sample(value, colours);
+            // Negative weights can take alpha below 0, and a later stage would then weigh by that.
             const auto term = [&](int channel) {
-                return channel == colours ? alpha : select(alpha <= 0, 0, sample(value, channel) / alpha);
+                return channel == colours ? max(0, alpha) : select(alpha <= 0, 0, sample(value, channel) / alpha);
             };
             value = add_by_channel(plan, input.channels(), false, term, type, "divide by alpha");
         }
-        const Signal output = described(plan, input, linear ? add_encoded(plan, value, colours, input.white) : value);
+        Signal output = described(plan, input, linear ? add_encoded(plan, value, colours, input) : value);
+        output.hides_colour = input.hides_colour && !weighs;
         return weighs && output.may_be_negative ? unbounded(output) : output;
     }
 
-    /// A gap goes through a filter with negative weights to every output whose window holds it.
+    /// Divides by the weight that is left, and gives a gap where that is less than half. `--fill` takes those from a
+    /// filter without negative weights, since a sum of weights near 0 would make any number.
     [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                         const Goal& goal) const override {
-        if (step_.filter != ResampleFilter::box && step_.filter != ResampleFilter::linear) {
+        if (step_.filter == ResampleFilter::nearest) {
             return Operation::plan_with_gaps(plan, input, flags, goal);
         }
         const SampleType type = type_for(plan, input, in_floats(goal));
-        const auto add_sums = [&](int of) { return add_resized(plan, plan.convert(of, type), type); };
-        int value = add_mean_of_present(plan, input, {flags, add_sums});
-        if (!flags.fills) {
-            value = keep_gaps(plan, value, {add_resized(plan, input.value, goal.real, ResampleFilter::nearest)});
+        const auto add_mean = [&](ResampleFilter filter, double least_share) {
+            const auto add_sums = [&](int of) { return add_resized(plan, plan.convert(of, type), type, filter); };
+            return add_mean_of_present(plan, input, {.flags = flags, .add_sums = add_sums, .least_share = least_share});
+        };
+        // Exactly half stays valid, however its sum is rounded.
+        int value = add_mean(step_.filter, flags.fills && !overshoots() ? 0 : 0.5 - float_tolerance);
+        if (flags.fills && overshoots()) {
+            const Term filled = sample(add_mean(ResampleFilter::linear, 0));
+            value = plan.each_sample(select(is_gap(sample(value)), filled, sample(value)), type, "fill the gaps");
         }
         return described(plan, input, value);
     }
@@ -162,8 +172,19 @@ private:
 
     /// f32, unless the sums are so long or the samples so large that its rounding would show.
     [[nodiscard]] SampleType type_for(const PlanBuilder& plan, const Signal& input, const Goal& goal) const {
+        if (step_.filter == ResampleFilter::nearest) {
+            return exact_real(plan.type(input.value), goal.real);
+        }
+        if (const std::optional<bool> is_needed = plan.resizes_in_f64(); is_needed && plan.is_nominal()) {
+            return *is_needed ? SampleType::f64 : goal.real;
+        }
+        // Only a scale says how long the sums are at any size. But f32 is enough for bytes up to 80,000 taps.
+        const bool has_scale = step_.width_rule.numerator != 0 && step_.width_rule.own_limit == 0;
+        if (plan.is_nominal() && !has_scale) {
+            return input.white == white_of(SampleType::u8) ? goal.real : SampleType::f64;
+        }
         const Operand taps = step_for(plan, input.value, step_.filter).operands.front();
-        const double error = error_of_f32_sum(plan.is_nominal() ? 0 : taps.x.size + taps.y.size);
+        const double error = error_of_f32_sum(taps.x.size + taps.y.size);
         const double allowed = input.is_bounded() && goal.tolerance > 0 && !input.has_alpha
                                    ? goal.tolerance / input.largest
                                    : float_tolerance;

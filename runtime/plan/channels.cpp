@@ -30,17 +30,26 @@ int add_colours_alone(PlanBuilder& plan, const Signal& input, int colours, const
         return add_light(plan, input, colours, flags.linear, false, type);
     }
     const auto term = [&](int channel) {
-        return flags.linear ? decoded(sample(input.value, channel), input.white) : sample(input.value, channel);
+        return flags.linear ? decoded(sample(input.value, channel), input) : sample(input.value, channel);
     };
-    return add_by_channel(plan, colours, false, term, type, flags.linear ? "decode sRGB" : "drop alpha");
+    return add_by_channel(plan, colours, false, term, type, flags.linear ? "decode light" : "drop alpha");
 }
 
-int add_encoded(PlanBuilder& plan, int value, int colours, double white) {
+int add_encoded(PlanBuilder& plan, int value, int colours, const Signal& signal) {
     const auto term = [&](int channel) {
-        return channel < colours ? encoded(sample(value, channel), white) : sample(value, channel);
+        return channel < colours ? encoded(sample(value, channel), signal) : sample(value, channel);
     };
     const int channels = plan.shape(value).channels;
-    return add_by_channel(plan, channels, colours == channels, term, plan.type(value), "encode sRGB");
+    return add_by_channel(plan, channels, colours == channels, term, plan.type(value), "encode light");
+}
+
+int add_visible(PlanBuilder& plan, const Signal& input, const Term& stand_in, SampleType type) {
+    const Term alpha = sample(input.value, input.colours());
+    const auto term = [&](int channel) {
+        return channel < input.colours() ? select(input.is_clear(alpha), stand_in, sample(input.value, channel))
+                                         : alpha;
+    };
+    return add_by_channel(plan, input.channels(), false, term, type, "leave out hidden colour");
 }
 
 }  // namespace halation

@@ -1,7 +1,5 @@
 #include "plan/gaps.h"
 
-#include <limits>
-
 #include "plan/methods.h"
 #include "plan/rank.h"
 
@@ -17,34 +15,24 @@ Term has_gap(int value, int channels) {
     return found;
 }
 
-/// The f32 that a file holds for a number.
-double nearest_f32(double number) {
-    constexpr double past_largest = std::numeric_limits<float>::max() * (1 + 0x1p-25);
-    constexpr double largest = std::numeric_limits<float>::max();
-    return std::abs(number) >= past_largest ? number * HUGE_VAL
-                                            : static_cast<float>(std::clamp(number, -largest, largest));
+/// `blurred` has a result for the gaps too, which they get with `--fill`.
+int add_detail(PlanBuilder& plan, const Signal& input, const Operand& own, int blurred, const LinearStage& stage) {
+    const CommonFlags& flags = stage.flags;
+    const int colours = colours_of(input, flags);
+    const auto term = [&](int channel) {
+        const Term centre = read(own, 0, 0, channel), around = sample(blurred, channel);
+        const Sharpen sharpen = stage.sharpen.value_or(Sharpen{});
+        const Term result = channel == colours && flags.alpha != Alpha::weighted ? centre
+                            : channel < colours && flags.linear
+                                ? encoded(sharpened(decoded(centre, input), decoded(around, input), sharpen), input)
+                                : sharpened(centre, around, sharpen);
+        return select(is_gap(centre), flags.fills ? around : centre, result);
+    };
+    return add_by_channel(plan, input.channels(), colours == input.channels(), term, plan.type(blurred),
+                          "add the detail");
 }
 
 }  // namespace
-
-Signal open_gaps(PlanBuilder& plan, Signal input, double nodata, SampleType real) {
-    const SampleType type = plan.type(input.value);
-    const Term own = sample(input.value);
-    const Term marker = parameter("nodata", type == SampleType::f32 ? nearest_f32(nodata) : nodata);
-    input.value = std::isnan(nodata) ? plan.convert(input.value, exact_real(type, real))
-                                     : plan.each_sample(select(equal(own, marker), gap(), own), exact_real(type, real),
-                                                        "find the missing samples");
-    return input;
-}
-
-int close_gaps(PlanBuilder& plan, int value, double nodata) {
-    const SampleType type = plan.type(value);
-    const Term marker = parameter("nodata", type == SampleType::f32 ? nearest_f32(nodata) : nodata);
-    return std::isnan(nodata) || !is_float(type)
-               ? value
-               : plan.each_sample(select(is_gap(sample(value)), marker, sample(value)), type,
-                                  "mark the missing samples");
-}
 
 int keep_gaps(PlanBuilder& plan, int value, const Operand& own) {
     return plan.each_sample(select(is_gap(read(own, 0, 0)), gap(), sample(value)), plan.type(value),
@@ -101,7 +89,7 @@ int add_mean_of_present(PlanBuilder& plan, const Signal& input, const MeanOfPres
     };
     const auto weighted = [&](int channel) {
         const Term own = sample(input.value, channel);
-        const Term light = mean.flags.linear && channel < colours ? decoded(own, input.white) : own;
+        const Term light = mean.flags.linear && channel < colours ? decoded(own, input) : own;
         return if_present(channel, weighs ? light * weight(channel) : light);
     };
     const int sums = mean.add_sums(add(weighted, plan.type(input.value), "leave the gaps out"));
@@ -113,12 +101,21 @@ int add_mean_of_present(PlanBuilder& plan, const Signal& input, const MeanOfPres
         const Term divisor = left * parameter("divisor", is_colour ? mean.divisor : 1);
         Term sum = sample(sums, channel);
         sum = is_colour ? sum * parameter("total", mean.total) + divisor * parameter("bias", mean.bias) : sum;
-        const Term result = mean.flags.linear && is_colour ? encoded(sum / divisor, input.white)
+        const Term result = mean.flags.linear && is_colour ? encoded(sum / divisor, input)
                             : mean.rounds                  ? rounded_quotient(sum, divisor)
                                                            : sum / divisor;
-        // Where all is transparent, the colour is 0.
-        const Term otherwise = weighs && is_colour ? select(equal(sample(sums, colours), 0), 0, gap()) : gap();
-        return select(left > 0, result, otherwise);
+        const auto is_enough = [&](const Term& part, const Term& whole) {
+            return mean.least_share > 0 ? part > 0 && part >= whole * parameter("least_share", mean.least_share)
+                                        : part > 0;
+        };
+        if (!weighs) {
+            return select(is_enough(left, 1), result, gap());
+        }
+        // Where all is transparent, the colour is 0. Negative weights can take alpha below that.
+        const Term alpha = sample(sums, colours);
+        const Term visible =
+            is_colour ? select(alpha > 0, select(is_enough(left, alpha), result, gap()), 0) : max(0, result);
+        return select(is_enough(sample(weights, colours), 1), visible, gap());
     };
     return add(quotient, plan.type(sums), "divide by the weight that is left");
 }
@@ -127,7 +124,7 @@ Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage 
     const CommonFlags flags = stage.flags;
     LinearFilter filter = stage.filter;
     filter.window = flags.bordered(filter.window);
-    if (stage.sharpen || filter.negative_gain() > 0 || filter.sum() == 0) {
+    if (filter.negative_gain() > 0 || filter.sum() == 0) {
         Signal result = plan_linear_stage(plan, unbounded(input), std::move(stage), in_floats(goal));
         result.has_alpha = result.has_alpha && flags.alpha != Alpha::separate;
         result = spoiled(plan, result, input, filter.window, false);
@@ -142,8 +139,11 @@ Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage 
     }
     const Operand own = filter.window.anchor_on(input.value);
     const bool is_whole_sum = filter.has_whole_numbers() && input.is_bounded();
-    MeanOfPresent mean{
-        .flags = flags, .add_sums = {}, .total = filter.sum(), .bias = filter.bias, .rounds = goal.rounds()};
+    MeanOfPresent mean{.flags = flags,
+                       .add_sums = {},
+                       .total = filter.sum(),
+                       .bias = filter.bias,
+                       .rounds = goal.rounds() && !stage.sharpen};
     if (is_whole_sum && std::abs(mean.total - 1) > 1e-12) {
         mean.divisor = filter.divisor;
         mean.total = std::round(mean.total * filter.divisor);
@@ -163,6 +163,10 @@ Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage 
             .value;
     };
     input.value = add_mean_of_present(plan, input, mean);
+    if (stage.sharpen) {
+        input.value = add_detail(plan, input, own, input.value, stage);
+        return input;
+    }
     input.value = flags.fills ? input.value : keep_gaps(plan, input.value, own);
     input.value = input.has_alpha && flags.alpha == Alpha::keep ? with_alpha_of(plan, input.value, own) : input.value;
     for (ChannelRange& range : std::span(input.ranges).first(colours_of(input, flags))) {

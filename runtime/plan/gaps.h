@@ -2,7 +2,7 @@
 
 #include "plan/channels.h"
 
-/// Missing data. Within a stage the samples are floats, and a missing one, a gap, is NaN.
+/// Filtering with missing data. The samples are floats, and a missing one, a gap, is NaN.
 namespace halation {
 
 [[nodiscard]] inline Term is_gap(const Term& sample) {
@@ -12,10 +12,6 @@ namespace halation {
     return parameter("gap", NAN);
 }
 
-/// Makes gaps of the samples that are `nodata`.
-[[nodiscard]] Signal open_gaps(PlanBuilder& plan, Signal input, double nodata, SampleType real);
-/// Writes `nodata` into the gaps.
-int close_gaps(PlanBuilder& plan, int value, double nodata);
 /// A value with further gaps where `own` has them.
 int keep_gaps(PlanBuilder& plan, int value, const Operand& own);
 /// The same for all channels, where the first channel of `own` has one.
@@ -41,11 +37,13 @@ struct MeanOfPresent {
     double bias = 0;
     /// The result is rounded next, so that may as well be done exactly.
     bool rounds = false;
+    /// The result has gaps where less than this share of the weight is left, or none. Above 0, the weights sum to 1.
+    double least_share = 0;
 };
-/// The result has gaps where nothing is left.
 int add_mean_of_present(PlanBuilder& plan, const Signal& input, const MeanOfPresent& mean);
 
-/// A filter without negative weights divides by the weight that is left. Any other is spoiled by gaps.
+/// A filter without negative weights divides by the weight that is left, and so does the blur of an unsharp mask. Any
+/// other is spoiled by gaps.
 [[nodiscard]] Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage stage, const Goal& goal);
 
 }  // namespace halation

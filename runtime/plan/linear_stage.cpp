@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plan/channels.h"
 #include "plan/methods.h"
 
 namespace halation {
@@ -17,6 +18,9 @@ struct AlphaRole {
     bool weighs = false;
     /// The result has the input's alpha.
     bool is_copied = false;
+    /// A clear pixel counts with the colour of the pixel that is being made. For that, the sums are of the visible
+    /// colours and of a last channel that is 1 where a pixel is clear.
+    bool replaces_hidden = false;
 
     [[nodiscard]] bool is_apart() const { return weighs || is_copied; }
 };
@@ -30,7 +34,7 @@ AlphaRole alpha_role(const Signal& input, const LinearStage& stage) {
     }
     if (alpha == Alpha::automatic) {
         const bool weighs = filter.negative_gain() == 0 && !sums_to_zero;
-        return {.weighs = weighs, .is_copied = !weighs || stage.sharpen};
+        return {.weighs = weighs, .is_copied = !weighs || stage.sharpen, .replaces_hidden = !weighs};
     }
     return {.weighs = alpha == Alpha::weighted, .is_copied = alpha == Alpha::keep};
 }
@@ -55,7 +59,7 @@ public:
             input_.came_as_bytes ? filter.is_small() || filter.is_box : sample_bytes(plan_.type(input_.value)) == 4;
         const bool wants_truth = promises_truth && !is_float(plan_.type(input_.value)) && !is_float(goal_.type) &&
                                  filter.has_whole_numbers() && !stage_.flags.linear && !stage_.sharpen;
-        if (alpha_.weighs || stage_.flags.linear) {
+        if (alpha_.weighs || alpha_.replaces_hidden || stage_.flags.linear) {
             pad_constant_border(plan_, input_, filter.window, wants_truth ? SampleType::f64 : goal_.real);
         }
 
@@ -64,6 +68,8 @@ public:
             // f32 is exact only for whole samples, and only if the division by alpha brings no further product.
             const bool stays_small = !alpha_.weighs || (std::abs(filter.sum() - 1) < 1e-12 && filter.bias == 0);
             request.is_exact = true;
+            // Exact sums never hold the bias, but their type must have room for it.
+            request.filter.bias = alpha_.weighs ? 0 : filter.bias;
             request.real = has_whole_samples && stays_small ? request.real : SampleType::f64;
         }
         const Sums sums = plan_sums(plan_, request);
@@ -84,7 +90,8 @@ private:
         if (goal_.tolerance == 0 || !input_.is_bounded()) {
             return usual;
         }
-        const double magnified = detail_gain() * (stage_.flags.linear ? srgb_slope : 1) * (alpha_.weighs ? 2 : 1);
+        const double magnified =
+            detail_gain() * (stage_.flags.linear ? srgb_slope : 1) * (alpha_.weighs || alpha_.replaces_hidden ? 2 : 1);
         const double reach = input_.largest * stage_.filter.gain() + std::abs(stage_.filter.bias) / 64;
         const double share = goal_.tolerance / (magnified * std::max(reach, 1e-30));
         // Stages before the last are promised to be as good as f32, and no better.
@@ -97,18 +104,24 @@ private:
         const bool has_threshold = stage_.sharpen && stage_.sharpen->threshold > 0;
         SumRequest request{.input = input_.value,
                            .filter = filter,
-                           .largest = linear ? largest_decoded(input_.largest, input_.white) : input_.largest,
+                           .largest = linear ? largest_decoded(input_) : input_.largest,
                            .is_signed = input_.may_be_negative,
                            .tolerance = tolerance(),
                            .real = goal_.real};
         request.is_repeatable = stage_.is_decided_on || (goal_.owes_same_bytes && filter.is_small() && !linear);
-        request.is_local = stage_.is_decided_on;
-        request.rounded_type = goal_.rounds() && !stage_.sharpen ? std::optional(goal_.type) : std::nullopt;
+        // A plain power has no bound on its slope near black.
+        request.is_local = stage_.is_decided_on || (linear && input_.curve != TransferCurve{});
+        if (goal_.rounds() && !goal_.is_unrounded && !stage_.sharpen) {
+            request.rounded_type = goal_.type;
+        }
         if (has_threshold) {
             // The difference decides between two results, so it must be right to a thousandth of a level.
             request.tolerance = std::min(request.tolerance, input_.is_bounded() ? 1e-3 / input_.largest : 1);
         }
-        if (linear || alpha_.weighs) {
+        if (alpha_.replaces_hidden) {
+            request.load = [this](SampleType type) { return add_visible_light(type); };
+            request.filter.bias = 0;
+        } else if (linear || alpha_.weighs) {
             request.load = [this](SampleType type) {
                 return add_light(plan_, input_, colours(), stage_.flags.linear, alpha_.weighs, type);
             };
@@ -122,6 +135,18 @@ private:
             request.is_local = request.is_local || !goal_.rounds() || stage_.sharpen;
         }
         return request;
+    }
+
+    [[nodiscard]] Term visible_light(const Term& colour, const Term& alpha) const {
+        return select(input_.is_clear(alpha), 0, stage_.flags.linear ? decoded(colour, input_) : colour);
+    }
+
+    int add_visible_light(SampleType type) {
+        const Term alpha = sample(input_.value, colours());
+        const auto term = [&](int channel) {
+            return channel < colours() ? visible_light(sample(input_.value, channel), alpha) : input_.is_clear(alpha);
+        };
+        return add_by_channel(plan_, input_.channels(), false, term, type, "leave out hidden colour");
     }
 
     [[nodiscard]] Signal described_output(const Sums& sums) const {
@@ -142,6 +167,7 @@ private:
         output.may_be_negative = has_negative || filter.bias < 0 || stage_.sharpen;
         output.noise = input_.noise * gain() + (alpha_.weighs ? 0 : sums.noise * detail_gain());
         output.came_as_bytes = false;
+        output.hides_colour = input_.hides_colour && (stage_.sharpen || !(alpha_.weighs || alpha_.replaces_hidden));
         return output;
     }
 
@@ -179,10 +205,15 @@ private:
     }
 
     [[nodiscard]] Term filtered(const Sums& sums, int channel, bool has_whole_sums) const {
-        const Term sum = sample(sums.value, channel);
+        Term sum = sample(sums.value, channel);
+        if (alpha_.replaces_hidden) {
+            const Term hidden = sample(sums.value, colours());
+            sum = sum + select(hidden, hidden * visible_light(original(channel), original(colours())), 0);
+        }
         const double bias = stage_.filter.bias;
         if (!sums.is_exact) {
-            return sums.scale == 1 ? sum : sum * parameter("unit", 1 / sums.scale);
+            sum = sums.scale == 1 ? sum : sum * parameter("unit", 1 / sums.scale);
+            return alpha_.replaces_hidden ? sum + parameter("bias", bias) : sum;
         }
         if (!goal_.rounds() || (sums.scale == 1 && bias == 0)) {
             return sums.scale == 1 && bias == 0 ? sum
@@ -194,19 +225,13 @@ private:
         return exact_quotient(sum, offset, sums.scale);
     }
 
-    [[nodiscard]] Term sharpened(const Term& own, const Term& blurred, const Sharpen& sharpen) const {
-        const Term detail = own - blurred;
-        const Term added = detail * parameter("amount", sharpen.amount);
-        return own + select(abs(detail) < parameter("threshold", sharpen.threshold), 0, added);
-    }
-
     [[nodiscard]] Term colour(const Sums& sums, int channel, bool has_whole_sums) const {
         Term result = alpha_.weighs ? unweighted(sums, channel) : filtered(sums, channel, has_whole_sums);
         if (stage_.sharpen) {
             const Term own = original(channel);
-            result = sharpened(stage_.flags.linear ? decoded(own, input_.white) : own, result, *stage_.sharpen);
+            result = sharpened(stage_.flags.linear ? decoded(own, input_) : own, result, *stage_.sharpen);
         }
-        return stage_.flags.linear ? encoded(result, input_.white) : result;
+        return stage_.flags.linear ? encoded(result, input_) : result;
     }
 
     [[nodiscard]] Term alpha(const Sums& sums) const {
@@ -226,7 +251,7 @@ private:
         const SampleType type = plan_.type(sums.value) == SampleType::f64 ? SampleType::f64 : goal_.real;
         const std::string description = stage_.sharpen        ? "add the detail"
                                         : alpha_.weighs       ? "divide by alpha"
-                                        : stage_.flags.linear ? "encode sRGB"
+                                        : stage_.flags.linear ? "encode light"
                                         : alpha_.is_copied    ? "copy alpha"
                                                               : "divide";
         if (!alpha_.is_apart()) {
@@ -250,6 +275,12 @@ private:
 };
 
 }  // namespace
+
+Term sharpened(const Term& own, const Term& blurred, const Sharpen& sharpen) {
+    const Term detail = own - blurred;
+    const Term added = detail * parameter("amount", sharpen.amount);
+    return own + select(abs(detail) < parameter("threshold", sharpen.threshold), 0, added);
+}
 
 void pad_constant_border(PlanBuilder& plan, Signal& input, Window& window, SampleType real) {
     if (window.border_value != 0) {

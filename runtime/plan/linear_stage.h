@@ -13,9 +13,11 @@ struct CommonFlags {
     double border_value = 0;
     Alpha alpha = Alpha::automatic;
     bool linear = false;
-    /// Unset for the input's default. Set, but without a number, for `--nodata none`.
+    /// Unset to go by what the input says. Set, but without a number, for `--nodata none`.
     std::optional<std::optional<double>> nodata = {};
     bool fills = false;
+    /// An image with a palette is to be given as its indices.
+    bool takes_indices = false;
 
     [[nodiscard]] Window bordered(Window window) const {
         window.border = border;
@@ -36,6 +38,8 @@ struct LinearStage {
 
 /// Picks a method that is exact enough for the goal, and wraps it in linear light, alpha and unsharp masking.
 [[nodiscard]] Signal plan_linear_stage(PlanBuilder& plan, Signal input, LinearStage stage, const Goal& goal);
+
+[[nodiscard]] Term sharpened(const Term& own, const Term& blurred, const Sharpen& sharpen);
 
 /// Where a constant border has to go through the same formula as the pixels, it is first made part of the image.
 /// The same happens to one that the samples' type cannot hold.

@@ -18,12 +18,39 @@ struct ChannelRange {
     bool operator==(const ChannelRange&) const = default;
 };
 
-/// A value, and what its numbers mean.
+/// Which samples of a value are missing. They come as samples that equal a marker. The first stage or formula turns
+/// them into gaps, which are NaN, and they stay gaps until the output is made. So no valid sample on the way can be
+/// taken for a missing one.
+struct Missing {
+    std::optional<double> marker = {};
+    /// Samples that equal the marker are missing.
+    bool is_marked = false;
+    /// Samples that are NaN are missing.
+    bool has_gaps = false;
+    /// A formula has made the samples, and may have written the marker on purpose.
+    bool is_computed = false;
+    /// The samples are still the picture for which the marker was chosen, so the output may use it too.
+    bool keeps_marker = false;
+};
+
+/// A value, and what its numbers mean. Every stage and formula passes this on, and a file's metadata follows from it.
 struct Signal {
     int value = 0;
     double white = 1;  ///< Of the chain's input.
+    TransferCurve curve = {};
     std::vector<ChannelRange> ranges = {};
+    /// As in `OutputMeaning`.
+    std::vector<int> bands = {};
+    bool is_picture = true;
     bool has_alpha = false;
+    /// It came along with one colour channel of another image, and so does not go into a `stack`.
+    bool is_alpha_borrowed = false;
+    /// Clear pixels may hold colours that are not made from visible ones.
+    bool hides_colour = true;
+    Missing missing = {};
+    /// Where it lies on the chain's input.
+    Placement placement = {};
+
     /// No sample is larger in size. Infinite for samples that came as floats, which may also be NaN.
     double largest = HUGE_VAL;
     bool may_be_negative = true;
@@ -31,12 +58,6 @@ struct Signal {
     double noise = 0;
     /// Whether the stage counts as reading u8, which shortens a Gaussian.
     bool came_as_bytes = false;
-    /// Where it lies on the chain's input.
-    Placement placement = {};
-    /// The default for `--nodata`.
-    std::optional<double> nodata = {};
-    /// What NaN becomes after the view.
-    std::optional<double> marker_of_gaps = {};
 
     [[nodiscard]] bool is_bounded() const { return std::isfinite(largest); }
     /// Follows a stage that starts at this pixel of its input.
@@ -57,6 +78,8 @@ struct Signal {
     }
     [[nodiscard]] int channels() const { return static_cast<int>(ranges.size()); }
     [[nodiscard]] int colours() const { return channels() - (has_alpha ? 1 : 0); }
+    /// Whether a pixel with this alpha is invisible: even in 16 bits it would round to 0.
+    [[nodiscard]] Term is_clear(const Term& alpha) const { return alpha < parameter("least_alpha", white * 0x1p-17); }
 };
 
 /// What a stage has to deliver. All but the last of a chain deliver floats.
@@ -69,22 +92,25 @@ struct Goal {
     SampleType real = SampleType::f32;
     /// One stage from u8 to an integer type: every backend owes the same bytes.
     bool owes_same_bytes = false;
+    /// As in `Options`: the caller rounds and saturates, so no step may saturate.
+    bool is_unrounded = false;
 
     /// Whether the samples are to be rounded as they are.
     [[nodiscard]] bool rounds() const { return !is_float(type) && view == View::raw; }
 };
 
-/// Applies the view, and converts to the goal's type. Returns the value.
-int plan_view(PlanBuilder& plan, const Signal& input, const Goal& goal);
+/// Applies the goal's view.
+[[nodiscard]] Signal plan_view(PlanBuilder& plan, Signal input, const Goal& goal);
 
-/// Decodes sRGB in the first `colours` channels if `linear`, and multiplies them by the last channel if `weighted`.
+/// Decodes the first `colours` channels if `linear`, and multiplies them by the last channel if `weighted`.
 /// Returns a value of `type`.
 int add_light(PlanBuilder& plan, const Signal& input, int colours, bool linear, bool weighted, SampleType type);
 
-/// The sRGB curves on samples whose white is `white`.
-[[nodiscard]] Term decoded(const Term& sample, double white);
-[[nodiscard]] Term encoded(const Term& sample, double white);
-/// A bound on decoded samples, from one on the encoded.
-[[nodiscard]] double largest_decoded(double largest, double white);
+/// From a sample of `signal` to light, and back. Both keep white, go on past it, and are odd.
+[[nodiscard]] Term decoded(const Term& sample, const Signal& signal);
+[[nodiscard]] Term encoded(const Term& light, const Signal& signal);
+[[nodiscard]] double decoded(double sample, const Signal& signal);
+/// A bound on the size of its decoded samples.
+[[nodiscard]] double largest_decoded(const Signal& signal);
 
 }  // namespace halation

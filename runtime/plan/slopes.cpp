@@ -15,9 +15,13 @@ Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessReque
     const CommonFlags& flags = request.flags;
     Window window = flags.bordered(request.window);
     input.crop_by(window);
+    if (!request.per_channel && input.channels() == 2 && !input.has_alpha) {
+        throw Error(Error::Kind::usage,
+                    "2 bands have no luma; give --per-channel to gradient, or --alpha auto if the second is alpha");
+    }
     input.has_alpha = input.has_alpha && (flags.alpha != Alpha::separate || !request.per_channel);
     const bool weighted = input.has_alpha && flags.alpha != Alpha::keep && flags.alpha != Alpha::separate;
-    // The fourth of four bands, or the second of two, is passed over like alpha.
+    // The fourth of four bands is passed over like alpha.
     const bool takes_luma = !request.per_channel && input.channels() >= 3;
     if (!request.per_channel && input.channels() > 4) {
         throw Error(
@@ -31,7 +35,7 @@ Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessReque
     pad_constant_border(plan, input, window, request.type);
 
     const auto light = [&](int channel) {
-        return flags.linear ? decoded(sample(input.value, channel), input.white) : sample(input.value, channel);
+        return flags.linear ? decoded(sample(input.value, channel), input) : sample(input.value, channel);
     };
     const double unit = takes_luma && input.is_bounded() ? 1000 : 1;
     std::vector<Term> channels;
@@ -50,8 +54,7 @@ Brightness add_brightness(PlanBuilder& plan, Signal input, const BrightnessReque
     output.ranges.resize(channels.size());
     output.has_alpha = false;
     const double scale = unit * (weighted ? input.white : 1);
-    output.largest = (flags.linear ? largest_decoded(input.largest, input.white) : input.largest) * unit *
-                     (weighted ? input.largest : 1);
+    output.largest = (flags.linear ? largest_decoded(input) : input.largest) * unit * (weighted ? input.largest : 1);
     output.noise *= scale;
     return {output, window, scale};
 }

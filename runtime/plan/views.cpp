@@ -35,16 +35,14 @@ int add_scaled(PlanBuilder& plan, const Signal& input, const Goal& goal) {
     });
 }
 
-/// The least and the greatest finite colour sample.
+/// The least and the greatest finite colour sample of the visible pixels.
 int add_range(PlanBuilder& plan, const Signal& input) {
     int colours = input.value;
     if (input.has_alpha) {
-        std::vector<Term> channels;
-        channels.reserve(input.colours());
-        for (int channel = 0; channel < input.colours(); ++channel) {
-            channels.push_back(sample(input.value, channel));
-        }
-        colours = plan.each_pixel(channels, SampleType::f32, "drop alpha");
+        const auto visible = [&](int channel) {
+            return select(input.is_clear(sample(input.value, input.colours())), gap(), sample(input.value, channel));
+        };
+        colours = add_by_channel(plan, input.colours(), false, visible, SampleType::f32, "drop alpha");
     }
     colours = plan.convert(colours, SampleType::f32);
     constexpr int rows = PartialRanges::rows;
@@ -102,20 +100,20 @@ int add_colours(PlanBuilder& plan, const Signal& input, const Goal& goal) {
 
 }  // namespace
 
-int plan_view(PlanBuilder& plan, const Signal& input, const Goal& goal) {
-    int value = input.value;
-    if (goal.view == View::scaled || goal.view == View::abs) {
-        value = add_scaled(plan, input, goal);
-    } else if (goal.view == View::normalize) {
-        value = add_normalized(plan, input, goal);
-    } else if (goal.view == View::color) {
-        value = add_colours(plan, input, goal);
+Signal plan_view(PlanBuilder& plan, Signal input, const Goal& goal) {
+    if (goal.view == View::raw) {
+        return input;
     }
-    if (input.marker_of_gaps) {
-        value = goal.view == View::color ? keep_gaps_of_pixels(plan, value, input.value) : value;
-        value = close_gaps(plan, value, *input.marker_of_gaps);
+    int value = goal.view == View::normalize ? add_normalized(plan, input, goal)
+                : goal.view == View::color   ? add_colours(plan, input, goal)
+                                             : add_scaled(plan, input, goal);
+    if (goal.view == View::color && input.missing.has_gaps) {
+        value = keep_gaps_of_pixels(plan, value, input.value);
     }
-    return plan.convert(value, goal.type);
+    input.value = value;
+    input.bands.assign(plan.shape(value).channels, -1);
+    input.missing.keeps_marker = false;
+    return input;
 }
 
 }  // namespace halation

@@ -45,10 +45,15 @@ int ExpressionParser::read_image(std::string_view name) {
     current_.name = name;
     const std::size_t position = scanner_.position();
     const int expression = piped();
-    const int image = as_image(expression, position);
+    const int image = as_image(expression, position, 0);
     // A copy of an input is an image of floats, and a stage treats that otherwise than bytes.
     const bool is_input = program_.definitions[image].kind == Definition::Kind::input;
-    return is_input ? add({Definition::Kind::formula, "", position, {expression}}) : image;
+    return is_input ? add({.kind = Definition::Kind::formula,
+                           .name = "",
+                           .position = position,
+                           .expressions = {expression},
+                           .reads = {expression}})
+                    : image;
 }
 
 double ExpressionParser::read_constant(std::string_view what) {
@@ -89,11 +94,17 @@ int ExpressionParser::add(Definition definition) {
     return static_cast<int>(program_.definitions.size()) - 1;
 }
 
-int ExpressionParser::as_image(int expression, std::size_t position) {
+std::vector<int> ExpressionParser::take_reads(std::size_t first) {
+    std::vector<int> taken(reads_.begin() + static_cast<std::ptrdiff_t>(first), reads_.end());
+    reads_.resize(first);
+    return taken;
+}
+
+int ExpressionParser::as_image(int expression, std::size_t position, std::size_t first_read) {
+    Definition formula{Definition::Kind::formula, "", position, {expression}};
+    formula.reads = take_reads(first_read);
     const Expression& root = graph_[expression];
-    return root.op == Op::read && root.read == Read{root.read.operand}
-               ? root.read.operand
-               : add({Definition::Kind::formula, "", position, {expression}});
+    return root.op == Op::read && root.read == Read{root.read.operand} ? root.read.operand : add(std::move(formula));
 }
 
 int ExpressionParser::nested(int (ExpressionParser::*parse)()) {
@@ -114,6 +125,7 @@ int ExpressionParser::fixed_expression() {
 
 int ExpressionParser::piped() {
     const std::size_t position = scanner_.position();
+    const std::size_t first_read = reads_.size();
     const int expression = either();
     std::vector<StageText> stages;
     while (!scanner_.sees("||") && scanner_.take("|")) {
@@ -127,15 +139,15 @@ int ExpressionParser::piped() {
         return expression;
     }
     Definition staged{Definition::Kind::stages, "", stages.front().position};
-    staged.source = as_image(expression, position);
+    staged.source = as_image(expression, position, first_read);
     staged.stages = std::move(stages);
     // The body of a range may pipe the same image each time that it is read.
     const auto known = std::ranges::find_if(program_.definitions, [&](const Definition& each) {
         return each.kind == staged.kind && each.source == staged.source &&
                std::ranges::equal(each.stages, staged.stages, {}, &StageText::words, &StageText::words);
     });
-    return graph_.read({known != program_.definitions.end() ? static_cast<int>(known - program_.definitions.begin())
-                                                            : add(std::move(staged))});
+    return noted({known != program_.definitions.end() ? static_cast<int>(known - program_.definitions.begin())
+                                                      : add(std::move(staged))});
 }
 
 std::string ExpressionParser::param_text(std::string_view name, std::size_t position) {
@@ -170,7 +182,7 @@ int ExpressionParser::both() {
 }
 
 int ExpressionParser::negation() {
-    return scanner_.take_word("not") ? graph_.is_zero(nested(&ExpressionParser::negation)) : comparison();
+    return scanner_.take_word("not") ? graph_.is_false(nested(&ExpressionParser::negation)) : comparison();
 }
 
 /// As in Python, `a < b < c` is `a < b and b < c`.
@@ -323,12 +335,15 @@ std::vector<int> ExpressionParser::arguments() {
 }
 
 int ExpressionParser::joined(Definition::Kind kind, std::size_t position) {
+    const std::size_t first_read = reads_.size();
     std::vector<int> parts = arguments();
     if (kind == Definition::Kind::with_alpha && parts.size() != 2) {
         scanner_.fail(position,
                       fmt::format("with_alpha takes the colour and the alpha, not {} arguments", parts.size()));
     }
-    return graph_.read({add({kind, "", position, std::move(parts)})});
+    Definition definition{kind, "", position, std::move(parts)};
+    definition.reads = take_reads(first_read);
+    return noted({add(std::move(definition))});
 }
 
 int ExpressionParser::read_of(int definition, std::string_view name) {
@@ -346,7 +361,7 @@ int ExpressionParser::read_of(int definition, std::string_view name) {
     // An image that is one number everywhere is just that number, whatever the size of the images beside it.
     const Definition& image = program_.definitions[definition];
     const bool is_number = image.kind == Definition::Kind::formula && graph_.is_uniform(image.expressions.front());
-    return is_number && read == Read{definition} ? image.expressions.front() : graph_.read(read);
+    return is_number && read == Read{definition} ? image.expressions.front() : noted(read);
 }
 
 int ExpressionParser::offset(Op axis, std::string_view name) {

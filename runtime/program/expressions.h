@@ -59,8 +59,10 @@ private:
     int nested(int (ExpressionParser::*parse)());
     /// The same as `either`, with params as the numbers that they are now.
     int fixed_expression();
-    /// The definition that an expression only reads, or else a new one.
-    int as_image(int expression, std::size_t position);
+    /// The definition that an expression only reads, or else a new one. It takes the reads from `first_read` on.
+    int as_image(int expression, std::size_t position, std::size_t first_read);
+    [[nodiscard]] std::vector<int> take_reads(std::size_t first);
+    int noted(const Read& read) { return reads_.emplace_back(graph_.read(read)); }
     int add(Definition definition);
 
     Scanner& scanner_;
@@ -69,6 +71,8 @@ private:
     std::map<std::string_view, Meaning> names_;
     /// The name and the border that new definitions get.
     Definition current_;
+    /// Those that no definition has taken yet, in the order written.
+    std::vector<int> reads_;
     int depth_ = 0;
     int terms_ = 0;
     bool fixes_params_ = false;

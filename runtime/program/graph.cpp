@@ -149,7 +149,8 @@ int Graph::power(int base, int exponent) {
                            apply(Op::select, is_whole_number(exponent), literal(-1), literal(NAN)));
     const int result =
         apply(Op::multiply, size, apply(Op::select, apply(Op::less, base, literal(0)), sign, literal(1)));
-    return apply(Op::select, is_zero(exponent), literal(1), result);
+    // Anything to the power of 0 is 1, which is written so that it is still computed from the base.
+    return times && *times != 0 ? result : apply(Op::select, exponent, result, apply(Op::either, base, literal(1)));
 }
 
 /// Halide's vectorised curves take only finite arguments. Past 1000, any float type gives 0 or infinity.
@@ -160,7 +161,7 @@ int Graph::exp(int argument) {
 
 /// For what is not finite, the logarithm is the same as the square root.
 int Graph::log(int argument) {
-    const int is_finite = is_zero(apply(Op::subtract, argument, argument));
+    const int is_finite = apply(Op::less, apply(Op::abs, argument), literal(HUGE_VAL));
     return apply(Op::select, is_finite, apply(Op::log, argument), apply(Op::sqrt, argument));
 }
 

@@ -54,6 +54,8 @@ public:
     int round(int argument);
     int negate(int argument) { return apply(Op::multiply, argument, literal(-1)); }
     int is_zero(int argument) { return apply(Op::equal, argument, literal(0)); }
+    /// The same number, but not by `==`, which finds missing samples where their marker is 0.
+    int is_false(int argument) { return apply(Op::select, argument, literal(0), literal(1)); }
 
     [[nodiscard]] std::optional<double> constant(int index) const;
     [[nodiscard]] const std::optional<Affine>& affine(int index) const { return affine_[index]; }

@@ -1,4 +1,4 @@
-// Gives a program's definitions their shapes and their steps.
+// Gives a program's definitions their shapes, their meanings and their steps.
 //
 // Where an expression mixes images of several channels with images of one, there are two ways. Fused code writes it out
 // for each channel, and Halide shares what those have in common. The interpreter is fastest on whole rows of samples,
@@ -7,12 +7,11 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "core/words.h"
 #include "program/formulas.h"
+#include "program/images.h"
 #include "program/scanner.h"
-#include "program/window_sums.h"
+#include "program/units.h"
 
 namespace halation::program {
 namespace {
@@ -30,10 +29,11 @@ public:
           graph_(program.graph),
           planning_(planning),
           plan_(planning.plan),
-          images_(program.definitions.size()) {
+          images_(plan_, graph_, program.definitions.size(), planning.real),
+          quantities_(program.definitions.size()) {
         for (std::size_t input = 0; input < program.inputs.size(); ++input) {
-            images_[program.inputs[input]] = planning.inputs.at(input);
-            nodata_ = nodata_ ? nodata_ : planning.inputs[input].nodata;
+            define(program.inputs[input], planning.inputs.at(input));
+            quantities_[program.inputs[input]].is_neutral = input > 0;
         }
     }
 
@@ -45,11 +45,14 @@ public:
                 continue;
             }
             try {
-                Signal& image = images_[index] = definition.kind == Definition::Kind::stages
-                                                     ? planning_.plan_stages(index, images_[definition.source])
-                                                     : computed(definition);
-                image.came_as_bytes = false;
-                plan_.name(image.value, definition.name);
+                if (definition.kind == Definition::Kind::stages) {
+                    Signal image = planning_.plan_stages(index, images_[definition.source]);
+                    image.came_as_bytes = false;
+                    define(index, image);
+                } else {
+                    compute(index);
+                }
+                plan_.name(images_[index].value, definition.name);
             } catch (const Error& error) {
                 throw error_at(program_.text, definition.position, error.what(), error.kind());
             }
@@ -60,8 +63,11 @@ public:
 private:
     /// What one of a definition's expressions reads.
     struct Survey {
+        /// Without alpha.
         int channels = 1;
-        bool has_alpha = false;
+        /// The read whose alpha it has, and whether all that bring one are of a single colour.
+        std::optional<Read> alpha = {};
+        bool is_alpha_borrowed = true;
         /// It also has an `x`, or a read of one channel.
         bool has_single_channel = false;
     };
@@ -87,10 +93,21 @@ private:
         }
     }
 
-    Survey survey(int root, Frame& frame) const {
+    /// For an input, or the result of stages.
+    void define(int index, const Signal& image) {
+        const Missing& missing = image.missing;
+        const bool are_possible =
+            missing.has_gaps || (missing.is_marked && holds(plan_.type(image.value), missing.marker.value_or(NAN)));
+        images_.define(index, image, {are_possible, are_possible ? missing.marker : std::nullopt});
+        const bool has_bands = std::ranges::count(image.bands, -1) < image.channels();
+        quantities_[index] = {.bands = has_bands ? image.bands : std::vector<int>(), .is_picture = image.is_picture};
+    }
+
+    Survey survey(const Definition& definition, int root, Frame& frame) const {
         Survey found;
         int widest = 0;
-        for (const int part : graph_.parts_of(root)) {
+        const std::vector<int> parts = graph_.parts_of(root);
+        for (const int part : parts) {
             const Read& read = graph_[part].read;
             found.has_single_channel = found.has_single_channel || graph_[part].op == Op::x;
             if (graph_[part].op != Op::read) {
@@ -102,24 +119,30 @@ private:
                 refuse(fmt::format("{} has no channel {}: it has {}, counted from 0", name_of(read.operand),
                                    read.channel, image.channels()));
             }
-            if (is_single(read)) {
+            if (colours_in(read, image) == 1) {
                 found.has_single_channel = true;
-            } else if (found.channels > 1 && found.channels != image.channels()) {
-                refuse(
-                    fmt::format("{} has {} channels and {} has {}, but only one channel stands for any number; pick "
-                                "channels as in NAME(x, y, 0), and join them with stack",
-                                name_of(widest), found.channels, name_of(read.operand), image.channels()));
+            } else if (found.channels > 1 && found.channels != image.colours()) {
+                const auto beside = [&](int each) { return images_[each].has_alpha ? " beside alpha" : ""; };
+                refuse(fmt::format(
+                    "{} has {} channels{} and {} has {}{}, but only one channel stands for any number; pick "
+                    "channels as in NAME(x, y, 0), and join them with stack",
+                    name_of(widest), found.channels, beside(widest), name_of(read.operand), image.colours(),
+                    beside(read.operand)));
             } else {
-                found.channels = image.channels();
-                found.has_alpha = found.has_alpha || image.has_alpha;
+                found.channels = image.colours();
                 widest = read.operand;
             }
         }
+        const auto is_in_place = [](const Read& read) { return read.dx == 0 && read.dy == 0; };
+        for (const int part : definition.reads) {
+            const Read& read = graph_[part].read;
+            if (const Signal& image = images_[read.operand];
+                brings_alpha(read, image) && std::ranges::binary_search(parts, part)) {
+                found.alpha = !found.alpha || (is_in_place(read) && !is_in_place(*found.alpha)) ? read : found.alpha;
+                found.is_alpha_borrowed &= image.is_alpha_borrowed || read.channel != Read::own_channel;
+            }
+        }
         return found;
-    }
-
-    [[nodiscard]] bool is_single(const Read& read) const {
-        return read.channel != Read::own_channel || images_[read.operand].channels() == 1;
     }
 
     [[nodiscard]] FormulaSetting setting_for(int value) const {
@@ -131,30 +154,56 @@ private:
         return setting;
     }
 
-    Signal computed(const Definition& definition) {
-        Frame frame;
-        std::vector<Survey> surveys;
-        int channels = 0;
+    /// An expression for some of a definition's channels.
+    struct Channels {
+        int root = 0;
+        Survey survey;
+    };
+
+    /// A formula's colours and then their alpha. A stack has its parts' own alpha among its channels, and `with_alpha`
+    /// has none but its second part.
+    std::vector<Channels> channels_of(const Definition& definition, Frame& frame) {
+        std::vector<Channels> all;
         for (const int expression : definition.expressions) {
-            channels += surveys.emplace_back(survey(expression, frame)).channels;
+            Survey found = survey(definition, expression, frame);
+            const std::optional<Read> alpha = found.alpha;
+            const bool is_stack = definition.kind == Definition::Kind::stack;
+            found.alpha = is_stack ? std::nullopt : alpha;
+            all.push_back({expression, found});
+            if (alpha && (is_stack ? !found.is_alpha_borrowed : definition.kind == Definition::Kind::formula)) {
+                all.push_back(
+                    {graph_.read({alpha->operand, alpha->dx, alpha->dy, images_[alpha->operand].colours()}), {}});
+            }
+        }
+        if (definition.kind == Definition::Kind::with_alpha && all.back().survey.channels != 1) {
+            refuse(fmt::format("with_alpha's alpha has {} channels; pick one as in NAME(x, y, 0)",
+                               all.back().survey.channels));
+        }
+        return all;
+    }
+
+    void compute(int index) {
+        const Definition& definition = program_.definitions[index];
+        Frame frame;
+        const std::vector<Channels> parts = channels_of(definition, frame);
+        const Survey& first = parts.front().survey;
+        int channels = 0;
+        for (const Channels& part : parts) {
+            channels += part.survey.channels;
         }
         const bool is_joined = definition.kind != Definition::Kind::formula;
         if (is_joined && channels > max_stacked_channels) {
             refuse(fmt::format("joining {} channels is past the limit of {}", channels, max_stacked_channels));
         }
-        if (definition.kind == Definition::Kind::with_alpha && (surveys[0].has_alpha || surveys[1].channels != 1)) {
-            refuse(surveys[0].has_alpha
-                       ? "with_alpha's colour has alpha already; pick its colours with stack"
-                       : fmt::format("with_alpha's alpha has {} channels; pick one as in NAME(x, y, 0)",
-                                     surveys[1].channels));
-        }
 
-        const Signal& like = images_[frame.like.value_or(0)];
-        Signal result{.white = like.white,
-                      .ranges = std::vector<ChannelRange>(channels, {like.white}),
-                      .has_alpha = is_joined ? definition.kind == Definition::Kind::with_alpha : surveys[0].has_alpha,
-                      .placement = like.placement,
-                      .nodata = nodata_};
+        const Signal like = images_[frame.like.value_or(0)];
+        Signal result{
+            .white = like.white,
+            .curve = like.curve,
+            .ranges = std::vector<ChannelRange>(channels, {like.white}),
+            .has_alpha = is_joined ? definition.kind == Definition::Kind::with_alpha : first.alpha.has_value(),
+            .is_alpha_borrowed = !is_joined && first.is_alpha_borrowed,
+            .placement = like.placement};
         setting_ = setting_for(like.value);
         setting_.shape.channels = channels;
         setting_.border = definition.border;
@@ -165,20 +214,54 @@ private:
             crop_to(frame.reach, result);
         }
 
-        const bool is_by_pixel =
-            is_joined || channels == 1 ||
-            (planning_.is_fused && surveys[0].has_single_channel && channels <= most_written_channels);
+        const bool is_by_pixel = is_joined || result.has_alpha || channels == 1 ||
+                                 (planning_.is_fused && first.has_single_channel && channels <= most_written_channels);
         FormulaBuilder builder(plan_, program_.params, setting_, !is_by_pixel);
         std::vector<int> results;
-        for (std::size_t index = 0; index < surveys.size(); ++index) {
-            const std::map<int, int> sums = add_window_sums(definition.expressions[index]);
-            for (int channel = 0; channel < (is_by_pixel ? surveys[index].channels : 1); ++channel) {
-                results.push_back(
-                    copy(definition.expressions[index], sums, is_by_pixel ? channel : Read::own_channel, builder));
+        Gaps gaps;
+        for (const auto& [written, found] : parts) {
+            const Guarded own = images_.rewritten(written, {definition.border, definition.border_value, found.alpha});
+            gaps = joined(gaps, own.gaps);
+            for (int channel = 0; channel < (is_by_pixel ? found.channels : 1); ++channel) {
+                results.push_back(copy(own.root, is_by_pixel ? channel : Read::own_channel, builder));
             }
         }
         result.value = builder.finish(results);
-        return result;
+        result.missing = {.marker = gaps.marker ? gaps.marker : like.missing.marker,
+                          .has_gaps = gaps.are_possible,
+                          .is_computed = true};
+        describe_units(parts, result, quantities_[index]);
+        images_.define(index, result, gaps);
+    }
+
+    /// `kept` is what later expressions need to know of the result.
+    void describe_units(const std::vector<Channels>& parts, Signal& result, Quantity& kept) const {
+        const auto of_read = [&](const Read& read) {
+            Quantity quantity = quantities_[read.operand];
+            if (std::vector<int>& bands = quantity.bands; !bands.empty()) {
+                bands = read.channel == Read::own_channel
+                            ? std::vector(bands.begin(), bands.begin() + images_[read.operand].colours())
+                            : std::vector{bands[read.channel]};
+            }
+            return quantity;
+        };
+        result.is_picture = false;
+        for (const auto& [root, found] : parts) {
+            Quantity quantity = quantity_of(graph_, root, of_read);
+            // One band that stands for several channels is each of them.
+            const bool keeps_units = quantity.keeps_units();
+            for (int channel = 0; channel < found.channels; ++channel) {
+                result.bands.push_back(keeps_units ? quantity.bands[channel % quantity.bands.size()] : -1);
+            }
+            result.is_picture |=
+                quantity.is_picture && !(result.has_alpha && root == parts.back().root && parts.size() > 1);
+            kept = std::move(quantity);
+        }
+        if (parts.size() > 1 || std::ssize(kept.bands) != result.channels()) {
+            kept = {.bands =
+                        std::ranges::count(result.bands, -1) < result.channels() ? result.bands : std::vector<int>()};
+        }
+        kept.is_picture = result.is_picture;
     }
 
     /// Keeps the pixels all of whose reads are inside.
@@ -196,50 +279,21 @@ private:
         result.crop_by(crop_);
     }
 
-    /// Returns the value of each.
-    std::map<int, int> add_window_sums(int root) {
-        std::map<int, int> values;
-        if (setting_.border == Border::crop) {
-            return values;
-        }
-        for (const auto& [expression, sum] : window_sums_in(graph_, root)) {
-            const auto& [x, y] = sum.window;
-            const bool is_plain = std::ranges::count(sum.weights, 1) == std::ssize(sum.weights);
-            const bool is_repeatable = planning_.real == SampleType::f64;
-            const Kind kind = is_plain && x.count > 1 && y.count > 1
-                                  ? Kind(Separable{Numbers(y.count, 1), Numbers(x.count, 1), is_repeatable})
-                                  : Dense{sum.weights, is_repeatable};
-            const Operand window{as_real(sum.definition),
-                                 {x.first, x.count},
-                                 {y.first, y.count},
-                                 setting_.border,
-                                 setting_.border_value};
-            values[expression] =
-                plan_.add(kind, {window}, planning_.real, fmt::format("sum over {}x{}", x.count, y.count));
-        }
-        return values;
-    }
-
-    /// Hands an expression to the builder, for one channel or for all. Parts that `sums` has a value for become reads.
-    int copy(int root, const std::map<int, int>& sums, int channel, FormulaBuilder& builder) {
+    /// Hands an expression to the builder, for one channel or for all.
+    int copy(int root, int channel, FormulaBuilder& builder) {
         const std::vector<int> parts = graph_.parts_of(root);
-        std::map<int, int> uses = {{root, 1}};
-        for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-            for (const int argument : graph_[*part].arguments) {
-                uses[argument] += uses[*part] > 0 && !sums.contains(*part) ? 1 : 0;
+        std::map<int, int> uses;
+        for (const int part : parts) {
+            for (const int argument : graph_[part].arguments) {
+                ++uses[argument];
             }
         }
         std::map<int, int> copies = {{-1, -1}};
         for (const int part : parts) {
-            if (uses[part] == 0) {
-                continue;
-            }
             Expression expression = graph_[part];
-            if (const Read& read = expression.read; sums.contains(part)) {
-                expression = read_of({sums.at(part)}, channel);
-            } else if (expression.op == Op::read) {
-                expression =
-                    read_of({as_real(read.operand), read.dx - crop_.left, read.dy - crop_.top, read.channel}, channel);
+            if (const Read& read = expression.read; expression.op == Op::read) {
+                expression = read_of(
+                    {images_.as_real(read.operand), read.dx - crop_.left, read.dy - crop_.top, read.channel}, channel);
             } else if (expression.op == Op::x && channel == Read::own_channel) {
                 expression = {.op = Op::read, .read = {repeated(expression, setting_)}};
             }
@@ -273,22 +327,14 @@ private:
         return builder.finish(std::vector(setting_.shape.channels, builder.add(leaf)));
     }
 
-    int as_real(int definition) {
-        if (!as_real_.contains(definition)) {
-            as_real_[definition] = plan_.convert(images_[definition].value, planning_.real);
-        }
-        return as_real_.at(definition);
-    }
-
     const Program& program_;
-    const Graph& graph_;
+    /// The program's, and what is rewritten.
+    Graph graph_;
     const Planning& planning_;
     PlanBuilder& plan_;
+    Images images_;
     /// By definition.
-    std::vector<Signal> images_;
-    /// The default of the stages that follow a formula.
-    std::optional<double> nodata_;
-    std::map<int, int> as_real_;
+    std::vector<Quantity> quantities_;
     /// By the value, its channel, and the number of copies.
     std::map<std::tuple<int, int, int>, int> repeated_;
     /// Of the definition that is being planned.

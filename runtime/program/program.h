@@ -46,6 +46,8 @@ struct Definition {
     /// The definition that goes through the stages.
     int source = 0;
     std::vector<StageText> stages = {};
+    /// The reads in its expressions, in the order written.
+    std::vector<int> reads = {};
 };
 
 struct Param {

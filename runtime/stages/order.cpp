@@ -84,8 +84,8 @@ private:
         (*this)(text, params, kernels);
     }
     void pass(PlanRequest& request) {
-        auto& [input, type, view, meaning, further, is_fused, is_nominal] = request;
-        (*this)(input, type, view, meaning, further, is_fused, is_nominal);
+        auto& [input, type, view, meaning, further, is_fused, is_nominal, is_unrounded, resizes_in_f64] = request;
+        (*this)(input, type, view, meaning, further, is_fused, is_nominal, is_unrounded, resizes_in_f64);
     }
 
     std::optional<std::string_view> unread_;
@@ -95,7 +95,7 @@ private:
 
 Order Order::of(const Recipe& recipe, PlanRequest request) {
     request.is_fused = request.is_nominal = true;
-    request.type = request.type.value_or(recipe.default_type(request.input.type));
+    request.type = request.type.value_or(recipe.default_type(request));
     request.input.width = request.input.height = nominal_side;
     for (FurtherImage& further : request.further) {
         further.shape.width = further.shape.height = nominal_side;

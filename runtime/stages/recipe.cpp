@@ -1,9 +1,10 @@
 #include "stages/recipe.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/limits.h"
-#include "plan/gaps.h"
+#include "plan/markers.h"
 #include "plan/slopes.h"
 #include "program/planner.h"
 
@@ -37,24 +38,54 @@ bool has_alpha(const Recipe& recipe, int channels, LastChannel last) {
     return (channels > 1 && last == LastChannel::alpha) || (goes_by_count && (channels == 2 || channels == 4));
 }
 
+/// The type whose numbers an image holds.
+SampleType type_of(const Shape& shape, const InputMeaning& meaning) {
+    return meaning.masked_type.value_or(shape.type);
+}
+
+void check_meaning(const Shape& shape, const InputMeaning& meaning) {
+    check_named("the masked type", type_of(shape, meaning));
+    require(!meaning.masked_type || is_float(shape.type), "an image with a mask must be given as floats");
+    const auto [gamma, offset, knee, slope] = meaning.curve;
+    require(
+        gamma >= 0.1 && gamma <= 10 && offset >= 0 && offset <= 1 && knee >= 0 && knee < 1 && slope >= 0 &&
+            slope <= 1e3,
+        "a transfer curve needs a gamma from 0.1 to 10, an offset and a knee from 0 to 1, and a slope from 0 to 1000");
+}
+
 Signal add_input(PlanBuilder& plan, const Recipe& recipe, const Shape& shape, const InputMeaning& meaning) {
     check_shape(shape);
-    const double white = white_of(shape.type);
+    check_meaning(shape, meaning);
+    const SampleType type = type_of(shape, meaning);
+    const double white = white_of(type);
     return {.value = plan.add_input(shape),
             .white = white,
+            .curve = meaning.curve,
             .ranges = std::vector<ChannelRange>(shape.channels, {white}),
+            .bands = std::vector(shape.channels, -1),
             .has_alpha = has_alpha(recipe, shape.channels, meaning.last_channel),
-            .largest = is_float(shape.type) ? HUGE_VAL : white + (is_unsigned(shape.type) ? 0 : 1),
-            .may_be_negative = !is_unsigned(shape.type),
-            .came_as_bytes = shape.type == SampleType::u8,
-            .nodata = meaning.nodata};
+            .missing = {.marker = meaning.nodata,
+                        .is_marked = meaning.nodata.has_value(),
+                        .has_gaps = meaning.masked_type.has_value(),
+                        .keeps_marker = true},
+            .largest = is_float(type) ? HUGE_VAL : white + (is_unsigned(type) ? 0 : 1),
+            .may_be_negative = !is_unsigned(type),
+            .came_as_bytes = type == SampleType::u8};
+}
+
+/// Whether some image has more digits than an f32.
+bool has_wide_input(const PlanRequest& request) {
+    const auto is_wide = [](const FurtherImage& image) {
+        return exact_real(type_of(image.shape, image.meaning)) == SampleType::f64;
+    };
+    return is_wide({request.input, request.meaning}) || std::ranges::any_of(request.further, is_wide);
 }
 
 /// Whether RGB goes through linear filters and then becomes luma. The other way round is the same for a third of the
 /// work.
 bool can_take_luma_first(std::span<const BoundStage> stages, const Signal& input) {
     const auto is_plain = [&](const BoundStage& stage) {
-        return !stage.flags.linear && !stage.flags.nodata.value_or(input.nodata);
+        return !stage.flags.linear && !stage.flags.nodata && !input.missing.marker && !input.missing.has_gaps;
     };
     const auto end = std::ranges::find_if_not(stages, [&](const BoundStage& stage) {
         return is_plain(stage) && stage.operation->traits().commutes_with_luma;
@@ -64,14 +95,18 @@ bool can_take_luma_first(std::span<const BoundStage> stages, const Signal& input
 }
 
 Goal final_goal(const Recipe& recipe, const PlanRequest& request) {
-    Goal goal{request.type.value_or(recipe.default_type(request.input.type)), request.view};
+    Goal goal{request.type.value_or(recipe.default_type(request)), request.view};
     check_named("the output type", goal.type);
     check_named("the view", goal.view);
     if (goal.view == View::automatic) {
         goal.view = recipe.result() == Result::slopes && is_unsigned(goal.type) ? View::scaled : View::raw;
     }
-    const bool has_doubles = goal.type == SampleType::f64 || (recipe.program && request.input.type == SampleType::f64);
+    // A lone stage knows by itself when 32-bit integers need f64.
+    const bool has_values_between = recipe.program || recipe.stages.size() > 1;
+    const bool has_doubles = goal.type == SampleType::f64 || request.input.type == SampleType::f64 ||
+                             (has_values_between && has_wide_input(request));
     goal.real = has_doubles ? SampleType::f64 : SampleType::f32;
+    goal.is_unrounded = request.is_unrounded;
     return goal;
 }
 
@@ -94,6 +129,7 @@ Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage>
         signal.value = plan.each_pixel({luma_of([&](int channel) { return sample(signal.value, channel); }, 1)},
                                        last.real, "Rec. 601 luma");
         signal.ranges.resize(1);
+        signal.bands = {-1};
     }
     for (std::size_t index = 0; index < stages.size(); ++index) {
         Goal goal = goal_before(stages.subspan(index + 1), last);
@@ -105,7 +141,7 @@ Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage>
     return signal;
 }
 
-/// Only the stages that make the output may round. Missing samples are NaN throughout, so that formulas carry them.
+/// Only the stages that make the output may round.
 Signal plan_definitions(const Recipe& recipe, program::Planning planning, const Goal& last) {
     const std::vector<program::Definition>& definitions = recipe.program->definitions;
     planning.plan_stages = [&](int index, const Signal& source) {
@@ -117,20 +153,7 @@ Signal plan_definitions(const Recipe& recipe, program::Planning planning, const 
                            std::span(recipe.stages).subspan(first, definitions[index].stages.size()),
                            index == recipe.program->output ? last : Goal{.type = last.real, .real = last.real});
     };
-    std::optional<double> marker;
-    for (Signal& input : planning.inputs) {
-        if (const SampleType type = planning.plan.type(input.value);
-            input.nodata && (is_float(type) || holds(type, *input.nodata))) {
-            marker = marker.value_or(*input.nodata);
-            input = unbounded(open_gaps(planning.plan, input, *input.nodata, last.real));
-            input.nodata = NAN;
-        } else {
-            input.nodata.reset();
-        }
-    }
-    Signal output = program::plan_program(*recipe.program, planning);
-    output.marker_of_gaps = marker ? marker : output.marker_of_gaps;
-    return output;
+    return program::plan_program(*recipe.program, planning);
 }
 
 }  // namespace
@@ -168,8 +191,12 @@ bool Recipe::is_signed() const {
     return is_signed;
 }
 
-SampleType Recipe::default_type(SampleType input) const {
-    switch (program ? Result::slopes : result()) {
+SampleType Recipe::default_type(const PlanRequest& request) const {
+    const SampleType input = type_of(request.input, request.meaning);
+    if (program) {
+        return has_wide_input(request) ? SampleType::f64 : SampleType::f32;
+    }
+    switch (result()) {
         case Result::slopes:
             return input == SampleType::f64 ? input : SampleType::f32;
         case Result::mask:
@@ -182,13 +209,19 @@ SampleType Recipe::default_type(SampleType input) const {
     return input;
 }
 
-std::optional<double> Recipe::named_nodata() const {
-    return program || result() == Result::mask ? std::nullopt : stages.back().flags.nodata.value_or(std::nullopt);
+bool Recipe::takes_indices() const {
+    return std::ranges::any_of(stages, [](const BoundStage& stage) { return stage.flags.takes_indices; });
+}
+
+bool Recipe::moves_samples() const {
+    const auto computes = [](const program::Definition& definition) { return !definition.expressions.empty(); };
+    return !(program && std::ranges::any_of(program->definitions, computes)) &&
+           std::ranges::all_of(stages, [](const BoundStage& stage) { return stage.operation->traits().moves_samples; });
 }
 
 bool Recipe::ignores_last_channel(const Shape& input, const InputMeaning& meaning) const {
     const auto takes_luma = [](const BoundStage& stage) { return stage.operation->traits().takes_luma; };
-    return !program && (input.channels == 2 || input.channels == 4) && std::ranges::any_of(stages, takes_luma) &&
+    return !program && input.channels == 4 && std::ranges::any_of(stages, takes_luma) &&
            !has_alpha(*this, input.channels, meaning.last_channel) && !names_alpha(stages, input.channels);
 }
 
@@ -197,23 +230,35 @@ Planned Recipe::plan(const PlanRequest& request) const {
     require(request.further.size() == names.size(),
             fmt::format("this takes {} further images{}{}, but {} were given", names.size(), names.empty() ? "" : ": ",
                         fmt::join(names, ", "), request.further.size()));
-    PlanBuilder plan(request.is_nominal);
+    PlanBuilder plan(request.is_nominal, request.resizes_in_f64);
     std::vector<Signal> inputs = {add_input(plan, *this, request.input, request.meaning)};
+    std::iota(inputs.front().bands.begin(), inputs.front().bands.end(), 0);
     for (const FurtherImage& further : request.further) {
         inputs.push_back(add_input(plan, *this, further.shape, further.meaning));
     }
     const Goal last = final_goal(*this, request);
-    const Signal signal = program ? plan_definitions(*this, {plan, inputs, last.real, request.is_fused}, last)
-                                  : plan_stages(plan, inputs.front(), stages, last);
-    const int output = plan_view(plan, signal, last);
-    return {plan.finish(output), {signal.has_alpha, signal.placement}};
+    const Signal result = plan_view(plan,
+                                    program ? plan_definitions(*this, {plan, inputs, last.real, request.is_fused}, last)
+                                            : plan_stages(plan, inputs.front(), stages, last),
+                                    last);
+    const ClosedGaps closed = close_gaps(plan, result, last);
+    const int output = plan.convert(closed.value, last.is_unrounded ? exact_real(last.type) : last.type);
+    return {.plan = plan.finish(output),
+            .meaning = {.has_alpha = result.has_alpha,
+                        .placement = result.placement,
+                        .is_picture = result.is_picture,
+                        .bands = result.bands,
+                        .has_missing = result.missing.has_gaps,
+                        .nodata = closed.nodata},
+            .may_saturate = result.largest > white_of(last.type) || (result.may_be_negative && is_unsigned(last.type)),
+            .filler = filler_of(result.missing, last.type)};
 }
 
 Chain parse_chain(std::string_view text, const KernelLoader& load_kernel) {
     Chain chain;
     for (const BoundStage& stage : Recipe::of(split_chain(text), load_kernel).stages) {
         const std::optional<ReleasedFilter> filter = stage.operation->released();
-        if (!filter || stage.flags.nodata || stage.flags.fills) {
+        if (!filter || stage.flags.nodata || stage.flags.fills || stage.flags.takes_indices) {
             throw Error(Error::Kind::usage, fmt::format("a Chain cannot hold this {}; make a Pipeline from the text",
                                                         stage.kind->syntax.name));
         }

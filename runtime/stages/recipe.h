@@ -20,6 +20,10 @@ struct PlanRequest {
     bool is_fused = false;
     /// The input's size only stands in for the one that the compiled code will get.
     bool is_nominal = false;
+    /// As in `Options`.
+    bool is_unrounded = false;
+    /// Whether the real size makes the sums of a resize too long for f32, where a nominal plan may know that.
+    std::optional<bool> resizes_in_f64 = {};
 };
 
 /// All that a recipe was read from, so that the compiler can read the same without any file.
@@ -39,6 +43,10 @@ struct CompilerPlace {
 struct Planned {
     Plan plan;
     OutputMeaning meaning;
+    /// Results may lie outside the range of an integer type.
+    bool may_saturate = false;
+    /// What missing samples are in an integer type.
+    double filler = 0;
 };
 
 /// What a `Pipeline` holds: a chain or a program, with stages whose settings have been checked.
@@ -66,13 +74,15 @@ struct Recipe {
     [[nodiscard]] std::vector<program::Param> free_params() const;
     [[nodiscard]] Result result() const;
     [[nodiscard]] bool is_signed() const;
-    [[nodiscard]] SampleType default_type(SampleType input) const;
+    /// It goes by the types of the request's images.
+    [[nodiscard]] SampleType default_type(const PlanRequest& request) const;
     /// Pure, and the same for every backend. Throws on a request that is wrong or past a limit.
     [[nodiscard]] Planned plan(const PlanRequest& request) const;
 
-    /// The value that marks missing samples in a chain's result, if its last stage names one.
-    [[nodiscard]] std::optional<double> named_nodata() const;
-    /// Whether a chain takes luma of 2 or 4 channels of plain data, and so ignores the last as if it were alpha.
+    /// Whether a stage has `--indices`, and whether all that it does is to move samples.
+    [[nodiscard]] bool takes_indices() const;
+    [[nodiscard]] bool moves_samples() const;
+    /// Whether a chain takes luma of 4 channels of plain data, and so ignores the last as if it were alpha.
     [[nodiscard]] bool ignores_last_channel(const Shape& input, const InputMeaning& meaning) const;
 
     /// Likely mistakes in the settings that are no errors. `saturates` says that results past white are cut off.

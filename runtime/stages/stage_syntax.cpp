@@ -16,9 +16,10 @@ FilterKind with_common_flags(FilterKind kind) {
              {"--border-value", "V", "What a constant border holds (default 0)"},
              {"--alpha", "NAME",
               "auto, weighted, keep or separate (default: auto, but an array's channels are plain data)"},
-             {"--linear", "", "Decode sRGB before the stage and encode after it"},
+             {"--linear", "", "Filter in linear light, by the file's transfer curve or else sRGB's"},
              {"--nodata", "V", "Leave out samples that are V, which may be nan (default: a TIFF's tag; or none)"},
-             {"--fill", "", "Give missing samples a result too"}});
+             {"--fill", "", "Give missing samples a result too"},
+             {"--indices", "", "Filter a palette's indices, and not its colours"}});
     }
     return kind;
 }
@@ -46,6 +47,7 @@ CommonFlags common_flags_of(const Flags& flags) {
         common.nodata.emplace(nodata_of(flags.text("--nodata")));
     }
     common.fills = flags.has("--fill");
+    common.takes_indices = flags.has("--indices");
     return common;
 }
 

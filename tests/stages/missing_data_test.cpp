@@ -26,14 +26,16 @@ protected:
     }
 
     /// `filled` is the result with --fill.
-    void check(const std::string& stage, const Samples& filled, double tolerance, bool crops = false) const {
+    void check(const std::string& stage, const Samples& filled, double tolerance, bool crops = false,
+               double marker_of_floats = marker) const {
         const int lost_x = crops ? (image_.width - filled.width + 1) / 2 : 0;
         const int lost_y = crops ? (image_.height - filled.height + 1) / 2 : 0;
         const Samples kept = tabulated_like(filled, [&](int x, int y, int channel) {
             return std::isnan(image_.at(x + lost_x, y + lost_y, channel)) ? NAN : filled.at(x, y, channel);
         });
         expect_result(stage + " --nodata nan", image_, f32, kept, tolerance);
-        expect_result(stage + " --nodata -9999 --fill", marked(image_), f32, marked(filled), tolerance);
+        expect_result(stage + " --nodata -9999 --fill", marked(image_), f32, marked(filled, marker_of_floats),
+                      tolerance);
         expect_result(stage + " --nodata -9999", marked(image_), i16, marked(kept), tolerance == 0 ? 0 : 1);
     }
 
@@ -49,7 +51,7 @@ TEST_F(MissingData, AMeanDividesByTheWeightThatIsLeft) {
     }
     check("blur --box 3x2", correlated(image_, {3, 2, std::vector(6, 1.0 / 6)}, {}, true), 3e-3);
     check("blur --box 60x1", correlated(image_, {60, 1, std::vector(60, 1.0 / 60)}, {}, true), 3e-3);
-    check("convolve --correlate -k 1,0,2", correlated(image_, {3, 1, {1, 0, 2}}, {}, true), 1e-2);
+    check("convolve --correlate -k 1,0,2", correlated(image_, {3, 1, {1, 0, 2}}, {}, true), 1e-2, false, NAN);
 }
 
 TEST_F(MissingData, ABorderCanBeMissingToo) {
@@ -78,13 +80,12 @@ TEST_F(MissingData, NegativeWeightsSpreadIt) {
     };
     check("convolve -k sharpen", spread(correlated(image_, sharpen, {})), 1e-2);
     check("gradient --operator central --component x --per-channel", spread(correlated(image_, {3, 1, {-1, 0, 1}}, {})),
-          1e-2);
+          1e-2, false, NAN);
 
     const Samples line = tabulated(13, 1, 1, [](int x, int, int) { return x == 6 ? 255 : 9; });
     const auto within = [&](int reach, double elsewhere) {
         return tabulated_like(line, [&](int x, int, int) { return std::abs(x - 6) <= reach ? 255 : elsewhere; });
     };
-    expect_result("sharpen --nodata 255", line, u8, within(3, 9), 0);
     expect_result("edges --sigma 0 --nodata 255", line, u8, within(2, 0), 0);
     expect_result("gradient --nodata 255", line, u8, within(1, 0), 0);
 }
@@ -102,18 +103,89 @@ TEST_F(MissingData, BilateralAndDeconvolveLeaveItOut) {
     }
 }
 
-TEST_F(MissingData, ResizingGoesByItsFilter) {
-    const Samples row{6, 1, 1, {10, 20, marker, 40, 50, marker}};
-    expect_result("resize --width 3 --filter box --nodata -9999", row, i16, {3, 1, 1, {15, 40, marker}}, 0);
-    expect_result("resize --width 3 --filter box --nodata -9999 --fill", row, i16, {3, 1, 1, {15, 40, 50}}, 0);
-    expect_result("resize --width 19 --height 13 --nodata -9999", marked(image_), f32,
-                  marked(resized(image_, 19, 13, "lanczos")), 5e-3);
+TEST_F(MissingData, SharpeningTakesItsDetailFromWhatIsLeft) {
+    const std::vector<double> taps = gaussian_derivative(1, 0, 4);
+    const Samples blurred = correlated(image_, Cells::outer(taps, taps), {}, true);
+    const Samples filled = tabulated_like(image_, [&](int x, int y, int channel) {
+        const double own = image_.at(x, y, channel), around = blurred.at(x, y, channel);
+        return std::isnan(own) ? around : own + 2 * (own - around);
+    });
+    check("sharpen --amount 2", filled, 1e-2);
+}
+
+TEST_F(MissingData, ResizingNeedsHalfOfTheWeight) {
+    const Samples row{8, 1, 1, {10, 20, marker, 40, marker, marker, 50, 70}};
+    expect_result("resize --width 4 --filter box --nodata -9999", row, i16, {4, 1, 1, {15, 40, marker, 60}}, 0);
+    expect_result("resize --width 1 --filter box --nodata 0", {3, 1, 1, {0, 0, 9}}, u8, {1, 1, 1, {0}}, 0);
+    expect_result("resize --width 1 --filter box --nodata 0 --fill", {3, 1, 1, {0, 0, 9}}, u8, {1, 1, 1, {9}}, 0);
+    const Samples present =
+        tabulated_like(image_, [&](int x, int y, int c) { return std::isnan(image_.at(x, y, c)) ? 0 : 1; });
+    for (const std::string filter : {"lanczos", "cubic", "linear"}) {
+        for (const int width : {19, 50}) {
+            const auto mean = [&](const std::string& name, double least) {
+                const Samples sums = resized(marked(image_, 0), width, 13, name),
+                              left = resized(present, width, 13, name);
+                return tabulated_like(sums, [&](int x, int y, int c) {
+                    return left.at(x, y, c) > least ? sums.at(x, y, c) / left.at(x, y, c) : NAN;
+                });
+            };
+            const Samples kept = mean(filter, 0.5 - 1e-5), near = mean("linear", 0);
+            const Samples filled = tabulated_like(
+                kept, [&](int x, int y, int c) { return (std::isnan(kept.at(x, y, c)) ? near : kept).at(x, y, c); });
+            const std::string stage =
+                fmt::format("resize --width {} --height 13 --filter {} --nodata -9999", width, filter);
+            expect_result(stage, marked(image_), f32, marked(kept), 1e-2);
+            expect_result(stage + " --fill", marked(image_), f32, marked(filled), 1e-2);
+        }
+    }
+}
+
+TEST_F(MissingData, AValidResultMakesWayForTheMarker) {
+    const std::string sharpen = "convolve -k -1,3,-1 --border clamp";
+    const Samples step{6, 1, 1, {5, 5, 5, 250, 250, 250}};
+    expect_result(sharpen + " --nodata 0", step, u8, {6, 1, 1, {5, 5, 1, 255, 250, 250}}, 0);
+    expect_result(sharpen + " --nodata 255", step, u8, {6, 1, 1, {5, 5, 0, 254, 250, 250}}, 0);
+    const Samples pairs{4, 1, 1, {-1, 1, 0, -0.5}};
+    expect_result("resize --width 2 --filter box --nodata 0", pairs, f32, {2, 1, 1, {1, -1}}, 0, {.type = i16});
+    expect_result("resize --width 2 --filter box --nodata 0", pairs, f32, {2, 1, 1, {0x1p-126, -0.5}}, 0);
+    const Samples mean =
+        run_on(Backend::cpu, "resize --width 1 --filter box --nodata 50", image_of({2, 1, 1, {49, 51}}, f32).view());
+    EXPECT_THAT(mean.values[0], ::testing::AllOf(::testing::Gt(50.0005), ::testing::Lt(50.001)));
+}
+
+TEST_F(MissingData, StaysApartFromValidSamplesThroughAChain) {
+    const Samples row{7, 1, 1, {0, 9, 9, 9, 9, 9, 9}};
+    for (const char* again : {"", " --nodata 0"}) {
+        expect_result(std::string("gradient --nodata 0 | blur --box 3") + again, row, u8,
+                      {7, 1, 1, {NAN, NAN, 0, 0, 0, 0, 0}}, 0, {.type = f32});
+    }
+    expect_result("median --size 3 --nodata 0 | blur --box 3", row, u8, row, 0);
+    expect_result("median --size 3 --nodata 0 | blur --box 3 --nodata none", row, u8, {7, 1, 1, {6, 6, 9, 9, 9, 9, 9}},
+                  0);
+}
+
+TEST_F(MissingData, AMaskedImageIsFilteredAsItsOwnType) {
+    const Image input = image_of({5, 1, 1, {NAN, 10, 21, 250, 250}}, f32);
+    const Filter filter = Pipeline("sharpen --amount 4").plan(input.shape(), {.unrounded = true}, {.masked_type = u8});
+    Image output(filter.output_shape());
+    filter.run(input.view(), output.view());
+    EXPECT_THAT(samples_of(output.view()).values,
+                ::testing::ElementsAre(::testing::IsNan(), ::testing::Lt(0), ::testing::Lt(0), ::testing::Gt(255),
+                                       ::testing::Gt(255)));
+    EXPECT_TRUE(filter.output_meaning().has_missing);
+    EXPECT_EQ(Pipeline("sharpen").plan(input.shape(), {}, {.masked_type = u8}).output_shape().type, u8);
 }
 
 TEST_F(MissingData, TakesTheMarkersThatFilesHave) {
     const double lowest = std::numeric_limits<float>::lowest();
     expect_result("blur --box 3x1 --nodata -3.4028235e38", {3, 1, 1, {4, lowest, 8}}, f32, {3, 1, 1, {4, lowest, 8}},
                   1e-5);
+    for (const double tag : {-3.40282e38, -3.4e38}) {
+        expect_result(fmt::format("blur --box 3x1 --fill --nodata {}", tag), {3, 1, 1, {4, lowest, 8}}, f32,
+                      {3, 1, 1, {4, 6, 8}}, 1e-5);
+    }
+    expect_result("blur --box 3x1 --fill --nodata -9999.9", {3, 1, 1, {4, -9999.9F, 8}}, f64, {3, 1, 1, {4, 6, 8}},
+                  1e-9);
     expect_result("median --size 3x1 --nodata 4294967295 --fill", {3, 1, 1, {4294967294, 4294967295, 7}}, u32,
                   {3, 1, 1, {4294967294, 4294967294, 7}}, 0);
     EXPECT_EQ(plan_of("blur --sigma 2 --nodata -9999", {50, 50}), plan_of("blur --sigma 2", {50, 50}));

@@ -155,6 +155,20 @@ Samples linear_stage(const Samples& input, const Stage& stage, bool is_u8, doubl
     prepare(source, colours, stage.linear, false, white);
     Samples weighted = source;
     prepare(weighted, colours, false, alpha == Alpha::weighted, white);
+    // Without weights, a clear pixel counts with the colour of the one that is being made. The last channel counts
+    // them.
+    const bool replaces_hidden = alpha == Alpha::keep && stage.alpha == Alpha::automatic;
+    for (std::size_t at = 0; replaces_hidden && at < source.values.size(); at += input.channels) {
+        const auto pixel = static_cast<int>(at / input.channels);
+        const int x = pixel % source.width - mask.anchor.x, y = pixel / source.width - mask.anchor.y;
+        const bool is_black_border = stage.border == Border::constant && stage.border_value == 0 &&
+                                     (x < 0 || y < 0 || x >= input.width || y >= input.height);
+        const bool is_clear = source.values[at + colours] < white * 0x1p-17 && !is_black_border;
+        weighted.values[at + colours] = is_clear ? 1 : 0;
+        for (int channel = 0; is_clear && channel < colours; ++channel) {
+            weighted.values[at + channel] = source.values[at + channel] = 0;
+        }
+    }
     Samples result = correlate(weighted, mask);
     const double total = sum_of(mask.weights) * (mask.column.empty() ? 1 : sum_of(mask.column));
 
@@ -163,6 +177,7 @@ Samples linear_stage(const Samples& input, const Stage& stage, bool is_u8, doubl
             const auto own = [&](int channel) { return source.at(x + mask.anchor.x, y + mask.anchor.y, channel); };
             const double alpha_sum = result.at(x, y, input.channels - 1);
             for (int channel = 0; channel < colours; ++channel) {
+                result.at(x, y, channel) += replaces_hidden ? alpha_sum * own(channel) : 0;
                 const bool is_clear = alpha == Alpha::weighted && alpha_sum == 0;
                 double value = is_clear ? 0
                                : alpha == Alpha::weighted

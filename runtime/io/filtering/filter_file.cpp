@@ -53,7 +53,7 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
              bool keeps_format) {
     const Stopwatch stopwatch;
     const FileOptions& options = job.options;
-    if (!outcome_of(job, SampleType::u8).reads_input) {
+    if (!job.pipeline.reads_input()) {
         throw Error(Error::Kind::usage, "this reads no image, so it takes no input file; give only OUT and --size WxH");
     }
     if (std::error_code ignored; std::filesystem::is_directory(input, ignored)) {
@@ -121,7 +121,7 @@ void generate_file(const Pipeline& pipeline, int width, int height, const std::f
                    const FileOptions& options) {
     const Stopwatch stopwatch;
     const Job job{pipeline, options};
-    if (outcome_of(job, SampleType::u8).reads_input) {
+    if (job.pipeline.reads_input()) {
         throw Error(Error::Kind::usage, "this reads an image, so it needs an input file");
     }
     FurtherImages::check(job);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/names.h"
+#include "core/types.h"
 #include "core/views.h"
 #include "io/numbers.h"
 #include "io/samples.h"
@@ -13,12 +14,33 @@
 namespace halation::io {
 namespace {
 
+/// Where only rounding is left to do. It is written so that a compiler vectorises it.
+template <typename To>
+std::uint64_t round_row(const float* from, To* to, int count) {
+    constexpr float past_white = white<To> + 0.5F;
+    int clipped = 0;
+    for (int index = 0; index < count; ++index) {
+        const float value = from[index];
+        clipped += static_cast<int>(!(value >= -0.5F)) + static_cast<int>(value >= past_white);
+        // With a full half, the float just below 0.5 would round up.
+        const float raised = value + (0.5F - 0x1p-25F);
+        const float positive = raised > 0 ? raised : 0;
+        to[index] = static_cast<To>(static_cast<int>(positive < past_white ? positive : past_white));
+    }
+    return clipped;
+}
+
 /// Returns the number of samples that were clipped.
 template <typename From, typename To>
 std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
+    if constexpr (std::is_same_v<From, float> && std::is_integral_v<To>) {
+        if (fitting.nominal == fitting.to.type && fitting.from.channels == fitting.to.channels && !fitting.filler) {
+            return round_row(from, to, fitting.from.width * fitting.from.channels);
+        }
+    }
     const int channels = fitting.from.channels, last = channels - 1;
     const bool drops_alpha = fitting.from_has_alpha && !fitting.to_has_alpha;
-    const double full = fitting.maps_range ? static_cast<double>(white<From>) : white<To>;
+    const double full = white_of(fitting.maps_range ? fitting.nominal : fitting.to.type);
     std::array<int, 4> sources{};
     for (int channel = 0; channel < fitting.to.channels; ++channel) {
         sources.at(channel) = fitting.to_has_alpha && channel == fitting.to.channels - 1 ? last
@@ -31,7 +53,7 @@ std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
         for (int channel = 0; channel < fitting.to.channels; ++channel) {
             double value = (from[sources[channel]] * coverage + full * (1 - coverage)) * (white<To> / full);
             if constexpr (std::is_integral_v<To>) {
-                value = std::floor(value + 0.5);
+                value = std::floor((std::isnan(value) ? fitting.filler.value_or(value) : value) + 0.5);
                 if (!(value >= 0 && value <= white<To>)) {
                     ++clipped;
                     value = value > 0 ? white<To> : 0;
@@ -90,15 +112,15 @@ ConstImageView Fitting::apply(ConstImageView rows, Image& buffer, std::uint64_t&
 }
 
 std::string Fitting::type_note(Format format) const {
-    if (from.type == to.type) {
+    if (nominal == to.type) {
         return "";
     }
     const auto range = [](SampleType type) {
         return kind_of(type).letter == 'f' ? "0..1" : type == SampleType::u8 ? "0..255" : "0..65535";
     };
-    return fmt::format("{} cannot hold {}, so {}", facts_of(format).name, name_of(from.type),
+    return fmt::format("{} cannot hold {}, so {}", facts_of(format).name, name_of(nominal),
                        maps_range
-                           ? fmt::format("{} was mapped to {} ({})", range(from.type), range(to.type), name_of(to.type))
+                           ? fmt::format("{} was mapped to {} ({})", range(nominal), range(to.type), name_of(to.type))
                            : fmt::format("the numbers were stored as {}", name_of(to.type)));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ struct Fitting {
     bool maps_range = false;
     bool from_has_alpha = false;
     bool to_has_alpha = false;
+    /// The type whose numbers the samples are. Unrounded ones come as floats.
+    SampleType nominal = from.type;
+    /// What NaN becomes in an integer type, where it is a missing sample.
+    std::optional<double> filler = {};
 
     /// `result` has the shape of the filter's output and says what its channels are. `extension` is a plain one.
     /// Where nothing fits, `to` keeps the channels, and the writer refuses them.

@@ -1,7 +1,6 @@
 #include "io/filtering/further_images.h"
 
-#include "io/filtering/page_plan.h"
-#include "stages/recipe.h"
+#include <fmt/format.h>
 
 namespace halation::io {
 namespace {
@@ -19,14 +18,14 @@ void FurtherImages::check(const Job& job) {
                 fmt::format("--with {}: this image is read once for each page, so it must be a file", name));
         given.push_back(name);
     }
-    Recipe::of(job.pipeline).check_further(given, "FILE");
+    job.recipe().check_further(given, "FILE");
 }
 
 FurtherImages::FurtherImages(const Job& job, int page) {
     for (const std::string& name : job.pipeline.further_images()) {
         // The input's axes need not be those of a mask, which is often one plain picture.
         Source& source = *sources_.emplace_back(
-            open_source(job.options.further_images.at(name), {.keeps_f64 = decoding_of(job.options).keeps_f64}));
+            open_source(job.options.further_images.at(name), {.keeps_f64 = true, .applies_masks = true}));
         readers_.push_back(source.page(goes_page_by_page(source) ? page : 0));
     }
 }

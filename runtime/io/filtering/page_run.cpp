@@ -188,8 +188,11 @@ void PageRun::record(const Reader* reader, const PagePlan& plan, const Header& w
         has_unread_pictures_ |= reader->has_unread_pictures;
         losses_.insert(reader->losses.begin(), reader->losses.end());
     }
-    if (plan.fitting().drops_bands()) {
-        losses_.emplace("bands");
+    for (const std::string& loss : plan.losses()) {
+        losses_.insert(loss);
+    }
+    if (const Shape& shape = written.shape; plan.counts_saturation()) {
+        counted_samples_ += shape.row_bytes() / sample_bytes(shape.type) * shape.height;
     }
     notes.add(target_.name(), written.annotations.notes);
     if (const std::string note = plan.fitting().type_note(target_.format); type_note_.empty()) {
@@ -214,6 +217,12 @@ void PageRun::conclude(double total_ms) {
                   ? type_note_
                   : fmt::format("{}; {} samples were clipped (try --view normalize, or --type to keep the numbers)",
                                 type_note_, clipped_));
+    if (type_note_.empty() && counted_samples_ > 0 && clipped_ > counted_samples_ / 100) {
+        notes.add(target_.name(),
+                  fmt::format("{} of {} samples were saturated; keep them in TIFF or NPY, or show them with "
+                              "--view normalize",
+                              clipped_, counted_samples_));
+    }
     notes.send(job_.options, target_.name());
     if (report_ && job_.options.on_report) {
         report_->pages = pages_written_;

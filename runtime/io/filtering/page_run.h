@@ -70,6 +70,8 @@ private:
     StreamTimes times_;
     std::string type_note_;
     std::uint64_t clipped_ = 0;
+    /// The samples of the pages whose saturation is counted.
+    std::uint64_t counted_samples_ = 0;
     bool has_unread_pictures_ = false;
     std::set<std::string> losses_;
     Change change_;
