@@ -27,7 +27,7 @@ install(FILES apps/halation/completion.bash DESTINATION "${CMAKE_INSTALL_DATADIR
         RENAME halation)
 # In the layout of the sources, so that the manual's links hold.
 set(manual_folder "${CMAKE_INSTALL_DATADIR}/doc/halation")
-install(FILES LICENSE README.md DESTINATION "${manual_folder}")
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION "${manual_folder}")
 install(DIRECTORY docs images DESTINATION "${manual_folder}" FILES_MATCHING PATTERN "*.md" PATTERN "*.png")
 install(DIRECTORY examples DESTINATION "${manual_folder}")
 

@@ -20,7 +20,7 @@ void filter_types(Convolve*, GaussianBlur*, BoxBlur*, Sharpen*, Gradient*, Gradi
 void running_types(Backend, View, Options*, Report*, Rows*, Filter*, DeviceInfo*, Device*, DeviceImage*) {}
 void file_types(io::Format, io::Resolution*, io::Metadata*, io::ImageFile*, io::WriteOptions*) {}
 void pipeline_types(Pipeline*, PipelineOptions*, LastChannel, InputMeaning*, OutputMeaning*, Placement*, FurtherImage*,
-                    OpenClProgram*, ConstArrayView*, ArrayView*) {}
+                    OpenClProgram*, TransferCurve*, ConstArrayView*, ArrayView*) {}
 void file_filtering_types(io::FileOptions*, io::FileReport*, io::Message*, io::Message::Kind) {}
 }
 

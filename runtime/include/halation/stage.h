@@ -68,7 +68,7 @@ enum class Border {
 };
 
 enum class Alpha {
-    automatic,  ///< `weighted` when no weight is negative, else `keep`. `Sharpen` weighs its blur and keeps alpha.
+    automatic,  ///< `weighted` when no weight is negative. Else, and for `Sharpen`, `keep` without hidden colour.
     weighted,   ///< A pixel's colour counts in proportion to its alpha.
     keep,       ///< Colour is filtered and alpha copied.
     separate,   ///< Alpha is one more channel of plain data.
@@ -79,7 +79,7 @@ struct Stage {
     Border border = Border::reflect101;
     double border_value = 0;
     Alpha alpha = Alpha::automatic;
-    bool linear = false;  ///< Decodes sRGB before the stage and encodes after it.
+    bool linear = false;  ///< Filters in linear light, by sRGB's curve unless the input has another.
 };
 
 /// Stages run one after another in f32, and the result is rounded once.
