@@ -8,78 +8,21 @@ backend
 ignore_nan
     Leaves NaN out of each window: weights that are not negative are scaled to make up for it, and a rank filter ranks
     what is left. A NaN stays one, and any other filter gives NaN wherever its window holds one.
+
+Any other name is SciPy's own, where SciPy is installed. `accelerate()` lends these filters to code that calls SciPy.
 """
 
-from typing import TYPE_CHECKING
+from typing import Any as _Any
 
-from halation.ndimage._linear import (
-    convolve,
-    convolve1d,
-    correlate,
-    correlate1d,
-    gaussian_filter,
-    gaussian_filter1d,
-    gaussian_gradient_magnitude,
-    gaussian_laplace,
-    laplace,
-    prewitt,
-    sobel,
-    uniform_filter,
-    uniform_filter1d,
-)
-from halation.ndimage._morphology import (
-    black_tophat,
-    grey_closing,
-    grey_dilation,
-    grey_erosion,
-    grey_opening,
-    morphological_gradient,
-    white_tophat,
-)
-from halation.ndimage._ranks import (
-    maximum_filter,
-    maximum_filter1d,
-    median_filter,
-    minimum_filter,
-    minimum_filter1d,
-    percentile_filter,
-    rank_filter,
-)
+from halation.ndimage import _scipy
+from halation.ndimage._accelerate import accelerate as accelerate
+from halation.ndimage._filters import *  # noqa: F403
 
-__all__ = [
-    "black_tophat",
-    "convolve",
-    "convolve1d",
-    "correlate",
-    "correlate1d",
-    "gaussian_filter",
-    "gaussian_filter1d",
-    "gaussian_gradient_magnitude",
-    "gaussian_laplace",
-    "grey_closing",
-    "grey_dilation",
-    "grey_erosion",
-    "grey_opening",
-    "laplace",
-    "maximum_filter",
-    "maximum_filter1d",
-    "median_filter",
-    "minimum_filter",
-    "minimum_filter1d",
-    "morphological_gradient",
-    "percentile_filter",
-    "prewitt",
-    "rank_filter",
-    "sobel",
-    "uniform_filter",
-    "uniform_filter1d",
-    "white_tophat",
-]
 
-if not TYPE_CHECKING:
+def __getattr__(name: str) -> _Any:
+    # `import *` asks for `__all__`, which is made only then because it needs SciPy to be imported.
+    return _scipy.public_names() if name == "__all__" else _scipy.attribute(name)
 
-    def __getattr__(name: str) -> None:
-        raise AttributeError(
-            f"halation.ndimage has no {name!r}. It has the {len(__all__)} filters in its __all__; "
-            "take any other function from SciPy"
-        )
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_scipy.public_names()})
