@@ -31,6 +31,8 @@ SAMPLE_TYPES: dict[np.dtype[Any], SampleType] = {
 NUMPY_TYPES = {sample: dtype for dtype, sample in SAMPLE_TYPES.items()}
 # For the types that have no pipelines, by kind and bytes.
 _STAND_INS = {"b1": "u1", "i1": "i2", "f2": "f4", "i8": "f8", "u8": "f8"}
+# The shell counts bits, and NumPy bytes.
+_AMBIGUOUS_NAMES = {"u8": ("uint8", "uint64"), "i8": ("int8", "int64"), "f16": ("float16", "float128")}
 
 
 def as_array(source: Any) -> Array:
@@ -43,23 +45,55 @@ def as_array(source: Any) -> Array:
 
 
 def accepted(source: Any) -> Any:
-    """A Dask array as it is, and anything else as a NumPy array."""
+    """A Dask array as it is, also from inside an xarray, and anything else as a NumPy array."""
     if type(source) is np.ndarray:
         return source
     if isinstance(source, str | os.PathLike):
         raise TypeError(
             f"an image is an array, not a path such as {source!r}; read it first, as with Pillow or tifffile"
         )
+    lazy = _dask_array_in(source)
+    return as_array(source) if lazy is None else lazy
+
+
+def _dask_array_in(source: Any) -> Any:
+    """`source` itself or its `data`, which is where xarray keeps one. None if neither is a Dask array."""
     dask = sys.modules.get("dask.array")
-    return source if dask is not None and isinstance(source, dask.Array) else as_array(source)
+    if dask is None or not hasattr(source, "__dask_graph__"):
+        return None
+    array = source if isinstance(source, dask.Array) else getattr(source, "data", None)
+    return array if isinstance(array, dask.Array) else None
+
+
+def writable(out: Any, name: str) -> Array:
+    """The memory of `out` itself. Results that were written to a copy would be lost, so that is refused."""
+    if isinstance(out, np.ndarray):
+        return as_array(out)
+    refusal = TypeError(
+        f"{name} must be an array in memory, but this {type(out).__name__} gives only a copy of its samples; "
+        "assign the result to it"
+    )
+    if _dask_array_in(out) is not None:
+        raise refusal
+    # NumPy 1 cannot forbid a copy, and PyTorch's tensors do not take the keyword. Two copies never share memory, so
+    # asking twice finds those out, and any class that ignores the keyword.
+    can_forbid = np.lib.NumpyVersion(np.__version__).major >= 2 and not hasattr(out, "__dlpack__")
+    try:
+        array = np.asarray(out, copy=False) if can_forbid else as_array(out)
+    except ValueError as cause:
+        raise refusal from cause
+    if array.size > 0 and not np.may_share_memory(array, as_array(out)):
+        raise refusal
+    return array
 
 
 def dtype_named(name: DTypeLike) -> np.dtype[Any]:
-    """Takes NumPy's types, and the names of `--type`. NumPy counts bytes, so its "u8" is not the shell's."""
+    """Takes NumPy's types, and the names of `--type`, except those that mean something else to each."""
     if not isinstance(name, str):
         return np.dtype(name)
-    if name == "u8":
-        raise ValueError("dtype='u8' is 8 bits in Halation's shell, but 64 in NumPy; write 'uint8' or 'uint64'")
+    if name in _AMBIGUOUS_NAMES:
+        ours, numpys = _AMBIGUOUS_NAMES[name]
+        raise ValueError(f"dtype={name!r} means {ours!r} to Halation's shell, but {numpys!r} to NumPy; write it out")
     return NUMPY_TYPES[SampleType[name]] if name in SampleType.__members__ else np.dtype(name)
 
 
@@ -84,7 +118,10 @@ def has_packed_rows(array: Array) -> bool:
 
 
 def store(result: Array, output: Array) -> None:
-    """Copies `result`, which it may change. An integer is rounded half up and saturated, and NaN becomes 0."""
+    """Copies `result`, which it may change.
+
+    An integer is rounded half up and saturated, and NaN becomes 0. A bool is true where the number is not 0.
+    """
     if output.dtype.kind not in "iu" or np.can_cast(result.dtype, output.dtype):
         with np.errstate(over="ignore"):
             np.copyto(output, result, casting="unsafe")

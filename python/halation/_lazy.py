@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import Any, cast
 
@@ -13,8 +14,27 @@ from halation._arrays import Array, as_array
 from halation._pages import as_pages, from_pages, output_axes
 from halation._pipeline import Call, Pipeline
 
-# A larger image is past the limit of one call, but its chunks need not be.
-_LONGEST_SIDE = 2**16
+# The limits of one call. A larger page is past them, but its chunks need not be.
+_LONGEST_SIDE, _MOST_PIXELS = 2**20, 2**32
+
+
+def _channels_and_reach(pipeline: Pipeline, call: Call) -> tuple[int, tuple[int, int] | None]:
+    """The result's channels, and the rows and columns by which chunks overlap, or None if a page cannot be cut.
+
+    A plan shows this only for its own size: a resize to the size that a page has already looks like a copy, but would
+    change a chunk. So the pipeline is planned for the tallest and the widest part of a page that one call can take, and
+    for a slightly smaller one. A page is cut only if all three allow it.
+    """
+    height, width = (min(max(side, 1), _LONGEST_SIDE) for side in call.shapes[0][1:3])
+    rows, columns = min(height, _MOST_PIXELS // width), min(width, _MOST_PIXELS // height)
+    # A crop may pass the edge of a part. If it passes that of the page too, planning for the page says so.
+    with contextlib.suppress(ValueError):
+        sizes = {(height, columns), (rows, width), (rows - 1, columns - 1)}
+        outlines = [pipeline._native.outline(call.request(*size)) for size in sizes]
+        reaches = [reach for _, reach in outlines if reach is not None]
+        if len(reaches) == len(outlines):
+            return outlines[0][0][2], (max(each[0] for each in reaches), max(each[1] for each in reaches))
+    return pipeline._native.outline(call.request())[0][2], None
 
 
 def filter_lazily(pipeline: Pipeline, images: list[Any], call: Call, out: Array | None) -> Array:
@@ -24,7 +44,7 @@ def filter_lazily(pipeline: Pipeline, images: list[Any], call: Call, out: Array 
     """
     if out is not None:
         raise TypeError("a Dask array gives a lazy result, which cannot go to out; store() the result")
-    (_, _, channels, _), reach = pipeline._native.outline(call.request(_LONGEST_SIDE))
+    channels, reach = _channels_and_reach(pipeline, call)
     pages = [as_pages(dask.array.asarray(image), axes) for image, axes in zip(images, call.axes, strict=True)]
     first = next(each for each, image in zip(pages, images, strict=True) if isinstance(image, dask.array.Array))
     count, *sides, _ = call.shapes[0]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from halation import _machine, _native
-from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, accepted, as_array, dtype_named, store
+from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, accepted, as_array, dtype_named, store, writable
 from halation._kernels import Kernels
 from halation._pages import axes_of, further_axes_of, output_axes, readable, sample_type
 
@@ -38,10 +38,10 @@ class Call(NamedTuple):
     # For each image, as n, y, x and c.
     shapes: list[tuple[int, ...]]
 
-    def request(self, longest: int = 2**62) -> _native.Request:
-        """With sides from 1 to `longest`."""
+    def request(self, most_rows: int = 2**62, most_columns: int = 2**62) -> _native.Request:
+        """With sides of at least 1."""
         pages = [
-            (min(max(height, 1), longest), min(max(width, 1), longest), max(channels, 1), SAMPLE_TYPES[source])
+            (max(min(height, most_rows), 1), max(min(width, most_columns), 1), max(channels, 1), SAMPLE_TYPES[source])
             for (_, height, width, channels), source in zip(self.shapes, self.sources, strict=True)
         ]
         return _native.Request(pages, SAMPLE_TYPES[self.target], self.view)
@@ -150,7 +150,8 @@ class Pipeline:
         out
             Receives the result, and is returned. It may be one of the inputs.
         dtype
-            The result's type. Numbers are kept, rounded and saturated, and not rescaled.
+            The result's type. Numbers are kept, rounded and saturated, and not rescaled. A bool is true where the
+            number is not 0.
         view
             How signed results go into unsigned types: "raw", "scaled", "abs", "normalize" or "color".
         axes
@@ -160,7 +161,7 @@ class Pipeline:
             One for each `input` line of a program. A program that reads no image takes `size=(width, height)`.
         """
         if out is not None and type(out) is not np.ndarray:
-            self(image, out=_writable(out), dtype=dtype, view=view, axes=axes, **further_images)
+            self(image, out=writable(out, "out"), dtype=dtype, view=view, axes=axes, **further_images)
             return out
         if type(image) is np.ndarray and not further_images and not self._further:
             images = [image]
@@ -237,6 +238,9 @@ class Pipeline:
         # Steps work in the result's precision, but f64 is filtered in f64. Only an unsigned type changes a view.
         if sources[0] == np.float64 and (view == "raw" or (view is None and target.kind != "u")):
             target = sources[0]
+        # A bool is true where the number is not 0, so that number must be neither rounded nor saturated first.
+        elif dtype == np.bool_ and not (sources[0] == target and view is None and self._native.only_selects()):
+            target = np.result_type(np.float32, *sources)
         shapes = [
             tuple(dict(zip(letters, sides, strict=True)).get(letter, 1) for letter in "nyxc")
             for (sides, _), letters in zip(layouts, named, strict=True)
@@ -289,10 +293,3 @@ class Pipeline:
         if result is not out:
             store(result, out)
         return out
-
-
-def _writable(out: Any) -> Array:
-    array = as_array(out)
-    if array.base is None and not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be an array in memory, not {type(out).__name__}")
-    return array

@@ -100,6 +100,14 @@ std::vector<std::pair<std::string, std::string>> opencl(const Pipeline& pipeline
     });
 }
 
+/// Whether every result of a chain on u8 is one of its input's samples, so that none can be rounded or saturated.
+bool only_selects(const Pipeline& pipeline) {
+    const Recipe& recipe = Recipe::of(pipeline);
+    return !recipe.program && std::ranges::all_of(recipe.stages, [](const BoundStage& stage) {
+        return stage.operation->traits().keeps_type && stage.flags.border_value == 0 && !stage.flags.nodata;
+    });
+}
+
 /// Whether a result depends on a pixel's place, on the image's size, or on pixels at any distance.
 bool needs_whole_page(const Recipe& recipe, const Plan& plan) {
     // A program's `width` and `height` are plain numbers in its plan.
@@ -228,6 +236,7 @@ void bind_pipelines(nb::module_& module) {
              [](const Pipeline& pipeline, const Request& request) {
                  return Recipe::of(pipeline).ignores_last_channel(request.input, Request::plain);
              })
+        .def("only_selects", only_selects)
         .def("plan", plan, nb::arg("request"), nb::arg("backend"), nb::arg("device").none(), nb::arg("threads"))
         .def("opencl", opencl)
         .def("outline", outline);

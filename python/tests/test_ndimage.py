@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 from halation._arrays import Array
-from halation.ndimage import _planning, _running
+from halation.ndimage import _filters, _planning, _running
 from numpy.random import Generator
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -34,7 +34,9 @@ SHAPES = [
     (2, 3, 2, 3, 4),
 ]
 SELECTING = {
-    name for name in ndi.__all__ if any(part in name for part in ("grey", "m_filter", "median", "rank", "percentile"))
+    name
+    for name in _filters.__all__
+    if any(part in name for part in ("grey", "m_filter", "median", "rank", "percentile"))
 } - {"uniform_filter", "uniform_filter1d"}
 
 
@@ -110,7 +112,7 @@ def check(name: str, array: Array, options: dict[str, Any], backend: str = "auto
     assert_allclose(result, truth, rtol=0, atol=tolerance, err_msg=f"{array.shape} {array.dtype} {options}")
 
 
-@pytest.mark.parametrize("name", ndi.__all__)
+@pytest.mark.parametrize("name", _filters.__all__)
 def test_signatures_are_scipys(name: str) -> None:
     ours, theirs = (inspect.signature(getattr(module, name)).parameters for module in (ndi, scipy.ndimage))
     assert [
@@ -118,7 +120,7 @@ def test_signatures_are_scipys(name: str) -> None:
     ] == [(each.name, each.kind, each.default) for each in theirs.values()]
 
 
-@pytest.mark.parametrize("name", ndi.__all__)
+@pytest.mark.parametrize("name", _filters.__all__)
 def test_any_shape_and_type(name: str, rng: Generator) -> None:
     for shape in SHAPES:
         check(name, noise(rng, shape, rng.choice(TYPES)), options_for(name, len(shape), rng))
@@ -206,6 +208,34 @@ def test_booleans_complex_numbers_and_structures(rng: Generator) -> None:
         )
 
 
+def test_a_bool_result_is_true_where_the_number_is_not_zero(rng: Generator) -> None:
+    mask = rng.random((30, 40)) < 0.02
+    calls: list[tuple[str, Any, dict[str, Any]]] = [
+        ("sobel", mask, {}),
+        ("laplace", mask, {}),
+        ("gaussian_filter", mask, {"sigma": 1}),
+        ("correlate", mask, {"weights": [[1e-60, -0.25]]}),
+        ("correlate1d", mask, {"weights": [256, -512]}),
+        ("uniform_filter", mask, {"size": 4}),
+        ("maximum_filter", mask, {"size": 3, "mode": "constant", "cval": 0.25}),
+        ("median_filter", mask * -1e-300, {"size": 1}),
+        ("minimum_filter", mask * -256, {"size": 3}),
+        ("white_tophat", mask.astype("u1"), {"size": 3, "mode": "constant", "cval": 9}),
+    ]
+    for name, array, options in calls:
+        numbers = getattr(ndi, name)(array, **options, output=float)
+        assert 0 < np.count_nonzero(numbers) < numbers.size, name
+        assert_array_equal(getattr(ndi, name)(array, **options, output=bool), numbers != 0, name, strict=True)
+    assert ndi.sobel(np.array([0, 0, 1, 1, 1, 0, 0], bool)).tolist() == [0, 1, 1, 0, 1, 1, 0]
+    assert ndi.correlate1d([1, 0], [1e-60], output=bool).tolist() == [True, False]
+    square = np.pad(np.ones((20, 20), bool), 8)
+    slopes = scipy.ndimage.gaussian_gradient_magnitude(square.astype(float), 1)
+    assert_array_equal(ndi.gaussian_gradient_magnitude(square, 1), slopes != 0)
+    wide, shifted = np.array([2**62, 2**62 + 1]), [1, 0, 0]
+    assert ndi.morphological_gradient(wide, footprint=shifted, mode="nearest", output=bool).all()
+    assert ndi.morphological_gradient(wide[::-1], footprint=shifted, mode="nearest", output=bool).all()
+
+
 def test_a_nan_reaches_only_the_windows_that_hold_it() -> None:
     volume = np.zeros((30, 40, 200), "f4")
     volume[15, 20, 100] = np.nan
@@ -273,7 +303,7 @@ def test_windows_far_larger_than_the_array(rng: Generator) -> None:
         ndi.median_filter(volume, 10**6)
 
 
-@pytest.mark.parametrize("name", ndi.__all__)
+@pytest.mark.parametrize("name", _filters.__all__)
 def test_dask_gives_the_result_of_the_whole_array(name: str, rng: Generator) -> None:
     volume, options = noise(rng, (25, 41, 60), "f8"), options_for(name, 3, rng)
     lazy = getattr(ndi, name)(dask.array.from_array(volume, (12, 20, 30)), **options)

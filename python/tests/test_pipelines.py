@@ -8,6 +8,7 @@ from typing import Any
 
 import dask.array
 import halation
+import halation.ndimage as ndi
 import numpy as np
 import pytest
 import scipy.ndimage
@@ -97,6 +98,23 @@ def test_types(rng: Generator) -> None:
     assert_allclose(halation.gradient(image + 1e12, dtype="f4"), halation.gradient(image), rtol=1e-6)
 
 
+@pytest.mark.parametrize("code", ["?", "u1", "i4", "f4", "f8"])
+def test_a_bool_result_is_true_where_the_number_is_not_zero(code: str) -> None:
+    image = np.array([[0, 0, 0, 1, 0, 0, 0]], code)
+    for text, places in {
+        "gradient --component x": [2, 4],
+        "convolve -k -1,0,1": [2, 4],
+        "blur --box 3x1": [2, 3, 4],
+        "dilate --size 3x1": [2, 3, 4],
+        "dilate --size 3x1 --border-value 0.25": [0, 2, 3, 4, 6],
+        "out = -in / 1000": [3],
+    }.items():
+        for result in (halation.apply(text, image, dtype=bool), halation.apply(text, image, out=np.ones((1, 7), bool))):
+            assert result.dtype == bool and np.flatnonzero(result).tolist() == places, text
+    assert halation.convolve(image.astype(bool), [-1, 0, 1]).tolist() == [[0, 0, 1, 0, 1, 0, 0]]
+    assert halation.convolve([[1e-300]], [1], dtype=bool, view="abs").all()
+
+
 def test_channels_are_data_unless_alpha_is_named() -> None:
     image = np.array([[[200, 255], [0, 0], [200, 255]]], np.uint8)
     assert halation.blur(image, box=(3, 1))[0, 1].tolist() == [133, 170]
@@ -110,7 +128,7 @@ def test_an_ignored_channel_of_data_gets_a_warning() -> None:
 
 
 def test_types_may_have_the_names_of_the_shell() -> None:
-    for name, dtype in {"u16": np.uint16, "f32": np.float32, "uint8": np.uint8, "i8": np.int64}.items():
+    for name, dtype in {"u16": np.uint16, "f32": np.float32, "uint8": np.uint8, "int8": np.int8}.items():
         assert halation.blur(np.ones((3, 3)), 1, dtype=name).dtype == dtype
 
 
@@ -135,6 +153,34 @@ def test_out(rng: Generator) -> None:
         assert_array_equal(out, expected)
     buffer: Any = (ctypes.c_uint8 * 2 * 1)()
     assert halation.blur(np.array([[1.5, 300]], "f4"), 0, out=buffer) is buffer and list(buffer[0]) == [2, 255]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_out_must_show_its_own_memory() -> None:
+    class Holder:
+        def __init__(self, show: Any) -> None:
+            self.samples, self.show = np.zeros((2, 3)), show
+
+        def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+            return self.show(self.samples, copy)
+
+    def honest_copy(samples: Array, copy: Any) -> Array:
+        if copy is False:
+            raise ValueError("a copy is needed")
+        return samples.copy()[:]
+
+    image = np.full((2, 3), 7.0)
+    calls: list[Any] = [
+        lambda out: halation.blur(image, 1, out=out),
+        lambda out: ndi.median_filter(image, 3, output=out),
+    ]
+    for call in calls:
+        owner = Holder(lambda samples, _: samples)
+        call(owner)
+        assert_allclose(owner.samples, image)
+        for out in (Holder(honest_copy), Holder(lambda samples, _: samples.copy()[:]), dask.array.zeros((2, 3))):
+            with pytest.raises(TypeError, match="only a copy"):
+                call(out)
 
 
 @pytest.mark.parametrize("jit", [False, True])
@@ -187,6 +233,8 @@ def test_a_changed_kernel_file_is_read_again(tmp_path: Path) -> None:
         ("blur --sigma 2 --border wrap", False),
         ("blur --box 5 --border crop", False),
         ("edges", False),
+        ("resize --width 61 --height 50", False),
+        ("crop --area 0,0,61,50", False),
         ("out = in * x", False),
         ("out = in / width", False),
     ],
@@ -196,6 +244,50 @@ def test_dask_gives_the_result_of_the_whole_array(text: str, is_cut: bool, rng: 
     lazy: Any = pipeline(dask.array.from_array(stack, (1, 1, 20, 30)), axes="cnyx")
     assert isinstance(lazy, dask.array.Array) and (lazy.npartitions > 2) == is_cut
     assert_allclose(lazy.compute(), pipeline(stack, axes="cnyx"), atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "crop --area 1,66000,2,100",
+        "crop --area 0,0,4,65536",
+        "resize --height 65536 --width 4",
+        "resize --fit 68000x68000",
+        "pad --by 2",
+        "blur --sigma 2",
+    ],
+)
+def test_dask_takes_tall_and_wide_arrays(text: str, rng: Generator) -> None:
+    image = rng.random((70000, 4), np.float32)
+    expected = halation.apply(text, image)
+    for whole, axes in ((image, "yx"), (image.T, "xy")):
+        lazy: Any = halation.apply(text, dask.array.from_array(whole, 30000), axes=axes)
+        truth = expected if axes == "yx" else expected.T
+        assert lazy.shape == truth.shape
+        assert_allclose(lazy.compute(), truth, atol=1e-6)
+
+
+@pytest.mark.parametrize("text", ["blur --sigma 2", "blur --sigma 90", "convolve -k disk:40", "median --size 5"])
+def test_dask_takes_pages_past_the_limits_of_one_call(text: str) -> None:
+    lazy: Any = halation.apply(text, dask.array.full((2**21, 2**21), 9, dtype="u1", chunks=2**17))
+    assert lazy.shape == (2**21, 2**21) and lazy.npartitions == 256
+
+
+def test_a_dask_array_in_a_labelled_array_stays_lazy(rng: Generator) -> None:
+    class Labelled:
+        """The part of xarray's DataArray that matters here."""
+
+        data = dask.array.from_array(rng.random((20, 30)), 10)
+
+        def __dask_graph__(self) -> Any:
+            return self.data.dask
+
+        def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+            raise AssertionError("the array was loaded")
+
+    functions: list[Any] = [halation.blur, ndi.gaussian_filter]
+    for function in functions:
+        assert_allclose(function(Labelled(), 1).compute(), function(Labelled.data.compute(), 1), atol=1e-12)
 
 
 def test_dask_takes_further_images(rng: Generator) -> None:
@@ -229,6 +321,8 @@ def test_mistakes_raise() -> None:
         (ValueError, "limit", lambda: blur(np.broadcast_to(image[0, 0], (2**21, 1)), 1)),
         (MemoryError, "allocate", lambda: blur(np.broadcast_to(0.0, (2**28, 2**10, 2**10)), 1, axes="nyx")),
         (ValueError, "uint8", lambda: blur(image, 1, dtype="u8")),
+        (ValueError, "'int8' .* 'int64'", lambda: blur(image, 1, dtype="i8")),
+        (ValueError, "float16", lambda: blur(image, 1, dtype="f16")),
         (TypeError, "not a path", lambda: blur("image.png", 1)),
         (TypeError, "positional", lambda: halation.resize(image, 2)),  # type: ignore[call-arg]
         (TypeError, "text of a chain", lambda: halation.apply(image, "sharpen")),  # type: ignore[arg-type]

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from halation import _machine
-from halation._arrays import Array, as_array, has_packed_rows, store, working_type
+from halation._arrays import Array, as_array, has_packed_rows, store, working_type, writable
 from halation._native import Action, Border
+from halation.ndimage._bools import ROUNDING, scale_of_rounding, type_before_bool
 from halation.ndimage._graph import INPUT, Graph, Value
 from halation.ndimage._planning import plan
 
@@ -55,7 +56,7 @@ def run(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> A
         if type(input) is not np.ndarray:
             raise TypeError("a Dask array gives a lazy result, so output can only be a type; store() the result")
         if type(output) is not np.ndarray:
-            filled = run(graph, input, as_array(output), backend)
+            filled = run(graph, input, writable(output, "output"), backend)
             return output if isinstance(output, np.ndarray) else filled
         if output.shape != input.shape:
             raise RuntimeError("output shape not correct")
@@ -86,10 +87,14 @@ def _fill(graph: Graph, input: Array, output: Array, backend: str) -> None:
             return _fill_wide(graph.result, input, output, backend)
         # Such arrays mostly hold labels or counts, and narrow samples are ranked several times as fast.
         source = np.min_scalar_type(greatest) if least >= 0 and greatest < 2**16 else source
+    if output.dtype.kind == "b":
+        target = type_before_bool(graph, input.dtype, source)
     if source != input.dtype or not has_packed_rows(input):
         input = input.astype(source, order="C")
     result = output if target == output.dtype and has_packed_rows(output) else np.empty(input.shape, target)
     plan(graph, input.shape, source, target, backend, _machine.default_threads).run(input, result)
+    if output.dtype.kind == "b" and (scale := scale_of_rounding(graph)) is not None:
+        result[np.abs(result) < ROUNDING * run(scale, np.abs(input, dtype=np.float64), None, backend)] = 0
     if result is not output:
         store(result, output)
 
@@ -130,7 +135,7 @@ def _fill_wide(result: Value, input: Array, output: Array, backend: str) -> None
     a, b = map(selected, result.operands)
     # The distance of two 64-bit integers fits an unsigned one.
     distance = np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)
-    if output.dtype.kind == "f":
+    if output.dtype.kind in "fb":
         return store(np.where(a < b, -1.0, 1.0) * distance, output)
     store(np.where(a < b, np.uint64(0), distance), output)
     if output.dtype.kind == "i":
