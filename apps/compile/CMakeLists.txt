@@ -1,6 +1,6 @@
 # It needs no image codec, so that the Python package can carry it.
-add_executable(halation_compiler c_interface.cpp main.cpp shared_library.cpp toolchain.cpp ../../generators/compiled.cpp
-               ../common/messages.cpp ../../runtime/io/files.cpp)
+add_executable(halation_compiler c_interface.cpp lifetime.cpp main.cpp shared_library.cpp toolchain.cpp
+               ../../generators/compiled.cpp ../common/messages.cpp ../../runtime/io/files.cpp)
 set_target_properties(halation_compiler PROPERTIES OUTPUT_NAME halation-compile EXPORT_NAME compiler
                       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 5)
 target_include_directories(halation_compiler PRIVATE .. ../common)

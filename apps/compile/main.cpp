@@ -1,5 +1,8 @@
 // halation-compile: builds everything in a temporary folder, and only then writes to the one that was asked for.
+#include <csignal>
+
 #include "compile/c_interface.h"
+#include "compile/lifetime.h"
 #include "compile/request.h"
 #include "compile/shared_library.h"
 #include "compile/toolchain.h"
@@ -61,12 +64,15 @@ void build(const Request& request, const Order& order) {
     const TemporaryFolder& work = TemporaryFolder::of_process();
     const std::string library = "lib" + request.name + ".a";
     std::vector<std::string> results = {request.name + ".h"};
-    std::vector<std::string> objects = {work / "interface.o", work / "runtime.o"};
+    std::vector<std::string> objects = {work / "interface.o"};
     write_file(work / results.front(), header_text(interface));
     write_file(work / "interface.c", source_text(interface));
     compile_c(work / "interface.c", objects[0], base);
-    const bool has_opencl = std::ranges::count(backends, Backend::opencl) != 0;
-    write_runtime(objects[1], has_opencl ? base.with_feature(Halide::Target::OpenCL) : base);
+    if (!base.has_feature(Halide::Target::NoRuntime)) {
+        const bool has_opencl = std::ranges::count(backends, Backend::opencl) != 0;
+        write_runtime(objects.emplace_back(work / "runtime.o"),
+                      has_opencl ? base.with_feature(Halide::Target::OpenCL) : base);
+    }
 
     for (const Backend backend : backends) {
         const Halide::Target target = target_for(backend, base);
@@ -104,10 +110,14 @@ void build(const Request& request, const Order& order) {
 }
 
 void run(const std::vector<std::string>& words) {
-    if (words.size() == 2 && words.front() == "--jit") {
+    // A host that ignores SIGCHLD passes that on, and then neither we nor the C compiler could wait for a child.
+    std::signal(SIGCHLD, SIG_DFL);
+    if (words.size() == 3 && words.front() == "--jit") {
+        end_with_parent(parse_integer("the parent", words[2]));
         const Order order = Order::from_bytes(read_file("-"));
-        write_file("-", shared_library(Recipe::read(order.source).plan(order.request).plan,
-                                       parse_name<Backend>("--jit", words.back())));
+        const std::string code =
+            shared_library(Recipe::read(order.source).plan(order.request).plan, parse_name<Backend>("--jit", words[1]));
+        write_file("-", code + digest(code));
         return;
     }
     const Request request = from_words(words);

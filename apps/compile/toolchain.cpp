@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #include <array>
 #include <bit>
@@ -12,6 +13,7 @@
 #include <fstream>
 
 #include "core/words.h"
+#include "messages.h"
 
 namespace halation::compile {
 
@@ -34,6 +36,21 @@ bool is_for_target(const std::filesystem::path& object, const Target& base) {
            header.e_machine == (is_arm ? EM_AARCH64 : EM_X86_64);
 }
 
+/// `command` is a program's path, or words with quotes as in a shell.
+std::vector<std::string> words_of(const std::string& command) {
+    if (std::error_code ignored; std::filesystem::exists(command, ignored)) {
+        return {command};
+    }
+    wordexp_t expanded{};
+    if (wordexp(command.c_str(), &expanded, WRDE_NOCMD) != 0) {
+        throw Error(Error::Kind::usage,
+                    fmt::format("CC: {} is not a program and its flags; quote them as in a shell", in_quotes(command)));
+    }
+    std::vector<std::string> words(expanded.we_wordv, expanded.we_wordv + expanded.we_wordc);
+    wordfree(&expanded);
+    return words;
+}
+
 /// Returns the compiler's command.
 std::string run_c_compiler(const std::vector<std::string>& flags, const Target& base) {
     const char* chosen = std::getenv("CC");
@@ -41,19 +58,19 @@ std::string run_c_compiler(const std::vector<std::string>& flags, const Target& 
                               : base.arch == Target::ARM                  ? "aarch64-linux-gnu-gcc"
                                                                           : "x86_64-linux-gnu-gcc";
     std::string command = chosen != nullptr && !trimmed(chosen).empty() ? chosen : usual;
-    std::vector<std::string> words;
-    for (const std::string_view word :
-         std::filesystem::exists(command) ? std::vector<std::string_view>{command} : split(trimmed(command), " ")) {
-        words.emplace_back(word);
-    }
+    std::vector<std::string> words = words_of(command);
     words.insert(words.end(), flags.begin(), flags.end());
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
 
+    // Under --jit our standard output carries the code, so whatever the compiler prints goes to standard error.
+    posix_spawn_file_actions_t streams;
+    posix_spawn_file_actions_init(&streams);
+    posix_spawn_file_actions_adddup2(&streams, STDERR_FILENO, STDOUT_FILENO);
     pid_t child = 0;
-    int status = 0;
-    if (posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 ||
-        waitpid(child, &status, 0) != child || status != 0) {
+    const int failure = posix_spawnp(&child, arguments[0], &streams, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&streams);
+    if (int status = 0; failure != 0 || waitpid(child, &status, 0) != child || status != 0) {
         throw Error(Error::Kind::device,
                     fmt::format("the C compiler {} is missing or failed; install it, or set CC to one for {}",
                                 in_quotes(command), base.to_string()));
@@ -98,6 +115,12 @@ Target base_target(const std::string& text) {
     if (target.has_gpu_feature()) {
         throw Error(Error::Kind::usage, "--target takes no GPU feature; add opencl to --backend");
     }
+    // Halide 21 makes invalid code of our schedules for SVE. Every processor that has SVE has NEON too.
+    if (target.features_any_of({Target::SVE, Target::SVE2})) {
+        say("note", "--target: Halide 21 cannot build these filters with SVE, so the library uses NEON");
+        target.set_features({Target::SVE, Target::SVE2}, false);
+        target.vector_bits = 0;
+    }
     return target;
 }
 
@@ -136,8 +159,11 @@ Target target_for(Backend backend, const Target& base) {
 
 void compile_c(const std::filesystem::path& source, const std::filesystem::path& object, const Target& base) {
     const auto compiled = [&](const std::string& file) {
-        return run_c_compiler({"-x", "c", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-c", file, "-o", object},
-                              base);
+        // These follow a project's flags in CC. Its warnings are not for our code, and Halide's archiver can index only
+        // machine code.
+        return run_c_compiler(
+            {"-x", "c", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-w", "-fno-lto", "-c", file, "-o", object},
+            base);
     };
     // An empty file goes first, since the real one would fail on another system's headers, with a puzzling message.
     const std::string command = compiled("/dev/null");

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-/// Built code on disk. Any number of processes may share the folder. An entry that cannot be written, or is damaged,
-/// costs only the time to build it again, so nothing here reports a failure.
+/// Built code on disk. Any number of processes may share the folder. An entry that cannot be written, is damaged, or
+/// could have been written by another user, costs only the time to build it again, so nothing here reports a failure.
 namespace halation {
 
 /// Sixteen hexadecimal digits.

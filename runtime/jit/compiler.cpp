@@ -4,12 +4,17 @@
 #include <link.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <fstream>
 #include <sstream>
+
+#include "core/cache.h"
+#include "core/interruption.h"
 
 namespace halation::jit {
 namespace {
@@ -67,6 +72,24 @@ private:
     std::vector<std::string> variables_;
 };
 
+/// Returns the child's status, or 0 where the host ignores SIGCHLD or has collected the child itself. The child is in a
+/// process group of its own, which the terminal's Ctrl-C does not reach, so an interruption is passed on to it.
+int wait_for(pid_t child) {
+    int status = 0;
+    bool is_stopping = false;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        if (Interrupter* host = Interrupter::current(); host != nullptr && host->has_stopped()) {
+            is_stopping = true;
+            kill(child, SIGTERM);
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+    if (is_stopping) {
+        throw Interrupted();
+    }
+    return status;
+}
+
 }  // namespace
 
 MemoryFile::MemoryFile(std::string_view bytes) : descriptor_(memfd_create("halation", MFD_CLOEXEC)) {
@@ -82,7 +105,11 @@ MemoryFile::~MemoryFile() {
 }
 
 std::string MemoryFile::path() const {
-    return fmt::format("/proc/self/fd/{}", descriptor_);
+    struct stat facts {};
+    fstat(descriptor_, &facts);
+    // Both "./" and "/" lead nowhere in a path, so they can spell the bits of the inode's number.
+    const std::string bits = fmt::format("{:b}", facts.st_ino);
+    return fmt::format("/proc/self/fd/{}{}", replaced(replaced(bits, "1", "./"), "0", "/"), descriptor_);
 }
 
 std::string MemoryFile::contents() const {
@@ -109,8 +136,8 @@ fs::path compiler_path(const CompilerPlace& place) {
     return folder / "halation-compile";
 }
 
-std::string run_compiler(const CompilerPlace& place, const std::vector<std::string>& words, std::string_view order) {
-    Command command(place, words, "--jit");
+std::string run_compiler(const CompilerPlace& place, Backend backend, std::string_view order) {
+    Command command(place, {"--jit", std::string(name_of(backend)), std::to_string(getpid())}, "--jit");
     const MemoryFile input(order), output, errors;
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);
@@ -124,18 +151,18 @@ std::string run_compiler(const CompilerPlace& place, const std::vector<std::stri
     if (failure != 0) {
         command.fail_to_start(failure);
     }
-    // A host that ignores SIGCHLD gets no status, so an empty output counts as a failure too.
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
-    if (std::string made = output.contents(); status == 0 && !made.empty()) {
-        return made;
+    const int status = wait_for(child);
+    // The status may have been lost, so it is the digest at the end of the output that shows the code to be whole.
+    const std::string made = output.contents();
+    if (std::string code = made.substr(0, made.size() - digest("").size()); made == code + digest(code)) {
+        return code;
     }
     const std::string complaint = replaced(trimmed(errors.contents()), "halation: error: ", "");
     throw Error(WIFEXITED(status) && WEXITSTATUS(status) == 2 ? Error::Kind::usage : Error::Kind::device,
                 WIFSIGNALED(status)
                     ? fmt::format("--jit: halation-compile ended with signal {}; run without --jit", WTERMSIG(status))
-                    : "--jit: " + complaint);
+                : complaint.empty() ? "--jit: halation-compile ended without a result; run without --jit"
+                                    : "--jit: " + complaint);
 }
 
 void become_compiler(const std::vector<std::string>& words, std::string_view order) {

@@ -19,6 +19,8 @@ public:
     ~MemoryFile();
 
     [[nodiscard]] int descriptor() const { return descriptor_; }
+    /// No other file that is open or mapped has the same, even if it had this descriptor before. That matters to
+    /// `dlopen`, which answers a path that it has seen with the library that it loaded then.
     [[nodiscard]] std::string path() const;
     [[nodiscard]] std::string contents() const;
 
@@ -28,9 +30,8 @@ private:
 
 [[nodiscard]] std::filesystem::path compiler_path(const CompilerPlace& place);
 
-/// Returns its standard output. Throws what it complains of, or how to get Halide.
-[[nodiscard]] std::string run_compiler(const CompilerPlace& place, const std::vector<std::string>& words,
-                                       std::string_view order);
+/// Returns the bytes of a shared library. Throws what the compiler complains of, or how to get Halide.
+[[nodiscard]] std::string run_compiler(const CompilerPlace& place, Backend backend, std::string_view order);
 /// Lets it take the place of this process. Returns only by throwing.
 [[noreturn]] void become_compiler(const std::vector<std::string>& words, std::string_view order);
 

@@ -1,6 +1,7 @@
 #include "jit/loader.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <mutex>
 
@@ -21,29 +22,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A shared library of fused code. OpenCL contexts know its programs and tables by their addresses, and the dynamic
-/// loader knows it by its file's number, so neither is ever given up.
+/// A shared library of fused code. OpenCL contexts know its programs and tables by their addresses, so it is never
+/// unloaded.
 class Library {
 public:
     /// Threads that want the same code wait for the first, and the others do not.
     void load(const CompilerPlace& place, Backend backend, const std::string& order, const std::string& key) {
         const std::scoped_lock lock(mutex_);
-        if (handle_ != nullptr) {
+        if (is_ready_) {
             return;
         }
-        std::string code = read_cached("fused", key);
-        if (code.empty()) {
-            code = run_compiler(place, {"--jit", std::string(name_of(backend))}, order);
-            write_cached("fused", key, code);
+        // A sound entry may still not load here, as when a machine with a newer C library shares the cache.
+        if (const std::string cached = read_cached("fused", key); !cached.empty() && open(cached)) {
+            connect();
+            return;
         }
-        handle_ = dlopen(file_.emplace(code).path().c_str(), RTLD_NOW | RTLD_LOCAL);
-        if (handle_ == nullptr) {
-            throw Error(Error::Kind::device, fmt::format("--jit: the compiled code cannot be loaded: {}", dlerror()));
+        const std::string code = run_compiler(place, backend, order);
+        if (!open(code)) {
+            throw Error(Error::Kind::device, fmt::format("--jit: the compiled code cannot be loaded: {}", failure_));
         }
-#define HALATION_SET(result, name, parameters, arguments) set_hook(#name, &(name));
-        HALATION_HOOKS(HALATION_SET)
-#undef HALATION_SET
-        set_hook("halide_do_par_for", &run_fused_tasks);
+        connect();
+        write_cached("fused", key, code);
     }
 
     template <typename Thing>
@@ -56,28 +55,58 @@ public:
     }
 
 private:
+    /// The mapping keeps the file alive, so its descriptor is closed at once.
+    bool open(std::string_view code) {
+        const MemoryFile file(code);
+        const std::string path = file.path();
+        handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+        failure_ = handle_ == nullptr ? replaced(dlerror(), path + ": ", "") : "";
+        return handle_ != nullptr;
+    }
+
+    void connect() {
+#define HALATION_SET(result, name, parameters, arguments) set_hook(#name, &(name));
+        HALATION_HOOKS(HALATION_SET)
+#undef HALATION_SET
+        set_hook("halide_do_par_for", &run_fused_tasks);
+        is_ready_ = true;
+    }
+
     template <typename Function>
     void set_hook(const std::string& name, Function* function) const {
         *find<Function*>(name + "_hook") = function;
     }
 
     std::mutex mutex_;
-    std::optional<MemoryFile> file_;
     void* handle_ = nullptr;
+    std::string failure_;
+    bool is_ready_ = false;
 };
 
+struct Libraries {
+    std::mutex mutex;
+    std::map<std::string, Library> by_key;
+    /// The parent's, in a forked child. They are never used again, but stay reachable for leak checkers.
+    const Libraries* inherited = nullptr;
+};
+
+/// A forked child starts anew, since a thread that it does not have may hold any of the locks.
 Library& library_for(const std::string& key) {
-    static std::mutex mutex;
-    static auto* const libraries = new std::map<std::string, Library>;
-    const std::scoped_lock lock(mutex);
-    return (*libraries)[key];
+    static Libraries* libraries = [] {
+        pthread_atfork(nullptr, nullptr, [] { libraries = new Libraries{{}, {}, libraries}; });
+        return new Libraries;
+    }();
+    const std::scoped_lock lock(libraries->mutex);
+    return libraries->by_key[key];
 }
 
-/// Each build of the compiler has its own entries, even within one version.
+/// Each build of halation-compile has its own entries, even within one version, and so has each choice of C compiler.
 std::string version_of(const fs::path& compiler) {
+    const char* c_compiler = std::getenv("CC");
     std::error_code ignored;
-    return fmt::format("{} {} {} {}", HALATION_VERSION, HALATION_SYSTEM, fs::file_size(compiler, ignored),
-                       fs::last_write_time(compiler, ignored).time_since_epoch().count());
+    return fmt::format("{} {} {} {} CC={}\n", HALATION_VERSION, HALATION_SYSTEM, fs::file_size(compiler, ignored),
+                       fs::last_write_time(compiler, ignored).time_since_epoch().count(),
+                       c_compiler != nullptr ? c_compiler : "");
 }
 
 }  // namespace
@@ -94,7 +123,7 @@ FusedCalls fused_calls(const Recipe& recipe, const PlanRequest& request, Plan pl
     const Order order = Order::of(recipe, request);
     const Plan nominal = recipe.plan(order.request).plan;
     const std::string bytes = order.bytes();
-    const std::string key = fmt::format("{} {}\n{}", version_of(compiler_path(place)), name_of(backend), bytes);
+    const std::string key = fmt::format("{}{}\n{}", version_of(compiler_path(place)), name_of(backend), bytes);
     Library& library = library_for(key);
     library.load(place, backend, bytes, key);
 

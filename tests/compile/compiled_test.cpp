@@ -154,6 +154,26 @@ TEST_F(Compile, UsesOnlyTheInstructionsAndProcessorsThatItHas) {
     EXPECT_EQ(succeed("HL_NUM_THREADS=3 " + on_one).out, "no error, threads: 3");
 }
 
+TEST_F(Compile, ALibraryWithoutARuntimeUsesThatOfAnother) {
+    save("main.c", R"(#include <stdio.h>
+        #include "f.h"
+        uint8_t in = 7, out;
+        int main(void) { return f(&in, 1, &out, 1, 1, 1) || printf("%d", out) < 0; })");
+    const std::string compile = "halation compile 'convolve -k 3' --out-dir . --channels 1 --backend cpu --name ";
+    succeed(compile + "f --target x86-64-linux-no_runtime; " + compile + "g");
+    EXPECT_THAT(shell("cc main.c libf.a -lpthread -ldl -lm").err, ::testing::HasSubstr("halide_"));
+    EXPECT_EQ(succeed("cc main.c libf.a libg.a -lpthread -ldl -lm; ./a.out").out, "21");
+}
+
+TEST_F(Compile, AnSveTargetGetsNeon) {
+    const std::string compile = "halation compile 'blur --sigma 1' --name f --emit assembly --target arm-64-linux";
+    succeed(compile + " --out-dir neon");
+    for (const char* features : {"sve", "sve2-vector_bits_128", "sve2-vector_bits_256"}) {
+        const Outcome run = succeed(fmt::format("{}-{} --out-dir sve; cmp {{neon,sve}}/f_cpu.s", compile, features));
+        EXPECT_THAT(run.err, ::testing::MatchesRegex("halation: note: [^\n]*NEON\n"));
+    }
+}
+
 TEST_F(Compile, AnArmLibraryGivesTheSameBytes) {
     const Image input = random_image({70, 50, 3}, random_);
     save("in", {static_cast<const char*>(input.data()), 10500});

@@ -81,6 +81,36 @@ TEST_F(Fusing, ADamagedOrUnusableCacheCostsOnlyTime) {
     }
 }
 
+TEST_F(Fusing, OnlyCodeThatLoadsIsCachedAndEachCCompilerHasItsOwn) {
+    const std::string arguments = "'gradient(x, y) = x + y' out.npy --size 2x2";
+    save("talks", "#!/bin/sh\necho This is the compiler.\nexec cc \"$@\"\n");
+    save("spoils", "#!/bin/sh\nwhile [ $1 != -o ]; do shift; done\necho This is no library. >$2\n");
+    succeed("chmod +x talks spoils");
+    refuse(jit(arguments, "CC=./spoils"), 1, "cannot be loaded");
+    succeed(jit(arguments, "CC=./talks") + "; rm out.npy; " + jit(arguments, "CC=./talks Halide_DIR=/nowhere"));
+    EXPECT_THAT(samples_in("out.npy").values, ElementsAre(0, 1, 1, 2));
+    refuse(jit(arguments, "CC=cc Halide_DIR=/nowhere"), 1, "pip install halide");
+}
+
+TEST_F(Fusing, CodeThatOthersCouldHaveWrittenIsNotRun) {
+    const std::string arguments = "'gradient(x, y) = x + y' out.npy --size 2x2";
+    EXPECT_EQ(succeed("umask 0; " + jit(arguments) + "; stat -c %a cache cache/*").out, "700\n644\n");
+    // Only root can give a file away.
+    for (const std::string change : {"chmod g+w $entry", "chmod o+w $entry", "chown 12345 $entry || rm $entry",
+                                     "mv $entry elsewhere; ln -s ../elsewhere $entry", "rm $entry; mkfifo $entry"}) {
+        succeed(without_halide(arguments) + "; entry=$(echo cache/*); " + change);
+        EXPECT_THAT(shell(without_halide(arguments)).err, HasSubstr("pip install halide")) << change;
+        succeed(jit(arguments));
+    }
+}
+
+TEST_F(Fusing, WithoutAHomeThereIsNoCache) {
+    EXPECT_EQ(succeed("unset HALATION_CACHE; HOME= XDG_CACHE_HOME=here halation apply --jit 'a = x' out.npy --size 2x2"
+                      "; ls -A")
+                  .out,
+              "out.npy\n");
+}
+
 TEST_F(Fusing, ManyProcessesFillOneCacheAtOnce) {
     succeed("seq 4 | xargs -P 4 -I % env " + jit("'a = x - y' %.npy --size 9x9") +
             "; halation apply 'a = x - y' 0.npy --size 9x9; for n in 1 2 3 4; do cmp 0.npy $n.npy; done");
