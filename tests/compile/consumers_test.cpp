@@ -98,6 +98,22 @@ TEST_F(Consumers, ACrossBuildTakesItsTargetFromTheToolchain) {
     EXPECT_EQ(succeed("qemu-aarch64 -L /usr/aarch64-linux-gnu out/average").out, "20 10 50 40\n");
 }
 
+TEST_F(Consumers, TheProjectsCFlagsReachTheLibrary) {
+    install_and_move();
+    succeed("mkdir app; cp $SOURCE/examples/fetched/average.c app");
+    save("app/my mark.h", "__attribute__((weak)) int marked_by_flags;\n");
+    save("app/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.28)
+        project(Flags C)
+        set(CMAKE_C_FLAGS "-std=c99 -Wall -pedantic -Werror -flto -include \"${PROJECT_SOURCE_DIR}/my mark.h\"")
+        find_package(Halation REQUIRED)
+        halation_add_filter(box3 CHAIN "blur --box 3" CHANNELS 1 BACKENDS cpu)
+        add_executable(average average.c)
+        target_link_libraries(average PRIVATE box3))");
+    succeed("cmake -S app -B out -G Ninja -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\"; ninja -C out");
+    EXPECT_THAT(succeed("nm out/box3.generated/libbox3.a").out, HasSubstr("marked_by_flags"));
+    EXPECT_EQ(succeed("out/average").out, "20 10 50 40\n");
+}
+
 TEST_F(Consumers, AGeneratorOfOnesOwn) {
     install_and_move();
     succeed(configure("generator", "-DCMAKE_BUILD_TYPE=") +
