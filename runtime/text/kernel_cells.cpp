@@ -59,6 +59,8 @@ TextRow split_row(std::string_view text, char separator) {
         }
     }
     row.cells.emplace_back(trimmed(cell));
+    row.is_from_any_locale = separator != ',' || (text.find(',') == npos && trimmed(text).find('\t') != npos);
+    row.uncut = separator == ',' ? text : "";
     return row;
 }
 
@@ -138,6 +140,10 @@ std::string plain_text(std::string_view text) {
         uncommented.append(line.substr(0, is_failed_formula ? npos : hash)).push_back('\n');
     });
     return uncommented;
+}
+
+bool is_bracketed_array(std::string_view text) {
+    return opening_bracket(text) != npos;
 }
 
 void drop_empty_margin(std::vector<TextRow>& rows) {

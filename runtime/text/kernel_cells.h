@@ -15,6 +15,10 @@ struct TextRow {
     /// Cells were split at such a comma, which might have been a decimal comma.
     bool has_comma_between_digits = false;
     bool has_spaces_between_cells = false;
+    /// Tabs or semicolons part the cells. Spreadsheets save such rows in every locale, with that locale's numbers.
+    bool is_from_any_locale = false;
+    /// The row as it was written, if it was cut at commas and spaces, which might have stood within a number.
+    std::string uncut = {};
 };
 
 /// What a file's name or a header says about the text, where the text alone could be read in two ways.
@@ -28,6 +32,9 @@ enum class Dialect {
 /// Without a byte-order mark, comments or a Markdown fence, with "\n" for each line end, and with ASCII's minus and
 /// space. Lines keep their numbers.
 [[nodiscard]] std::string plain_text(std::string_view text);
+
+/// Whether `plain_text` holds an array in brackets, as NumPy and MATLAB print it. Brackets in a title do not count.
+[[nodiscard]] bool is_bracketed_array(std::string_view text);
 
 /// A spreadsheet saves the empty columns to the left of a range too.
 void drop_empty_margin(std::vector<TextRow>& rows);

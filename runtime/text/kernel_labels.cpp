@@ -139,6 +139,8 @@ void drop_labels(std::vector<TextRow>& rows) {
             // A row that has only its name is left with an empty cell, which is refused.
             row.cells.resize(std::max<std::size_t>(row.cells.size(), 2));
             row.cells.erase(row.cells.begin());
+            // The header has shown that the cuts are right.
+            row.uncut.clear();
         }
     }
     const bool has_labels = rest.size() < rows.size();

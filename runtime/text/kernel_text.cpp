@@ -8,6 +8,7 @@
 #include "core/words.h"
 #include "text/kernel_cells.h"
 #include "text/kernel_labels.h"
+#include "text/kernel_thousands.h"
 
 namespace halation {
 namespace {
@@ -40,6 +41,10 @@ std::string place(const TextRow& text, std::size_t row, std::size_t column) {
 Fraction read_cell(const TextRow& text, std::size_t row, std::size_t column) {
     const std::string& cell = text.cells[column];
     const std::optional<Fraction> fraction = to_fraction(cell);
+    if (!fraction && is_grouped_number(cell)) {
+        throw Complaint(fmt::format("{}: {} seems to have a thousands separator; write numbers without that",
+                                    place(text, row, column), in_quotes(cell)));
+    }
     if (!fraction || fraction->denominator == 0) {
         const std::string cause = cell.empty()
                                       ? "the cell is empty"
@@ -73,6 +78,12 @@ void check_is_unambiguous(const std::vector<TextRow>& rows) {
         throw Complaint(place(rows.front(), 0, 0) +
                         ": this may be one column with decimal commas; write decimal points, or for two columns put a "
                         "space after each comma");
+    }
+}
+
+void check_has_no_thousands(std::span<const TextRow> rows) {
+    if (const std::optional<Doubt> doubt = find_thousands(rows)) {
+        throw Complaint(fmt::format("{}: {}", place(rows[doubt->row], doubt->row, doubt->column), doubt->cause));
     }
 }
 
@@ -186,6 +197,11 @@ Kernel read_with_vips_header(std::span<const TextRow> rows) {
             "row 1, column 1: libvips' header says {}x{}, but {}x{} numbers follow; name a plain table .txt", header[0],
             header[1], kernel.width, kernel.height));
     }
+    // The header vouches for the cuts, and libvips' points are decimal points. A comma within a cell is not libvips'.
+    const auto has_comma = [](const std::string& cell) { return cell.find(',') != npos; };
+    if (std::ranges::any_of(rows, [&](const TextRow& row) { return std::ranges::any_of(row.cells, has_comma); })) {
+        check_has_no_thousands(rows);
+    }
     // libvips itself writes a scale of 0 for kernels that sum to 0.
     kernel.divisor *= header[2] == 0 ? 1 : header[2];
     kernel.bias = header[3];
@@ -213,6 +229,10 @@ Kernel read_numbers(std::string_view raw, const std::optional<std::string>& exte
     // Brackets, or a line of labels, show that the rows are weights.
     if (extension && rows.size() == with_labels && text.find('[') == npos) {
         check_is_unambiguous(rows);
+    }
+    // Numbers in brackets or in a single argument are code, which has no thousands separators.
+    if ((extension || trimmed(text).find('\n') != npos) && !is_bracketed_array(text)) {
+        check_has_no_thousands(rows);
     }
     return read_rows(rows);
 }

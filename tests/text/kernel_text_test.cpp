@@ -78,6 +78,55 @@ TEST(KernelText, ErrorsGiveFilePlaceAndCause) {
     }
 }
 
+TEST(KernelText, ThousandsSeparatorsAreNotGuessed) {
+    for (const std::string number :
+         {"1,200", "1.200", "1 200", "1'200", "1\u00A0200", "1\u202F200", "1\u2019200", "-12,000", "1,200.5"}) {
+        for (const char* layout :
+             {"900\t{0}\t900\n900\t{0}\t900\n", "900;{0};900\n900;{0};900\n", "900,\"{0}\",900\n900,\"{0}\",900\n",
+              "Weights [draft]\n900, {0}, 900\n900, {0}, 900\n"}) {
+            const std::string text = fmt::format(fmt::runtime(layout), number);
+            EXPECT_THAT(error_of([&] { std::ignore = parse_kernel_file(text, "k.txt"); }),
+                        AllOf(HasSubstr("row 1"), ::testing::ContainsRegex("thousands|decimal commas")))
+                << text;
+        }
+    }
+    for (const auto& [name, text, number] :
+         std::vector<std::array<std::string, 3>>{{"k.csv", "1,200\n2,400\n1,200\n", "'1,200'"},
+                                                 {"k.tsv", "1,200\n2,400\n1,200\n", "'1,200'"},
+                                                 {"k.txt", "1 200\n2 400\n1 200\n", "'1 200'"},
+                                                 {"k.csv", "900,5,000,900\n", "'5,000'"},
+                                                 {"k.txt", "1.000\t2.000\t1.000\n", "'1.000'"},
+                                                 {"k.csv", "1/1,024;1/2\n", "'1,024'"},
+                                                 {"k.mat", "2\t1\n1,200\t900\n", "'1,200'"}}) {
+        EXPECT_THAT(error_of([name = name, text = text] { std::ignore = parse_kernel_file(text, name); }),
+                    AllOf(HasSubstr(number), HasSubstr("thousands")));
+    }
+}
+
+TEST(KernelText, NumbersThatOnlyResembleThousandsAreRead) {
+    for (const auto& [text, weights] :
+         std::vector<std::pair<std::string, std::vector<double>>>{{"0,250\t1,500\t900\n", {0.25, 1.5, 900}},
+                                                                  {"1,200;1,5;900\n", {1.2, 1.5, 900}},
+                                                                  {"1.2000\t1.200\t900\n", {1.2, 1.2, 900}},
+                                                                  {"1234,500;1,200;1\n", {1234.5, 1.2, 1}},
+                                                                  {"1,1.414,1\n", {1, 1.414, 1}},
+                                                                  {"1.000 2.000 1.000\n", {1, 2, 1}},
+                                                                  {"[900\t1.200\t900]\n", {900, 1.2, 900}},
+                                                                  {"1,200,1\n", {1, 200, 1}},
+                                                                  {"1 200 1\n", {1, 200, 1}},
+                                                                  {"1\t200\n", {1, 200}},
+                                                                  {"1, 200\n", {1, 200}},
+                                                                  {"100,200\n300,400\n", {100, 200, 300, 400}},
+                                                                  {"  1,200,  1\n", {1, 200, 1}},
+                                                                  {"100,050,001\n", {100, 50, 1}},
+                                                                  {",V1\n1,200\n2,400\n", {200, 400}}}) {
+        EXPECT_EQ(parse_kernel_file(text, "k.csv").weights, weights) << text;
+    }
+    EXPECT_THAT(parse_kernel("1,200").weights, ElementsAre(1, 200));
+    EXPECT_THAT(parse_kernel("900,1.125").weights, ElementsAre(900, 1.125));
+    EXPECT_THAT(parse_kernel_file("2 1\n1.125\t900\n", "k.mat").weights, ElementsAre(1.125, 900));
+}
+
 TEST(KernelText, TitlesAreDroppedAndRowsOfWeightsAreNot) {
     const std::string rest = "\n2 4 2\n1 2 1\n";
     for (const char* title :
