@@ -16,8 +16,13 @@ class HasDLPack(Protocol):
     def __dlpack__(self) -> Any: ...
 
 
+class HasArrayInterface(Protocol):
+    @property
+    def __array_interface__(self) -> Any: ...
+
+
 Array: TypeAlias = NDArray[Any]
-Image: TypeAlias = ArrayLike | HasDLPack
+Image: TypeAlias = ArrayLike | HasDLPack | HasArrayInterface
 
 SAMPLE_TYPES: dict[np.dtype[Any], SampleType] = {
     np.dtype(np.uint8): SampleType.u8,

@@ -10,7 +10,8 @@ import dask.array
 import numpy as np
 from dask.array.overlap import overlap, trim_internal
 
-from halation._arrays import Array, as_array
+from halation._arrays import Array
+from halation._meaning import is_masked
 from halation._pages import as_pages, from_pages, output_axes
 from halation._pipeline import Call, Pipeline
 
@@ -70,7 +71,8 @@ def filter_lazily(pipeline: Pipeline, images: list[Any], call: Call, out: Array 
     on_chunk = functools.partial(
         _run_on_chunk, pipeline, call.dtype, None if call.view == "auto" else call.view, channels
     )
-    meta = np.empty((0,) * 4, call.dtype)
+    has_mask = any(is_masked(each._meta) for each in pages)
+    meta = (np.ma.empty if has_mask else np.empty)((0,) * 4, call.dtype)
     result = dask.array.map_blocks(
         on_chunk, *pages, chunks=(stack_chunks, *chunks, (channels,)), dtype=call.dtype, meta=meta
     )
@@ -79,6 +81,6 @@ def filter_lazily(pipeline: Pipeline, images: list[Any], call: Call, out: Array 
 
 
 def _run_on_chunk(pipeline: Pipeline, dtype: np.dtype[Any], view: str | None, channels: int, *chunks: Any) -> Array:
-    image, *others = map(as_array, chunks)
+    image, *others = chunks
     result = pipeline(image, dtype=dtype, view=view, axes="nyxc", **dict(zip(pipeline._further, others, strict=True)))
     return result.reshape(*result.shape[:3], channels)

@@ -13,17 +13,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from halation import _machine, _native
-from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, accepted, as_array, dtype_named, store, writable
+from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, as_array, dtype_named, store, writable
 from halation._kernels import Kernels
+from halation._meaning import Meaning, gap_type, is_masked, masked_result, with_gaps, with_meaning
 from halation._pages import axes_of, further_axes_of, output_axes, readable, sample_type
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-# The shape and type of each image of a call, the first one first.
-Layouts = tuple[tuple[tuple[int, ...], np.dtype[Any]], ...]
+# The shape, type and meaning of each image of a call, the first one first.
+Layouts = tuple[tuple[tuple[int, ...], np.dtype[Any], Meaning], ...]
 
 _MOST_PLANS = 64
+_PLAIN = Meaning()
 
 
 class Call(NamedTuple):
@@ -37,6 +39,11 @@ class Call(NamedTuple):
     view: str
     # For each image, as n, y, x and c.
     shapes: list[tuple[int, ...]]
+    meanings: list[Meaning]
+
+    @property
+    def is_masked(self) -> bool:
+        return any(meaning.is_masked for meaning in self.meanings)
 
     def request(self, most_rows: int = 2**62, most_columns: int = 2**62) -> _native.Request:
         """With sides of at least 1."""
@@ -44,7 +51,7 @@ class Call(NamedTuple):
             (max(min(height, most_rows), 1), max(min(width, most_columns), 1), max(channels, 1), SAMPLE_TYPES[source])
             for (_, height, width, channels), source in zip(self.shapes, self.sources, strict=True)
         ]
-        return _native.Request(pages, SAMPLE_TYPES[self.target], self.view)
+        return _native.Request(pages, self.meanings, SAMPLE_TYPES[self.target], self.view)
 
 
 class _Planned(NamedTuple):
@@ -126,6 +133,7 @@ class Pipeline:
         for name in {*self._further} & {"image", "out", "dtype", "view", "axes"}:
             raise ValueError(f"the program's input {name!r} has the name of a keyword of the call; rename it")
         self._reads_input = self._native.reads_input()
+        self._takes_indices = self._native.takes_indices()
         self._plans: dict[Any, _Planned] = {}
 
     def __repr__(self) -> str:
@@ -145,7 +153,7 @@ class Pipeline:
         axes: str | None = None,
         **further_images: Any,
     ) -> Array:
-        """Filters an array. A Dask array gives a lazy result.
+        """Filters an array or a Pillow image. A masked array gives a masked result, and a Dask array a lazy one.
 
         out
             Receives the result, and is returned. It may be one of the inputs.
@@ -161,15 +169,16 @@ class Pipeline:
             One for each `input` line of a program. A program that reads no image takes `size=(width, height)`.
         """
         if out is not None and type(out) is not np.ndarray:
-            self(image, out=writable(out, "out"), dtype=dtype, view=view, axes=axes, **further_images)
+            result = self(image, out=writable(out, "out"), dtype=dtype, view=view, axes=axes, **further_images)
+            if is_masked(out):
+                out.mask = np.ma.getmask(result)
             return out
         if type(image) is np.ndarray and not further_images and not self._further:
             images = [image]
-            layouts: Layouts = ((image.shape, image.dtype),)
+            layouts: Layouts = ((image.shape, image.dtype, _PLAIN),)
         else:
-            images = self._images(image, further_images, out)
-            layouts = tuple((each.shape, each.dtype) for each in images)
-            if any(type(each) is not np.ndarray for each in images):
+            images, layouts = self._images(image, further_images, out)
+            if not all(isinstance(each, np.ndarray) for each in images):
                 from halation._lazy import filter_lazily
 
                 return filter_lazily(self, images, self._call(layouts, dtype, view, axes), out)
@@ -197,11 +206,11 @@ class Pipeline:
 
         Unless it is `readable`, each program is byte for byte what the driver gets.
         """
-        layouts = tuple((each.shape, each.dtype) for each in self._images(image, further_images, None))
+        _, layouts = self._images(image, further_images, None)
         programs = self._native.opencl(self._call(layouts, dtype, view, axes).request(), bool(readable))
         return "\n".join(f"// {name}.cl\n" * (len(programs) > 1) + source for name, source in programs)
 
-    def _images(self, image: Any, further: dict[str, Any], out: Array | None) -> list[Any]:
+    def _images(self, image: Any, further: dict[str, Any], out: Array | None) -> tuple[list[Any], Layouts]:
         size = None if self._reads_input or "size" in self._further else further.pop("size", None)
         if set(further) != set(self._further):
             wanted = f"the further images {', '.join(self._further)}" if self._further else "no further image"
@@ -209,46 +218,44 @@ class Pipeline:
                 {*further} - {*self._further}
             )
             raise TypeError(f"this pipeline takes {wanted}, but was given {', '.join(further) or 'none'}{advice}")
-        others = [accepted(further[name]) for name in self._further]
+        others = [with_meaning(further[name], takes_indices=False) for name in self._further]
         if image is None and self._reads_input:
             raise TypeError("this pipeline needs an image")
         if image is None and size is None and out is None and not others:
             raise TypeError("this pipeline reads no image, and needs size=(width, height)")
         if image is None:
-            image = _blank(size) if size is not None else others[0] if others else _blank(as_array(out).shape[1::-1])
-        return [accepted(image), *others]
+            image = _blank(size) if size is not None else others[0][0] if others else _blank(as_array(out).shape[1::-1])
+        given = [with_meaning(image, self._takes_indices), *others]
+        return [each for each, _ in given], tuple((each.shape, each.dtype, meaning) for each, meaning in given)
 
     def _call(self, layouts: Layouts, dtype: Any, view: Any, axes: Any) -> Call:
         if view is not None and not isinstance(view, str):
             raise TypeError(f"view must be a name such as 'scaled', not {view!r}")
-        (shape, given), *others = layouts
+        (shape, given, _), *others = layouts
         named = [axes_of(shape, axes)]
-        named += [further_axes_of(other, named[0]) for other, _ in others]
-        sources = [sample_type(each) for _, each in layouts]
+        named += [further_axes_of(other, named[0]) for other, _, _ in others]
+        sources = [sample_type(each) for _, each, _ in layouts]
         if dtype is not None:
             dtype = dtype_named(dtype)
         else:
-            keeps_type = self._native.default_type(_native.SampleType.u16) == _native.SampleType.u16
+            keeps_type = self._native.default_type([_native.SampleType.u16]) == _native.SampleType.u16
             dtype = (
                 given.newbyteorder("=")
                 if keeps_type
-                else NUMPY_TYPES[self._native.default_type(SAMPLE_TYPES[sources[0]])]
+                else NUMPY_TYPES[self._native.default_type([SAMPLE_TYPES[each] for each in sources])]
             )
         target = sample_type(np.dtype(dtype))
-        # Steps work in the result's precision, but f64 is filtered in f64. Only an unsigned type changes a view.
-        if sources[0] == np.float64 and (view == "raw" or (view is None and target.kind != "u")):
-            target = sources[0]
         # A bool is true where the number is not 0, so that number must be neither rounded nor saturated first.
-        elif dtype == np.bool_ and not (sources[0] == target and view is None and self._native.only_selects()):
+        if dtype == np.bool_ and not (sources[0] == target and view is None and self._native.only_selects()):
             target = np.result_type(np.float32, *sources)
         shapes = [
             tuple(dict(zip(letters, sides, strict=True)).get(letter, 1) for letter in "nyxc")
-            for (sides, _), letters in zip(layouts, named, strict=True)
+            for (sides, _, _), letters in zip(layouts, named, strict=True)
         ]
         for name, other in zip(self._further, shapes[1:], strict=True):
             if other[0] not in (1, shapes[0][0]):
                 raise ValueError(f"{name} has {other[0]} pages, but the image has {shapes[0][0]}")
-        return Call(named, sources, target, np.dtype(dtype), view or "auto", shapes)
+        return Call(named, sources, target, np.dtype(dtype), view or "auto", shapes, [each for _, _, each in layouts])
 
     def _plan(self, key: tuple[Layouts, Any, Any, Any, int]) -> _Planned:
         layouts, dtype, view, axes, threads = key
@@ -267,7 +274,8 @@ class Pipeline:
         named = output_axes(call.axes[0], first[3], sides["c"])
         shape = tuple(sides[letter] for letter in named)
         is_plain = (
-            [each for _, each in layouts] == call.sources[:1]
+            [each for _, each, _ in layouts] == call.sources[:1]
+            and not call.is_masked
             and call.dtype == call.target
             and all([*letters] == sorted(letters, key="nyxc".index) for letters in (call.axes[0], named))
         )
@@ -287,6 +295,14 @@ class Pipeline:
             raise ValueError("out is read-only")
         if native is None or (is_plain and native.run_packed(images[0], out)):
             return out
+        if call.is_masked:
+            floats = np.empty(shape, gap_type(call.target))
+            sources = [
+                with_gaps(image) if is_masked(image) else readable(image, source)
+                for image, source in zip(images, call.sources, strict=True)
+            ]
+            native.run(sources, call.axes, floats, axes)
+            return masked_result(floats, out, images[0])
         is_writable = out.dtype == call.target and out.flags.aligned
         result = out if is_writable else np.empty(shape, call.target)
         native.run([*map(readable, images, call.sources)], call.axes, result, axes)

@@ -8,6 +8,7 @@
 #include "core/limits.h"
 #include "core/views.h"
 #include "inspect/readable/readable.h"
+#include "plan/channels.h"
 #include "stages/recipe.h"
 #include "text/kernel_text.h"
 
@@ -52,17 +53,35 @@ void make_pipeline(Pipeline* pipeline, std::string_view text, const std::map<std
     new (pipeline) Pipeline(recipe.pipeline());
 }
 
-/// What a plan depends on. The first of the shapes is that of `in`.
+/// Whether the last channel is alpha, and whether there is a mask.
+using PageMeaning = std::pair<bool, bool>;
+
+/// An image with a mask comes as floats.
+FurtherImage image_of(const PageShape& page, const PageMeaning& meaning) {
+    FurtherImage image{shape_of(page), {meaning.first ? LastChannel::alpha : LastChannel::data}};
+    if (meaning.second) {
+        image.meaning.masked_type = std::exchange(image.shape.type, exact_real(image.shape.type));
+    }
+    return image;
+}
+
+/// What a plan depends on. The first of the images is `in`. Where one has a mask, the result is left unrounded.
 struct Request {
-    Request(const std::vector<PageShape>& shapes, SampleType type, std::string_view view)
-        : input(shape_of(shapes.at(0))), options{.view = parse_name<View>("view", view), .type = type} {
-        for (const PageShape& page : std::span(shapes).subspan(1)) {
-            further.push_back({shape_of(page), plain});
-        }
+    Request(const std::vector<PageShape>& shapes, const std::vector<PageMeaning>& meanings, SampleType type,
+            std::string_view view)
+        : options{.view = parse_name<View>("view", view),
+                  .type = type,
+                  .unrounded = std::ranges::any_of(meanings, &PageMeaning::second)} {
+        std::ranges::transform(shapes, meanings, std::back_inserter(further), image_of);
+        input = further.at(0).shape;
+        meaning = further.front().meaning;
+        further.erase(further.begin());
     }
 
-    static constexpr InputMeaning plain{LastChannel::data};
+    [[nodiscard]] PlanRequest for_planner() const { return {input, options.type, options.view, meaning, further}; }
+
     Shape input;
+    InputMeaning meaning;
     Options options;
     std::vector<FurtherImage> further;
 };
@@ -84,7 +103,7 @@ StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_v
     }
     return made_without_gil([&] {
         options.device = device ? std::optional(Device::open(*device)) : std::nullopt;
-        return StackFilter{pipeline.plan(request.input, options, Request::plain, request.further), request.input};
+        return StackFilter{pipeline.plan(request.input, options, request.meaning, request.further), request.input};
     });
 }
 
@@ -93,7 +112,7 @@ std::vector<std::pair<std::string, std::string>> opencl(const Pipeline& pipeline
     return made_without_gil([&] {
         std::vector<std::pair<std::string, std::string>> named;
         for (const auto& [name, source] :
-             pipeline.opencl_programs(request.input, request.options, Request::plain, request.further)) {
+             pipeline.opencl_programs(request.input, request.options, request.meaning, request.further)) {
             named.emplace_back(name, readable ? inspect::readable_source(source) : source);
         }
         return named;
@@ -133,8 +152,7 @@ bool needs_whole_page(const Recipe& recipe, const Plan& plan) {
 /// if a part of the image cannot be filtered as an image of its own.
 std::pair<PageShape, std::optional<std::pair<int, int>>> outline(const Pipeline& pipeline, const Request& request) {
     const Recipe& recipe = Recipe::of(pipeline);
-    const Plan plan =
-        recipe.plan({request.input, request.options.type, request.options.view, Request::plain, request.further}).plan;
+    const Plan plan = recipe.plan(request.for_planner()).plan;
     const Shape& output = plan.output_shape();
     const PageShape page{output.height, output.width, output.channels, output.type};
     if (needs_whole_page(recipe, plan)) {
@@ -216,7 +234,8 @@ bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
 }  // namespace
 
 void bind_pipelines(nb::module_& module) {
-    nb::class_<Request>(module, "Request").def(nb::init<const std::vector<PageShape>&, SampleType, std::string_view>());
+    nb::class_<Request>(module, "Request")
+        .def(nb::init<const std::vector<PageShape>&, const std::vector<PageMeaning>&, SampleType, std::string_view>());
     nb::class_<StackFilter>(module, "StackFilter")
         .def_prop_ro("output_shape",
                      [](const StackFilter& stack) {
@@ -231,12 +250,20 @@ void bind_pipelines(nb::module_& module) {
         .def("reads_input", &Pipeline::reads_input)
         .def("further_images", &Pipeline::further_images)
         .def("default_type",
-             [](const Pipeline& pipeline, SampleType input) {
-                 return Recipe::of(pipeline).default_type({.input = {.type = input}});
+             [](const Pipeline& pipeline, const std::vector<SampleType>& types) {
+                 PlanRequest request{.input = {.type = types.at(0)}};
+                 for (const SampleType type : std::span(types).subspan(1)) {
+                     request.further.push_back({{.type = type}});
+                 }
+                 return Recipe::of(pipeline).default_type(request);
+             })
+        .def("takes_indices",
+             [](const Pipeline& pipeline) {
+                 return Recipe::of(pipeline).takes_indices() || Recipe::of(pipeline).moves_samples();
              })
         .def("ignores_last_channel",
              [](const Pipeline& pipeline, const Request& request) {
-                 return Recipe::of(pipeline).ignores_last_channel(request.input, Request::plain);
+                 return Recipe::of(pipeline).ignores_last_channel(request.input, request.meaning);
              })
         .def("only_selects", only_selects)
         .def("plan", plan, nb::arg("request"), nb::arg("backend"), nb::arg("device").none(), nb::arg("threads"))

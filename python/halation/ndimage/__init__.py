@@ -1,7 +1,8 @@
 """The filters of `scipy.ndimage`, with its signatures, for arrays of any number of axes.
 
 An integer result is rounded once and saturated, where SciPy truncates after each axis and wraps. A Dask array gives a
-lazy result. Every function takes two more keywords:
+lazy result, and a masked array, whose masked samples are left out, a masked one. Every function takes two more
+keywords:
 
 backend
     "auto" (the best for this processor), "cpu", "avx2", "avx512" or "opencl".

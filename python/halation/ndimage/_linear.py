@@ -29,6 +29,7 @@ from halation.ndimage._arguments import (
     remembered,
 )
 from halation.ndimage._graph import INPUT, Graph, Value, Window, combined, weighted
+from halation.ndimage._masks import takes_masks
 from halation.ndimage._running import ComplexGraph, run
 
 
@@ -91,6 +92,7 @@ def _line(
     return Graph(weighted(INPUT, [Window.along(axis, ndim, weights, origin, border_of(mode), cval)], ignore_nan))
 
 
+@takes_masks
 def correlate(
     input: ArrayLike,
     weights: ArrayLike,
@@ -109,6 +111,7 @@ def correlate(
     return run(graph, array, output, backend)
 
 
+@takes_masks
 def convolve(
     input: ArrayLike,
     weights: ArrayLike,
@@ -127,6 +130,7 @@ def convolve(
     return run(graph, array, output, backend)
 
 
+@takes_masks
 def correlate1d(
     input: ArrayLike,
     weights: ArrayLike,
@@ -145,6 +149,7 @@ def correlate1d(
     return run(graph, array, output, backend)
 
 
+@takes_masks
 def convolve1d(
     input: ArrayLike,
     weights: ArrayLike,
@@ -208,6 +213,7 @@ def _gaussian(*settings: Any) -> Graph:
     return Graph(_gaussian_value(*settings))
 
 
+@takes_masks
 def gaussian_filter(
     input: ArrayLike,
     sigma: Floats,
@@ -229,6 +235,7 @@ def gaussian_filter(
     )
 
 
+@takes_masks
 def gaussian_filter1d(
     input: ArrayLike,
     sigma: float,
@@ -274,6 +281,7 @@ def _gaussian_derivatives(
     return Graph(combined(Action.magnitude if order == 1 else Action.sum, derivatives) if axes else INPUT)
 
 
+@takes_masks
 def gaussian_laplace(
     input: ArrayLike,
     sigma: Floats,
@@ -315,6 +323,7 @@ def _complex_magnitude(
     return run(_graph(root, 0, False, lambda *_: Graph(INPUT)), root, output, backend)
 
 
+@takes_masks
 def gaussian_gradient_magnitude(
     input: ArrayLike,
     sigma: Floats,
@@ -345,6 +354,7 @@ def _laplace(ndim: int, cval: Any, _: bool, mode: Any, axes: Any) -> Graph:
     return Graph(combined(Action.sum, derivatives) if axes else INPUT)
 
 
+@takes_masks
 def laplace(
     input: ArrayLike,
     output: Output = None,
@@ -372,6 +382,7 @@ def _slope(ndim: int, cval: Any, _: bool, axis: Any, mode: Any, centre: int) -> 
     return Graph(weighted(INPUT, windows, False))
 
 
+@takes_masks
 def prewitt(
     input: ArrayLike,
     axis: int = -1,
@@ -387,6 +398,7 @@ def prewitt(
     return run(_graph(array, cval, ignore_nan, _slope, axis, mode, 1), array, output, backend)
 
 
+@takes_masks
 def sobel(
     input: ArrayLike,
     axis: int = -1,
@@ -427,6 +439,7 @@ def _is_whole(input: Any, output: Any) -> bool:
     return (np.dtype(output) if isinstance(output, type | np.dtype | str) else np.asarray(output).dtype).kind in "iu"
 
 
+@takes_masks
 def uniform_filter(
     input: ArrayLike,
     size: Ints = 3,
@@ -445,6 +458,7 @@ def uniform_filter(
     return run(graph, array, output, backend)
 
 
+@takes_masks
 def uniform_filter1d(
     input: ArrayLike,
     size: int,

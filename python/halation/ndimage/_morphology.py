@@ -20,6 +20,7 @@ from halation.ndimage._arguments import (
     warn_of_both,
 )
 from halation.ndimage._graph import INPUT, Graph, Value
+from halation.ndimage._masks import takes_masks
 from halation.ndimage._ranks import extreme_of
 from halation.ndimage._running import run
 
@@ -99,6 +100,7 @@ def _morphology(
     return run(graph, array, output, backend)
 
 
+@takes_masks
 def grey_erosion(
     input: ArrayLike,
     size: Ints | None = None,
@@ -119,6 +121,7 @@ def grey_erosion(
     )
 
 
+@takes_masks
 def grey_dilation(
     input: ArrayLike,
     size: Ints | None = None,
@@ -139,6 +142,7 @@ def grey_dilation(
     )
 
 
+@takes_masks
 def grey_opening(
     input: ArrayLike,
     size: Ints | None = None,
@@ -159,6 +163,7 @@ def grey_opening(
     )
 
 
+@takes_masks
 def grey_closing(
     input: ArrayLike,
     size: Ints | None = None,
@@ -179,6 +184,7 @@ def grey_closing(
     )
 
 
+@takes_masks
 def morphological_gradient(
     input: ArrayLike,
     size: Ints | None = None,
@@ -199,6 +205,7 @@ def morphological_gradient(
     )
 
 
+@takes_masks
 def white_tophat(
     input: ArrayLike,
     size: Ints | None = None,
@@ -217,6 +224,7 @@ def white_tophat(
     return _morphology(_peaks, input, size, footprint, structure, output, mode, cval, origin, axes, backend, ignore_nan)
 
 
+@takes_masks
 def black_tophat(
     input: ArrayLike,
     size: Ints | None = None,

@@ -27,6 +27,7 @@ from halation.ndimage._arguments import (
     warn_of_both,
 )
 from halation.ndimage._graph import INPUT, Graph, Value, Window, extreme, ranked
+from halation.ndimage._masks import takes_masks
 from halation.ndimage._running import run
 
 
@@ -106,6 +107,7 @@ def _extreme_filter(
     return run(graph, array, output, backend)
 
 
+@takes_masks
 def minimum_filter(
     input: ArrayLike,
     size: Ints | None = None,
@@ -123,6 +125,7 @@ def minimum_filter(
     return _extreme_filter(input, False, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan)
 
 
+@takes_masks
 def minimum_filter1d(
     input: ArrayLike,
     size: int,
@@ -141,6 +144,7 @@ def minimum_filter1d(
     return _extreme_filter(array, False, size, None, output, mode, cval, origin, axis, backend, ignore_nan)
 
 
+@takes_masks
 def maximum_filter(
     input: ArrayLike,
     size: Ints | None = None,
@@ -158,6 +162,7 @@ def maximum_filter(
     return _extreme_filter(input, True, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan)
 
 
+@takes_masks
 def maximum_filter1d(
     input: ArrayLike,
     size: int,
@@ -242,6 +247,7 @@ def _rank_filter(
     )
 
 
+@takes_masks
 def rank_filter(
     input: ArrayLike,
     rank: int,
@@ -262,6 +268,7 @@ def rank_filter(
     )
 
 
+@takes_masks
 def median_filter(
     input: ArrayLike,
     size: Ints | None = None,
@@ -279,6 +286,7 @@ def median_filter(
     return _rank_filter(input, None, 50, size, footprint, output, mode, cval, origin, axes, backend, ignore_nan)
 
 
+@takes_masks
 def percentile_filter(
     input: ArrayLike,
     percentile: float,
