@@ -9,6 +9,8 @@
 #include "core/limits.h"
 #include "core/words.h"
 #include "io/bytes.h"
+#include "io/metadata/blocks.h"
+#include "io/metadata/xmp_orientation.h"
 
 namespace halation::io {
 namespace {
@@ -62,7 +64,7 @@ const std::array<Codec, 7>& codecs() {
          [](Head head) { return head.starts_with("\x93NUMPY"); },
          open_npy,
          start_npy},
-        {{.name = "WebP", .extensions = {"webp"}, .types = {u8}, .channels = {3, 4}},
+        {{.name = "WebP", .extensions = {"webp"}, .types = {u8}, .channels = {3, 4}, .holds_pages = true},
          [](Head head) { return head.starts_with("RIFF") && slice(head, 8, 4) == "WEBP"; },
          open_webp,
          start_webp},
@@ -84,7 +86,17 @@ std::optional<Format> format_where(Condition condition) {
 }
 
 bool is_colour(const Header& header) {
-    return header.colours != 1 && header.shape.channels >= 3;
+    return !header.palette.empty() || (header.colours != 1 && header.shape.channels >= 3);
+}
+
+/// XMP's orientation counts only where the file has no other, as it does for Pillow. It is reset either way.
+void take_orientation_from_xmp(Reader& reader) {
+    Annotations& annotations = reader.header.annotations;
+    if (const int orientation = take_xmp_orientation(annotations.xmp);
+        orientation != 1 && reader.orientation <= 1 && !reader.has_orientation_tag &&
+        !exif_directory(annotations.exif).has(TIFFTAG_ORIENTATION)) {
+        reader.orientation = orientation;
+    }
 }
 
 }  // namespace
@@ -114,6 +126,7 @@ std::unique_ptr<Reader> Source::page(int index) {
     std::unique_ptr<Reader> reader = open_page(index);
     reader->header.annotations.source = format;
     check_profile(reader->header.annotations, is_colour(reader->header));
+    take_orientation_from_xmp(*reader);
     return turn_upright(std::move(reader));
 }
 
@@ -208,7 +221,12 @@ void check_page(Header& header, Format format, std::string_view file_name) {
                     fmt::format("{}: {} cannot hold {} channel{}; write {}TIFF or NPY", file_name, facts.name,
                                 shape.channels, shape.channels == 1 ? "" : "s", shape.channels <= 4 ? "PNG, " : ""));
     }
-    check_profile(header.annotations, format == Format::tiff ? is_colour(header) : shape.channels >= 3);
+    const bool has_palette = format == Format::png && !header.palette.empty() && shape.type == SampleType::u8;
+    std::string profile = header.annotations.icc_profile;
+    check_profile(header.annotations, format == Format::tiff ? is_colour(header) : has_palette || shape.channels >= 3);
+    if (header.annotations.icc_profile.empty()) {
+        header.displaced_profile = std::move(profile);
+    }
 }
 
 void check_axes(std::string_view axes) {

@@ -43,6 +43,9 @@ struct Header {
     /// as the grey level i.
     Palette palette = {};
     std::optional<Frame> frame = {};
+    /// A profile that `check_page` took out of the annotations, because it is for grey and the file is RGB, or the
+    /// other way round. Its tone curve still says how bright the samples are.
+    std::string displaced_profile = {};
 
     /// Grey or RGB, with alpha as the last of 2 or 4 channels.
     void set_picture(const Shape& picture);
@@ -62,6 +65,8 @@ public:
     Header header;
     /// As EXIF and TIFF number it. Always 1 in what a source returns.
     int orientation = 1;
+    /// The file has an orientation tag outside of its EXIF, as a TIFF may. Like EXIF's, it overrules XMP's.
+    bool has_orientation_tag = false;
     /// What the user should know, whether the file holds pictures that are no pages of its source, and what else it
     /// holds that the rows and the header lack, such as "palette indices". All are complete once the last row is read.
     std::vector<std::string> notes;
@@ -95,6 +100,10 @@ public:
     std::optional<int> page_count = 1;
     /// Several readers may work at once.
     bool has_independent_pages = false;
+    /// There are several pages, and each has a `Header::frame`.
+    bool is_animation = false;
+    /// For WebP: the picture, or at least one frame, is stored without loss.
+    bool is_lossless_webp = false;
     /// What follows the last page may be a damaged one.
     bool ends_in_unread_data = false;
     std::vector<std::string> notes;
@@ -134,9 +143,12 @@ struct Encoding {
     bool lossless = false;
     bool progressive = false;
     int threads = 1;
-    /// For NPY: the axes, if they are not the usual ones, and the length of the axis n if that is not the first.
+    /// For NPY: the axes, if they are not the usual ones.
     std::string axes = {};
+    /// How many pages there will be. An animated PNG must know that, and so must an NPY whose axis n is not the first.
     int pages = 1;
+    /// For PNG and WebP: the pages become the frames of an animation. Otherwise there is only one.
+    bool animates = false;
 };
 
 class Writer {
@@ -165,7 +177,7 @@ struct FormatFacts {
     std::vector<std::string_view> extensions;
     std::vector<SampleType> types = {};  ///< Empty for all.
     std::vector<int> channels = {};      ///< Empty for any number. An even number of these ends with alpha.
-    bool holds_pages = false;
+    bool holds_pages = false;            ///< Any file's pages. PNG holds only the frames of an animation.
 
     [[nodiscard]] bool holds(SampleType type) const;
     [[nodiscard]] bool holds_channels(int count) const;
@@ -186,7 +198,7 @@ struct FormatFacts {
 [[nodiscard]] std::unique_ptr<Source> open_source(const std::filesystem::path& path, const Decoding& decoding = {});
 /// `file` must outlive the writer.
 [[nodiscard]] std::unique_ptr<Writer> open_writer(OutputFile& file, Format format, const Encoding& encoding);
-/// Throws when the format cannot hold the page's type or channels, and drops a profile that does not fit them.
+/// Throws when the format cannot hold the page's type or channels, and displaces a profile that does not fit them.
 void check_page(Header& header, Format format, std::string_view file_name);
 
 /// Throws a usage error unless they are y and x, and perhaps c and n, each once.

@@ -62,6 +62,7 @@ public:
         if (jpeg_.out_color_space == JCS_CMYK) {
             inks_.resize(4 * jpeg_.image_width);
             converter_ = ColourConverter::for_cmyk(header.annotations.icc_profile, notes);
+            losses.emplace_back("CMYK inks");
         }
         in_pixels_ = true;
         jpeg_start_decompress(&jpeg_);

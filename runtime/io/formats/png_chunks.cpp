@@ -69,10 +69,12 @@ void set_exif(Annotations& annotations, std::string_view block) {
 /// ImageMagick and GIMP store metadata, thumbnails included, as text: a name, a length, and lines of hex digits.
 /// Returns whether it was of a known kind.
 bool read_raw_profile(const Text& text, Annotations& annotations) {
-    std::vector<std::string_view> words = split(text.value, " \n");
+    // The name has a line of its own, and may be several words, as ExifTool's "IPTC profile" is.
+    const std::string_view lines = slice(text.value, text.value.starts_with('\n') ? 1 : 0);
+    std::vector<std::string_view> words = split(slice(lines, lines.find('\n')), " \r\n");
     std::erase(words, "");
     std::string bytes;
-    for (std::size_t word = 2; word < words.size(); ++word) {
+    for (std::size_t word = 1; word < words.size(); ++word) {
         for (std::size_t at = 0; at + 1 < words[word].size(); at += 2) {
             unsigned value = 0;
             std::from_chars(&words[word][at], &words[word][at] + 2, value, 16);
@@ -82,10 +84,11 @@ bool read_raw_profile(const Text& text, Annotations& annotations) {
     const std::string kind = lower_case(slice(text.keyword, raw_profile_keyword.size()));
     if (kind == "exif" || (kind == "app1" && bytes.starts_with("Exif"))) {
         set_exif(annotations, bytes);
-    } else if (kind == "xmp") {
-        annotations.xmp = bytes;
-    } else if (bytes.starts_with("8BIM")) {
-        read_photoshop_resources(annotations, bytes);
+    } else if (kind == "xmp" || bytes.starts_with("http://ns.adobe.com/xap/1.0/")) {
+        // A copy of a JPEG's segment has the segment's name in front, which ends with a NUL.
+        annotations.xmp = bytes.starts_with("http:") ? bytes.substr(bytes.find('\0') + 1) : bytes;
+    } else if (bytes.starts_with("8BIM") || bytes.starts_with("Photoshop 3.0")) {
+        read_photoshop_resources(annotations, slice(bytes, bytes.find("8BIM")));
     } else if (kind == "iptc") {
         annotations.iptc = bytes;
     } else {
@@ -137,18 +140,34 @@ bool read_chunk(const PngChunk& chunk, bool keeps_samples, Annotations& annotati
     return true;
 }
 
+PngChunkPlace chunk_at(const InputFile& file, std::uint64_t position) {
+    const std::string head = file.peek(position, 8);
+    return {head.size() == 8 ? head.substr(4) : "", position + 8, integer_at(head, 0, 4)};
+}
+
 }  // namespace
 
-bool read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations) {
-    constexpr std::size_t signature = 8, framing = 12;
+PngChunkPlace PngChunkPlace::first(const InputFile& file) {
+    return chunk_at(file, png_file_signature.size());
+}
+
+PngChunkPlace PngChunkPlace::next(const InputFile& file) const {
+    return chunk_at(file, end());
+}
+
+std::optional<std::string> read_png_chunk(const InputFile& file, const PngChunkPlace& place) {
+    std::string data = file.peek(place.start, place.size);
+    const bool is_intact = crc_of(place.name, data) == integer_at(file.peek(place.start + place.size, 4), 0, 4);
+    return is_intact ? std::optional(std::move(data)) : std::nullopt;
+}
+
+PngCompanions read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations) {
     std::uint64_t frames = 0;
     bool picture_is_a_frame = false, has_seen_pixels = false;
     std::size_t text_bytes = 0;
-    std::uint64_t at = signature;
-    for (std::string head; !head.ends_with("IEND") && (head = file.peek(at, 8)).size() == 8;) {
-        const std::size_t size = integer_at(head, 0, 4), start = at + 8;
-        const std::string name = head.substr(4);
-        at += size + framing;
+    PngChunkPlace place = PngChunkPlace::first(file);
+    for (; !place.name.empty() && place.name != "IEND"; place = place.next(file)) {
+        const std::string& name = place.name;
         has_seen_pixels |= name == "IDAT";
         picture_is_a_frame |= name == "fcTL" && !has_seen_pixels;
         frames += name == "fcTL" ? 1 : 0;
@@ -157,16 +176,18 @@ bool read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& ann
         if (!is_ancillary || contains("tRNS acTL fcTL fdAT", name)) {
             continue;
         }
-        const PngChunk chunk{name, file.peek(start, size <= longest_chunk ? size : 0)};
+        const std::optional<std::string> data =
+            place.size <= longest_chunk ? read_png_chunk(file, place) : std::nullopt;
         const std::size_t texts = annotations.texts.size();
-        if (crc_of(name, chunk.data) != integer_at(file.peek(start + size, 4), 0, 4)) {
+        if (!data) {
             annotations.left_out.push_back("damaged " + name + " chunk");
-        } else if (text_bytes > longest_chunk || !read_chunk(chunk, keeps_samples, annotations)) {
+        } else if (text_bytes > longest_chunk || !read_chunk({name, *data}, keeps_samples, annotations)) {
             annotations.left_out.push_back(name == "iCCP" ? "damaged ICC profile" : name + " chunk");
         }
         text_bytes += annotations.texts.size() > texts ? annotations.texts.back().value.size() : 0;
     }
-    return frames > (picture_is_a_frame ? 1 : 0) || file.peek(at, 4) == "\x89PNG";
+    return {.has_frames = frames > (picture_is_a_frame ? 1 : 0),
+            .has_further_file = file.peek(place.end(), 4) == "\x89PNG"};
 }
 
 void write_png_chunks(OutputFile& file, Annotations& annotations) {
@@ -213,6 +234,10 @@ void write_png_chunk(OutputFile& file, std::string_view name, std::string_view d
     file.write(integer_bytes(data.size(), 4) + std::string(name));
     file.write(data);
     file.write(integer_bytes(crc_of(name, data), 4));
+}
+
+std::string png_chunk_bytes(std::string_view name, std::string_view data) {
+    return integer_bytes(data.size(), 4).append(name).append(data).append(integer_bytes(crc_of(name, data), 4));
 }
 
 }  // namespace halation::io

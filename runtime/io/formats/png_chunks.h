@@ -9,11 +9,34 @@
 /// too late upon chunks that follow the pixels.
 namespace halation::io {
 
-/// `keeps_samples` is false where a palette, tRNS or fewer than 8 bits are expanded. Returns whether the file holds
-/// further pictures: it is animated, or another PNG follows it.
-bool read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations);
+inline constexpr std::string_view png_file_signature = "\x89PNG\r\n\x1A\n";
+
+/// Where a chunk stands in a file.
+struct PngChunkPlace {
+    std::string name;         ///< Empty past the end of the file.
+    std::uint64_t start = 0;  ///< Of its data, which may reach past the end of the file.
+    std::size_t size = 0;
+
+    [[nodiscard]] static PngChunkPlace first(const InputFile& file);
+    [[nodiscard]] PngChunkPlace next(const InputFile& file) const;
+    /// Just after its checksum.
+    [[nodiscard]] std::uint64_t end() const { return start + size + 4; }
+};
+
+/// What a file holds beside the picture in its IDAT chunks.
+struct PngCompanions {
+    bool has_frames = false;
+    bool has_further_file = false;  ///< Another PNG follows it.
+};
+
+/// A chunk's data, or nothing if its checksum is wrong.
+[[nodiscard]] std::optional<std::string> read_png_chunk(const InputFile& file, const PngChunkPlace& place);
+/// `keeps_samples` is false where there is a palette, and where tRNS or fewer than 8 bits are expanded.
+PngCompanions read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations);
 /// Takes out of `annotations` what it writes.
 void write_png_chunks(OutputFile& file, Annotations& annotations);
 void write_png_chunk(OutputFile& file, std::string_view name, std::string_view data);
+/// With its length and its checksum.
+[[nodiscard]] std::string png_chunk_bytes(std::string_view name, std::string_view data);
 
 }  // namespace halation::io

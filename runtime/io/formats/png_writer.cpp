@@ -1,4 +1,5 @@
-// The pixel data is deflated in strips that threads share, and joined by full flushes.
+// The pixel data is deflated in strips that threads share, and joined by full flushes. Each frame of an
+// animation is a whole picture that replaces the one before.
 #include <isa-l/igzip_lib.h>
 #include <png.h>
 #define ZLIB_CONST
@@ -15,6 +16,7 @@
 #include "io/bytes.h"
 #include "io/formats/codec.h"
 #include "io/formats/png_chunks.h"
+#include "io/formats/png_palette.h"
 
 namespace halation::io {
 namespace {
@@ -76,36 +78,46 @@ void filter_paeth(const std::uint8_t* row, const std::uint8_t* above, std::ptrdi
     }
 }
 
+/// An fcTL chunk's data, after its sequence number.
+std::string frame_control(const Shape& shape, int duration_ms) {
+    // The duration is a fraction of a second, of two 16-bit numbers.
+    int parts_of_second = 1000, parts = duration_ms;
+    for (; parts > 0xFFFF && parts_of_second > 1; parts_of_second /= 10) {
+        parts = (parts + 5) / 10;
+    }
+    // The zeros say that the frame starts in the corner, and that it is neither disposed of nor blended.
+    return integer_bytes(shape.width, 4) + integer_bytes(shape.height, 4) + integer_bytes(0, 8) +
+           integer_bytes(std::min(parts, 0xFFFF), 2) + integer_bytes(parts_of_second, 2) + integer_bytes(0, 2);
+}
+
 class PngWriter final : public Writer {
 public:
     PngWriter(OutputFile& output, const Encoding& encoding)
-        : Writer(output), level_(encoding.compression.value_or(fastest_level)), threads_(encoding.threads) {}
+        : Writer(output),
+          level_(encoding.compression.value_or(fastest_level)),
+          threads_(encoding.threads),
+          frames_(encoding.animates ? encoding.pages : 0) {}
 
     void start_page(Header& header) override {
         const Shape& shape = header.shape;
+        if (pages_written_ == 0) {
+            start_file(header);
+        } else {
+            // The frames of an animation share the first one's metadata.
+            header.annotations = {};
+        }
+        if (frames_ > 0) {
+            write_numbered_chunk("fcTL", frame_control(shape, header.frame.value_or(Frame{}).duration_ms));
+        }
         pixel_ = shape.row_bytes() / shape.width;
         above_ = row_ = Bytes(pixel_ + shape.row_bytes());
-        constexpr std::array colour_types = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
-                                             PNG_COLOR_TYPE_RGBA};
-        file.write("\x89PNG\r\n\x1A\n");
-        // The three zeros are the only compression method, the only filter method, and no interlace.
-        write_png_chunk(file, "IHDR",
-                        integer_bytes(shape.width, 4) + integer_bytes(shape.height, 4) +
-                            integer_bytes(8 * sample_bytes(shape.type), 1) +
-                            integer_bytes(colour_types.at(shape.channels - 1), 1) + integer_bytes(0, 3));
-        write_png_chunks(file, header.annotations);
+        checksum_ = 1;
+        is_first_ = true;
     }
 
     void write(ConstImageView rows) override {
-        const std::size_t bytes = rows.shape.row_bytes();
         for (int y = 0; y < rows.shape.height; ++y) {
-            std::memcpy(&row_[pixel_], row_of(rows, y), bytes);
-            swap_bytes(&row_[pixel_], bytes, sample_bytes(rows.shape.type));
-            pending_.push_back(PNG_FILTER_VALUE_PAETH);
-            pending_.resize(pending_.size() + bytes);
-            filter_paeth(&row_[pixel_], &above_[pixel_], static_cast<std::ptrdiff_t>(bytes),
-                         static_cast<std::ptrdiff_t>(pixel_), &pending_[pending_.size() - bytes]);
-            std::swap(row_, above_);
+            add_row(reinterpret_cast<const std::uint8_t*>(row_of(rows, y)), rows.shape);
             if (pending_.size() > 4 * strip_bytes * threads_) {
                 write_strips(false);
             }
@@ -113,13 +125,67 @@ public:
         write_strips(false);
     }
 
-    void finish() override {
+    void end_page() override {
         write_strips(true);
+        ++pages_written_;
+    }
+
+    void finish() override {
         write_png_chunk(file, "IEND", "");
+        if (palette_) {
+            palette_->finish();
+        }
     }
 
 private:
-    /// Until `finish`, at least one byte stays behind to end the stream with.
+    void start_file(Header& header) {
+        const Shape& shape = header.shape;
+        constexpr std::array colour_types = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                             PNG_COLOR_TYPE_RGBA};
+        const bool has_indices = !header.palette.empty() && shape.channels == 1 && shape.type == SampleType::u8;
+        file.write(png_file_signature);
+        // The three zeros are the only compression method, the only filter method, and no interlace.
+        write_png_chunk(
+            file, "IHDR",
+            integer_bytes(shape.width, 4) + integer_bytes(shape.height, 4) +
+                integer_bytes(8 * sample_bytes(shape.type), 1) +
+                integer_bytes(has_indices ? PNG_COLOR_TYPE_PALETTE : colour_types.at(shape.channels - 1), 1) +
+                integer_bytes(0, 3));
+        if (frames_ > 0) {
+            write_png_chunk(file, "acTL",
+                            integer_bytes(frames_, 4) + integer_bytes(header.frame.value_or(Frame{}).loops, 4));
+        }
+        write_png_chunks(file, header.annotations);
+        if (has_indices) {
+            palette_.emplace(file, header.palette);
+        } else if (!header.palette.empty()) {
+            header.annotations.left_out.emplace_back("palette");
+        }
+    }
+
+    void write_numbered_chunk(std::string_view name, std::string_view data) {
+        write_png_chunk(file, name, integer_bytes(sequence_++, 4).append(data));
+    }
+
+    void add_row(const std::uint8_t* samples, const Shape& shape) {
+        const std::size_t bytes = shape.row_bytes();
+        // Indices are no quantities, so their neighbours do not predict them.
+        if (palette_) {
+            palette_->see({samples, bytes});
+            pending_.push_back(PNG_FILTER_VALUE_NONE);
+            pending_.insert(pending_.end(), samples, samples + bytes);
+            return;
+        }
+        std::memcpy(&row_[pixel_], samples, bytes);
+        swap_bytes(&row_[pixel_], bytes, sample_bytes(shape.type));
+        pending_.push_back(PNG_FILTER_VALUE_PAETH);
+        pending_.resize(pending_.size() + bytes);
+        filter_paeth(&row_[pixel_], &above_[pixel_], static_cast<std::ptrdiff_t>(bytes),
+                     static_cast<std::ptrdiff_t>(pixel_), &pending_[pending_.size() - bytes]);
+        std::swap(row_, above_);
+    }
+
+    /// Until the page ends, at least one byte stays behind to end the stream with.
     void write_strips(bool is_last) {
         std::vector<Bytes> strips(is_last ? 1 : (pending_.size() - 1) / strip_bytes);
         const std::size_t taken = is_last ? pending_.size() : strips.size() * strip_bytes;
@@ -137,12 +203,19 @@ private:
                 strip.resize(strip.size() + 4);
                 png_save_uint_32(&strip[strip.size() - 4], checksum_);
             }
-            write_png_chunk(file, "IDAT", {reinterpret_cast<const char*>(strip.data()), strip.size()});
+            const std::string_view data(reinterpret_cast<const char*>(strip.data()), strip.size());
+            pages_written_ == 0 ? write_png_chunk(file, "IDAT", data) : write_numbered_chunk("fdAT", data);
         }
     }
 
     int level_;
     int threads_;
+    int frames_;  ///< 0 for a still picture.
+    int pages_written_ = 0;
+    std::uint32_t sequence_ = 0;
+    std::optional<PngPalette> palette_;
+
+    // The page that is being written.
     std::size_t pixel_ = 0;
     Bytes row_, above_, pending_;
     std::uint32_t checksum_ = 1;

@@ -8,21 +8,26 @@
 #include <cmath>
 
 #include "core/words.h"
+#include "io/bytes.h"
 #include "io/metadata/blocks.h"
 #include "io/metadata/xml.h"
+#include "io/metadata/xmp_orientation.h"
 
 namespace halation::io {
 namespace {
 
-/// Replaces each value of a property with a whole number that is worked out from it. Returns whether there was any.
-bool update(Xml& xmp, const std::string& property, const std::function<double(double)>& new_value) {
-    const pugi::xpath_node_set found = xmp.where("name()='" + property + "'");
+/// Replaces each value with a whole number that is worked out from it. Returns whether there was any.
+bool update(const pugi::xpath_node_set& found, const std::function<double(double)>& new_value) {
     for (const pugi::xpath_node& place : found) {
         const char* old = place.attribute().empty() ? place.node().text().get() : place.attribute().value();
         const std::string value = fmt::format("{:.0f}", new_value(to_decimal(trimmed(old)).value_or(0)));
         place.attribute().empty() ? place.node().text().set(value.c_str()) : place.attribute().set_value(value.c_str());
     }
     return !found.empty();
+}
+
+bool update(Xml& xmp, const std::string& property, const std::function<double(double)>& new_value) {
+    return update(xmp.where("name()='" + property + "'"), new_value);
 }
 
 std::size_t length_of(const pugi::xpath_node& property) {
@@ -43,6 +48,29 @@ std::string md5_in_hex(const std::string& text) {
 }
 
 }  // namespace
+
+int take_xmp_orientation(std::string& packet) {
+    if (!contains(packet, "Orientation")) {
+        return 1;
+    }
+    const Xml xmp(packet);
+    if (!xmp.is_sound()) {
+        return 1;
+    }
+    // The pantry holds the metadata of the documents that this one was made from.
+    const pugi::xpath_node_set found = xmp.where(
+        "local-name()='Orientation' and (name()='tiff:Orientation' or "
+        "namespace-uri()='http://ns.adobe.com/tiff/1.0/') and not(ancestor::*[local-name()='Pantry'])");
+    int orientation = 1;
+    update(found, [&](double value) {
+        orientation = orientation == 1 && value >= 2 && value <= 8 ? static_cast<int>(value) : orientation;
+        return 1;
+    });
+    if (orientation != 1) {
+        packet = xmp.text();
+    }
+    return orientation;
+}
 
 void remove_xmp_previews(Annotations& annotations) {
     if (annotations.xmp.empty()) {
@@ -78,7 +106,7 @@ void correct_xmp(Annotations& annotations, const Change& change) {
         return;
     }
     const Placement& place = change.placement;
-    bool is_changed = update(xmp, "tiff:Orientation", [](double) { return 1; });
+    bool is_changed = false;
     for (const char* width : {"tiff:ImageWidth", "exif:PixelXDimension", "GPano:CroppedAreaImageWidthPixels"}) {
         is_changed |= update(xmp, width, [&](double) { return change.to.width; });
     }
