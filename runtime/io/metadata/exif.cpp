@@ -124,6 +124,12 @@ void remove_exif_previews(std::string& exif) {
     std::optional<Directory> thumbnail = reader.read(first.next);
     for (int count = 0; thumbnail && count < most_thumbnails; ++count, thumbnail = reader.read(thumbnail->next)) {
         erase(exif, thumbnail->integer(TIFFTAG_JPEGIFOFFSET), thumbnail->integer(TIFFTAG_JPEGIFBYTECOUNT));
+        // Once a directory is unlinked, nothing could find a GPS position below it.
+        for (const Directory& child : thumbnail->children) {
+            for (const auto& [tag, field] : child.fields) {
+                erase(exif, field.position, child.tag == TIFFTAG_GPSIFD ? field.bytes.size() : 0);
+            }
+        }
         const std::vector<double> strips = thumbnail->numbers(TIFFTAG_STRIPOFFSETS);
         const std::vector<double> sizes = thumbnail->numbers(TIFFTAG_STRIPBYTECOUNTS);
         for (std::size_t strip = 0; strip < std::min(strips.size(), sizes.size()); ++strip) {

@@ -1,9 +1,11 @@
 // Photoshop's image resource blocks, which carry IPTC in JPEG. A block is "8BIM", a 16-bit number, a name with its
 // length in front, a 32-bit size and the data. The name and the data are each padded to an even length.
 #include <algorithm>
+#include <utility>
 
 #include "io/bytes.h"
 #include "io/metadata/blocks.h"
+#include "io/metadata/location.h"
 
 namespace halation::io {
 namespace {
@@ -36,6 +38,28 @@ std::string padded(std::string_view block) {
     return std::string(block) + std::string(block.size() % 2, '\0');
 }
 
+/// Takes IPTC's datasets from the front of `bytes` as long as they are sound, and returns those that are not among
+/// `unwanted`. A dataset is 0x1C, a record, a number and a 16-bit size. With its top bit set, that is the length of the
+/// size. In `unwanted`, the record and the number are the two bytes of one value.
+std::string take_datasets_but(std::string_view& bytes, std::initializer_list<std::uint64_t> unwanted) {
+    constexpr std::uint64_t is_extended = 0x8000;
+    std::string kept;
+    while (bytes.starts_with('\x1C')) {
+        const std::uint64_t dataset = integer_at(bytes, 1, 2), size = integer_at(bytes, 3, 2);
+        const std::size_t size_bytes = size >= is_extended ? std::min<std::size_t>(size - is_extended, 4) : 0;
+        const std::size_t length = 5 + size_bytes + (size >= is_extended ? integer_at(bytes, 5, size_bytes) : size);
+        if (std::ranges::count(unwanted, dataset) != 0) {
+            bytes = slice(bytes, length);
+        } else if (length <= bytes.size()) {
+            kept += bytes.substr(0, length);
+            bytes.remove_prefix(length);
+        } else {
+            break;
+        }
+    }
+    return kept;
+}
+
 }  // namespace
 
 void read_photoshop_resources(Annotations& annotations, std::string_view resources) {
@@ -66,20 +90,36 @@ std::string take_photoshop_resources(Annotations& annotations) {
 }
 
 void remove_iptc_previews(std::string& iptc) {
-    // A dataset is 0x1C, a record, a number and a 16-bit size. With its top bit set, that is the length of the size.
-    constexpr std::uint64_t first_preview_dataset = 0x2C8, last_preview_dataset = 0x2CA, is_extended = 0x8000;
-    std::string kept;
     std::string_view rest = iptc;
-    while (rest.starts_with('\x1C')) {
-        const std::uint64_t dataset = integer_at(rest, 1, 2), size = integer_at(rest, 3, 2);
-        const std::size_t size_bytes = size >= is_extended ? std::min<std::size_t>(size - is_extended, 4) : 0;
-        const std::size_t length = 5 + size_bytes + (size >= is_extended ? integer_at(rest, 5, size_bytes) : size);
-        if (dataset < first_preview_dataset || dataset > last_preview_dataset) {
-            kept += rest.substr(0, length);
-        }
-        rest = slice(rest, length);
-    }
+    // The preview's format, its version and its data.
+    const std::string kept = take_datasets_but(rest, {0x200 + 200, 0x200 + 201, 0x200 + 202});
     iptc = kept + std::string(rest.find_first_not_of('\0') == std::string_view::npos ? "" : rest);
+}
+
+bool remove_iptc_location(Annotations& annotations) {
+    std::string_view rest = annotations.iptc;
+    // The code and the name of the place that is shown, then city, sublocation, state, country code and country.
+    std::string kept =
+        take_datasets_but(rest, {0x200 + 26, 0x200 + 27, 0x200 + 90, 0x200 + 92, 0x200 + 95, 0x200 + 100, 0x200 + 101});
+    const bool may_hide_datasets = contains(rest, "\x1C");
+    if (!may_hide_datasets) {
+        kept += rest;
+    }
+    if (kept.size() == annotations.iptc.size()) {
+        return false;
+    }
+    if (may_hide_datasets) {
+        annotations.left_out.emplace_back("damaged IPTC");
+    }
+    annotations.iptc = kept;
+    // A digest of the old datasets would tell readers that the new ones overrule the XMP.
+    constexpr std::uint64_t iptc_digest = 1061;
+    const std::string blocks = std::exchange(annotations.photoshop, {});
+    std::string_view unread = blocks;
+    for (const Resource& resource : take_resources(unread)) {
+        annotations.photoshop += resource.number != iptc_digest ? padded(resource.block) : "";
+    }
+    return true;
 }
 
 void correct_photoshop_resources(Annotations& annotations, const Change& change) {

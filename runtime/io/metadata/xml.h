@@ -34,8 +34,10 @@ public:
     }
 
     /// Returns whether there were any.
-    bool remove_where(const std::string& condition) {
-        const pugi::xpath_node_set found = where(condition);
+    bool remove_where(const std::string& condition) { return remove(where(condition)); }
+
+    /// The same for nodes of this document, in document order.
+    bool remove(const pugi::xpath_node_set& found) {
         // From the end, so that children go before their parents.
         for (std::size_t index = found.size(); index-- > 0;) {
             found[index].attribute().empty() ? found[index].parent().remove_child(found[index].node())

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "io/metadata/annotations.h"
+
+/// Where a photograph was taken: a GPS position, an altitude, or the names of places. The author's own address is a
+/// credit, and a map's georeferencing says what its pixels mean, so both stay.
+///
+/// Each function returns whether it removed anything. What cannot be parsed and may hold a location is removed too.
+namespace halation::io {
+
+/// From all kinds of metadata.
+bool remove_location(Annotations& annotations);
+
+// exif_location.cpp
+bool remove_exif_location(Annotations& annotations);
+// location.cpp
+bool remove_xmp_location(Annotations& annotations);
+// photoshop.cpp
+bool remove_iptc_location(Annotations& annotations);
+
+}  // namespace halation::io
