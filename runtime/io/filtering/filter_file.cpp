@@ -1,23 +1,32 @@
 #include "io/filtering/filter_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
 
 #include "core/stopwatch.h"
+#include "core/types.h"
 #include "halation/error.h"
 #include "io/bytes.h"
+#include "io/filtering/cleaning_writer.h"
 #include "io/filtering/further_images.h"
 #include "io/filtering/page_run.h"
 #include "io/filtering/side_files.h"
+#include "stages/recipe.h"
 
 namespace halation::io {
 namespace {
 
-/// Whether the output gets all pages. Few programs expect several frames in a PNM file, or pages in an array.
-bool takes_all_pages(const FileOptions& options, Format from, Format to) {
-    if (options.page || !facts_of(to).holds_pages) {
+/// Whether the output gets all pages. Few programs expect several frames in a PNM file, pages in an array, or an
+/// animation that they did not have before.
+bool takes_all_pages(const FileOptions& options, const Source& source, Format to) {
+    const bool holds_them = facts_of(to).holds_pages || (to == Format::png && source.is_animation);
+    if (options.page || !holds_them) {
         return false;
     }
-    return options.all_pages || to == Format::tiff || (to == Format::npy ? contains(options.axes, "n") : to == from);
+    return options.all_pages || to == Format::tiff || (to == Format::webp && source.is_animation) ||
+           (to == Format::npy ? contains(options.axes, "n") : to == source.format);
 }
 
 /// An array gets the axes that the user named, with n only if pages are stacked.
@@ -33,6 +42,46 @@ std::string output_axes(const FileOptions& options, const Source& source, bool s
     return axes;
 }
 
+Encoding encoding_for(const FileOptions& options, const Source& source, Format to, bool has_all_pages) {
+    Encoding encoding = encoding_of(options);
+    encoding.pages = source.page_count.value_or(1);
+    encoding.animates = has_all_pages && source.page_count != 1 && (to == Format::png || to == Format::webp);
+    encoding.lossless |= to == Format::webp && source.is_lossless_webp && options.quality == 0;
+    if (to == Format::npy) {
+        encoding.axes = output_axes(options, source, has_all_pages);
+    }
+    return encoding;
+}
+
+/// `input` is the type of the first page.
+Cleaning cleaning_for(const Job& job, SampleType input, Format to, bool replaces_input) {
+    const FileOptions& options = job.options;
+    const Recipe& recipe = Recipe::of(job.pipeline);
+    // Floats that are made from integers keep their numbers, unless a view or the format maps them to 0..1.
+    const bool has_view = options.filter.view != View::automatic && options.filter.view != View::raw;
+    const bool keeps_numbers = !has_view && (options.filter.type || recipe.program || facts_of(to).holds(input));
+    return {.strips = options.strip,
+            .keeps_location = options.keep_location || replaces_input,
+            .is_picture = recipe.result() != Result::slopes && recipe.result() != Result::mask,
+            .float_white = keeps_numbers ? white_of(input) : 1};
+}
+
+/// Refuses to replace the input with a result that lacks these things, and says what would keep them.
+[[noreturn]] void refuse_to_lose(const InputFile& input, const std::set<std::string>& losses) {
+    const std::map<std::string_view, std::string_view> remedies = {{"bands", "write TIFF"},
+                                                                   {"mask", "write TIFF"},
+                                                                   {"palette indices", "filter them with --indices"},
+                                                                   {"precision", "keep its sample type"}};
+    std::set<std::string_view> advice;
+    for (const std::string& loss : losses) {
+        if (remedies.contains(loss)) {
+            advice.insert(remedies.at(loss));
+        }
+    }
+    input.fail(fmt::format("writing over it would destroy what the result lacks: {}; name another output{}{}",
+                           fmt::join(losses, ", "), advice.empty() ? "" : ", or ", fmt::join(advice, " and ")));
+}
+
 /// What the output lacks of the input's pictures, as a note, or nothing.
 std::string lost_pictures(const FileOptions& options, Source& source, bool has_all_pages, bool has_unread_pictures) {
     if (has_unread_pictures) {
@@ -42,9 +91,9 @@ std::string lost_pictures(const FileOptions& options, Source& source, bool has_a
         return "";
     }
     return fmt::format(
-        "only the first of its {}pages was filtered; TIFF keeps them all, and --pages picks one or "
+        "only the first of its {}pages was filtered; {} keeps them all, and --pages picks one or "
         "stacks all in NPY",
-        source.page_count ? fmt::format("{} ", *source.page_count) : "");
+        source.page_count ? fmt::format("{} ", *source.page_count) : "", source.is_animation ? "WebP" : "TIFF");
 }
 
 }  // namespace
@@ -62,19 +111,17 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
     FurtherImages::check(job);
     const std::unique_ptr<Source> source = open_source(input, decoding_for(job, output));
     const Target target = Target::of(output, options, keeps_format ? std::optional(source->format) : std::nullopt);
-    const bool has_all_pages = takes_all_pages(options, source->format, target.format);
+    const bool has_all_pages = takes_all_pages(options, *source, target.format);
     const int first = options.page.value_or(0);
     std::unique_ptr<Reader> reader;
     naming_page(*source, first, [&] { reader = source->page(first); });
 
-    Encoding encoding = encoding_of(options);
-    if (target.format == Format::npy) {
-        encoding.axes = output_axes(options, *source, has_all_pages);
-        encoding.pages = source->page_count.value_or(1);
-    }
+    const bool replaces_input = source->file.is_at(output);
+    const Encoding encoding = encoding_for(options, *source, target.format, has_all_pages);
+    const SampleType input_type = reader->header.masked_type.value_or(reader->header.shape.type);
     OutputFile file(output);
-    const std::unique_ptr<Writer> writer = open_writer(file, target.format, encoding);
-    PageRun run(job, target, *writer);
+    CleaningWriter writer(file, target.format, encoding, cleaning_for(job, input_type, target.format, replaces_input));
+    PageRun run(job, target, writer);
     naming_page(*source, first, [&] {
         run.stream_page(reader.get(), reader->header, first, !has_all_pages && source->page_count > 1,
                         has_all_pages ? source->page_count.value_or(0) : 1);
@@ -96,16 +143,24 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
                         : fmt::format("{}: {} holds one page; for --pages all write TIFF or NPY", target.name(),
                                       facts_of(target.format).name));
     }
-    if (source->file.is_at(output) && (!loss.empty() || !run.losses().empty() ||
-                                       (options.page && source->has_page(1)) || source->ends_in_unread_data)) {
-        source->file.fail("writing over it would destroy pictures or bands that the result lacks; name another output");
+    if (replaces_input) {
+        std::set<std::string> losses = run.losses();
+        if (!loss.empty() || (options.page && source->has_page(1)) || source->ends_in_unread_data) {
+            losses.emplace("further pictures");
+        } else if (source->is_animation && !encoding.animates) {
+            losses.emplace("frame times");
+        }
+        if (!losses.empty()) {
+            refuse_to_lose(source->file, losses);
+        }
     }
-    writer->finish();
+    writer.finish();
     commit_with_side_files(file, {input, output, source->format, target.format, run.change(), options.strip},
                            run.notes);
 
     run.notes.add(source->file.name(), source->notes);
     run.notes.add(source->file.name(), loss);
+    run.notes.add(target.name(), unused_options(options, target.format));
     if (!options.axes.empty() && source->format != Format::npy && target.format != Format::npy) {
         run.notes.add(source->file.name(), "--axes concerns only NPY, and was not used");
     }
@@ -132,6 +187,7 @@ void generate_file(const Pipeline& pipeline, int width, int height, const std::f
     run.stream_page(nullptr, {{width, height}}, 0, false);
     writer->finish();
     commit_with_side_files(file, {{}, output, target.format, target.format, run.change()}, run.notes);
+    run.notes.add(target.name(), unused_options(options, target.format));
     run.conclude(stopwatch.milliseconds());
 }
 

@@ -42,4 +42,21 @@ Encoding encoding_of(const FileOptions& options) {
             .axes = options.axes};
 }
 
+std::vector<std::string> unused_options(const FileOptions& options, Format format) {
+    using enum Format;
+    std::vector<std::string> notes;
+    const auto note = [&](bool is_unused, std::string_view flag, std::string_view concern) {
+        if (is_unused) {
+            notes.push_back(fmt::format("{} concerns only {}, and was not used", flag, concern));
+        }
+    };
+    const bool is_lossy = format == jpeg || (format == webp && !options.lossless);
+    note(options.quality != 0 && !is_lossy, "--quality", "JPEG and lossy WebP");
+    note(options.compression && format != png && format != tiff, "--compression", "PNG and TIFF");
+    note(options.lossless && format != webp, "--lossless", "WebP");
+    note(options.progressive && format != jpeg, "--progressive", "JPEG");
+    note(options.keep_location && options.strip, "--keep-location", "a result without --strip");
+    return notes;
+}
+
 }  // namespace halation::io

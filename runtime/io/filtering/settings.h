@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "halation/files.h"
 #include "io/formats/codec.h"
@@ -23,5 +24,7 @@ struct Target {
 [[nodiscard]] int threads_of(const FileOptions& options);
 [[nodiscard]] Decoding decoding_of(const FileOptions& options);
 [[nodiscard]] Encoding encoding_of(const FileOptions& options);
+/// A note for each option that was given but has no effect on an output of that format.
+[[nodiscard]] std::vector<std::string> unused_options(const FileOptions& options, Format format);
 
 }  // namespace halation::io

@@ -4,6 +4,7 @@
 #include "core/views.h"
 #include "halation/error.h"
 #include "io/bytes.h"
+#include "io/filtering/cleaning_writer.h"
 #include "io/filtering/page_run.h"
 
 namespace halation::io {
@@ -17,28 +18,33 @@ void write_to(const Target& target, std::span<const ConstImageView> pages, const
     }
     Encoding encoding = encoding_of(options);
     encoding.pages = static_cast<int>(pages.size());
+    encoding.animates = target.format == Format::webp && pages.size() > 1;
     if ((pages.size() > 1 || options.all_pages) && !contains(encoding.axes, "n")) {
         encoding.axes = fmt::format("n{}", encoding.axes.empty() ? "yx" : encoding.axes);
     }
     OutputFile file(target.path);
-    const std::unique_ptr<Writer> writer = open_writer(file, target.format, encoding);
+    CleaningWriter writer(file, target.format, encoding,
+                          {.strips = options.strip, .keeps_location = options.keep_location});
     Notes notes;
+    notes.add(target.name(), unused_options(options, target.format));
     for (const ConstImageView& page : pages) {
         check_view(page, page.shape, "image");
         Header header;
         header.set_picture(page.shape);
         header.colours = page.shape.channels > 4 ? 0 : header.colours;
-        if (&page == pages.data() && !options.strip) {
+        // Stripping converts all pages by the profile.
+        if (&page == pages.data() || options.strip) {
             header.annotations = Annotations::of(metadata);
             remove_previews(header.annotations);
         }
         check_page(header, target.format, target.name());
-        writer->start_page(header);
-        writer->write(page);
-        writer->end_page();
+        writer.start_page(header);
+        writer.write(page);
+        writer.end_page();
+        notes.add(target.name(), header.annotations.notes);
         notes.add_left_out(header.annotations);
     }
-    writer->finish();
+    writer.finish();
     file.commit();
     notes.send(options, target.name());
 }
@@ -75,10 +81,15 @@ ImageFile read(const std::filesystem::path& path) {
 
 void write(const std::filesystem::path& path, ConstImageView image, const Metadata& metadata,
            const WriteOptions& options) {
+    if (options.quality == 0) {
+        throw Error(Error::Kind::usage, "the quality goes from 1 to 100");
+    }
+    // This call can send no note and has no option to keep a location, so it writes what its caller has chosen.
     write_to(options.format ? Target{path, "", *options.format} : Target::of(path, {}), {&image, 1}, metadata,
              {.filter = {.threads = std::max(0, options.threads)},
               .quality = options.quality,
-              .compression = options.compression});
+              .compression = options.compression,
+              .keep_location = true});
 }
 
 }  // namespace halation::io
