@@ -33,7 +33,7 @@ TEST_F(Help, FeedsTheShellsCompletion) {
     };
     EXPECT_EQ(completions("halation de"), "derivative deconvolve devices\n");
     EXPECT_EQ(completions("halation --v"), "--version\n");
-    EXPECT_EQ(completions("halation convolve in.png --k"), "--kernel\n");
+    EXPECT_EQ(completions("halation convolve in.png --ker"), "--kernel\n");
     EXPECT_EQ(completions("halation blur --bo"), "--box --border --border-value\n");
     EXPECT_EQ(completions("halation blur de"), "\n");
 }

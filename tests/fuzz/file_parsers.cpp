@@ -12,7 +12,11 @@
 #include "io/bytes.h"
 #include "io/formats/codec.h"
 #include "io/formats/jpeg_segments.h"
+#include "io/formats/srgb_converter.h"
+#include "io/formats/transfer_curve.h"
 #include "io/metadata/blocks.h"
+#include "io/metadata/location.h"
+#include "io/metadata/xmp_orientation.h"
 
 namespace halation::testing {
 namespace {
@@ -56,8 +60,32 @@ io::Annotations corrected(io::Annotations annotations, const Shape& from) {
                               .placement = {.left = 1, .step_x = 2},
                               .bands = {-1},
                               .is_lone_page = true});
+    io::take_xmp_orientation(annotations.xmp);
+    io::remove_location(annotations);
     std::ignore = annotations.contents();
     return annotations;
+}
+
+/// As --strip and --linear do.
+void interpret_colours(const io::Annotations& annotations) {
+    std::array<std::uint16_t, 3> pixel = {0, 1000, 65535};
+    io::SrgbConverter(io::ColourSpace::of(annotations), {.type = SampleType::u16, .white = 65535})
+        .convert(pixel.data(), 1);
+    try {
+        std::ignore = io::transfer_curve_of(annotations);
+    } catch (const Error&) {
+        // The file is sound all the same.
+        return;
+    }
+}
+
+void read_first_pages(std::string_view bytes, const io::Decoding& decoding) {
+    const std::unique_ptr<io::Source> source = io::open_source(file_of(bytes), decoding);
+    for (int index = 0; index < 4 && source->has_page(index); ++index) {
+        const std::unique_ptr<io::Reader> reader = source->page(index);
+        const Image image = pixels_of(*reader);
+        interpret_colours(corrected(reader->header.annotations, image.shape()));
+    }
 }
 
 std::string png_chunk(std::string_view name_and_data) {
@@ -102,12 +130,7 @@ void write_and_open(const io::Annotations& annotations, io::Format format) {
 }  // namespace
 
 void read_image(std::string_view bytes, const std::string& axes) {
-    const std::unique_ptr<io::Source> source = io::open_source(file_of(bytes), {.axes = axes});
-    for (int index = 0; index < 4 && source->has_page(index); ++index) {
-        const std::unique_ptr<io::Reader> reader = source->page(index);
-        const Image image = pixels_of(*reader);
-        corrected(reader->header.annotations, image.shape());
-    }
+    read_first_pages(bytes, {.axes = axes});
 }
 
 void read_array_as_kernel(std::string_view bytes) {
@@ -122,6 +145,7 @@ void read_png_with_checksums_mended(std::string_view bytes) {
         bytes = io::slice(bytes, 12 + size);
     }
     read_image(file);
+    read_first_pages(file, {.indices = io::Decoding::Indices::always});
 }
 
 void read_png_rows(std::string_view bytes) {
@@ -158,7 +182,12 @@ void read_jpeg_segments(std::string_view bytes) {
 void read_exif(std::string_view bytes) {
     std::string exif(bytes);
     std::ignore = io::Density::in(io::exif_directory(exif));
-    corrected({.exif = exif}, {4, 4});
+    const io::Directory cleaned = io::exif_directory(corrected({.exif = exif}, {4, 4}).exif);
+    if (std::ranges::any_of(cleaned.children, [](const io::Directory& child) {
+            return child.tag == TIFFTAG_GPSIFD && child.has(GPSTAG_LATITUDE);
+        })) {
+        throw std::logic_error("the location is still there");
+    }
     const int orientation = io::take_orientation(exif);
     if (orientation < 1 || orientation > 8 || io::take_orientation(exif) != 1) {
         throw std::logic_error("the orientation is out of range, or was not reset");
@@ -196,6 +225,7 @@ void carry_metadata(std::string_view bytes) {
             annotations.icc_profile = block;
     }
     annotations = corrected(annotations, {4, 4});
+    interpret_colours(annotations);
     for (const io::Format format : {io::Format::png, io::Format::jpeg, io::Format::tiff, io::Format::pnm}) {
         write_and_open(annotations, format);
     }

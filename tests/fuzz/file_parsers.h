@@ -10,7 +10,7 @@ namespace halation::testing {
 /// Reads the first pages of a PNG, TIFF, PNM or NPY file, and corrects their metadata.
 void read_image(std::string_view bytes, const std::string& axes = "");
 void read_array_as_kernel(std::string_view bytes);
-/// Mends each chunk's checksum first, since random changes would not get past it.
+/// Mends each chunk's checksum first, since random changes would not get past it. Reads colours and indices.
 void read_png_with_checksums_mended(std::string_view bytes);
 /// Two bytes choose the pixel and the width, and the rest are filtered rows. Our decoder must agree with libpng's.
 void read_png_rows(std::string_view bytes);

@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 #include <tiffio.h>
 
+// After <stdio.h>, which it needs.
+#include <jpeglib.h>
+
 #include "core/views.h"
 #include "io/bytes.h"
 #include "io/formats/codec.h"
@@ -115,11 +118,48 @@ TEST_F(Formats, WebpIsExactWhenLosslessAndCloseOtherwise) {
     refuse("halation convolve a.png a.jpg -k 1 --lossless", 2, "--lossless");
 }
 
+TEST_F(Formats, AnOptionForAnotherFormatGetsANote) {
+    make_image("a.png", {8, 8, 3});
+    for (const std::string unused : {"b.png --quality 50", "b.webp --lossless --quality 50", "b.jpg --compression 9",
+                                     "b.tif --lossless", "b.webp --progressive"}) {
+        const std::string flag = unused.substr(unused.rfind("--"));
+        EXPECT_THAT(succeed("halation sharpen a.png " + unused).err,
+                    HasSubstr(flag.substr(0, flag.find(' ')) + " concerns only"));
+    }
+    EXPECT_EQ(succeed("halation sharpen a.png b.jpg --quality 50 --progressive; halation sharpen a.png b.webp "
+                      "--quality 50; halation sharpen a.png b.tif --compression 9")
+                  .err,
+              "");
+}
+
 TEST_F(Formats, ProgressiveJpegHasTheSamePixels) {
     make_image("a.png", {50, 40, 3});
     succeed("halation convolve a.png plain.jpg -k 1; halation convolve a.png steps.jpg -k 1 --progressive");
     EXPECT_THAT(contents_of("steps.jpg"), HasSubstr("\xFF\xC2"));
     EXPECT_TRUE(is_same(samples_in("steps.jpg"), samples_in("plain.jpg")));
+}
+
+TEST_F(Formats, ACmykJpegIsNotReplacedByRgb) {
+    {
+        const io::File file(std::fopen("a.jpg", "wb"));
+        jpeg_error_mgr errors{};
+        jpeg_compress_struct jpeg{};
+        jpeg.err = jpeg_std_error(&errors);
+        jpeg_create_compress(&jpeg);
+        jpeg_stdio_dest(&jpeg, file.get());
+        jpeg.image_width = jpeg.image_height = 1;
+        jpeg.input_components = 4;
+        jpeg.in_color_space = JCS_CMYK;
+        jpeg_set_defaults(&jpeg);
+        jpeg_start_compress(&jpeg, TRUE);
+        std::array<JSAMPLE, 4> inks = {10, 20, 30, 40};
+        JSAMPROW row = inks.data();
+        jpeg_write_scanlines(&jpeg, &row, 1);
+        jpeg_finish_compress(&jpeg);
+        jpeg_destroy_compress(&jpeg);
+    }
+    EXPECT_THAT(succeed("halation sharpen a.jpg b.jpg").err, HasSubstr("CMYK"));
+    refuse("halation sharpen a.jpg a.jpg", 1, "lacks: CMYK inks; name another output");
 }
 
 TEST_F(Formats, SpareBytesAfterTheLastPixelOfAJpegGetANote) {

@@ -64,6 +64,32 @@ TEST_F(Metadata, XmpLongerThanAJpegSegmentIsSplitAndJoined) {
     EXPECT_TRUE(io::contains(contents_of("c.png"), history) && io::contains(contents_of("c.png"), "short"));
 }
 
+TEST_F(Metadata, XmpsOrientationCountsWhereExifHasNone) {
+    const std::string turned = xmp_with("<tiff:Orientation>6</tiff:Orientation>");
+    make_image("a.jpg", {4, 2, 3});
+    add_jpeg_segment("a.jpg", app1, xmp_name + turned);
+    make_image("a.png", {4, 2, 3});
+    add_png_chunk("a.png", "iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + turned);
+    save("a.tif",
+         tiff({TiffPage(4, 2, 1, 8, PHOTOMETRIC_MINISBLACK, "abcdefgh").with_text(TIFFTAG_XMLPACKET, turned)}));
+    const auto width_after = [&](const std::string& input) {
+        succeed("halation convolve -k 1 " + input + " b.png");
+        EXPECT_THAT(contents_of("b.png"), HasSubstr("<tiff:Orientation>1<")) << input;
+        return io::read("b.png").image.shape().width;
+    };
+    for (const std::string input : {"a.jpg", "a.png", "a.tif"}) {
+        EXPECT_EQ(width_after(input), 2) << input;
+    }
+    EXPECT_THAT(samples_in("b.png").values, ElementsAre('e', 'a', 'f', 'b', 'g', 'c', 'h', 'd'));
+    for (const double orientation : {1, 3}) {
+        io::Directory camera;
+        camera.set(TIFFTAG_ORIENTATION, TIFF_SHORT, {orientation});
+        save("both.jpg", contents_of("a.jpg"));
+        add_jpeg_segment("both.jpg", app1, "Exif\0\0"s + io::exif_block(camera, true));
+        EXPECT_EQ(width_after("both.jpg"), 4) << orientation;
+    }
+}
+
 TEST_F(Metadata, NoPreviewOfTheUnfilteredPictureSurvives) {
     make_image("small.jpg", {16, 16});
     const std::string preview = contents_of("small.jpg");

@@ -3,6 +3,7 @@
 
 #include "core/views.h"
 #include "io/files.h"
+#include "io/formats/codec.h"
 #include "support/folder.h"
 
 namespace halation::testing {
@@ -95,6 +96,66 @@ TEST_F(Png, InterlacedPaletteWithTransparency) {
         png_set_tRNS(png, info, &alpha, 1, nullptr);
     });
     EXPECT_THAT(samples_in("a.png").values, ElementsAre(1, 2, 3, 7, 4, 5, 6, 255, 4, 5, 6, 255, 1, 2, 3, 7));
+}
+
+TEST_F(Png, APalettesIndicesAreReadWhereTheyAreAskedFor) {
+    using enum io::Decoding::Indices;
+    for (const auto& [bits, packed] : {std::pair(1, "\xA0"s), {2, "\x44"}, {4, "\x10\x10"}, {8, "\1\0\1"s}}) {
+        for (const int interlace : {PNG_INTERLACE_NONE, PNG_INTERLACE_ADAM7}) {
+            const png_byte alpha = interlace == PNG_INTERLACE_NONE ? 255 : 7;
+            std::vector<png_byte> row(packed.begin(), packed.end());
+            write_with_libpng({row.data(), row.data()}, [&, depth = bits](png_structp png, png_infop info) {
+                png_set_IHDR(png, info, 3, 2, depth, PNG_COLOR_TYPE_PALETTE, interlace, 0, 0);
+                const std::array<png_color, 2> palette = {{{1, 2, 3}, {4, 5, 6}}};
+                png_set_PLTE(png, info, palette.data(), 2);
+                png_set_tRNS(png, info, &alpha, 1, nullptr);
+            });
+            for (const auto when : {never, if_opaque, always}) {
+                const std::unique_ptr<io::Source> source = io::open_source("a.png", {.indices = when});
+                const std::unique_ptr<io::Reader> reader = source->page(0);
+                Image image(reader->header.shape);
+                reader->read(image.view());
+                if (when == never || (when == if_opaque && alpha != 255)) {
+                    EXPECT_THAT(reader->losses, ElementsAre("palette indices"));
+                    EXPECT_EQ(image.shape().channels, 4);
+                    continue;
+                }
+                EXPECT_THAT(samples_of(image.view()).values, ElementsAre(1, 0, 1, 1, 0, 1)) << bits;
+                EXPECT_THAT(reader->header.palette,
+                            ElementsAre(ElementsAre(257, 514, 771, 257 * alpha), ElementsAre(1028, 1285, 1542, 65535)));
+                EXPECT_TRUE(reader->losses.empty());
+            }
+        }
+    }
+    refuse("halation blur a.png a.png --sigma 1", 1,
+           "palette indices; name another output, or filter them with --indices");
+}
+
+TEST_F(Png, APaletteKeepsItsLengthUnlessAnIndexPassesItsEnd) {
+    for (const int highest : {1, 200}) {
+        // Large enough for the file to be moved in several blocks.
+        Samples indices{700, 500, 1, std::vector<double>(std::size_t{700} * 500)};
+        std::ranges::generate(indices.values, [&] { return random_.integer(0, highest); });
+        const Image image = image_of(indices, SampleType::u8);
+        const io::Palette palette = {{257, 514, 771, 0}, {65535, 0, 0, 65535}, {0, 65535, 0, 65535}};
+        io::Header header{.shape = image.shape(), .palette = palette};
+        io::OutputFile file("a.png");
+        const std::unique_ptr<io::Writer> writer = io::open_writer(file, io::Format::png, {});
+        writer->prepare_page(header, image.view())();
+        writer->finish();
+        file.commit();
+
+        const std::unique_ptr<io::Source> source = io::open_source("a.png", {.indices = io::Decoding::Indices::always});
+        const std::unique_ptr<io::Reader> reader = source->page(0);
+        Image result(reader->header.shape);
+        reader->read(result.view());
+        EXPECT_TRUE(is_same(samples_of(result.view()), indices));
+        io::Palette expected = palette;
+        for (std::uint16_t grey = 3 * 257; grey <= highest * 257; grey += 257) {
+            expected.push_back({grey, grey, grey, 65535});
+        }
+        EXPECT_EQ(reader->header.palette, expected);
+    }
 }
 
 TEST_F(Png, HarmlessOdditiesAreRead) {
