@@ -53,7 +53,7 @@ const FlagList file_flags = {
 /// A stage has this among its own flags.
 const FlagSyntax indices_flag = {"--indices", "", "Filter a palette's indices, and not its colours"};
 
-const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY"},
+const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY or WebP"},
                                {"--out-dir", "DIR", "Filter all the files, and the trees of folders, into this folder"},
                                {"--skip-existing", "", "Skip inputs whose output exists, to resume a batch"}};
 

@@ -70,7 +70,8 @@ TEST_F(Commands, ClippingASignedResultGetsAHintUnlessItWasAskedFor) {
 TEST_F(Commands, LosingAChannelByAccidentGetsAHint) {
     make_image("rgba.png", {9, 9, 4});
     make_image("bands.npy", {9, 9, 4});
-    EXPECT_THAT(succeed("halation apply 'out = 255 - in' rgba.png out.png").err, HasSubstr("with_alpha"));
+    make_image("two.npy", {9, 9, 2});
+    refuse("halation gradient two.npy out.npy", 2, "2 bands have no luma");
     EXPECT_THAT(succeed("halation gradient bands.npy out.npy").err, HasSubstr("last channel was ignored"));
     for (const std::string fine :
          {"apply 'out = 2 * in - (in | blur --box 3)' rgba.png", "apply 'out = 255 - in(x, y, 0)' rgba.png",

@@ -43,7 +43,8 @@ struct WriteOptions {
 /// Recognises the format by content, and reads the first page. `read_pages` also reports what it converts.
 [[nodiscard]] ImageFile read(const std::filesystem::path& path);
 
-/// The file appears whole or not at all. Throws when the format cannot hold the image's type or channels.
+/// The file appears whole or not at all. Throws when the format cannot hold the image's type or channels. The
+/// metadata is stored as it is given, with any location in it.
 void write(const std::filesystem::path& path, ConstImageView image, const Metadata& metadata = {},
            const WriteOptions& options = {});
 

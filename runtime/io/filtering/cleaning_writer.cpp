@@ -96,7 +96,7 @@ std::shared_ptr<const SrgbConverter> CleaningWriter::strip(Header& header) {
     SrgbConverter::Layout layout = layout_of(header);
     Annotations all = std::exchange(header.annotations, bare_annotations(header.annotations));
     Annotations& kept = header.annotations;
-    if (!cleaning_.is_picture) {
+    if (!header.is_picture) {
         return nullptr;
     }
     if (all.icc_profile.empty()) {
@@ -142,7 +142,7 @@ SrgbConverter::Layout CleaningWriter::layout_of(const Header& header) const {
     return {.type = shape.type,
             .channels = shape.channels,
             .colours = is_rgb ? 3 : 1,
-            .white = is_float(stored) ? cleaning_.float_white : white_of(stored),
+            .white = is_float(stored) ? header.float_white : white_of(stored),
             .nodata = header.annotations.nodata()};
 }
 

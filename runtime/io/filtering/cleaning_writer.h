@@ -14,10 +14,6 @@ struct Cleaning {
     /// All metadata goes, once the colours have been converted to sRGB.
     bool strips = false;
     bool keeps_location = false;
-    /// The samples are colours or intensities. Slopes and edges are never converted.
-    bool is_picture = true;
-    /// What white is in a page of floats.
-    double float_white = 1;
 };
 
 /// Stands in front of a format's writer, and leaves out the location or all metadata.

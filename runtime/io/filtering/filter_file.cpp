@@ -6,14 +6,12 @@
 #include <map>
 
 #include "core/stopwatch.h"
-#include "core/types.h"
 #include "halation/error.h"
 #include "io/bytes.h"
 #include "io/filtering/cleaning_writer.h"
 #include "io/filtering/further_images.h"
 #include "io/filtering/page_run.h"
 #include "io/filtering/side_files.h"
-#include "stages/recipe.h"
 
 namespace halation::io {
 namespace {
@@ -51,19 +49,6 @@ Encoding encoding_for(const FileOptions& options, const Source& source, Format t
         encoding.axes = output_axes(options, source, has_all_pages);
     }
     return encoding;
-}
-
-/// `input` is the type of the first page.
-Cleaning cleaning_for(const Job& job, SampleType input, Format to, bool replaces_input) {
-    const FileOptions& options = job.options;
-    const Recipe& recipe = Recipe::of(job.pipeline);
-    // Floats that are made from integers keep their numbers, unless a view or the format maps them to 0..1.
-    const bool has_view = options.filter.view != View::automatic && options.filter.view != View::raw;
-    const bool keeps_numbers = !has_view && (options.filter.type || recipe.program || facts_of(to).holds(input));
-    return {.strips = options.strip,
-            .keeps_location = options.keep_location || replaces_input,
-            .is_picture = recipe.result() != Result::slopes && recipe.result() != Result::mask,
-            .float_white = keeps_numbers ? white_of(input) : 1};
 }
 
 /// Refuses to replace the input with a result that lacks these things, and says what would keep them.
@@ -118,9 +103,9 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
 
     const bool replaces_input = source->file.is_at(output);
     const Encoding encoding = encoding_for(options, *source, target.format, has_all_pages);
-    const SampleType input_type = reader->header.masked_type.value_or(reader->header.shape.type);
     OutputFile file(output);
-    CleaningWriter writer(file, target.format, encoding, cleaning_for(job, input_type, target.format, replaces_input));
+    CleaningWriter writer(file, target.format, encoding,
+                          {.strips = options.strip, .keeps_location = options.keep_location || replaces_input});
     PageRun run(job, target, writer);
     naming_page(*source, first, [&] {
         run.stream_page(reader.get(), reader->header, first, !has_all_pages && source->page_count > 1,

@@ -174,6 +174,9 @@ Header PagePlan::result_header(const Header& input, bool is_lone_page) const {
     header.shape = fitting_.to;
     header.has_alpha = fitting_.to_has_alpha;
     header.frame = input.frame;
+    header.is_picture = meaning_.is_picture;
+    // Floats that are made from integers keep their numbers, unless a view or the format maps them to 0..1.
+    header.float_white = has_view() || types_.maps_range ? 1 : white_of(input_type());
     header.annotations = input.annotations;
     remove_previews(header.annotations);
     correct(header.annotations, change(is_lone_page));

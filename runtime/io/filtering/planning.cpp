@@ -1,6 +1,7 @@
 #include "io/filtering/planning.h"
 
 #include "io/filtering/settings.h"
+#include "io/formats/transfer_curve.h"
 
 namespace halation::io {
 namespace {
@@ -11,7 +12,7 @@ InputMeaning meaning_of(const Job& job, const Header& header) {
     return {.last_channel = header.has_alpha ? LastChannel::alpha : LastChannel::data,
             .nodata = header.annotations.nodata(),
             .masked_type = header.masked_type,
-            .curve = decodes ? TransferCurve{/*CURVE*/} : TransferCurve{}};
+            .curve = decodes ? transfer_curve_of(header.annotations) : TransferCurve{}};
 }
 
 /// Labels that are only moved stay labels, wherever the output can hold their palette.

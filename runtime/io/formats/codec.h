@@ -43,6 +43,10 @@ struct Header {
     /// as the grey level i.
     Palette palette = {};
     std::optional<Frame> frame = {};
+    /// The samples are colours or intensities, and not slopes, edges or truth values.
+    bool is_picture = true;
+    /// What white is, if they are floats.
+    double float_white = 1;
     /// A profile that `check_page` took out of the annotations, because it is for grey and the file is RGB, or the
     /// other way round. Its tone curve still says how bright the samples are.
     std::string displaced_profile = {};
