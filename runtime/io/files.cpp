@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <csignal>
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <vector>
 
@@ -42,22 +43,6 @@ void widen_pipe(std::FILE* pipe) {
     fcntl(fileno(pipe), F_SETPIPE_SZ, 1 << 20);
 }
 
-/// Holds back Ctrl-C and its like while a temporary file has a name.
-class SignalPause {
-public:
-    SignalPause() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, &before_);
-    }
-    SignalPause(const SignalPause&) = delete;
-    SignalPause& operator=(const SignalPause&) = delete;
-    ~SignalPause() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
-};
-
 }  // namespace
 
 File temporary_file() {
@@ -74,8 +59,23 @@ File temporary_file() {
     return file;
 }
 
+std::optional<fs::path> find_suffixed(const fs::path& start, std::string suffix) {
+    std::error_code ignored;
+    if (!start.empty() && !fs::is_regular_file(start.string() + suffix, ignored)) {
+        std::ranges::transform(suffix, suffix.begin(), [](unsigned char letter) { return std::toupper(letter); });
+    }
+    const fs::path path = start.string() + suffix;
+    return !start.empty() && fs::is_regular_file(path, ignored) ? std::optional(path) : std::nullopt;
+}
+
+std::string read_whole_file(const fs::path& path) {
+    const InputFile file(path);
+    return file.peek(0, file.size());
+}
+
 InputFile::InputFile(const fs::path& path, StaysLive stays_live)
     : name_(path == "-" ? "standard input" : path.string()),
+      path_(path == "-" ? fs::path() : path),
       file_(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe")) {
     struct stat facts {};
     if (!file_ || fstat(fileno(stream()), &facts) != 0) {
@@ -267,6 +267,29 @@ void OutputFile::fail(const std::string& cause) const {
 
 void OutputFile::fail_with_errno() const {
     fail("cannot be written: " + last_error());
+}
+
+void Spool::append(std::string_view bytes) {
+    if (!file_) {
+        file_ = temporary_file();
+    }
+    while (!bytes.empty()) {
+        const ssize_t count = pwrite(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(size_));
+        if (count <= 0) {
+            output_.fail_with_errno();
+        }
+        size_ += count;
+        bytes.remove_prefix(count);
+    }
+}
+
+std::string Spool::read(std::uint64_t position, std::size_t bytes) const {
+    std::string part(bytes, '\0');
+    if (bytes > 0 &&
+        pread(fileno(file_.get()), part.data(), bytes, static_cast<off_t>(position)) != static_cast<ssize_t>(bytes)) {
+        output_.fail_with_errno();
+    }
+    return part;
 }
 
 }  // namespace halation::io

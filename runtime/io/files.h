@@ -1,10 +1,12 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +19,27 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 /// In the folder TMPDIR, which `std::tmpfile` ignores. It has no name, so it is gone once it is closed.
 [[nodiscard]] File temporary_file();
+
+/// Holds back Ctrl-C and its like while a temporary file has a name.
+class SignalPause {
+public:
+    SignalPause() {
+        sigset_t all;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, &before_);
+    }
+    SignalPause(const SignalPause&) = delete;
+    SignalPause& operator=(const SignalPause&) = delete;
+    ~SignalPause() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+private:
+    sigset_t before_{};
+};
+
+/// The regular file whose name is `start` and then `suffix`, in lower case or else in capitals.
+[[nodiscard]] std::optional<std::filesystem::path> find_suffixed(const std::filesystem::path& start,
+                                                                 std::string suffix);
+[[nodiscard]] std::string read_whole_file(const std::filesystem::path& path);
 
 /// A file that can be read anywhere and whose size is known. A pipe is first copied to a temporary file, unless it is
 /// live: then it can only be read in order, and `peek` knows only its first bytes, which have been taken from it.
@@ -32,6 +55,8 @@ public:
     [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
     [[nodiscard]] std::FILE* stream() const { return file_.get(); }
     [[nodiscard]] const std::string& name() const { return name_; }
+    /// Empty for standard input.
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
     [[nodiscard]] std::uint64_t size() const { return size_; }
     [[nodiscard]] std::uint64_t position() const;
     void seek(std::uint64_t position);
@@ -50,6 +75,7 @@ public:
 
 private:
     std::string name_;
+    std::filesystem::path path_;
     File file_;
     std::uint64_t size_ = 0;
     std::string live_head_;
@@ -62,6 +88,8 @@ public:
 
     [[nodiscard]] std::FILE* stream() const { return draft_.get(); }
     [[nodiscard]] const std::string& name() const { return name_; }
+    /// It is a pipe or a device.
+    [[nodiscard]] bool is_stream() const { return is_stream_; }
     void write(const void* from, std::size_t bytes);
     void write(std::string_view bytes) { write(bytes.data(), bytes.size()); }
     void seek(std::uint64_t position);
@@ -85,6 +113,22 @@ private:
     File destination_;  ///< A pipe or device, once it is open.
     bool is_stream_ = false;
     bool draft_is_beside_target_ = false;
+};
+
+/// Bytes that wait in a temporary file for their place in an output, so that they take no memory.
+class Spool {
+public:
+    /// Failures are reported as the output's.
+    explicit Spool(const OutputFile& output) : output_(output) {}
+
+    [[nodiscard]] std::uint64_t size() const { return size_; }
+    void append(std::string_view bytes);
+    [[nodiscard]] std::string read(std::uint64_t position, std::size_t bytes) const;
+
+private:
+    const OutputFile& output_;
+    File file_;
+    std::uint64_t size_ = 0;
 };
 
 }  // namespace halation::io

@@ -51,6 +51,19 @@ std::optional<SampleType> reading_type(NumberKind kind, bool keeps_f64) {
     return type_of(kind);
 }
 
+std::uint16_t half_float_bits(double value, bool rounds_towards_zero) {
+    constexpr double infinity = 0x7C00, not_a_number = 0x7E00, overflow = 65536;
+    const double size = std::abs(value);
+    double bits = std::isnan(value) ? not_a_number : infinity;
+    if (size < overflow) {
+        // Each binade from 2^-14 on has 1024 steps, and so has all that lies below. A carry moves on to the next.
+        const int exponent = std::max(size > 0 ? std::ilogb(size) : -14, -14);
+        const double steps = std::ldexp(size, 10 - exponent);
+        bits = (exponent + 14) * 1024 + (rounds_towards_zero ? std::floor(steps) : std::nearbyint(steps));
+    }
+    return static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0));
+}
+
 void to_doubles(NumberKind kind, const void* numbers, std::span<double> values) {
     const auto convert = [&](auto value_at) {
         for (std::size_t index = 0; index < values.size(); ++index) {
@@ -61,6 +74,11 @@ void to_doubles(NumberKind kind, const void* numbers, std::span<double> values) 
         kind.bytes == 8   ? convert([&](std::size_t at) { return load<double>(numbers, at); })
         : kind.bytes == 4 ? convert([&](std::size_t at) { return load<float>(numbers, at); })
                           : convert([&](std::size_t at) { return from_half_float(load<std::uint16_t>(numbers, at)); });
+        return;
+    }
+    if (kind.letter == 'b') {
+        // NumPy takes any byte but 0 for True.
+        convert([&](std::size_t at) { return load<std::uint8_t>(numbers, at) != 0; });
         return;
     }
     with_word(kind.bytes, [&]<typename Word>(Word) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,6 +30,9 @@ inline constexpr NumberKind doubles = {'f', 8};
 /// The narrowest type that holds all numbers of the kind, except that f64 becomes f32 unless it is to be kept.
 [[nodiscard]] std::optional<SampleType> reading_type(NumberKind kind, bool keeps_f64);
 inline constexpr const char* narrowed_doubles_note = "f64 samples were rounded to f32; --type f64 keeps them";
+
+/// The nearest f16, or the next one towards zero.
+[[nodiscard]] std::uint16_t half_float_bits(double value, bool rounds_towards_zero = false);
 
 /// The numbers are little-endian, and need not be aligned.
 void to_doubles(NumberKind kind, const void* numbers, std::span<double> values);

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "core/words.h"
 #include "io/bytes.h"
 #include "io/metadata/blocks.h"
+#include "io/metadata/maps.h"
+#include "io/metadata/microscopes.h"
 
 namespace halation::io {
 namespace {
@@ -138,10 +139,26 @@ std::vector<std::string> Annotations::contents() const {
 }
 
 std::optional<double> Annotations::nodata() const {
-    const std::string text(trimmed(tiff_tags.text(gdal_nodata_tag)));
-    double value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+    return tiff_tags.has(gdal_nodata_tag) ? gdal_number(tiff_tags.text(gdal_nodata_tag)) : std::nullopt;
+}
+
+Placement Placement::then(const Placement& next) const {
+    return {.left = left + step_x * (is_transposed ? next.top : next.left),
+            .top = top + step_y * (is_transposed ? next.left : next.top),
+            .step_x = step_x * (is_transposed ? next.step_y : next.step_x),
+            .step_y = step_y * (is_transposed ? next.step_x : next.step_y),
+            .is_transposed = is_transposed != next.is_transposed};
+}
+
+Placement Placement::between_centres() const {
+    return {left + (step_x - 1) / 2, top + (step_y - 1) / 2, step_x, step_y, is_transposed};
+}
+
+int Change::band_of(int channel) const {
+    if (bands.empty()) {
+        return from.channels == to.channels ? channel : -1;
+    }
+    return channel < std::ssize(bands) ? bands[channel] : -1;
 }
 
 bool Change::keeps_frame() const {
@@ -160,9 +177,8 @@ void correct(Annotations& annotations, const Change& change) {
     if (!change.is_picture) {
         annotations.icc_profile.clear();
         annotations.display_table = {};
-    } else if (!annotations.display_table.fields.empty() && change.from.type != change.to.type &&
-               annotations.display_table.has(TIFFTAG_COLORMAP)) {
-        // A colour map has one entry for each value of the type.
+    } else if (!annotations.display_table.fields.empty() &&
+               (change.band_of(0) != 0 || change.from.channels != change.to.channels)) {
         annotations.display_table = {};
         annotations.left_out.emplace_back("display table");
     }
@@ -173,9 +189,9 @@ void correct(Annotations& annotations, const Change& change) {
         return;
     }
     const Placement& place = change.placement;
+    annotations.origin.placement = annotations.origin.placement.then(place);
     // ImageJ takes a missing resolution for 1 pixel to its unit.
-    if (!annotations.density &&
-        kind_of_description(annotations.tiff_tags.text(TIFFTAG_IMAGEDESCRIPTION)) == StackDescription::imagej) {
+    if (!annotations.density && tag_of_description(annotations.tiff_tags, StackDescription::imagej) != 0) {
         annotations.density = Density{};
     }
     if (std::optional<Density>& density = annotations.density) {
@@ -186,6 +202,7 @@ void correct(Annotations& annotations, const Change& change) {
     correct_xmp(annotations, change);
     correct_photoshop_resources(annotations, change);
     correct_georeferencing(annotations, change);
+    correct_instrument_tags(annotations, change);
 }
 
 void check_profile(Annotations& annotations, bool is_colour) {

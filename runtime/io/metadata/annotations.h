@@ -41,6 +41,41 @@ struct Text {
     [[nodiscard]] std::string as_comment() const { return keyword == "Comment" ? value : keyword + ": " + value; }
 };
 
+/// Where a result lies within its input. The point (x, y) of the result is the point (left + x * step_x,
+/// top + y * step_y) of the input, both measured in pixels from the outer corner of the first pixel.
+/// Cropping makes `left` positive and padding negative; shrinking makes the steps larger than 1.
+struct Placement {
+    double left = 0;
+    double top = 0;
+    double step_x = 1;  ///< Negative where the image was mirrored.
+    double step_y = 1;
+    bool is_transposed = false;  ///< x and y change places first.
+
+    bool operator==(const Placement&) const = default;
+    /// Where something lies within the input, if `next` says where it lies within this result.
+    [[nodiscard]] Placement then(const Placement& next) const;
+    /// The same placement for positions that are measured from the centre of the first pixel.
+    [[nodiscard]] Placement between_centres() const;
+};
+
+/// How a page relates to the pixels that its file stores. What describes those from outside the page, as a world file
+/// or the first page's OME description does, is corrected from this.
+struct Origin {
+    /// A TIFF page as it was read, before it was turned upright. A page with a mask has its `masked_type` here.
+    Shape shape = {};
+    /// Where the page lies within the stored pixels. `correct` keeps it up to date.
+    Placement placement = {};
+    /// A sample was read as `gain` times the stored number. Min-is-white then subtracts the first band from `white`.
+    double gain = 1;
+    std::optional<double> white = {};
+    /// The channels are colours that were worked out from other bands, such as inks or indices.
+    bool has_converted_colours = false;
+    /// For an array of 64-bit integers: the narrowest type that holds its values.
+    std::optional<SampleType> narrowest_type = {};
+
+    [[nodiscard]] bool keeps_numbers() const { return gain == 1 && !white; }
+};
+
 /// All that a file holds besides its pixels. Strings hold bytes.
 ///
 /// A writer takes out what it stores. Whatever it leaves behind is named in a note, so nothing can be forgotten.
@@ -68,6 +103,7 @@ struct Annotations {
     std::vector<std::string> left_out = {};
     /// What else the user should know about the output, in sentences.
     std::vector<std::string> notes = {};
+    Origin origin = {};
 
     [[nodiscard]] static Annotations of(const Metadata& metadata);
     [[nodiscard]] Metadata metadata() const;
@@ -75,19 +111,6 @@ struct Annotations {
     [[nodiscard]] std::vector<std::string> contents() const;
     /// GDAL's mark for missing samples.
     [[nodiscard]] std::optional<double> nodata() const;
-};
-
-/// Where a result lies within its input. The point (x, y) of the result is the point (left + x * step_x,
-/// top + y * step_y) of the input, both measured in pixels from the outer corner of the first pixel.
-/// Cropping makes `left` positive and padding negative; shrinking makes the steps larger than 1.
-struct Placement {
-    double left = 0;
-    double top = 0;
-    double step_x = 1;  ///< Negative where the image was mirrored.
-    double step_y = 1;
-    bool is_transposed = false;  ///< x and y change places first.
-
-    bool operator==(const Placement&) const = default;
 };
 
 /// How a page's pixels have changed since its annotations were read.
@@ -109,6 +132,10 @@ struct Change {
     [[nodiscard]] bool keeps_units() const {
         return std::ranges::all_of(bands, [&](const int& band) { return band == &band - bands.data(); });
     }
+    /// The input's band whose quantity that channel of the result holds, or -1.
+    [[nodiscard]] int band_of(int channel) const;
+    /// Whether each channel holds the quantity of some band, so that what is true of all bands is still true.
+    [[nodiscard]] bool keeps_quantities() const { return std::ranges::count(bands, -1) == 0; }
     [[nodiscard]] bool moves_pixels() const {
         return placement != Placement{} || from.width != to.width || from.height != to.height;
     }

@@ -49,7 +49,7 @@ void read_photoshop_resources(Annotations& annotations, std::string_view resourc
 void remove_iptc_previews(std::string& iptc);
 void correct_photoshop_resources(Annotations& annotations, const Change& change);
 
-// geotiff.cpp
+// geotiff.cpp and gdal_items.cpp
 
 inline constexpr int gdal_nodata_tag = 42113;
 [[nodiscard]] bool is_georeferencing(int tag);
@@ -63,6 +63,8 @@ inline constexpr int imagej_data_tag = 50839;
 /// What a TIFF's description is, if it says how the pages make up a stack.
 enum class StackDescription { none, imagej, ome, tifffile };
 [[nodiscard]] StackDescription kind_of_description(std::string_view description);
+/// Which of a page's two descriptions is of that kind, or 0.
+[[nodiscard]] int tag_of_description(const Directory& page, StackDescription kind);
 /// ImageJ, MetaMorph and tifffile can store a stack as one directory whose pixels are followed by those of the other
 /// pages. Returns the number of pages that the first directory claims, or 0.
 [[nodiscard]] std::uint64_t claimed_pages(const Directory& first);

@@ -5,9 +5,9 @@
 #include <array>
 #include <cmath>
 
+#include "core/words.h"
 #include "io/metadata/blocks.h"
-#include "io/metadata/xml.h"
-#include "io/samples.h"
+#include "io/metadata/maps.h"
 
 namespace halation::io {
 namespace {
@@ -20,13 +20,6 @@ constexpr int double_keys_tag = 34736;
 constexpr int ascii_keys_tag = 34737;
 constexpr int polynomials_tag = 50844;
 
-/// The same placement for positions that are measured from the centre of the first pixel.
-Placement between_centres(Placement place) {
-    place.left += (place.step_x - 1) / 2;
-    place.top += (place.step_y - 1) / 2;
-    return place;
-}
-
 bool pixel_is_point(const Directory& tags) {
     constexpr double raster_type_key = 1025, point = 2;
     const std::vector<double> keys = tags.numbers(key_directory_tag);
@@ -38,9 +31,9 @@ bool pixel_is_point(const Directory& tags) {
     return false;
 }
 
-/// `matrix` is 4x4, row by row, and takes (x, y, z, 1) in the image to the map.
+/// `matrix` has rows of 4, and takes (x, y, z, 1) in the image to the map.
 void move_matrix(std::vector<double>& matrix, const Placement& place) {
-    for (std::size_t row = 0; row < 16; row += 4) {
+    for (std::size_t row = 0; row < matrix.size(); row += 4) {
         matrix[row + 3] += matrix[row] * place.left + matrix[row + 1] * place.top;
         matrix[row] *= place.step_x;
         matrix[row + 1] *= place.step_y;
@@ -73,7 +66,7 @@ bool is_georeferencing(int tag) {
 
 void correct_georeferencing(Annotations& annotations, const Change& change) {
     Directory& tags = annotations.tiff_tags;
-    const Placement place = pixel_is_point(tags) ? between_centres(change.placement) : change.placement;
+    const Placement place = pixel_is_point(tags) ? change.placement.between_centres() : change.placement;
     std::vector<double> scale = tags.numbers(pixel_scale_tag);
     // Each tie point is x, y and z in the image, and then on the map.
     std::vector<double> ties = tags.numbers(tie_points_tag);
@@ -114,28 +107,38 @@ void correct_georeferencing(Annotations& annotations, const Change& change) {
         move_matrix(matrix, place);
         tags.set(transformation_tag, TIFF_DOUBLE, matrix);
     }
-    correct_polynomials(annotations, between_centres(change.placement));
+    correct_polynomials(annotations, change.placement.between_centres());
 }
 
-void correct_gdal_tags(Annotations& annotations, const Change& change) {
-    Directory& tags = annotations.tiff_tags;
-    if (!tags.has(TIFFTAG_GDAL_METADATA)) {
-        return;
+GeoTransform moved_transform(const GeoTransform& transform, const Placement& place) {
+    std::vector<double> matrix = {transform[1], transform[2], 0, transform[0],  //
+                                  transform[4], transform[5], 0, transform[3]};
+    move_matrix(matrix, place);
+    return {matrix[3], matrix[0], matrix[1], matrix[7], matrix[4], matrix[5]};
+}
+
+std::optional<std::string> corrected_world_file(const std::string& text, const Placement& place) {
+    std::vector<double> lines;
+    for (const std::string_view word : split(text, " \t\r\n")) {
+        if (const std::optional<double> number = gdal_number(word); number && std::isfinite(*number)) {
+            lines.push_back(*number);
+        }
     }
-    Xml items(tags.text(TIFFTAG_GDAL_METADATA));
-    if (!items.is_sound()) {
-        return;
+    if (lines.size() < 6) {
+        return std::nullopt;
     }
-    // GDAL works statistics out again where they are missing, and trusts them where they are there.
-    bool is_changed = items.remove_where("starts-with(@name,'STATISTICS_')");
-    if ((change.from.channels != change.to.channels && items.remove_where("@sample")) ||
-        (!change.keeps_units() && items.remove_where("@role='scale' or @role='offset' or @role='unittype'"))) {
-        annotations.left_out.emplace_back("GDAL metadata of the bands");
-        is_changed = true;
+    if (place == Placement{}) {
+        return text;
     }
-    if (is_changed) {
-        tags.fields[TIFFTAG_GDAL_METADATA] = Field::of_text(items.text());
+    // The lines are the step of one column on the map, the step of one row, and the centre of the first pixel.
+    const GeoTransform moved =
+        moved_transform({lines[4], lines[0], lines[2], lines[5], lines[1], lines[3]}, place.between_centres());
+    std::string corrected;
+    for (const std::size_t index : {1, 4, 2, 5, 0, 3}) {
+        // Adding 0 turns -0 into 0.
+        corrected += fmt::format("{}\n", moved.at(index) + 0.0);
     }
+    return corrected;
 }
 
 }  // namespace halation::io

@@ -1,8 +1,5 @@
 // ImageJ, OME and tifffile each put a text into the first page's description that says how the pages make up a stack.
 // Readers trust it over the pages, so it must follow every change of size, channels, type and page count.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -11,183 +8,10 @@
 #include "core/words.h"
 #include "io/bytes.h"
 #include "io/metadata/blocks.h"
-#include "io/metadata/xml.h"
-#include "io/numbers.h"
+#include "io/metadata/microscopes.h"
 
 namespace halation::io {
 namespace {
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-    return std::ranges::count(words, word) != 0;
-}
-
-/// Lines of `key=value`.
-std::string corrected_imagej(std::string_view description, const Change& change) {
-    const Placement& place = change.placement;
-    std::map<std::string_view, double> origin = {{"xorigin", 0}, {"yorigin", 0}};
-    std::string text;
-    for (const std::string_view line : split(description, "\n")) {
-        const std::string_view key = line.substr(0, line.find('='));
-        const bool is_about_stack =
-            is_one_of(key, {"images", "channels", "slices", "frames", "hyperstack", "mode", "loop"});
-        const bool is_about_samples = is_one_of(key, {"min", "max", "cf", "c0", "c1", "c2", "c3", "c4", "vunit"});
-        if (origin.contains(key) && change.moves_pixels()) {
-            origin[key] = to_decimal(slice(line, key.size() + 1)).value_or(0);
-        } else if (!line.empty() && !(is_about_stack && change.is_lone_page) &&
-                   (!is_about_samples || change.keeps_units())) {
-            text += fmt::format("{}\n", line);
-        }
-    }
-    // The origin is the position, in pixels, at which calibrated coordinates are 0.
-    const double x = (origin["xorigin"] - place.left) / place.step_x,
-                 y = (origin["yorigin"] - place.top) / place.step_y;
-    if (x != 0 || y != 0) {
-        text += fmt::format("xorigin={}\nyorigin={}\n", place.is_transposed ? y : x, place.is_transposed ? x : y);
-    }
-    return text;
-}
-
-/// One tag holds pieces of data and the other their sizes. The first piece lists the kinds of the others: "IJIJ", and
-/// then a four-letter name and a count for each kind.
-void correct_imagej_data(Annotations& annotations, const Change& change) {
-    Directory& tags = annotations.tiff_tags;
-    const std::string data = tags.bytes(imagej_data_tag);
-    const std::vector<double> sizes = tags.numbers(imagej_sizes_tag);
-    if (sizes.empty() || tags.fields.at(imagej_sizes_tag).type != TIFF_LONG) {
-        return;
-    }
-    const std::string_view list = slice(data, 0, static_cast<std::size_t>(sizes[0]));
-    std::string kept_list(slice(list, 0, 4)), kept_data;
-    std::vector<double> kept_sizes = {0};
-    for (std::size_t entry = 4, piece = 1, at = list.size(); entry + 8 <= list.size(); entry += 8) {
-        const std::string kind = integer_bytes(integer_at(list, entry, 4, annotations.tags_are_big_endian), 4);
-        const bool is_outdated = (change.is_lone_page && is_one_of(kind, {"labl", "rang", "luts", "over"})) ||
-                                 (change.moves_pixels() && is_one_of(kind, {"roi ", "over"})) ||
-                                 (!change.keeps_units() && kind == "rang");
-        const std::uint64_t count = integer_at(list, entry + 4, 4, annotations.tags_are_big_endian);
-        for (const std::size_t end = std::min(piece + count, sizes.size()); piece < end; ++piece) {
-            const auto size = static_cast<std::size_t>(sizes[piece]);
-            if (!is_outdated) {
-                kept_data += slice(data, at, size);
-                kept_sizes.push_back(sizes[piece]);
-            }
-            at += size;
-        }
-        if (!is_outdated) {
-            kept_list += list.substr(entry, 8);
-        } else if (kind != "rang") {
-            annotations.left_out.emplace_back(kind == "labl"   ? "ImageJ labels"
-                                              : kind == "luts" ? "ImageJ display tables"
-                                                               : "ImageJ selections");
-        }
-    }
-    kept_sizes[0] = static_cast<double>(kept_list.size());
-    tags.set(imagej_sizes_tag, TIFF_LONG, kept_sizes);
-    tags.fields[imagej_data_tag] = {TIFF_BYTE, kept_list + kept_data};
-    if (kept_sizes.size() == 1) {
-        tags.fields.erase(imagej_sizes_tag);
-        tags.fields.erase(imagej_data_tag);
-    }
-}
-
-template <typename Value>
-void set(pugi::xml_node element, const char* name, const Value& value) {
-    (element.attribute(name).empty() ? element.append_attribute(name) : element.attribute(name))
-        .set_value(fmt::format("{}", value).c_str());
-}
-
-std::vector<pugi::xml_node> children(pugi::xml_node parent, std::string_view name) {
-    std::vector<pugi::xml_node> found;
-    std::ranges::copy_if(parent.children(), std::back_inserter(found), [&](pugi::xml_node child) {
-        const std::string_view full = child.name();
-        return full.substr(full.find(':') + 1) == name;
-    });
-    return found;
-}
-
-/// Leaves the description of one plane. Which channel it was, and when and where it was taken, is not worked out.
-void reduce_to_one_plane(pugi::xml_node pixels, int samples) {
-    for (const char* name : {"Channel", "TiffData", "Plane"}) {
-        for (const pugi::xml_node& child : children(pixels, name)) {
-            pixels.remove_child(child);
-        }
-    }
-    const std::string_view full = pixels.name();
-    const std::string prefix(full.substr(0, full.find(':') + 1));
-    const pugi::xml_node channel = pixels.append_child((prefix + "Channel").c_str());
-    set(channel, "ID", "Channel:0:0");
-    set(channel, "SamplesPerPixel", samples);
-    pixels.append_child((prefix + "TiffData").c_str());
-    set(pixels, "SizeZ", 1);
-    set(pixels, "SizeT", 1);
-    set(pixels, "SizeC", samples);
-}
-
-void correct_ome_pixels(pugi::xml_node pixels, const Change& change) {
-    const Placement& place = change.placement;
-    if (change.moves_pixels()) {
-        set(pixels, "SizeX", change.to.width);
-        set(pixels, "SizeY", change.to.height);
-        const double x = pixels.attribute("PhysicalSizeX").as_double() * std::abs(place.step_x);
-        const double y = pixels.attribute("PhysicalSizeY").as_double() * std::abs(place.step_y);
-        if (x > 0 && y > 0) {
-            set(pixels, "PhysicalSizeX", place.is_transposed ? y : x);
-            set(pixels, "PhysicalSizeY", place.is_transposed ? x : y);
-        }
-    }
-    const NumberKind number = kind_of(change.to.type);
-    const std::string type = number.letter == 'f'
-                                 ? (number.bytes == 4 ? "float" : "double")
-                                 : fmt::format("{}int{}", number.letter == 'u' ? "u" : "", 8 * number.bytes);
-    if (type != pixels.attribute("Type").value()) {
-        set(pixels, "Type", type);
-        pixels.remove_attribute("SignificantBits");
-    }
-    if (change.from.channels != change.to.channels) {
-        set(pixels, "SizeC",
-            std::max(1, pixels.attribute("SizeC").as_int() / change.from.channels) * std::int64_t{change.to.channels});
-        for (const pugi::xml_node& channel : children(pixels, "Channel")) {
-            set(channel, "SamplesPerPixel", change.to.channels);
-        }
-    }
-    // The TIFF says it too, and may have another byte order now.
-    pixels.remove_attribute("BigEndian");
-}
-
-/// Empty if it cannot be corrected.
-std::string corrected_ome(const std::string& description, const Change& change, std::vector<std::string>& left_out) {
-    Xml ome(description);
-    const std::vector<pugi::xml_node> images = ome.elements("Pixels");
-    const bool are_alike = std::ranges::all_of(images, [&](pugi::xml_node pixels) {
-        return pixels.attribute("SizeX").as_int() == change.from.width &&
-               pixels.attribute("SizeY").as_int() == change.from.height;
-    });
-    if (!ome.is_sound() || images.empty()) {
-        return description;
-    }
-    if ((change.moves_pixels() && !are_alike) || (change.is_lone_page && images.size() > 1)) {
-        return "";
-    }
-    for (const pugi::xml_node& pixels : images) {
-        correct_ome_pixels(pixels, change);
-    }
-    if (change.is_lone_page) {
-        reduce_to_one_plane(images.front(), change.to.channels);
-        left_out.emplace_back("OME channels and planes");
-    }
-    if (change.moves_pixels() && ome.remove_where("local-name()='ROI' or local-name()='ROIRef'")) {
-        left_out.emplace_back("OME regions");
-    }
-    ome.remove_where("local-name()='Thumbnail'");
-    // A plane names its file. A reader that followed the old name would show the unfiltered stack.
-    const std::string own_id = ome.elements("OME").empty() ? "" : ome.elements("OME").front().attribute("UUID").value();
-    for (const pugi::xml_node& id : ome.elements("UUID")) {
-        if (id.text().get() == own_id && !change.file_name.empty()) {
-            set(id, "FileName", change.file_name);
-        }
-    }
-    return ome.text();
-}
 
 std::vector<double> shape_in(const nlohmann::ordered_json& description) {
     std::vector<double> shape;
@@ -245,6 +69,15 @@ StackDescription kind_of_description(std::string_view description) {
                                                                                     : StackDescription::none;
 }
 
+int tag_of_description(const Directory& page, StackDescription kind) {
+    for (const int tag : {TIFFTAG_IMAGEDESCRIPTION, second_description_tag}) {
+        if (page.has(tag) && kind_of_description(page.fields.at(tag).bytes) == kind) {
+            return tag;
+        }
+    }
+    return 0;
+}
+
 std::uint64_t claimed_pages(const Directory& first) {
     constexpr int metamorph_planes_tag = 33629;
     const std::string description = first.text(TIFFTAG_IMAGEDESCRIPTION);
@@ -267,26 +100,11 @@ std::uint64_t claimed_pages(const Directory& first) {
 
 void correct_stack_description(Annotations& annotations, const Change& change) {
     Directory& tags = annotations.tiff_tags;
-    std::string text = tags.text(TIFFTAG_IMAGEDESCRIPTION);
-    switch (kind_of_description(text)) {
-        case StackDescription::none:
-            return;
-        case StackDescription::imagej:
-            text = corrected_imagej(text, change);
-            correct_imagej_data(annotations, change);
-            break;
-        case StackDescription::ome:
-            text = corrected_ome(text, change, annotations.left_out);
-            break;
-        case StackDescription::tifffile:
-            text = corrected_tifffile(text, change);
-            break;
+    if (const int tag = tag_of_description(tags, StackDescription::tifffile); tag != 0) {
+        tags.fields[tag] = Field::of_text(corrected_tifffile(tags.text(tag), change));
     }
-    tags.fields[TIFFTAG_IMAGEDESCRIPTION] = Field::of_text(text);
-    if (text.empty()) {
-        tags.fields.erase(TIFFTAG_IMAGEDESCRIPTION);
-        annotations.left_out.emplace_back("OME description of several images");
-    }
+    correct_imagej(annotations, change);
+    correct_ome(annotations, change);
 }
 
 }  // namespace halation::io
