@@ -6,6 +6,7 @@
 
 #include "io/bytes.h"
 #include "io/metadata/blocks.h"
+#include "io/numbers.h"
 #include "support/folder.h"
 
 namespace halation::testing {
@@ -72,6 +73,41 @@ std::vector<std::string> pages_by_libtiff(const std::string& path) {
         }
     }
     return pages;
+}
+
+std::vector<io::Directory> directories_of(const std::string& path) {
+    const std::string file = contents_of(path);
+    const io::TagReader tags(file);
+    std::vector<io::Directory> chain;
+    for (auto directory = tags.read(tags.first()); directory; directory = tags.read(chain.back().next)) {
+        chain.push_back(*directory);
+    }
+    return chain;
+}
+
+DecodedPage decode_page(const std::string& path, int index, const io::Decoding& decoding) {
+    const std::unique_ptr<io::Source> source = io::open_source(path, decoding);
+    const std::unique_ptr<io::Reader> reader = source->page(index);
+    Image image(reader->header.shape);
+    reader->read(image.view());
+    return {reader->header, samples_of(image.view()).values, reader->losses};
+}
+
+void encode_pages(io::Writer& writer, std::vector<DecodedPage> pages) {
+    for (DecodedPage& page : pages) {
+        Image image(page.header.shape);
+        io::from_doubles(page.values, image.shape().type, image.data());
+        writer.start_page(page.header);
+        writer.write(image.view());
+        writer.end_page();
+    }
+    writer.finish();
+    writer.file.commit();
+}
+
+void encode_tiff(const std::string& path, const std::vector<DecodedPage>& pages, const io::Encoding& encoding) {
+    io::OutputFile file(path);
+    encode_pages(*io::start_tiff(file, encoding), pages);
 }
 
 void add_png_chunk(const std::string& path, const std::string& name, const std::string& data) {

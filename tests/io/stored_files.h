@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/metadata/tags.h"
+#include "io/formats/codec.h"
 
 /// Files as other programs store them, put together byte by byte.
 namespace halation::testing {
@@ -27,6 +27,20 @@ struct TiffPage {
 [[nodiscard]] io::Directory first_directory(const std::string& path);
 /// The pixels of each page as libtiff decodes them, strip by strip.
 [[nodiscard]] std::vector<std::string> pages_by_libtiff(const std::string& path);
+
+/// The directories of a TIFF's main chain.
+[[nodiscard]] std::vector<io::Directory> directories_of(const std::string& path);
+
+/// A page as a reader gives it.
+struct DecodedPage {
+    io::Header header;
+    std::vector<double> values;
+    std::vector<std::string> losses;
+};
+[[nodiscard]] DecodedPage decode_page(const std::string& path, int index = 0,
+                                      const io::Decoding& decoding = {.keeps_f64 = true, .applies_masks = true});
+void encode_pages(io::Writer& writer, std::vector<DecodedPage> pages);
+void encode_tiff(const std::string& path, const std::vector<DecodedPage>& pages, const io::Encoding& encoding = {});
 
 /// These put a chunk after the header, and a segment after the start, of a file that exists.
 void add_png_chunk(const std::string& path, const std::string& name, const std::string& data);

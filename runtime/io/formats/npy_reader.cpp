@@ -92,8 +92,13 @@ std::string axes_of(const InputFile& file, const Array& array, const std::string
     return named.empty() ? std::string("yxc", count) : named;
 }
 
-/// Looks through an array of 64-bit integers for the narrowest type that holds its values.
-SampleType narrowest_type(const InputFile& file, const Array& array, std::size_t count) {
+struct IntegerTypes {
+    SampleType narrowest;  ///< That holds the values.
+    SampleType roomy;      ///< That also holds their sums and differences, as the array's own type would.
+};
+
+/// Looks through an array of 64-bit integers for the types that can stand in for its own.
+IntegerTypes types_for_integers(const InputFile& file, const Array& array, std::size_t count) {
     double least = 0, most = 0;
     bool fits_doubles = true;
     std::vector<std::uint64_t> items;
@@ -113,7 +118,9 @@ SampleType narrowest_type(const InputFile& file, const Array& array, std::size_t
         const double lowest = kind.letter == 'u' ? 0 : -values / 2;
         const std::optional<SampleType> type = type_of(kind);
         if (type && fits_doubles && least >= lowest && most < lowest + values) {
-            return *type;
+            // This leaves i32 room for the sum of 2048 samples.
+            constexpr double largest_for_i32 = 1 << 20;
+            return {*type, std::max(-least, most) < largest_for_i32 ? SampleType::i32 : SampleType::f64};
         }
     }
     file.fail(fmt::format("no sample type holds integers from {:.0f} to {:.0f} exactly; convert them with astype()",
@@ -140,7 +147,10 @@ public:
         if (const std::optional<SampleType> type = reading_type(array_.kind, decoding.keeps_f64)) {
             type_ = *type;
         } else if (array_.kind.bytes == 8 && array_.kind != doubles) {
-            type_ = narrowest_type(file, array_, count);
+            // A caller that keeps all 64 bits of a float is about to compute, and others only want the values.
+            const IntegerTypes types = types_for_integers(file, array_, count);
+            narrowest_type_ = types.narrowest;
+            type_ = decoding.keeps_f64 ? types.roomy : types.narrowest;
             notes.push_back(fmt::format("{} samples were read as {}, which holds their values", array_.kind.name(),
                                         halation::name_of(type_)));
         } else {
@@ -162,7 +172,11 @@ private:
             const NpyLayout& layout = source.layout_;
             header.shape = {static_cast<int>(layout.x.length), static_cast<int>(layout.y.length),
                             static_cast<int>(layout.c.length), source.type_};
+            header.annotations.origin.narrowest_type = source.narrowest_type_;
             has_unread_pictures = source.has_further_arrays_;
+            if (source.array_.kind == doubles && source.type_ == SampleType::f32) {
+                losses.emplace_back("precision");
+            }
         }
 
     private:
@@ -210,6 +224,7 @@ private:
     Array array_;
     NpyLayout layout_;
     SampleType type_ = SampleType::u8;
+    std::optional<SampleType> narrowest_type_;
     bool has_further_arrays_ = false;
     std::vector<std::byte> whole_;  ///< Only where a row's items lie scattered over the file.
 };
