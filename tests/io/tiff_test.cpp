@@ -187,10 +187,11 @@ TEST_F(Tiff, TwelveBitsAreScaledWithANote) {
 TEST_F(Tiff, TheNodataValueIsConvertedWithTheSamples) {
     copy(TiffPage(2, 1, 1, 12, PHOTOMETRIC_MINISBLACK, "\xFF\xF0\x01"s).with_text(42113, "4095"));
     EXPECT_EQ(first_directory("out.tif").text(42113), "65535");
-    copy(TiffPage(1, 1, 1, 64, PHOTOMETRIC_MINISBLACK, std::string(8, '\0'))
-             .with(TIFFTAG_SAMPLEFORMAT, {SAMPLEFORMAT_IEEEFP})
-             .with_text(42113, "-1e308"));
-    EXPECT_EQ(first_directory("out.tif").text(42113), "-inf");
+    save("in.tif", tiff({TiffPage(1, 1, 1, 64, PHOTOMETRIC_MINISBLACK, std::string(8, '\0'))
+                             .with(TIFFTAG_SAMPLEFORMAT, {SAMPLEFORMAT_IEEEFP})
+                             .with_text(42113, "-1e308")}));
+    EXPECT_EQ(decode_page("in.tif", 0, {}).header.annotations.nodata(), -HUGE_VAL);
+    EXPECT_EQ(decode_page("in.tif").header.annotations.nodata(), -1e308);
 }
 
 TEST_F(Tiff, APreviewIsNeverTakenForThePicture) {
@@ -201,6 +202,63 @@ TEST_F(Tiff, APreviewIsNeverTakenForThePicture) {
     EXPECT_THAT(pages_by_libtiff("out.tif"), ElementsAre("ab"));
     save("in.tif", tiff({preview, {2, 1, 1, 8, PHOTOMETRIC_CFA, "ab"}}));
     refuse("halation convolve in.tif out.tif -k 1", 1, "raw");
+}
+
+TEST_F(Tiff, ThePictureGetsTheTagsOfALeadingPreview) {
+    TiffPage preview(1, 1, 1, 8, PHOTOMETRIC_MINISBLACK, "p");
+    preview.with(TIFFTAG_SUBFILETYPE, {1}, TIFF_LONG).with(TIFFTAG_ORIENTATION, {ORIENTATION_TOPRIGHT});
+    preview.with_text(TIFFTAG_COPYRIGHT, "somebody").with_text(TIFFTAG_ARTIST, "the preview's");
+    save("in.tif",
+         tiff({preview, TiffPage(2, 1, 1, 8, PHOTOMETRIC_MINISBLACK, "ab").with_text(TIFFTAG_ARTIST, "its own")}));
+    succeed("halation convolve in.tif out.tif -k 1");
+    EXPECT_THAT(pages_by_libtiff("out.tif"), ElementsAre("ba"));
+    EXPECT_EQ(first_directory("out.tif").text(TIFFTAG_COPYRIGHT), "somebody");
+    EXPECT_EQ(first_directory("out.tif").text(TIFFTAG_ARTIST), "its own");
+}
+
+TEST_F(Tiff, CanonsMarkIsToldFromAPixel) {
+    const std::string start = "CR\2\0\x10\0\0\0"s;
+    TiffPage page(8, 1, 1, 8, PHOTOMETRIC_MINISBLACK, start);
+    save("in.tif", tiff({page}));
+    EXPECT_EQ(bytes_of(io::read("in.tif").image), start);
+    save("in.tif", tiff({page.with(TIFFTAG_STRIPOFFSETS, {16})}));
+    refuse("halation convolve in.tif out.tif -k 1", 1, "raw");
+}
+
+TEST_F(Tiff, OneBitIsInvertedWithANoteUnlessItIsTifffilesBoolean) {
+    TiffPage page(2, 1, 1, 1, PHOTOMETRIC_MINISWHITE, "\x80");
+    EXPECT_THAT(copy(page), HasSubstr("inverted"));
+    EXPECT_THAT(samples_in("out.tif").values, ElementsAre(0, 255));
+    copy(page.with_text(TIFFTAG_SOFTWARE, "tifffile.py"));
+    EXPECT_THAT(samples_in("out.tif").values, ElementsAre(255, 0));
+}
+
+TEST_F(Tiff, WhatIsConvertedForGoodIsNotWrittenOver) {
+    for (const TiffPage& page :
+         {TiffPage(1, 1, 4, 8, PHOTOMETRIC_SEPARATED, "abcd"), TiffPage(1, 1, 3, 8, PHOTOMETRIC_CIELAB, "abc"),
+          TiffPage(1, 1, 2, 8, PHOTOMETRIC_MINISBLACK, "ab").with(TIFFTAG_EXTRASAMPLES, {EXTRASAMPLE_ASSOCALPHA})}) {
+        EXPECT_NE(copy(page), "");
+        refuse("halation convolve in.tif in.tif -k 1", 1, "another output");
+    }
+    save("in.tif", tiff({TiffPage(2, 1, 1, 12, PHOTOMETRIC_MINISWHITE, "abc")}));
+    EXPECT_THAT(decode_page("in.tif").losses, ::testing::IsEmpty());
+}
+
+TEST_F(Tiff, IndicesAreReadAndWrittenWithTheirPalette) {
+    for (const int bits : {4, 8, 12, 16}) {
+        std::vector<double> map(3 << bits);
+        map[(1 << bits) + 3] = 1000;
+        const std::string three = io::integer_bytes(3 << (16 - bits), 2, bits < 16);
+        save("in.tif", tiff({TiffPage(1, 1, 1, bits, PHOTOMETRIC_PALETTE, three).with(TIFFTAG_COLORMAP, map)}));
+        EXPECT_THAT(decode_page("in.tif").losses, ElementsAre("palette indices"));
+        const io::Decoding indices{.indices = io::Decoding::Indices::if_opaque};
+        encode_tiff("out.tif", {decode_page("in.tif", 0, indices)});
+        const DecodedPage page = decode_page("out.tif", 0, indices);
+        EXPECT_THAT(page.values, ElementsAre(3)) << bits;
+        EXPECT_THAT(page.losses, ::testing::IsEmpty());
+        EXPECT_THAT(page.header.palette.at(3), ElementsAre(0, 1000, 0, 65535));
+        EXPECT_EQ(page.header.palette.back()[0], bits % 8 == 0 ? 0 : 65535) << "grey past the palette's end";
+    }
 }
 
 TEST_F(Tiff, TheHostsMessageHandlersAreLeftAlone) {

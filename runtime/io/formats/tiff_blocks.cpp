@@ -159,7 +159,7 @@ void TiffBlocks::decode(const Part& part, std::uint8_t* to) {
     const std::size_t bytes = part.count * block_row_bytes_;
     if (offset == 0) {
         for (std::size_t at = 0; at < bytes; ++at) {
-            to[at] = blank_[at % blank_.size()];
+            to[at] = blank_[at % block_row_bytes_ % blank_.size()];
         }
         return;
     }

@@ -15,8 +15,8 @@ namespace halation::io {
 /// damaged streams for sound. Other codecs are libtiff's.
 class TiffBlocks {
 public:
-    /// Blocks that a sparse file leaves out are filled with repeats of `blank`. All others lie `shift` bytes after the
-    /// place that the directory gives.
+    /// The rows of blocks that a sparse file leaves out are filled with repeats of `blank`. All others lie `shift`
+    /// bytes after the place that the directory gives.
     TiffBlocks(const TiffHandle& tiff, std::string blank, std::uint64_t shift);
     TiffBlocks(const TiffBlocks&) = delete;
     TiffBlocks& operator=(const TiffBlocks&) = delete;

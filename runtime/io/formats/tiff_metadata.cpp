@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "io/metadata/blocks.h"
+#include "io/metadata/microscopes.h"
 
 namespace halation::io {
 namespace {
@@ -61,8 +63,9 @@ Annotations read_tiff_metadata(const Directory& page, bool is_big_endian) {
     Annotations annotations{.density = Density::in(page), .tags_are_big_endian = is_big_endian};
     Directory exif{.children = page.children};
     for (const auto& [tag, field] : page.fields) {
-        const bool describes_stack =
-            tag == TIFFTAG_IMAGEDESCRIPTION && kind_of_description(field.bytes) != StackDescription::none;
+        const bool needs_correcting =
+            tag == TIFFTAG_IMAGEDESCRIPTION &&
+            (kind_of_description(field.bytes) != StackDescription::none || is_aperio_description(field.bytes));
         if (tag == TIFFTAG_ICCPROFILE) {
             annotations.icc_profile = field.bytes;
         } else if (tag == TIFFTAG_XMLPACKET) {
@@ -72,7 +75,7 @@ Annotations read_tiff_metadata(const Directory& page, bool is_big_endian) {
             annotations.iptc = field.stored_bytes(is_big_endian);
         } else if (tag == TIFFTAG_PHOTOSHOP) {
             read_photoshop_resources(annotations, field.bytes);
-        } else if (belongs_to_exif(tag) && !describes_stack) {
+        } else if (belongs_to_exif(tag) && !needs_correcting) {
             exif.fields[tag] = field;
         } else if (!describes_storage(tag) && cannot_be_copied(tag, field)) {
             annotations.left_out.push_back(fmt::format("TIFF tag {}", tag));
@@ -92,6 +95,49 @@ Annotations read_tiff_metadata(const Directory& page, bool is_big_endian) {
         annotations.left_out.emplace_back("damaged TIFF tags");
     }
     return annotations;
+}
+
+void inherit_from_preview(Directory& page, const Directory& preview) {
+    Annotations inherited;
+    const bool is_georeferenced =
+        std::ranges::any_of(page.fields, [](const auto& field) { return is_georeferencing(field.first); });
+    for (const auto& [tag, field] : preview.fields) {
+        if ((!describes_storage(tag) || tag == TIFFTAG_ORIENTATION) && tag != gdal_nodata_tag &&
+            tag != TIFFTAG_GDAL_METADATA && !(is_georeferenced && is_georeferencing(tag))) {
+            inherited.tiff_tags.fields[tag] = field;
+        }
+    }
+    const auto step = [&](int tag) {
+        return static_cast<double>(std::max<std::uint64_t>(1, preview.integer(tag))) /
+               static_cast<double>(std::max<std::uint64_t>(1, page.integer(tag)));
+    };
+    correct_georeferencing(
+        inherited, {.from = {}, .to = {}, .placement = {0, 0, step(TIFFTAG_IMAGEWIDTH), step(TIFFTAG_IMAGELENGTH)}});
+    // A nodata value or a scale holds only for the same kind of numbers.
+    const bool has_same_samples =
+        std::ranges::all_of(std::array{TIFFTAG_BITSPERSAMPLE, TIFFTAG_SAMPLEFORMAT, TIFFTAG_SAMPLESPERPIXEL},
+                            [&](int tag) { return page.integer(tag) == preview.integer(tag); });
+    for (const int tag : {gdal_nodata_tag, TIFFTAG_GDAL_METADATA}) {
+        if (has_same_samples && preview.has(tag)) {
+            page.fields.emplace(tag, preview.fields.at(tag));
+        }
+    }
+    std::map<int, Field>& rest = inherited.tiff_tags.fields;
+    // tifffile describes each array by itself.
+    if (const int tag = tag_of_description(preview, StackDescription::tifffile); tag != 0) {
+        rest.erase(tag);
+    }
+    page.fields.merge(rest);
+    if (rest.contains(TIFFTAG_IMAGEDESCRIPTION) &&
+        rest.at(TIFFTAG_IMAGEDESCRIPTION).bytes != page.bytes(TIFFTAG_IMAGEDESCRIPTION)) {
+        page.fields.emplace(second_description_tag, page.fields.at(TIFFTAG_IMAGEDESCRIPTION));
+        page.fields[TIFFTAG_IMAGEDESCRIPTION] = rest.at(TIFFTAG_IMAGEDESCRIPTION);
+    }
+    for (const Directory& child : preview.children) {
+        if (std::ranges::count(page.children, child.tag, &Directory::tag) == 0) {
+            page.children.push_back(child);
+        }
+    }
 }
 
 Directory take_tiff_metadata(Annotations& annotations) {

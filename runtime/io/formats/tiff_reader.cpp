@@ -1,34 +1,34 @@
-// A TIFF is a chain of directories, each of which may have others below it. Those that are neither reduced copies nor
-// masks are its pages.
+// Reads the pages that tiff_pages.cpp finds. Blocks give their stored rows, which become our samples and get their
+// gaps.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
 
 #include "core/views.h"
 #include "io/formats/codec.h"
 #include "io/formats/tiff_blocks.h"
+#include "io/formats/tiff_gaps.h"
 #include "io/formats/tiff_metadata.h"
+#include "io/formats/tiff_pages.h"
 #include "io/formats/tiff_pixels.h"
 #include "io/metadata/blocks.h"
+#include "io/metadata/microscopes.h"
 
 namespace halation::io {
 namespace {
 
-constexpr const char* raw_refusal = "this is a camera's raw file, and only its previews are pictures; develop it first";
-
 /// What a source knows about a page before it is opened.
 struct PagePlace {
     std::string file_header;
+    std::string mask_header;  ///< Empty if it has no mask.
     std::uint64_t shift = 0;
-    bool shows_intensities = false;
-    bool keeps_f64 = false;
+    bool is_first = false;
 };
 
 class TiffReader final : public Reader {
 public:
-    TiffReader(InputFile& input, const Directory& directory, const PagePlace& place)
+    TiffReader(InputFile& input, const Directory& directory, const PagePlace& place, const TiffReading& reading)
         : Reader(input), tiff_(input, place.file_header) {
         const auto width = tiff_.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
         const auto height = tiff_.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
@@ -45,22 +45,42 @@ public:
         header.is_planar = tiff_.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
         constexpr int photoshop_layers_tag = 37724;
         has_unread_pictures = directory.bytes(photoshop_layers_tag).size() > 1024;
-        orientation = tiff_.field<std::uint16_t>(TIFFTAG_ORIENTATION);
+        const std::uint64_t turn = directory.integer(TIFFTAG_ORIENTATION);
+        orientation = turn <= 8 ? static_cast<int>(turn) : 1;
 
+        const bool applies_masks = reading.decoding.applies_masks;
+        if (applies_masks) {
+            gaps_.find_values(*this, tiff_.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL), place.is_first);
+            gaps_.find_mask(*this, place.mask_header, TiffExtent(directory), place.is_first);
+        }
+        choose_decoder(directory, place.shift, reading);
+        header.annotations.origin.shape = header.shape;
+        if (applies_masks && gaps_.can_be_any()) {
+            const SampleType type = header.shape.type;
+            header.masked_type = type;
+            header.shape.type = sample_bytes(type) <= 2 || type == SampleType::f32 ? SampleType::f32 : SampleType::f64;
+        }
+    }
+
+private:
+    void choose_decoder(const Directory& directory, std::uint64_t shift, const TiffReading& reading) {
         const auto photometric = tiff_.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC);
-        if (photometric == PHOTOMETRIC_YCBCR && compression == COMPRESSION_JPEG && !header.is_planar) {
+        if (photometric == PHOTOMETRIC_YCBCR && tiff_.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
+            !header.is_planar) {
             TIFFSetField(tiff_.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
         } else if (photometric == PHOTOMETRIC_YCBCR || photometric == PHOTOMETRIC_LOGL ||
                    photometric == PHOTOMETRIC_LOGLUV) {
             leave_to_libtiff(photometric);
             return;
         }
-        const double blank = header.annotations.nodata().value_or(0);
-        pixels_.emplace(tiff_, directory, place.shows_intensities, place.keeps_f64, *this);
-        blocks_.emplace(tiff_, pixels_->stored_sample(blank), place.shift);
+        const std::optional<double> nodata = header.annotations.nodata();
+        pixels_.emplace(tiff_, directory, reading, *this);
+        blocks_.emplace(tiff_, pixels_->stored_samples(nodata.value_or(0)), shift);
+        if (nodata && header.annotations.origin.has_converted_colours) {
+            gaps_.add_nodata_of_colours(*nodata, pixels_->stored_colours());
+        }
     }
 
-private:
     /// libtiff converts the whole page, to four bytes a pixel.
     void leave_to_libtiff(int photometric) {
         if (std::array<char, 1024> cause{}; TIFFRGBAImageOK(tiff_.get(), cause.data()) == 0) {
@@ -70,6 +90,7 @@ private:
         header.is_planar = false;
         if (photometric != PHOTOMETRIC_YCBCR) {
             notes.emplace_back("LogLuv was mapped to 8-bit RGB, which clips its highlights");
+            losses.emplace_back("LogLuv's range");
         }
     }
 
@@ -88,6 +109,22 @@ private:
     }
 
     void read_rows(ImageView rows, int top) override {
+        if (!header.masked_type) {
+            read_samples(rows, top);
+            return;
+        }
+        Image samples({rows.shape.width, 1, rows.shape.channels, *header.masked_type});
+        std::vector<double> values(static_cast<std::size_t>(rows.shape.width) * rows.shape.channels);
+        for (int y = 0; y < rows.shape.height; ++y) {
+            read_samples(samples.view(), top + y);
+            to_doubles(kind_of(samples.shape().type), samples.data(), values);
+            gaps_.hide(top + y, pixels_ && !pixels_->is_plain() ? pixels_->stored_row() : values, values,
+                       samples.shape());
+            from_doubles(values, rows.shape.type, row_of(rows, y));
+        }
+    }
+
+    void read_samples(ImageView rows, int top) {
         if (!blocks_ || !pixels_) {
             read_converted(rows, top);
             return;
@@ -121,6 +158,7 @@ private:
     TiffHandle tiff_;
     std::optional<TiffPixels> pixels_;
     std::optional<TiffBlocks> blocks_;
+    TiffGaps gaps_;
     std::vector<std::uint8_t> stored_;
     Image converted_;
 };
@@ -130,63 +168,50 @@ public:
     TiffSource(InputFile input, const Decoding& decoding)
         : Source(std::move(input)),
           tags_([this](std::uint64_t at, std::size_t size) { return file.peek(at, size); }, file.size()),
-          keeps_f64_(decoding.keeps_f64) {
-        const std::optional<Directory> first = tags_.read(tags_.first());
+          reading_{decoding} {
+        std::optional<Directory> first = tags_.read(tags_.first());
         if (!first) {
             file.fail("damaged TIFF: its first directory lies outside the file, which may be cut off");
         }
-        if (first->has(TIFFTAG_DNGVERSION) || file.peek(8, 3) == "CR\2") {
-            file.fail(raw_refusal);
+        found_ = TiffPages::find(file, tags_, *first);
+        if (found_.has_previews) {
+            notes.emplace_back(found_.has_only_previews
+                                   ? "the file says that it holds only a preview of another picture"
+                                   : "its previews and overviews were left out");
         }
-        const StackDescription description = kind_of_description(first->text(TIFFTAG_IMAGEDESCRIPTION));
-        shows_intensities_ = description == StackDescription::imagej || description == StackDescription::ome ||
-                             claimed_pages(*first) > 0;
-        find_pages();
-        page_count = static_cast<int>(pages_.size());
+        page_count = static_cast<int>(found_.pages.size());
         has_independent_pages = true;
-        if (pages_ == std::vector{tags_.first()}) {
-            find_pages_without_directories(*first);
+        if (const std::uint64_t position = found_.pages.front().position; position == tags_.first()) {
+            first_page_ = std::move(first);
+        } else if ((first_page_ = tags_.read(position))) {
+            inherit_from_preview(*first_page_, *first);
+        }
+        if (first_page_) {
+            read_description(*first_page_);
         }
     }
 
 private:
-    /// A directory that cannot be read counts as a page, which fails when it is opened.
-    void find_pages() {
-        constexpr std::size_t longest_field = 1024;
-        std::vector<std::uint64_t> waiting = {tags_.first()}, reduced;
-        std::unordered_set<std::uint64_t> seen = {0};
-        bool has_masks = false;
-        while (!waiting.empty()) {
-            const std::uint64_t position = waiting.back();
-            waiting.pop_back();
-            if (!seen.insert(position).second) {
-                continue;
-            }
-            const Directory directory = tags_.read(position, longest_field).value_or(Directory{});
-            constexpr std::uint64_t linear_raw = 34892;
-            if (const auto kind = directory.integer(TIFFTAG_PHOTOMETRIC);
-                kind == PHOTOMETRIC_CFA || kind == linear_raw) {
-                file.fail(raw_refusal);
-            }
-            const std::uint64_t role = directory.integer(TIFFTAG_SUBFILETYPE);
-            if ((role & FILETYPE_MASK) != 0 && position != tags_.first()) {
-                has_masks = true;
-            } else {
-                ((role & FILETYPE_REDUCEDIMAGE) != 0 ? reduced : pages_).push_back(position);
-            }
-            waiting.push_back(directory.next);
-            const std::vector<double> below = directory.numbers(TIFFTAG_SUBIFD);
-            std::transform(below.rbegin(), below.rend(), std::back_inserter(waiting),
-                           [](double at) { return at > 0 && at < 0x1p53 ? static_cast<std::uint64_t>(at) : 0; });
+    void read_description(Directory& first) {
+        const int ome_tag = tag_of_description(first, StackDescription::ome);
+        reading_.shows_intensities =
+            ome_tag != 0 || tag_of_description(first, StackDescription::imagej) != 0 || claimed_pages(first) > 0;
+        reading_.is_from_tifffile = first.text(TIFFTAG_SOFTWARE).starts_with("tifffile") ||
+                                    tag_of_description(first, StackDescription::tifffile) != 0;
+        if (page_count == 1 && found_.pages.front().position == tags_.first()) {
+            find_pages_without_directories(first);
         }
-        if (pages_.empty()) {
-            pages_ = reduced;
-            notes.emplace_back("the file says that it holds only a preview of another picture");
-        } else if (!reduced.empty()) {
-            notes.emplace_back("its previews and overviews were left out");
+        if (ome_tag == 0) {
+            return;
         }
-        if (has_masks) {
-            notes.emplace_back("its transparency masks were left out");
+        const std::string description = first.text(ome_tag);
+        const OwnOme own = own_ome_description(description, file.path(), found_.page_of_directory);
+        is_in_ome_set_ = own.was_in_set;
+        if (!own.text.empty()) {
+            first.fields[ome_tag] = Field::of_text(own.text);
+        } else if (own.was_in_set || contains(description, "FileName")) {
+            first.fields.erase(ome_tag);
+            lacks_ome_description_ = true;
         }
     }
 
@@ -215,8 +240,8 @@ private:
     }
 
     std::unique_ptr<Reader> open_page(int index) override {
-        const std::uint64_t position = pages_.at(page_bytes_ > 0 ? 0 : index);
-        std::optional<Directory> directory = tags_.read(position);
+        const TiffPages::Page& page = found_.pages.at(page_bytes_ > 0 ? 0 : index);
+        std::optional<Directory> directory = index == 0 || page_bytes_ > 0 ? first_page_ : tags_.read(page.position);
         if (!directory) {
             file.fail("damaged TIFF: the directory lies outside the file, which may be cut off");
         }
@@ -224,26 +249,55 @@ private:
             for (const int tag : {TIFFTAG_IMAGEDESCRIPTION, imagej_sizes_tag, imagej_data_tag}) {
                 directory->fields.erase(tag);
             }
-        } else if (index > 0 && !has_opened_a_page_) {
+        } else if (index > 0 && !has_opened_a_page_ && first_page_) {
             // A page that is taken out of a stack needs the calibration, which only the first has.
-            const Directory first = tags_.read(pages_.front()).value_or(Directory{});
-            if (kind_of_description(first.text(TIFFTAG_IMAGEDESCRIPTION)) != StackDescription::none) {
-                directory->fields.emplace(TIFFTAG_IMAGEDESCRIPTION, first.fields.at(TIFFTAG_IMAGEDESCRIPTION));
+            if (kind_of_description(first_page_->text(TIFFTAG_IMAGEDESCRIPTION)) != StackDescription::none) {
+                directory->fields.emplace(TIFFTAG_IMAGEDESCRIPTION, first_page_->fields.at(TIFFTAG_IMAGEDESCRIPTION));
+            }
+        }
+        // Some programs repeat the description on every page, where it would still name the unfiltered files.
+        if (const int tag = tag_of_description(*directory, StackDescription::ome); tag != 0 && index > 0) {
+            directory->fields.erase(tag);
+            if (const int first_tag = first_page_ ? tag_of_description(*first_page_, StackDescription::ome) : 0;
+                first_tag != 0 && !has_opened_a_page_) {
+                directory->fields[tag] = first_page_->fields.at(first_tag);
             }
         }
         has_opened_a_page_ = true;
-        return std::make_unique<TiffReader>(file, *directory,
-                                            PagePlace{.file_header = tags_.layout().header(position),
-                                                      .shift = index * page_bytes_,
-                                                      .shows_intensities = shows_intensities_,
-                                                      .keeps_f64 = keeps_f64_});
+        const bool has_mask = page.mask != 0 && (page_bytes_ == 0 || index == 0);
+        const PagePlace place{.file_header = tags_.layout().header(page.position),
+                              .mask_header = has_mask ? tags_.layout().header(page.mask) : "",
+                              .shift = index * page_bytes_,
+                              .is_first = index == 0};
+        auto reader = std::make_unique<TiffReader>(file, *directory, place, reading_);
+        add_losses(*reader, page);
+        return reader;
+    }
+
+    void add_losses(Reader& reader, const TiffPages::Page& page) const {
+        if (page.has_unusable_mask || (page.mask != 0 && !reading_.decoding.applies_masks)) {
+            reader.notes.emplace_back(page.has_unusable_mask ? "a mask that does not fit its page was left out"
+                                                             : "its transparency masks were left out");
+            reader.losses.emplace_back("mask");
+        }
+        if (is_in_ome_set_) {
+            reader.notes.emplace_back(
+                "it is one file of an OME set, and the result stands alone, with only its planes");
+            reader.losses.emplace_back("its place in an OME set");
+        }
+        if (lacks_ome_description_) {
+            reader.header.annotations.left_out.emplace_back("OME description");
+        }
+        reader.has_unread_pictures |= found_.has_further_pictures;
     }
 
     TagReader tags_;
-    bool keeps_f64_;
-    bool shows_intensities_ = false;
+    TiffReading reading_;
+    TiffPages found_;
+    std::optional<Directory> first_page_;  ///< With what it inherits, and with an OME description of this file alone.
+    bool is_in_ome_set_ = false;
+    bool lacks_ome_description_ = false;
     bool has_opened_a_page_ = false;
-    std::vector<std::uint64_t> pages_;
     std::uint64_t page_bytes_ = 0;  ///< From one page to the next, where they all share one directory.
 };
 
