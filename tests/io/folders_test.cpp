@@ -37,6 +37,15 @@ TEST_F(Folders, AWalkFollowsNoLoopAndStaysOutOfItsOutput) {
     EXPECT_EQ(files_in("tree/out"), "one/deep/a.jpg\nsame/a.jpg\ntwo/a.jpg\n");
 }
 
+TEST_F(Folders, OverviewsAndMasksAreNoImages) {
+    make_image("tree/map.tif", {4, 4});
+    save("tree/map.tfw", "1\n0\n0\n-1\n0\n0\n");
+    succeed("cp tree/map.tif tree/map.tif.ovr; cp tree/map.tif tree/lost.tif.MSK");
+    succeed("halation sharpen tree --out-dir out; halation sharpen tree/map.* --out-dir listed");
+    EXPECT_EQ(files_in("out"), "map.tfw\nmap.tif\none/deep/a.png\ntwo/a.png\n");
+    EXPECT_EQ(files_in("listed"), "map.tfw\nmap.tif\n");
+}
+
 TEST_F(Folders, ABatchResumes) {
     succeed("mkdir -p out/two; echo kept >out/two/a.png; halation sharpen tree --out-dir out --skip-existing");
     EXPECT_EQ(files_in("out"), "one/deep/a.png\ntwo/a.png\n");

@@ -10,6 +10,7 @@
 #include "io/filtering/filter_file.h"
 #include "io/filtering/further_images.h"
 #include "io/filtering/page_plan.h"
+#include "io/filtering/side_file_names.h"
 #include "io/filtering/walk.h"
 
 namespace halation::io {
@@ -65,7 +66,13 @@ Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, con
             throw Error(Error::Kind::usage, "standard input has no name for --out-dir to use");
         }
         if (std::error_code ignored; !fs::is_directory(input, ignored)) {
-            add(input, input.filename());
+            // A pattern such as map.* names the side files too.
+            if (accompanies_raster(input)) {
+                listing.messages.push_back(
+                    {Message::Kind::note, input.string() + ": skipped, as an image's side file"});
+            } else {
+                add(input, input.filename());
+            }
             continue;
         }
         const Tree tree = walk(input, folder);

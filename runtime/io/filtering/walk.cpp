@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "halation/error.h"
+#include "io/filtering/side_file_names.h"
 #include "io/formats/codec.h"
 
 namespace halation::io {
@@ -62,8 +63,10 @@ struct Walk {
             const fs::file_status status = fs::status(root / name, error);
             if (fs::is_directory(status)) {
                 visit(name);
-            } else {
-                (fs::is_regular_file(status) && is_image(root / name) ? tree.images : tree.other_files).push_back(name);
+            } else if (fs::is_regular_file(status) && !is_overview_or_mask(name) && is_image(root / name)) {
+                tree.images.push_back(name);
+            } else if (!accompanies_raster(root / name)) {
+                tree.other_files.push_back(name);
             }
         }
         open_folders.pop_back();
