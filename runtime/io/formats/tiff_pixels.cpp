@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/types.h"
 #include "io/bytes.h"
 #include "io/metadata/blocks.h"
 #include "io/metadata/maps.h"
