@@ -65,7 +65,7 @@ TEST_F(Folders, ATreeIsFilteredInPlacePastADamagedImage) {
     const Outcome run = shell("halation sharpen tree --out-dir tree");
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(run.err, HasSubstr("error: tree/one/deep/a.png"));
-    succeed("cmp expected.png tree/two/a.png");
+    EXPECT_TRUE(is_same(samples_in("tree/two/a.png"), samples_in("expected.png")));
 }
 
 }  // namespace

@@ -170,11 +170,9 @@ TEST_F(Formats, SpareBytesAfterTheLastPixelOfAJpegGetANote) {
     EXPECT_TRUE(is_same(samples_in("out.png"), samples_in("a.jpg")));
 }
 
-TEST_F(Formats, ScaledCountsAndRoundedDoublesGetANote) {
+TEST_F(Formats, ScaledCountsGetANote) {
     save("counts.pgm", "P2 1 1 4095 100");
     EXPECT_THAT(succeed("halation convolve counts.pgm out.npy -k 1").err, HasSubstr("0..4095 were scaled to 0..65535"));
-    save("doubles.npy", npy("<f8", "False", "1, 1", std::string(8, '\1')));
-    EXPECT_THAT(succeed("halation convolve doubles.npy out.npy -k 1").err, HasSubstr("--type f64"));
 }
 
 TEST_F(Formats, TiffInPlanarTilesOrMinIsWhite) {

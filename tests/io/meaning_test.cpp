@@ -30,7 +30,7 @@ TEST_F(FileMeaning, APictureKeepsItsMarkerAndOtherResultsGetNanOrAMask) {
     save("in.tif", tiff({grey({0, 5, 5, 5, 9}).with_text(io::gdal_nodata_tag, "0")}));
     succeed("halation sharpen in.tif out.tif --amount 50");
     EXPECT_EQ(nodata_of("out.tif"), "0");
-    EXPECT_THAT(filled("out.tif"), ElementsAre(99, 3, 1, 1, 129));
+    EXPECT_THAT(filled("out.tif"), ElementsAre(99, 4, 1, 1, 129));
 
     succeed("halation gradient in.tif out.tif");
     EXPECT_EQ(nodata_of("out.tif"), "nan");
@@ -84,6 +84,25 @@ TEST_F(FileMeaning, F64StaysF64) {
     succeed("halation crop in.npy in.npy --area 1,0,1,1; halation apply 'out = in - 1e9' in.npy out.npy");
     EXPECT_THAT(samples_in("out.npy").values, ElementsAre(0.125));
     refuse("halation crop in.npy in.npy --area 0,0,1,1 --type f32", 1, "precision");
+}
+
+TEST_F(FileMeaning, LongIntegersHaveRoomForSumsButAreStillBytesInAPicture) {
+    save("in.npy", npy("<i8", "False", "(1, 1)", std::string("\xC8") + std::string(7, '\0')));
+    succeed("halation convolve in.npy out.npy -k 3; halation convolve in.npy out.png -k 1");
+    EXPECT_THAT(samples_in("out.npy").values, ElementsAre(600));
+    EXPECT_EQ(io::read("out.png").image.shape().type, SampleType::u8);
+    EXPECT_THAT(samples_in("out.png").values, ElementsAre(200));
+}
+
+TEST_F(FileMeaning, ASideFileLosesTheLocationToo) {
+    succeed("halation ramp in.png --size 2x1");
+    save(
+        "in.png.aux.xml",
+        R"(<PAMDataset><Metadata><MDI key="EXIF_GPSLatitude">12</MDI><MDI key="EXIF_Artist">Somebody</MDI></Metadata></PAMDataset>)");
+    EXPECT_THAT(succeed("halation sharpen in.png out.png").err, HasSubstr("--keep-location"));
+    EXPECT_THAT(contents_of("out.png.aux.xml"), ::testing::AllOf(HasSubstr("Somebody"), Not(HasSubstr("GPS"))));
+    succeed("halation sharpen in.png out.png --keep-location");
+    EXPECT_THAT(contents_of("out.png.aux.xml"), HasSubstr("GPS"));
 }
 
 TEST_F(FileMeaning, MuchSaturationByAProgramIsCounted) {

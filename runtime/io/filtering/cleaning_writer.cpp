@@ -87,7 +87,7 @@ std::shared_ptr<const SrgbConverter> CleaningWriter::clean(Header& header) {
     // The other formats have no place for a location, so --keep-location would not keep it.
     const bool holds_location = format_ != Format::pnm && format_ != Format::pfm && format_ != Format::npy;
     if (holds_location && !cleaning_.keeps_location && remove_location(annotations)) {
-        annotations.notes.emplace_back("where the picture was taken was left out; --keep-location keeps it");
+        annotations.notes.emplace_back(location_note);
     }
     return nullptr;
 }

@@ -103,9 +103,9 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
 
     const bool replaces_input = source->file.is_at(output);
     const Encoding encoding = encoding_for(options, *source, target.format, has_all_pages);
+    const bool keeps_location = options.keep_location || replaces_input;
     OutputFile file(output);
-    CleaningWriter writer(file, target.format, encoding,
-                          {.strips = options.strip, .keeps_location = options.keep_location || replaces_input});
+    CleaningWriter writer(file, target.format, encoding, {.strips = options.strip, .keeps_location = keeps_location});
     PageRun run(job, target, writer);
     naming_page(*source, first, [&] {
         run.stream_page(reader.get(), reader->header, first, !has_all_pages && source->page_count > 1,
@@ -140,8 +140,8 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
         }
     }
     writer.finish();
-    commit_with_side_files(file, {input, output, source->format, target.format, run.change(), options.strip},
-                           run.notes);
+    commit_with_side_files(
+        file, {input, output, source->format, target.format, run.change(), options.strip, keeps_location}, run.notes);
 
     run.notes.add(source->file.name(), source->notes);
     run.notes.add(source->file.name(), loss);

@@ -50,15 +50,18 @@ PagePlan::Types PagePlan::choose_types() const {
     using enum SampleType;
     const FormatFacts& facts = facts_of(target_.format);
     const Recipe& recipe = job_.recipe();
+    // 64-bit integers are read with room for their sums. For a picture format, 0 to 255 still counts as u8.
+    const SampleType input =
+        facts.holds(input_type()) ? input_type() : input_.annotations.origin.narrowest_type.value_or(input_type());
     // In a format without floats, a program's result gets the type of its input.
-    const SampleType natural = job_.options.filter.type.value_or(
-        recipe.program && !facts.holds(f32) ? input_type() : recipe.default_type(request_));
+    const bool keeps_type = recipe.program ? !facts.holds(f32) : recipe.result() == Result::kept;
+    const SampleType natural = job_.options.filter.type.value_or(keeps_type ? input : recipe.default_type(request_));
     if (job_.options.filter.type || facts.holds(natural)) {
         return {natural, natural};
     }
-    const SampleType stored = facts.holds(f32)                                                 ? f32
-                              : facts.holds(u16) && input_type() != u8 && recipe.reads_input() ? u16
-                                                                                               : u8;
+    const SampleType stored = facts.holds(f32)                                          ? f32
+                              : facts.holds(u16) && input != u8 && recipe.reads_input() ? u16
+                                                                                        : u8;
     // A gradient has a default view of its own for unsigned types.
     if (recipe.result() == Result::slopes || has_view()) {
         return {stored, stored};
@@ -129,8 +132,7 @@ Change PagePlan::change(bool is_lone_page) const {
                   .is_picture = meaning_.is_picture,
                   .bands = types_.maps_range ? std::vector<int>() : meaning_.bands,
                   .is_lone_page = is_lone_page,
-                  .is_planar = input_.is_planar,
-                  .file_name = target_.path == "-" ? "" : target_.path.filename().string()};
+                  .is_planar = input_.is_planar};
     change.from.type = input_type();
     change.to.type = types_.stored;
     change.bands.resize(change.to.channels, -1);

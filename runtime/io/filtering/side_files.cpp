@@ -14,6 +14,7 @@
 #include "io/filtering/file_changes.h"
 #include "io/filtering/side_file_names.h"
 #include "io/formats/codec.h"
+#include "io/metadata/location.h"
 #include "io/metadata/maps.h"
 
 namespace halation::io {
@@ -128,6 +129,9 @@ private:
             }
             if (aux.lost_georeferencing) {
                 note(fmt::format("the georeferencing in {} cannot be corrected, and was left out", own->string()));
+            }
+            if (!derivation_.keeps_location && remove_aux_location(aux.text)) {
+                note(location_note);
             }
             if (aux.had_nodata && !was_applied) {
                 notes_.add(source_.string(),

@@ -13,6 +13,7 @@ struct Derivation {
     Format output_format = Format::png;
     Change change;
     bool strips = false;
+    bool keeps_location = false;
 };
 
 /// Commits the output, and leaves no side file beside it that does not fit it.

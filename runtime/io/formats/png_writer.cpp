@@ -29,7 +29,9 @@ constexpr int fastest_level = 1;
 
 Bytes deflate_strip(std::span<const std::uint8_t> strip, int level, bool is_last) {
     Bytes packed(strip.size() + strip.size() / 8 + 1024);
-    if (level == fastest_level) {
+    // ISA-L 2.30 codes a short strip differently in about one run of a hundred, and has no speed to offer there.
+    constexpr std::size_t short_strip_bytes = 4096;
+    if (level == fastest_level && strip.size() >= short_strip_bytes) {
         thread_local Bytes workspace;
         workspace.assign(ISAL_DEF_LVL2_DEFAULT, 0);
         const auto stream = std::make_unique<isal_zstream>();

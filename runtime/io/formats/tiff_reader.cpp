@@ -47,6 +47,7 @@ public:
         has_unread_pictures = directory.bytes(photoshop_layers_tag).size() > 1024;
         const std::uint64_t turn = directory.integer(TIFFTAG_ORIENTATION);
         orientation = turn <= 8 ? static_cast<int>(turn) : 1;
+        has_orientation_tag = directory.has(TIFFTAG_ORIENTATION);
 
         const bool applies_masks = reading.decoding.applies_masks;
         if (applies_masks) {

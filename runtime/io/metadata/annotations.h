@@ -126,7 +126,6 @@ struct Change {
     /// The page was taken out of several.
     bool is_lone_page = false;
     bool is_planar = false;
-    std::string file_name = {};  ///< The output's, without its folder.
 
     /// Whether every number still means what it did, in the band where it was.
     [[nodiscard]] bool keeps_units() const {

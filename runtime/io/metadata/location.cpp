@@ -69,6 +69,16 @@ bool remove_gdal_location(Directory& tags) {
 
 }  // namespace
 
+bool remove_aux_location(std::string& aux) {
+    Xml items(aux);
+    const bool had_exif = items.remove_where("starts-with(@key,'EXIF_GPS')");
+    const bool had_xmp = mentions_a_place(aux) && items.remove_where("@domain='xml:XMP'");
+    if (had_exif || had_xmp) {
+        aux = items.text();
+    }
+    return had_exif || had_xmp;
+}
+
 bool remove_xmp_location(Annotations& annotations) {
     if (annotations.xmp.empty() || !mentions_a_place(annotations.xmp)) {
         return false;
