@@ -724,9 +724,12 @@ Module lowered(const Func& output, const std::vector<Argument>& arguments, const
     if (Buffer<> source = module.get_device_code_buffer(); source.defined()) {
         // The text cannot grow, since its size is part of the pipeline's code.
         const std::span room(static_cast<char*>(source.get()->data()), source.size_in_bytes());
-        std::string text(room.data());
+        std::string text(room.begin(), std::ranges::find(room, '\0'));
         write_pragmas(text);
         define_dot_of_quads(text);
+        if (text.size() >= room.size()) {
+            throw std::logic_error("the patched OpenCL source is longer than the one that Halide wrote");
+        }
         std::ranges::fill(room, '\0');
         std::ranges::copy(text, room.begin());
     }
