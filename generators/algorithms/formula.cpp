@@ -70,6 +70,11 @@ private:
                                          : value != 0;
     }
 
+    /// In a compiled pipeline, either side may be the only reader of earlier steps.
+    [[nodiscard]] Expr chosen(const Expr& condition, const Expr& if_true, const Expr& if_false) const {
+        return site_.has_strips ? opaque_select(condition, if_true, if_false) : select(condition, if_true, if_false);
+    }
+
     [[nodiscard]] std::vector<Quotient> quotients_of(const std::vector<int>& divisions) const {
         std::vector<Quotient> quotients;
         std::ranges::transform(divisions, std::back_inserter(quotients), [&](int node) {
@@ -112,7 +117,7 @@ private:
             case Op::y:
                 return cast(type, site_.y);
             case Op::select:
-                return type.is_int() ? select(truth(a), values_[b], values_[c]) : select(truth(a), real(b), real(c));
+                return type.is_int() ? chosen(truth(a), values_[b], values_[c]) : chosen(truth(a), real(b), real(c));
             case Op::both:
             case Op::either:
                 return operation(site_, node.op, truth(a), truth(b), {});

@@ -20,6 +20,7 @@ enum class Marker {
     usually_in_loop,
     in_all_lanes,
     outside_loops,
+    opaque_select,
     dot_of_pairs,
     dot_of_quads,
     word_at,
@@ -412,6 +413,10 @@ Expr products_of(const Expr& a, Type a_piece, const Expr& b, Type b_piece, int p
     return widening_mul(reinterpret(a_piece.with_lanes(lanes), a), reinterpret(b_piece.with_lanes(lanes), b));
 }
 
+Expr as_select(const Call& call) {
+    return Internal::Select::make(call.args[0], call.args[1], call.args[2]);
+}
+
 Expr as_multiply_add(const Call& dot) {
     using Internal::VectorReduce;
     const Expr &a = dot.args[0], &b = dot.args[1];
@@ -622,6 +627,7 @@ public:
             {Marker::usually_in_loop, only_argument},
             {Marker::in_all_lanes, as_false},
             {Marker::outside_loops, only_argument},
+            {Marker::opaque_select, as_select},
             {Marker::dot_of_pairs, as_multiply_add},
             {Marker::dot_of_quads, is_gpu_ ? as_opencl_call : as_vnni},
             {Marker::word_at, as_word_load},
@@ -682,6 +688,10 @@ Expr in_all_lanes(const Expr& condition) {
 
 Expr outside_loops(const Expr& condition) {
     return mark(Marker::outside_loops, Bool(), {condition});
+}
+
+Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
+    return mark(Marker::opaque_select, if_true.type(), {condition, if_true, if_false});
 }
 
 Expr dot_of_pairs(const Expr& a, const Expr& b) {

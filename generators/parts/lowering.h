@@ -16,6 +16,10 @@ namespace halation::generators {
 /// A condition of an update that is tested once, outside all the loops that it does not depend on.
 [[nodiscard]] Expr outside_loops(const Expr& condition);
 
+/// `select`, hidden from Halide's search for stages that it can skip. That search fails with an internal error in
+/// Halide 21 where a condition is used twice, depends on a promise about bounds, and guards the only use of a stage.
+[[nodiscard]] Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false);
+
 /// The sum of the two products of the halves of two words, as x86 makes it in vectors. Two u32 hold i16 and give an i32
 /// (pmaddwd). Of two u16, the first holds u8 and the second i8, and they give a saturated i16 (pmaddubsw).
 [[nodiscard]] Expr dot_of_pairs(const Expr& a, const Expr& b);

@@ -63,6 +63,16 @@ TEST_F(Lowering, DropsAssertionsFromKernels) {
               std::string::npos);
 }
 
+TEST_F(Lowering, HidesSelectionsFromTheSkippingOfStages) {
+    // Each of the three colours is read from the filter only if one condition on the input's pixel holds.
+    succeed(
+        "halation compile 'bilateral --sigma 1 --range 40 --nodata 0' --name soft --out-dir . --backend cpu,opencl "
+        "--emit stmt");
+    const std::string statements = succeed("cat *.stmt").out;
+    EXPECT_THAT(statements, HasSubstr("select("));
+    EXPECT_THAT(statements, Not(HasSubstr("halation_marker")));
+}
+
 TEST_F(Lowering, WidensIndices) {
     succeed("halation compile 'blur --sigma 2' --name soft --out-dir . --backend cpu --emit stmt");
     EXPECT_THAT(succeed("cat *.stmt").out, ContainsRegex("\\[ramp\\([^]]*int64\\("));
