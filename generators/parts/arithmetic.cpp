@@ -100,8 +100,9 @@ Expr ieee::less(const Expr& a, const Expr& b) {
     return strict(Call::strict_lt, Bool(), a, b);
 }
 
+/// For x86, Halide turns even a strict `a <= b` into `!(a > b)`, which is true for NaN. LLVM joins these two again.
 Expr ieee::less_equal(const Expr& a, const Expr& b) {
-    return strict(Call::strict_le, Bool(), a, b);
+    return less(a, b) || equal(a, b);
 }
 
 Expr ieee::equal(const Expr& a, const Expr& b) {
