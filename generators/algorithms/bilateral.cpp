@@ -8,21 +8,23 @@
 namespace halation::generators {
 namespace {
 
-/// For an exponent of 0 or less, to about 3e-6. Weights that no longer count are 0, since tiny floats are slow.
+/// For an exponent of 0 or less, to about 3e-6. Weights that no longer count are 0, since tiny floats are slow. NaN
+/// stays NaN, as it does in `exp`.
 Expr power_of_two(const Site& site, const Expr& exponent) {
     if (site.is_gpu() || exponent.type().bits() == 64) {
         return exp(exponent * Internal::make_const(exponent.type(), std::numbers::ln2));
     }
-    // Adding this leaves the nearest whole number in the low bits.
-    constexpr float rounder = 0x1.8p23F;
-    const Expr raised = ieee::add(exponent, rounder);
-    const Expr fraction = ieee::subtract(exponent, ieee::subtract(raised, rounder));
+    // Adding this leaves the nearest whole number in the low bits, with the bias of a float's exponent.
+    constexpr float rounder = 0x1.8p23F + 127;
+    // The power of -127 has an exponent field of 0, and so is 0.
+    const Expr kept = select(ieee::less(exponent, -60.0F), -127.0F, exponent);
+    const Expr raised = ieee::add(kept, rounder);
+    const Expr fraction = ieee::subtract(kept, ieee::subtract(raised, rounder));
     Expr series = 0.00957009667F;
     for (const float term : {0.0559178599F, 0.240247450F, 0.693121815F, 0.999999261F}) {
         series = series * fraction + term;
     }
-    const Expr bits = reinterpret<uint32_t>(series) + (reinterpret<uint32_t>(raised) << 23);
-    return reinterpret<float>(select(ieee::less(-60.0F, exponent), bits, u32(0)));
+    return ieee::multiply(site, series, reinterpret<float>(reinterpret<uint32_t>(raised) << 23));
 }
 
 struct Schedule {
