@@ -83,6 +83,29 @@ Definition by_unrolled_network(const Site& site, const RankByNetwork& step) {
             }};
 }
 
+/// The key that has the rank among those of the window that are no NaN. `candidate(k)` is the key of the kth rank.
+struct RankOfNumbers {
+    RankOfNumbers(const Site& site, const RankByNetwork& step, const Func& staged, const Lookup& candidate) {
+        const Var &x = site.x, &y = site.y;
+        const Source& source = site.source();
+        const Lookup cells = site.table(step.cells, Int(32));
+        const RDom cell(0, site.integer(step.cell_count), "cell");
+        const RDom higher(0, site.integer(step.candidate_count), "higher");
+        const Expr sample =
+            staged(x + unsafe_promise_clamped(cells(2 * cell), 0, source.window_width - 1) * source.channels,
+                   y + unsafe_promise_clamped(cells(2 * cell + 1), 0, source.window_height - 1));
+        // Counts are as wide as the keys, so that a comparison of one selects the other without a shuffle.
+        const Type count = Int(site.type().bits());
+        numbers(x, y) = cast(count, 0);
+        numbers(x, y) += cast(count, !ieee::is_nan(sample));
+        picked(x, y) = cast(UInt(site.type().bits()), 0);
+        picked(x, y) =
+            select(numbers(x, y) >= site.table(step.least_numbers, Int(32))(higher), candidate(higher), picked(x, y));
+    }
+
+    Func numbers{"numbers"}, picked{"picked"};
+};
+
 Definition by_interpreted_network(const Site& site, const RankByNetwork& step) {
     const Var &x = site.x, &y = site.y;
     const Var wire("wire"), group("group");
@@ -106,8 +129,16 @@ Definition by_interpreted_network(const Site& site, const RankByNetwork& step) {
     const Expr a = wires(x, at(Wiring::first), group), b = wires(x, at(Wiring::second), group);
     wires(x, scatter(at(Wiring::lesser), at(Wiring::greater)), group) = gather(min(a, b), max(a, b));
 
-    const Expr result = below(site.table(step.results, Int(32))(groups.line_of(y)), wire_count);
-    return {named(site, "rank", order.sample(wires(x, result, groups.group_of(y)))),
+    const auto result = [&](const Expr& index) -> Expr {
+        return wires(x, below(site.table(step.results, Int(32))(index), wire_count), groups.group_of(y));
+    };
+    std::optional<RankOfNumbers> of_numbers;
+    if (step.skips_nan) {
+        of_numbers.emplace(site, step, staged, [&](const Expr& candidate) {
+            return result(groups.line_of(y) * site.integer(step.candidate_count) + candidate);
+        });
+    }
+    return {named(site, "rank", order.sample(of_numbers ? of_numbers->picked(x, y) : result(groups.line_of(y)))),
             {.block_samples = std::max(64 / order.key_type().bytes(), 2 * site.lanes(order.key_type())),
              .tile_samples = 1,
              .group_rows = groups.rows()},
@@ -117,6 +148,10 @@ Definition by_interpreted_network(const Site& site, const RankByNetwork& step) {
                 wires.update(0).vectorize(x).never_partition_all();
                 wires.update(1).vectorize(x).never_partition_all();
                 stage_for_group(loops, staged, source);
+                if (of_numbers) {
+                    loops.keep_in_registers(of_numbers->numbers, false);
+                    loops.keep_in_registers(of_numbers->picked, false);
+                }
             }};
 }
 
@@ -124,7 +159,8 @@ Definition by_interpreted_network(const Site& site, const RankByNetwork& step) {
 
 Definition define(const Site& site, const RankByNetwork& step) {
     if (step.is_unrolled ||
-        (site.binding.knows_tables() && step.comparison_count <= most_unrolled_comparisons && step.rows > 1 &&
+        (site.binding.knows_tables() && !step.skips_nan && step.comparison_count <= most_unrolled_comparisons &&
+         step.rows > 1 &&
          step.cell_count * 4 > site.step.operands.front().y.size * site.step.operands.front().x.size)) {
         return by_unrolled_network(site, step);
     }

@@ -91,7 +91,8 @@ int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool i
 /// The network with the fewest comparisons for each output, unless histograms are faster.
 std::optional<RankByNetwork> best_network(const Rank& rank, const std::vector<Cell>& cells, SampleType type) {
     constexpr int most_cells = 1024;
-    if (rank.skips_nan || rank.cell_count > most_cells) {
+    // Leaving NaN out takes so many more comparisons that larger windows are not worth trying.
+    if (rank.cell_count > (rank.skips_nan ? most_cells / 4 : most_cells)) {
         return std::nullopt;
     }
     const auto cost = [](const RankByNetwork& network) {

@@ -21,7 +21,8 @@ using Sorted = std::vector<int>;
 
 class NetworkBuilder {
 public:
-    NetworkBuilder(const std::vector<Cell>& cells, int rank, int rows) : windows_(rows) {
+    /// Finds the ranks from `lowest` to `highest`.
+    NetworkBuilder(const std::vector<Cell>& cells, int lowest, int highest, int rows) : windows_(rows) {
         for (int row = 0; row < rows; ++row) {
             for (const Cell& cell : cells) {
                 windows_[row].emplace_back(cell.y + row, cell.x);
@@ -31,7 +32,7 @@ public:
         }
         std::ranges::sort(loads_);
         loads_.erase(std::unique(loads_.begin(), loads_.end()), loads_.end());
-        select(windows_, {}, {}, rank);
+        select(windows_, {}, {}, lowest, highest);
     }
 
     /// Leaves out what no result needs, and gives a wire to another sample once its own has been read for the last
@@ -142,8 +143,8 @@ private:
         return merged(upper, sorted(places.subspan(half)));
     }
 
-    /// `candidates` are what is left of the samples at `taken`, and `rank` counts from the first of them.
-    void select(std::span<const Places> windows, const Places& taken, Sorted candidates, int rank) {
+    /// `candidates` are what is left of the samples at `taken`, and the ranks count from the first of them.
+    void select(std::span<const Places> windows, const Places& taken, Sorted candidates, int lowest, int highest) {
         Places shared = windows.front();
         for (const Places& window : windows.subspan(1)) {
             std::erase_if(shared, [&](const auto& place) { return !std::ranges::binary_search(window, place); });
@@ -151,15 +152,15 @@ private:
         Places further;
         std::ranges::set_difference(shared, taken, std::back_inserter(further));
         candidates = merged(candidates, sorted(further));
-        const int too_low = std::max(0, rank - static_cast<int>(windows.front().size() - shared.size()));
-        candidates.resize(std::min<std::size_t>(candidates.size(), rank + 1));
+        const int too_low = std::max(0, lowest - static_cast<int>(windows.front().size() - shared.size()));
+        candidates.resize(std::min<std::size_t>(candidates.size(), highest + 1));
         candidates.erase(candidates.begin(), candidates.begin() + too_low);
         if (windows.size() == 1) {
-            results_.push_back(candidates.front());
+            results_.insert(results_.end(), candidates.begin(), candidates.end());
             return;
         }
-        select(windows.first(windows.size() / 2), shared, candidates, rank - too_low);
-        select(windows.subspan(windows.size() / 2), shared, candidates, rank - too_low);
+        select(windows.first(windows.size() / 2), shared, candidates, lowest - too_low, highest - too_low);
+        select(windows.subspan(windows.size() / 2), shared, candidates, lowest - too_low, highest - too_low);
     }
 
     std::vector<Places> windows_;
@@ -174,7 +175,15 @@ private:
 RankByNetwork rank_by_network(const Rank& rank, const std::vector<Cell>& cells, int rows) {
     RankByNetwork network{rank};
     network.rows = rows;
-    NetworkBuilder(cells, static_cast<int>(rank.ranks.front()), rows).write(network);
+    const auto lowest = static_cast<int>(rank.ranks.back());
+    const auto highest = static_cast<int>(rank.ranks.front());
+    network.candidate_count = highest - lowest + 1;
+    for (int candidate = lowest; candidate <= highest; ++candidate) {
+        // The rank falls as more samples are left out.
+        const auto reaching = std::ranges::count_if(rank.ranks, [&](double each) { return each >= candidate; });
+        network.least_numbers.push_back(static_cast<double>(rank.cell_count + 1 - reaching));
+    }
+    NetworkBuilder(cells, lowest, highest, rows).write(network);
     return network;
 }
 

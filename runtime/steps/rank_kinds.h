@@ -61,7 +61,8 @@ struct Rank {
     }
 };
 
-/// A rank by a network of comparisons, which serves a column of `rows` outputs at once. It leaves nothing out.
+/// A rank by a network of comparisons, which serves a column of `rows` outputs at once. To leave NaN out, which
+/// sorts last, it gives every rank that can be wanted, and the count of the window's numbers picks one.
 struct RankByNetwork : Rank {
     /// Where a comparison keeps the wires that it reads and writes.
     enum Slot { first, second, lesser, greater, slots };
@@ -76,8 +77,11 @@ struct RankByNetwork : Rank {
     /// The column and the row of the cell that each of the first wires starts with.
     Numbers loads = {};
     Numbers comparisons = {};
-    /// The wire of each output.
+    /// For each output, the wires of its `candidate_count` ranks in ascending order.
     Numbers results = {};
+    int candidate_count = 1;
+    /// For each candidate, how many numbers a window must hold for its rank to be that high.
+    Numbers least_numbers = {};
 
     [[nodiscard]] Fields fields() const {
         return Rank::fields()
@@ -89,7 +93,10 @@ struct RankByNetwork : Rank {
             .table("loads", loads)
             .table("comparisons", comparisons)
             .table("results", results)
-            .choice(is_unrolled ? ranks.front() : -1);
+            .number("candidate_count", candidate_count)
+            .table("least_numbers", least_numbers)
+            .choice(is_unrolled ? ranks.front() : -1)
+            .choice(skips_nan);
     }
 };
 
