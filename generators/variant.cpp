@@ -40,7 +40,8 @@ Variant Variant::parse(std::string_view line) {
         variant.plan = plan.finish(plan.convert(plan.add_input(shape), type));
     } else if (fields.at(chain).starts_with("listed ")) {
         PlanBuilder plan;
-        const Listed cells{1, {0}, {0}, {1}, fields.at(chain) == "listed maximum"};
+        Listed cells{1, {0}, {0}, {1}, fields.at(chain) == "listed maximum"};
+        cells.snap.ulps = fields.at(chain) == "listed mean" ? 1 : 0;
         variant.plan = plan.finish(plan.add(cells, {Window::centred(3, 3).on(plan.add_input(shape))}, type, ""));
     } else {
         variant.plan = Recipe::of(split_chain(fields.at(chain)), parse_kernel)

@@ -12,7 +12,8 @@
 #   QUADS        Takes four taps at once: only for OpenCL, and for `avx512` on the processors that have VNNI.
 #   INTERPRETED  The pipeline that interprets any formula of this step's type.
 #
-# An empty chain converts or copies its input. "listed sum" and "listed maximum" are a step that only volumes have.
+# An empty chain converts or copies its input. "listed sum", "listed mean" and "listed maximum" are a step that only
+# volumes have.
 
 # Conversions and copies.
 foreach (type IN ITEMS u8 u16 i16 i32 u32 f32 f64)
@@ -77,7 +78,7 @@ halation_variant(box_u16_by_sixteens u16 1 u16 "blur --box 31")
 
 # Floats, with the conversions that people's images need most.
 set(dense "convolve -k disk:3 --divisor 1.01")
-set(separable "blur --sigma 2")
+set(separable "convolve -k gaussian:2 --divisor 1.01")
 foreach (method IN ITEMS dense separable)
     halation_variant(${method}_f32 f32 1 f32 "${${method}}")
     halation_variant(${method}_f32_large f32 1 f32 "${${method}}" LARGE GPU_ONLY)
@@ -88,8 +89,8 @@ foreach (method IN ITEMS dense separable)
 endforeach ()
 halation_variant(dense_repeatable u8 1 u16 "${dense}" STEPS 2 2 LARGE)
 halation_variant(separable_repeatable u8 1 u8 "edges" STEPS 2 2 LARGE)
-halation_variant(dense_f32_3x3 f32 1 f32 "convolve -k disk:1.3" BY_WINDOW)
-halation_variant(dense_f32_5x5 f32 1 f32 "convolve -k disk:2" BY_WINDOW)
+halation_variant(dense_f32_3x3 f32 1 f32 "convolve -k disk:1.3 --divisor 1.01" BY_WINDOW)
+halation_variant(dense_f32_5x5 f32 1 f32 "convolve -k disk:2 --divisor 1.01" BY_WINDOW)
 halation_variant(dense_f32_7x7 f32 1 f32 "${dense}" BY_WINDOW)
 halation_variant(dense_f32_u8_3x3 f32 1 u8 "convolve -k sharpen" BY_WINDOW)
 halation_variant(dense_u16_5x5 u16 1 u16 "convolve -k disk:2" BY_WINDOW)
@@ -100,18 +101,34 @@ endforeach ()
 halation_variant(divide_exactly_f32 u8 1 i16 "convolve -k 1,2,1 --divisor 3" STEPS 3 3)
 halation_variant(divide_exactly_f64 i32 1 i32 "convolve -k 1,2,1 --divisor 3" STEPS 3 3)
 
+# Means with a float result, which give equal samples back exactly.
+set(dense_mean "blur --box 9x1")
+set(separable_mean "blur --sigma 2")
+foreach (method IN ITEMS dense_mean separable_mean)
+    halation_variant(${method}_f32 f32 1 f32 "${${method}}")
+    halation_variant(${method}_f32_large f32 1 f32 "${${method}}" LARGE GPU_ONLY)
+    halation_variant(${method}_f64 f64 1 f64 "${${method}}" LARGE)
+endforeach ()
+halation_variant(separable_mean_u8_f32 u8 1 f32 "${separable_mean}")
+halation_variant(dense_mean_f32_3x3 f32 1 f32 "blur --box 3" BY_WINDOW)
+halation_variant(dense_mean_f32_5x5 f32 1 f32 "convolve -k disk:2" BY_WINDOW)
+halation_variant(dense_mean_f32_7x7 f32 1 f32 "convolve -k disk:3" BY_WINDOW)
+
 # Windows that span the planes of a volume.
 foreach (type IN ITEMS f32 f64)
     halation_variant(listed_sum_${type} ${type} 1 ${type} "listed sum" LARGE)
+    halation_variant(listed_mean_${type} ${type} 1 ${type} "listed mean" LARGE)
     halation_variant(listed_maximum_${type} ${type} 1 ${type} "listed maximum" LARGE)
 endforeach ()
 
 # Large kernels.
 halation_variant(spectral_u8 u8 1 u8 "convolve -k disk:15")
 halation_variant(spectral_f32 u8 1 u8 "convolve -k disk:15" STEPS 2 2)
-halation_variant(spectral_f64 f64 1 f64 "convolve -k disk:15" STEPS -2 -2)
+halation_variant(spectral_f64 f64 1 f64 "convolve -k disk:15" STEPS -3 -3)
 halation_variant(mark_wild_samples f32 1 f32 "convolve -k disk:15" STEPS 1 2)
 halation_variant(drop_wild_samples f32 1 f32 "convolve -k disk:15" STEPS 5 5)
+halation_variant(find_signs f32 1 f32 "convolve -k disk:15" STEPS 6 7)
+halation_variant(keep_signs f32 1 f32 "convolve -k disk:15" STEPS -3 -3)
 halation_variant(mend_f32 f32 1 f32 "convolve -k disk:15" STEPS -2 -1)
 halation_variant(mend_f32_f64 f32 1 f32 "convolve -k disk:15" STEPS -2 -2)
 halation_variant(mend_f64 f64 1 f64 "convolve -k disk:15" STEPS -1 -1)

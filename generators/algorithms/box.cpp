@@ -4,6 +4,7 @@
 // base 4. Down the columns, integers use a running sum instead: a row enters the window and a row leaves it. Floats
 // never subtract, so that a NaN stays in its window and a huge sample leaves no rounding error behind.
 #include "algorithms/algorithms.h"
+#include "parts/weighted_sum.h"
 
 namespace halation::generators {
 namespace {
@@ -202,7 +203,7 @@ Definition define(const Site& site, const WindowSums& step) {
         radix_sums(site, staged, count, step.is_vertical ? 0 : source.channels, step.is_vertical ? 1 : 0, 2);
     const int block = 4 * site.lanes(site.type());
     return {
-        named(site, "summed", made.sums(site.x, site.y)),
+        named(site, "summed", snapped(site, step.snap, source.samples, made.sums(site.x, site.y))),
         {.block_samples = block,
          .tile_samples = step.is_vertical ? Expr(2 * least_call_samples) : usual_tile_samples(source, site.type()),
          .strip_rows = step.is_vertical ? max(64, 4 * count) : Expr()},

@@ -204,7 +204,11 @@ Definition define(const Site& site, const Dense& step) {
     const Func staged = staged_as(site, site.source(), site.type());
     const Func sums = (step.is_repeatable ? repeatable_sum : weighted_sum)(
         site, "sums", taps_on(staged, site.source(), step.weights), cast(site.type(), 0));
-    return in_blocks(site, staged, sums, ieee::add(sums(site.x, site.y), site.number(step.bias, site.type())), 2, 4);
+    const Expr sum = sums(site.x, site.y);
+    return in_blocks(
+        site, staged, sums,
+        step.snap.is_on() ? snapped(site, step.snap, staged, sum) : ieee::add(sum, site.number(step.bias, site.type())),
+        2, 4);
 }
 
 Definition define(const Site& site, const DenseFixed& step) {

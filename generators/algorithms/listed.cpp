@@ -1,6 +1,7 @@
 // A window of few cells that lie far apart, given as a table of their places. Each cell costs one load, and the gaps
 // nothing, so no copy is staged. A block of results stays in registers while the cells go by.
 #include "algorithms/algorithms.h"
+#include "parts/weighted_sum.h"
 
 namespace halation::generators {
 
@@ -23,7 +24,7 @@ Definition define(const Site& site, const Listed& step) {
     } else {
         folded(x, y) = cast(site.type(), 0);
         folded(x, y) = ieee::add(folded(x, y), ieee::multiply(site, sample, value));
-        result = folded(x, y);
+        result = step.snap.is_on() ? snapped(site, step.snap, source.samples, folded(x, y)) : folded(x, y);
     }
     return {named(site, "listed", result),
             {.block_samples = 4 * site.lanes(site.type()), .block_rows = 2, .gpu_rows = 1},

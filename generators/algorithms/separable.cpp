@@ -64,9 +64,13 @@ Definition define(const Site& site, const Separable& step) {
     passes.column_sums =
         sum(site, "column_sums", {step.column, 1, source.window_height, passes.staged, source.channels}, zero);
     passes.columns(x, y) = source.prefetching(passes.column_sums(x, y), y + source.window_height - 1);
-    passes.row_sums = sum(site, "row_sums", {step.row, source.window_width, 1, passes.columns, source.channels}, zero);
-    return in_two_passes(site, passes, ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type())),
-                         site.has_32_registers() ? 4 : 2, 4);
+    // The instructions that unrolling saves make up for those of the snap.
+    const bool unrolls = step.snap.is_on() && !site.is_gpu() && !site.binding.knows_tables();
+    passes.row_sums =
+        sum(site, "row_sums", {step.row, source.window_width, 1, passes.columns, source.channels, unrolls}, zero);
+    const Expr result = step.snap.is_on() ? snapped(site, step.snap, passes.staged, passes.row_sums(x, y))
+                                          : ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type()));
+    return in_two_passes(site, passes, result, site.has_32_registers() ? 4 : 2, 4);
 }
 
 Definition define(const Site& site, const SeparableFixed& step) {

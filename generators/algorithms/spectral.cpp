@@ -2,6 +2,7 @@
 // directly there. Every stage is a run of multiply-adds across x, so nothing is transposed and channels need no care.
 #include "algorithms/algorithms.h"
 #include "parts/lowering.h"
+#include "parts/weighted_sum.h"
 
 namespace halation::generators {
 namespace {
@@ -154,7 +155,8 @@ Definition define(const Site& site, const Mend& step) {
     direct(x, y) += cast(site.type(), source.samples(x + tap.x * source.channels, y + tap.y)) *
                     site.table(step.weights, site.type())(tap.y * source.window_width + tap.x);
     const Expr marked = select(ieee::is_nan(mark), cast(site.type(), mark), direct(x, y));
-    return {named(site, "mended", select(ieee::equal(mark, 0.0F), site.sources[1].samples(x, y), marked)),
+    const Expr mended = select(ieee::equal(mark, 0.0F), site.sources[1].samples(x, y), marked);
+    return {named(site, "mended", snapped(site, step.snap, source.samples, mended)),
             {.gpu_rows = 1},
             [direct](const Loops& loops) mutable { direct.compute_at(loops.block).update().never_partition_all(); }};
 }

@@ -35,10 +35,15 @@ Func summed(const Site& site, const std::string& name, const Taps& taps, const E
     const Lookup weight = site.table(taps.weights, start.type());
     Func sums(name);
     sums(x, y) = start;
-    in_runs(taps.width, taps.height, [&](const Expr& column, const Expr& row) {
+    const auto add = [&](const Expr& column, const Expr& row) {
         sums(x, y) = add_product(sums(x, y), cast(start.type(), taps.samples(x + column * taps.channels, y + row)),
                                  weight(row * taps.width + column));
-    });
+    };
+    if (taps.is_unrolled_row) {
+        in_runs(1, taps.width, [&](const Expr& /*only*/, const Expr& column) { add(column, 0); });
+    } else {
+        in_runs(taps.width, taps.height, add);
+    }
     return sums;
 }
 
@@ -82,6 +87,29 @@ Expr rounded_products::add(const Expr& sum, const Expr& sample, const Expr& weig
 
 Expr rounded_products::total(const Expr& sum) {
     return reinterpret<int32_t>(sum) - std::bit_cast<int32_t>(zero);
+}
+
+Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr& mean) {
+    if (site.binding.knows_tables() && !snap.is_on()) {
+        return mean;
+    }
+    const Source& source = site.source();
+    const auto place = [&](const int& member, const Expr& side) {
+        const Expr cell = site.integer(member);
+        return Internal::is_const(cell) ? cell : unsafe_promise_clamped(cell, 0, side - 1);
+    };
+    const auto sample_at = [&](const int& column, const int& row) {
+        return cast(mean.type(), samples(site.x + place(column, source.window_width) * source.channels,
+                                         site.y + place(row, source.window_height)));
+    };
+    const Expr sample = sample_at(snap.column, snap.row), other = sample_at(snap.other_column, snap.other_row);
+    // A difference of up to `ulps` is scaled to half a unit in the last place, and so vanishes when it is added to the
+    // sample. That holds at every size, subnormal ones too, and never for an infinity or a NaN. For 0 ulps it is
+    // doubled, so that none vanishes.
+    const Expr scale = Internal::make_const(mean.type(), 0.5) /
+                       max(site.number(snap.ulps, mean.type()), Internal::make_const(mean.type(), 0.25));
+    const Expr is_near = ieee::equal(ieee::subtract(mean, sample) * scale + sample, sample);
+    return select(ieee::equal(sample, other) && is_near, sample, mean);
 }
 
 Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {

@@ -10,6 +10,8 @@ struct Taps {
     Expr width, height;
     Func samples;
     Expr channels;
+    /// The table is a single row, and its taps are taken in unrolled runs, as those of a column are.
+    bool is_unrolled_row = false;
 };
 
 /// Calls `add(column, row)` with reduction variables that cover the cells. Their innermost is a short run of rows,
@@ -28,6 +30,9 @@ inline constexpr float zero = 0x1.8p23F;
 /// As an i32.
 [[nodiscard]] Expr total(const Expr& sum);
 }  // namespace rounded_products
+
+/// `mean`, or a sample of the window where `snap` says so. `samples` are those of the step's first operand.
+[[nodiscard]] Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr& mean);
 
 /// `weighted_sum` for floats, with each product and sum rounded by itself.
 [[nodiscard]] Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);

@@ -32,11 +32,11 @@ volumes::Block block_of(const Array& array) {
 /// `cells` holds doubles.
 void make_step(VolumeStep* step, Action action, const std::vector<int>& operands, SampleType real, SampleType type,
                double number, const Sides& sides, const Sides& before, const nb::bytes& cells, Border border,
-               double border_value) {
+               double border_value, bool is_rounded_later) {
     Numbers numbers(cells.size() / sizeof(double));
     std::memcpy(numbers.data(), cells.data(), numbers.size() * sizeof(double));
-    new (step)
-        VolumeStep{action, operands, real, type, number, sides, before, std::move(numbers), border, border_value};
+    new (step) VolumeStep{action, operands,           real,   type,         number,          sides,
+                          before, std::move(numbers), border, border_value, is_rounded_later};
 }
 
 VolumeFilter plan(const std::vector<VolumeStep>& steps, const std::vector<std::int64_t>& shape, SampleType type,

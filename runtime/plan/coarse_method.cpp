@@ -140,8 +140,10 @@ std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request)
     const LinearFilter& filter = request.filter;
     const Window& window = filter.window;
     const bool leaves_pixels = window.border != Border::crop || window.height <= plan.shape(request.input).height;
-    if (filter.is_small() || !filter.is_separable() || filter.negative_gain() > 0 || !leaves_pixels ||
-        !std::isfinite(request.largest) || request.is_exact || request.is_local || request.real != SampleType::f32) {
+    // The fit reaches past the kernel's ends and has negative lobes there, which a float result would show.
+    if (request.has_float_result() || filter.is_small() || !filter.is_separable() || filter.negative_gain() > 0 ||
+        !leaves_pixels || !std::isfinite(request.largest) || request.is_exact || request.is_local ||
+        request.real != SampleType::f32) {
         return std::nullopt;
     }
     // Two thirds of the tolerance go to the fit, and the rest to rounding. Signed samples span twice their largest.

@@ -99,6 +99,19 @@ bool LinearFilter::has_factors_within(double share) const {
            (cells.empty() || 2 * worst_error(outer_product(row, column), cells) <= share * gain() * divisor);
 }
 
+bool LinearFilter::factors_keep_zeros() const {
+    return cells.empty() || std::ranges::equal(cells, outer_product(row, column),
+                                               [](double cell, double fitted) { return cell != 0 || fitted == 0; });
+}
+
+bool LinearFilter::has_equal_weights() const {
+    if (cells.empty()) {
+        return is_box;
+    }
+    const double heaviest = std::ranges::max(cells);
+    return std::ranges::all_of(cells, [&](double cell) { return cell == 0 || cell == heaviest; });
+}
+
 bool LinearFilter::has_whole_numbers() const {
     return is_whole(divisor) &&
            (cells.empty() ? std::ranges::all_of(row, is_whole) && std::ranges::all_of(column, is_whole)

@@ -31,7 +31,11 @@ struct LinearFilter {
     [[nodiscard]] bool has_factors_within(double share) const;
     /// Up to 15x15, results from 8-bit input must be the same bytes everywhere.
     [[nodiscard]] bool is_small() const { return window.width <= 15 && window.height <= 15; }
+    /// Whether the product of the factors is 0 in every cell that is.
+    [[nodiscard]] bool factors_keep_zeros() const;
     [[nodiscard]] bool has_whole_numbers() const;
+    /// Whether it is a box, or all its cells that are not 0 are equal.
+    [[nodiscard]] bool has_equal_weights() const;
     [[nodiscard]] Numbers dense() const;
     /// Sums of the positive weights, and of the negative ones' sizes, over the divisor.
     [[nodiscard]] double positive_gain() const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "plan/snapping.h"
+
 namespace halation {
 namespace {
 
@@ -16,7 +18,13 @@ SampleType type_for(const SumRequest& request, double terms) {
         (request.largest * std::max(filter.positive_gain(), filter.negative_gain()) + std::abs(filter.bias) + 1) *
         filter.divisor;
     const bool suffices = request.is_exact ? reach < exact_in_f32 : error_of_f32_sum(terms) <= request.tolerance;
-    return suffices ? request.real : SampleType::f64;
+    const bool drifts = terms > most_equal_f32_terms && request.keeps_flat() && filter.has_equal_weights();
+    return suffices && !drifts ? request.real : SampleType::f64;
+}
+
+/// A sum in f64 that ends up as an f32 needs no snap, since rounding it gives the sample back.
+bool needs_snap(const SumRequest& request, SampleType type) {
+    return request.keeps_flat() && type == request.real && request.filter.window.cells() > 1;
 }
 
 /// Exact sums keep their divisor and their bias for later.
@@ -34,8 +42,9 @@ std::optional<Sums> by_window_sums(PlanBuilder& plan, const SumRequest& request)
     if (!request.filter.is_box || window.width + window.height < 48) {
         return std::nullopt;
     }
-    const int input = request.loaded(plan, type_for(request, 32 + (window.width + window.height) / 16.0));
-    return sums_of(request, add_box_sums(plan, input, window, request.is_exact ? 1 : 1 / request.filter.divisor));
+    const SampleType type = type_for(request, 32 + (window.width + window.height) / 16.0);
+    return sums_of(request, add_box_sums(plan, request.loaded(plan, type), window,
+                                         request.is_exact ? 1 : 1 / request.filter.divisor, needs_snap(request, type)));
 }
 
 std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) {
@@ -44,15 +53,22 @@ std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) 
     const bool has_whole_factors =
         std::ranges::all_of(filter.row, is_whole) && std::ranges::all_of(filter.column, is_whole);
     if (window.cells() <= window.width + window.height + 3 || (request.is_exact && !has_whole_factors) ||
-        !filter.has_factors_within(request.is_exact ? 0 : request.tolerance / 4)) {
+        !filter.has_factors_within(request.is_exact ? 0 : request.tolerance / 4) ||
+        (request.has_float_result() && !filter.factors_keep_zeros())) {
         return std::nullopt;
     }
     const SampleType type = type_for(request, window.width + window.height);
     // The first pass gets a gain of 1, so that it overflows no sooner than the result.
     const double first_gain = request.is_exact ? 1 : positive_part(filter.column, 1) + positive_part(filter.column, -1);
-    const Separable passes{times(filter.column, 1 / first_gain),
-                           times(filter.row, request.is_exact ? 1 : first_gain / filter.divisor),
-                           in_fixed_order(request, type), request.is_exact ? 0 : filter.bias};
+    Separable passes{times(filter.column, 1 / first_gain),
+                     times(filter.row, request.is_exact ? 1 : first_gain / filter.divisor),
+                     in_fixed_order(request, type), request.is_exact ? 0 : filter.bias};
+    if (needs_snap(request, type)) {
+        const Snap down = snap_for(passes.column, 1, 0, type);
+        passes.snap = snap_for(passes.row, window.width, window.width + window.height, type);
+        passes.snap.row = down.row;
+        passes.snap.other_row = down.other_row;
+    }
     return sums_of(request,
                    plan.add(passes, {window.on(request.loaded(plan, type))}, type, "separable " + window.size()));
 }
@@ -60,20 +76,37 @@ std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) 
 Sums by_every_weight(PlanBuilder& plan, const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     const Numbers weights = times(filter.dense(), request.is_exact ? 1 : 1 / filter.divisor);
-    const SampleType type =
-        type_for(request, static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0)));
-    const Dense dense{weights, in_fixed_order(request, type), request.is_exact ? 0 : filter.bias};
+    const auto terms = static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0));
+    const SampleType type = type_for(request, terms);
+    Dense dense{weights, in_fixed_order(request, type), request.is_exact ? 0 : filter.bias};
+    // A snap is a large part of the work of a small kernel in f32, so there it is kept for plain means and blurs.
+    const bool is_too_dear =
+        type == SampleType::f32 && filter.window.cells() <= 49 && !filter.is_separable() && !filter.has_equal_weights();
+    if (needs_snap(request, type) && !is_too_dear) {
+        dense.snap = snap_for(weights, filter.window.width, terms, type);
+    }
     return sums_of(request, plan.add(dense, {filter.window.on(request.loaded(plan, type))}, type,
                                      "dense " + filter.window.size()));
 }
 
 }  // namespace
 
-int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scale) {
+bool SumRequest::keeps_flat() const {
+    // A snap may use up most of the usual tolerance of an f32.
+    const bool has_room = real == SampleType::f64 || tolerance >= float_tolerance;
+    return has_float_result() && has_room && !is_repeatable && filter.bias == 0 &&
+           is_mean(filter.positive_gain(), filter.negative_gain());
+}
+
+int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scale, bool snaps) {
     const SampleType type = plan.type(input);
     const auto pass = [&](int from, const Window& part, double factor) {
-        const Kind kind = part.cells() >= WindowSums::least_cells ? Kind(WindowSums{part.height > 1, factor})
-                                                                  : Dense{Numbers(part.cells(), factor), true};
+        const Numbers weights(part.cells(), factor);
+        const Snap snap =
+            snaps && part.cells() > 1 ? snap_for(weights, part.width, 32 + part.cells() / 16.0, type) : Snap{};
+        const Kind kind = part.cells() >= WindowSums::least_cells
+                              ? Kind(WindowSums{part.height > 1, factor, snap})
+                              : Dense{weights, type == SampleType::f64 || !snap.is_on(), 0, snap};
         return plan.add(kind, {part.on(from)}, type, "sums over " + part.size());
     };
     // Plain sums stay exact. Means are taken in each pass, so that neither overflows.

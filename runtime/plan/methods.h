@@ -44,7 +44,16 @@ struct SumRequest {
     bool is_local = false;
     /// Approximations, which err beside the image's largest sample, must keep to this tolerance too.
     double distant_tolerance = 1;
+    /// The result ends up as an integer, though not at once.
+    bool is_rounded_later = false;
 
+    /// Whether the last digits of a float will be seen. A window of zeros must then give exactly 0, and samples and
+    /// weights that are not negative nothing below it.
+    [[nodiscard]] bool has_float_result() const {
+        return !rounded_type && !is_rounded_later && !is_exact && tolerance <= float_tolerance;
+    }
+    /// Whether this is a mean that must give equal samples back exactly.
+    [[nodiscard]] bool keeps_flat() const;
     [[nodiscard]] bool allows_bytes() const { return rounded_type == SampleType::u8; }
     [[nodiscard]] int loaded(PlanBuilder& plan, SampleType type) const {
         return load ? load(type) : plan.convert(input, type);
@@ -69,7 +78,7 @@ struct SumRequest {
     return (2 + terms * 2 / 3) * 0x1p-24;
 }
 
-/// `scale` times the plain sum of a window of floats, in their own type.
-int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scale);
+/// `scale` times the plain sum of a window of floats, in their own type. With `snaps`, that is their mean.
+int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scale, bool snaps = false);
 
 }  // namespace halation

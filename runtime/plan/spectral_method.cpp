@@ -1,6 +1,7 @@
 // Plans a large dense kernel in the frequency domain of the columns. A transform spreads every sample's rounding error
 // over its whole group of rows, and a NaN too. So floats of unknown range are transformed in f64, and those that would
-// spoil even that are left out and put back into their own windows afterwards.
+// spoil even that are left out and put back into their own windows afterwards. A float result would also show the
+// error as noise around 0, so the signs of each window's samples are found apart, and the result is held to them.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -8,6 +9,8 @@
 #include <numbers>
 
 #include "plan/methods.h"
+#include "plan/rank.h"
+#include "plan/snapping.h"
 
 namespace halation {
 namespace {
@@ -93,12 +96,49 @@ int add_transform(PlanBuilder& plan, int input, const LinearFilter& filter) {
     return value;
 }
 
+/// What the samples under a kernel's weights are, in an order in which the greatest speaks for all.
+enum Signs { all_zero, none_negative, some_negative };
+
+/// Returns the `Signs` of each window, as u8. Cells of weight 0 do not count.
+int add_signs(PlanBuilder& plan, int input, const LinearFilter& filter) {
+    Footprint footprint{filter.window};
+    const Numbers cells = filter.dense();
+    for (int cell = 0; cell < std::ssize(cells); ++cell) {
+        if (cells[cell] != 0) {
+            footprint.cells.push_back({cell % filter.window.width, cell / filter.window.width});
+        }
+    }
+    double& border = footprint.window.border_value;
+    border = border < 0 ? some_negative : border > 0 ? none_negative : all_zero;
+    const Term own = sample(input);
+    const int signs = plan.each_sample(select(own < 0, +some_negative, select(own > 0, +none_negative, +all_zero)),
+                                       plan.type(input), "find the signs");
+    return add_rank(plan, plan.convert(signs, SampleType::u8), footprint, {.percentile = 100});
+}
+
+/// The transform, with exactly the bias for a window of zeros, and no less than that where no term is negative.
+int add_transform_with_signs(PlanBuilder& plan, int input, const LinearFilter& filter) {
+    const Term signs = sample(add_signs(plan, input, filter));
+    const Term sum = sample(add_transform(plan, input, filter));
+    const Term bias = parameter("bias", filter.bias);
+    const Term has_no_negative_term =
+        signs <= parameter("signs_without_negative_terms", filter.negative_gain() == 0 ? none_negative : all_zero);
+    return plan.each_sample(select(equal(signs, +all_zero) || (has_no_negative_term && sum < bias), bias, sum),
+                            plan.type(input), "keep zeros and signs");
+}
+
+int add_transform_for(PlanBuilder& plan, int input, const LinearFilter& filter, const SumRequest& request) {
+    return request.has_float_result() ? add_transform_with_signs(plan, input, filter)
+                                      : add_transform(plan, input, filter);
+}
+
 /// Beside a sample of this size, the noise of an f64 transform is still below the last digit of an f32 near 1.
 constexpr double largest_transformed = 0x1p26;
 
-int add_mended_transform(PlanBuilder& plan, int input, const LinearFilter& filter) {
+int add_mended_transform(PlanBuilder& plan, int input, const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
     Window window = filter.window;
-    if (std::abs(window.border_value) >= largest_transformed) {
+    if (std::abs(window.border_value) >= largest_transformed || std::isnan(window.border_value)) {
         input = plan.pad(input, window);
     }
     const Term size = abs(sample(input));
@@ -113,9 +153,13 @@ int add_mended_transform(PlanBuilder& plan, int input, const LinearFilter& filte
     bordered.window = window;
     const int tame =
         plan.each_sample(select(is_tame, sample(input), 0), SampleType::f64, "leave out huge samples and NaN");
-    const int transformed = add_transform(plan, tame, bordered);
-    return plan.add(Mend{times(filter.dense(), 1 / filter.divisor), filter.bias},
-                    {window.on(input), {transformed}, {counts}}, SampleType::f64, "put them back into their windows");
+    const int transformed = add_transform_for(plan, tame, bordered, request);
+    Mend mend{times(filter.dense(), 1 / filter.divisor), filter.bias};
+    if (request.keeps_flat()) {
+        mend.snap = snap_for(mend.weights, window.width, window.cells(), SampleType::f64);
+    }
+    return plan.add(mend, {window.on(input), {transformed}, {counts}}, SampleType::f64,
+                    "put them back into their windows");
 }
 
 }  // namespace
@@ -126,18 +170,21 @@ std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request) {
     const double tolerance = std::min(request.tolerance, request.distant_tolerance);
     const double f32_error = (8 + window.width / 3.0) * 0x1p-24;
     const bool is_bounded = std::isfinite(request.largest);
-    const bool in_f32 = is_bounded && request.real == SampleType::f32 && f32_error <= tolerance;
+    // A mean of equal samples is exact once it has been rounded from f64 to f32. In f64 it takes the mend's snap.
+    const bool in_f32 =
+        is_bounded && request.real == SampleType::f32 && f32_error <= tolerance && !request.keeps_flat();
     const double error = in_f32 ? f32_error : f32_error * 0x1p-29;
     // The direct method is faster up to here, which `scripts/benchmark scaling` shows.
     if (filter.is_small() || window.width * (window.height - 4) <= 240 || request.is_exact || request.is_local ||
         error > tolerance) {
         return std::nullopt;
     }
-    if (!is_bounded) {
-        return Sums{add_mended_transform(plan, request.loaded(plan, request.real), filter)};
+    const double noise = is_bounded ? error * filter.gain() * request.largest : 0;
+    if (!is_bounded || (request.real == SampleType::f64 && request.keeps_flat())) {
+        return Sums{.value = add_mended_transform(plan, request.loaded(plan, request.real), request), .noise = noise};
     }
-    return Sums{.value = add_transform(plan, request.loaded(plan, in_f32 ? SampleType::f32 : SampleType::f64), filter),
-                .noise = error * filter.gain() * request.largest};
+    const int input = request.loaded(plan, in_f32 ? SampleType::f32 : SampleType::f64);
+    return Sums{.value = add_transform_for(plan, input, filter, request), .noise = noise};
 }
 
 }  // namespace halation

@@ -6,6 +6,7 @@
 #include "steps/formula.h"
 #include "steps/rank_kinds.h"
 #include "steps/resample.h"
+#include "steps/snap.h"
 
 /// The kinds of step. The planner fills these structs, and `generators/algorithms` has a definition for each.
 /// A window's size and border are in the step's operand, and the type of its result in the step's shape.
@@ -37,9 +38,11 @@ struct Dense {
     /// Each product and sum is rounded by itself and in a fixed order, so all backends agree bit for bit.
     bool is_repeatable = false;
     double bias = 0;
+    /// A sum that is snapped has no bias.
+    Snap snap = {};
 
     [[nodiscard]] Fields fields() const {
-        return Fields().table("weights", weights).number("bias", bias).choice(is_repeatable);
+        return snap.fields().table("weights", weights).number("bias", bias).choice(is_repeatable).choice(snap.is_on());
     }
 };
 
@@ -52,15 +55,17 @@ struct Listed {
     bool takes_maximum = false;
     /// Of the samples and of the result of a maximum. With -1 it is a minimum.
     double sign = 1;
+    Snap snap = {};
 
     [[nodiscard]] Fields fields() const {
-        return Fields()
+        return snap.fields()
             .number("count", count)
             .number("sign", sign)
             .table("columns", columns)
             .table("rows", rows)
             .table("values", values)
-            .choice(takes_maximum);
+            .choice(takes_maximum)
+            .choice(snap.is_on());
     }
 };
 
@@ -69,13 +74,15 @@ struct Separable {
     Numbers column, row;
     bool is_repeatable = false;
     double bias = 0;
+    Snap snap = {};
 
     [[nodiscard]] Fields fields() const {
-        return Fields()
+        return snap.fields()
             .table("column_weights", column)
             .table("row_weights", row)
             .number("bias", bias)
-            .choice(is_repeatable);
+            .choice(is_repeatable)
+            .choice(snap.is_on());
     }
 };
 
@@ -159,8 +166,9 @@ struct WindowSums {
 
     bool is_vertical = false;
     double scale = 1;
+    Snap snap = {};
 
-    [[nodiscard]] Fields fields() const { return Fields().number("scale", scale).choice(is_vertical); }
+    [[nodiscard]] Fields fields() const { return snap.fields().number("scale", scale).choice(is_vertical); }
 };
 
 /// A large dense kernel, through a Fourier transform of `4 * outer_fours * 4 * inner_fours` rows.
@@ -190,8 +198,9 @@ struct Spectral {
 struct Mend {
     Numbers weights;
     double bias = 0;
+    Snap snap = {};
 
-    [[nodiscard]] Fields fields() const { return Fields().table("weights", weights).number("bias", bias); }
+    [[nodiscard]] Fields fields() const { return snap.fields().table("weights", weights).number("bias", bias); }
 };
 
 /// The two ends of a wide blur, which works on one coarse row for every `factor` rows.

@@ -41,6 +41,8 @@ struct VolumeStep {
     Numbers cells;
     Border border = Border::wrap;
     double border_value = 0;
+    /// The last step makes integers.
+    bool is_rounded_later = false;
 };
 
 /// Where the cells of a step's window lie once its tile is seen as an image.

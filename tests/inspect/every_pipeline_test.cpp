@@ -82,6 +82,8 @@ std::vector<Run> runs(Random& random) {
         all.push_back({"bilateral --sigma 1 --range 0.3", f32, f32, channels});
     }
     all.insert(all.end(), {{"bilateral --sigma 1 --range 0.3", f64, f64},
+                           {"median --size 3 --nodata nan", f32, f32},
+                           {"median --size 3 --nodata nan", f64, f64},
                            {"resize --scale 0.5", u8, u8},
                            {"resize --scale 0.5", u8, u8, 4},
                            {"gradient --component magnitude,angle", f32, f32}});
@@ -105,8 +107,10 @@ void compare_volumes(const Device& device, Random& random) {
                                   volumes::bounds_of(shape),
                                   {20 * sample, 5 * sample, sample}};
         };
-        for (const Action action : {Action::weigh, Action::greatest_sum}) {
-            const volumes::VolumeStep step{action, {0}, type, type, 0, {2, 1, 2}, {1, 0, 0}, {0.5, 0.25, -1, 2}};
+        for (const auto& [action, cells] : {std::pair<Action, Numbers>{Action::weigh, {0.5, 0.25, -1, 2}},
+                                            {Action::weigh, {0.1, 0.2, 0.3, 0.4}},
+                                            {Action::greatest_sum, {0.5, 0.25, -1, 2}}}) {
+            const volumes::VolumeStep step{action, {0}, type, type, 0, {2, 1, 2}, {1, 0, 0}, cells};
             const auto run = [&](const Options& options) {
                 const Image output(input.shape());
                 EXPECT_EQ(volumes::VolumeFilter({step}, shape, type, options).run(block_of(input), block_of(output)),

@@ -43,16 +43,14 @@ def plan(
     graph: Graph, shape: tuple[int, ...], source: np.dtype[Any], target: np.dtype[Any], backend: str, threads: int
 ) -> VolumeFilter:
     real = _real_type(graph, source, target)
+    is_rounded = target.kind != "f"
     steps: list[VolumeStep] = []
     types = [source]
 
     def add(action: Action, operands: list[int], dtype: np.dtype[Any], number: float = 0, window: Any = None) -> int:
         sides, before, cells, border, value = window or ([1] * len(shape), [0] * len(shape), bytes(8), Border.wrap, 0)
-        steps.append(
-            VolumeStep(
-                action, operands, SAMPLE_TYPES[real], SAMPLE_TYPES[dtype], number, sides, before, cells, border, value
-            )
-        )
+        kinds = SAMPLE_TYPES[real], SAMPLE_TYPES[dtype]
+        steps.append(VolumeStep(action, operands, *kinds, number, sides, before, cells, border, value, is_rounded))
         types.append(dtype)
         return len(steps)
 
