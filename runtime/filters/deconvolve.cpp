@@ -73,7 +73,7 @@ private:
 
     /// The colours as amounts of light, which cannot be negative. Those of clear pixels become gaps.
     static int add_observed(PlanBuilder& plan, Signal signal, const CommonFlags& flags, SampleType type) {
-        signal.value = skips_clear_pixels(signal, flags) ? add_visible(plan, signal, gap(), type) : signal.value;
+        signal.value = skips_clear_pixels(signal, flags) ? add_visible(plan, signal, NAN, type) : signal.value;
         const int light = add_colours_alone(plan, signal, colours_of(signal, flags), flags, type);
         return signal.may_be_negative ? plan.each_sample(max(0, sample(light)), type, "take negative samples as 0")
                                       : light;

@@ -44,12 +44,13 @@ Footprint shape_of(const Flags& flags, int longest_side) {
 /// A minimum or a maximum leaves a colour out if that is the last that it would pick, so integers can stay integers.
 int add_extreme_of_visible(PlanBuilder& plan, const Signal& input, const Footprint& footprint, const Ranking& ranking) {
     const SampleType type = plan.type(input.value);
-    const Term last = parameter("last", ranking.among(footprint.count()) == 0 ? HUGE_VAL : -HUGE_VAL);
+    const double last = ranking.among(footprint.count()) == 0 ? HUGE_VAL : -HUGE_VAL;
     const int visible = plan.convert(add_visible(plan, input, last, exact_real(type)), type);
     const int ranked = add_rank(plan, visible, footprint, ranking);
     const auto term = [&](int channel) {
         const Term own = sample(ranked, channel);
-        const Term is_empty = equal(own, last) && input.is_clear(sample(ranked, input.colours()));
+        const Term is_empty =
+            equal(own, parameter("stand_in", last)) && input.is_clear(sample(ranked, input.colours()));
         return channel < input.colours() ? select(is_empty, 0, own) : own;
     };
     return is_float(type) ? add_by_channel(plan, input.channels(), false, term, type, "blacken clear pixels") : ranked;
@@ -69,7 +70,7 @@ int add_rank_of_visible(PlanBuilder& plan, Signal input, Footprint footprint, Ra
     }
     const SampleType type = plan.type(input.value);
     ranking.skips_nan = true;
-    const int ranked = add_rank(plan, add_visible(plan, input, gap(), exact_real(type)), footprint, ranking);
+    const int ranked = add_rank(plan, add_visible(plan, input, NAN, exact_real(type)), footprint, ranking);
     const auto term = [&](int channel) {
         const Term own = sample(ranked, channel);
         const Term is_empty = has_gaps ? is_gap(own) && input.is_clear(sample(ranked, input.colours())) : is_gap(own);

@@ -43,11 +43,12 @@ int add_encoded(PlanBuilder& plan, int value, int colours, const Signal& signal)
     return add_by_channel(plan, channels, colours == channels, term, plan.type(value), "encode light");
 }
 
-int add_visible(PlanBuilder& plan, const Signal& input, const Term& stand_in, SampleType type) {
+int add_visible(PlanBuilder& plan, const Signal& input, double stand_in, SampleType type) {
     const Term alpha = sample(input.value, input.colours());
     const auto term = [&](int channel) {
-        return channel < input.colours() ? select(input.is_clear(alpha), stand_in, sample(input.value, channel))
-                                         : alpha;
+        return channel < input.colours()
+                   ? select(input.is_clear(alpha), parameter("stand_in", stand_in), sample(input.value, channel))
+                   : alpha;
     };
     return add_by_channel(plan, input.channels(), false, term, type, "leave out hidden colour");
 }

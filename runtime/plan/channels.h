@@ -39,6 +39,6 @@ int add_colours_alone(PlanBuilder& plan, const Signal& input, int colours, const
 int add_encoded(PlanBuilder& plan, int value, int colours, const Signal& signal);
 
 /// A signal's value as floats, with `stand_in` for the colours of its clear pixels.
-int add_visible(PlanBuilder& plan, const Signal& input, const Term& stand_in, SampleType type);
+int add_visible(PlanBuilder& plan, const Signal& input, double stand_in, SampleType type);
 
 }  // namespace halation

@@ -2,6 +2,7 @@
 
 #include "plan/methods.h"
 #include "plan/rank.h"
+#include "plan/snapping.h"
 
 namespace halation {
 namespace {
@@ -101,9 +102,14 @@ int add_mean_of_present(PlanBuilder& plan, const Signal& input, const MeanOfPres
         const Term divisor = left * parameter("divisor", is_colour ? mean.divisor : 1);
         Term sum = sample(sums, channel);
         sum = is_colour ? sum * parameter("total", mean.total) + divisor * parameter("bias", mean.bias) : sum;
-        const Term result = mean.flags.linear && is_colour ? encoded(sum / divisor, input)
-                            : mean.rounds                  ? rounded_quotient(sum, divisor)
-                                                           : sum / divisor;
+        Term result = mean.flags.linear && is_colour ? encoded(sum / divisor, input)
+                      : mean.rounds                  ? rounded_quotient(sum, divisor)
+                                                     : sum / divisor;
+        if (mean.own) {
+            // A difference of up to 32 units in the last place is scaled to half of one, and vanishes in the sum.
+            const Term own = read(*mean.own, 0, 0, channel);
+            result = select(equal((result - own) * 0x1p-6 + own, own), own, result);
+        }
         const auto is_enough = [&](const Term& part, const Term& whole) {
             return mean.least_share > 0 ? part > 0 && part >= whole * parameter("least_share", mean.least_share)
                                         : part > 0;
@@ -144,6 +150,9 @@ Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage 
                        .total = filter.sum(),
                        .bias = filter.bias,
                        .rounds = goal.rounds() && !stage.sharpen};
+    if (!goal.rounds() && is_mean(filter.sum(), 0) && filter.bias == 0) {
+        mean.own = own;
+    }
     if (is_whole_sum && std::abs(mean.total - 1) > 1e-12) {
         mean.divisor = filter.divisor;
         mean.total = std::round(mean.total * filter.divisor);
@@ -159,7 +168,8 @@ Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage 
                                 .real = plan.type(value),
                                 .is_exact = is_exact,
                                 .is_repeatable = goal.owes_same_bytes && filter.is_small(),
-                                .is_local = true})
+                                .is_local = true,
+                                .is_rounded_later = goal.rounds()})
             .value;
     };
     input.value = add_mean_of_present(plan, input, mean);

@@ -39,6 +39,8 @@ struct MeanOfPresent {
     bool rounds = false;
     /// The result has gaps where less than this share of the weight is left, or none. Above 0, the weights sum to 1.
     double least_share = 0;
+    /// The sample at the window's anchor. A mean that only rounding keeps from being that sample becomes it.
+    std::optional<Operand> own = {};
 };
 int add_mean_of_present(PlanBuilder& plan, const Signal& input, const MeanOfPresent& mean);
 

@@ -111,6 +111,7 @@ private:
         request.is_repeatable = stage_.is_decided_on || (goal_.owes_same_bytes && filter.is_small() && !linear);
         // A plain power has no bound on its slope near black.
         request.is_local = stage_.is_decided_on || (linear && input_.curve != TransferCurve{});
+        request.is_rounded_later = goal_.rounds() || goal_.tolerance > 0;
         if (goal_.rounds() && !goal_.is_unrounded && !stage_.sharpen) {
             request.rounded_type = goal_.type;
         }

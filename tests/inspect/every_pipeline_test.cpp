@@ -84,6 +84,8 @@ std::vector<Run> runs(Random& random) {
     all.insert(all.end(), {{"bilateral --sigma 1 --range 0.3", f64, f64},
                            {"median --size 3 --nodata nan", f32, f32},
                            {"median --size 3 --nodata nan", f64, f64},
+                           {"median --size 3", u8, u8, 4},
+                           {"dilate --size 3", u8, u8, 4},
                            {"resize --scale 0.5", u8, u8},
                            {"resize --scale 0.5", u8, u8, 4},
                            {"gradient --component magnitude,angle", f32, f32}});

@@ -39,6 +39,25 @@ protected:
     }
 };
 
+TEST_F(Fusing, ALongResizeKeepsItsDigits) {
+    succeed("halation ramp in.npy --size 4000x4 --dx 0 --dy 0 --offset 65535 --type u16");
+    succeed(jit("'resize --width 2 --height 2 --filter box' in.npy out.npy --backend cpu"));
+    EXPECT_THAT(samples_in("out.npy").values, ::testing::Each(65535));
+}
+
+TEST_F(Fusing, AlphaAndMissingSamplesAreAsWithout) {
+    make_image("in.png", {21, 13, 4});
+    for (const std::string text :
+         {"out = max(in(x + 1, y) - in, 0) | dilate --size 3",
+          "param v = 0\nknown = in | sharpen --nodata 0\nout = select(known == v, 7, known > 99)"}) {
+        for (const std::string backend : {"auto", "opencl"}) {
+            succeed(fmt::format("halation apply '{}' in.png expected.npy", text));
+            succeed(jit(fmt::format("'{}' in.png out.npy --backend {}", text, backend)));
+            expect_near("out.npy", "expected.npy");
+        }
+    }
+}
+
 TEST_F(Fusing, OneCacheEntryServesEverySizeAndEveryFreeParam) {
     save("p", "param gain = 1\nparam reach = 1\nout = gain * in(x + reach, y) + width");
     save("small.pgm", "P2 2 1 255 10 20\n");

@@ -54,6 +54,14 @@ TEST_F(MissingData, AMeanDividesByTheWeightThatIsLeft) {
     check("convolve --correlate -k 1,0,2", correlated(image_, {3, 1, {1, 0, 2}}, {}, true), 1e-2, false, NAN);
 }
 
+TEST_F(MissingData, AMeanOfEqualSamplesIsThatSample) {
+    const Samples flat =
+        tabulated_like(image_, [&](int x, int y, int channel) { return image_.at(x, y, channel) * 0 + 0.1F; });
+    for (const char* stage : {"blur --box 3", "blur --sigma 1.3", "sharpen"}) {
+        expect_result(std::string(stage) + " --nodata nan", flat, f32, flat, 0);
+    }
+}
+
 TEST_F(MissingData, ABorderCanBeMissingToo) {
     const Samples row{3, 1, 1, {10, 21, 0}};
     expect_result("blur --box 3 --border constant --nodata 0", row, u8, {3, 1, 1, {16, 16, 0}}, 0);
