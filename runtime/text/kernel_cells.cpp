@@ -59,7 +59,6 @@ TextRow split_row(std::string_view text, char separator) {
         }
     }
     row.cells.emplace_back(trimmed(cell));
-    row.is_from_any_locale = separator != ',' || (text.find(',') == npos && trimmed(text).find('\t') != npos);
     row.uncut = separator == ',' ? text : "";
     return row;
 }

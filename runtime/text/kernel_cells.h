@@ -15,8 +15,6 @@ struct TextRow {
     /// Cells were split at such a comma, which might have been a decimal comma.
     bool has_comma_between_digits = false;
     bool has_spaces_between_cells = false;
-    /// Tabs or semicolons part the cells. Spreadsheets save such rows in every locale, with that locale's numbers.
-    bool is_from_any_locale = false;
     /// The row as it was written, if it was cut at commas and spaces, which might have stood within a number.
     std::string uncut = {};
 };

@@ -20,8 +20,8 @@ bool is_later_group(std::string_view text) {
     return text.size() == 3 && std::ranges::all_of(text, is_digit);
 }
 
-/// One number such as 0,25 or 1.5 shows that the table's mark is a decimal one. So does a table in which commas or
-/// spaces part the cells, for points, as in 1,1.414,1; unless weights in the hundreds make thousands likely.
+/// One number such as 0,25 or 1.5 shows that the table's mark is a decimal one. A point is taken for one anyway, as
+/// in 1,1.414,1, unless weights in the hundreds make thousands likely.
 std::optional<Doubt> find_within_cells(std::span<const TextRow> rows) {
     std::optional<Doubt> first;
     bool is_likely = false;
@@ -37,7 +37,7 @@ std::optional<Doubt> find_within_cells(std::span<const TextRow> rows) {
                 if (!is_leading_group(before) || !is_later_group(after)) {
                     return std::nullopt;
                 }
-                is_likely = is_likely || number[mark] == ',' || rows[row].is_from_any_locale;
+                is_likely = is_likely || number[mark] == ',';
                 if (!first) {
                     first = {row, column,
                              fmt::format("{} may have a thousands separator or a decimal mark; write {}{} for the "
