@@ -58,7 +58,6 @@ def test_a_mean_over_a_footprint_of_equal_samples(rng: Generator, backend: str, 
         *(f"blur --box {size}" for size in ("3", "2x3", "7x1", "6", "15", "23x24", "41", "3x61", "61x1")),
         *(f"blur --sigma {sigma}" for sigma in (0.2, 1, 10, 20)),
         *(f"convolve -k disk:{radius}" for radius in (2, 3, 5, 8, 14)),
-        "sharpen",
     ],
 )
 def test_a_blur_leaves_a_flat_image_as_it_is(rng: Generator, backend: str, code: str, text: str) -> None:
@@ -70,8 +69,20 @@ def test_a_blur_leaves_a_flat_image_as_it_is(rng: Generator, backend: str, code:
 @floats
 @pytest.mark.parametrize("text", ["blur --box 7", "blur --box 50", "blur --sigma 2", "convolve -k disk:14"])
 def test_a_flat_image_of_integers_gives_flat_floats(backend: str, code: str, text: str) -> None:
-    flat = np.full((30, 40, 3), (201, 77, 3), np.uint8)
-    assert_array_equal(halation.apply(text, flat, dtype=code, backend=backend), flat)
+    for flat in (np.full((30, 40, 3), (201, 77, 3), np.uint8), np.full((30, 40, 3), (65535, 4001, 1), np.uint16)):
+        assert_array_equal(halation.apply(text, flat, dtype=code, backend=backend), flat)
+
+
+@pytest.mark.parametrize("code", ["u1", "u2", "i4"])
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_large_kernel_is_as_exact_on_a_dark_image(rng: Generator, backend: str, code: str, is_whole: bool) -> None:
+    image = (rng.random((90, 70)) < 0.002).astype(code)
+    kernel = rng.integers(0, 4, (27, 27)) if is_whole else rng.random((27, 27)) ** 8
+    truth = scipy.ndimage.convolve(image.astype("f8"), kernel / kernel.sum(), mode="mirror")
+    made = halation.convolve(image, kernel=kernel, normalize=True, dtype="f4", backend=backend)
+    assert_allclose(made, truth, rtol=0, atol=1e-5)
+    assert_array_equal(made[truth == 0], 0)
+    assert made.min() >= 0
 
 
 @floats

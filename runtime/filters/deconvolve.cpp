@@ -67,8 +67,8 @@ private:
         }
         filter.window = flags.bordered(filter.window);
         // An error beside the brightest sample would swamp the quotients of a dark background.
-        return plan.convert(plan_sums(plan, {.input = value, .filter = filter, .real = type, .is_local = true}).value,
-                            type);
+        const SumRequest request{.input = value, .filter = filter, .real = type, .is_local = true, .is_inner = true};
+        return plan.convert(plan_sums(plan, request).value, type);
     }
 
     /// The colours as amounts of light, which cannot be negative. Those of clear pixels become gaps.

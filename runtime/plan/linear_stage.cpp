@@ -112,6 +112,7 @@ private:
         // A plain power has no bound on its slope near black.
         request.is_local = stage_.is_decided_on || (linear && input_.curve != TransferCurve{});
         request.is_rounded_later = goal_.rounds() || goal_.tolerance > 0;
+        request.is_inner = stage_.sharpen.has_value();
         if (goal_.rounds() && !goal_.is_unrounded && !stage_.sharpen) {
             request.rounded_type = goal_.type;
         }

@@ -94,7 +94,7 @@ Sums by_every_weight(PlanBuilder& plan, const SumRequest& request) {
 bool SumRequest::keeps_flat() const {
     // A snap may use up most of the usual tolerance of an f32.
     const bool has_room = real == SampleType::f64 || tolerance >= float_tolerance;
-    return has_float_result() && has_room && !is_repeatable && filter.bias == 0 &&
+    return has_float_result() && has_room && !is_inner && !is_repeatable && filter.bias == 0 &&
            is_mean(filter.positive_gain(), filter.negative_gain());
 }
 

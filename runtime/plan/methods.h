@@ -46,6 +46,8 @@ struct SumRequest {
     double distant_tolerance = 1;
     /// The result ends up as an integer, though not at once.
     bool is_rounded_later = false;
+    /// The sums are only a term of the stage's result, which is no mean even where they are.
+    bool is_inner = false;
 
     /// Whether the last digits of a float will be seen. A window of zeros must then give exactly 0, and samples and
     /// weights that are not negative nothing below it.

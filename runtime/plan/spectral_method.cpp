@@ -1,7 +1,8 @@
 // Plans a large dense kernel in the frequency domain of the columns. A transform spreads every sample's rounding error
 // over its whole group of rows, and a NaN too. So floats of unknown range are transformed in f64, and those that would
 // spoil even that are left out and put back into their own windows afterwards. A float result would also show the
-// error as noise around 0, so the signs of each window's samples are found apart, and the result is held to them.
+// error as noise around 0. From whole samples, a result that is within that noise of a whole number is moved onto it.
+// For others, the signs of each window's samples are found apart, and the result is held to them.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -132,6 +133,26 @@ int add_transform_for(PlanBuilder& plan, int input, const LinearFilter& filter, 
                                       : add_transform(plan, input, filter);
 }
 
+/// Whether whole samples allow results within `noise` of a whole number to be moved onto it. Either no true result
+/// lies so close, or the move is within the tolerance even of an image whose largest sample is 1.
+bool may_snap_to_whole(const PlanBuilder& plan, const SumRequest& request, double noise) {
+    const LinearFilter& filter = request.filter;
+    const bool has_whole_samples =
+        !request.load && !is_float(plan.type(request.input)) && is_whole(filter.window.border_value);
+    return has_whole_samples && ((filter.has_whole_numbers() && 4 * noise * filter.divisor <= 1) ||
+                                 2 * noise <= request.tolerance * filter.gain());
+}
+
+/// The transform of whole samples. This gives zeros, signs and flat means without a look at the window.
+int add_snapped_transform(PlanBuilder& plan, int input, const LinearFilter& filter, double noise) {
+    LinearFilter unbiased = filter;
+    unbiased.bias = 0;
+    const Term sum = sample(add_transform(plan, input, unbiased));
+    const Term whole = floor(sum + 0.5);
+    const Term snapped = select(abs(sum - whole) <= parameter("noise", noise), whole, sum);
+    return plan.each_sample(snapped + parameter("bias", filter.bias), plan.type(input), "snap to whole numbers");
+}
+
 /// Beside a sample of this size, the noise of an f64 transform is still below the last digit of an f32 near 1.
 constexpr double largest_transformed = 0x1p26;
 
@@ -169,22 +190,34 @@ std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request) {
     const Window& window = filter.window;
     const double tolerance = std::min(request.tolerance, request.distant_tolerance);
     const double f32_error = (8 + window.width / 3.0) * 0x1p-24;
-    const bool is_bounded = std::isfinite(request.largest);
-    // A mean of equal samples is exact once it has been rounded from f64 to f32. In f64 it takes the mend's snap.
-    const bool in_f32 =
-        is_bounded && request.real == SampleType::f32 && f32_error <= tolerance && !request.keeps_flat();
-    const double error = in_f32 ? f32_error : f32_error * 0x1p-29;
+    const double f64_error = f32_error * 0x1p-29;
     // The direct method is faster up to here, which `scripts/benchmark scaling` shows.
     if (filter.is_small() || window.width * (window.height - 4) <= 240 || request.is_exact || request.is_local ||
-        error > tolerance) {
+        f64_error > tolerance) {
         return std::nullopt;
     }
-    const double noise = is_bounded ? error * filter.gain() * request.largest : 0;
-    if (!is_bounded || (request.real == SampleType::f64 && request.keeps_flat())) {
-        return Sums{.value = add_mended_transform(plan, request.loaded(plan, request.real), request), .noise = noise};
+    if (!std::isfinite(request.largest)) {
+        return Sums{.value = add_mended_transform(plan, request.loaded(plan, request.real), request)};
     }
-    const int input = request.loaded(plan, in_f32 ? SampleType::f32 : SampleType::f64);
-    return Sums{.value = add_transform_for(plan, input, filter, request), .noise = noise};
+    const auto noise_in = [&](SampleType type) {
+        return (type == SampleType::f32 ? f32_error : f64_error) * filter.gain() * request.largest;
+    };
+    const auto snaps_in = [&](SampleType type) {
+        return request.has_float_result() && may_snap_to_whole(plan, request, noise_in(type));
+    };
+    // Without a snap, a mean of equal samples is exact once it has been rounded from f64 to f32.
+    const bool in_f32 = request.real == SampleType::f32 && f32_error <= tolerance &&
+                        (snaps_in(SampleType::f32) || !request.keeps_flat());
+    const SampleType type = in_f32 ? SampleType::f32 : SampleType::f64;
+    const int input = request.loaded(plan, type);
+    const double noise = noise_in(type);
+    if (snaps_in(type)) {
+        return {{.value = add_snapped_transform(plan, input, filter, noise), .noise = noise}};
+    }
+    if (request.real == SampleType::f64 && request.keeps_flat()) {
+        return {{.value = add_mended_transform(plan, input, request), .noise = noise}};
+    }
+    return {{.value = add_transform_for(plan, input, filter, request), .noise = noise}};
 }
 
 }  // namespace halation
