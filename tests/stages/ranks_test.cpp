@@ -32,8 +32,8 @@ protected:
     void check(const Shape& shape, const Edge& edge) {
         const RankCase& each = GetParam();
         const Samples image = noise(shape, random_);
-        const std::string chain = fmt::format("median --percentile {} --footprint {}{}", each.percentile,
-                                              each.footprint.text(), edge.flags());
+        const std::string chain = fmt::format("median --alpha separate --percentile {} --footprint {}{}",
+                                              each.percentile, each.footprint.text(), edge.flags());
         expect_result(chain, image, shape.type, percentile_of(image, each.footprint, each.percentile, edge), 0);
         if (shape.type == u8 || shape.type == u16 || shape.type == f32) {
             EXPECT_THAT(plan_of(chain, shape), HasSubstr(fmt::format("[{}", each.pipeline)));
@@ -97,9 +97,9 @@ TEST(Morphology, TakesEveryLengthOfRun) {
     const Samples upright = noise({3, 700, 2, f32}, random);
     for (const int length : {2, 5, 6, 20, 21, 80, 81, 320, 321, 1025}) {
         const Edge edge{Border::clamp};
-        expect_result(fmt::format("erode --size {}x2 --border clamp", length), image, f32,
+        expect_result(fmt::format("erode --size {}x2 --border clamp --alpha separate", length), image, f32,
                       percentile_of(image, {length, 2}, 0, edge), 0);
-        expect_result(fmt::format("dilate --size 1x{} --border clamp", length), upright, f32,
+        expect_result(fmt::format("dilate --size 1x{} --border clamp --alpha separate", length), upright, f32,
                       percentile_of(upright, Cells{1, length}.mirrored(), 100, edge), 0);
     }
 }
