@@ -116,6 +116,12 @@ TEST_F(FileMeaning, MuchSaturationByAProgramIsCounted) {
     }
 }
 
+TEST_F(FileMeaning, HiddenColourDoesNotCountAsSaturated) {
+    succeed("halation apply 'out = with_alpha(x, 255 * (x < 150))' in.png --size 200x1 --type u8");
+    EXPECT_THAT(succeed("halation apply 'out = in * 2' in.png out.png").err, HasSubstr("22 of 400"));
+    EXPECT_THAT(succeed("halation apply 'out = in + 100' in.png out.png").err, Not(HasSubstr("saturated")));
+}
+
 TEST_F(FileMeaning, LinearLightGoesByTheFilesCurve) {
     succeed("halation ramp in.png --size 2x1 --dx 255");
     add_png_chunk("in.png", "gAMA", {0, 0, '\xC3', '\x50'});

@@ -30,12 +30,16 @@ std::uint64_t round_row(const float* from, To* to, int count) {
     return clipped;
 }
 
-/// Returns the number of samples that were clipped.
+/// Returns the number of samples that were clipped, without the hidden colours of clear pixels.
 template <typename From, typename To>
 std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
     if constexpr (std::is_same_v<From, float> && std::is_integral_v<To>) {
         if (fitting.nominal == fitting.to.type && fitting.from.channels == fitting.to.channels && !fitting.filler) {
-            return round_row(from, to, fitting.from.width * fitting.from.channels);
+            // With alpha, it takes the slower loop to tell which of the clipped samples are visible.
+            const std::uint64_t clipped = round_row(from, to, fitting.from.width * fitting.from.channels);
+            if (clipped == 0 || !fitting.from_has_alpha) {
+                return clipped;
+            }
         }
     }
     const int channels = fitting.from.channels, last = channels - 1;
@@ -50,12 +54,13 @@ std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
     std::uint64_t clipped = 0;
     for (int x = 0; x < fitting.from.width; ++x, from += channels) {
         const double coverage = drops_alpha ? std::clamp(from[last] / full, 0.0, 1.0) : 1;
+        const bool is_clear = fitting.from_has_alpha && from[last] * (white<To> / full) < 0.5;
         for (int channel = 0; channel < fitting.to.channels; ++channel) {
             double value = (from[sources[channel]] * coverage + full * (1 - coverage)) * (white<To> / full);
             if constexpr (std::is_integral_v<To>) {
                 value = std::floor((std::isnan(value) ? fitting.filler.value_or(value) : value) + 0.5);
                 if (!(value >= 0 && value <= white<To>)) {
-                    ++clipped;
+                    clipped += !is_clear || sources[channel] == last ? 1 : 0;
                     value = value > 0 ? white<To> : 0;
                 }
             }
