@@ -218,6 +218,12 @@ foreach (type IN ITEMS u8 u16 f32)
     endforeach ()
 endforeach ()
 
+# What lies between the blurs of a deconvolution.
+set(deconvolve "deconvolve -k gaussian:1 --iterations 1")
+halation_variant(drop_negative_f32 f32 1 f32 "${deconvolve}" STEPS 1 1)
+halation_variant(divide_by_estimate_f32 f32 1 f32 "${deconvolve}" STEPS 3 3)
+halation_variant(correct_estimate_f32 f32 1 f32 "${deconvolve}" STEPS 5 5)
+
 # The bilateral filter.
 set(bilateral "bilateral --sigma 2 --range 30")
 halation_variant(bilateral_grey f32 1 f32 "${bilateral}" BY_CHANNELS)

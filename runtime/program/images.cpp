@@ -35,7 +35,7 @@ int Images::as_real(int image) {
 /// It has the gaps of `source`, and its channels as plain data.
 int Images::add(int value, int source) {
     signals_.push_back({.value = value, .ranges = std::vector<ChannelRange>(plan_.shape(value).channels)});
-    gaps_.push_back(Gaps(gaps_[source]));
+    gaps_.emplace_back(gaps_[source]);
     return static_cast<int>(signals_.size()) - 1;
 }
 
