@@ -25,7 +25,7 @@ void say_hints(const Recipe& recipe, View view, SampleType output) {
 void describe_run(const Recipe& recipe, const Options& options, const io::FileReport& file) {
     const Shape& input = file.input;
     const Filter& filter = file.filter;
-    std::string text = fmt::format("input: {}\noutput: {}\n", describe(input), describe(filter.output_shape()));
+    std::string text = fmt::format("input: {}\noutput: {}\n", describe(input), describe(file.output));
     text += file.pages > 1 ? fmt::format("pages: {}\n", file.pages) : "";
     text += recipe.describe_kernels(input.type);
     const Report& report = file.filtering;

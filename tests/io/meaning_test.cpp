@@ -110,6 +110,10 @@ TEST_F(FileMeaning, MuchSaturationByAProgramIsCounted) {
     EXPECT_THAT(succeed("halation apply 'out = in * 2 - 10.4' in.png out.png").err,
                 HasSubstr("72 of 200 samples were saturated"));
     EXPECT_EQ(samples_in("out.png").at(6, 0, 0), 2);
+    EXPECT_THAT(succeed("halation apply 'out = (in - 100) * 1e6' in.png out.png").err, HasSubstr("199 of 200"));
+    EXPECT_EQ(samples_in("out.png").at(199, 0, 0), 255);
+    succeed("halation ramp deep.png --size 200x1 --type u16");
+    EXPECT_THAT(succeed("halation apply 'out = in * 400 - 1' deep.png out.png").err, HasSubstr("37 of 200"));
     EXPECT_THAT(succeed("halation apply 'out = in | convolve -k 2' in.png out.png").err, HasSubstr("72 of 200"));
     for (const std::string quiet : {"'out = in - 2'", "'out = in * 2' --type u8", "'out = in * 2' --view raw"}) {
         EXPECT_THAT(succeed("halation apply " + quiet + " in.png out.png").err, Not(HasSubstr("saturated"))) << quiet;

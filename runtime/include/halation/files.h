@@ -28,8 +28,8 @@ struct Message {
 /// What was done to one file. The shapes and the filter are those of its first page.
 struct FileReport {
     Shape input;
-    Shape output;  ///< As the file stores it.
-    Filter filter;
+    Shape output;   ///< As the file stores it.
+    Filter filter;  ///< Its type is wider where a mask is written, or saturated samples are counted.
     int pages = 0;
     /// How long each part was busy. They overlap within `total_ms`.
     Report filtering = {};

@@ -14,9 +14,9 @@
 namespace halation::io {
 namespace {
 
-/// Where only rounding is left to do. It is written so that a compiler vectorises it.
+/// Where only rounding and saturation are left to do. Both forms are written so that a compiler vectorises them.
 template <typename To>
-std::uint64_t round_row(const float* from, To* to, int count) {
+std::uint64_t narrow_row(const float* from, To* to, int count) {
     constexpr float past_white = white<To> + 0.5F;
     int clipped = 0;
     for (int index = 0; index < count; ++index) {
@@ -30,13 +30,24 @@ std::uint64_t round_row(const float* from, To* to, int count) {
     return clipped;
 }
 
+std::uint64_t narrow_row(const std::int16_t* from, std::uint8_t* to, int count) {
+    int clipped = 0;
+    for (int index = 0; index < count; ++index) {
+        const std::int16_t value = from[index];
+        const std::int16_t kept = std::min<std::int16_t>(std::max<std::int16_t>(value, 0), 255);
+        clipped += static_cast<int>(kept != value);
+        to[index] = static_cast<std::uint8_t>(kept);
+    }
+    return clipped;
+}
+
 /// Returns the number of samples that were clipped, without the hidden colours of clear pixels.
 template <typename From, typename To>
 std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
-    if constexpr (std::is_same_v<From, float> && std::is_integral_v<To>) {
+    if constexpr (std::is_integral_v<To> && requires { narrow_row(from, to, 0); }) {
         if (fitting.nominal == fitting.to.type && fitting.from.channels == fitting.to.channels && !fitting.filler) {
             // With alpha, it takes the slower loop to tell which of the clipped samples are visible.
-            const std::uint64_t clipped = round_row(from, to, fitting.from.width * fitting.from.channels);
+            const std::uint64_t clipped = narrow_row(from, to, fitting.from.width * fitting.from.channels);
             if (clipped == 0 || !fitting.from_has_alpha) {
                 return clipped;
             }

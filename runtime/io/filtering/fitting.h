@@ -18,7 +18,7 @@ struct Fitting {
     bool maps_range = false;
     bool from_has_alpha = false;
     bool to_has_alpha = false;
-    /// The type whose numbers the samples are. Unrounded ones come as floats.
+    /// The type whose numbers the samples are. Those that are yet to be saturated come in a wider one.
     SampleType nominal = from.type;
     /// What NaN becomes in an integer type, where it is a missing sample.
     std::optional<double> filler = {};

@@ -87,15 +87,16 @@ PagePlan::Types PagePlan::with_rounding(Types types) const {
     const bool had_mask = input_.masked_type && plan.meaning.is_picture;
     types.writes_mask = is_tiff && plan.meaning.has_missing && (!plan.meaning.nodata || had_mask);
     types.counts_saturation = may_count && !is_float(types.filtered) && plan.may_saturate;
+    types.counts_in_i16 = types.counts_saturation && types.filtered == SampleType::u8 && !plan.meaning.has_missing;
     types.filler = plan.filler;
     return types;
 }
 
 Filter PagePlan::planned(int threads) const {
     Options options = job_.options.filter;
-    options.type = types_.filtered;
+    options.type = types_.counts_in_i16 ? SampleType::i16 : types_.filtered;
     options.threads = threads;
-    options.unrounded = types_.writes_mask || types_.counts_saturation;
+    options.unrounded = types_.writes_mask || (types_.counts_saturation && !types_.counts_in_i16);
     return job_.pipeline.plan(request_.input, options, request_.meaning, request_.further);
 }
 

@@ -36,6 +36,8 @@ private:
         /// For these two the filter leaves its results unrounded.
         bool writes_mask = false;
         bool counts_saturation = false;
+        /// Instead it rounds them to i16, which shows what u8 cannot hold and leaves the writer less to do.
+        bool counts_in_i16 = false;
         /// What missing samples are, if the output has no way to mark them.
         double filler = 0;
     };
