@@ -82,6 +82,7 @@ std::vector<Run> runs(Random& random) {
         all.push_back({"bilateral --sigma 1 --range 0.3", f32, f32, channels});
     }
     all.insert(all.end(), {{"bilateral --sigma 1 --range 0.3", f64, f64},
+                           {"deconvolve -k gaussian:1 --iterations 1", f32, f32},
                            {"median --size 3 --nodata nan", f32, f32},
                            {"median --size 3 --nodata nan", f64, f64},
                            {"median --size 3", u8, u8, 4},

@@ -160,6 +160,8 @@ TEST_F(OpenCl, SaysWhenADeviceLacksDoubles) {
                 run_on(Backend::opencl, "blur --sigma 1", image.view(), {.device = device, .type = image.shape().type});
         });
     };
+    // Other tests may have left these programs in the disk cache.
+    api().clCreateProgramWithBinary = [](auto...) -> cl_program { return nullptr; };
     api().clBuildProgram = [](cl_program program, cl_uint size, const cl_device_id* ids, const char*, auto... rest) {
         return real.clBuildProgram(program, size, ids, "-D int=no_such_type", rest...);
     };
