@@ -147,15 +147,18 @@ Definition define(const Site& site, const Spectral& step) {
 Definition define(const Site& site, const Mend& step) {
     const Var &x = site.x, &y = site.y;
     const Source& source = site.source();
-    const Expr mark = site.sources[2].samples(x, y);
+    const Expr worst = i32(site.sources[2].samples(x, y));
     Func direct("direct");
     RDom tap(0, source.window_width, 0, source.window_height, "tap");
-    tap.where(outside_loops(ieee::less(0.0F, mark)));
+    tap.where(outside_loops(worst == +Mend::huge));
     direct(x, y) = site.number(step.bias, site.type());
     direct(x, y) += cast(site.type(), source.samples(x + tap.x * source.channels, y + tap.y)) *
                     site.table(step.weights, site.type())(tap.y * source.window_width + tap.x);
-    const Expr marked = select(ieee::is_nan(mark), cast(site.type(), mark), direct(x, y));
-    const Expr mended = select(ieee::equal(mark, 0.0F), site.sources[1].samples(x, y), marked);
+    // Halide's operators assume that there is no NaN, so it is no constant here: the class sets an infinity's quiet
+    // bit.
+    const Expr not_a_number = cast(site.type(), reinterpret<float>(worst << 20 | 0x7F800000));
+    const Expr marked = select(worst == +Mend::huge, direct(x, y), not_a_number);
+    const Expr mended = select(worst < +Mend::huge, site.sources[1].samples(x, y), marked);
     return {named(site, "mended", snapped(site, step.snap, source.samples, mended)),
             {.gpu_rows = 1},
             [direct](const Loops& loops) mutable { direct.compute_at(loops.block).update().never_partition_all(); }};

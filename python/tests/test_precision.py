@@ -85,6 +85,16 @@ def test_a_large_kernel_is_as_exact_on_a_dark_image(rng: Generator, backend: str
     assert made.min() >= 0
 
 
+@pytest.mark.parametrize(("code", "scale"), [("u1", 1e18), ("u2", 1e15)])
+def test_a_large_kernel_of_huge_gain_leaves_zeros_alone(rng: Generator, backend: str, code: str, scale: float) -> None:
+    image = np.zeros((90, 70), code)
+    image[:20] = rng.integers(0, np.iinfo(code).max, (20, 70))
+    # So wide a kernel is transformed in f64.
+    made = halation.convolve(image, kernel=(rng.random((27, 601)) + 0.1) * scale, dtype="f4", backend=backend)
+    assert made[:20].min() > 0
+    assert_array_equal(made[33:], 0)
+
+
 @floats
 def test_a_mean_of_equal_samples_beside_missing_ones(rng: Generator, code: str) -> None:
     flat = flat_planes(rng, (20, 30), code)[[0, 1, 2, 3, *range(len(LEVELS), 20)]]

@@ -97,11 +97,26 @@ int add_transform(PlanBuilder& plan, int input, const LinearFilter& filter) {
     return value;
 }
 
-/// What the samples under a kernel's weights are, in an order in which the greatest speaks for all.
-enum Signs { all_zero, none_negative, some_negative };
+/// Returns the `Mend::Class` of each sample.
+int add_classes(PlanBuilder& plan, int input, double least_huge = HUGE_VAL) {
+    const Term own = sample(input);
+    const Term by_sign = select(own < 0, +Mend::negative, select(own > 0, +Mend::positive, +Mend::zero));
+    const Term by_size = select(abs(own) < HUGE_VAL, +Mend::huge, +Mend::not_finite);
+    return plan.convert(plan.each_sample(select(abs(own) < parameter("least_huge", least_huge), by_sign, by_size),
+                                         plan.type(input), "classify the samples"),
+                        SampleType::u8);
+}
 
-/// Returns the `Signs` of each window, as u8. Cells of weight 0 do not count.
-int add_signs(PlanBuilder& plan, int input, const LinearFilter& filter) {
+/// Returns the greatest class under the footprint, whose border value is a sample and counts by its sign.
+int add_greatest_class(PlanBuilder& plan, int classes, Footprint footprint) {
+    double& border = footprint.window.border_value;
+    border = border < 0 ? Mend::negative : border > 0 ? Mend::positive : Mend::zero;
+    return add_rank(plan, classes, footprint, {.percentile = 100});
+}
+
+/// The transform, with exactly the bias for a window of zeros, and no less than that where no term is negative. Cells
+/// of weight 0 do not count.
+int add_transform_with_signs(PlanBuilder& plan, int input, int classes, const LinearFilter& filter) {
     Footprint footprint{filter.window};
     const Numbers cells = filter.dense();
     for (int cell = 0; cell < std::ssize(cells); ++cell) {
@@ -109,38 +124,25 @@ int add_signs(PlanBuilder& plan, int input, const LinearFilter& filter) {
             footprint.cells.push_back({cell % filter.window.width, cell / filter.window.width});
         }
     }
-    double& border = footprint.window.border_value;
-    border = border < 0 ? some_negative : border > 0 ? none_negative : all_zero;
-    const Term own = sample(input);
-    const int signs = plan.each_sample(select(own < 0, +some_negative, select(own > 0, +none_negative, +all_zero)),
-                                       plan.type(input), "find the signs");
-    return add_rank(plan, plan.convert(signs, SampleType::u8), footprint, {.percentile = 100});
-}
-
-/// The transform, with exactly the bias for a window of zeros, and no less than that where no term is negative.
-int add_transform_with_signs(PlanBuilder& plan, int input, const LinearFilter& filter) {
-    const Term signs = sample(add_signs(plan, input, filter));
+    const Term signs = sample(add_greatest_class(plan, classes, footprint));
     const Term sum = sample(add_transform(plan, input, filter));
     const Term bias = parameter("bias", filter.bias);
     const Term has_no_negative_term =
-        signs <= parameter("signs_without_negative_terms", filter.negative_gain() == 0 ? none_negative : all_zero);
-    return plan.each_sample(select(equal(signs, +all_zero) || (has_no_negative_term && sum < bias), bias, sum),
+        signs <= parameter("signs_without_negative_terms", filter.negative_gain() == 0 ? Mend::positive : Mend::zero);
+    return plan.each_sample(select(equal(signs, +Mend::zero) || (has_no_negative_term && sum < bias), bias, sum),
                             plan.type(input), "keep zeros and signs");
 }
 
-int add_transform_for(PlanBuilder& plan, int input, const LinearFilter& filter, const SumRequest& request) {
-    return request.has_float_result() ? add_transform_with_signs(plan, input, filter)
-                                      : add_transform(plan, input, filter);
-}
-
 /// Whether whole samples allow results within `noise` of a whole number to be moved onto it. Either no true result
-/// lies so close, or the move is within the tolerance even of an image whose largest sample is 1.
+/// lies so close, or the move is within the tolerance even of an image whose largest sample is 1. Noise that nears a
+/// half could end on the wrong whole number.
 bool may_snap_to_whole(const PlanBuilder& plan, const SumRequest& request, double noise) {
     const LinearFilter& filter = request.filter;
     const bool has_whole_samples =
         !request.load && !is_float(plan.type(request.input)) && is_whole(filter.window.border_value);
-    return has_whole_samples && ((filter.has_whole_numbers() && 4 * noise * filter.divisor <= 1) ||
-                                 2 * noise <= request.tolerance * filter.gain());
+    return has_whole_samples && noise <= 0.25 &&
+           ((filter.has_whole_numbers() && 4 * noise * filter.divisor <= 1) ||
+            2 * noise <= request.tolerance * filter.gain());
 }
 
 /// The transform of whole samples. This gives zeros, signs and flat means without a look at the window.
@@ -162,24 +164,20 @@ int add_mended_transform(PlanBuilder& plan, int input, const SumRequest& request
     if (std::abs(window.border_value) >= largest_transformed || std::isnan(window.border_value)) {
         input = plan.pad(input, window);
     }
-    const Term size = abs(sample(input));
-    const Term is_tame = size < largest_transformed;
-    // Infinity times 0 is NaN too.
-    const int marks = plan.each_sample(select(is_tame, 0, size * 0 + 1), SampleType::f64, "mark huge samples and NaN");
-    Window on_marks = window;
-    on_marks.border_value = 0;
-    const int counts = add_box_sums(plan, plan.convert(marks, SampleType::f32), on_marks, 1);
+    const int classes = add_classes(plan, input, largest_transformed);
+    const int worst = add_greatest_class(plan, classes, {window});
 
     LinearFilter bordered = filter;
     bordered.window = window;
-    const int tame =
-        plan.each_sample(select(is_tame, sample(input), 0), SampleType::f64, "leave out huge samples and NaN");
-    const int transformed = add_transform_for(plan, tame, bordered, request);
+    const int tame = plan.each_sample(select(abs(sample(input)) < largest_transformed, sample(input), 0),
+                                      SampleType::f64, "leave out huge samples and NaN");
+    const int transformed = request.has_float_result() ? add_transform_with_signs(plan, tame, classes, bordered)
+                                                       : add_transform(plan, tame, bordered);
     Mend mend{times(filter.dense(), 1 / filter.divisor), filter.bias};
     if (request.keeps_flat()) {
         mend.snap = snap_for(mend.weights, window.width, window.cells(), SampleType::f64);
     }
-    return plan.add(mend, {window.on(input), {transformed}, {counts}}, SampleType::f64,
+    return plan.add(mend, {window.on(input), {transformed}, {worst}}, SampleType::f64,
                     "put them back into their windows");
 }
 
@@ -217,7 +215,10 @@ std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request) {
     if (request.real == SampleType::f64 && request.keeps_flat()) {
         return {{.value = add_mended_transform(plan, input, request), .noise = noise}};
     }
-    return {{.value = add_transform_for(plan, input, filter, request), .noise = noise}};
+    return {{.value = request.has_float_result()
+                          ? add_transform_with_signs(plan, input, add_classes(plan, input), filter)
+                          : add_transform(plan, input, filter),
+             .noise = noise}};
 }
 
 }  // namespace halation

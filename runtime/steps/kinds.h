@@ -194,8 +194,11 @@ struct Spectral {
 };
 
 /// Corrects a spectral result, the second operand, where the third says that the window of the first held samples that
-/// were left out: NaN for NaN, and the direct sum for any other number but 0.
+/// were left out: NaN for `not_finite`, and the direct sum for `huge`.
 struct Mend {
+    /// What a sample is, as a u8. The greatest class in a window speaks for all of it.
+    enum Class { zero, positive, negative, huge, not_finite };
+
     Numbers weights;
     double bias = 0;
     Snap snap = {};
