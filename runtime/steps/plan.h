@@ -16,8 +16,13 @@ struct Operand {
     /// `crop` where the window never leaves the image.
     Border border = Border::crop;
     double border_value = 0;
+    /// The planes of a volume that it reads. Kernels know only rows, so where these are several, the driver lays them
+    /// below one another, `plane_pitch` rows apart. `y.size` then counts from the first plane's first row of the window
+    /// to the last plane's last.
+    Reach z = {};
+    int plane_pitch = 0;
 
-    [[nodiscard]] bool is_pointwise() const { return x.is_pointwise() && y.is_pointwise(); }
+    [[nodiscard]] bool is_pointwise() const { return x.is_pointwise() && y.is_pointwise() && z.is_pointwise(); }
     /// Whether rows at one edge are made from rows at the other.
     [[nodiscard]] bool needs_all_rows() const { return y.is_whole || (border == Border::wrap && !y.is_pointwise()); }
     [[nodiscard]] Region wanted(const Region& output, const Shape& shape) const {
@@ -51,6 +56,10 @@ struct Step {
     std::string name = {};
     /// It is made once for all that is asked of it, and not again for each tile of its readers.
     bool is_stored_whole = false;
+    /// The planes of a volume, each of which has `shape`.
+    int depth = 1;
+    /// The kernel's rows are the planes, so the `y` of each operand is a window along z.
+    bool runs_across_planes = false;
 
     template <typename AnyKind>
     [[nodiscard]] bool is() const {
