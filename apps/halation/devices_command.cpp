@@ -11,7 +11,7 @@ namespace halation {
 int run_devices(const CommandLine& line) {
     Json json = {{"backends", Json::array()}, {"opencl_devices", Json::array()}, {"threads", usable_processors()}};
     std::string text = "Backends:\n";
-    const Backend automatic = Filter({{BoxBlur{}}}, {1, 1}).backend();
+    const Backend automatic = Pipeline("blur --box 3").plan({1, 1}).backend();
     for (const Backend backend : {Backend::cpu, Backend::avx2, Backend::avx512, Backend::opencl}) {
         json["backends"].push_back(
             {{"name", name_of(backend)}, {"available", is_available(backend)}, {"auto", backend == automatic}});

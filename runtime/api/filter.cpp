@@ -60,9 +60,6 @@ bool is_available(Backend backend) {
     return backend == Backend::opencl ? !Device::list().empty() : processor_runs(backend);
 }
 
-Filter::Filter(const Chain& chain, const Shape& input, const Options& options)
-    : Filter(Pipeline(chain).plan(input, options)) {}
-
 Shape Filter::output_shape() const {
     return state_->plan.output_shape();
 }
@@ -166,19 +163,6 @@ Report Filter::run_with(std::span<const DeviceImage* const> inputs, DeviceImage&
     Report report = state_->runner->run(inputs, output);
     report.total_ms = stopwatch.milliseconds();
     return report;
-}
-
-Report apply_chain(const Chain& chain, ConstImageView input, ImageView output, const Options& options) {
-    Options typed = options;
-    typed.type = options.type.value_or(output.shape.type);
-    return Filter(chain, input.shape, typed).run(input, output);
-}
-
-Image apply_chain(const Chain& chain, ConstImageView input, const Options& options) {
-    const Filter filter(chain, input.shape, options);
-    Image output(filter.output_shape());
-    filter.run(input, output.view());
-    return output;
 }
 
 }  // namespace halation

@@ -33,8 +33,6 @@ FusedCalls fused_calls_for(const Recipe& recipe, PlanRequest request, const Plan
 Pipeline::Pipeline(std::string_view text, const PipelineOptions& options)
     : Pipeline(Recipe::read(text, options).pipeline()) {}
 
-Pipeline::Pipeline(const Chain& chain) : Pipeline(Recipe::of(chain).pipeline()) {}
-
 bool Pipeline::reads_input() const {
     return recipe_->reads_input();
 }

@@ -20,16 +20,19 @@ public:
         flags.exclude("--radius", "--box");
         if (flags.has("--box")) {
             const auto [width, height] = parse_size("--box", flags.text("--box"));
-            box_ = checked(BoxBlur{width, height});
+            check_sides("--box", width, height);
+            box_ = Window::centred(width, height);
             return;
         }
         require(flags.has("--sigma"), "blur needs --sigma S or --box W");
         const auto [sigma, sigma_y] = flags.one_or_two_numbers("--sigma");
-        gaussian_ = checked(GaussianBlur{sigma, sigma_y, flags.integer("--radius")});
+        gaussian_ = {sigma, sigma_y, flags.integer("--radius")};
+        check_sigma(sigma);
+        check_sigma(sigma_y.value_or(0));
+        const int radius = gaussian_.radius.value_or(0);
+        check_not_negative("--radius", radius);
+        require(radius <= 4 * max_sigma, fmt::format("--radius {} is past the limit of {}", radius, 4 * max_sigma));
     }
-
-    explicit BlurFilter(const GaussianBlur& gaussian) : gaussian_(checked(gaussian)) {}
-    explicit BlurFilter(const BoxBlur& box) : box_(checked(box)) {}
 
     [[nodiscard]] Traits traits() const override { return {.gain = 1, .commutes_with_luma = true}; }
 
@@ -48,32 +51,13 @@ public:
                       : "";
     }
 
-    [[nodiscard]] std::optional<ReleasedFilter> released() const override {
-        return box_ ? ReleasedFilter(*box_) : gaussian_;
-    }
-
 private:
-    static BoxBlur checked(const BoxBlur& box) {
-        check_sides("--box", box.width, box.height);
-        return box;
-    }
-
-    static GaussianBlur checked(const GaussianBlur& blur) {
-        check_sigma(blur.sigma);
-        check_sigma(blur.sigma_y.value_or(0));
-        const int radius = blur.radius.value_or(0);
-        check_not_negative("--radius", radius);
-        require(radius <= 4 * max_sigma, fmt::format("--radius {} is past the limit of {}", radius, 4 * max_sigma));
-        return blur;
-    }
-
     [[nodiscard]] LinearFilter filter_for(bool input_is_u8) const {
-        return box_ ? LinearFilter::box(Window::centred(box_->width, box_->height))
-                    : LinearFilter::gaussian(gaussian_, input_is_u8);
+        return box_ ? LinearFilter::box(*box_) : LinearFilter::gaussian(gaussian_, input_is_u8);
     }
 
     GaussianBlur gaussian_;
-    std::optional<BoxBlur> box_;
+    std::optional<Window> box_;
 };
 
 }  // namespace

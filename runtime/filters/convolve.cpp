@@ -22,11 +22,8 @@ public:
                  {"--bias", "B", "Add B after dividing"}}};
     }
 
-    explicit ConvolveFilter(const Flags& flags) : ConvolveFilter(settings_of(flags)) {
-        has_given_divisor_ = flags.has("--divisor");
-    }
-
-    explicit ConvolveFilter(Convolve settings) : settings_(std::move(settings)), filter_(filter_of(settings_)) {}
+    explicit ConvolveFilter(const Flags& flags)
+        : filter_(filter_of(flags)), has_given_divisor_(flags.has("--divisor")) {}
 
     [[nodiscard]] Traits traits() const override {
         const bool is_derivative = filter_.negative_gain() > 0 && filter_.sum() < 0.5;
@@ -57,29 +54,23 @@ public:
                          sum);
     }
 
-    [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
-
 private:
-    static Convolve settings_of(const Flags& flags) {
+    static LinearFilter filter_of(const Flags& flags) {
         require(flags.has("--kernel"), "convolve needs --kernel, such as -k sharpen or -k '1,2,1;2,4,2;1,2,1'");
         flags.exclude("--normalize", "--divisor");
-        Convolve convolve{flags.kernel("--kernel"), flags.has("--correlate"), flags.has("--normalize")};
-        convolve.kernel.divisor *= flags.number("--divisor").value_or(1);
-        convolve.kernel.bias = flags.number("--bias").value_or(convolve.kernel.bias);
+        Kernel kernel = flags.kernel("--kernel");
+        kernel.divisor *= flags.number("--divisor").value_or(1);
+        kernel.bias = flags.number("--bias").value_or(kernel.bias);
         if (flags.has("--anchor")) {
             const std::vector<int> cell = flags.integers("--anchor", "X,Y");
-            convolve.kernel.anchor = {cell[0], cell[1]};
+            kernel.anchor = {cell[0], cell[1]};
         }
-        return convolve;
-    }
-
-    static LinearFilter filter_of(const Convolve& convolve) {
-        const Kernel& kernel = convolve.kernel;
         check_kernel(kernel);
+
         const Anchor anchor = kernel.anchor.value_or(Anchor{kernel.width / 2, kernel.height / 2});
         Window window{kernel.width, kernel.height, -anchor.x, -anchor.y};
         Numbers cells = kernel.weights;
-        if (!convolve.correlate) {
+        if (!flags.has("--correlate")) {
             std::ranges::reverse(cells);
             window.left = anchor.x + 1 - kernel.width;
             window.top = anchor.y + 1 - kernel.height;
@@ -88,12 +79,11 @@ private:
         const double sum = total(cells);
         const bool sums_to_zero = std::abs(sum) <= 1e-12 * (positive_part(cells, 1) + positive_part(cells, -1));
         return LinearFilter::of_cells(window, std::move(cells),
-                                      convolve.normalize && !sums_to_zero ? sum : kernel.divisor, kernel.bias);
+                                      flags.has("--normalize") && !sums_to_zero ? sum : kernel.divisor, kernel.bias);
     }
 
-    Convolve settings_;
     LinearFilter filter_;
-    bool has_given_divisor_ = false;
+    bool has_given_divisor_;
 };
 
 }  // namespace

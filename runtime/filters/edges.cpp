@@ -70,14 +70,11 @@ public:
     }
 
     explicit EdgesFilter(const Flags& flags)
-        : EdgesFilter(
-              Edges{flags.number("--sigma").value_or(Edges{}.sigma), flags.number("--low"), flags.number("--high")}) {}
-
-    explicit EdgesFilter(const Edges& settings) : settings_(settings) {
-        check_sigma(settings.sigma);
-        require(settings.low.has_value() == settings.high.has_value(), "give both --low and --high, or neither");
-        const double low = settings.low.value_or(0);
-        const double high = settings.high.value_or(0);
+        : sigma_(flags.number("--sigma").value_or(1.4)), low_(flags.number("--low")), high_(flags.number("--high")) {
+        check_sigma(sigma_);
+        require(low_.has_value() == high_.has_value(), "give both --low and --high, or neither");
+        const double low = low_.value_or(0);
+        const double high = high_.value_or(0);
         check_not_negative("--low", low);
         check_not_negative("--high", high);
         require(low <= high, fmt::format("--low {} is above --high {}", low, high));
@@ -108,8 +105,8 @@ public:
         const auto given = [&](const char* name, double magnitude) {
             return parameter(name, std::min(3e38, strength.of(magnitude * brightness.scale)));
         };
-        const Thresholds thresholds = settings_.low && settings_.high
-                                          ? Thresholds{given("low", *settings_.low), given("high", *settings_.high)}
+        const Thresholds thresholds = low_ && high_
+                                          ? Thresholds{given("low", *low_), given("high", *high_)}
                                           : add_automatic_thresholds(plan, strength, 16 * brightness.signal.noise);
 
         // Cropping leaves the pixels whose neighbours all have a magnitude.
@@ -138,21 +135,19 @@ public:
     /// The window is the blur's, with a pixel more on each side for the slopes and one for the ridges.
     [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                         const Goal& goal) const override {
-        const int side = LinearFilter::gaussian({settings_.sigma}, input.came_as_bytes).window.width + 4;
+        const int side = LinearFilter::gaussian({sigma_}, input.came_as_bytes).window.width + 4;
         return spoiled(plan, Operation::plan_with_gaps(plan, input, flags, goal), input,
                        flags.bordered(Window::centred(side, side)), true);
     }
-
-    [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
 
 private:
     /// With the 3x3 window for its slopes.
     [[nodiscard]] Brightness blurred_brightness(PlanBuilder& plan, const Signal& input,
                                                 const CommonFlags& flags) const {
-        if (settings_.sigma == 0) {
+        if (sigma_ == 0) {
             return add_brightness(plan, input, {flags, Window::centred(3, 3)});
         }
-        const LinearFilter blur = LinearFilter::gaussian({settings_.sigma}, input.came_as_bytes);
+        const LinearFilter blur = LinearFilter::gaussian({sigma_}, input.came_as_bytes);
         Brightness brightness = add_brightness(plan, input, {flags, blur.window});
         const Placement placement = brightness.signal.placement;
         brightness.signal = plan_linear_stage(plan, brightness.signal,
@@ -173,7 +168,9 @@ private:
         return (flags.linear ? decoded(value, input) : value) * (weighted ? value / input.white : 1);
     }
 
-    Edges settings_;
+    double sigma_;
+    std::optional<double> low_;
+    std::optional<double> high_;
 };
 
 }  // namespace

@@ -34,7 +34,14 @@ public:
                  {"--per-channel", "", "The gradient of each channel, not of luma"}}};
     }
 
-    explicit GradientFilter(const Flags& flags) : GradientFilter(settings_of(flags)) {
+    explicit GradientFilter(const Flags& flags)
+        : operator_(flags.name("--operator", Gradient::Operator::sobel)), per_channel_(flags.has("--per-channel")) {
+        const std::string names = flags.has("--component") ? flags.text("--component") : "magnitude";
+        for (const std::string_view name : split(names, ",")) {
+            components_.push_back(parse_name<Component>("--component", name));
+        }
+        require(std::ssize(components_) <= most_components,
+                fmt::format("--component takes 1 to {} names", most_components));
         flags.exclude("--operator", "--sigma");
         if (const std::optional<double> sigma = flags.number("--sigma")) {
             check_sigma(*sigma);
@@ -46,32 +53,23 @@ public:
         }
     }
 
-    explicit GradientFilter(Gradient settings) : settings_(std::move(settings)) {
-        require(!settings_.components.empty() && std::ssize(settings_.components) <= most_components,
-                fmt::format("--component takes 1 to {} names", most_components));
-        check_named("the operator", settings_.op);
-        for (const Component component : settings_.components) {
-            check_named("a component", component);
-        }
-    }
-
     [[nodiscard]] Traits traits() const override {
-        const bool has_angle = std::ranges::count(settings_.components, Component::angle) != 0;
+        const bool has_angle = std::ranges::count(components_, Component::angle) != 0;
         return {.result = Result::slopes,
                 .gain = has_angle ? HUGE_VAL : 3 * step_response(),
-                .takes_luma = !settings_.per_channel,
+                .takes_luma = !per_channel_,
                 .is_signed = false};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {
         const std::vector<Component> components =
-            goal.view == View::color ? std::vector{Component::magnitude, Component::angle} : settings_.components;
+            goal.view == View::color ? std::vector{Component::magnitude, Component::angle} : components_;
         const bool is_exact =
             input.came_as_bytes && goal.rounds() && !flags.linear && derivatives_.empty() &&
             std::ranges::all_of(components, [](Component c) { return c == Component::x || c == Component::y; });
         const SampleType type = type_for(input, flags, goal, is_exact);
-        const Brightness brightness = add_brightness(plan, input, {flags, window(), settings_.per_channel, type});
+        const Brightness brightness = add_brightness(plan, input, {flags, window(), per_channel_, type});
         const int channels = brightness.signal.channels();
         require(goal.view != View::color || channels == 1, "--view color draws one gradient; leave out --per-channel");
 
@@ -101,7 +99,7 @@ public:
             }
         }
         const std::string description =
-            fmt::format("{} gradient", derivatives_.empty() ? name_of(settings_.op) : "Gaussian");
+            fmt::format("{} gradient", derivatives_.empty() ? name_of(operator_) : "Gaussian");
         output.value = components.size() == 1 ? plan.each_sample(results.front(), type, description)
                                               : plan.each_pixel(results, type, description);
         if (divides_later) {
@@ -116,11 +114,7 @@ public:
     [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                         const Goal& goal) const override {
         return spoiled(plan, Operation::plan_with_gaps(plan, input, flags, goal), input, flags.bordered(window()),
-                       !settings_.per_channel);
-    }
-
-    [[nodiscard]] std::optional<ReleasedFilter> released() const override {
-        return derivatives_.empty() ? std::optional(ReleasedFilter(settings_)) : std::nullopt;
+                       !per_channel_);
     }
 
 private:
@@ -159,18 +153,6 @@ private:
         return [=](int channel) { return Slopes{sample(x, channel), sample(y, channel)}; };
     }
 
-    static Gradient settings_of(const Flags& flags) {
-        Gradient gradient{.op = flags.name("--operator", Gradient::Operator::sobel),
-                          .per_channel = flags.has("--per-channel")};
-        if (flags.has("--component")) {
-            gradient.components.clear();
-            for (const std::string_view name : split(flags.text("--component"), ",")) {
-                gradient.components.push_back(parse_name<Component>("--component", name));
-            }
-        }
-        return gradient;
-    }
-
     /// A single x or y is picked by a parameter, so that one pipeline serves both.
     static Term component_of(const Slopes& slopes, Component component, bool of_bytes, bool is_single) {
         if (component == Component::angle) {
@@ -185,19 +167,21 @@ private:
                                                    : slopes.y);
     }
 
-    [[nodiscard]] Weights weights() const { return smoothings.at(static_cast<std::size_t>(settings_.op)); }
+    [[nodiscard]] Weights weights() const { return smoothings.at(static_cast<std::size_t>(operator_)); }
 
     /// Slopes of luma in thousandths fit an f32 exactly, but not those of luma times alpha, or of 32-bit samples.
     [[nodiscard]] SampleType type_for(const Signal& input, const CommonFlags& flags, const Goal& goal,
                                       bool is_exact) const {
-        const bool weighs_luma = input.has_alpha && input.channels() > 2 && !settings_.per_channel &&
+        const bool weighs_luma = input.has_alpha && input.channels() > 2 && !per_channel_ &&
                                  (flags.alpha == Alpha::automatic || flags.alpha == Alpha::weighted);
         const bool has_odd_border = flags.border == Border::constant && !holds(SampleType::u8, flags.border_value);
         const bool is_too_coarse = goal.rounds() && input.is_bounded() && input.largest * step_response() > 0x1p21;
         return (is_exact && (weighs_luma || has_odd_border)) || is_too_coarse ? SampleType::f64 : goal.real;
     }
 
-    Gradient settings_;
+    Gradient::Operator operator_;
+    bool per_channel_;
+    std::vector<Component> components_;
     /// Along x and y, with `--sigma`.
     std::vector<LinearFilter> derivatives_;
 };

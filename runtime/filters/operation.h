@@ -10,8 +10,6 @@
 /// What every filter provides. A filter is one class in one file of this folder, and a line in `list.h`.
 namespace halation {
 
-using ReleasedFilter = decltype(Stage::filter);
-
 /// What a stage's samples are. The last stage that does not keep them decides the chain's default type and view.
 enum class Result {
     kept,    ///< Whatever its input's were.
@@ -59,8 +57,6 @@ public:
     [[nodiscard]] virtual std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const { return std::nullopt; }
     /// A likely mistake in its settings that is not an error, or "".
     [[nodiscard]] virtual std::string hint(bool /*saturates*/) const { return ""; }
-    /// Its settings as a `Stage` has them. Only the filters of the first release have that form.
-    [[nodiscard]] virtual std::optional<ReleasedFilter> released() const { return std::nullopt; }
 };
 
 /// Adds an operation's steps, and passes on what the samples mean.
@@ -70,8 +66,6 @@ public:
 struct FilterKind {
     StageSyntax syntax;
     std::shared_ptr<const Operation> (*from_flags)(const Flags&);
-    /// Null unless the settings are this filter's.
-    std::shared_ptr<const Operation> (*from_released)(const ReleasedFilter&);
 };
 
 template <typename Class>
@@ -82,18 +76,8 @@ concept CompleteFilter =
 
 template <CompleteFilter Class>
 FilterKind filter_kind() {
-    using Made = std::shared_ptr<const Operation>;
-    return {Class::syntax(), [](const Flags& flags) -> Made { return std::make_shared<Class>(flags); },
-            [](const ReleasedFilter& released) {
-                return std::visit(
-                    []<typename Settings>(const Settings& settings) -> Made {
-                        if constexpr (std::constructible_from<Class, Settings>) {
-                            return std::make_shared<Class>(settings);
-                        }
-                        return nullptr;
-                    },
-                    released);
-            }};
+    return {Class::syntax(),
+            [](const Flags& flags) -> std::shared_ptr<const Operation> { return std::make_shared<Class>(flags); }};
 }
 
 }  // namespace halation

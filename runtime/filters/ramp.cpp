@@ -15,24 +15,22 @@ public:
     }
 
     explicit RampFilter(const Flags& flags)
-        : RampFilter(Ramp{flags.number("--dx").value_or(Ramp{}.dx), flags.number("--dy").value_or(Ramp{}.dy),
-                          flags.number("--offset").value_or(Ramp{}.offset)}) {}
-
-    explicit RampFilter(const Ramp& settings) : settings_(settings) {
-        check_number("--dx", settings.dx);
-        check_number("--dy", settings.dy);
-        check_number("--offset", settings.offset);
+        : dx_(flags.number("--dx").value_or(1)),
+          dy_(flags.number("--dy").value_or(1)),
+          offset_(flags.number("--offset").value_or(0)) {
+        check_number("--dx", dx_);
+        check_number("--dy", dy_);
+        check_number("--offset", offset_);
     }
 
     [[nodiscard]] Traits traits() const override { return {.result = Result::counts}; }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& /*flags*/,
                               const Goal& goal) const override {
-        const auto [dx, dy, offset] = settings_;
         // Of the largest image, so that the plan is the same at every size.
-        const double reach = std::abs(offset) + (std::abs(dx) + std::abs(dy)) * max_image_side;
+        const double reach = std::abs(offset_) + (std::abs(dx_) + std::abs(dy_)) * max_image_side;
         Signal output{.white = 255, .ranges = {{255}}};
-        if (dx == 1 && dy == 1 && offset == 0) {
+        if (dx_ == 1 && dy_ == 1 && offset_ == 0) {
             const Shape size = plan.shape(input.value);
             output.value = plan.add({PlainRamp{}, {}, {size.width, size.height, 1, SampleType::i32}, "x + y"});
             return output;
@@ -43,7 +41,8 @@ public:
         const auto number = [&](const char* name, double value) {
             return parameter(name, is_exact ? std::round(value * scale) : value);
         };
-        const Term sum = number("offset", offset) + number("dx", dx) * apply(Op::x) + number("dy", dy) * apply(Op::y);
+        const Term sum =
+            number("offset", offset_) + number("dx", dx_) * apply(Op::x) + number("dy", dy_) * apply(Op::y);
         output.value = plan.each_pixel({sum}, is_exact ? SampleType::f64 : goal.real, "offset + dx * x + dy * y");
         if (is_exact) {
             output.value = plan.each_sample(exact_quotient(sample(output.value), 0, scale), SampleType::f64, "divide");
@@ -51,10 +50,10 @@ public:
         return output;
     }
 
-    [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
-
 private:
-    Ramp settings_;
+    double dx_;
+    double dy_;
+    double offset_;
 };
 
 }  // namespace

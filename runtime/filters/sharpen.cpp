@@ -16,14 +16,12 @@ public:
     }
 
     explicit SharpenFilter(const Flags& flags)
-        : SharpenFilter(Sharpen{flags.number("--sigma").value_or(Sharpen{}.sigma),
-                                flags.number("--amount").value_or(Sharpen{}.amount),
-                                flags.number("--threshold").value_or(Sharpen{}.threshold)}) {}
-
-    explicit SharpenFilter(const Sharpen& settings) : settings_(settings) {
-        check_sigma(settings.sigma);
-        check_number("--amount", settings.amount);
-        check_not_negative("--threshold", settings.threshold);
+        : settings_{.sigma = flags.number("--sigma").value_or(1),
+                    .amount = flags.number("--amount").value_or(1),
+                    .threshold = flags.number("--threshold").value_or(0)} {
+        check_sigma(settings_.sigma);
+        check_number("--amount", settings_.amount);
+        check_not_negative("--threshold", settings_.threshold);
     }
 
     [[nodiscard]] Traits traits() const override {
@@ -42,7 +40,6 @@ public:
     }
 
     [[nodiscard]] std::optional<LinearFilter> kernel(bool input_is_u8) const override { return blur_for(input_is_u8); }
-    [[nodiscard]] std::optional<ReleasedFilter> released() const override { return settings_; }
 
 private:
     [[nodiscard]] LinearFilter blur_for(bool input_is_u8) const {

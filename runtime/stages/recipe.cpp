@@ -166,14 +166,6 @@ Recipe Recipe::of(const std::vector<WrittenStage>& stages, const KernelLoader& l
     return checked(std::move(recipe));
 }
 
-Recipe Recipe::of(const Chain& chain) {
-    Recipe recipe;
-    for (const Stage& stage : chain) {
-        recipe.stages.push_back(bind_stage(stage));
-    }
-    return checked(std::move(recipe));
-}
-
 Result Recipe::result() const {
     Result result = Result::kept;
     for (const BoundStage& stage : program ? std::span<const BoundStage>() : stages) {
@@ -252,19 +244,6 @@ Planned Recipe::plan(const PlanRequest& request) const {
                         .nodata = closed.nodata},
             .may_saturate = result.largest > white_of(last.type) || (result.may_be_negative && is_unsigned(last.type)),
             .filler = filler_of(result.missing, last.type)};
-}
-
-Chain parse_chain(std::string_view text, const KernelLoader& load_kernel) {
-    Chain chain;
-    for (const BoundStage& stage : Recipe::of(split_chain(text), load_kernel).stages) {
-        const std::optional<ReleasedFilter> filter = stage.operation->released();
-        if (!filter || stage.flags.nodata || stage.flags.fills || stage.flags.takes_indices) {
-            throw Error(Error::Kind::usage, fmt::format("a Chain cannot hold this {}; make a Pipeline from the text",
-                                                        stage.kind->syntax.name));
-        }
-        chain.push_back({*filter, stage.flags.border, stage.flags.border_value, stage.flags.alpha, stage.flags.linear});
-    }
-    return chain;
 }
 
 }  // namespace halation

@@ -62,7 +62,6 @@ struct Recipe {
     [[nodiscard]] static Recipe read(std::string_view text, const PipelineOptions& options = {});
     [[nodiscard]] static Recipe read(const RecipeSource& source);
     [[nodiscard]] static Recipe of(const std::vector<WrittenStage>& stages, const KernelLoader& load_kernel);
-    [[nodiscard]] static Recipe of(const Chain& chain);
     [[nodiscard]] static const Recipe& of(const Pipeline& pipeline) { return *pipeline.recipe_; }
     [[nodiscard]] Pipeline pipeline() const { return Pipeline(std::make_shared<const Recipe>(*this)); }
 

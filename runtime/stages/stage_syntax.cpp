@@ -1,7 +1,6 @@
 #include "stages/stage_syntax.h"
 
 #include <map>
-#include <stdexcept>
 
 #include "filters/list.h"
 
@@ -68,18 +67,6 @@ BoundStage bind_stage(const WrittenStage& written, const KernelLoader& load_kern
     BoundStage stage{&*kind, kind->from_flags(flags), common_flags_of(flags)};
     stage.says_alpha_auto = flags.has("--alpha") && stage.flags.alpha == Alpha::automatic;
     return stage;
-}
-
-BoundStage bind_stage(const Stage& stage) {
-    check_number("--border-value", stage.border_value);
-    check_named("the border", stage.border);
-    check_named("the alpha mode", stage.alpha);
-    for (const FilterKind& kind : filter_kinds()) {
-        if (std::shared_ptr<const Operation> operation = kind.from_released(stage.filter)) {
-            return {&kind, std::move(operation), {stage.border, stage.border_value, stage.alpha, stage.linear}};
-        }
-    }
-    throw std::logic_error("no filter takes one of the alternatives of Stage::filter");
 }
 
 }  // namespace halation

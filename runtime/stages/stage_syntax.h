@@ -22,6 +22,5 @@ struct BoundStage {
 
 [[nodiscard]] std::vector<WrittenStage> split_chain(std::string_view text);
 [[nodiscard]] BoundStage bind_stage(const WrittenStage& written, const KernelLoader& load_kernel);
-[[nodiscard]] BoundStage bind_stage(const Stage& stage);
 
 }  // namespace halation

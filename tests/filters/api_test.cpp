@@ -67,6 +67,37 @@ TEST(Api, RefusesWhatDoesNotFit) {
     EXPECT_THAT(error_of([&] { Filter({}, image.shape()); }), HasSubstr("no stage"));
 }
 
+TEST(Api, AChainIsItsText) {
+    Random random;
+    const Image input = random_image({31, 23, 4, SampleType::f64}, random);
+    for (const char* text :
+         {"convolve -k 1,2,4;0,-1,3 --anchor 0,1 --divisor 7/3 --bias 1e-30 | convolve -k 1,5 --correlate --normalize",
+          "blur --sigma 1/3,7/9 --radius 2 --border-value -1/7 --alpha separate | blur --box 3x5 --border crop",
+          "sharpen --sigma 5/7 --amount -1/3 --threshold 1/9 --linear --alpha keep | sharpen",
+          "gradient --operator scharr --component y,angle --per-channel --border wrap", "gradient",
+          "edges --sigma 2/3 --low 1/7 --high 1/3", "edges", "ramp --dx 1/3 --offset -2/7 | blur --sigma 1"}) {
+        const Filter filter = Pipeline(text).plan(input.shape(), {.type = SampleType::f64});
+        Image expected(filter.output_shape());
+        filter.run(input.view(), expected.view());
+        const Image result = apply_chain(parse_chain(text), input.view(), {.type = SampleType::f64});
+        EXPECT_TRUE(is_same(samples_of(result.view()), samples_of(expected.view()))) << text;
+    }
+}
+
+TEST(Api, AChainIsChecked) {
+    const auto error_with = [](const Stage& stage) { return error_of([&] { Pipeline(Chain{stage}); }); };
+    EXPECT_THAT(error_with({GaussianBlur{.sigma_y = NAN}}), HasSubstr("--sigma must be a finite number"));
+    EXPECT_THAT(error_with({Edges{.low = 1}}), HasSubstr("both --low and --high"));
+    EXPECT_THAT(error_with({Gradient{.components = {}}}), HasSubstr("at least one component"));
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
+    EXPECT_THAT(error_with({Ramp{}, static_cast<Border>(9)}), HasSubstr("the border is 9"));
+    // A value that no border uses is no error, though the flag would be one.
+    EXPECT_NO_THROW(Pipeline(Chain{{BoxBlur{}, Border::clamp, 5}}));
+    for (const char* text : {"median --size 3", "blur --sigma 1 --nodata none", "blur --box 3 --indices"}) {
+        EXPECT_THAT(error_of([&] { std::ignore = parse_chain(text); }), HasSubstr("make a Pipeline")) << text;
+    }
+}
+
 TEST(Api, EightThreadsOnMixedBackends) {
     Random random;
     const Image input = random_image({200, 120, 3}, random);
