@@ -6,6 +6,26 @@
 #include "steps/interpreted.h"
 
 namespace halation::generators {
+namespace {
+
+/// The first step of the plan's only run whose descriptions start with these words.
+int find_run(const Variant& variant, const std::vector<std::string_view>& run) {
+    std::vector<std::string_view> descriptions(variant.plan.steps.size());
+    std::ranges::transform(variant.plan.steps, descriptions.begin(), &Step::description);
+    const auto starts_with = [](std::string_view text, std::string_view start) { return text.starts_with(start); };
+    std::vector<int> matches;
+    for (int first = 1; first + std::ssize(run) <= variant.plan.size(); ++first) {
+        if (std::ranges::equal(std::span(descriptions).subspan(first, run.size()), run, starts_with)) {
+            matches.push_back(first);
+        }
+    }
+    require(matches.size() == 1, fmt::format("{}: STEPS \"{}\" must match once, but matches {} times in \"{}\"",
+                                             variant.name, fmt::join(run, "\" \""), matches.size(),
+                                             fmt::join(std::span(descriptions).subspan(1), "\" \"")));
+    return matches.front();
+}
+
+}  // namespace
 
 Variant Variant::parse(std::string_view line) {
     enum Field {
@@ -16,8 +36,7 @@ Variant Variant::parse(std::string_view line) {
         output,
         chain,
         view,
-        first_step,
-        last_step,
+        steps,
         by_window,
         large,
         interpreted,
@@ -48,15 +67,13 @@ Variant Variant::parse(std::string_view line) {
                            .plan({shape, type, parse_name<View>("VIEW", fields.at(view))})
                            .plan;
     }
-    const auto step = [&](Field field) {
-        const int number = parse_integer("STEPS", fields.at(field));
-        const int index = number < 0 ? variant.plan.size() + number : number;
-        require(index >= 1 && index < variant.plan.size(),
-                fmt::format("{}: its plan has no step {}", variant.name, number));
-        return index;
-    };
-    variant.first = step(first_step);
-    variant.last = step(last_step);
+    variant.first = 1;
+    variant.last = variant.plan.size() - 1;
+    if (!fields.at(steps).empty()) {
+        const std::vector<std::string_view> run = split(fields.at(steps), ">");
+        variant.first = find_run(variant, run);
+        variant.last = variant.first + static_cast<int>(run.size()) - 1;
+    }
     // Other pipelines serve kernels of any weights, whatever their example has.
     if (auto* dense = std::get_if<DenseFixed>(&variant.plan.steps[variant.first].kind); dense && !is_set(quads)) {
         dense->bytes = DenseFixed::Bytes::no;
