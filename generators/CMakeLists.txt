@@ -1,12 +1,12 @@
 file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp parts/*.cpp)
-add_library(halation_algorithms OBJECT ${algorithms} fuse.cpp grouping.cpp)
+add_library(halation_algorithms OBJECT ${algorithms} kernel.cpp)
 target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
 target_link_libraries(halation_algorithms PUBLIC Halide::Halide fmt::fmt)
 # Halide.h takes longer to compile than any of these files, and their own run time is nothing beside LLVM's.
 set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_compile_options(halation_algorithms PUBLIC -O0)
 
-add_executable(halation_generator main.cpp prebuilt.cpp variant.cpp)
+add_executable(halation_generator main.cpp variant.cpp)
 target_link_libraries(halation_generator PRIVATE halation_algorithms halation_planning)
 set_target_properties(halation_generator PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 if (HALATION_SANITIZE)
@@ -92,8 +92,8 @@ function(halation_variant name input channels output chain)
         add_custom_command(OUTPUT ${outputs}
                            COMMAND halation_generator pipeline "${folder}/${name}.txt" ${backend}
                                    "${target}-no_runtime-user_context-no_bounds_query" ${outputs}
-                           DEPENDS "${folder}/${name}.txt" $<TARGET_OBJECTS:halation_algorithms> prebuilt.cpp
-                                   ../runtime/steps/segment.cpp
+                           DEPENDS "${folder}/${name}.txt" $<TARGET_OBJECTS:halation_algorithms>
+                                   ../runtime/steps/grouping.cpp ../runtime/steps/segment.cpp
                            COMMENT "Generating ${name}_${backend}"
                            VERBATIM)
     endforeach ()

@@ -10,7 +10,8 @@
 #include <iostream>
 
 #include "core/words.h"
-#include "prebuilt.h"
+#include "kernel.h"
+#include "variant.h"
 
 namespace halation::generators {
 namespace {
@@ -53,7 +54,7 @@ void write_pipeline(const std::vector<std::string>& words) {
     if (words.size() > 5) {
         outputs[OutputFileType::device_code] = words[5];
     }
-    prebuilt_module(variant, Halide::Target(words.at(3)), variant.name + "_" + words.at(2)).compile(outputs);
+    prebuilt_kernel(variant.segment(), variant.specialisation, variant.is_large, Halide::Target(words.at(3)), variant.name + "_" + words.at(2)).compile(outputs);
 }
 
 }  // namespace

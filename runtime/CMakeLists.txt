@@ -1,11 +1,12 @@
 # Planning and parsing, which the generator and the compiler share with the library.
 file(GLOB planning CONFIGURE_DEPENDS core/*.cpp text/*.cpp steps/*.cpp plan/*.cpp filters/*.cpp program/*.cpp
-     stages/*.cpp)
+     stages/*.cpp driver/geometry.c driver/sizes.c)
 add_library(halation_planning OBJECT ${planning})
 target_include_directories(halation_planning PUBLIC include .)
 target_link_libraries(halation_planning PUBLIC fmt::fmt Threads::Threads)
 
-file(GLOB running CONFIGURE_DEPENDS api/*.cpp cpu/*.c cpu/*.cpp dispatch/*.cpp jit/*.cpp opencl/*.cpp volumes/*.cpp)
+file(GLOB running CONFIGURE_DEPENDS api/*.cpp driver/*.c dispatch/*.cpp jit/*.cpp opencl/*.cpp volumes/*.cpp)
+list(REMOVE_ITEM running ${planning})
 add_library(halation_running OBJECT ${running})
 file(RELATIVE_PATH lib_to_bin "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}")
 set_property(SOURCE jit/compiler.cpp PROPERTY COMPILE_DEFINITIONS HALATION_LIB_TO_BIN="${lib_to_bin}"

@@ -5,14 +5,15 @@
 #include <array>
 #include <map>
 
+#include "compile/toolchain.h"
 #include "core/limits.h"
+#include "driver/processor.h"
+#include "embedded/device_source.h"
+#include "embedded/driver_source.h"
 #include "embedded/filter_header.h"
 #include "embedded/filter_source.h"
 #include "embedded/halide_runtime_header.h"
-#include "embedded/hysteresis_header.h"
-#include "embedded/hysteresis_source.h"
-#include "embedded/tile_memory_source.h"
-#include "steps/fused.h"
+#include "embedded/host_source.h"
 #include "steps/sizes.h"
 
 namespace halation::compile {
@@ -34,13 +35,8 @@ CType c_type_of(SampleType type) {
     return types.at(static_cast<std::size_t>(type));
 }
 
-/// What both the header and the source say about the images.
-std::map<std::string, int> sizes_of(const Plan& plan) {
-    return {{"IN_CHANNELS", plan.input_shape().channels}, {"OUT_CHANNELS", plan.output_shape().channels}};
-}
-
 std::string output_size_in_words(const Plan& plan) {
-    if (Sizes(plan).basis_of.back() != 0) {
+    if (const halation_size_rule rule = size_rules(plan).back(); rule.origin != 0 || rule.is_origin != 0) {
         return "the pixels that @NAME@_output_size() gives,";
     }
     const int wider = plan.output_shape().width - plan.input_shape().width;
@@ -50,28 +46,6 @@ std::string output_size_in_words(const Plan& plan) {
     };
     return wider == 0 && higher == 0 ? "as many pixels"
                                      : fmt::format("{} by {} pixels", side("width", wider), side("height", higher));
-}
-
-/// The tables from which filter.c.in works out the sizes.
-std::map<std::string, std::string> size_tables(const Plan& plan) {
-    const Sizes sizes(plan);
-    const auto axis = [](int planned, int margin, int least, const LengthRule& rule) {
-        return fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", planned, margin, least, rule.own_limit, rule.other_limit,
-                           rule.numerator, rule.denominator);
-    };
-    std::string bases, joined = "{0, 0}";
-    for (const SizeBasis& basis : sizes.bases) {
-        bases += fmt::format("{{{}, {{{}, {}}}}}, ", basis.parent,
-                             axis(basis.width, basis.margin_x, basis.least_width, basis.width_rule),
-                             axis(basis.height, basis.margin_y, basis.least_height, basis.height_rule));
-    }
-    for (const auto& [one, other] : sizes.joined) {
-        joined += fmt::format(", {{{}, {}}}", one, other);
-    }
-    return {{"BASES", bases},
-            {"JOINED_BASES", joined},
-            {"OUT_BASIS", std::to_string(sizes.basis_of.back())},
-            {"PLANNED_OUT_SIZE", fmt::format("{}, {}", plan.output_shape().width, plan.output_shape().height)}};
 }
 
 /// Indented, and with nothing that ends or opens a comment, forms a trigraph or joins lines.
@@ -160,10 +134,6 @@ std::string entry_point(const std::string& name, Backend backend) {
     return fmt::format("{}_halide_{}", name, name_of(backend));
 }
 
-std::string hysteresis_function(const std::string& name) {
-    return name + "_halide_hysteresis";
-}
-
 std::string header_text(const Interface& interface) {
     const Plan& plan = interface.plan;
     const auto declaration = [&](std::string_view suffix) {
@@ -182,66 +152,64 @@ std::string header_text(const Interface& interface) {
                                c_image(interface, input).pointer, plan[input].shape.channels);
     }
     std::string text(embedded::filter_header);
-    for (const auto& [key, value] : sizes_of(plan)) {
-        text = replaced(text, fmt::format("@{}@", key), std::to_string(value));
-    }
+    text = replaced(text, "@IN_CHANNELS@", std::to_string(plan.input_shape().channels));
+    text = replaced(text, "@OUT_CHANNELS@", std::to_string(plan.output_shape().channels));
     text = replaced(replaced(text, "@OUT_SIZE@", output_size_in_words(plan)), "@NAME@", interface.name);
     text = replaced(replaced(replaced(text, "@FURTHER@", further), "@FUNCTIONS@", functions), "@ENTRY_POINTS@",
                     entry_points);
     return replaced(text, "@CHAIN@", inside_comment(interface.text));
 }
 
-std::string source_text(const Interface& interface) {
+std::string filter_name(int instruction_set) {
+    return fmt::format("halation_filter_{}", instruction_set);
+}
+
+std::string source_text(const Interface& interface, const std::map<int, std::string>& tables) {
     const Plan& plan = interface.plan;
-    std::string text = fmt::format("{}\n{}\n", embedded::halide_runtime_header, header_text(interface));
+    std::string text = fmt::format("{}\n{}\n#define HALATION_DRIVER static\n{}\n{}", embedded::halide_runtime_header,
+                                   header_text(interface), embedded::driver_source, embedded::host_source);
     const auto define = [&](std::string_view macro, const auto& value) {
         text += fmt::format("#define {} {}\n", macro, value);
     };
-    for (const auto& [macro, value] : sizes_of(plan)) {
-        define(macro, value);
+    std::string filters, images, types, buffers, entry_points;
+    for (int set = 0; set <= halation_instruction_sets; ++set) {
+        text += tables.contains(set) ? tables.at(set) : "";
+        filters += tables.contains(set) ? "&" + filter_name(set) + ", " : "NULL, ";
     }
-    for (const auto& [macro, value] : size_tables(plan)) {
-        define(macro, value);
+    for (int index = 0; index <= plan.input_count(); ++index) {
+        const bool is_output = index == plan.input_count();
+        const Shape& shape = is_output ? plan.output_shape() : plan[index].shape;
+        const CImage names = is_output ? CImage{"out", "out_stride"} : c_image(interface, index);
+        images += fmt::format("{{(char*){}, {}, {}, {}, {:d}}}, ", names.pointer, names.stride, shape.channels,
+                              sample_bytes(shape.type), is_output || plan.last_readers()[index] != 0);
+        types += fmt::format("{{{}, {}, 1}}, ", c_type_of(shape.type).halide_code, 8 * sample_bytes(shape.type));
+        buffers += (is_output ? "output" : index == 0 ? "input" : names.pointer) + ", ";
     }
-    const auto image = [](const CImage& names, const Shape& shape, bool is_used) {
-        return fmt::format("{{(char*){}, {}, {}, {}, {}, {:d}}}, ", names.pointer, names.stride, shape.channels,
-                           sample_bytes(shape.type), c_type_of(shape.type).halide_code, is_used);
-    };
-    std::string images, pipeline_call;
-    for (int input = 0; input < plan.input_count(); ++input) {
-        images += image(c_image(interface, input), plan[input].shape, plan.last_readers()[input] != 0);
-        pipeline_call += fmt::format("&buffers[{}], ", input);
+    for (const Backend backend : interface.backends) {
+        const std::string filter = backend == Backend::opencl
+                                       ? "HALATION_OPENCL"
+                                       : fmt::format("halation_best_filter({})", instruction_sets_of(backend).back());
+        entry_points += fmt::format("int {}({}) {{ return halation_run_buffers({}, (halide_buffer_t*[]){{{}}}, PARAMS); }} ",
+                                    entry_point(interface.name, backend), pipeline_arguments(interface), filter, buffers);
     }
-    for (std::size_t param = 0; param < interface.params.size(); ++param) {
-        pipeline_call += fmt::format("params[{}], ", param);
-    }
+    const bool has_opencl = tables.contains(halation_instruction_sets);
+    define("FILTERS", filters);
+    define("ANY_FILTER", filter_name(tables.begin()->first));
+    define("HAS_OPENCL", has_opencl ? 1 : 0);
+    define("HAS_CPU", tables.begin()->first < halation_instruction_sets ? 1 : 0);
     define("INPUTS", plan.input_count());
+    define("TYPES", types);
     define("ARGUMENTS", arguments_of(interface));
     define("ARGUMENT_NAMES", arguments_of(interface, false));
-    define("IMAGES", fmt::format("(const halation_image[]){{{}{}}}", images,
-                                 image({"out", "out_stride"}, plan.output_shape(), true)));
+    define("IMAGES", fmt::format("(const halation_image[]){{{}}}", images));
     define("PARAMS", fmt::format("(const float[]){{{}0}}", for_params(interface, "{}, ")));
-    define("PIPELINE_ARGUMENTS", pipeline_arguments(interface));
-    define("BUFFERS_AND_PARAMS", pipeline_call + "&buffers[INPUTS]");
-    for (const Backend backend : interface.backends) {
-        constexpr std::array macros = {"", "CPU_PIPELINE", "AVX2_PIPELINE", "AVX512_PIPELINE", "OPENCL_PIPELINE"};
-        define(macros.at(static_cast<std::size_t>(backend)), entry_point(interface.name, backend));
-    }
-    const bool calls_hysteresis = std::ranges::any_of(plan.steps, &Step::is<Hysteresis>);
+    define("ENTRY_POINTS", entry_points);
     define("FUNCTION", interface.name);
     define("OPENCL_FUNCTION", interface.name + "_opencl");
     define("ERROR_MESSAGE", interface.name + "_error_message");
     define("OUTPUT_SIZE", interface.name + "_output_size");
-    define("HYSTERESIS", hysteresis_function(interface.name));
-    define("CALLS_HYSTERESIS", calls_hysteresis ? 1 : 0);
     define("LONGEST_SIDE", max_image_side);
-    if (calls_hysteresis) {
-        // Declared static first, its functions stay within this library.
-        text += replaced(replaced(replaced(embedded::hysteresis_header, "#pragma once", ""), "\nint ", "\nstatic int "),
-                         "\nvoid ", "\nstatic void ");
-        text += replaced(embedded::hysteresis_source, "#include \"hysteresis.h\"", "");
-    }
-    return text.append(embedded::tile_memory_source).append(embedded::filter_source);
+    return text.append(has_opencl ? embedded::device_source : "").append(embedded::filter_source);
 }
 
 }  // namespace halation::compile

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "steps/plan.h"
 
-/// The plain C around a compiled chain's pipelines.
+/// The plain C around a compiled chain's kernels.
 namespace halation::compile {
 
 struct Interface {
@@ -23,10 +24,12 @@ struct Interface {
 void check_name(const std::string& name);
 
 [[nodiscard]] std::string entry_point(const std::string& name, Backend backend);
-[[nodiscard]] std::string hysteresis_function(const std::string& name);
+/// What the source calls the table for an instruction set.
+[[nodiscard]] std::string filter_name(int instruction_set);
 
 [[nodiscard]] std::string header_text(const Interface& interface);
-/// One file that includes only the C library's headers.
-[[nodiscard]] std::string source_text(const Interface& interface);
+/// One file that has the driver, and includes only the C library's headers. `tables` has the source of each, by its
+/// instruction set.
+[[nodiscard]] std::string source_text(const Interface& interface, const std::map<int, std::string>& tables);
 
 }  // namespace halation::compile

@@ -1,7 +1,8 @@
 #include "compile/shared_library.h"
 
+#include "compile/kernels.h"
 #include "compile/toolchain.h"
-#include "compiled.h"
+#include "driver/processor.h"
 #include "embedded/hooks_header.h"
 #include "embedded/hooks_source.h"
 #include "whole_files.h"
@@ -15,15 +16,15 @@ extern "C" [[gnu::visibility("hidden")]] const char halation_runtime_start, hala
 
 namespace halation::compile {
 
-std::string shared_library(const Plan& plan, Backend backend) {
-    const Halide::Target target = target_for(backend, base_target("")).with_feature(Halide::Target::NoBoundsQuery);
+std::string shared_library(const Plan& plan, int instruction_set, const std::string& terminal) {
     const TemporaryFolder& work = TemporaryFolder::of_process();
-    std::vector<std::string> parts;
-    for (const Piece& piece : pieces_of(plan)) {
-        const std::string name = piece_name(parts.size());
-        generators::banded_module(piece.plan, target, name)
-            .compile({{Halide::OutputFileType::object, parts.emplace_back(work / (name + ".o"))}});
+    const GeneratedPlan generated(plan, instruction_set == halation_instruction_sets);
+    KernelBuilder builder(terminal, generated.kernels.size());
+    for (std::size_t kernel = 0; kernel < generated.kernels.size(); ++kernel) {
+        const bool is_plain = instruction_set == halation_vnni && !gains_from_vnni(generated.plan, generated.kernels[kernel]);
+        builder.build(generated, kernel, target_for(is_plain ? halation_avx512 : instruction_set, base_target("")), jit_kernel_name(kernel));
     }
+    std::vector<std::string> parts = builder.objects();
     write_file(parts.emplace_back(work / "hooks.c"),
                std::string(embedded::hooks_header).append(embedded::hooks_source));
     write_file(parts.emplace_back(work / "runtime.a"),

@@ -6,7 +6,7 @@
 
 namespace halation::compile {
 
-/// For `--jit`: the bytes of a shared library for this system, with a pipeline for each piece of the plan.
-[[nodiscard]] std::string shared_library(const Plan& plan, Backend backend);
+/// For `--jit`: the bytes of a shared library for this system, with the kernels of the plan.
+[[nodiscard]] std::string shared_library(const Plan& plan, int instruction_set, const std::string& terminal);
 
 }  // namespace halation::compile

@@ -13,6 +13,7 @@
 #include <fstream>
 
 #include "core/words.h"
+#include "driver/processor.h"
 #include "messages.h"
 
 namespace halation::compile {
@@ -144,35 +145,47 @@ std::vector<Backend> backends_for(const std::string& list, const Target& base) {
     return backends;
 }
 
-Target target_for(Backend backend, const Target& base) {
+std::vector<int> instruction_sets_of(Backend backend) {
+    return backend == Backend::avx512   ? std::vector<int>{halation_avx512, halation_vnni}
+           : backend == Backend::avx2   ? std::vector<int>{halation_avx2}
+           : backend == Backend::opencl ? std::vector<int>{halation_instruction_sets}
+                                        : std::vector<int>{halation_baseline};
+}
+
+Target target_for(int instruction_set, const Target& base) {
     Target target = base;
-    target.set_features(
-        {Target::NoRuntime, Target::UserContext, backend == Backend::opencl ? Target::OpenCL : Target::LargeBuffers});
-    if (backend == Backend::avx2 || backend == Backend::avx512) {
-        target.set_features({Target::SSE41, Target::AVX, Target::F16C, Target::FMA, Target::AVX2});
+    target.set_features({Target::NoRuntime, Target::UserContext, Target::NoBoundsQuery});
+    if (instruction_set == halation_instruction_sets) {
+        return target.with_feature(Target::OpenCL);
     }
-    if (backend == Backend::avx512) {
-        target.set_features({Target::AVX512, Target::AVX512_Skylake});
+    // Halide has VNNI only as a part of Zen 4.
+    const std::array<std::vector<Target::Feature>, halation_instruction_sets> features = {
+        {{Target::LargeBuffers},
+         {Target::SSE41, Target::AVX, Target::F16C, Target::FMA, Target::AVX2},
+         {Target::AVX512, Target::AVX512_Skylake},
+         {Target::AVX512_Cannonlake, Target::AVX512_Zen4}}};
+    for (int set = 0; set <= instruction_set; ++set) {
+        target.set_features(features.at(set));
     }
     return target;
 }
 
-void compile_c(const std::filesystem::path& source, const std::filesystem::path& object, const Target& base) {
-    const auto compiled = [&](const std::string& file) {
-        // These follow a project's flags in CC. Its warnings are not for our code, and Halide's archiver can index only
-        // machine code.
-        return run_c_compiler(
-            {"-x", "c", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-w", "-fno-lto", "-c", file, "-o", object},
-            base);
-    };
-    // An empty file goes first, since the real one would fail on another system's headers, with a puzzling message.
-    const std::string command = compiled("/dev/null");
+/// An empty file serves, since the real one would fail on another system's headers, with a puzzling message.
+void check_c_compiler(const Target& base) {
+    const std::string object = TemporaryFolder::of_process() / "empty.o";
+    const std::string command = compile_c("/dev/null", object, base);
     if (!is_for_target(object, base)) {
         throw Error(Error::Kind::usage,
                     fmt::format("the C compiler {} builds for another system than {}; set CC and --target to match",
                                 in_quotes(command), base.to_string()));
     }
-    compiled(source);
+}
+
+std::string compile_c(const std::string& source, const std::string& object, const Target& base) {
+    // These follow a project's flags in CC. Its warnings are not for our code, and Halide's archiver can index only
+    // machine code.
+    return run_c_compiler(
+        {"-x", "c", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-w", "-fno-lto", "-c", source, "-o", object}, base);
 }
 
 /// With -Bsymbolic its calls stay within it, whatever other copy of Halide's runtime the process has.

@@ -22,7 +22,7 @@ int run_compile(const CommandLine& line) {
                             param.name));
     }
     const Order order = Order::of(recipe, {input, options.type, options.view, {}, further_shapes(line, recipe, input)});
-    jit::become_compiler(compile::to_words(request), order.bytes());
+    jit::become_compiler(compile::to_words(request), order.for_any_size().bytes());
 }
 
 }  // namespace halation

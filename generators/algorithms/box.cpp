@@ -57,25 +57,21 @@ Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, con
 }
 
 /// The differences between the rows that enter and leave are summed along the row, in narrow lanes, and added to a
-/// running total. Halide has no word for that: folding all of a strip's rows into one row of storage makes each start
+/// running total. Halide has no word for that: folding all of a call's rows into one row of storage makes each start
 /// from what the last left there.
 Definition box_on_cpu(const Site& site, const Box& step) {
     const Var &x = site.x, &y = site.y;
-    const Var group("group");
     const Source& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
-    const Expr strip_rows = site.has_strips ? Internal::simplify(max(128, 8 * height)) : Expr(1 << 24);
-    const Expr line = (y - site.first_row()) % strip_rows,
-               strip = site.has_strips ? (y - site.first_row()) / strip_rows : Expr(0);
-    const Expr top = site.first_row() + group * strip_rows;
+    const Expr top = site.first_row(), line = y - top;
 
-    // A strip starts from the window of its first row, whose differences are therefore 0.
+    // A call starts from the window of its first row, whose differences are therefore 0.
     Func first_columns("first_columns"), first_totals("first_totals"), totals("totals");
     const RDom down(0, height, "down"), across(0, width, "across");
     const Type total = step.multiplier != 0 ? UInt(16) : Int(32);
-    first_columns(x, group) += cast(total, source.samples(x, top + down));
-    first_totals(x, group) = cast(total, width * height / 2);
-    first_totals(x, group) += first_columns(x + across * source.channels, group);
+    first_columns(x) += cast(total, source.samples(x, top + down));
+    first_totals(x) = cast(total, width * height / 2);
+    first_totals(x) += first_columns(x + across * source.channels);
     const Type signed_type = Int(2 * site.type().bits());
     const Expr entering = source.prefetching(source.samples(x, y + height - 1), y + height - 1);
     const Expr change = cast(signed_type, entering) - source.samples(x, max(y - 1, site.first_row()));
@@ -86,12 +82,12 @@ Definition box_on_cpu(const Site& site, const Box& step) {
     RDom at_start(0, 1, "at_start");
     at_start.where(line == 0);
     totals(x, y) = undef(total);
-    totals(x, y) = first_totals(x, strip + at_start);
+    totals(x, y) = first_totals(x + at_start);
     totals(x, y) += cast(total, row.sums(x, y));
 
     const int block = 4 * site.lanes(Int(16));
     return {named(site, "blurred", exact_mean(site, step, totals(x, y), width * height)),
-            {.block_samples = block, .tile_samples = usual_tile_samples(source, signed_type), .strip_rows = strip_rows},
+            {.block_samples = block, .tile_samples = usual_tile_samples(source, signed_type)},
             [=](const Loops& loops) mutable {
                 const TailStrategy guard = TailStrategy::GuardWithIf;
                 first_columns.compute_at(loops.tile)
@@ -114,7 +110,7 @@ Definition box_on_cpu(const Site& site, const Box& step) {
                 totals.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
                 totals.update(0).reorder(x, at_start).vectorize(x, block, guard);
                 totals.update(1).vectorize(
-                    x, block, site.has_strips ? TailStrategy::RoundUp : TailStrategy::ShiftInwardsAndBlend);
+                    x, block, TailStrategy::ShiftInwardsAndBlend);
                 Loops each_block = loops;
                 each_block.block = {totals, x};
                 each_block.keep_in_registers(row.sums, false);
@@ -205,8 +201,7 @@ Definition define(const Site& site, const WindowSums& step) {
     return {
         named(site, "summed", snapped(site, step.snap, source.samples, made.sums(site.x, site.y))),
         {.block_samples = block,
-         .tile_samples = step.is_vertical ? Expr(2 * least_call_samples) : usual_tile_samples(source, site.type()),
-         .strip_rows = step.is_vertical ? max(64, 4 * count) : Expr()},
+         .tile_samples = step.is_vertical ? Expr(2 * least_call_samples) : usual_tile_samples(source, site.type())},
         [=](const Loops& loops) {
             loops.stage(staged, source);
             for (Func level : made.levels) {

@@ -32,9 +32,13 @@ class FormulaWriter {
 public:
     FormulaWriter(const Site& site, const Formula& formula, std::vector<Func> operands)
         : site_(site), formula_(formula), operands_(std::move(operands)) {
-        // Prebuilt pipelines give the same bits on every backend.
-        const auto sums =
-            site.has_strips && !site.is_gpu() ? quotient_sums_in(formula) : std::map<int, std::vector<int>>();
+        // A literal that is an argument has no known bound. Prebuilt kernels give the same bits on every backend.
+        Formula known = formula;
+        for (std::size_t index = 0; index < known.nodes.size(); ++index) {
+            Node& node = known.nodes[index];
+            node.op = node.op == Op::literal && !site.binding.is_constant(&formula.nodes[index].value) ? Op::parameter : node.op;
+        }
+        const auto sums = site.binding.is_generated() && !site.is_gpu() ? quotient_sums_in(known) : std::map<int, std::vector<int>>();
         for (const Node& node : formula.nodes) {
             const auto sum = sums.find(static_cast<int>(values_.size()));
             values_.push_back(sum == sums.end() ? value_of(node)
@@ -70,9 +74,9 @@ private:
                                          : value != 0;
     }
 
-    /// In a compiled pipeline, either side may be the only reader of earlier steps.
+    /// In a generated kernel, either side may be the only reader of earlier steps.
     [[nodiscard]] Expr chosen(const Expr& condition, const Expr& if_true, const Expr& if_false) const {
-        return site_.has_strips ? opaque_select(condition, if_true, if_false) : select(condition, if_true, if_false);
+        return site_.binding.is_generated() ? opaque_select(condition, if_true, if_false) : select(condition, if_true, if_false);
     }
 
     [[nodiscard]] std::vector<Quotient> quotients_of(const std::vector<int>& divisions) const {
@@ -89,17 +93,23 @@ private:
         if (site_.step.operands[read.operand].y.is_whole) {
             return samples(read.channel, 0);
         }
+        const auto offset = [&](const int& member, const Expr& side) {
+            const Expr cell = site_.integer(member);
+            return Internal::is_const(cell) ? cell : unsafe_promise_clamped(cell, 0, side - 1);
+        };
+        const Expr dx = offset(read.dx, site_.sources[read.operand].window_width);
+        const Expr dy = offset(read.dy, site_.sources[read.operand].window_height);
         if (takes_whole_pixels()) {
             const auto at = [&](const Expr& x) {
-                return cast(site_.type(), samples(x + read.dx * stride, site_.y + read.dy));
+                return cast(site_.type(), samples(x + dx * stride, site_.y + dy));
             };
             return read.channel != rgba - 1 ? at(site_.x)
                    : site_.is_gpu()         ? at(site_.x / rgba * rgba + rgba - 1)
                                             : alpha_of(at(site_.x));
         }
-        return samples(formula_.treats_channels_alike ? site_.x + read.dx * stride
-                                                      : (site_.x / channels() + read.dx) * stride + read.channel,
-                       site_.y + read.dy);
+        return samples(formula_.treats_channels_alike ? site_.x + dx * stride
+                                                      : (site_.x / channels() + dx) * stride + read.channel,
+                       site_.y + dy);
     }
 
     [[nodiscard]] Expr value_of(const Node& node) const {
@@ -107,7 +117,6 @@ private:
         const auto [a, b, c] = node.arguments;
         switch (node.op) {
             case Op::literal:
-                return Internal::make_const(type, node.value);
             case Op::parameter:
                 return site_.number(node.value, type);
             case Op::read:
@@ -160,7 +169,9 @@ Definition define(const Site& site, const Formula& step) {
     for (std::size_t index = 0; index < site.sources.size(); ++index) {
         const Source& source = site.sources[index];
         const Operand& operand = site.step.operands[index];
-        const bool is_window = !operand.is_pointwise() && !operand.y.is_whole;
+        // Local memory has a fixed size, so a GPU reads a window whose size is an argument from global memory.
+        const bool has_room = !site.is_gpu() || (Internal::is_const(source.window_width) && Internal::is_const(source.window_height));
+        const bool is_window = !operand.is_pointwise() && !operand.y.is_whole && has_room;
         operands.push_back(is_window ? staged_as(site, source, site.is_gpu() ? site.type() : source.samples.type())
                                      : source.samples);
         if (is_window) {

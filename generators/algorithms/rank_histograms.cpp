@@ -56,9 +56,6 @@ public:
               site_.first_row() + tiles_[4] * tile_height_ + tiles_[1]) =
             result(tiles_[0], tiles_[1], tiles_[2], tiles_[3], tiles_[4]);
         made_.compute_root().update().never_partition_all();
-        if (site_.has_strips) {
-            made_.update().allow_race_conditions().parallel(tiles_[4]);
-        }
         return {named(site_, "rank", made_(site_.x, site_.y)), {.block_samples = 2 * site_.lanes(site_.type())}};
     }
 

@@ -159,7 +159,7 @@ Definition by_interpreted_network(const Site& site, const RankByNetwork& step) {
 
 Definition define(const Site& site, const RankByNetwork& step) {
     if (step.is_unrolled ||
-        (site.binding.knows_tables() && !step.skips_nan && step.comparison_count <= most_unrolled_comparisons &&
+        (site.binding.is_generated() && !step.skips_nan && step.comparison_count <= most_unrolled_comparisons &&
          step.rows > 1 &&
          step.cell_count * 4 > site.step.operands.front().y.size * site.step.operands.front().x.size)) {
         return by_unrolled_network(site, step);

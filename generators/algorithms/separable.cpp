@@ -65,7 +65,7 @@ Definition define(const Site& site, const Separable& step) {
         sum(site, "column_sums", {step.column, 1, source.window_height, passes.staged, source.channels}, zero);
     passes.columns(x, y) = source.prefetching(passes.column_sums(x, y), y + source.window_height - 1);
     // The instructions that unrolling saves make up for those of the snap.
-    const bool unrolls = step.snap.is_on() && !site.is_gpu() && !site.binding.knows_tables();
+    const bool unrolls = step.snap.is_on() && !site.is_gpu() && !site.binding.is_generated();
     passes.row_sums =
         sum(site, "row_sums", {step.row, source.window_width, 1, passes.columns, source.channels, unrolls}, zero);
     const Expr result = step.snap.is_on() ? snapped(site, step.snap, passes.staged, passes.row_sums(x, y))

@@ -137,7 +137,6 @@ Definition define(const Site& site, const Spectral& step) {
     return {named(site, "convolved", select(run % 2 == 0, both.re, both.im) + site.number(step.bias, site.type())),
             {.block_samples = 2 * site.lanes(Float(32)),
              .tile_samples = max(256, 3 * source.margin_samples()),
-             .strip_rows = 2 * useful,
              .gpu_rows = 1},
             [transform](const Loops& loops) {
                 loops.is_gpu() ? schedule_on_gpu(loops, transform) : schedule_on_cpu(loops, transform);

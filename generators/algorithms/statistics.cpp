@@ -9,9 +9,9 @@ namespace {
 
 constexpr float largest = std::numeric_limits<float>::max();
 
-/// Their outputs are too small for vectors, and each of their rows is a task.
+/// Their outputs are too small for vectors.
 Tiling single_samples() {
-    return {.block_samples = 1, .strip_rows = 1, .gpu_rows = 1};
+    return {.block_samples = 1, .gpu_rows = 1};
 }
 
 /// Both stages of a Func of (x) that reduces the rows of the partial results.

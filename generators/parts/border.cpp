@@ -8,24 +8,19 @@ namespace {
 
 class BorderRule {
 public:
-    BorderRule(const Machine& machine, Binding& binding, const Operand& operand)
-        : machine_(machine),
-          rule_(binding.number(&operand.border, static_cast<double>(operand.border), Int(32))),
+    BorderRule(Binding& binding, const Operand& operand)
+        : rule_(binding.number(&operand.border, Int(32))),
           may_wrap_(!Internal::is_const(rule_) || operand.border == Border::wrap) {}
 
     [[nodiscard]] Expr is(Border border) const { return rule_ == static_cast<int>(border); }
 
     /// The pixel, from 0 to `size - 1`, that stands in for the one at `at`. Mirrors and wrapping repeat without end.
-    [[nodiscard]] Expr stand_in(const Expr& at, const Expr& size, bool is_vector = false) const {
+    [[nodiscard]] Expr stand_in(const Expr& at, const Expr& size) const {
         const Expr wraps = is(Border::wrap), repeats_edge = is(Border::symmetric);
         const Expr period = max(select(wraps, size, repeats_edge, 2 * size, 2 * size - 2), 1);
         // No window reaches this far to the left. Each value is used once, so that Halide leaves it inside a branch.
         constexpr int farthest = 1 << 21;
-        // Vectors can divide only floats. With a half added, the quotient is too far from a whole number to round to
-        // it.
-        const Expr phase =
-            is_vector ? at - period * i32(ieee::floor(machine_, ieee::divide(f32(2 * at + 1), f32(2 * period))))
-                      : mod_round_to_zero(at + (div_round_to_zero(farthest, period) + 1) * period, period);
+        const Expr phase = mod_round_to_zero(at + (div_round_to_zero(farthest, period) + 1) * period, period);
         const Expr fold = select(wraps, 2 * size, repeats_edge, period - 1, period);
         const Expr folded = (fold - i32(abs(2 * phase - fold))) / 2;
         return clamp(select(wraps || repeats_edge || is(Border::reflect101), folded, at), 0, size - 1);
@@ -39,13 +34,12 @@ public:
     }
 
 private:
-    const Machine& machine_;
     Expr rule_;
     bool may_wrap_;
 };
 
 Expr offset_of(Binding& binding, const Reach& reach) {
-    return binding.number(&reach.first, reach.first, Int(32));
+    return binding.number(&reach.first, Int(32));
 }
 
 }  // namespace
@@ -67,7 +61,7 @@ std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const Image& im
 
 Func with_border(const Machine& machine, Binding& binding, const Image& image, const Operand& operand) {
     const Var &x = machine.x, &y = machine.y;
-    const BorderRule rule(machine, binding, operand);
+    const BorderRule rule(binding, operand);
     const Expr channels = image.channels;
     const Expr row = y + offset_of(binding, operand.y);
     const Expr column = x + offset_of(binding, operand.x) * channels;
@@ -80,7 +74,7 @@ Func with_border(const Machine& machine, Binding& binding, const Image& image, c
     const Expr is_above_or_below = row < 0 || row >= image.height;
     const Expr is_blank = rule.is(Border::constant);
     const Type type = image.samples.type();
-    const Expr blank = binding.number(&operand.border_value, operand.border_value, type);
+    const Expr blank = binding.number(&operand.border_value, type);
     const bool is_band = image.first_held_row.defined();
     const Expr first_row = is_band ? image.first_held_row : 0,
                last_row = is_band ? image.last_held_row : image.height - 1;
@@ -93,27 +87,16 @@ Func with_border(const Machine& machine, Binding& binding, const Image& image, c
     };
     const Expr own_index = is_by_pixel ? pixel : column;
     const Expr last_index = is_by_pixel ? image.width - 1 : image.width * channels - 1;
-    const Expr other_pixel = rule.stand_in(pixel, image.width, !machine.is_gpu());
+    const Expr other_pixel = rule.stand_in(pixel, image.width);
     const Expr other_index = is_by_pixel ? other_pixel : column + (other_pixel - pixel) * channels;
 
+    // A work-item reads down a column, and most get a loop without the rule. A tile may overshoot the band, and then any
+    // row will do.
+    const Expr is_held = usually_in_loop(min(own_index, last_index - own_index, row - first_row, last_row - row) >= 0);
+    const Expr sample = sample_at(select(is_held, own_index, other_index),
+                                  select(is_held, row, clamp(rule.stand_in(row, image.height), first_row, last_row)));
     Func bordered("bordered");
-    if (machine.is_gpu()) {
-        // A work-item reads down a column, and most get a loop without the rule. A tile may overshoot the band, and
-        // then any row will do.
-        const Expr is_held =
-            usually_in_loop(min(own_index, last_index - own_index, row - first_row, last_row - row) >= 0);
-        const Expr sample =
-            sample_at(select(is_held, own_index, other_index),
-                      select(is_held, row, clamp(rule.stand_in(row, image.height), first_row, last_row)));
-        bordered(x, y) = select(!is_held && is_blank && (is_beside || is_above_or_below), blank, sample);
-        return bordered;
-    }
-    // Most vectors are plain loads, and those at the two ends of a row look each column up.
-    const Expr source_row = branch(is_above_or_below, rule.stand_in(row, image.height), row);
-    bordered(x, y) =
-        select(in_all_lanes(own_index >= 0 && own_index <= last_index),
-               select(is_blank && is_above_or_below, blank, sample_at(own_index, source_row)),
-               select(is_blank && (is_above_or_below || is_beside), blank, sample_at(other_index, source_row)));
+    bordered(x, y) = select(!is_held && is_blank && (is_beside || is_above_or_below), blank, sample);
     return bordered;
 }
 

@@ -16,7 +16,7 @@ struct Image {
     int pixel_samples = 1;
 };
 
-/// The image continued past its edges by the operand's border, and shifted as `Source::samples` is.
+/// For a GPU: the image continued past its edges by the operand's border, and shifted as `Source::samples` is.
 [[nodiscard]] Func with_border(const Machine& machine, Binding& binding, const Image& image, const Operand& operand);
 
 /// The same for an image that has all that will be read of it.

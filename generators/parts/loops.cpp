@@ -47,7 +47,7 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
     const int samples = pixels * layout.pixel_samples;
     // A block that has become wider gets fewer rows, so that it still fits the registers.
     const int rows = samples > wanted ? std::max(1, layout.tiling.block_rows / 2) : layout.tiling.block_rows;
-    const TailStrategy tail = layout.is_complete ? guard : TailStrategy::ShiftInwards;
+    const TailStrategy tail = TailStrategy::ShiftInwards;
 
     const std::vector<VarOrRVar> channel = split_pixels(host, x, layout.pixel_samples, is_root);
     host.split(x, x, lane, pixels, tail)
@@ -56,9 +56,7 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
         .vectorize(lane)
         .unroll(line)
         .never_partition(y);
-    Loops loops{machine, {}, {host, y}, {host, x}, samples, rows};
-    loops.tail = layout.is_complete ? TailStrategy::RoundUp : TailStrategy::ShiftInwards;
-    return loops;
+    return {machine, {}, {host, y}, {host, x}, samples, rows};
 }
 
 }  // namespace
@@ -97,18 +95,13 @@ Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout)
     const Expr samples = layout.tiling.tile_samples.defined() ? layout.tiling.tile_samples : Expr(max_row_samples);
     root.split(x, tile_x, x, Internal::simplify(divide_up(samples, loops.block_samples)), guard)
         .never_partition(tile_x);
-    const Expr& group_rows = layout.tiling.group_rows;
-    if (layout.is_complete || group_rows.defined()) {
-        const Expr rows = group_rows.defined() ? group_rows : layout.tiling.strip_rows;
+    if (const Expr& rows = layout.tiling.group_rows; rows.defined()) {
         root.split(y, tile_y, y, Internal::simplify(divide_up(rows, loops.block_rows)), guard)
             .reorder(x, y, tile_x, tile_y)
             .never_partition(tile_y);
         loops.group = {root, tile_y};
     } else {
         root.reorder(x, y, tile_x);
-    }
-    if (layout.is_complete) {
-        root.parallel(tile_y);
     }
     loops.tile = {root, tile_x};
     return loops;
@@ -157,7 +150,7 @@ LoopLevel Loops::share(Func shared, const Expr& samples, const Expr& rows, int t
 }
 
 void Loops::stage(const Func& staged, const Source& source, std::size_t operand) const {
-    if (!lies_ready.at(operand)) {
+    if (!is_read_in_place.at(operand)) {
         stage_always(staged, source, operand);
     }
 }

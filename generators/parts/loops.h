@@ -18,12 +18,12 @@ public:
     /// On a GPU, the most that the host makes in one tile.
     int tile_samples = 0;
     int tile_rows = 0;
-    /// How a CPU's inner stages end their rows. With borders they may compute too much; without, they may not.
-    TailStrategy tail = TailStrategy::RoundUp;
+    /// How a CPU's inner stages end their rows. They may not compute too much, since the input ends where they do.
+    static constexpr TailStrategy tail = TailStrategy::ShiftInwards;
     /// The step's windows are too large for local memory, so each stage is a kernel of its own.
     bool uses_global_memory = false;
     /// For each operand: it is an image in memory with all that the step reads, so it need not be copied.
-    std::vector<bool> lies_ready = {};
+    std::vector<bool> is_read_in_place = {};
     /// For each operand: the samples of a pixel that are computed together, or 1.
     std::vector<int> pixel_samples = {};
     /// For each operand: its samples under a row of a GPU's tile, without the window's margin.
@@ -31,7 +31,7 @@ public:
     /// Around the tiles of `Tiling::group_rows` rows.
     LoopLevel group = {};
 
-    /// Stores what a tile reads of an operand, in the cache or in local memory, unless that lies ready.
+    /// Stores what a tile reads of an operand, in the cache or in local memory, unless that is read in place.
     void stage(const Func& staged, const Source& source, std::size_t operand = 0) const;
     /// The same in any case, for a Func that rearranges its operand.
     void stage_always(Func staged, const Source& source, std::size_t operand = 0) const;
@@ -50,8 +50,6 @@ struct HostLayout {
     Tiling tiling;
     /// The samples of a pixel that are computed together, or 1.
     int pixel_samples = 1;
-    /// The pipeline has borders, and makes an output of any size with its own threads.
-    bool is_complete = false;
     int gpu_samples = gpu_tile_samples;
     int gpu_rows = gpu_tile_rows;
 };

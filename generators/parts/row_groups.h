@@ -26,10 +26,9 @@ private:
     Expr rows_, first_row_;
 };
 
-/// `value`, while a prebuilt CPU pipeline fetches a sample of the operand that it will soon need.
+/// `value`, while a CPU fetches a sample of the operand that it will soon need.
 inline Expr reading_ahead(const Site& site, const Expr& value, const Expr& x, const Expr& y) {
-    return site.is_gpu() || site.has_strips ? value
-                                            : prefetching(value, site.source().samples(x, site.source().held_row(y)));
+    return site.is_gpu() ? value : prefetching(value, site.source().samples(x, site.source().held_row(y)));
 }
 
 /// Gives a GPU's stage of (x, y) a kernel of its own.

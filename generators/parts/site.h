@@ -4,39 +4,16 @@
 #include <span>
 #include <string>
 
-#include "Halide.h"
-#include "steps/segment.h"
+#include "parts/binding.h"
 
 /// What the definition of a step gets, and what it gives back.
 ///
-/// Every image is a Func of (x, y): rows of interleaved samples, so that one pipeline serves any number of channels.
+/// Every image is a Func of (x, y): rows of interleaved samples, so that one kernel serves any number of channels.
 /// A definition makes Funcs and places none. It returns a schedule that puts them into the loops of whichever Func its
 /// result ends up in, its host, so it can be fused into another step's tile.
 namespace halation::generators {
 
-// NOLINTBEGIN(google-build-using-namespace): this folder is written in Halide.
-using namespace Halide;
-using namespace Halide::ConciseCasts;
-// NOLINTEND(google-build-using-namespace)
-
-using Lookup = std::function<Expr(Expr)>;
-
 [[nodiscard]] Type type_of(SampleType type);
-
-/// Where definitions get the values that the planner chose: arguments of a prebuilt pipeline, and constants of a
-/// compiled one. Each is asked for by the member of the plan that holds it.
-class Binding {
-public:
-    Binding() = default;
-    Binding(const Binding&) = delete;
-    Binding& operator=(const Binding&) = delete;
-    virtual ~Binding() = default;
-
-    virtual Expr number(const void* member, double value, Type type) = 0;
-    virtual Lookup table(const Numbers& member, Type type) = 0;
-    /// Whether the numbers in tables are known while the code is generated.
-    [[nodiscard]] virtual bool knows_tables() const = 0;
-};
 
 /// An operand, as its step's definition reads it.
 struct Source {
@@ -52,7 +29,7 @@ struct Source {
     Lookup held_row = {};
     /// A value that is about to be stored. Meanwhile a CPU fetches the input that lies a few rows below this row.
     std::function<Expr(Expr, Expr)> prefetching = [](const Expr& value, const Expr& /*row*/) { return value; };
-    /// The samples are floats that were made from i16 in this pipeline.
+    /// The samples are floats that were made from i16 in this kernel.
     bool is_short = false;
 
     /// How many more samples than outputs a row of windows needs.
@@ -78,14 +55,10 @@ struct Site : Machine {
     const Step& step;
     Binding& binding;
     std::vector<Source> sources;
-    /// The column of the image that x = 0 stands for, in pixels, and the first row that the pipeline makes.
+    /// The column of the image that x = 0 stands for, in pixels, and the first row that the kernel makes.
     std::function<Expr()> first_column, first_row;
-    /// Threads take strips of rows within the pipeline. Otherwise its caller gives each thread its own call.
-    bool has_strips = false;
-    /// How many columns of pixels and rows the pipeline makes.
+    /// How many columns of pixels and rows the kernel makes.
     std::function<Expr()> columns = {}, rows = {};
-    /// The height of the whole value, in a pipeline that has strips.
-    Expr height = {};
     /// The formula treats the colours of RGBA alike, and leaves the samples of a pixel in neighbouring lanes.
     bool has_pixels_in_vectors = false;
 
@@ -93,7 +66,7 @@ struct Site : Machine {
     [[nodiscard]] Type type() const { return type_of(step.shape.type); }
     template <typename Member>
     [[nodiscard]] Expr number(const Member& member, Type as) const {
-        return binding.number(&member, static_cast<double>(member), as);
+        return binding.number(&member, as);
     }
     [[nodiscard]] Expr integer(const int& member) const { return number(member, Int(32)); }
     [[nodiscard]] Lookup table(const Numbers& member, Type as) const { return binding.table(member, as); }
@@ -106,10 +79,9 @@ struct Tiling {
     int block_rows = 1;
     /// Blocks start at multiples of their height, and the step copes with one that passes the last row.
     bool aligns_rows = false;
-    /// The width of a CPU's tile, for a step that keeps intermediate rows, and the height of a thread's strip.
+    /// The width of a CPU's tile, for a step that keeps intermediate rows.
     Expr tile_samples = {};
-    Expr strip_rows = {};
-    /// A CPU makes all the tiles of this many rows before the next, counted from the pipeline's first row.
+    /// A CPU makes all the tiles of this many rows before the next, counted from the kernel's first row.
     Expr group_rows = {};
     /// The outputs of a work-group.
     int gpu_samples = 0;
@@ -122,7 +94,7 @@ struct Definition {
     Func result;
     Tiling tiling = {};
     std::function<void(const Loops&)> schedule = {};
-    /// Of a prebuilt pipeline that ends with this step.
+    /// Of a kernel that ends with this step.
     std::string output_name = "output";
 };
 

@@ -13,7 +13,7 @@ constexpr int most_written_taps = 25;
 
 bool is_sparse(const Site& site, const Taps& taps) {
     const auto zeros = std::ranges::count(taps.weights, 0);
-    return site.binding.knows_tables() && zeros > 0 && std::ssize(taps.weights) - zeros <= most_written_taps;
+    return site.binding.is_generated() && zeros > 0 && std::ssize(taps.weights) - zeros <= most_written_taps;
 }
 
 Func written_out(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
@@ -90,7 +90,7 @@ Expr rounded_products::total(const Expr& sum) {
 }
 
 Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr& mean) {
-    if (site.binding.knows_tables() && !snap.is_on()) {
+    if (site.binding.is_generated() && !snap.is_on()) {
         return mean;
     }
     const Source& source = site.source();

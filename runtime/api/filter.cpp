@@ -10,7 +10,7 @@
 #include "core/stopwatch.h"
 #include "core/views.h"
 #include "core/words.h"
-#include "cpu/cpu_runner.h"
+#include "dispatch/calls.h"
 #include "filters/flags.h"
 #include "halation/pipeline.h"
 
@@ -120,7 +120,7 @@ Report Filter::run_band_with(std::span<const ConstImageView> inputs, int input_t
     output.row_stride = stride_of(output);
 
     std::vector<Image> copies;
-    std::vector<Band> bands(plan.input_count());
+    std::vector<halation_view> bands(plan.input_count());
     state_->for_each_read(inputs.size(), [&](int index, const std::string& name) {
         const Shape& shape = plan[index].shape;
         const Rows needed = state_->takes_whole_image ? Rows{0, shape.height} : common;
@@ -133,16 +133,16 @@ Report Filter::run_band_with(std::span<const ConstImageView> inputs, int input_t
             copy_rows(input, copies.emplace_back(input.shape).view());
             input = copies.back().view();
         }
-        bands[index] = {input, needed.first};
+        bands[index] = view_of(input, needed.first);
     });
 
     Report report;
     if (state_->takes_whole_image && band.count < output_shape().height) {
         Image whole(output_shape());
-        report = state_->runner->run(bands, whole.view(), 0);
+        report = state_->runner->run(bands, view_of(whole.view()));
         copy_rows(rows_of(whole.view(), band), output);
     } else {
-        report = state_->runner->run(bands, output, output_top);
+        report = state_->runner->run(bands, view_of(output, output_top));
     }
     report.total_ms = stopwatch.milliseconds();
     return report;

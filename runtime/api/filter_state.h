@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "dispatch/runner.h"
+#include "steps/plan.h"
 
 namespace halation {
 

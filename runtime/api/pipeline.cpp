@@ -4,7 +4,6 @@
 #include "api/runners.h"
 #include "jit/loader.h"
 #include "opencl/halide_hooks.h"
-#include "opencl/hysteresis.h"
 #include "stages/recipe.h"
 
 namespace halation {
@@ -21,11 +20,8 @@ PlanRequest request_for(const Recipe& recipe, const Shape& input, const Options&
             .is_unrounded = options.unrounded};
 }
 
-/// Fused code serves images of any size, as long as their resizes need the same type as in this plan.
-FusedCalls fused_calls_for(const Recipe& recipe, PlanRequest request, const Plan& plan, Backend backend) {
-    request.resizes_in_f64 = std::ranges::any_of(
-        plan.steps, [](const Step& step) { return step.is<Resample>() && step.shape.type == SampleType::f64; });
-    return jit::fused_calls(recipe, request, plan, backend);
+Calls calls_for(const Recipe& recipe, const PlanRequest& request, const Plan& plan, Backend backend) {
+    return recipe.jit ? jit::generated_calls(recipe, request, plan, backend) : prebuilt_calls(plan, backend);
 }
 
 }  // namespace
@@ -49,13 +45,7 @@ Filter Pipeline::plan(const Shape& input, const Options& options, const InputMea
     const Planned planned = recipe_->plan(request);
     Filter::State state{resolve(options.backend), options.threads, planned.plan, planned.meaning,
                         planned.plan.needs_whole_image()};
-    if (recipe_->jit) {
-        FusedCalls calls = fused_calls_for(*recipe_, request, planned.plan, state.backend);
-        state.takes_whole_image = !calls.makes_bands;
-        state.runner = make_runner(std::move(calls), options);
-    } else {
-        state.runner = make_runner(planned.plan, options);
-    }
+    state.runner = make_runner(calls_for(*recipe_, request, planned.plan, state.backend), options);
     return Filter(std::make_shared<const Filter::State>(std::move(state)));
 }
 
@@ -65,22 +55,9 @@ std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const O
     const PlanRequest request = request_for(*recipe_, input, options, meaning, further);
     const Plan plan = recipe_->plan(request).plan;
     std::vector<OpenClProgram> programs;
-    const auto add = [&](std::string_view name, std::string_view source) {
-        if (std::ranges::count(programs, name, &OpenClProgram::name) == 0) {
-            programs.push_back({std::string(name), std::string(source)});
-        }
-    };
-    if (!recipe_->jit) {
-        for (const Call& call : calls_for(plan, Backend::opencl).calls) {
-            const std::string_view name = call.prebuilt != nullptr ? call.prebuilt->name : opencl::hysteresis_name;
-            add(name, opencl::embedded_source(name));
-        }
-        return programs;
-    }
-    for (const FusedCall& call : fused_calls_for(*recipe_, request, plan, Backend::opencl).calls) {
-        add(call.pipeline().name, opencl::embedded_source(call.pipeline().call, *call.pipeline().metadata));
-        if (call.joined() != 0) {
-            add(opencl::hysteresis_name, opencl::hysteresis_source());
+    for (const Call& call : calls_for(*recipe_, request, plan, Backend::opencl).calls) {
+        if (std::ranges::count(programs, call.code.name, &OpenClProgram::name) == 0) {
+            programs.push_back({call.code.name, std::string(opencl::embedded_source(call.code))});
         }
     }
     return programs;

@@ -1,8 +1,7 @@
 #include "api/runners.h"
 
 #include "core/words.h"
-#include "cpu/cpu_runner.h"
-#include "cpu/fused_runner.h"
+#include "dispatch/cpu_runner.h"
 #include "opencl/opencl_runner.h"
 
 namespace halation {
@@ -23,12 +22,10 @@ Backend resolve(Backend backend) {
 }
 
 std::unique_ptr<Runner> make_runner(const Plan& plan, const Options& options) {
-    const Backend backend = resolve(options.backend);
-    return backend == Backend::opencl ? make_opencl_runner(plan, options.device ? *options.device : Device::open())
-                                      : make_cpu_runner(plan, backend, options.threads);
+    return make_runner(prebuilt_calls(plan, resolve(options.backend)), options);
 }
 
-std::unique_ptr<Runner> make_runner(FusedCalls calls, const Options& options) {
+std::unique_ptr<Runner> make_runner(Calls calls, const Options& options) {
     const Backend backend = resolve(options.backend);
     return backend == Backend::opencl
                ? make_opencl_runner(std::move(calls), options.device ? *options.device : Device::open())

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dispatch/fused_call.h"
+#include "dispatch/calls.h"
 #include "dispatch/runner.h"
 
 namespace halation {
@@ -8,9 +8,9 @@ namespace halation {
 /// The backend that runs when this one is asked for. Throws if the processor lacks it.
 [[nodiscard]] Backend resolve(Backend backend);
 
-/// On the prebuilt pipelines of the backend, device and threads of `options`.
+/// On the prebuilt kernels of the backend, device and threads of `options`.
 [[nodiscard]] std::unique_ptr<Runner> make_runner(const Plan& plan, const Options& options);
-/// The same on fused code, which was compiled for that backend.
-[[nodiscard]] std::unique_ptr<Runner> make_runner(FusedCalls calls, const Options& options);
+/// The same on any kernels for that backend.
+[[nodiscard]] std::unique_ptr<Runner> make_runner(Calls calls, const Options& options);
 
 }  // namespace halation

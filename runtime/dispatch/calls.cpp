@@ -7,18 +7,18 @@
 #include <stdexcept>
 
 #include "core/names.h"
-#include "core/processor.h"
+#include "driver/processor.h"
 #include "steps/interpreted.h"
 
 namespace halation {
 namespace {
 
-/// The pipelines of one backend, by signature.
+/// The kernels of one backend, by signature.
 class Catalogue {
 public:
     explicit Catalogue(Backend backend) {
         for (const Prebuilt& each : all_prebuilt()) {
-            if (each.backend == backend && (!each.needs_vnni || processor_has_vnni())) {
+            if (each.backend == backend && (!each.needs_vnni || instruction_set_for(backend) == halation_vnni)) {
                 by_signature_.emplace(each.signature, &each);
                 longest_ = std::max(longest_, each.steps);
             }
@@ -28,7 +28,7 @@ public:
     [[nodiscard]] Call longest_call(const Plan& plan, int first) const {
         for (int last = std::min(first + longest_, plan.size()) - 1; last >= first; --last) {
             if (const Prebuilt* prebuilt = find(Segment(plan, first, last))) {
-                return {first, last, prebuilt};
+                return {first, last, KernelCode::of(std::string(prebuilt->name), prebuilt->call, *prebuilt->metadata())};
             }
         }
         return {first, first};
@@ -80,6 +80,7 @@ int convert_operands(Plan& plan, int formula) {
         if (Step converted = {Convert{}, {{operand.value}}, plan[operand.value].shape};
             converted.shape.type != step.shape.type) {
             converted.shape.type = step.shape.type;
+            converted.depth = plan[operand.value].depth;
             converted.description = fmt::format("convert to {}", name_of(step.shape.type));
             operand.value = formula + static_cast<int>(added.size());
             added.push_back(std::move(converted));
@@ -97,21 +98,21 @@ int convert_operands(Plan& plan, int formula) {
 
 }  // namespace
 
-Calls calls_for(Plan plan, Backend backend) {
+Calls prebuilt_calls(Plan plan, Backend backend) {
     std::vector<Call> calls;
     for (int first = 0; first < plan.size();) {
         const Call call = catalogue_of(backend).longest_call(plan, first);
-        if (call.prebuilt == nullptr && plan[first].is<Formula>()) {
-            // With its operands converted, a formula may find a pipeline after all.
+        if (call.code.call == nullptr && plan[first].is<Formula>()) {
+            // With its operands converted, a formula may find a kernel after all.
             if (convert_operands(plan, first) == 0) {
                 plan.steps[first] = interpreted(plan, first);
             }
             continue;
         }
-        if (call.prebuilt != nullptr || plan[first].is<Hysteresis>()) {
+        if (call.code.call != nullptr || plan[first].is<Hysteresis>()) {
             calls.push_back(call);
         } else if (!plan[first].is<Input>()) {
-            throw std::logic_error(fmt::format("generators/variants.cmake lacks a pipeline for '{}' to {} on {}",
+            throw std::logic_error(fmt::format("generators/variants.cmake lacks a kernel for '{}' to {} on {}",
                                                plan[first].description, name_of(plan[first].shape.type),
                                                name_of(backend)));
         }
@@ -120,13 +121,26 @@ Calls calls_for(Plan plan, Backend backend) {
     return {std::move(plan), calls};
 }
 
+int instruction_set_for(Backend backend) {
+    static const int best = halation_instruction_set();
+    return std::min<int>(best, backend == Backend::avx512 ? halation_vnni
+                               : backend == Backend::avx2 ? halation_avx2
+                                                          : halation_baseline);
+}
+
+bool processor_runs(Backend backend) {
+    return backend == Backend::avx512 ? instruction_set_for(backend) >= halation_avx512
+           : backend == Backend::avx2 ? instruction_set_for(backend) == halation_avx2
+                                      : backend != Backend::opencl;
+}
+
 std::string Calls::describe() const {
     std::string text;
     for (const Call& call : calls) {
         for (int step = call.first; step <= call.last; ++step) {
             text += plan[step].description + (step < call.last ? ", " : "");
         }
-        text += fmt::format(" [{}]\n", call.prebuilt != nullptr ? call.prebuilt->name : "hysteresis");
+        text += fmt::format(" [{}]\n", call.code.name);
     }
     return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -7,17 +8,28 @@
 
 namespace halation {
 
-/// The steps from `first` to `last` as one call of a pipeline.
+/// A kernel that can be called, be it prebuilt or generated.
+struct KernelCode {
+    /// Differs from that of any other code, since OpenCL dumps name their files by it.
+    std::string name = "hysteresis";
+    int (*call)(void** arguments) = nullptr;
+    std::span<const halide_filter_argument_t> arguments = {};
+
+    [[nodiscard]] static KernelCode of(std::string name, int (*call)(void**), const halide_filter_metadata_t& metadata) {
+        return {std::move(name), call, std::span(metadata.arguments, metadata.num_arguments)};
+    }
+};
+
+/// The steps from `first` to `last` as one call of a kernel. Hysteresis has none.
 struct Call {
     int first = 0;
     int last = 0;
-    /// Null for a step that the runner does itself.
-    const Prebuilt* prebuilt = nullptr;
+    KernelCode code = {};
 };
 
 /// A plan cut into calls for one backend.
 struct Calls {
-    /// The plan as given, except that formulas without a pipeline of their own are interpreted.
+    /// It may have other steps than the plan that was given, but has the same inputs and output.
     Plan plan;
     std::vector<Call> calls;
 
@@ -25,7 +37,13 @@ struct Calls {
     [[nodiscard]] std::string describe() const;
 };
 
-/// Each call takes as many steps as any pipeline can, with the most specialised pipeline that does.
-[[nodiscard]] Calls calls_for(Plan plan, Backend backend);
+/// Each call takes as many steps as any prebuilt kernel can, with the most specialised one that does. Formulas without
+/// a kernel of their own are interpreted.
+[[nodiscard]] Calls prebuilt_calls(Plan plan, Backend backend);
+
+/// The best of the driver's instruction sets that this processor runs and a CPU backend allows.
+[[nodiscard]] int instruction_set_for(Backend backend);
+/// Whether this processor and its operating system run a CPU backend.
+[[nodiscard]] bool processor_runs(Backend backend);
 
 }  // namespace halation

@@ -1,10 +1,44 @@
-#include <string_view>
+// What kernels and the driver call in place of weak functions of Halide's runtime, whose own handler aborts.
+#include <fmt/format.h>
 
-#include "core/scratch.h"
-#include "dispatch/bound_call.h"
+#include <cstdlib>
+
+#include "HalideRuntime.h"
+#include "dispatch/runner.h"
+#include "driver/scratch.h"
 #include "halation/error.h"
 
-// These replace weak functions of Halide's runtime, whose own handler aborts.
+namespace halation {
+namespace {
+
+/// A thread frees its blocks when it ends, as the pool's threads do once they are idle.
+struct ThreadShelf : halation_shelf {
+    ThreadShelf()
+        : halation_shelf{[](void* /*shelf*/, std::size_t size) { return std::aligned_alloc(128, size); },
+                         [](void* /*shelf*/, void* block) { std::free(block); }, nullptr, 0, 0} {}
+    ThreadShelf(const ThreadShelf&) = delete;
+    ThreadShelf& operator=(const ThreadShelf&) = delete;
+    ~ThreadShelf() { halation_trim_scratch(this, 0, 0); }
+};
+
+thread_local ThreadShelf shelf;
+
+}  // namespace
+
+void CallContext::check(int status) const {
+    if (failure) {
+        std::rethrow_exception(failure);
+    }
+    if (status == halide_error_code_out_of_memory) {
+        throw Error(Error::Kind::data, "out of memory");
+    }
+    if (status != 0) {
+        throw Error(Error::Kind::device, fmt::format("a kernel failed with Halide's error {}", status));
+    }
+}
+
+}  // namespace halation
+
 extern "C" {
 
 void halide_error(void* user_context, const char* message) {
@@ -17,13 +51,13 @@ void halide_error(void* user_context, const char* message) {
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): Halide calls them x and ptr.
-/// Each place in the generated code that allocates owns its blocks.
+/// Each place in the code that allocates owns its blocks.
 void* halide_malloc(void* /*user_context*/, std::size_t bytes) {
-    return halation::take_scratch(bytes, __builtin_return_address(0));
+    return halation_take_scratch(&halation::shelf, bytes, __builtin_return_address(0));
 }
 
 void halide_free(void* /*user_context*/, void* block) {
-    halation::return_scratch(block);
+    halation_return_scratch(&halation::shelf, block);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 }

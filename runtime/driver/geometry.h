@@ -27,6 +27,10 @@ struct halation_box {
     struct halation_span axis[halation_axes];
 };
 
+struct halation_size {
+    int length[halation_axes];
+};
+
 /* A box of pixels in memory. */
 struct halation_view {
     /* The box's first pixel on the host, or a handle of a device's buffer. */
@@ -78,6 +82,15 @@ static inline int halation_min(int a, int b) {
 
 static inline int halation_max(int a, int b) {
     return a < b ? b : a;
+}
+
+static inline int halation_clamped(int number, int least, int most) {
+    return halation_min(halation_max(number, least), most);
+}
+
+/* Whether the window moves by one pixel for each output pixel. */
+static inline int halation_slides(const struct halation_reach* reach) {
+    return !reach->is_whole && !reach->is_scaled && reach->group == 1 && reach->stride == 1;
 }
 
 static inline int halation_divide_up(int count, int divisor) {

@@ -43,16 +43,11 @@ LengthRule scaled_by(double scale) {
         numerators = {numerators[1], whole * numerators[1] + numerators[0]};
         denominators = {denominators[1], whole * denominators[1] + denominators[0]};
     }
-    return {.numerator = static_cast<std::int64_t>(numerators[1]),
-            .denominator = static_cast<std::int64_t>(denominators[1])};
+    return {0, 0, static_cast<std::int64_t>(numerators[1]), static_cast<std::int64_t>(denominators[1])};
 }
 
 Reach reach_of(ResampleFilter filter, int from, int to) {
-    const double support = from == to ? 1 : static_cast<int>(filter) * std::max(1.0, 1.0 * from / to);
-    return {.size = std::clamp(static_cast<int>(std::ceil(support)), 1, 2 * from),
-            .group = to,
-            .stride = from,
-            .is_scaled = true};
+    return {.size = static_cast<int>(filter), .group = to, .stride = from, .is_scaled = true};
 }
 
 class ResizeFilter final : public Operation {
@@ -81,8 +76,8 @@ public:
             step_.width_rule = step_.height_rule = scaled_by(*scale);
         } else if (flags.has("--fit")) {
             const auto [width, height] = parse_size("--fit", flags.text("--fit"));
-            step_.width_rule = {checked_side("--fit", width), checked_side("--fit", height), 1};
-            step_.height_rule = {height, width, 1};
+            step_.width_rule = {checked_side("--fit", width), checked_side("--fit", height), 1, 1};
+            step_.height_rule = {height, width, 1, 1};
         } else {
             require(flags.has("--width") || flags.has("--height"),
                     "resize needs --width W, --height H, --scale F or --fit WxH");
@@ -91,8 +86,8 @@ public:
             };
             const int width = side("--width");
             const int height = side("--height");
-            step_.width_rule = {width, width == 0 ? height : 0};
-            step_.height_rule = {height, height == 0 ? width : 0};
+            step_.width_rule = {width, width == 0 ? height : 0, 0, 1};
+            step_.height_rule = {height, height == 0 ? width : 0, 0, 1};
         }
     }
 
@@ -155,8 +150,8 @@ private:
         const Shape from = plan.shape(value);
         Resample resample = step_;
         resample.filter = filter;
-        resample.width = static_cast<int>(step_.width_rule.applied<std::int64_t>(from.width, from.height));
-        resample.height = static_cast<int>(step_.height_rule.applied<std::int64_t>(from.height, from.width));
+        resample.width = halation_length_by(&step_.width_rule, from.width, from.height);
+        resample.height = halation_length_by(&step_.height_rule, from.height, from.width);
         plan.check_limits({resample.width, resample.height, from.channels});
         return {resample,
                 {{value, reach_of(filter, from.width, resample.width), reach_of(filter, from.height, resample.height)}},
@@ -175,16 +170,13 @@ private:
         if (step_.filter == ResampleFilter::nearest) {
             return exact_real(plan.type(input.value), goal.real);
         }
-        if (const std::optional<bool> is_needed = plan.resizes_in_f64(); is_needed && plan.is_nominal()) {
-            return *is_needed ? SampleType::f64 : goal.real;
-        }
         // Only a scale says how long the sums are at any size. But f32 is enough for bytes up to 80,000 taps.
         const bool has_scale = step_.width_rule.numerator != 0 && step_.width_rule.own_limit == 0;
         if (plan.is_nominal() && !has_scale) {
             return input.white == white_of(SampleType::u8) ? goal.real : SampleType::f64;
         }
         const Operand taps = step_for(plan, input.value, step_.filter).operands.front();
-        const double error = error_of_f32_sum(taps.x.size + taps.y.size);
+        const double error = error_of_f32_sum(taps.x.cells() + taps.y.cells());
         const double allowed = input.is_bounded() && goal.tolerance > 0 && !input.has_alpha
                                    ? goal.tolerance / input.largest
                                    : float_tolerance;

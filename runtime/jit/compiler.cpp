@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -90,6 +91,12 @@ int wait_for(pid_t child) {
     return status;
 }
 
+/// Where the compiler may show its progress, since its own standard error is ours to read. "" without a terminal.
+std::string terminal_of_errors() {
+    std::array<char, 256> path{};
+    return ttyname_r(STDERR_FILENO, path.data(), path.size()) == 0 ? path.data() : "";
+}
+
 }  // namespace
 
 MemoryFile::MemoryFile(std::string_view bytes) : descriptor_(memfd_create("halation", MFD_CLOEXEC)) {
@@ -136,8 +143,8 @@ fs::path compiler_path(const CompilerPlace& place) {
     return folder / "halation-compile";
 }
 
-std::string run_compiler(const CompilerPlace& place, Backend backend, std::string_view order) {
-    Command command(place, {"--jit", std::string(name_of(backend)), std::to_string(getpid())}, "--jit");
+std::string run_compiler(const CompilerPlace& place, const std::string& target, std::string_view order) {
+    Command command(place, {"--jit", target, std::to_string(getpid()), terminal_of_errors()}, "--jit");
     const MemoryFile input(order), output, errors;
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);

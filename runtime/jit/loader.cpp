@@ -6,10 +6,11 @@
 #include <mutex>
 
 #include "core/cache.h"
-#include "cpu/fused_runner.h"
+#include "driver/processor.h"
 #include "jit/compiler.h"
 #include "jit/hooks.h"
 #include "stages/order.h"
+#include "steps/generated.h"
 
 // NOLINTBEGIN(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name): Halide has some.
 #define HALATION_DECLARE(result, name, parameters, arguments) extern "C" result name parameters;
@@ -27,7 +28,7 @@ namespace fs = std::filesystem;
 class Library {
 public:
     /// Threads that want the same code wait for the first, and the others do not.
-    void load(const CompilerPlace& place, Backend backend, const std::string& order, const std::string& key) {
+    void load(const CompilerPlace& place, const std::string& target, const std::string& order, const std::string& key) {
         const std::scoped_lock lock(mutex_);
         if (is_ready_) {
             return;
@@ -37,7 +38,7 @@ public:
             connect();
             return;
         }
-        const std::string code = run_compiler(place, backend, order);
+        const std::string code = run_compiler(place, target, order);
         if (!open(code)) {
             throw Error(Error::Kind::device, fmt::format("--jit: the compiled code cannot be loaded: {}", failure_));
         }
@@ -68,7 +69,6 @@ private:
 #define HALATION_SET(result, name, parameters, arguments) set_hook(#name, &(name));
         HALATION_HOOKS(HALATION_SET)
 #undef HALATION_SET
-        set_hook("halide_do_par_for", &run_fused_tasks);
         is_ready_ = true;
     }
 
@@ -111,33 +111,28 @@ std::string version_of(const fs::path& compiler) {
 
 }  // namespace
 
-FusedCalls fused_calls(const Recipe& recipe, const PlanRequest& request, Plan plan, Backend backend) {
-    for (std::size_t index = 0; index < request.further.size(); ++index) {
-        const Shape &own = request.further[index].shape, &first = request.input;
-        require(
-            own.width == first.width && own.height == first.height,
-            fmt::format("--jit takes images of one size, but {} is {}x{} and 'in' is {}x{}; run without --jit",
-                        in_quotes(recipe.further_images()[index]), own.width, own.height, first.width, first.height));
-    }
+Calls generated_calls(const Recipe& recipe, const PlanRequest& request, Plan plan, Backend backend) {
     const CompilerPlace place = recipe.jit.value_or(CompilerPlace{});
     const Order order = Order::of(recipe, request);
-    const Plan nominal = recipe.plan(order.request).plan;
-    const std::string bytes = order.bytes();
-    const std::string key = fmt::format("{}{}\n{}", version_of(compiler_path(place)), name_of(backend), bytes);
+    GeneratedPlan generated(std::move(plan), backend == Backend::opencl);
+    // The size is no part of the key, unless it has chosen a method.
+    const std::string identity = order.for_any_size().bytes() + generated.fingerprint();
+    const std::string target = std::to_string(backend == Backend::opencl ? halation_instruction_sets : instruction_set_for(backend));
+    const std::string key = fmt::format("{}{}\n{}", version_of(compiler_path(place)), target, identity);
     Library& library = library_for(key);
-    library.load(place, backend, bytes, key);
+    library.load(place, target, order.bytes(), key);
 
-    std::vector<FusedPipeline> pipelines;
-    for (const std::size_t count = pieces_of(nominal).size(); pipelines.size() < count;) {
-        const std::string name = piece_name(pipelines.size());
-        pipelines.push_back({fmt::format("{}_{:.8}", name, digest(bytes)), library.find<int(void**)>(name + "_argv"),
-                             library.find<const halide_filter_metadata_t*()>(name + "_metadata")()});
+    std::vector<KernelCode> kernels;
+    for (const std::string mark = digest(identity).substr(0, 8); kernels.size() < generated.kernels.size();) {
+        const std::string name = jit_kernel_name(kernels.size());
+        kernels.push_back(KernelCode::of(fmt::format("{}_{}", name, mark), library.find<int(void**)>(name + "_argv"),
+                                         *library.find<const halide_filter_metadata_t*()>(name + "_metadata")()));
     }
-    std::map<std::string, double> params;
-    for (const program::Param& param : recipe.free_params()) {
-        params[param.name] = param.value;
+    Calls calls{std::move(generated.plan), {}};
+    for (const auto& [first, last, kernel] : generated.calls) {
+        calls.calls.push_back({first, last, kernel < 0 ? KernelCode{} : kernels[kernel]});
     }
-    return fused_calls_for(std::move(plan), nominal, pipelines, params);
+    return calls;
 }
 
 }  // namespace halation::jit

@@ -39,19 +39,22 @@ std::string_view embedded_source(std::string_view program) {
     if (found == all_prebuilt().end()) {
         throw Error(Error::Kind::data, fmt::format("there is no OpenCL program called {}", program));
     }
-    return embedded_source(found->call, *found->metadata());
+    return embedded_source(KernelCode::of("", found->call, *found->metadata()));
 }
 
-std::string_view embedded_source(int (*pipeline)(void**), const halide_filter_metadata_t& metadata) {
+std::string_view embedded_source(const KernelCode& code) {
+    if (code.call == nullptr) {
+        return hysteresis_source();
+    }
     // A pipeline hands over its source before it checks any argument, so zeroed ones will do.
     PipelineCall call;
     CallContext* user_context = &call;
     std::array<halide_dimension_t, 3> dimensions = {};
     halide_buffer_t zeros = {};
     zeros.dim = dimensions.data();
-    std::vector<void*> arguments(metadata.num_arguments, &zeros);
+    std::vector<void*> arguments(code.arguments.size(), &zeros);
     arguments.front() = &user_context;
-    pipeline(arguments.data());
+    code.call(arguments.data());
     return call.source;
 }
 

@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-#include "dispatch/bound_call.h"
+#include "dispatch/calls.h"
+#include "dispatch/runner.h"
 #include "opencl/lane.h"
 
 /// The prebuilt pipelines call these hooks in place of Halide's OpenCL runtime. That one has a single context for the
@@ -32,9 +33,17 @@ inline constexpr std::uint64_t rehearsed_image = 2;
     return reinterpret_cast<cl_mem>(handle);
 }
 
+/// Whole rows of a value in a device's buffer.
+[[nodiscard]] inline halation_view device_view(std::uint64_t handle, const Shape& shape, Rows rows, std::size_t row_bytes) {
+    halation_view view = view_of({nullptr, shape, static_cast<std::ptrdiff_t>(row_bytes)});
+    view.device = handle;
+    view.box.axis[halation_y] = driver_span(rows);
+    return view;
+}
+
 /// Byte for byte what the driver gets. Needs no device. Throws if there is no such program.
 [[nodiscard]] std::string_view embedded_source(std::string_view program);
 /// The same for any pipeline that calls these hooks.
-[[nodiscard]] std::string_view embedded_source(int (*pipeline)(void**), const halide_filter_metadata_t& metadata);
+[[nodiscard]] std::string_view embedded_source(const KernelCode& code);
 
 }  // namespace halation::opencl

@@ -10,15 +10,15 @@ std::string_view hysteresis_source() {
     return embedded::hysteresis_kernels;
 }
 
-double join_edges(Lane& lane, const Storage& classes, const Storage& edges) {
+double join_edges(Lane& lane, const halation_view& classes, const halation_view& edges) {
     const Stopwatch stopwatch;
     Program& program = lane.context().program(hysteresis_name, hysteresis_source());
     const double build_ms = stopwatch.milliseconds();
 
-    const int width = edges.region.x.count;
-    const int height = edges.region.y.count;
-    const auto classes_stride = static_cast<int>(classes.row_stride);
-    const auto edges_stride = static_cast<int>(edges.row_stride);
+    const int width = edges.box.axis[halation_x].count;
+    const int height = edges.box.axis[halation_y].count;
+    const auto classes_stride = static_cast<int>(classes.stride[halation_y]);
+    const auto edges_stride = static_cast<int>(edges.stride[halation_y]);
     cl_mem parents = lane.take_buffer((std::size_t{1} * width * height + 1) * sizeof(cl_int));
     const auto buffer = [](cl_mem memory) { return Lane::Argument{nullptr, sizeof(cl_mem), memory}; };
     const auto number = [](const int& value) { return Lane::Argument{&value, sizeof value, nullptr}; };

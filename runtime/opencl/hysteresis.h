@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "dispatch/bound_call.h"
+#include "driver/geometry.h"
 #include "opencl/lane.h"
 
 /// The one OpenCL program that Halide did not write.
@@ -12,6 +12,6 @@ inline constexpr std::string_view hysteresis_name = "hysteresis";
 [[nodiscard]] std::string_view hysteresis_source();
 
 /// Returns the milliseconds that building the program took.
-double join_edges(Lane& lane, const Storage& classes, const Storage& edges);
+double join_edges(Lane& lane, const halation_view& classes, const halation_view& edges);
 
 }  // namespace halation::opencl

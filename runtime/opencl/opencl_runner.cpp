@@ -8,6 +8,8 @@
 #include "core/interruption.h"
 #include "core/stopwatch.h"
 #include "core/views.h"
+#include "dispatch/table.h"
+#include "driver/calls.h"
 #include "halation/error.h"
 #include "opencl/halide_hooks.h"
 #include "opencl/hysteresis.h"
@@ -25,44 +27,34 @@ constexpr std::size_t band_bytes = std::size_t{16} << 20U;
 
 class OpenClRunner final : public Runner {
 public:
-    OpenClRunner(const Plan& plan, std::shared_ptr<opencl::Context> context)
-        : calls_(calls_for(plan, Backend::opencl)),
-          plan_(calls_.plan),
-          context_(std::move(context)),
-          last_readers_(plan_.last_readers()),
-          bound_(calls_.calls.size()) {
+    OpenClRunner(Calls calls, std::shared_ptr<opencl::Context> context)
+        : table_(std::move(calls)), plan_(table_.plan()), context_(std::move(context)) {
         const std::scoped_lock lock(context_->mutex);
-        for (std::size_t index = 0; index < bound_.size(); ++index) {
-            if (calls_.calls[index].prebuilt == nullptr) {
-                continue;
-            }
-            DeviceCall& device = bound_[index];
-            const BoundCall& call = device.call.emplace(plan_, calls_.calls[index]);
-            for (const std::vector<std::byte>& table : call.tables()) {
-                device.tables.push_back(
-                    context_->lanes().front()->upload_table(table, fmt::format("table of {}", call.name())));
-                device.handles.push_back(handle_of(device.tables.back().get()));
+        for (std::size_t index = 0; index < table_.calls().calls.size(); ++index) {
+            for (halation_argument& argument : table_.arguments_of(index)) {
+                if (argument.role == halation_numbers) {
+                    const std::string label = "table of " + table_.calls().calls[index].code.name;
+                    tables_.push_back(context_->lanes().front()->upload_table(bytes_of(argument), label));
+                    argument.number = handle_of(tables_.back().get());
+                }
             }
         }
     }
 
-    OpenClRunner(FusedCalls fused, std::shared_ptr<opencl::Context> context)
-        : calls_{std::move(fused.plan), {}},
-          plan_(calls_.plan),
-          context_(std::move(context)),
-          fused_(std::move(fused.calls)),
-          makes_bands_(fused.makes_bands) {}
-
-    [[nodiscard]] Report run(std::span<const Band> inputs, ImageView output, int output_top) const override {
+    [[nodiscard]] Report run(std::span<const halation_view> inputs, const halation_view& output) const override {
+        const auto rows_in = [&](const halation_view& view, int value, Rows rows) {
+            const ImageView all{view.data, plan_[value].shape, view.stride[halation_y]};
+            return rows_of(all, {rows.first - view.box.axis[halation_y].first, rows.count});
+        };
         return with_lanes([&](Report& report) {
             const int height = band_rows();
-            const int end = output_top + output.shape.height;
-            for (int top = output_top, turn = 0; top < end; top = (top / height + 1) * height, ++turn) {
+            const int end = halation_end(output.box.axis[halation_y]);
+            for (int top = output.box.axis[halation_y].first, turn = 0; top < end; top = (top / height + 1) * height, ++turn) {
                 check_for_interruption();
                 const Rows band{top, std::min(end, (top / height + 1) * height) - top};
                 Lane& lane = *context_->lanes()[turn % context_->lanes().size()];
                 const std::vector<Region> needed = plan_.rows_needed(band);
-                std::vector<Storage> values(needed.size());
+                std::vector<halation_view> values(needed.size());
                 lane.finish(report);
                 for (int input = 0; input < std::ssize(inputs); ++input) {
                     if (needed[input].y.count > 0) {
@@ -70,13 +62,13 @@ public:
                         // A lane stages one upload at a time.
                         lane.finish(report);
                         values[input] = allocate(lane, input, rows);
-                        lane.upload(rows_of(inputs[input].rows, {rows.first - inputs[input].top, rows.count}),
-                                    buffer_of(values[input].device), values[input].row_stride);
+                        lane.upload(rows_in(inputs[input], input, rows),
+                                    buffer_of(values[input].device), values[input].stride[halation_y]);
                     }
                 }
                 run_calls(lane, needed, values, report);
-                lane.download(buffer_of(values.back().device), output.shape.row_bytes(),
-                              rows_of(output, {top - output_top, band.count}));
+                lane.download(buffer_of(values.back().device), plan_.output_shape().row_bytes(),
+                              rows_in(output, plan_.size() - 1, band));
                 lane.give_back(buffer_of(values.back().device));
             }
         });
@@ -93,37 +85,28 @@ public:
         if (plan_.reads_input() && std::ranges::any_of(inputs, is_output)) {
             throw Error(Error::Kind::usage, "a device image cannot be both the input and the output");
         }
-        const auto storage_of = [](const DeviceImage& image) {
+        const auto view_of_image = [](const DeviceImage& image) {
             check_addressable(Access::row_stride(image) / sample_bytes(image.shape().type), image.shape().height);
-            return Storage{nullptr, handle_of(Access::memory(image)),
-                           static_cast<std::ptrdiff_t>(Access::row_stride(image)), region_of(image.shape())};
+            return opencl::device_view(handle_of(Access::memory(image)), image.shape(), {0, image.shape().height}, Access::row_stride(image));
         };
         return with_lanes([&](Report& report) {
-            std::vector<Storage> values(plan_.size());
+            std::vector<halation_view> values(plan_.size());
             for (std::size_t input = 0; plan_.reads_input() && input < inputs.size(); ++input) {
-                values[input] = storage_of(*inputs[input]);
+                values[input] = view_of_image(*inputs[input]);
             }
-            values.back() = storage_of(output);
+            values.back() = view_of_image(output);
             Lane& lane = *context_->lanes().front();
             lane.leave_kernels_untimed();
             const Stopwatch stopwatch;
-            run_calls(lane, plan_.rows_needed(values.back().region.y), values, report);
+            run_calls(lane, plan_.rows_needed({0, output.shape().height}), values, report);
             lane.finish(report);
             report.kernel_ms = stopwatch.milliseconds() - report.build_ms - report.upload_ms - report.download_ms;
         });
     }
 
-    [[nodiscard]] std::string describe() const override {
-        return fused_.empty() ? calls_.describe() : halation::describe(plan_, fused_);
-    }
+    [[nodiscard]] std::string describe() const override { return table_.calls().describe(); }
 
 private:
-    struct DeviceCall {
-        std::optional<BoundCall> call;
-        std::vector<opencl::Owned<cl_mem>> tables;
-        std::vector<std::uint64_t> handles;
-    };
-
     /// Kernels index with 32 bits.
     static void check_addressable(std::size_t row_samples, int rows) {
         if (row_samples * rows > std::numeric_limits<int>::max()) {
@@ -160,89 +143,52 @@ private:
     }
 
     /// Whole rows, since a kernel finds the border by the image's width.
-    Storage allocate(Lane& lane, int value, Rows rows) const {
+    halation_view allocate(Lane& lane, int value, Rows rows) const {
         const Shape& shape = plan_[value].shape;
         check_addressable(shape.row_bytes() / sample_bytes(shape.type), rows.count);
-        return {nullptr,
-                handle_of(lane.take_buffer(shape.row_bytes() * rows.count)),
-                static_cast<std::ptrdiff_t>(shape.row_bytes()),
-                {{0, shape.width}, rows}};
+        return opencl::device_view(handle_of(lane.take_buffer(shape.row_bytes() * rows.count)), shape, rows, shape.row_bytes());
     }
 
-    void run_fused(Lane& lane, const std::vector<Region>& needed, std::vector<Storage>& values, Report& report) const {
-        const auto provide = [&](int value) {
-            if (values[value].device == 0) {
-                values[value] =
-                    allocate(lane, value, makes_bands_ ? needed[value].y : Rows{0, plan_[value].shape.height});
+    void run_calls(Lane& lane, const std::vector<Region>& needed, std::vector<halation_view>& values, Report& report) const {
+        const halation_job job = table_.job();
+        for (int index = 0; index < job.table->call_count; ++index) {
+            const halation_kernel_call& call = job.table->calls[index];
+            const std::span operands(call.operands, call.operand_count);
+            if (values[call.value].device == 0) {
+                values[call.value] = allocate(lane, call.value, needed[call.value].y);
             }
-        };
-        for (const FusedCall& call : fused_) {
-            provide(call.made());
-            opencl::PipelineCall context;
-            context.lane = &lane;
-            context.pipeline = call.pipeline().name;
-            call.run(context, values, makes_bands_ ? needed : std::span<const Region>());
-            report.build_ms += context.build_ms;
-            if (call.joined() != 0) {
-                provide(call.joined());
-                report.build_ms += opencl::join_edges(lane, values[call.made()], values[call.joined()]);
-            }
-        }
-        for (const Storage& value : std::span(values).first(values.size() - 1)) {
-            lane.give_back(buffer_of(value.device));
-        }
-    }
-
-    void run_calls(Lane& lane, const std::vector<Region>& needed, std::vector<Storage>& values, Report& report) const {
-        if (!fused_.empty()) {
-            run_fused(lane, needed, values, report);
-        }
-        for (std::size_t index = 0; index < bound_.size(); ++index) {
-            const DeviceCall& device = bound_[index];
-            const int made = calls_.calls[index].last;
-            if (values[made].device == 0) {
-                values[made] = allocate(lane, made, needed[made].y);
-            }
-            const std::vector<Operand>& operands = device.call ? device.call->operands() : plan_[made].operands;
-            std::vector<Storage> inputs;
+            std::vector<halation_view> inputs;
             inputs.reserve(operands.size());
-            for (const Operand& operand : operands) {
+            for (const halation_operand& operand : operands) {
                 inputs.push_back(values[operand.value]);
             }
-            if (device.call) {
+            if (call.kernel != nullptr) {
                 opencl::PipelineCall context;
                 context.lane = &lane;
-                context.pipeline = device.call->name();
-                device.call->run(context, inputs, values[made], device.handles);
+                context.pipeline = table_.calls().calls[index].code.name;
+                context.check(halation_invoke(&job, &call, inputs.data(), &values[call.value], static_cast<CallContext*>(&context)));
                 report.build_ms += context.build_ms;
             } else {
-                report.build_ms += opencl::join_edges(lane, inputs.front(), values[made]);
+                report.build_ms += opencl::join_edges(lane, inputs.front(), values[call.value]);
             }
-            for (const Operand& operand : operands) {
-                if (last_readers_[operand.value] <= made) {
+            for (const halation_operand& operand : operands) {
+                if (job.table->values[operand.value].last_call == index) {
                     lane.give_back(buffer_of(values[operand.value].device));
                 }
             }
         }
     }
 
-    Calls calls_;
+    CallTable table_;
     const Plan& plan_;
     std::shared_ptr<opencl::Context> context_;
-    std::vector<int> last_readers_;
-    /// A runner has either these or fused calls.
-    std::vector<DeviceCall> bound_;
-    std::vector<FusedCall> fused_;
+    std::vector<opencl::Owned<cl_mem>> tables_;
     bool makes_bands_ = !plan_.needs_whole_image();
 };
 
 }  // namespace
 
-std::unique_ptr<Runner> make_opencl_runner(const Plan& plan, const Device& device) {
-    return std::make_unique<OpenClRunner>(plan, Access::context(device));
-}
-
-std::unique_ptr<Runner> make_opencl_runner(FusedCalls calls, const Device& device) {
+std::unique_ptr<Runner> make_opencl_runner(Calls calls, const Device& device) {
     return std::make_unique<OpenClRunner>(std::move(calls), Access::context(device));
 }
 

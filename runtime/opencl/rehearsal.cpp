@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <limits>
 
+#include "dispatch/table.h"
+#include "driver/calls.h"
 #include "opencl/halide_hooks.h"
 
 namespace halation::opencl {
 
 Rehearsal rehearse(const Plan& plan) {
-    const Calls calls = calls_for(plan, Backend::opencl);
+    CallTable table(prebuilt_calls(plan, Backend::opencl));
+    const Calls& calls = table.calls();
     const auto is_addressable = [](const Step& step) {
         return step.shape.row_bytes() * step.shape.height <= std::numeric_limits<int>::max();
     };
@@ -17,26 +20,27 @@ Rehearsal rehearse(const Plan& plan) {
     if (!std::ranges::all_of(calls.plan.steps, is_addressable)) {
         return rehearsal;
     }
-    const auto storage_of = [&](int value) {
+    const auto whole = [&](int value) {
         const Shape& shape = calls.plan[value].shape;
-        return Storage{nullptr, rehearsed_image, static_cast<std::ptrdiff_t>(shape.row_bytes()), region_of(shape)};
+        return device_view(rehearsed_image, shape, {0, shape.height}, shape.row_bytes());
     };
-    for (const Call& call : calls.calls) {
-        if (call.prebuilt == nullptr) {
-            continue;
+    const halation_job job = table.job();
+    for (std::size_t index = 0; index < calls.calls.size(); ++index) {
+        for (halation_argument& argument : table.arguments_of(index)) {
+            if (argument.role == halation_numbers) {
+                argument.number = rehearsed_image + 1 + rehearsal.tables.size();
+                std::ranges::copy(bytes_of(argument), std::back_inserter(rehearsal.tables[static_cast<int>(argument.number)]));
+            }
         }
-        const BoundCall bound(calls.plan, call);
-        std::vector<std::uint64_t> handles;
-        for (const std::vector<std::byte>& table : bound.tables()) {
-            handles.push_back(rehearsed_image + 1 + rehearsal.tables.size());
-            rehearsal.tables[static_cast<int>(handles.back())] = table;
+        if (const halation_kernel_call& call = table.table().calls[index]; call.kernel != nullptr) {
+            std::vector<halation_view> inputs;
+            std::ranges::transform(std::span(call.operands, call.operand_count), std::back_inserter(inputs), whole, &halation_operand::value);
+            const halation_view output = whole(call.value);
+            PipelineCall context;
+            context.pipeline = calls.calls[index].code.name;
+            context.rehearsed = &rehearsal.launches;
+            context.check(halation_invoke(&job, &call, inputs.data(), &output, static_cast<CallContext*>(&context)));
         }
-        std::vector<Storage> inputs;
-        std::ranges::transform(bound.operands(), std::back_inserter(inputs), storage_of, &Operand::value);
-        PipelineCall context;
-        context.pipeline = bound.name();
-        context.rehearsed = &rehearsal.launches;
-        bound.run(context, inputs, storage_of(call.last), handles);
     }
     return rehearsal;
 }

@@ -38,8 +38,7 @@ struct Window {
 class PlanBuilder {
 public:
     /// A nominal plan is for code that learns the real size when it runs, and checks that then.
-    explicit PlanBuilder(bool is_nominal = false, std::optional<bool> resizes_in_f64 = {})
-        : is_nominal_(is_nominal), resizes_in_f64_(resizes_in_f64) {}
+    explicit PlanBuilder(bool is_nominal = false) : is_nominal_(is_nominal) {}
 
     /// Inputs come before all other steps.
     int add_input(const Shape& shape) { return add({Input{}, {}, shape}); }
@@ -61,8 +60,6 @@ public:
     void store_whole(int value) { plan_.steps[value].is_stored_whole = true; }
 
     [[nodiscard]] bool is_nominal() const { return is_nominal_; }
-    /// For a nominal plan: whether the real size needs that, if it is known.
-    [[nodiscard]] std::optional<bool> resizes_in_f64() const { return resizes_in_f64_; }
     /// Throws if a value of this shape would be past a limit.
     void check_limits(const Shape& shape) const;
     [[nodiscard]] const Step& step(int value) const { return plan_[value]; }
@@ -77,7 +74,6 @@ private:
 
     Plan plan_;
     bool is_nominal_;
-    std::optional<bool> resizes_in_f64_;
 };
 
 }  // namespace halation

@@ -14,6 +14,14 @@ constexpr int most_repeated_weight = 256;
 /// Each result holds a register to the end. With more than these, the others would not suffice for long expressions.
 constexpr std::size_t most_computed_results = 8;
 
+/// A generated kernel takes this many images, and this many nodes of a long expression.
+constexpr int most_generated_operands = 8;
+constexpr std::size_t most_piece_nodes = 200;
+
+bool is_dear(Op op) {
+    return op == Op::exp || op == Op::log || op == Op::sin || op == Op::cos || op == Op::atan2;
+}
+
 /// Which node of a formula holds an expression. With a capacity, it forgets the one that has been unused for longest.
 class RecentNodes {
 public:
@@ -56,7 +64,14 @@ std::vector<int> FormulaBuilder::operands_of(std::span<const int> expressions) c
 
 int FormulaBuilder::add(Expression expression, bool is_shared) {
     auto& arguments = expression.arguments;
-    while (!setting_.is_fused && std::ssize(operands_of(arguments)) > Interpreted::most_operands) {
+    const auto nodes_in = [&](int root) { return root < 0 ? 0 : graph_.parts_of(root).size(); };
+    // Both halves of a long sum are cut off, so that its pieces are alike and can share a kernel.
+    if (is_long_ && nodes_in(arguments[0]) + nodes_in(arguments[1]) + nodes_in(arguments[2]) > most_piece_nodes) {
+        for (int& argument : arguments) {
+            argument = nodes_in(argument) > most_piece_nodes / 4 ? cut(argument) : argument;
+        }
+    }
+    while (std::ssize(operands_of(arguments)) > most_operands()) {
         int& widest = *std::ranges::max_element(
             arguments, {}, [&](int argument) { return argument < 0 ? 0 : facts_[argument].operands.size(); });
         widest = cut(widest);
@@ -64,9 +79,11 @@ int FormulaBuilder::add(Expression expression, bool is_shared) {
     const int index = graph_.add(expression);
     if (index == std::ssize(facts_)) {
         Facts facts{expression.op == Op::read ? std::vector{expression.read.operand} : operands_of(arguments)};
+        facts.is_dear = is_dear(expression.op);
         std::vector<int> needs;
         for (const int argument : arguments) {
             if (argument >= 0) {
+                facts.is_dear = facts.is_dear || facts_[argument].is_dear;
                 facts.weight = std::min(facts.weight + facts_[argument].weight, most_repeated_weight + 1);
                 needs.push_back(facts_[argument].registers);
             }
@@ -77,7 +94,13 @@ int FormulaBuilder::add(Expression expression, bool is_shared) {
         }
         facts_.push_back(std::move(facts));
     }
-    return !setting_.is_fused && is_shared && facts_[index].weight > most_repeated_weight ? cut(index) : index;
+    const bool is_worth_a_step =
+        setting_.is_fused ? is_long_ && facts_[index].is_dear : facts_[index].weight > most_repeated_weight;
+    return is_shared && is_worth_a_step ? cut(index) : index;
+}
+
+int FormulaBuilder::most_operands() const {
+    return setting_.is_fused ? most_generated_operands : Interpreted::most_operands;
 }
 
 int FormulaBuilder::cut(int expression) {

@@ -22,7 +22,8 @@ struct FormulaSetting {
 };
 
 /// Turns expressions whose reads are of a plan's values into `Formula` steps. The interpreter has few operands and
-/// registers, so for it an expression is cut into several steps as it grows, and those are ordered to keep few values.
+/// registers, and a generated kernel has a bounded size. So an expression is cut into several steps as it grows, and
+/// those are ordered to keep few values.
 class FormulaBuilder {
 public:
     /// With `treats_channels_alike`, every read is of its own channel. Otherwise each names one.
@@ -30,12 +31,16 @@ public:
                    bool treats_channels_alike)
         : plan_(plan), params_(params), setting_(std::move(setting)), is_alike_(treats_channels_alike) {}
 
+    /// Says how many nodes are to come, about. Generated code takes a long expression in pieces.
+    void expect_nodes(std::size_t count) { is_long_ = setting_.is_fused && count > most_whole_nodes; }
     /// Its arguments are earlier results of this function. `is_shared` says that it will be used more than once.
     int add(Expression expression, bool is_shared = false);
     /// Returns the value that has these expressions as its channels, or the one as all of them.
     int finish(std::vector<int> results);
 
 private:
+    static constexpr std::size_t most_whole_nodes = 500;
+
     struct Facts {
         /// The values that it reads, in order.
         std::vector<int> operands;
@@ -43,8 +48,11 @@ private:
         int weight = 1;
         /// The registers that it needs, when of each operation's arguments the one that needs most goes first.
         int registers = 1;
+        /// It has a function such as `exp`.
+        bool is_dear = false;
     };
 
+    [[nodiscard]] int most_operands() const;
     [[nodiscard]] std::vector<int> operands_of(std::span<const int> expressions) const;
     /// A read of a step that computes the expression.
     int cut(int expression);
@@ -56,6 +64,7 @@ private:
     const std::vector<Param>& params_;
     FormulaSetting setting_;
     bool is_alike_;
+    bool is_long_ = false;
     Graph graph_;
     std::vector<Facts> facts_;
     std::map<int, int> cuts_;

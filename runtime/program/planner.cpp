@@ -222,6 +222,7 @@ private:
         for (const auto& [written, found] : parts) {
             const Guarded own = images_.rewritten(written, {definition.border, definition.border_value, found.alpha});
             gaps = joined(gaps, own.gaps);
+            builder.expect_nodes(graph_.parts_of(own.root).size() * (is_by_pixel ? channels : 1));
             for (int channel = 0; channel < (is_by_pixel ? found.channels : 1); ++channel) {
                 results.push_back(copy(own.root, is_by_pixel ? channel : Read::own_channel, builder));
             }

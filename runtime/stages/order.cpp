@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "steps/fused.h"
-
 namespace halation {
 namespace {
 
@@ -84,8 +82,8 @@ private:
         (*this)(text, params, kernels);
     }
     void pass(PlanRequest& request) {
-        auto& [input, type, view, meaning, further, is_fused, is_nominal, is_unrounded, resizes_in_f64] = request;
-        (*this)(input, type, view, meaning, further, is_fused, is_nominal, is_unrounded, resizes_in_f64);
+        auto& [input, type, view, meaning, further, is_fused, is_nominal, is_unrounded] = request;
+        (*this)(input, type, view, meaning, further, is_fused, is_nominal, is_unrounded);
     }
 
     std::optional<std::string_view> unread_;
@@ -94,15 +92,22 @@ private:
 }  // namespace
 
 Order Order::of(const Recipe& recipe, PlanRequest request) {
-    request.is_fused = request.is_nominal = true;
+    request.is_fused = true;
     request.type = request.type.value_or(recipe.default_type(request));
-    request.input.width = request.input.height = nominal_side;
-    for (FurtherImage& further : request.further) {
-        further.shape.width = further.shape.height = nominal_side;
-    }
     Order order{recipe.source, request};
     for (const program::Param& param : recipe.free_params()) {
         order.source.params.erase(param.name);
+    }
+    return order;
+}
+
+Order Order::for_any_size() const {
+    constexpr int nominal_side = 1 << 15;
+    Order order = *this;
+    order.request.is_nominal = true;
+    order.request.input.width = order.request.input.height = nominal_side;
+    for (FurtherImage& further : order.request.further) {
+        further.shape.width = further.shape.height = nominal_side;
     }
     return order;
 }

@@ -222,7 +222,7 @@ Planned Recipe::plan(const PlanRequest& request) const {
     require(request.further.size() == names.size(),
             fmt::format("this takes {} further images{}{}, but {} were given", names.size(), names.empty() ? "" : ": ",
                         fmt::join(names, ", "), request.further.size()));
-    PlanBuilder plan(request.is_nominal, request.resizes_in_f64);
+    PlanBuilder plan(request.is_nominal);
     std::vector<Signal> inputs = {add_input(plan, *this, request.input, request.meaning)};
     std::iota(inputs.front().bands.begin(), inputs.front().bands.end(), 0);
     for (const FurtherImage& further : request.further) {

@@ -16,14 +16,13 @@ struct PlanRequest {
     View view = View::automatic;
     InputMeaning meaning = {};
     std::vector<FurtherImage> further = {};
-    /// Halide will compile the plan as a whole.
+    /// Its kernels will be generated, so no formula has to fit the interpreter.
     bool is_fused = false;
     /// The input's size only stands in for the one that the compiled code will get.
     bool is_nominal = false;
     /// As in `Options`.
     bool is_unrounded = false;
-    /// Whether the real size makes the sums of a resize too long for f32, where a nominal plan may know that.
-    std::optional<bool> resizes_in_f64 = {};
+};
 };
 
 /// All that a recipe was read from, so that the compiler can read the same without any file.

@@ -8,8 +8,16 @@ namespace halation {
 
 using Numbers = std::vector<double>;
 
-/// What a step tells its generated code. Numbers and tables are arguments of a prebuilt pipeline and constants of a
-/// compiled one. Choices change the code itself, so each combination of them is another pipeline.
+/// Who says what a number is.
+enum class Origin {
+    planner,
+    caller,  ///< It is a program's `param`.
+    width,   ///< It is a value's size, as is `height`.
+    height,
+};
+
+/// What a step tells its kernel. The planner's numbers and tables are arguments of a prebuilt kernel and constants of a
+/// generated one. Choices change the code itself, so each combination of them is another kernel.
 ///
 /// A definition asks for a field by the member that holds it. The names only label the arguments, for people who read
 /// the kernels.
@@ -18,6 +26,11 @@ struct Fields {
         std::string name;
         const void* member;
         double value;
+        Origin origin = Origin::planner;
+        /// The value whose size it is, or -1 for the step's own.
+        int step = -1;
+        /// It is a constant in a prebuilt kernel too.
+        bool is_literal = false;
     };
     struct Table {
         std::string name;
@@ -25,8 +38,13 @@ struct Fields {
     };
 
     template <typename Member>
-    Fields& number(std::string_view name, const Member& member) {
-        numbers.push_back({std::string(name), &member, static_cast<double>(member)});
+    Fields& number(std::string_view name, const Member& member, Origin origin = Origin::planner, int step = -1) {
+        numbers.push_back({std::string(name), &member, static_cast<double>(member), origin, step});
+        return *this;
+    }
+    template <typename Member>
+    Fields& literal(std::string_view name, const Member& member) {
+        number(name, member).numbers.back().is_literal = true;
         return *this;
     }
     Fields& table(std::string_view name, const Numbers& member) {

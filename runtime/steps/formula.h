@@ -56,14 +56,6 @@ struct Read {
     auto operator<=>(const Read&) const = default;
 };
 
-/// Who says what number a parameter is, in compiled code.
-enum class Origin {
-    planner,  ///< It is a constant.
-    caller,   ///< It is an argument: a program's `param`.
-    width,    ///< Of the step's own image, as is `height`.
-    height,
-};
-
 struct Node {
     Op op = Op::literal;
     /// Earlier nodes, or -1.
@@ -76,6 +68,11 @@ struct Node {
     std::string name = {};
     Origin origin = Origin::planner;
 };
+
+/// What kernels and C functions call a program's `param`. With a prefix it is no keyword, macro or other argument.
+[[nodiscard]] inline std::string param_name(const std::string& name) {
+    return "param_" + name;
+}
 
 /// Arithmetic on a pixel and a few of its neighbours, in the step's own type, which is f32 or f64.
 /// An operand that is read whole is a statistic: an image of one pixel.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "driver/geometry.h"
 #include "halation/filter.h"
 
 /// Which pixels a step reads, and the sizes on which the planner, the runners and the generators agree.
@@ -22,34 +23,37 @@ struct Region {
     return {{0, shape.width}, {0, shape.height}};
 }
 
-/// Along one axis, output pixel i is made from the `size` input pixels that start at `i / group * stride + first`.
+[[nodiscard]] inline halation_span driver_span(Span span) {
+    return {span.first, span.count};
+}
+
+[[nodiscard]] inline Span span_of(halation_span span) {
+    return {span.first, span.count};
+}
+
+static_assert(static_cast<int>(Border::reflect101) == halation_reflect101 &&
+              static_cast<int>(Border::wrap) == halation_wrap && static_cast<int>(Border::crop) == halation_crop);
+
+/// A `halation_reach`, with the defaults of a pointwise step. A resize is from `stride` pixels to `group`.
 struct Reach {
     int first = 0;
     int size = 1;
     int group = 1;
     int stride = 1;
-    /// Every output pixel needs the whole axis, and the numbers above do not apply.
     bool is_whole = false;
-    /// The axis is resized from `stride` pixels to `group`. The window lies around the output's centre, and is cut off
-    /// at the edges.
     bool is_scaled = false;
 
+    [[nodiscard]] halation_reach for_driver() const { return {first, size, group, stride, is_whole, is_scaled}; }
     [[nodiscard]] bool is_pointwise() const { return *this == Reach{}; }
     /// Whether the window moves by one pixel for each output pixel.
     [[nodiscard]] bool slides() const { return !is_whole && !is_scaled && group == 1 && stride == 1; }
     /// What `output` is made from, on an axis of `length` pixels. It may pass the image's edges.
     [[nodiscard]] Span wanted(Span output, int length) const {
-        if (is_scaled) {
-            const auto centre = [&](int at) {
-                return static_cast<int>((2 * std::int64_t{std::min(at, group - 1)} + 1) * stride /
-                                        (2 * std::int64_t{group}));
-            };
-            const int start = std::max(0, centre(output.first) - size / 2 - 1);
-            return {start, std::min(length, centre(output.end() - 1) + size / 2 + 2) - start};
-        }
-        const int start = output.first / group * stride;
-        return is_whole ? Span{0, length} : Span{start + first, (output.end() - 1) / group * stride - start + size};
+        const halation_reach reach = for_driver();
+        return span_of(halation_wanted(&reach, driver_span(output), length, group));
     }
+    /// The length of the window, which for a resize is more than its `size`.
+    [[nodiscard]] int cells() const { return is_scaled ? halation_scaled_size(size, stride, group) : size; }
     /// The input pixels for each output pixel of a resize, and else 1.
     [[nodiscard]] double scale() const { return is_scaled ? 1.0 * stride / group : 1; }
     /// The rows that a step makes at once, from the windows of as many rows.
@@ -61,8 +65,7 @@ inline constexpr Reach whole_axis{.is_whole = true};
 
 /// The least span that holds both. An empty span adds nothing.
 [[nodiscard]] inline Span hull(Span a, Span b) {
-    const int first = std::min(a.first, b.first);
-    return a.count == 0 ? b : b.count == 0 ? a : Span{first, std::max(a.end(), b.end()) - first};
+    return span_of(halation_hull(driver_span(a), driver_span(b)));
 }
 
 [[nodiscard]] inline Region hull(const Region& a, const Region& b) {
@@ -75,17 +78,21 @@ inline constexpr Reach whole_axis{.is_whole = true};
 }
 
 /// The pixel that stands in for the one at `at`, or -1 where a constant border does.
-[[nodiscard]] int stand_in(int at, int length, Border border);
+[[nodiscard]] inline int stand_in(int at, int length, Border border) {
+    return halation_stand_in(at, length, static_cast<int>(border));
+}
 
 /// The pixels of the image that hold `wanted` or stand in for it.
-[[nodiscard]] Span held(Span wanted, int length, Border border);
+[[nodiscard]] inline Span held(Span wanted, int length, Border border) {
+    return span_of(halation_held(driver_span(wanted), length, static_cast<int>(border)));
+}
 
-/// The least output of one call of a prebuilt CPU pipeline. With it, loops need no scalar tail: the last block of a
+/// The least output of one call of a CPU kernel. With it, loops need no scalar tail: the last block of a
 /// row overlaps the one before, and so every sample comes from the same instructions.
 inline constexpr int least_call_samples = 128;
 inline constexpr int least_call_rows = 4;
 
-/// The arguments that tell a prebuilt pipeline the size of its output, in pixels.
+/// The arguments that tell a kernel the size of its output, in pixels.
 inline constexpr std::string_view made_columns_name = "made_columns";
 inline constexpr std::string_view made_rows_name = "made_rows";
 

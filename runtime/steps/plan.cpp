@@ -13,11 +13,12 @@ Fields Formula::fields() const {
             fields.choice(argument);
         }
         if (node.op == Op::literal) {
-            fields.choice(node.value);
+            fields.literal("literal", node.value);
         } else if (node.op == Op::parameter) {
-            fields.number(node.name, node.value);
+            fields.number(node.origin == Origin::caller ? param_name(node.name) : node.name, node.value, node.origin);
         } else if (node.op == Op::read) {
-            fields.choice(node.read.operand).choice(node.read.dx).choice(node.read.dy).choice(node.read.channel);
+            fields.choice(node.read.operand).choice(node.read.channel);
+            fields.literal("read_column", node.read.dx).literal("read_row", node.read.dy);
         }
     }
     for (const int result : results) {

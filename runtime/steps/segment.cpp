@@ -40,14 +40,14 @@ std::vector<Operand> Segment::operands() const {
     std::map<int, Operand> seen = {{last_, Operand{last_}}};
     for (int value = last_; value >= first_; --value) {
         for (const Operand& direct : (*plan_)[value].operands) {
-            // At most one step on a path has a window, so the path has either that one or the reader's.
+            // On a CPU at most one step on a path has a window, so the path has either that one or the reader's.
             Operand path = direct.is_pointwise() ? seen.at(value) : direct;
             path.value = direct.value;
             const auto [known, is_new] = seen.try_emplace(direct.value, path);
             if (!is_new) {
                 const Operand& bordered = path.border == Border::crop ? known->second : path;
                 known->second = {direct.value, joined(known->second.x, path.x), joined(known->second.y, path.y),
-                                 bordered.border, bordered.border_value};
+                                 bordered.border, bordered.border_value, bordered.z, bordered.plane_pitch};
             }
         }
     }
@@ -71,7 +71,7 @@ bool Segment::is_closed() const {
         if (value < last_ && readers[value] > last_) {
             return false;
         }
-        // A CPU's runner pads the segment's input, which for a constant border is right only if the load keeps it.
+        // The driver pads the segment's input, which for a constant border is right only if the load keeps it.
         for (const Operand& operand : plan[value].operands) {
             const Step& load = plan[operand.value];
             if (operand.border == Border::constant && operand.value >= first_ &&
@@ -85,7 +85,11 @@ bool Segment::is_closed() const {
 }
 
 bool Segment::counts_channels() const {
-    return std::any_of(plan_->steps.begin() + first_, plan_->steps.begin() + last_ + 1, addresses_channels);
+    return std::ranges::any_of(steps(), addresses_channels);
+}
+
+bool Segment::runs_across_planes() const {
+    return std::ranges::any_of(steps(), &Step::runs_across_planes);
 }
 
 std::string Segment::signature(const Specialisation& specialisation) const {
@@ -99,13 +103,19 @@ std::string Segment::signature(const Specialisation& specialisation) const {
     for (int value = first_; value <= last_; ++value) {
         const Step& step = (*plan_)[value];
         const auto* dense = specialisation.has_byte_weights ? std::get_if<DenseFixed>(&step.kind) : nullptr;
+        Fields fields = step.fields();
+        for (const Fields::Number& number : fields.numbers) {
+            if (number.is_literal && specialisation.has_fixed_formulas) {
+                fields.choice(number.value);
+            }
+        }
         text += fmt::format("k{}{}", step.kind.index(), layout_of(value));
         text += dense != nullptr ? fmt::format("b{}", static_cast<int>(dense->bytes))
-                                 : fmt::format("({})", fmt::join(step.fields().choices, ","));
+                                 : fmt::format("({})", fmt::join(fields.choices, ","));
         for (const Operand& operand : step.operands) {
             text += operand.value < first_ ? fmt::format("i{}{}", input_of(operand), layout_of(operand.value))
                                            : fmt::format("v{}", operand.value - first_);
-            if (specialisation.has_fixed_window || step.is<Formula>()) {
+            if (specialisation.has_fixed_window || (step.is<Formula>() && specialisation.has_fixed_formulas)) {
                 text += fmt::format("w{}x{}{}", operand.x.size, operand.y.size, operand.is_pointwise() ? "" : "+");
             }
         }
@@ -116,13 +126,16 @@ std::string Segment::signature(const Specialisation& specialisation) const {
 Fields Segment::arguments() const {
     Fields all;
     std::map<std::string, int> uses;
-    const auto take = [&](const Fields& fields) {
+    const auto take = [&](const Fields& fields, int value) {
         const auto unique = [&](const std::string& name) {
             const int use = ++uses[name];
             return use == 1 ? name : fmt::format("{}_{}", name, use);
         };
-        for (const Fields::Number& number : fields.numbers) {
-            all.numbers.push_back({unique(number.name), number.member, number.value});
+        for (Fields::Number number : fields.numbers) {
+            // A param is the same wherever it is used.
+            number.name = number.origin == Origin::caller ? number.name : unique(number.name);
+            number.step = number.step < 0 ? value : number.step;
+            all.numbers.push_back(std::move(number));
         }
         for (const Fields::Table& table : fields.tables) {
             all.tables.push_back({unique(table.name), table.member});
@@ -130,19 +143,19 @@ Fields Segment::arguments() const {
     };
     for (int value = first_; value <= last_; ++value) {
         const Step& step = (*plan_)[value];
-        take(step.fields());
+        take(step.fields(), value);
         for (const Operand& operand : step.operands) {
             const Shape& shape = (*plan_)[operand.value].shape;
             take(Fields()
-                     .number("width", shape.width)
-                     .number("height", shape.height)
+                     .number("width", shape.width, Origin::width, operand.value)
+                     .number("height", shape.height, Origin::height, operand.value)
                      .number("channels", shape.channels)
                      .number("kernel_width", operand.x.size)
                      .number("kernel_height", operand.y.size)
                      .number("left", operand.x.first)
                      .number("top", operand.y.first)
                      .number("border", operand.border)
-                     .number("border_value", operand.border_value));
+                     .number("border_value", operand.border_value), value);
         }
     }
     return all;
@@ -153,14 +166,13 @@ int Segment::gpu_rows() const {
         return gpu_tile_rows;
     }
     // Only sums that need not be repeatable have more than 15 taps, whose margins leave room for fewer rows.
-    const bool may_be_wide = std::any_of(
-        plan_->steps.begin() + first_, plan_->steps.begin() + last_ + 1,
+    const bool may_be_wide = std::ranges::any_of(steps(),
         [](const Step& step) { return step.is<Separable>() && !std::get<Separable>(step.kind).is_repeatable; });
     return may_be_wide ? gpu_tile_rows / 2 : gpu_pixel_tile_rows;
 }
 
 bool Segment::fits_local_memory() const {
-    return std::all_of(plan_->steps.begin() + first_, plan_->steps.begin() + last_ + 1, [&](const Step& step) {
+    return std::ranges::all_of(steps(), [&](const Step& step) {
         return local_bytes_of(*plan_, step, gpu_tile_samples, gpu_rows()) <= gpu_local_bytes;
     });
 }

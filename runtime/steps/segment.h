@@ -1,22 +1,25 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "steps/plan.h"
 
-/// A segment is a run of steps that one prebuilt pipeline computes: usually a windowed step, with the pointwise steps
-/// before it folded into its loads and those after it into its stores. The generator and the library both describe a
-/// segment with the functions here, so they cannot disagree on a pipeline's arguments or on what it fits.
+/// A segment is a run of steps that one kernel computes: usually a windowed step, with the pointwise steps before it
+/// folded into its loads and those after it into its stores. The generator and the library both describe a segment with
+/// the functions here, so they cannot disagree on a kernel's arguments or on what it fits.
 namespace halation {
 
-/// What a pipeline takes for granted beyond its steps' choices and types.
+/// What a kernel takes for granted beyond its steps' choices and types.
 struct Specialisation {
     bool has_fixed_window = false;
     bool has_fixed_channels = false;
     /// It goes by `DenseFixed::bytes`, and not by the arithmetic.
     bool has_byte_weights = false;
+    /// The literals of its formulas, and the offsets and windows of their reads.
+    bool has_fixed_formulas = true;
 };
 
 class Segment {
@@ -27,7 +30,8 @@ public:
     [[nodiscard]] const Plan& plan() const { return *plan_; }
     [[nodiscard]] int first() const { return first_; }
     [[nodiscard]] int last() const { return last_; }
-    /// The earlier values that its steps read, in the order of the pipeline's image arguments. A single step has one
+    [[nodiscard]] std::span<const Step> steps() const { return std::span(plan_->steps).subspan(first_, last_ - first_ + 1); }
+    /// The earlier values that its steps read, in the order of the kernel's image arguments. A single step has one
     /// for each operand, even where two are the same value.
     [[nodiscard]] const std::vector<int>& inputs() const { return inputs_; }
     /// Which of them an operand of one of its steps is.
@@ -35,12 +39,13 @@ public:
     /// What a pixel of the last step reads of each input, through all the steps between.
     [[nodiscard]] std::vector<Operand> operands() const;
 
-    /// Whether a pipeline can compute these steps with only the last one's value to show for it.
+    /// Whether a kernel can compute these steps with only the last one's value to show for it.
     [[nodiscard]] bool is_closed() const;
-    /// Two segments can share a pipeline if, and only if, their signatures are equal.
+    /// Two segments can share a kernel if, and only if, their signatures are equal.
     [[nodiscard]] std::string signature(const Specialisation& specialisation) const;
     /// Whether a formula in it addresses channels by number, so that their count is part of the code.
     [[nodiscard]] bool counts_channels() const;
+    [[nodiscard]] bool runs_across_planes() const;
     /// All numbers and tables, each with a name of its own. The sizes of windows and values are among them.
     [[nodiscard]] Fields arguments() const;
     /// The height of a work-group's tile.
@@ -55,7 +60,7 @@ private:
     std::vector<int> inputs_;
 };
 
-/// The name of a pipeline's image argument.
+/// The name of a kernel's image argument.
 [[nodiscard]] std::string input_name(std::size_t index);
 
 /// Where a call's output lies in its value. The output buffer itself starts at (0, 0).

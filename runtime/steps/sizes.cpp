@@ -1,59 +1,72 @@
 #include "steps/sizes.h"
 
+#include <span>
+
 namespace halation {
 namespace {
 
-/// The index of a basis that is like this one. It is added if it is new.
-int index_of(std::vector<SizeBasis>& bases, const SizeBasis& basis) {
-    const auto same = std::ranges::find_if(bases, [&](const SizeBasis& other) {
-        return other.parent == basis.parent && other.margin_x == basis.margin_x && other.margin_y == basis.margin_y &&
-               other.width_rule == basis.width_rule && other.height_rule == basis.height_rule;
-    });
-    const auto index = static_cast<int>(same - bases.begin());
-    if (same == bases.end()) {
-        bases.push_back(basis);
-    }
-    return index;
+/// For an image that has `shape` when `origin` has its planned size.
+halation_size_rule following(const Plan& plan, int origin, const Shape& shape, const Sizing& sizing) {
+    const Shape& planned = plan[origin].shape;
+    const int divisor = sizing.row_divisor;
+    const bool has_pixels = !sizing.has_fixed_width && divisor == 1;
+    halation_size_rule rule{};
+    rule.origin = origin;
+    rule.offset[0] = shape.width - (sizing.has_fixed_width ? 0 : planned.width);
+    rule.divisor[0] = sizing.has_fixed_width ? 0 : 1;
+    // With a divisor there is a spare row, whichever way the plan rounded.
+    rule.offset[1] = sizing.has_fixed_height ? shape.height
+                                             : (shape.height + (divisor > 1 ? 1 : 0)) * divisor - planned.height;
+    rule.divisor[1] = sizing.has_fixed_height ? 0 : divisor;
+    rule.least[0] = rule.least[1] = has_pixels ? 1 : 0;
+    rule.partner = -1;
+    return rule;
 }
 
-/// Makes sure that a value of this basis, planned with this shape, has at least so many pixels.
-void require_pixels(SizeBasis& basis, const Shape& shape, int width, int height) {
-    basis.least_width = std::max(basis.least_width, width + basis.width - shape.width);
-    basis.least_height = std::max(basis.least_height, height + basis.height - shape.height);
+/// Says that two origins must differ from their planned sizes alike. Each set of such origins is a tree of partners.
+void join(const Plan& plan, std::vector<halation_size_rule>& rules, int one, int other) {
+    for (int* origin : {&one, &other}) {
+        while (rules[*origin].partner >= 0) {
+            *origin = rules[*origin].partner;
+        }
+    }
+    if (const auto [earlier, later] = std::minmax(one, other); earlier != later) {
+        rules[later].partner = earlier;
+        rules[later].difference[0] = plan[earlier].shape.width - plan[later].shape.width;
+        rules[later].difference[1] = plan[earlier].shape.height - plan[later].shape.height;
+    }
 }
 
 }  // namespace
 
-Sizes::Sizes(const Plan& plan) : bases{{plan.input_shape().width, plan.input_shape().height}} {
-    for (const Step& step : plan.steps) {
+std::vector<halation_size_rule> size_rules(const Plan& plan) {
+    std::vector rules = {following(plan, 0, plan.input_shape(), {})};
+    rules.front().origin = -1;
+    const auto origin_of = [&](int value) { return value == 0 || rules[value].is_origin ? value : rules[value].origin; };
+    for (const Step& step : std::span(plan.steps).subspan(1)) {
         const auto sized = std::ranges::find_if(step.operands, [](const Operand& each) { return !each.y.is_whole; });
-        const Operand operand = sized != step.operands.end() ? *sized
-                                : step.operands.empty()      ? Operand{}
-                                                             : step.operands.front();
-        const Shape& shape = plan[operand.value].shape;
-        int own = step.operands.empty() ? 0 : basis_of[operand.value];
-        SizeBasis next{step.shape.width, step.shape.height, own, shape.width - bases[own].width,
-                       shape.height - bases[own].height};
-        if (const auto* resample = std::get_if<Resample>(&step.kind)) {
-            next.width_rule = resample->width_rule;
-            next.height_rule = resample->height_rule;
-            own = index_of(bases, next);
-        } else if (const auto* pad = std::get_if<Pad>(&step.kind); pad != nullptr && pad->has_fixed_size) {
-            require_pixels(bases[own], shape, operand.x.first + next.width, operand.y.first + next.height);
-            next.width_rule.own_limit = next.width;
-            next.height_rule.own_limit = next.height;
-            own = index_of(bases, next);
+        const Operand operand = sized != step.operands.end() ? *sized : Operand{};
+        const auto* resample = std::get_if<Resample>(&step.kind);
+        const bool is_crop = step.is<Pad>() && std::get<Pad>(step.kind).has_fixed_size;
+        const bool is_origin = resample != nullptr || is_crop;
+        halation_size_rule rule =
+            following(plan, origin_of(operand.value), is_origin ? plan[operand.value].shape : step.shape, step.sizing);
+        rule.is_origin = is_origin ? 1 : 0;
+        if (resample != nullptr) {
+            rule.lengths[0] = resample->width_rule;
+            rule.lengths[1] = resample->height_rule;
+        } else if (is_crop) {
+            rule.lengths[0].own_limit = step.shape.width;
+            rule.lengths[1].own_limit = step.shape.height;
+            rule.least[0] = operand.x.first + step.shape.width;
+            rule.least[1] = operand.y.first + step.shape.height;
         }
-        basis_of.push_back(own);
-        if (!step.sizing.has_fixed_width && step.sizing.row_divisor == 1) {
-            require_pixels(bases[own], step.shape, 1, 1);
-        }
+        rules.push_back(rule);
         for (const Operand& other : step.operands) {
-            if (!other.y.is_whole && basis_of[other.value] != basis_of[operand.value]) {
-                joined.emplace_back(basis_of[operand.value], basis_of[other.value]);
-            }
+            join(plan, rules, rule.origin, other.y.is_whole ? rule.origin : origin_of(other.value));
         }
     }
+    return rules;
 }
 
 }  // namespace halation

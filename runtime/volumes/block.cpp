@@ -171,7 +171,7 @@ OwnedBlock::OwnedBlock(SampleType type, const Bounds& bounds, std::size_t spare_
         block_.strides[axis] = static_cast<std::ptrdiff_t>(bytes);
         bytes *= bounds[axis].count;
     }
-    memory_.reset(take_scratch(bytes + spare_samples * sample_bytes(type)));
+    memory_.reset(halide_malloc(nullptr, bytes + spare_samples * sample_bytes(type)));
     if (!memory_) {
         throw std::bad_alloc();
     }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/scratch.h"
+#include "HalideRuntime.h"
 #include "steps/geometry.h"
 
 /// Parts of arrays with any number of axes. The last axis varies fastest.
@@ -42,7 +42,10 @@ public:
     [[nodiscard]] const Block& block() const { return block_; }
 
 private:
-    Scratch memory_;
+    struct Free {
+        void operator()(void* block) const { halide_free(nullptr, block); }
+    };
+    std::unique_ptr<void, Free> memory_;
     Block block_;
 };
 

@@ -167,7 +167,7 @@ Backend TiledStep::run_tile(std::span<const Block> operands, const Block& output
     };
 
     std::array<OwnedBlock, Interpreted::most_operands> copies;
-    std::array<Band, Interpreted::most_operands> inputs;
+    std::array<halation_view, Interpreted::most_operands> inputs;
     for (std::size_t index = 0; index < operands.size(); ++index) {
         std::optional<ImageView> image = is_inside ? in_place(input_, operands[index], wanted) : std::nullopt;
         if (!image) {
@@ -175,18 +175,18 @@ Backend TiledStep::run_tile(std::span<const Block> operands, const Block& output
             copy_with_border(operands[index], copies[index].block(), borders_, border_value_);
             image = image_of(input_, copies[index].block(), std::nullopt);
         }
-        inputs.at(index).rows = *image;
+        inputs.at(index) = view_of(*image);
     }
-    const std::span<const Band> bands(inputs.data(), operands.size());
+    const std::span<const halation_view> bands(inputs.data(), operands.size());
     if (const auto image = has_gaps_ || whole_tile != tile ? std::nullopt : in_place(output_, output, tile)) {
-        return runner_->run(bands, *image, 0).backend;
+        return runner_->run(bands, view_of(*image)).backend;
     }
     // The result has the strides of the padded tile, but starts at the first output sample.
     for (std::size_t axis = 0; axis < tile.size(); ++axis) {
         wanted[axis].first = tile[axis].first;
     }
     const OwnedBlock result(output.type, wanted, spare_samples);
-    const Backend ran = runner_->run(bands, image_of(output_, result.block(), std::nullopt), 0).backend;
+    const Backend ran = runner_->run(bands, view_of(image_of(output_, result.block(), std::nullopt))).backend;
     copy_with_border(result.block(), output.part(tile), std::vector<AxisBorder>(tile.size()), 0);
     return ran;
 }

@@ -1,0 +1,357 @@
+// Defines the steps of a segment one after another, and then puts each into the loops of its host.
+#include "kernel.h"
+
+#include "algorithms/algorithms.h"
+#include "parts/border.h"
+#include "parts/lowering.h"
+#include "steps/grouping.h"
+
+namespace halation::generators {
+namespace {
+
+class Fuser {
+public:
+    Fuser(const Segment& segment, const Target& target, Binding& binding, Grouping grouping)
+        : segment_(segment),
+          plan_(segment.plan()),
+          machine_{target},
+          binding_(binding),
+          grouping_(std::move(grouping)),
+          images_(plan_.size()),
+          steps_(plan_.size()) {
+        for (const int value : segment.inputs()) {
+            add_input(value);
+        }
+    }
+
+    /// The output's buffer starts at (0, 0).
+    Func run() {
+        const int first = segment_.first(), last = segment_.last();
+        for (int value = first; value <= last; ++value) {
+            define_step(value);
+        }
+        if (plan_[last].is<Interpreted>()) {
+            return steps_[last].definition.result;
+        }
+        for (int value = last; value >= first; --value) {
+            schedule_step(value);
+        }
+        Func output = images_[last].samples;
+        const int together = pixel_samples_of_host(last);
+        output.output_buffer().dim(0).set_min(0).dim(1).set_min(0);
+        if (together > 1) {
+            output.output_buffer().dim(0).set_extent(output.output_buffer().dim(0).extent() / together * together);
+        }
+        return output;
+    }
+
+private:
+    struct Defined {
+        Definition definition;
+        /// The samples of a pixel that it computes together, or 1.
+        int pixel_samples = 1;
+        /// Of a host.
+        std::optional<Loops> loops;
+    };
+
+    [[nodiscard]] const Home& home(int value) const { return grouping_.homes[value]; }
+    [[nodiscard]] bool is_input(int value) const { return value < segment_.first(); }
+    [[nodiscard]] const Image& image_of(const Operand& operand) const {
+        return is_input(operand.value) ? inputs_.at(segment_.input_of(operand)) : images_[operand.value];
+    }
+
+    /// A value without its samples. A pointwise step has the size of its operand, so that a kernel gets each size once.
+    [[nodiscard]] Image size_of(int value) const {
+        if (value == segment_.last()) {
+            return {};
+        }
+        const Expr channels = binding_.number(&plan_[value].shape.channels, Int(32));
+        const auto keeps_size = [&](const Step& step) {
+            const Shape& from = plan_[step.operands.empty() ? 0 : step.operands.front().value].shape;
+            return step.is_pointwise() && !step.operands.empty() && !step.operands.front().y.is_whole &&
+                   from.width == step.shape.width && from.height == step.shape.height;
+        };
+        while (!is_input(value) && keeps_size(plan_[value])) {
+            value = plan_[value].operands.front().value;
+        }
+        const Shape& shape = plan_[value].shape;
+        return {Func(), binding_.number(&shape.width, Int(32)), binding_.number(&shape.height, Int(32)),
+                binding_.has_fixed_channels() ? channels : binding_.number(&shape.channels, Int(32))};
+    }
+
+    void add_input(int value) {
+        const Var &x = machine_.x, &y = machine_.y;
+        ImageParam buffer = binding_.buffer(input_name(inputs_.size()), type_of(plan_[value].shape.type), 2);
+        Image& image = inputs_.emplace_back(size_of(value));
+        image.samples = image.buffer = buffer;
+        if (machine_.is_gpu()) {
+            buffer.dim(0).set_min(0);
+            image.first_held_row = buffer.dim(1).min();
+            image.last_held_row = buffer.dim(1).max();
+        }
+        // The driver provides all that is read. Halide's own check would refuse some of it, since it bounds the start
+        // and the length of a tile's rows apart. A GPU's inner tile may reach past a band, and then any row will do.
+        const bool has_inner_tiles = std::ranges::count(grouping_.homes, Home::Kind::tile, &Home::kind) > 0;
+        if (!machine_.is_gpu() || (has_inner_tiles && binding_.is_generated())) {
+            image.samples = Func("held");
+            image.samples(x, y) = buffer(unsafe_promise_clamped(x, buffer.dim(0).min(), buffer.dim(0).max()),
+                                         machine_.is_gpu() ? clamp(y, buffer.dim(1).min(), buffer.dim(1).max()) : y);
+        }
+    }
+
+    /// On a CPU, every loop runs over whole vectors from the start of a pixel.
+    [[nodiscard]] bool has_pixels_in_vectors() const {
+        return !machine_.is_gpu() && segment_.counts_channels() && std::ranges::all_of(segment_.steps(), [&](const Step& step) {
+            return !step.is<Formula>() || treats_colours_alike(plan_, step);
+        });
+    }
+
+    /// On a GPU, all items of a group should take part in filling its tile, so each takes one channel of RGBA.
+    [[nodiscard]] bool loads_rgba_by_sample(int value) const {
+        return machine_.is_gpu() && home(value).kind == Home::Kind::load && segment_.counts_channels() &&
+               plan_[value].is<Formula>() && treats_colours_alike(plan_, plan_[value]);
+    }
+
+    /// Only a CPU kernel that makes a sample for each one that it reads.
+    [[nodiscard]] bool prefetches() const {
+        const std::vector<Operand> operands = segment_.operands();
+        const Step& last = plan_[segment_.last()];
+        return !machine_.is_gpu() && !operands.empty() && !last.is<Interpreted>() && operands.front().x.slides() &&
+               operands.front().y.slides() && plan_[operands.front().value].shape.channels == last.shape.channels;
+    }
+
+    [[nodiscard]] Expr with_prefetch(const Expr& value, const Expr& row) const {
+        const ImageParam& input = inputs_.front().buffer;
+        const auto held = [&](const Expr& at, int axis) {
+            return unsafe_promise_clamped(at, input.dim(axis).min(), input.dim(axis).max());
+        };
+        return prefetching(value, input(held(machine_.x, 0), held(row + prefetched_rows, 1)));
+    }
+
+    [[nodiscard]] Source source_of(const Step& step, const Operand& operand) const {
+        const Image image = image_of(operand);
+        Binding& binding = binding_;
+        const bool is_formula = step.is<Formula>() || step.is<Convert>();
+        const auto side = [&](const int& cells) {
+            return binding.number(&cells, Int(32));
+        };
+        const bool is_plain =
+            (operand.y.is_whole && !step.is<Interpreted>()) ||
+            (operand.is_pointwise() && (is_formula || (step.is<Mend>() && &operand != step.operands.data())));
+        Source source{is_plain        ? image.samples
+                      : machine_.is_gpu() ? with_border(machine_, binding, image, operand)
+                                      : shifted(machine_, binding, image, operand),
+                      image.width,
+                      image.height,
+                      image.channels,
+                      side(operand.x.size),
+                      operand.y.slides() ? side(operand.y.size) : Expr(1)};
+        source.held_row = [&binding, image, &operand, is_band = is_read_in_place(operand)](const Expr& row) {
+            return is_band ? min(row,
+                                 image.buffer.dim(1).max() - binding.number(&operand.y.first, Int(32)))
+                           : row;
+        };
+        if (const auto* formula = std::get_if<Formula>(&plan_[operand.value].kind);
+            formula && !is_input(operand.value)) {
+            source.is_short = std::ranges::all_of(formula->results, [&](int result) {
+                const Node& node = formula->nodes[result];
+                return node.op == Op::widen && formula->nodes[node.arguments.front()].is_short;
+            });
+        }
+        if (prefetches()) {
+            source.prefetching = [this, top = binding.number(&operand.y.first, Int(32))](
+                                     const Expr& value, const Expr& row) { return with_prefetch(value, row + top); };
+        }
+        // The interpreter learns its offsets at run time.
+        if (step.is<Interpreted>()) {
+            source.within = machine_.is_gpu()
+                                ? [samples = source.samples](const Expr& x, const Expr& y) { return samples(x, y); }
+                                : shifted_within(binding, image, operand);
+        }
+        return source;
+    }
+
+    void define_step(int value) {
+        const Step& step = plan_[value];
+        const Var &x = machine_.x, &y = machine_.y;
+        Image& image = images_[value] = size_of(value);
+        const auto argument = [this](std::string_view name) {
+            return [this, name] { return Expr(binding_.scalar(std::string(name), Int(32))); };
+        };
+        Site site{machine_, step, binding_, {}, argument(first_column_name), argument(first_row_name),
+                  argument(made_columns_name), argument(made_rows_name)};
+        site.has_pixels_in_vectors = has_pixels_in_vectors() || loads_rgba_by_sample(value);
+        for (const Operand& operand : step.operands) {
+            site.sources.push_back(source_of(step, operand));
+        }
+        Definition& definition = steps_[value].definition = std::visit(
+            [&]<typename AnyKind>(const AnyKind& kind) -> Definition {
+                if constexpr (std::is_same_v<AnyKind, Input> || std::is_same_v<AnyKind, Hysteresis>) {
+                    throw std::logic_error("this step has no definition in Halide");
+                } else {
+                    return define(site, kind);
+                }
+            },
+            step.kind);
+        image.samples = definition.result;
+        if (step.is<Interpreted>()) {
+            return;
+        }
+        const std::string name = home(value).kind == Home::Kind::load || home(value).kind == Home::Kind::inlined ? "" : name_of(value);
+        if (value == segment_.last()) {
+            image.samples = Func(name.empty() ? definition.output_name : name);
+            const Expr result = definition.result(x, y + site.first_row());
+            image.samples(x, y) = prefetches() ? prefetching_output(result) : result;
+        } else if (!name.empty()) {
+            image.samples = named(site, name, definition.result(x, y));
+        }
+
+        const auto* formula = std::get_if<Formula>(&step.kind);
+        image.pixel_samples = formula != nullptr && !formula->treats_channels_alike && !site.has_pixels_in_vectors
+                                  ? step.shape.channels
+                                  : 1;
+        for (const Operand& operand : step.operands) {
+            const bool is_inline = !is_input(operand.value) && step.is_pointwise() &&
+                                   (formula == nullptr || formula->treats_channels_alike);
+            image.pixel_samples = std::max(image.pixel_samples, is_inline ? images_[operand.value].pixel_samples : 1);
+        }
+        steps_[value].pixel_samples = image.pixel_samples;
+        if (home(value).kind == Home::Kind::tile || home(value).kind == Home::Kind::root) {
+            image.pixel_samples = 1;
+        }
+        // A load has the rows of the images that it reads.
+        if (home(value).kind == Home::Kind::load && !step.operands.empty()) {
+            image.first_held_row = image_of(step.operands.front()).first_held_row;
+            image.last_held_row = image_of(step.operands.front()).last_held_row;
+        }
+    }
+
+    /// What the program calls a value, or else the last value that is computed within its loops.
+    [[nodiscard]] std::string name_of(int value) const {
+        for (int part = value; part >= segment_.first(); --part) {
+            if (home(part).host == value && !plan_[part].name.empty()) {
+                return plan_[part].name;
+            }
+        }
+        // The output may only round a load.
+        const bool only_converts = plan_[value].is<Convert>() && value == segment_.last();
+        return only_converts ? plan_[plan_[value].operands.front().value].name : "";
+    }
+
+    [[nodiscard]] int pixel_samples_of_host(int host) const {
+        int together = 1;
+        for (int value = segment_.first(); value <= host; ++value) {
+            const bool is_hosted = home(value).kind != Home::Kind::load && home(value).host == host;
+            together = std::max(together, is_hosted && plan_[value].shape.channels == plan_[host].shape.channels
+                                              ? steps_[value].pixel_samples
+                                              : 1);
+        }
+        return together;
+    }
+
+    [[nodiscard]] bool is_read_in_place(const Operand& operand) const { return !machine_.is_gpu() && is_input(operand.value); }
+
+    [[nodiscard]] HostLayout layout_of(int host) const {
+        const Group& group = grouping_.groups[home(host).root];
+        const int unit = binding_.has_fixed_channels() ? plan_[host].shape.channels : 1;
+        HostLayout layout{.tiling = {},
+                          .pixel_samples = pixel_samples_of_host(host),
+                          .gpu_samples = std::min((group.gpu_width + home(host).margin_x()) * unit, gpu_most_items),
+                          .gpu_rows = group.gpu_rows + home(host).margin_y()};
+        bool keeps_rows = false;
+        for (int value = host; value >= segment_.first(); --value) {
+            const Definition& definition = steps_[value].definition;
+            const Tiling& wish = definition.tiling;
+            if (home(value).host == host && home(value).kind != Home::Kind::load &&
+                (wish.block_samples != 0 || wish.gpu_rows != 0)) {
+                layout.tiling = wish;
+                keeps_rows = keeps_rows || (!group.is_exclusive && !is_read_in_place(plan_[value].operands.front()));
+            }
+        }
+        Tiling& tiling = layout.tiling;
+        tiling.tile_samples = !tiling.tile_samples.defined() && keeps_rows ? Expr(1024) : tiling.tile_samples;
+        layout.gpu_samples = tiling.gpu_samples != 0 ? tiling.gpu_samples / layout.pixel_samples * layout.pixel_samples
+                                                     : layout.gpu_samples;
+        const bool takes_rgba = layout.pixel_samples == 4 && home(host).kind == Home::Kind::root;
+        layout.gpu_rows = takes_rgba ? std::min(layout.gpu_rows, gpu_pixel_tile_rows) : layout.gpu_rows;
+        layout.gpu_rows = tiling.gpu_rows != 0 ? tiling.gpu_rows : layout.gpu_rows;
+        return layout;
+    }
+
+    void schedule_step(int value) {
+        const Step& step = plan_[value];
+        const Home& own = home(value);
+        Image& image = images_[value];
+        if (own.kind == Home::Kind::load) {
+            return;
+        }
+        if (own.kind == Home::Kind::root && value != segment_.last()) {
+            throw std::logic_error("a step of this segment does not fit into the loops of its kernel");
+        }
+        if (own.kind != Home::Kind::inlined) {
+            steps_[value].loops = own.kind == Home::Kind::root
+                                      ? loops_of_root(machine_, image.samples, layout_of(value))
+                                      : loops_within(steps_[own.root].loops.value(), image.samples, layout_of(value));
+        }
+        if (const auto& schedule = steps_[value].definition.schedule) {
+            Loops loops = steps_[own.host].loops.value();
+            loops.uses_global_memory = grouping_.groups[own.root].uses_global_memory || step.is<WindowSums>();
+            for (const Operand& operand : step.operands) {
+                // A formula's operands may have other channels than its result.
+                loops.operand_samples.push_back(binding_.has_fixed_channels()
+                                                    ? loops.tile_samples * plan_[operand.value].shape.channels /
+                                                          step.shape.channels
+                                                    : loops.tile_samples);
+                loops.is_read_in_place.push_back(is_read_in_place(operand));
+                loops.pixel_samples.push_back(image_of(operand).pixel_samples);
+            }
+            schedule(loops);
+        }
+    }
+
+    const Segment& segment_;
+    const Plan& plan_;
+    Machine machine_;
+    Binding& binding_;
+    Grouping grouping_;
+    /// One for each of the segment's inputs.
+    std::vector<Image> inputs_;
+    /// By value.
+    std::vector<Image> images_;
+    std::vector<Defined> steps_;
+};
+
+Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping, Target target, const std::string& name) {
+    // OpenCL has doubles only where a program asks for them, and not on every device.
+    const auto is_f64 = [](const Step& step) { return step.shape.type == SampleType::f64; };
+    if (target.has_feature(Target::OpenCL) &&
+        (std::ranges::any_of(segment.steps(), is_f64) ||
+         std::ranges::any_of(segment.inputs(), [&](int value) { return is_f64(segment.plan()[value]); }))) {
+        target.set_feature(Target::CLDoubles);
+    }
+    const Func output = Fuser(segment, target, binding, std::move(grouping)).run();
+    return lowered(output, binding.arguments(), name, target);
+}
+
+}  // namespace
+
+Module prebuilt_kernel(const Segment& segment, const Specialisation& specialisation, bool uses_global_memory,
+                       const Target& target, const std::string& name) {
+    Binding binding(segment, specialisation);
+    Grouping grouping = group_steps(segment, false, binding.has_fixed_channels());
+    // The library asks `Segment` whether a window fits local memory, so the tile is the one that that assumes.
+    Group& group = grouping.groups[segment.last()];
+    group.gpu_width = gpu_tile_samples / (binding.has_fixed_channels() ? segment.steps().back().shape.channels : 1);
+    group.gpu_rows = segment.gpu_rows();
+    group.uses_global_memory = uses_global_memory;
+    return kernel_module(segment, binding, grouping, target, name);
+}
+
+Module generated_kernel(const Plan& plan, const GeneratedPlan::Kernel& kernel, const Target& target,
+                        const std::string& name) {
+    const Segment segment(plan, kernel.first, kernel.last);
+    Binding binding(segment, kernel.varies);
+    return kernel_module(segment, binding, group_steps(segment, target.has_gpu_feature(), true), target, name);
+}
+
+}  // namespace halation::generators

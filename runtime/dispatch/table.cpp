@@ -1,0 +1,145 @@
+#include "dispatch/table.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+
+#include "core/types.h"
+#include "dispatch/passes.h"
+
+namespace halation {
+namespace {
+
+/// Halide has no big-endian target, so the number is in the first bytes. The planner has made sure that it fits.
+std::uint64_t bits_of(double value, bool is_float, std::size_t bytes) {
+    return !is_float    ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value))
+           : bytes == 4 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                        : std::bit_cast<std::uint64_t>(value);
+}
+
+/// With each window along its own axis, and not as the kernel sees it.
+halation_operand driver_operand(const Plan& plan, Operand operand, bool runs_across_planes) {
+    operand.y.size -= (operand.z.size - 1) * operand.plane_pitch;
+    if (runs_across_planes) {
+        std::swap(operand.y, operand.z);
+    }
+    const SampleType type = plan[operand.value].shape.type;
+    const double blank = operand.border == Border::constant ? operand.border_value : 0;
+    return {operand.value,
+            {operand.x.for_driver(), operand.y.for_driver(), operand.z.for_driver()},
+            static_cast<int>(operand.border),
+            bits_of(blank, is_float(type), sample_bytes(type)),
+            operand.plane_pitch};
+}
+
+}  // namespace
+
+CallTable::CallTable(Calls calls, const std::vector<std::string>& params) : calls_(std::move(calls)) {
+    for (const Step& step : plan().steps) {
+        sizes_.push_back({{step.shape.width, step.shape.height, step.depth}});
+        values_.push_back({step.shape.channels, static_cast<int>(sample_bytes(step.shape.type)), 0, 0, 0, 0});
+    }
+    for (const Call& call : calls_.calls) {
+        add_call(call, params);
+    }
+    for (auto& [pass, own_calls] : plan_passes(calls_, kernel_calls_, values_)) {
+        pass.calls = calls_of_passes_.emplace_back(std::move(own_calls)).data();
+        passes_.push_back(pass);
+    }
+    table_ = {values_.data(),
+              plan().size(),
+              plan().input_count(),
+              kernel_calls_.data(),
+              static_cast<int>(kernel_calls_.size()),
+              passes_.data(),
+              static_cast<int>(passes_.size())};
+}
+
+void CallTable::add_call(const Call& call, const std::vector<std::string>& params) {
+    const Segment segment(plan(), call.first, call.last);
+    const Step& last = plan()[call.last];
+    std::vector<halation_operand>& operands = operands_.emplace_back();
+    for (const Operand& operand : segment.operands()) {
+        operands.push_back(driver_operand(plan(), operand, segment.runs_across_planes()));
+    }
+    const Fields fields = segment.arguments();
+    std::vector<halation_argument>& arguments = arguments_.emplace_back();
+    for (const halide_filter_argument_t& wanted : call.code.arguments) {
+        arguments.push_back(bind(wanted, segment, fields, params));
+    }
+    const auto* interpreted = std::get_if<Interpreted>(&last.kind);
+    const auto* extreme = std::get_if<Extreme>(&plan()[call.first].kind);
+    const bool works_by_pixel = interpreted != nullptr || segment.counts_channels();
+    const bool is_statistic = last.sizing.has_fixed_width;
+    kernel_calls_.push_back(
+        {.kernel = call.code.call,
+         .value = call.last,
+         .operands = operands.data(),
+         .operand_count = static_cast<int>(operands.size()),
+         .arguments = arguments.data(),
+         .argument_count = static_cast<int>(arguments.size()),
+         .row_axis = segment.runs_across_planes() ? halation_z : halation_y,
+         .least_columns = is_statistic ? 1 : divide_up(least_call_samples, works_by_pixel ? 1 : last.shape.channels),
+         .least_rows = is_statistic ? 1 : least_call_rows,
+         .repeats_edge_rows = extreme != nullptr && extreme->repeats_edge_rows ? 1 : 0,
+         .results = interpreted != nullptr ? static_cast<int>(interpreted->results.size()) : 0});
+}
+
+/// The generator took each argument's name from the same list, so each is found.
+halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const Segment& segment, const Fields& fields,
+                                  const std::vector<std::string>& params) {
+    const std::string_view name = wanted.name;
+    const auto argument = [&](int role, std::ptrdiff_t index = 0, std::ptrdiff_t count = 0) {
+        return halation_argument{role, static_cast<int>(index), static_cast<int>(count), wanted.type, 0, nullptr};
+    };
+    const auto bits = [&](double value) {
+        return bits_of(value, wanted.type.code == halide_type_float, wanted.type.bytes());
+    };
+    if (wanted.type.code == halide_type_handle) {
+        return argument(halation_context);
+    }
+    if (wanted.kind == halide_argument_kind_output_buffer) {
+        return argument(halation_output, 0, plan()[segment.last()].shape.channels);
+    }
+    if (name == first_column_name || name == first_row_name) {
+        return argument(halation_first, name == first_row_name ? halation_y : halation_x);
+    }
+    if (name == made_columns_name || name == made_rows_name) {
+        return argument(halation_extent, name == made_rows_name ? halation_y : halation_x);
+    }
+    for (int input = 0; input < std::ssize(segment.inputs()); ++input) {
+        if (name == input_name(input)) {
+            return argument(halation_input, input, plan()[segment.inputs()[input]].shape.channels);
+        }
+    }
+    if (const auto param = std::ranges::find(params, name, param_name); param != params.end()) {
+        return argument(halation_param, param - params.begin());
+    }
+    if (const auto number = std::ranges::find(fields.numbers, name, &Fields::Number::name);
+        number != fields.numbers.end()) {
+        if (number->origin == Origin::width || number->origin == Origin::height) {
+            const int rows = segment.runs_across_planes() ? halation_z : halation_y;
+            return argument(halation_length, number->step, number->origin == Origin::width ? halation_x : rows);
+        }
+        halation_argument fixed = argument(halation_number);
+        fixed.number = bits(number->value);
+        return fixed;
+    }
+    const auto table = std::ranges::find(fields.tables, name, &Fields::Table::name);
+    if (table == fields.tables.end()) {
+        throw std::logic_error(fmt::format("a kernel was built for another segment: it takes {}", name));
+    }
+    const Numbers& numbers = *table->member;
+    std::vector<std::byte>& bytes = numbers_.emplace_back(numbers.size() * wanted.type.bytes());
+    for (std::size_t entry = 0; entry < numbers.size(); ++entry) {
+        const std::uint64_t number = bits(numbers[entry]);
+        std::memcpy(&bytes[entry * wanted.type.bytes()], &number, wanted.type.bytes());
+    }
+    halation_argument listed = argument(halation_numbers, 0, std::ssize(numbers));
+    listed.numbers = bytes.data();
+    return listed;
+}
+
+}  // namespace halation

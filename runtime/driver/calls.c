@@ -1,0 +1,299 @@
+/* Calls a kernel, which reads its inputs where they lie and knows no borders. A value that lives in a tile has room
+ * around it, so its border is written there. For any other, the strips along the image's edges are made from copies
+ * that have the border. So is a box that is below the kernel's least size. */
+#include "calls.h"
+
+#include "borders.h"
+
+struct halation_slot {
+    union {
+        uint64_t bits;
+        void* pointer;
+        int integer;
+        float single;
+        double wide;
+    } number;
+    struct halide_buffer_t buffer;
+    struct halide_dimension_t axes[3];
+};
+
+static void* halation_buffer(struct halation_slot* slot, const struct halation_job* job, struct halide_type_t type,
+                             const void* data, uint64_t device, int axes) {
+    slot->buffer = (struct halide_buffer_t){.device = device,
+                                            .device_interface = device != 0 ? job->device : NULL,
+                                            .host = (uint8_t*)data,
+                                            .type = type,
+                                            .dimensions = axes,
+                                            .dim = slot->axes};
+    return &slot->buffer;
+}
+
+/* An input's rows count from the top of the image. The columns of a sliding window count from the output's first. */
+static void* halation_image_buffer(struct halation_slot* slot, const struct halation_job* job,
+                                   const struct halation_argument* argument, const struct halation_view* view, int left,
+                                   int top, int results) {
+    const int samples = view->box.axis[halation_x].count * argument->count;
+    const int stride = (int)(view->stride[halation_y] >> __builtin_ctz(argument->type.bits / 8U));
+    const struct halide_dimension_t rows = {top, view->box.axis[halation_y].count, stride, 0};
+    slot->axes[0] = (struct halide_dimension_t){left * argument->count, samples, 1, 0};
+    slot->axes[1] = slot->axes[2] = rows;
+    if (results != 0) {
+        slot->axes[0] = (struct halide_dimension_t){0, samples / results, results, 0};
+        slot->axes[1] = (struct halide_dimension_t){0, results, 1, 0};
+    }
+    return halation_buffer(slot, job, argument->type, view->data, view->device, results != 0 ? 3 : 2);
+}
+
+int halation_invoke(const struct halation_job* job, const struct halation_kernel_call* call,
+                    const struct halation_view* inputs, const struct halation_view* output, void* context) {
+    struct halation_slot slots[call->argument_count];
+    void* pointers[call->argument_count];
+    for (int index = 0; index < call->argument_count; ++index) {
+        const struct halation_argument* const argument = &call->arguments[index];
+        struct halation_slot* const slot = &slots[index];
+        pointers[index] = &slot->number;
+        switch (argument->role) {
+            case halation_context:
+                slot->number.pointer = context;
+                break;
+            case halation_number:
+                slot->number.bits = argument->number;
+                break;
+            case halation_first:
+                slot->number.integer = output->box.axis[argument->index].first;
+                break;
+            case halation_extent:
+                slot->number.integer = output->box.axis[argument->index].count;
+                break;
+            case halation_length:
+                slot->number.integer = job->sizes[argument->index].length[argument->count];
+                break;
+            case halation_param:
+                if (argument->type.bits == 64) {
+                    slot->number.wide = job->params[argument->index];
+                } else {
+                    slot->number.single = job->params[argument->index];
+                }
+                break;
+            case halation_numbers:
+                slot->axes[0] = (struct halide_dimension_t){0, argument->count, 1, 0};
+                pointers[index] = halation_buffer(slot, job, argument->type, argument->numbers, argument->number, 1);
+                break;
+            case halation_input: {
+                const struct halation_box* const box = &inputs[argument->index].box;
+                const int slides = halation_slides(&call->operands[argument->index].reach[halation_x]);
+                pointers[index] = halation_image_buffer(
+                    slot, job, argument, &inputs[argument->index],
+                    box->axis[halation_x].first - (slides ? output->box.axis[halation_x].first : 0),
+                    box->axis[halation_y].first, 0);
+                break;
+            }
+            default:
+                pointers[index] = halation_image_buffer(slot, job, argument, output, 0, 0, call->results);
+        }
+    }
+    return call->kernel(pointers);
+}
+
+struct halation_box halation_wanted_of(const struct halation_job* job, const struct halation_kernel_call* call,
+                                       const struct halation_operand* operand, const struct halation_box* output) {
+    const int* const from = job->sizes[operand->value].length;
+    struct halation_box wanted;
+    for (int axis = 0; axis < halation_axes; ++axis) {
+        wanted.axis[axis] =
+            halation_wanted(&operand->reach[axis], output->axis[axis], from[axis], job->sizes[call->value].length[axis]);
+    }
+    if (call->repeats_edge_rows) {
+        wanted.axis[call->row_axis] = halation_held(wanted.axis[call->row_axis], from[call->row_axis], halation_clamp);
+    }
+    return wanted;
+}
+
+void* halation_allocate(const struct halation_value* value, struct halation_box box, int rows, int aligned,
+                        struct halation_view* view, void* context) {
+    enum { line = 64 };
+    const ptrdiff_t pixel = (ptrdiff_t)value->channels * value->sample_bytes;
+    const ptrdiff_t lead = (line - (aligned - box.axis[halation_x].first) * pixel % line) % line;
+    /* An odd number of cache lines keeps the rows of a column out of one cache set. */
+    const ptrdiff_t stride = ((box.axis[halation_x].count * pixel + line - 1) / line | 1) * line;
+    char* const block = (char*)halide_malloc(context, (size_t)(line + stride * rows * box.axis[halation_z].count));
+    *view = (struct halation_view){block != NULL ? block + lead : NULL, 0, {pixel, stride, stride * rows}, box};
+    return block;
+}
+
+/* One plane of a view, or with `row_axis` z one row of all its planes, as an image. */
+static struct halation_view halation_slice(const struct halation_view* view, int row_axis, int at) {
+    const int other = halation_y + halation_z - row_axis;
+    struct halation_view slice = *view;
+    slice.data += (at - view->box.axis[other].first) * view->stride[other];
+    slice.stride[halation_y] = view->stride[row_axis];
+    slice.box.axis[halation_y] = view->box.axis[row_axis];
+    return slice;
+}
+
+/* What stays the same while a box is cut into parts. */
+struct halation_making {
+    const struct halation_job* job;
+    const struct halation_kernel_call* call;
+    const struct halation_stored* const* operands;
+    void* context;
+    int least[halation_axes];
+    /* The outputs whose windows are in memory, and the longest window. */
+    struct halation_box inner;
+    int window[halation_axes];
+};
+
+static int halation_invoke_slices(const struct halation_making* making, const struct halation_view* inputs,
+                                  const struct halation_view* output) {
+    const struct halation_kernel_call* const call = making->call;
+    const int other = halation_y + halation_z - call->row_axis;
+    struct halation_view slices[call->operand_count + 1];
+    int status = 0;
+    for (int at = output->box.axis[other].first; status == 0 && at < halation_end(output->box.axis[other]); ++at) {
+        for (int index = 0; index < call->operand_count; ++index) {
+            const struct halation_reach* const reach = &call->operands[index].reach[other];
+            slices[index] = halation_slice(&inputs[index], call->row_axis, reach->is_whole ? 0 : at + reach->first);
+            slices[index].box.axis[halation_y].count += (reach->size - 1) * call->operands[index].plane_pitch;
+        }
+        const struct halation_view slice = halation_slice(output, call->row_axis, at);
+        status = halation_invoke(making->job, call, slices, &slice, making->context);
+    }
+    return status;
+}
+
+/* The first operand that reads the same value. */
+static int halation_first_reader(const struct halation_kernel_call* call, int index) {
+    int first = 0;
+    while (call->operands[first].value != call->operands[index].value) {
+        ++first;
+    }
+    return first;
+}
+
+static int halation_make_part(const struct halation_making* making, const struct halation_view* output) {
+    const struct halation_job* const job = making->job;
+    const struct halation_kernel_call* const call = making->call;
+    const int count = call->operand_count;
+    /* The last of each is the output's. */
+    struct halation_view views[count + 1];
+    void* copies[count + 1];
+    struct halation_box made = output->box;
+    for (int axis = 0; axis < halation_axes; ++axis) {
+        made.axis[axis].count = halation_max(made.axis[axis].count, making->least[axis]);
+    }
+    const int is_enlarged = !halation_contains(&output->box, &made);
+    views[count] = *output;
+    copies[count] = !is_enlarged ? NULL
+                                 : halation_allocate(&job->table->values[call->value], made, made.axis[halation_y].count,
+                                                     made.axis[halation_x].first, &views[count], making->context);
+    int has_memory = views[count].data != NULL;
+
+    for (int index = 0; index < count; ++index) {
+        const struct halation_operand* const operand = &call->operands[index];
+        const struct halation_value* const value = &job->table->values[operand->value];
+        const struct halation_stored* const stored = making->operands[index];
+        const struct halation_box wanted = halation_wanted_of(job, call, operand, &made);
+        const int first = halation_first_reader(call, index);
+        views[index] = stored->view;
+        copies[index] = NULL;
+        if (operand->plane_pitch == 0 && halation_contains(&stored->view.box, &wanted)) {
+            continue;
+        }
+        if (first < index && call->operands[first].border == operand->border &&
+            call->operands[first].blank == operand->blank && halation_contains(&views[first].box, &wanted)) {
+            views[index] = views[first];
+            continue;
+        }
+        if (first == index && operand->plane_pitch == 0 && halation_contains(&stored->room, &wanted)) {
+            views[index] = halation_part(&stored->view, wanted);
+        } else {
+            copies[index] = halation_allocate(value, wanted, halation_max(operand->plane_pitch, wanted.axis[halation_y].count),
+                                              wanted.axis[halation_x].first, &views[index], making->context);
+        }
+        has_memory = has_memory && views[index].data != NULL;
+        if (has_memory) {
+            halation_copy_with_border(&stored->view, &views[index], &job->sizes[operand->value], operand,
+                                      value->sample_bytes);
+        }
+    }
+
+    const int status = has_memory ? halation_invoke_slices(making, views, &views[count]) : halide_error_code_out_of_memory;
+    if (status == 0 && is_enlarged) {
+        const struct halation_operand plain = {.border = halation_clamp};
+        halation_copy_with_border(&views[count], output, &job->sizes[call->value], &plain, 1);
+    }
+    for (int index = 0; index <= count; ++index) {
+        if (copies[index] != NULL) {
+            halide_free(making->context, copies[index]);
+        }
+    }
+    return status;
+}
+
+/* The middle of `span` that needs no copy, with ends that the kernel can make. It is all of `span` where cutting does
+ * not pay, since each further part pays for its window's margin again. */
+static struct halation_span halation_middle(const struct halation_making* making, int axis, struct halation_span span) {
+    const struct halation_span inner = making->inner.axis[axis];
+    const int least = making->least[axis];
+    const int first = inner.first > span.first ? halation_max(inner.first, span.first + least) : span.first;
+    const int end = halation_end(inner) < halation_end(span) ? halation_min(halation_end(inner), halation_end(span) - least)
+                                                             : halation_end(span);
+    const int pays = end - first >= halation_max(least, (axis == halation_x ? 8 : 2) * making->window[axis]);
+    return pays ? (struct halation_span){first, end - first} : span;
+}
+
+/* Cuts the ends off along this axis and those after it. */
+static int halation_make_in_parts(const struct halation_making* making, const struct halation_view* output, int axis) {
+    if (axis == halation_axes) {
+        return halation_make_part(making, output);
+    }
+    const struct halation_span span = output->box.axis[axis], middle = halation_middle(making, axis, span);
+    const struct halation_span parts[] = {middle,
+                                          {span.first, middle.first - span.first},
+                                          {halation_end(middle), halation_end(span) - halation_end(middle)}};
+    int status = 0;
+    for (int index = 0; index < 3 && status == 0; ++index) {
+        struct halation_box box = output->box;
+        box.axis[axis] = parts[index];
+        const struct halation_span inner = making->inner.axis[axis];
+        const int is_copied = parts[index].first < inner.first || halation_end(parts[index]) > halation_end(inner);
+        if (parts[index].count > 0) {
+            const struct halation_view part = halation_part(output, box);
+            status = halation_make_in_parts(making, &part, is_copied ? halation_axes : axis + 1);
+        }
+    }
+    return status;
+}
+
+int halation_make(const struct halation_job* job, const struct halation_kernel_call* call,
+                  const struct halation_stored* const* operands, const struct halation_view* output, void* context) {
+    struct halation_making making = {job, call, operands, context, {call->least_columns, 1, 1}, output->box, {1, 1, 1}};
+    making.least[call->row_axis] = call->least_rows;
+    const struct halation_span rows = output->box.axis[halation_y];
+    int most_rows = rows.count;
+    for (int index = 0; index < call->operand_count; ++index) {
+        const struct halation_operand* const operand = &call->operands[index];
+        for (int axis = 0; axis < halation_axes && operand->plane_pitch == 0; ++axis) {
+            const struct halation_reach* const reach = &operand->reach[axis];
+            const struct halation_span room = operands[index]->room.axis[axis];
+            struct halation_span* const inner = &making.inner.axis[axis];
+            if (halation_slides(reach) && !(call->repeats_edge_rows && axis == call->row_axis)) {
+                const int end = halation_min(halation_end(*inner), halation_end(room) - reach->first - reach->size + 1);
+                inner->first = halation_max(inner->first, room.first - reach->first);
+                inner->count = end - inner->first;
+                making.window[axis] = halation_max(making.window[axis], reach->size);
+            }
+        }
+        if (operand->plane_pitch != 0) {
+            most_rows = halation_min(most_rows, operand->plane_pitch - operand->reach[halation_y].size + 1);
+        }
+    }
+    int status = 0;
+    for (int y = rows.first; status == 0 && y < halation_end(rows); y += most_rows) {
+        struct halation_box box = output->box;
+        box.axis[halation_y] = (struct halation_span){y, halation_min(most_rows, halation_end(rows) - y)};
+        const struct halation_view part = halation_part(output, box);
+        status = halation_make_in_parts(&making, &part, halation_x);
+    }
+    return status;
+}

@@ -1,0 +1,183 @@
+/* Runs the passes of a table one after another, and shares out the tiles of each among the threads. */
+#include "driver.h"
+
+#include <string.h>
+
+#include "hysteresis.h"
+#include "tiles.h"
+
+/* Waking a thread costs about as much as one small step on this many samples. */
+static const double halation_work_of_a_thread = 1 << 17;
+
+struct halation_tiling {
+    const struct halation_job* job;
+    const struct halation_pass* pass;
+    const struct halation_stored* kept;
+    struct halation_box box;
+    /* Along each axis: where the first tile starts, the tiles' length and their number. */
+    int start[halation_axes], length[halation_axes], count[halation_axes];
+};
+
+static int halation_threads_for(const struct halation_tiling* tiling, const struct halation_host* host, void* context) {
+    double worthwhile = tiling->pass->work / halation_work_of_a_thread;
+    for (int axis = 0; axis < halation_axes; ++axis) {
+        worthwhile *= tiling->box.axis[axis].count;
+    }
+    const int most = worthwhile < 1 ? 1 : host->threads(context);
+    return worthwhile + 1 < most ? (int)worthwhile + 1 : most;
+}
+
+/* Gives the tiles this length along an axis, or a little less where that makes them more alike. */
+static void halation_cut(struct halation_tiling* tiling, int axis, int most) {
+    const struct halation_span span = tiling->box.axis[axis];
+    const int group = axis == halation_y ? tiling->pass->row_group : 1;
+    tiling->start[axis] = span.first - (axis == halation_y && tiling->pass->aligns_rows ? span.first % group : 0);
+    const int length = halation_end(span) - tiling->start[axis];
+    const int even = halation_divide_up(length, halation_divide_up(length, halation_min(most, length)));
+    tiling->length[axis] = halation_divide_up(even, group) * group;
+    tiling->count[axis] = halation_divide_up(length, tiling->length[axis]);
+}
+
+/* Halves the tiles until each thread has several, each time along the axis where the margin repeats least work. Short
+ * rows cost about as much as a margin of 32 pixels. Returns their number. */
+static int halation_lay_out(struct halation_tiling* tiling, int threads) {
+    const struct halation_pass* const pass = tiling->pass;
+    for (int axis = 0; axis < halation_axes; ++axis) {
+        halation_cut(tiling, axis, pass->tile[axis]);
+    }
+    for (;;) {
+        const int tiles = tiling->count[halation_x] * tiling->count[halation_y] * tiling->count[halation_z];
+        int best = -1;
+        double most = 0;
+        for (int axis = 0; axis < halation_axes; ++axis) {
+            const double margins = tiling->length[axis] / (pass->margin[axis] + (axis == halation_x ? 32 : 0.5));
+            if (tiling->length[axis] / 2 >= pass->least_tile[axis] && margins > most) {
+                best = axis;
+                most = margins;
+            }
+        }
+        if (threads == 1 || tiles >= 4 * threads || best < 0) {
+            return tiles;
+        }
+        halation_cut(tiling, best, halation_divide_up(tiling->length[best], 2));
+    }
+}
+
+static int halation_tile_task(void* context, int index, uint8_t* work) {
+    const struct halation_tiling* const tiling = (const struct halation_tiling*)work;
+    struct halation_box tile;
+    for (int axis = 0; axis < halation_axes; index /= tiling->count[axis++]) {
+        const int start = tiling->start[axis] + index % tiling->count[axis] * tiling->length[axis];
+        const int first = halation_max(start, tiling->box.axis[axis].first);
+        const int end = halation_min(start + tiling->length[axis], halation_end(tiling->box.axis[axis]));
+        tile.axis[axis] = (struct halation_span){first, end - first};
+    }
+    return halation_run_tile(tiling->job, tiling->pass, tiling->kept, tile, context);
+}
+
+struct halation_bands {
+    struct halation_edges whole;
+    int rows, are_joined;
+};
+
+static int halation_band_task(void* context, int index, uint8_t* work) {
+    (void)context;
+    const struct halation_bands* const bands = (const struct halation_bands*)work;
+    struct halation_edges band = bands->whole;
+    band.top += band.stride * index * bands->rows;
+    band.height = halation_min(bands->rows, band.height - index * bands->rows);
+    if (bands->are_joined) {
+        halation_keep_strong_edges(band);
+        return 0;
+    }
+    return halation_join_edges(band, 0, band.height) != 0 ? halide_error_code_out_of_memory : 0;
+}
+
+static int halation_run_hysteresis(const struct halation_view* view, int threads, const struct halation_host* host,
+                                   void* context) {
+    const int height = view->box.axis[halation_y].count;
+    struct halation_bands bands = {
+        {(uint8_t*)view->data, view->stride[halation_y], view->box.axis[halation_x].count, height},
+        threads == 1 ? height : halation_max(64, halation_divide_up(height, 4 * threads)),
+        0};
+    const int count = halation_divide_up(height, bands.rows);
+    int status = host->parallel_for(context, halation_band_task, count, threads, (uint8_t*)&bands);
+    /* Only at a seam can a weak edge still touch a strong one. */
+    for (int seam = bands.rows; status == 0 && seam < height; seam += bands.rows) {
+        status = halation_join_edges(bands.whole, seam - 1, seam + 1) != 0 ? halide_error_code_out_of_memory : 0;
+    }
+    bands.are_joined = 1;
+    return status != 0 ? status : host->parallel_for(context, halation_band_task, count, threads, (uint8_t*)&bands);
+}
+
+/* For each value. A kept one that is neither an input nor the output has a block. */
+struct halation_values {
+    struct halation_stored* kept;
+    void** blocks;
+    struct halation_box* needed;
+};
+
+static int halation_run_pass(const struct halation_job* job, const struct halation_host* host,
+                             const struct halation_pass* pass, struct halation_values values, void* context) {
+    const struct halation_kernel_call* const call = &job->table->calls[pass->calls[pass->call_count - 1]];
+    struct halation_stored* const own = &values.kept[call->value];
+    struct halation_tiling tiling = {job, pass, values.kept, values.needed[call->value], {0}, {0}, {0}};
+    const int threads = halation_threads_for(&tiling, host, context);
+    if (call->kernel == NULL) {
+        const int classes = call->operands[0].value;
+        *own = values.kept[classes];
+        values.blocks[call->value] = values.blocks[classes];
+        values.blocks[classes] = NULL;
+        return halation_run_hysteresis(&own->view, threads, host, context);
+    }
+    if (own->view.data == NULL) {
+        own->room = tiling.box;
+        values.blocks[call->value] =
+            halation_allocate(&job->table->values[call->value], own->room, own->room.axis[halation_y].count,
+                              own->room.axis[halation_x].first, &own->view, context);
+    }
+    return own->view.data == NULL ? halide_error_code_out_of_memory
+                                  : host->parallel_for(context, halation_tile_task, halation_lay_out(&tiling, threads),
+                                                       threads, (uint8_t*)&tiling);
+}
+
+int halation_run(const struct halation_job* job, const struct halation_host* host, const struct halation_view* inputs,
+                 const struct halation_view* output, void* context) {
+    const struct halation_table* const table = job->table;
+    const int count = table->value_count;
+    struct halation_values values;
+    const size_t bytes = (size_t)count * (sizeof *values.kept + sizeof *values.blocks + sizeof *values.needed);
+    if ((values.kept = halide_malloc(context, bytes)) == NULL) {
+        return halide_error_code_out_of_memory;
+    }
+    memset(values.kept, 0, bytes);
+    values.blocks = (void**)(values.kept + count);
+    values.needed = (struct halation_box*)(values.blocks + count);
+    for (int input = 0; input < table->input_count; ++input) {
+        values.kept[input] = (struct halation_stored){inputs[input], inputs[input].box};
+    }
+    values.kept[count - 1] = (struct halation_stored){*output, output->box};
+    values.needed[count - 1] = output->box;
+    for (int index = table->call_count; table->pass_count > 1 && index-- > 0;) {
+        const struct halation_kernel_call* const call = &table->calls[index];
+        halation_add_needs(job, call, &values.needed[call->value], values.needed, NULL);
+        if (call->kernel == NULL) {
+            /* Hysteresis works in place, so the output's memory can serve for its operand too. */
+            values.needed[call->value] = values.needed[call->operands[0].value];
+            values.kept[call->operands[0].value] = values.kept[call->value];
+        }
+    }
+
+    int status = 0;
+    for (int pass = 0; pass < table->pass_count; ++pass) {
+        status = status != 0 ? status : halation_run_pass(job, host, &table->passes[pass], values, context);
+        for (int value = 0; value < count; ++value) {
+            if (values.blocks[value] != NULL && (status != 0 || table->values[value].last_pass <= pass)) {
+                halide_free(context, values.blocks[value]);
+                values.blocks[value] = NULL;
+            }
+        }
+    }
+    halide_free(context, values.kept);
+    return status;
+}

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "HalideRuntime.h"
+#include "geometry.h"
+
+/* A plan as the driver runs it: calls of kernels, each of which makes a value from earlier ones. The library fills
+ * these structs when it plans a filter, and `halation compile` writes them as constants. They hold no image's size. */
+
+/* What a kernel gets for an argument. */
+enum {
+    halation_context,
+    halation_number,
+    halation_numbers, /* A table of `count` numbers. */
+    halation_input,   /* The operand `index`, of `count` channels. */
+    halation_output,  /* Of `count` channels. Its buffer starts at (0, 0). */
+    halation_first,   /* Where the output starts in its value, along the axis `index`. */
+    halation_extent,  /* The output's pixels along the axis `index`. */
+    halation_length,  /* The pixels of the value `index` along the axis `count`. */
+    halation_param,   /* The caller's float number `index`. */
+};
+
+struct halation_argument {
+    int role, index, count;
+    struct halide_type_t type;
+    /* The bits of a number. For a table on a device, its handle. */
+    uint64_t number;
+    const void* numbers;
+};
+
+struct halation_operand {
+    int value;
+    struct halation_reach reach[halation_axes];
+    int border;
+    /* The bits of a constant border's sample. */
+    uint64_t blank;
+    /* Unless this is 0, the kernel takes its window's planes below one another, this many rows apart. */
+    int plane_pitch;
+};
+
+struct halation_kernel_call {
+    /* Null for hysteresis. */
+    int (*kernel)(void** arguments);
+    /* The value that it makes. */
+    int value;
+    const struct halation_operand* operands;
+    int operand_count;
+    const struct halation_argument* arguments;
+    int argument_count;
+    /* The axis that the kernel takes for its rows: y or z. */
+    int row_axis;
+    /* The least output that it can make. */
+    int least_columns, least_rows;
+    /* It makes the border before the first row and after the last by itself. */
+    int repeats_edge_rows;
+    /* Unless this is 0, its output has an axis of this many results between the lanes and the rows. */
+    int results;
+};
+
+struct halation_value {
+    int channels, sample_bytes;
+    /* It is an input, or is made by a pass of its own. Any other lives only within a tile. */
+    int is_kept;
+    /* A window reads it, so its last rows stay for the tile's next strip. */
+    int rolls;
+    /* The last call that reads it and, for a kept value, the last pass. */
+    int last_call, last_pass;
+};
+
+/* A kept value, and how to make it in tiles. */
+struct halation_pass {
+    /* In their order. The last makes the value. */
+    const int* calls;
+    int call_count;
+    /* A tile's largest size, and the least to which it is cut so that all threads have work. */
+    int tile[halation_axes], least_tile[halation_axes];
+    /* By how many pixels a tile's inputs are larger than the tile. */
+    int margin[halation_axes];
+    /* The calls take turns on strips of about this many rows. */
+    int strip_rows;
+    /* Tiles and strips have multiples of this many rows, which with `aligns_rows` count from the top of the image. */
+    int row_group, aligns_rows;
+    /* The time for a pixel, in small steps on one sample. */
+    double work;
+};
+
+/* The inputs are the first values, and the output is the last. */
+struct halation_table {
+    const struct halation_value* values;
+    int value_count, input_count;
+    const struct halation_kernel_call* calls;
+    int call_count;
+    const struct halation_pass* passes;
+    int pass_count;
+};
+
+/* One run of a table. */
+struct halation_job {
+    const struct halation_table* table;
+    /* For each value. */
+    const struct halation_size* sizes;
+    const float* params;
+    /* Null for a CPU. */
+    const struct halide_device_interface_t* device;
+};

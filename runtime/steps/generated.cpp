@@ -1,0 +1,160 @@
+#include "steps/generated.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <map>
+
+#include "steps/grouping.h"
+
+namespace halation {
+namespace {
+
+/// Appends a step whose operands are known by their old places.
+int append(Plan& plan, Step step, const std::vector<int>& places) {
+    for (Operand& operand : step.operands) {
+        operand.value = places[operand.value];
+    }
+    plan.steps.push_back(std::move(step));
+    return plan.size() - 1;
+}
+
+/// Converting an input again is cheaper than to store it, so each reader gets a conversion of its own. A CPU's window
+/// would store it anyway, and those share one.
+Plan with_own_conversions(const Plan& given, bool for_gpu) {
+    Plan plan;
+    std::vector<int> places(given.size(), -1), shared = places;
+    const auto converts_input = [&](int value) {
+        return given[value].is<Convert>() && given[given[value].operands.front().value].is<Input>() &&
+               !given[value].is_stored_whole && value != given.size() - 1;
+    };
+    for (int value = 0; value < given.size(); ++value) {
+        for (const Operand& operand : given[value].operands) {
+            if (const int read = operand.value; converts_input(read)) {
+                const bool is_own = for_gpu || given[value].is_pointwise();
+                places[read] = is_own || shared[read] < 0 ? append(plan, given[read], places) : shared[read];
+                shared[read] = is_own ? shared[read] : places[read];
+            }
+        }
+        places[value] = converts_input(value) ? -1 : append(plan, given[value], places);
+    }
+    return plan;
+}
+
+/// Puts each kernel right after those that it reads, which keeps few values alive at a time.
+class Sorter {
+public:
+    Sorter(const Plan& given, const std::vector<int>& roots, GeneratedPlan& sorted)
+        : given_(given), roots_(roots), sorted_(sorted), places_(given.size(), -1), members_(given.size()) {
+        for (int value = 0; value < given.size(); ++value) {
+            if (given[value].is<Input>()) {
+                places_[value] = append(sorted.plan, given[value], places_);
+            } else {
+                members_[roots[value]].push_back(value);
+            }
+        }
+    }
+
+    void add_kernel(int root) {
+        for (const int member : members_[root]) {
+            for (const Operand& operand : given_[member].operands) {
+                if (places_[operand.value] < 0 && roots_[operand.value] != root) {
+                    add_kernel(operand.value);
+                }
+            }
+        }
+        const int first = sorted_.plan.size();
+        for (const int member : members_[root]) {
+            places_[member] = append(sorted_.plan, given_[member], places_);
+        }
+        sorted_.calls.push_back({first, places_[root]});
+    }
+
+private:
+    const Plan& given_;
+    const std::vector<int>& roots_;
+    GeneratedPlan& sorted_;
+    std::vector<int> places_;
+    std::vector<std::vector<int>> members_;
+};
+
+/// Equal for segments that can share a kernel.
+std::string likeness_of(const Segment& segment) {
+    std::string text = segment.signature({.has_fixed_channels = true, .has_fixed_formulas = false});
+    for (const Step& step : segment.steps()) {
+        // A formula for RGBA may keep whole pixels in its vectors, if all its colours have the same offsets.
+        const bool may_vary = step.is<Formula>() && std::get<Formula>(step.kind).results.size() != 4;
+        const Fields fields = step.fields();
+        for (const Fields::Number& number : fields.numbers) {
+            text += number.origin == Origin::planner && !may_vary ? fmt::format("n{}", number.value)
+                    : number.origin == Origin::caller             ? fmt::format("({})", number.name)
+                                                                  : fmt::format("o{}", static_cast<int>(number.origin));
+        }
+        for (const Fields::Table& table : fields.tables) {
+            text += fmt::format("[{}]", fmt::join(*table.member, ","));
+        }
+        text += step.is<DenseFixed>() ? fmt::format("b{}", static_cast<int>(std::get<DenseFixed>(step.kind).bytes)) : "";
+        for (const Operand& operand : step.operands) {
+            const Shape& shape = segment.plan()[operand.value].shape;
+            text += fmt::format("r{:d}{:d}{:d}{},{}", operand.is_pointwise(), operand.y.is_whole,
+                                step.is_pointwise() && shape.width == step.shape.width && shape.height == step.shape.height,
+                                static_cast<int>(operand.border), operand.border_value);
+            // A window on a value of the same kernel decides how that is laid out.
+            if (!may_vary || operand.value >= segment.first()) {
+                text += fmt::format("w{},{},{},{}", operand.x.first, operand.y.first, operand.x.size, operand.y.size);
+            }
+        }
+    }
+    return text;
+}
+
+}  // namespace
+
+GeneratedPlan::GeneratedPlan(Plan given, bool for_gpu) {
+    given = with_own_conversions(given, for_gpu);
+    const std::vector<int> roots = kernel_roots(given, for_gpu);
+    Sorter(given, roots, *this).add_kernel(given.size() - 1);
+
+    std::map<std::string, int> by_likeness;
+    std::vector<Fields> first_numbers;
+    for (Call& call : calls) {
+        if (plan[call.last].is<Hysteresis>()) {
+            continue;
+        }
+        const Segment segment(plan, call.first, call.last);
+        const Fields fields = segment.arguments();
+        call.kernel = by_likeness.try_emplace(likeness_of(segment), kernels.size()).first->second;
+        if (call.kernel == std::ssize(kernels)) {
+            kernels.push_back({call.first, call.last, std::vector<bool>(fields.numbers.size())});
+            first_numbers.push_back(fields);
+        }
+        for (std::size_t index = 0; index < fields.numbers.size(); ++index) {
+            const Fields::Number &own = fields.numbers[index], &first = first_numbers[call.kernel].numbers[index];
+            if (own.origin != Origin::planner ||
+                std::bit_cast<std::uint64_t>(own.value) != std::bit_cast<std::uint64_t>(first.value)) {
+                kernels[call.kernel].varies[index] = true;
+            }
+        }
+    }
+}
+
+std::string GeneratedPlan::fingerprint() const {
+    std::string text;
+    for (const Kernel& kernel : kernels) {
+        const Segment segment(plan, kernel.first, kernel.last);
+        const Fields fields = segment.arguments();
+        text += likeness_of(segment);
+        for (std::size_t index = 0; index < fields.numbers.size(); ++index) {
+            text += kernel.varies[index] ? " ?" : fmt::format(" {}", fields.numbers[index].value);
+        }
+        text += "\n";
+    }
+    return text;
+}
+
+std::string jit_kernel_name(std::size_t index) {
+    return index == 0 ? "fused" : fmt::format("fused_{}", index + 1);
+}
+
+}  // namespace halation
