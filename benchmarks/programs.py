@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,8 +17,8 @@ from pathlib import Path
 import cv2
 import numba
 import numpy as np
-from binding import HALATION, Resident, halation, library
-from peers import halide_harris
+from binding import HALATION, Resident, halation, has_backend, library
+from peers import halide_schedules
 from pictures import Pixels, noise
 from timing import Call, figure, median_ms, print_header, print_row
 
@@ -35,6 +35,35 @@ DIFFUSION = """
 border clamp
 out = in + 0.1 * sum(i = -1..1, j = -1..1, (in(x + i, y + j) - in) / (1 + (in(x + i, y + j) - in)^2))
 """
+LUMA = "grey = 0.299 * in(x, y, 0) + 0.587 * in(x, y, 1) + 0.114 * in(x, y, 2)"
+# What `halide_schedules` computes, by its names.
+APPLICATIONS = {
+    "harris": f"""{LUMA}
+gx = sum(j = -1..1, (2 - abs(j)) * (grey(x + 1, y + j) - grey(x - 1, y + j))) / 12
+gy = sum(i = -1..1, (2 - abs(i)) * (grey(x + i, y + 1) - grey(x + i, y - 1))) / 12
+xx = sum(i = -1..1, j = -1..1, gx(x + i, y + j)^2)
+yy = sum(i = -1..1, j = -1..1, gy(x + i, y + j)^2)
+xy = sum(i = -1..1, j = -1..1, gx(x + i, y + j) * gy(x + i, y + j))
+corners = xx * yy - xy * xy - 0.04 * (xx + yy)^2
+""",
+    "harris, by stages": f"""{LUMA}
+gx = grey | gradient --component x
+gy = grey | gradient --component y
+xx = gx * gx | blur --box 3
+yy = gy * gy | blur --box 3
+xy = gx * gy | blur --box 3
+corners = (xx * yy - xy * xy - 0.04 * (xx + yy)^2) * (81 / 12^4)
+""",
+    "unsharp": f"""{LUMA}
+soft = grey | blur --sigma {halide_schedules.SIGMA} --radius 3 --border clamp
+out = (2 * grey - soft) / grey * in
+""",
+    "nonlocal_means": "border clamp\nout = sum({0}, {1} * in(x + i, y + j)) / sum({0}, {1})".format(
+        "i = -3..3, j = -3..3",
+        "exp((sum(k = 0..2, (in(x, y, k) - in(x + i, y + j, k))^2) | blur --box 7 --border clamp)"
+        f" * (-1 / {halide_schedules.PATCH_SIGMA}^2))",
+    ),
+}
 
 
 def opencv_harris(image: Pixels, out: Pixels) -> Call:
@@ -71,6 +100,10 @@ def numba_diffusion(image: Pixels, out: Pixels) -> Call:
     return partial(numba.njit(fastmath=True, error_model="numpy")(diffuse), image[..., 0], out[..., 0])
 
 
+def numpy_line(image: Pixels, out: Pixels) -> Call:
+    return lambda: np.add(np.multiply(image, 2, out=out), 1, out=out)
+
+
 @dataclass(frozen=True)
 class Program:
     name: str
@@ -85,21 +118,14 @@ PROGRAMS = [
     Program("Harris, u8", HARRIS, "uint8", "`cv2.cornerHarris`", opencv_harris, (4 * 255) ** 4),
     Program("Deviation in 15x15, f32", DEVIATION, "float32", "six OpenCV calls", opencv_deviation),
     Program("Diffusion step, f32", DIFFUSION, "float32", "Numba with `fastmath`", numba_diffusion),
+    Program("`out = 2 * in + 1`, f32", "out = 2 * in + 1", "float32", "NumPy", numpy_line),
 ]
 
 
 def check_interior(result: Pixels, expected: Pixels) -> None:
-    inner = (slice(halide_harris.MARGIN, -halide_harris.MARGIN),) * 2
+    inner = (slice(16, -16),) * 2
     if not np.abs(result - expected)[inner].max() <= 1e-4 * np.abs(expected[inner]).max():
         raise SystemExit("This result is wrong.")
-
-
-def checked_times(calls: Mapping[str, Call], out: Pixels, expected: Pixels) -> dict[str, float]:
-    for call in calls.values():
-        out.fill(0)
-        call()
-        check_interior(out, expected)
-    return median_ms(calls, 15)
 
 
 def beside_peers(backend: str) -> None:
@@ -107,7 +133,6 @@ def beside_peers(backend: str) -> None:
     print_header(
         "3840x2160, one thread", "Peer", "Its time", "Prebuilt", "Speed-up", "`--jit`", "Speed-up", "Gain of fusing"
     )
-    speedups = []
     for program in PROGRAMS:
         image = noise(3840, 2160, 1, program.dtype)
         out, theirs = np.zeros(image.shape, np.float32), np.zeros(image.shape, np.float32)
@@ -121,19 +146,26 @@ def beside_peers(backend: str) -> None:
         prebuilt, fused, other = median_ms(calls | {"peer": peer}, 15).values()
         figures = other, prebuilt, other / prebuilt, fused, other / fused, prebuilt / fused
         print_row(program.name, program.peer_name, *map(figure, figures))
-        speedups += [other / fused] + ([other / prebuilt] if program.text == HARRIS else [])
-    print(f"\nGeometric mean of the fused speed-ups and prebuilt Harris's: {statistics.geometric_mean(speedups):.2f}.")
 
 
 def beside_schedules() -> None:
-    image = noise(3840, 2160, 1, "uint8")
-    out = np.zeros(image.shape, np.float32)
-    ours = halation(HARRIS, image, out, jit=True)
-    ours()
-    times = checked_times({"Halation's": ours} | halide_harris.calls_for(image, out), out, out.copy())
-    print_header("Schedule of Harris, one thread", "Time", "x Halation's")
-    for name, each in times.items():
-        print_row(name, figure(each), figure(each / times["Halation's"]))
+    backend = "avx512" if has_backend("avx512") else "avx2"
+    print_header("1536x2560 RGB f32, one thread", "`--jit`", "By hand", "Speed-up", "By hand, planar", "Speed-up")
+    image = noise(1536, 2560, 3, "float32")
+    planes = np.ascontiguousarray(image.transpose(2, 0, 1))
+    for title, text in APPLICATIONS.items():
+        name = title.split(",")[0]
+        out = np.zeros((2560, 1536, 1 if name == "harris" else 3), np.float32)
+        theirs, their_planes = np.zeros_like(out), np.zeros((out.shape[2], 2560, 1536), np.float32)
+        calls = {
+            "ours": halation(text, image, out, jit=True),
+            "interleaved": halide_schedules.call_for(name, backend, image, theirs),
+            "planar": halide_schedules.call_for(name, backend, planes, their_planes),
+        }
+        ours, interleaved, planar = median_ms(calls, 5 if name == "nonlocal_means" else 25).values()
+        for expected in (theirs, their_planes.transpose(1, 2, 0)):
+            check_interior(out, expected)
+        print_row(title, *map(figure, (ours, interleaved, interleaved / ours, planar, planar / ours)))
 
 
 def on_device() -> None:

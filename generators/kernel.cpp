@@ -101,9 +101,10 @@ private:
 
     /// On a CPU, every loop runs over whole vectors from the start of a pixel.
     [[nodiscard]] bool has_pixels_in_vectors() const {
-        return !machine_.is_gpu() && segment_.counts_channels() && std::ranges::all_of(segment_.steps(), [&](const Step& step) {
-            return !step.is<Formula>() || treats_colours_alike(plan_, step);
-        });
+        return !machine_.is_gpu() && segment_.counts_channels() &&
+               std::ranges::all_of(segment_.steps(), [&](const Step& step) {
+                   return !step.is<Formula>() || treats_colours_alike(plan_, step);
+               });
     }
 
     /// On a GPU, all items of a group should take part in filling its tile, so each takes one channel of RGBA.
@@ -132,24 +133,20 @@ private:
         const Image image = image_of(operand);
         Binding& binding = binding_;
         const bool is_formula = step.is<Formula>() || step.is<Convert>();
-        const auto side = [&](const int& cells) {
-            return binding.number(&cells, Int(32));
-        };
+        const auto side = [&](const int& cells) { return binding.number(&cells, Int(32)); };
         const bool is_plain =
             (operand.y.is_whole && !step.is<Interpreted>()) ||
             (operand.is_pointwise() && (is_formula || (step.is<Mend>() && &operand != step.operands.data())));
-        Source source{is_plain        ? image.samples
+        Source source{is_plain            ? image.samples
                       : machine_.is_gpu() ? with_border(machine_, binding, image, operand)
-                                      : shifted(machine_, binding, image, operand),
+                                          : shifted(machine_, binding, image, operand),
                       image.width,
                       image.height,
                       image.channels,
                       side(operand.x.size),
                       operand.y.slides() ? side(operand.y.size) : Expr(1)};
         source.held_row = [&binding, image, &operand, is_band = is_read_in_place(operand)](const Expr& row) {
-            return is_band ? min(row,
-                                 image.buffer.dim(1).max() - binding.number(&operand.y.first, Int(32)))
-                           : row;
+            return is_band ? min(row, image.buffer.dim(1).max() - binding.number(&operand.y.first, Int(32))) : row;
         };
         if (const auto* formula = std::get_if<Formula>(&plan_[operand.value].kind);
             formula && !is_input(operand.value)) {
@@ -178,8 +175,14 @@ private:
         const auto argument = [this](std::string_view name) {
             return [this, name] { return Expr(binding_.scalar(std::string(name), Int(32))); };
         };
-        Site site{machine_, step, binding_, {}, argument(first_column_name), argument(first_row_name),
-                  argument(made_columns_name), argument(made_rows_name)};
+        Site site{machine_,
+                  step,
+                  binding_,
+                  {},
+                  argument(first_column_name),
+                  argument(first_row_name),
+                  argument(made_columns_name),
+                  argument(made_rows_name)};
         site.has_pixels_in_vectors = has_pixels_in_vectors() || loads_rgba_by_sample(value);
         for (const Operand& operand : step.operands) {
             site.sources.push_back(source_of(step, operand));
@@ -197,7 +200,8 @@ private:
         if (step.is<Interpreted>()) {
             return;
         }
-        const std::string name = home(value).kind == Home::Kind::load || home(value).kind == Home::Kind::inlined ? "" : name_of(value);
+        const std::string name =
+            home(value).kind == Home::Kind::load || home(value).kind == Home::Kind::inlined ? "" : name_of(value);
         if (value == segment_.last()) {
             image.samples = Func(name.empty() ? definition.output_name : name);
             const Expr result = definition.result(x, y + site.first_row());
@@ -249,7 +253,9 @@ private:
         return together;
     }
 
-    [[nodiscard]] bool is_read_in_place(const Operand& operand) const { return !machine_.is_gpu() && is_input(operand.value); }
+    [[nodiscard]] bool is_read_in_place(const Operand& operand) const {
+        return !machine_.is_gpu() && is_input(operand.value);
+    }
 
     [[nodiscard]] HostLayout layout_of(int host) const {
         const Group& group = grouping_.groups[home(host).root];
@@ -321,7 +327,8 @@ private:
     std::vector<Defined> steps_;
 };
 
-Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping, Target target, const std::string& name) {
+Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping, Target target,
+                     const std::string& name) {
     // OpenCL has doubles only where a program asks for them, and not on every device.
     const auto is_f64 = [](const Step& step) { return step.shape.type == SampleType::f64; };
     if (target.has_feature(Target::OpenCL) &&

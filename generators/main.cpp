@@ -54,7 +54,9 @@ void write_pipeline(const std::vector<std::string>& words) {
     if (words.size() > 5) {
         outputs[OutputFileType::device_code] = words[5];
     }
-    prebuilt_kernel(variant.segment(), variant.specialisation, variant.is_large, Halide::Target(words.at(3)), variant.name + "_" + words.at(2)).compile(outputs);
+    prebuilt_kernel(variant.segment(), variant.specialisation, variant.is_large, Halide::Target(words.at(3)),
+                    variant.name + "_" + words.at(2))
+        .compile(outputs);
 }
 
 }  // namespace

@@ -189,8 +189,9 @@ std::string source_text(const Interface& interface, const std::map<int, std::str
         const std::string filter = backend == Backend::opencl
                                        ? "HALATION_OPENCL"
                                        : fmt::format("halation_best_filter({})", instruction_sets_of(backend).back());
-        entry_points += fmt::format("int {}({}) {{ return halation_run_buffers({}, (halide_buffer_t*[]){{{}}}, PARAMS); }} ",
-                                    entry_point(interface.name, backend), pipeline_arguments(interface), filter, buffers);
+        entry_points +=
+            fmt::format("int {}({}) {{ return halation_run_buffers({}, (halide_buffer_t*[]){{{}}}, PARAMS); }} ",
+                        entry_point(interface.name, backend), pipeline_arguments(interface), filter, buffers);
     }
     const bool has_opencl = tables.contains(halation_instruction_sets);
     define("FILTERS", filters);

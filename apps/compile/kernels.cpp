@@ -16,10 +16,11 @@ KernelBuilder::~KernelBuilder() {
     terminal_ << (has_shown_ ? clear_line : "");
 }
 
-const BuiltKernel& KernelBuilder::build(const GeneratedPlan& generated, std::size_t kernel, const Halide::Target& target,
-                                        const std::string& name) {
+const BuiltKernel& KernelBuilder::build(const GeneratedPlan& generated, std::size_t kernel,
+                                        const Halide::Target& target, const std::string& name) {
     if (std::chrono::steady_clock::now() - start_ > std::chrono::seconds(2)) {
-        terminal_ << fmt::format("{}halation: building kernel {} of {}", clear_line, built_.size() + 1, count_) << std::flush;
+        terminal_ << fmt::format("{}halation: building kernel {} of {}", clear_line, built_.size() + 1, count_)
+                  << std::flush;
         has_shown_ = true;
     }
     BuiltKernel& made = built_.emplace_back(

@@ -57,20 +57,23 @@ void write_runtime(const std::string& object, const Halide::Target& target) {
 
 /// Builds one backend's kernels, and adds the source of its tables. A table for VNNI is made only if it has other
 /// kernels than the one before.
-std::vector<const BuiltKernel*> build_backend(const Interface& interface, const GeneratedPlan& generated, Backend backend,
-                                              const Halide::Target& base, KernelBuilder& builder, std::map<int, std::string>& tables) {
+std::vector<const BuiltKernel*> build_backend(const Interface& interface, const GeneratedPlan& generated,
+                                              Backend backend, const Halide::Target& base, KernelBuilder& builder,
+                                              std::map<int, std::string>& tables) {
     std::vector<const BuiltKernel*> first, kernels(generated.kernels.size());
     for (const int set : instruction_sets_of(backend)) {
         for (std::size_t index = 0; index < kernels.size(); ++index) {
             if (set != halation_vnni || gains_from_vnni(generated.plan, generated.kernels[index])) {
-                const std::string name = fmt::format("{}{}_{}", entry_point(interface.name, backend), set == halation_vnni ? "_vnni" : "", index + 1);
+                const std::string name = fmt::format("{}{}_{}", entry_point(interface.name, backend),
+                                                     set == halation_vnni ? "_vnni" : "", index + 1);
                 kernels[index] = &builder.build(generated, index, target_for(set, base), name);
             }
         }
         if (kernels != first) {
             Calls calls{generated.plan, {}};
             for (const GeneratedPlan::Call& call : generated.calls) {
-                calls.calls.push_back({call.first, call.last, call.kernel < 0 ? KernelCode{} : kernels[call.kernel]->code()});
+                calls.calls.push_back(
+                    {call.first, call.last, call.kernel < 0 ? KernelCode{} : kernels[call.kernel]->code()});
             }
             tables[set] = table_source(CallTable(calls, interface.params), filter_name(set));
         }
@@ -80,7 +83,8 @@ std::vector<const BuiltKernel*> build_backend(const Interface& interface, const 
 }
 
 /// All the kernels in one file of each kind.
-void emit(const std::vector<const BuiltKernel*>& kernels, const std::string& name, const std::map<OutputFileType, std::string>& outputs) {
+void emit(const std::vector<const BuiltKernel*>& kernels, const std::string& name,
+          const std::map<OutputFileType, std::string>& outputs) {
     std::vector<Halide::Module> modules;
     std::ranges::transform(kernels, std::back_inserter(modules), &BuiltKernel::module);
     Halide::Module linked(name, modules.front().target());
@@ -120,7 +124,9 @@ void build(const Request& request, const Order& order) {
     check_c_compiler(base);
 
     const GeneratedPlan for_cpu(plan, false), for_gpu(plan, true);
-    const auto generated_for = [&](Backend backend) -> const auto& { return backend == Backend::opencl ? for_gpu : for_cpu; };
+    const auto generated_for = [&](Backend backend) -> const auto& {
+        return backend == Backend::opencl ? for_gpu : for_cpu;
+    };
     std::size_t count = 0;
     for (const Backend backend : backends) {
         for (const GeneratedPlan::Kernel& kernel : generated_for(backend).kernels) {
@@ -177,8 +183,8 @@ void run(const std::vector<std::string>& words) {
     if (words.size() == 4 && words.front() == "--jit") {
         end_with_parent(parse_integer("the parent", words[2]));
         const Order order = Order::from_bytes(read_file("-"));
-        const std::string code =
-            shared_library(Recipe::read(order.source).plan(order.request).plan, parse_integer("--jit", words[1]), words[3]);
+        const std::string code = shared_library(Recipe::read(order.source).plan(order.request).plan,
+                                                parse_integer("--jit", words[1]), words[3]);
         write_file("-", code + digest(code));
         return;
     }

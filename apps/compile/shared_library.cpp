@@ -21,8 +21,10 @@ std::string shared_library(const Plan& plan, int instruction_set, const std::str
     const GeneratedPlan generated(plan, instruction_set == halation_instruction_sets);
     KernelBuilder builder(terminal, generated.kernels.size());
     for (std::size_t kernel = 0; kernel < generated.kernels.size(); ++kernel) {
-        const bool is_plain = instruction_set == halation_vnni && !gains_from_vnni(generated.plan, generated.kernels[kernel]);
-        builder.build(generated, kernel, target_for(is_plain ? halation_avx512 : instruction_set, base_target("")), jit_kernel_name(kernel));
+        const bool is_plain =
+            instruction_set == halation_vnni && !gains_from_vnni(generated.plan, generated.kernels[kernel]);
+        builder.build(generated, kernel, target_for(is_plain ? halation_avx512 : instruction_set, base_target("")),
+                      jit_kernel_name(kernel));
     }
     std::vector<std::string> parts = builder.objects();
     write_file(parts.emplace_back(work / "hooks.c"),

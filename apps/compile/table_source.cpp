@@ -1,5 +1,5 @@
-// Each struct is written member by member. The lists are structured bindings, which stop compiling when a struct gains a
-// member.
+// Each struct is written member by member. The lists are structured bindings, which stop compiling when a struct gains
+// a member.
 #include "compile/table_source.h"
 
 #include <fmt/format.h>
@@ -83,7 +83,8 @@ std::string initializer(const halation_value& value) {
 
 std::string initializer(const halation_pass& pass) {
     const auto& [calls, count, tile, least_tile, margin, strip_rows, row_group, aligns_rows, work] = pass;
-    return braced(array("int", calls, count), count, tile, least_tile, margin, strip_rows, row_group, aligns_rows, work);
+    return braced(array("int", calls, count), count, tile, least_tile, margin, strip_rows, row_group, aligns_rows,
+                  work);
 }
 
 std::string initializer(const halation_size_rule& rule) {

@@ -32,7 +32,8 @@ private:
 
 /// Those of `--backend` that the target has. AVX ones are left out for other processors.
 [[nodiscard]] std::vector<Backend> backends_for(const std::string& list, const Halide::Target& base);
-/// Those of the driver that a backend has kernels for, the plainest first. Here the one after the last stands for OpenCL.
+/// Those of the driver that a backend has kernels for, the plainest first. Here the one after the last stands for
+/// OpenCL.
 [[nodiscard]] std::vector<int> instruction_sets_of(Backend backend);
 [[nodiscard]] Halide::Target target_for(int instruction_set, const Halide::Target& base);
 

@@ -109,8 +109,7 @@ Definition box_on_cpu(const Site& site, const Box& step) {
                 }
                 totals.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
                 totals.update(0).reorder(x, at_start).vectorize(x, block, guard);
-                totals.update(1).vectorize(
-                    x, block, TailStrategy::ShiftInwardsAndBlend);
+                totals.update(1).vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
                 Loops each_block = loops;
                 each_block.block = {totals, x};
                 each_block.keep_in_registers(row.sums, false);

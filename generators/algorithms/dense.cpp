@@ -215,8 +215,7 @@ Definition define(const Site& site, const DenseFixed& step) {
     if (step.arithmetic == Arithmetic::rounded16) {
         return with_rounded_products(site, step);
     }
-    if (step.bytes != DenseFixed::Bytes::no &&
-        (site.is_gpu() || site.target.has_feature(Target::AVX512_Zen4))) {
+    if (step.bytes != DenseFixed::Bytes::no && (site.is_gpu() || site.target.has_feature(Target::AVX512_Zen4))) {
         return site.is_gpu() ? in_quads_on_gpu(site, step) : in_quads_on_cpu(site, step);
     }
     if (!site.is_gpu()) {

@@ -85,9 +85,7 @@ Definition rectangle_on_cpu(const Site& site, const Extreme& step, const Order& 
     // The kernel repeats the image's first and last row by itself, which spares its caller a tall copy.
     const Expr first_held =
         select(site.number(step.repeats_edge_rows, Int(32)) == 1, -site.integer(site.step.operands.front().y.first), 0);
-    const auto key = [&](const Expr& row) {
-        return order.key(staged(x, source.held_row(max(row, first_held))));
-    };
+    const auto key = [&](const Expr& row) { return order.key(staged(x, source.held_row(max(row, first_held)))); };
 
     // The minima from each row to the end of its group.
     Func ends("ends");

@@ -36,9 +36,11 @@ public:
         Formula known = formula;
         for (std::size_t index = 0; index < known.nodes.size(); ++index) {
             Node& node = known.nodes[index];
-            node.op = node.op == Op::literal && !site.binding.is_constant(&formula.nodes[index].value) ? Op::parameter : node.op;
+            node.op = node.op == Op::literal && !site.binding.is_constant(&formula.nodes[index].value) ? Op::parameter
+                                                                                                       : node.op;
         }
-        const auto sums = site.binding.is_generated() && !site.is_gpu() ? quotient_sums_in(known) : std::map<int, std::vector<int>>();
+        const auto sums =
+            site.binding.is_generated() && !site.is_gpu() ? quotient_sums_in(known) : std::map<int, std::vector<int>>();
         for (const Node& node : formula.nodes) {
             const auto sum = sums.find(static_cast<int>(values_.size()));
             values_.push_back(sum == sums.end() ? value_of(node)
@@ -76,7 +78,8 @@ private:
 
     /// In a generated kernel, either side may be the only reader of earlier steps.
     [[nodiscard]] Expr chosen(const Expr& condition, const Expr& if_true, const Expr& if_false) const {
-        return site_.binding.is_generated() ? opaque_select(condition, if_true, if_false) : select(condition, if_true, if_false);
+        return site_.binding.is_generated() ? opaque_select(condition, if_true, if_false)
+                                            : select(condition, if_true, if_false);
     }
 
     [[nodiscard]] std::vector<Quotient> quotients_of(const std::vector<int>& divisions) const {
@@ -100,9 +103,7 @@ private:
         const Expr dx = offset(read.dx, site_.sources[read.operand].window_width);
         const Expr dy = offset(read.dy, site_.sources[read.operand].window_height);
         if (takes_whole_pixels()) {
-            const auto at = [&](const Expr& x) {
-                return cast(site_.type(), samples(x + dx * stride, site_.y + dy));
-            };
+            const auto at = [&](const Expr& x) { return cast(site_.type(), samples(x + dx * stride, site_.y + dy)); };
             return read.channel != rgba - 1 ? at(site_.x)
                    : site_.is_gpu()         ? at(site_.x / rgba * rgba + rgba - 1)
                                             : alpha_of(at(site_.x));
@@ -170,7 +171,8 @@ Definition define(const Site& site, const Formula& step) {
         const Source& source = site.sources[index];
         const Operand& operand = site.step.operands[index];
         // Local memory has a fixed size, so a GPU reads a window whose size is an argument from global memory.
-        const bool has_room = !site.is_gpu() || (Internal::is_const(source.window_width) && Internal::is_const(source.window_height));
+        const bool has_room =
+            !site.is_gpu() || (Internal::is_const(source.window_width) && Internal::is_const(source.window_height));
         const bool is_window = !operand.is_pointwise() && !operand.y.is_whole && has_room;
         operands.push_back(is_window ? staged_as(site, source, site.is_gpu() ? site.type() : source.samples.type())
                                      : source.samples);

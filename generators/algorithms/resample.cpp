@@ -203,8 +203,7 @@ Definition define(const Site& site, const Resample& step) {
     const Source& source = site.source();
     const Expr filter = site.number(step.filter, Int(32));
     const AxisTaps down(site, filter, source.height, site.integer(step.height), "row");
-    const AxisTaps across(site, filter, source.width, site.integer(step.width),
-                          "column");
+    const AxisTaps across(site, filter, source.width, site.integer(step.width), "column");
     return site.is_gpu() ? on_gpu(site, down, across) : on_cpu(site, down, across);
 }
 

@@ -66,7 +66,8 @@ Lookup Binding::table(const Numbers& member, Type type) {
         return [table](const Expr& index) { return table(unsafe_promise_clamped(index, 0, table.dim(0).max())); };
     }
     Buffer<> table(type, std::vector{static_cast<int>(member.size())}, Internal::unique_name(field->name));
-    for (const SampleType each : {SampleType::i16, SampleType::i32, SampleType::u32, SampleType::f32, SampleType::f64}) {
+    for (const SampleType each :
+         {SampleType::i16, SampleType::i32, SampleType::u32, SampleType::f32, SampleType::f64}) {
         with_sample_type(each, [&]<typename Number>(Number) {
             if (type == type_of(each)) {
                 std::ranges::transform(member, table.as<Number>().data(),

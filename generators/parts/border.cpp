@@ -90,8 +90,8 @@ Func with_border(const Machine& machine, Binding& binding, const Image& image, c
     const Expr other_pixel = rule.stand_in(pixel, image.width);
     const Expr other_index = is_by_pixel ? other_pixel : column + (other_pixel - pixel) * channels;
 
-    // A work-item reads down a column, and most get a loop without the rule. A tile may overshoot the band, and then any
-    // row will do.
+    // A work-item reads down a column, and most get a loop without the rule. A tile may overshoot the band, and then
+    // any row will do.
     const Expr is_held = usually_in_loop(min(own_index, last_index - own_index, row - first_row, last_row - row) >= 0);
     const Expr sample = sample_at(select(is_held, own_index, other_index),
                                   select(is_held, row, clamp(rule.stand_in(row, image.height), first_row, last_row)));

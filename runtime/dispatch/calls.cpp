@@ -28,7 +28,8 @@ public:
     [[nodiscard]] Call longest_call(const Plan& plan, int first) const {
         for (int last = std::min(first + longest_, plan.size()) - 1; last >= first; --last) {
             if (const Prebuilt* prebuilt = find(Segment(plan, first, last))) {
-                return {first, last, KernelCode::of(std::string(prebuilt->name), prebuilt->call, *prebuilt->metadata())};
+                return {first, last,
+                        KernelCode::of(std::string(prebuilt->name), prebuilt->call, *prebuilt->metadata())};
             }
         }
         return {first, first};

@@ -15,7 +15,8 @@ struct KernelCode {
     int (*call)(void** arguments) = nullptr;
     std::span<const halide_filter_argument_t> arguments = {};
 
-    [[nodiscard]] static KernelCode of(std::string name, int (*call)(void**), const halide_filter_metadata_t& metadata) {
+    [[nodiscard]] static KernelCode of(std::string name, int (*call)(void**),
+                                       const halide_filter_metadata_t& metadata) {
         return {std::move(name), call, std::span(metadata.arguments, metadata.num_arguments)};
     }
 };

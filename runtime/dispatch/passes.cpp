@@ -56,7 +56,8 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
         found.calls.insert(found.calls.begin(), index);
         found.runs_across_planes = found.runs_across_planes || call.row_axis == halation_z;
         found.needs_whole_rows = found.needs_whole_rows || plan[call.value].sizing.has_fixed_width;
-        const bool starts_up = std::ranges::any_of(Segment(plan, calls.calls[index].first, call.value).steps(), has_start_up);
+        const bool starts_up =
+            std::ranges::any_of(Segment(plan, calls.calls[index].first, call.value).steps(), has_start_up);
         for (const halation_operand& operand : std::span(call.operands, call.operand_count)) {
             const Reach x = reach_of(operand.reach[halation_x]), y = reach_of(operand.reach[halation_y]);
             const Scale scale = scales[operand.value];
@@ -100,7 +101,8 @@ halation_pass pass_for(const Survey& found, int channels) {
                     ? any_length
                     : std::max({2048 / channels, least_call_samples, 16 * margin_x});
     const int usual_rows = static_cast<int>(std::ceil((is_chain ? 16 : 64) / found.breadth));
-    int strip = has_groups ? group : std::max({usual_rows, (is_chain ? 4 : 8) * found.window_rows, 8 * found.start_up_rows});
+    int strip =
+        has_groups ? group : std::max({usual_rows, (is_chain ? 4 : 8) * found.window_rows, 8 * found.start_up_rows});
     int height = is_chain && !has_groups ? std::max({strips_in_a_tile * usual_rows, 8 * margin_y, strip}) : strip;
     if (found.resizing && !has_groups && !found.needs_whole_rows) {
         // A resize makes whole groups of rows, and works out its weights for each call.

@@ -44,7 +44,7 @@ private:
     std::deque<std::vector<int>> calls_of_passes_;
 };
 
-[[nodiscard]] inline std::span<const std::byte> bytes_of(const halation_argument& table) {
+[[nodiscard]] inline std::span<const std::byte> table_bytes(const halation_argument& table) {
     return {static_cast<const std::byte*>(table.numbers), std::size_t{1} * table.count * table.type.bytes()};
 }
 

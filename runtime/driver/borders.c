@@ -58,7 +58,8 @@ static void halation_copy_rows(const struct halation_view* from, const char* sou
         halation_move(target + (first - columns.first) * pixel, target_stride, source + (first - held.first) * pixel,
                       source_stride, rows, (size_t)((end - first) * pixel));
     }
-    for (int x = columns.first == first ? end : columns.first; x < halation_end(columns); x = x + 1 == first ? end : x + 1) {
+    for (int x = columns.first == first ? end : columns.first; x < halation_end(columns);
+         x = x + 1 == first ? end : x + 1) {
         const int column = halation_source(from, size, operand->border, halation_x, x);
         char* const place = target + (x - columns.first) * pixel;
         if (column >= 0) {

@@ -100,8 +100,8 @@ struct halation_box halation_wanted_of(const struct halation_job* job, const str
     const int* const from = job->sizes[operand->value].length;
     struct halation_box wanted;
     for (int axis = 0; axis < halation_axes; ++axis) {
-        wanted.axis[axis] =
-            halation_wanted(&operand->reach[axis], output->axis[axis], from[axis], job->sizes[call->value].length[axis]);
+        wanted.axis[axis] = halation_wanted(&operand->reach[axis], output->axis[axis], from[axis],
+                                            job->sizes[call->value].length[axis]);
     }
     if (call->repeats_edge_rows) {
         wanted.axis[call->row_axis] = halation_held(wanted.axis[call->row_axis], from[call->row_axis], halation_clamp);
@@ -183,9 +183,10 @@ static int halation_make_part(const struct halation_making* making, const struct
     }
     const int is_enlarged = !halation_contains(&output->box, &made);
     views[count] = *output;
-    copies[count] = !is_enlarged ? NULL
-                                 : halation_allocate(&job->table->values[call->value], made, made.axis[halation_y].count,
-                                                     made.axis[halation_x].first, &views[count], making->context);
+    copies[count] = !is_enlarged
+                        ? NULL
+                        : halation_allocate(&job->table->values[call->value], made, made.axis[halation_y].count,
+                                            made.axis[halation_x].first, &views[count], making->context);
     int has_memory = views[count].data != NULL;
 
     for (int index = 0; index < count; ++index) {
@@ -207,8 +208,9 @@ static int halation_make_part(const struct halation_making* making, const struct
         if (first == index && operand->plane_pitch == 0 && halation_contains(&stored->room, &wanted)) {
             views[index] = halation_part(&stored->view, wanted);
         } else {
-            copies[index] = halation_allocate(value, wanted, halation_max(operand->plane_pitch, wanted.axis[halation_y].count),
-                                              wanted.axis[halation_x].first, &views[index], making->context);
+            copies[index] =
+                halation_allocate(value, wanted, halation_max(operand->plane_pitch, wanted.axis[halation_y].count),
+                                  wanted.axis[halation_x].first, &views[index], making->context);
         }
         has_memory = has_memory && views[index].data != NULL;
         if (has_memory) {
@@ -217,7 +219,8 @@ static int halation_make_part(const struct halation_making* making, const struct
         }
     }
 
-    const int status = has_memory ? halation_invoke_slices(making, views, &views[count]) : halide_error_code_out_of_memory;
+    const int status =
+        has_memory ? halation_invoke_slices(making, views, &views[count]) : halide_error_code_out_of_memory;
     if (status == 0 && is_enlarged) {
         const struct halation_operand plain = {.border = halation_clamp};
         halation_copy_with_border(&views[count], output, &job->sizes[call->value], &plain, 1);
@@ -236,8 +239,9 @@ static struct halation_span halation_middle(const struct halation_making* making
     const struct halation_span inner = making->inner.axis[axis];
     const int least = making->least[axis];
     const int first = inner.first > span.first ? halation_max(inner.first, span.first + least) : span.first;
-    const int end = halation_end(inner) < halation_end(span) ? halation_min(halation_end(inner), halation_end(span) - least)
-                                                             : halation_end(span);
+    const int end = halation_end(inner) < halation_end(span)
+                        ? halation_min(halation_end(inner), halation_end(span) - least)
+                        : halation_end(span);
     const int pays = end - first >= halation_max(least, (axis == halation_x ? 8 : 2) * making->window[axis]);
     return pays ? (struct halation_span){first, end - first} : span;
 }

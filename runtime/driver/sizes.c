@@ -27,7 +27,8 @@ int halation_find_sizes(const struct halation_size_rule* rules, int count, int w
         sizes[value] = size;
         for (int axis = halation_x; fits && axis <= halation_y; ++axis) {
             int* const length = &sizes[value].length[axis];
-            *length = rule->is_origin ? halation_length_by(&rule->lengths[axis], *length, size.length[1 - axis]) : *length;
+            *length =
+                rule->is_origin ? halation_length_by(&rule->lengths[axis], *length, size.length[1 - axis]) : *length;
             fits = (!rule->is_origin || *length <= longest) &&
                    (rule->partner < 0 || sizes[rule->partner].length[axis] == *length + rule->difference[axis]);
         }

@@ -38,7 +38,8 @@ void halation_add_needs(const struct halation_job* job, const struct halation_ke
                 /* Deep within a wide border, the pixels that stand in for it are far away. */
                 const struct halation_span both = halation_hull(held, wanted.axis[axis]);
                 const int is_near = both.count <= held.count + wanted.axis[axis].count;
-                rooms[operand->value].axis[axis] = halation_hull(rooms[operand->value].axis[axis], is_near ? both : held);
+                rooms[operand->value].axis[axis] =
+                    halation_hull(rooms[operand->value].axis[axis], is_near ? both : held);
             }
         }
     }

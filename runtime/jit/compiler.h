@@ -30,7 +30,8 @@ private:
 
 [[nodiscard]] std::filesystem::path compiler_path(const CompilerPlace& place);
 
-/// `target` is the number of an instruction set, or for OpenCL their count. Returns the bytes of a shared library. Throws what the compiler complains of, or how to get Halide.
+/// `target` is the number of an instruction set, or for OpenCL their count. Returns the bytes of a shared library.
+/// Throws what the compiler complains of, or how to get Halide.
 [[nodiscard]] std::string run_compiler(const CompilerPlace& place, const std::string& target, std::string_view order);
 /// Lets it take the place of this process. Returns only by throwing.
 [[noreturn]] void become_compiler(const std::vector<std::string>& words, std::string_view order);

@@ -117,7 +117,8 @@ Calls generated_calls(const Recipe& recipe, const PlanRequest& request, Plan pla
     GeneratedPlan generated(std::move(plan), backend == Backend::opencl);
     // The size is no part of the key, unless it has chosen a method.
     const std::string identity = order.for_any_size().bytes() + generated.fingerprint();
-    const std::string target = std::to_string(backend == Backend::opencl ? halation_instruction_sets : instruction_set_for(backend));
+    const std::string target =
+        std::to_string(backend == Backend::opencl ? halation_instruction_sets : instruction_set_for(backend));
     const std::string key = fmt::format("{}{}\n{}", version_of(compiler_path(place)), target, identity);
     Library& library = library_for(key);
     library.load(place, target, order.bytes(), key);

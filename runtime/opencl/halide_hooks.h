@@ -34,7 +34,8 @@ inline constexpr std::uint64_t rehearsed_image = 2;
 }
 
 /// Whole rows of a value in a device's buffer.
-[[nodiscard]] inline halation_view device_view(std::uint64_t handle, const Shape& shape, Rows rows, std::size_t row_bytes) {
+[[nodiscard]] inline halation_view device_view(std::uint64_t handle, const Shape& shape, Rows rows,
+                                               std::size_t row_bytes) {
     halation_view view = view_of({nullptr, shape, static_cast<std::ptrdiff_t>(row_bytes)});
     view.device = handle;
     view.box.axis[halation_y] = driver_span(rows);

@@ -34,7 +34,7 @@ public:
             for (halation_argument& argument : table_.arguments_of(index)) {
                 if (argument.role == halation_numbers) {
                     const std::string label = "table of " + table_.calls().calls[index].code.name;
-                    tables_.push_back(context_->lanes().front()->upload_table(bytes_of(argument), label));
+                    tables_.push_back(context_->lanes().front()->upload_table(table_bytes(argument), label));
                     argument.number = handle_of(tables_.back().get());
                 }
             }
@@ -49,7 +49,8 @@ public:
         return with_lanes([&](Report& report) {
             const int height = band_rows();
             const int end = halation_end(output.box.axis[halation_y]);
-            for (int top = output.box.axis[halation_y].first, turn = 0; top < end; top = (top / height + 1) * height, ++turn) {
+            for (int top = output.box.axis[halation_y].first, turn = 0; top < end;
+                 top = (top / height + 1) * height, ++turn) {
                 check_for_interruption();
                 const Rows band{top, std::min(end, (top / height + 1) * height) - top};
                 Lane& lane = *context_->lanes()[turn % context_->lanes().size()];
@@ -62,8 +63,8 @@ public:
                         // A lane stages one upload at a time.
                         lane.finish(report);
                         values[input] = allocate(lane, input, rows);
-                        lane.upload(rows_in(inputs[input], input, rows),
-                                    buffer_of(values[input].device), values[input].stride[halation_y]);
+                        lane.upload(rows_in(inputs[input], input, rows), buffer_of(values[input].device),
+                                    values[input].stride[halation_y]);
                     }
                 }
                 run_calls(lane, needed, values, report);
@@ -87,7 +88,8 @@ public:
         }
         const auto view_of_image = [](const DeviceImage& image) {
             check_addressable(Access::row_stride(image) / sample_bytes(image.shape().type), image.shape().height);
-            return opencl::device_view(handle_of(Access::memory(image)), image.shape(), {0, image.shape().height}, Access::row_stride(image));
+            return opencl::device_view(handle_of(Access::memory(image)), image.shape(), {0, image.shape().height},
+                                       Access::row_stride(image));
         };
         return with_lanes([&](Report& report) {
             std::vector<halation_view> values(plan_.size());
@@ -146,10 +148,12 @@ private:
     halation_view allocate(Lane& lane, int value, Rows rows) const {
         const Shape& shape = plan_[value].shape;
         check_addressable(shape.row_bytes() / sample_bytes(shape.type), rows.count);
-        return opencl::device_view(handle_of(lane.take_buffer(shape.row_bytes() * rows.count)), shape, rows, shape.row_bytes());
+        return opencl::device_view(handle_of(lane.take_buffer(shape.row_bytes() * rows.count)), shape, rows,
+                                   shape.row_bytes());
     }
 
-    void run_calls(Lane& lane, const std::vector<Region>& needed, std::vector<halation_view>& values, Report& report) const {
+    void run_calls(Lane& lane, const std::vector<Region>& needed, std::vector<halation_view>& values,
+                   Report& report) const {
         const halation_job job = table_.job();
         for (int index = 0; index < job.table->call_count; ++index) {
             const halation_kernel_call& call = job.table->calls[index];
@@ -166,7 +170,8 @@ private:
                 opencl::PipelineCall context;
                 context.lane = &lane;
                 context.pipeline = table_.calls().calls[index].code.name;
-                context.check(halation_invoke(&job, &call, inputs.data(), &values[call.value], static_cast<CallContext*>(&context)));
+                context.check(halation_invoke(&job, &call, inputs.data(), &values[call.value],
+                                              static_cast<CallContext*>(&context)));
                 report.build_ms += context.build_ms;
             } else {
                 report.build_ms += opencl::join_edges(lane, inputs.front(), values[call.value]);

@@ -29,12 +29,14 @@ Rehearsal rehearse(const Plan& plan) {
         for (halation_argument& argument : table.arguments_of(index)) {
             if (argument.role == halation_numbers) {
                 argument.number = rehearsed_image + 1 + rehearsal.tables.size();
-                std::ranges::copy(bytes_of(argument), std::back_inserter(rehearsal.tables[static_cast<int>(argument.number)]));
+                std::ranges::copy(table_bytes(argument),
+                                  std::back_inserter(rehearsal.tables[static_cast<int>(argument.number)]));
             }
         }
         if (const halation_kernel_call& call = table.table().calls[index]; call.kernel != nullptr) {
             std::vector<halation_view> inputs;
-            std::ranges::transform(std::span(call.operands, call.operand_count), std::back_inserter(inputs), whole, &halation_operand::value);
+            std::ranges::transform(std::span(call.operands, call.operand_count), std::back_inserter(inputs), whole,
+                                   &halation_operand::value);
             const halation_view output = whole(call.value);
             PipelineCall context;
             context.pipeline = calls.calls[index].code.name;

@@ -23,7 +23,6 @@ struct PlanRequest {
     /// As in `Options`.
     bool is_unrounded = false;
 };
-};
 
 /// All that a recipe was read from, so that the compiler can read the same without any file.
 struct RecipeSource {

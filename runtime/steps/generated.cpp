@@ -94,12 +94,14 @@ std::string likeness_of(const Segment& segment) {
         for (const Fields::Table& table : fields.tables) {
             text += fmt::format("[{}]", fmt::join(*table.member, ","));
         }
-        text += step.is<DenseFixed>() ? fmt::format("b{}", static_cast<int>(std::get<DenseFixed>(step.kind).bytes)) : "";
+        text +=
+            step.is<DenseFixed>() ? fmt::format("b{}", static_cast<int>(std::get<DenseFixed>(step.kind).bytes)) : "";
         for (const Operand& operand : step.operands) {
             const Shape& shape = segment.plan()[operand.value].shape;
-            text += fmt::format("r{:d}{:d}{:d}{},{}", operand.is_pointwise(), operand.y.is_whole,
-                                step.is_pointwise() && shape.width == step.shape.width && shape.height == step.shape.height,
-                                static_cast<int>(operand.border), operand.border_value);
+            text +=
+                fmt::format("r{:d}{:d}{:d}{},{}", operand.is_pointwise(), operand.y.is_whole,
+                            step.is_pointwise() && shape.width == step.shape.width && shape.height == step.shape.height,
+                            static_cast<int>(operand.border), operand.border_value);
             // A window on a value of the same kernel decides how that is laid out.
             if (!may_vary || operand.value >= segment.first()) {
                 text += fmt::format("w{},{},{},{}", operand.x.first, operand.y.first, operand.x.size, operand.y.size);

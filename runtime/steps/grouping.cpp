@@ -16,8 +16,10 @@ constexpr int most_kernel_nodes = 256;
 int nodes_of(const Step& step) {
     constexpr int for_an_operand = 6, for_an_algorithm = 40;
     const auto* formula = std::get_if<Formula>(&step.kind);
-    return for_an_operand * static_cast<int>(step.operands.size()) +
-           (formula != nullptr ? static_cast<int>(formula->nodes.size()) : step.is<Convert>() ? 0 : for_an_algorithm);
+    return for_an_operand * static_cast<int>(step.operands.size()) + (formula != nullptr
+                                                                          ? static_cast<int>(formula->nodes.size())
+                                                                      : step.is<Convert>() ? 0
+                                                                                           : for_an_algorithm);
 }
 
 /// Whether its definition fits into any host, at any place.
@@ -121,10 +123,10 @@ private:
             const Shape& shape = plan_[operand.value].shape;
             return operand.y.is_whole || (shape.width == step.shape.width && shape.height == step.shape.height);
         };
-        const bool keeps_constant =
-            window == nullptr || window->border != Border::constant ||
-            (formula == nullptr && is_float(step.shape.type) && !is_float(plan_[step.operands.front().value].shape.type) &&
-             holds(plan_[step.operands.front().value].shape.type, window->border_value));
+        const bool keeps_constant = window == nullptr || window->border != Border::constant ||
+                                    (formula == nullptr && is_float(step.shape.type) &&
+                                     !is_float(plan_[step.operands.front().value].shape.type) &&
+                                     holds(plan_[step.operands.front().value].shape.type, window->border_value));
         return step.is_pointwise() && keeps_constant && std::ranges::all_of(step.operands, is_as_large) &&
                (formula == nullptr || std::ranges::none_of(formula->nodes, is_position));
     }
@@ -137,24 +139,30 @@ private:
             const Step& reader = plan_[each.reader];
             // These copy their operand once, so they can convert it on the way.
             const bool stages = reader.is<Spectral>() || reader.is<ShrinkRows>() || reader.is<WindowSums>();
-            return made_.homes[each.reader].root == root && !each.operand->y.is_whole && each.operand->z.is_pointwise() &&
+            return made_.homes[each.reader].root == root && !each.operand->y.is_whole &&
+                   each.operand->z.is_pointwise() &&
                    (shares_tiles(reader) || (stages && step.is<Convert>() && is_load_[value]));
         };
         const auto goes_along = [&](const Operand& operand) {
             // The driver cannot join a window that does not slide, or that spans planes, with another on its value.
-            const bool is_plain = (operand.y.is_whole && step.is_pointwise()) ||
-                                  (operand.x.slides() && operand.y.slides() && operand.z.is_pointwise() && !step.runs_across_planes);
-            const bool has_same_border = for_gpu_ || kernel.bordered == nullptr || operand.border == Border::crop ||
-                                         (operand.border == kernel.bordered->border &&
-                                          operand.border_value == kernel.bordered->border_value);
+            const bool is_plain =
+                (operand.y.is_whole && step.is_pointwise()) ||
+                (operand.x.slides() && operand.y.slides() && operand.z.is_pointwise() && !step.runs_across_planes);
+            const bool has_same_border =
+                for_gpu_ || kernel.bordered == nullptr || operand.border == Border::crop ||
+                (operand.border == kernel.bordered->border && operand.border_value == kernel.bordered->border_value);
             return has_same_border && (is_plain || (kernel.inputs.size() == 1 && !windows_above_[value]));
         };
-        const bool is_alone = std::ranges::any_of(std::span(plan_.steps).subspan(value, root - value + 1), [&](const Step& each) {
-            return each.runs_across_planes && &each != &step && made_.homes[&each - plan_.steps.data()].root == root;
-        });
+        const bool is_alone =
+            std::ranges::any_of(std::span(plan_.steps).subspan(value, root - value + 1), [&](const Step& each) {
+                return each.runs_across_planes && &each != &step &&
+                       made_.homes[&each - plan_.steps.data()].root == root;
+            });
         return !step.is_stored_whole && !step.is<Hysteresis>() && !step.sizing.has_fixed_width &&
-               kernel.nodes + nodes_of(step) <= most_kernel_nodes && (!is_alone || (step.is_pointwise() && windows_above_[value])) &&
-               std::ranges::all_of(direct_readings_[value], takes_it_in) && std::ranges::all_of(step.operands, goes_along) &&
+               kernel.nodes + nodes_of(step) <= most_kernel_nodes &&
+               (!is_alone || (step.is_pointwise() && windows_above_[value])) &&
+               std::ranges::all_of(direct_readings_[value], takes_it_in) &&
+               std::ranges::all_of(step.operands, goes_along) &&
                (for_gpu_ || !windows_above_[value] || passes_border_on(step, kernel.bordered));
     }
 

@@ -46,12 +46,13 @@ struct Grouping {
     std::vector<Group> groups;
 };
 
-/// The homes of a segment's steps within their kernel. `has_fixed_channels` says whether the channels are part of the code.
+/// The homes of a segment's steps within their kernel. `has_fixed_channels` says whether the channels are part of the
+/// code.
 [[nodiscard]] Grouping group_steps(const Segment& segment, bool for_gpu, bool has_fixed_channels);
 
 /// For each step of a plan, the root of the generated kernel that computes it. A step joins the kernel of its readers,
-/// as long as that stays of a bounded size. On a GPU local memory must have room. On a CPU the driver makes the borders,
-/// so windows may lie side by side in a kernel, but none reads the result of another.
+/// as long as that stays of a bounded size. On a GPU local memory must have room. On a CPU the driver makes the
+/// borders, so windows may lie side by side in a kernel, but none reads the result of another.
 [[nodiscard]] std::vector<int> kernel_roots(const Plan& plan, bool for_gpu);
 
 }  // namespace halation

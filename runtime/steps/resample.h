@@ -23,7 +23,10 @@ struct Resample {
     int height = 1;
 
     [[nodiscard]] Fields fields() const {
-        return Fields().number("support", filter).number("output_width", width, Origin::width).number("output_height", height, Origin::height);
+        return Fields()
+            .number("support", filter)
+            .number("output_width", width, Origin::width)
+            .number("output_height", height, Origin::height);
     }
 };
 

@@ -46,8 +46,9 @@ std::vector<Operand> Segment::operands() const {
             const auto [known, is_new] = seen.try_emplace(direct.value, path);
             if (!is_new) {
                 const Operand& bordered = path.border == Border::crop ? known->second : path;
-                known->second = {direct.value, joined(known->second.x, path.x), joined(known->second.y, path.y),
-                                 bordered.border, bordered.border_value, bordered.z, bordered.plane_pitch};
+                known->second = {direct.value,        joined(known->second.x, path.x), joined(known->second.y, path.y),
+                                 bordered.border,     bordered.border_value,           bordered.z,
+                                 bordered.plane_pitch};
             }
         }
     }
@@ -155,7 +156,8 @@ Fields Segment::arguments() const {
                      .number("left", operand.x.first)
                      .number("top", operand.y.first)
                      .number("border", operand.border)
-                     .number("border_value", operand.border_value), value);
+                     .number("border_value", operand.border_value),
+                 value);
         }
     }
     return all;
@@ -166,8 +168,9 @@ int Segment::gpu_rows() const {
         return gpu_tile_rows;
     }
     // Only sums that need not be repeatable have more than 15 taps, whose margins leave room for fewer rows.
-    const bool may_be_wide = std::ranges::any_of(steps(),
-        [](const Step& step) { return step.is<Separable>() && !std::get<Separable>(step.kind).is_repeatable; });
+    const bool may_be_wide = std::ranges::any_of(steps(), [](const Step& step) {
+        return step.is<Separable>() && !std::get<Separable>(step.kind).is_repeatable;
+    });
     return may_be_wide ? gpu_tile_rows / 2 : gpu_pixel_tile_rows;
 }
 

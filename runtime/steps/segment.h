@@ -30,7 +30,9 @@ public:
     [[nodiscard]] const Plan& plan() const { return *plan_; }
     [[nodiscard]] int first() const { return first_; }
     [[nodiscard]] int last() const { return last_; }
-    [[nodiscard]] std::span<const Step> steps() const { return std::span(plan_->steps).subspan(first_, last_ - first_ + 1); }
+    [[nodiscard]] std::span<const Step> steps() const {
+        return std::span(plan_->steps).subspan(first_, last_ - first_ + 1);
+    }
     /// The earlier values that its steps read, in the order of the kernel's image arguments. A single step has one
     /// for each operand, even where two are the same value.
     [[nodiscard]] const std::vector<int>& inputs() const { return inputs_; }

@@ -15,8 +15,8 @@ halation_size_rule following(const Plan& plan, int origin, const Shape& shape, c
     rule.offset[0] = shape.width - (sizing.has_fixed_width ? 0 : planned.width);
     rule.divisor[0] = sizing.has_fixed_width ? 0 : 1;
     // With a divisor there is a spare row, whichever way the plan rounded.
-    rule.offset[1] = sizing.has_fixed_height ? shape.height
-                                             : (shape.height + (divisor > 1 ? 1 : 0)) * divisor - planned.height;
+    rule.offset[1] =
+        sizing.has_fixed_height ? shape.height : (shape.height + (divisor > 1 ? 1 : 0)) * divisor - planned.height;
     rule.divisor[1] = sizing.has_fixed_height ? 0 : divisor;
     rule.least[0] = rule.least[1] = has_pixels ? 1 : 0;
     rule.partner = -1;
@@ -42,7 +42,9 @@ void join(const Plan& plan, std::vector<halation_size_rule>& rules, int one, int
 std::vector<halation_size_rule> size_rules(const Plan& plan) {
     std::vector rules = {following(plan, 0, plan.input_shape(), {})};
     rules.front().origin = -1;
-    const auto origin_of = [&](int value) { return value == 0 || rules[value].is_origin ? value : rules[value].origin; };
+    const auto origin_of = [&](int value) {
+        return value == 0 || rules[value].is_origin ? value : rules[value].origin;
+    };
     for (const Step& step : std::span(plan.steps).subspan(1)) {
         const auto sized = std::ranges::find_if(step.operands, [](const Operand& each) { return !each.y.is_whole; });
         const Operand operand = sized != step.operands.end() ? *sized : Operand{};
