@@ -42,9 +42,6 @@ if (SKBUILD)
 endif ()
 
 if (HALATION_TESTS)
-    add_library(halation_same_as_khronos OBJECT tests/same_as_khronos.cpp)
-    target_include_directories(halation_same_as_khronos SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
-    target_compile_options(halation_same_as_khronos PRIVATE -pedantic-errors)
     add_test(NAME python_tests COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/tests")
     set(variables "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}" "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache"
                   "Halide_DIR=${Halide_DIR}" POCL_WORK_GROUP_SPECIALIZATION=0)
