@@ -1,4 +1,6 @@
-"""Fails if folders include each other, directly or through others. A folder and its subfolder count as two."""
+"""Fails if a folder includes one that stands after it in the table of docs/architecture.md, or if folders include each
+other, directly or through others. For the second check, a folder and its subfolder count as two.
+"""
 
 import re
 import subprocess
@@ -19,6 +21,28 @@ def resolve(name: str, includer: Path, files: list[Path]) -> Path | None:
     return max(candidates, key=lambda file: (len(commonpath([file, includer])), -len(file.parts)), default=None)
 
 
+def order_faults(uses: dict[Path, dict[Path, str]], folders: set[Path]) -> list[str]:
+    """A subfolder that the table does not name has the place of the folder that holds it."""
+    table = (ROOT / "docs/architecture.md").read_text().split("## Folders")[1].split("\n## ")[0]
+    listed = [Path(name) for cell in re.findall(r"^\|(.*?)\|", table, re.M) for name in re.findall("`(.+?)`", cell)]
+    places = {
+        folder: next((listed.index(holder) for holder in (folder, *folder.parents) if holder in listed), None)
+        for folder in folders
+        if folder.parts[0] in {name.parts[0] for name in listed}
+    }
+    faults = [f"the table names {name}, which does not exist" for name in listed if not (ROOT / name).is_dir()]
+    for user, place in sorted(places.items()):
+        if place is None:
+            faults.append(f"the table lacks {user}")
+            continue
+        faults += [
+            f"{where}, which does not stand before it in the table"
+            for used, where in uses.get(user, {}).items()
+            if (places.get(used, len(listed)) or 0) > place
+        ]
+    return faults
+
+
 def main() -> int:
     command = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "*.h", "*.c", "*.cpp", "*.cpp.in"]
     files = [Path(name) for name in subprocess.check_output(command, cwd=ROOT, text=True).splitlines()]
@@ -28,7 +52,10 @@ def main() -> int:
         for name in re.findall(r'^\s*#\s*include\s*"(.+?)"', (ROOT / file).read_text(), re.M):
             if (header := resolve(name, file, files)) and header.parent != file.parent:
                 uses[file.parent].setdefault(header.parent, f"{file} includes {header}")
-    status = 0
+    faults = order_faults(uses, {file.parent for file in files})
+    for fault in faults:
+        print(f"docs/architecture.md: {fault}")
+    status = 1 if faults else 0
     while True:
         try:
             TopologicalSorter(uses).prepare()

@@ -25,6 +25,8 @@ endfunction()
 # Needs no image codec, so that it can be copied to a machine with a GPU.
 file(GLOB sources CONFIGURE_DEPENDS filters/*.cpp opencl/*.cpp)
 halation_add_tests(backend_tests ${sources})
+add_test(NAME this_processor_runs_every_backend COMMAND backend_tests --gtest_filter=Prebuilt.ThisProcessorRunsEveryBackend)
+set_tests_properties(this_processor_runs_every_backend PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 file(GLOB sources CONFIGURE_DEPENDS stages/*.cpp)
 halation_add_tests(stage_tests ${sources})
 

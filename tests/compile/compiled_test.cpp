@@ -14,72 +14,72 @@ using Function = int(const void*, std::ptrdiff_t, void*, std::ptrdiff_t, int, in
 class Compile : public InFolder {
 protected:
     /// The library has only this backend, so nothing else can run.
-    Function* load(const std::string& chain, const Shape& input, SampleType type, Backend backend) {
+    Function* load(const std::string& chain, const Shape& input, const Options& options) {
         const std::string name = fmt::format("filter{}", ++count_);
+        const std::string function = options.backend == Backend::opencl ? name + "_opencl" : name;
         succeed(
             fmt::format("halation compile '{1}' --name {0} --out-dir . --input {2} --channels {3} --type {4} "
-                        "--view raw --backend {5}; cc -shared -o {0}.so -u {0}{6} lib{0}.a -lpthread -ldl -lm",
-                        name, chain, name_of(input.type), input.channels, name_of(type), name_of(backend),
-                        backend == Backend::opencl ? "_opencl" : ""));
+                        "--view {5} --backend {6}; cc -shared -o {0}.so -u {7} lib{0}.a -lpthread -ldl -lm",
+                        name, chain, name_of(input.type), input.channels, name_of(options.type.value_or(input.type)),
+                        name_of(options.view), name_of(options.backend), function));
         void* library = dlopen(std::filesystem::absolute(name + ".so").c_str(), RTLD_NOW);
-        return reinterpret_cast<Function*>(
-            dlsym(library, (backend == Backend::opencl ? name + "_opencl" : name).c_str()));
-    }
-
-    void expect_as_prebuilt(const std::string& chain, Shape shape, SampleType type, Backend backend, double tolerance) {
-        SCOPED_TRACE(fmt::format("{}: {}", name_of(backend),
-                                 chain.substr(chain.size() - std::min<std::size_t>(chain.size(), 160))));
-        Function* compiled = load(chain, shape, type, backend);
-        ASSERT_NE(compiled, nullptr);
-        const bool crops = chain.find("crop") != std::string::npos;
-        for (const auto& [width, height] :
-             {std::pair(crops ? 245 : 1, crops ? 245 : 2), {crops ? 250 : 37, 1100}, {301, 250}}) {
-            shape.width = width;
-            shape.height = height;
-            const GuardedImage input(shape, random_);
-            fill(input.view(), random_);
-            const Samples expected = run_on(Backend::cpu, chain, input.view(), {.view = View::raw, .type = type});
-            const GuardedImage output({expected.width, expected.height, expected.channels, type}, random_);
-            ASSERT_EQ(compiled(input.view().data, input.view().row_stride, output.view().data, output.view().row_stride,
-                               width, height),
-                      0);
-            EXPECT_TRUE(is_near(samples_of(output.view()), expected, SampleType::f32, tolerance))
-                << width << "x" << height;
-        }
+        return reinterpret_cast<Function*>(dlsym(library, function.c_str()));
     }
 
 private:
     int count_ = 0;
 };
 
-class CompiledPlans : public Compile, public ::testing::WithParamInterface<Case> {};
-
-TEST_P(CompiledPlans, GiveThePrebuiltResult) {
-    const Case& each = GetParam();
-    const std::vector<Backend> backends = tested_backends();
-    const std::string chain =
-        fmt::format("{} --border {}{}", each.chain(random_), names<Border>.at(random_.integer(0, 5)),
-                    each.channels.empty() ? " --alpha separate" : "");
-    const double tolerance = each.promise != Promise::close   ? 0
-                             : each.output == SampleType::f32 ? 1e-5 * each.gain * white_of(each.input)
-                                                              : 1;
-    expect_as_prebuilt(chain, {1, 1, each.channels.empty() ? random_.integer(1, 4) : each.channels.back(), each.input},
-                       each.output, backends[random_.integer(0, static_cast<int>(backends.size()) - 1)], tolerance);
-}
-
-INSTANTIATE_TEST_SUITE_P(All, CompiledPlans, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
-
-TEST_F(Compile, StepsThatKeepStateOrNeedTheWholeImage) {
-    for (const Backend backend : {Backend::cpu, Backend::opencl}) {
-        expect_as_prebuilt("blur --box 21x150 --alpha keep", {1, 1, 4}, SampleType::u8, backend, 0);
-        expect_as_prebuilt("blur --sigma 12 --border wrap", {1, 1}, SampleType::u8, backend, 1);
-        expect_as_prebuilt("edges --sigma 0 --low 300 --high 700", {1, 1}, SampleType::u8, backend, 0);
-        expect_as_prebuilt("ramp --dx 2 | blur --box 3 --border clamp", {1, 1}, SampleType::i32, backend, 0);
+/// Generated code against prebuilt code. A build takes a second or so, so each test draws one backend and one border.
+class Generated : public Compile, public ::testing::WithParamInterface<Case> {
+protected:
+    void expect_as_prebuilt(const std::function<void(const ConstImageView&, const ImageView&)>& run) {
+        SCOPED_TRACE(fmt::format("{}, {} channels: {}", name_of(options_.backend), shape_.channels,
+                                 chain_.substr(chain_.size() - std::min<std::size_t>(chain_.size(), 160))));
+        const bool crops = chain_.find("--border crop") != std::string::npos;
+        for (const auto& [width, height] :
+             {std::pair(crops ? 245 : 1, crops ? 245 : 2), {crops ? 250 : 37, 1100}, {301, 250}}) {
+            const GuardedImage input({width, height, shape_.channels, shape_.type}, random_);
+            fill(input.view(), random_);
+            const Samples expected = run_on(Backend::cpu, chain_, input.view(), options_);
+            const GuardedImage output({expected.width, expected.height, expected.channels, case_.output}, random_);
+            run(input.view(), output.view());
+            EXPECT_TRUE(is_near(samples_of(output.view()), expected, SampleType::f32,
+                                case_.promise == Promise::same_bytes ? 0 : case_.tolerance()))
+                << width << "x" << height;
+        }
     }
+
+    const Case& case_ = GetParam();
+    const std::vector<Backend> backends_ = tested_backends();
+    const Options options_{.backend = backends_[random_.integer(0, static_cast<int>(backends_.size()) - 1)],
+                           .view = case_.view,
+                           .type = case_.output};
+    const Shape shape_{1, 1, case_.some_channels(random_), case_.input};
+    const std::string chain_ = case_.chain_with(static_cast<Border>(random_.integer(0, 5)), random_);
+};
+
+TEST_P(Generated, CompiledGivesThePrebuiltResult) {
+    Function* compiled = load(chain_, shape_, options_);
+    ASSERT_NE(compiled, nullptr);
+    expect_as_prebuilt([&](const ConstImageView& input, const ImageView& output) {
+        EXPECT_EQ(compiled(input.data, input.row_stride, output.data, output.row_stride, input.shape.width,
+                           input.shape.height),
+                  0);
+    });
 }
+
+TEST_P(Generated, JitGivesThePrebuiltResult) {
+    const Pipeline pipeline(chain_, {.jit = true});
+    expect_as_prebuilt([&](const ConstImageView& input, const ImageView& output) {
+        EXPECT_EQ(pipeline.plan(input.shape, options_).run(input, output).backend, options_.backend);
+    });
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Generated, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
 
 TEST_F(Compile, BadArgumentsGetACode) {
-    Function* compiled = load("sharpen", {1, 1}, SampleType::u8, Backend::cpu);
+    Function* compiled = load("sharpen", {1, 1}, {.backend = Backend::cpu});
     std::array<std::uint8_t, 4> pixels = {};
     EXPECT_EQ(compiled(pixels.data(), 2, pixels.data(), 2, 2, 2), 0);
     EXPECT_NE(compiled(nullptr, 2, pixels.data(), 2, 2, 2), 0);

@@ -40,7 +40,7 @@ TEST_F(Consumers, TwoCompiledFiltersBesideTheLibrary) {
     auto* pixels = static_cast<std::uint8_t*>(dot.data());
     std::fill_n(pixels, 33 * 33, 0);
     pixels[16 * 33 + 16] = 240;
-    const double slope = reference(parse_chain("blur --sigma 2 | gradient"), dot.view()).at(18, 16, 0);
+    const double slope = reference("blur --sigma 2 | gradient", dot.view()).at(18, 16, 0);
     EXPECT_EQ(succeed("out/two_filters").out,
               fmt::format("smooth: 60\ncompiled: {0:.2f}\ncompiled: {0:.2f}\nprebuilt: {0:.2f}\n", slope));
 

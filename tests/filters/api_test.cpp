@@ -25,7 +25,7 @@ TEST(Api, RowsLongerThanATileOrAGrid) {
     Random random;
     const Image input = random_image({70001, 3, 3}, random);
     for (const char* chain : {"convolve -k emboss", "blur --sigma 2", "blur --box 9", "gradient --component x"}) {
-        const Samples truth = reference(parse_chain(chain), input.view());
+        const Samples truth = reference(chain, input.view());
         for (const Backend backend : tested_backends()) {
             const Samples result = run_on(backend, chain, input.view(), {.view = View::raw, .type = SampleType::u8});
             EXPECT_TRUE(is_near(result, truth, SampleType::u8, 1)) << chain;

@@ -2,52 +2,16 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "core/names.h"
 #include "support/images.h"
+#include "support/stage_references.h"
 
 namespace halation::testing {
 namespace {
 
 using enum SampleType;
-
-/// From the x and y slopes, as two channels.
-Samples canny(const Samples& slopes, double low, double high) {
-    const auto inside = [&](int x, int y) { return x >= 0 && y >= 0 && x < slopes.width && y < slopes.height; };
-    const auto magnitude = [&](int x, int y) {
-        return inside(x, y) ? std::sqrt(std::pow(slopes.at(x, y, 0), 2) + std::pow(slopes.at(x, y, 1), 2)) : 0;
-    };
-    const auto is_ridge = [&](int x, int y) {
-        const long octant =
-            (std::lround(std::atan2(slopes.at(x, y, 1), slopes.at(x, y, 0)) * 4 / std::numbers::pi) + 4) % 4;
-        const int dx = octant == 2 ? 0 : octant == 3 ? -1 : 1;
-        const int dy = octant == 0 ? 0 : 1;
-        const double here = magnitude(x, y);
-        const double after = magnitude(x + dx, y + dy);
-        return here > magnitude(x - dx, y - dy) && (octant % 2 == 0 ? here >= after : here > after);
-    };
-    Samples edges{slopes.width, slopes.height};
-    std::vector<std::pair<int, int>> open;
-    const auto visit = [&](int x, int y, double threshold) {
-        if (inside(x, y) && edges.at(x, y, 0) == 0 && magnitude(x, y) > threshold && is_ridge(x, y)) {
-            edges.at(x, y, 0) = 255;
-            open.emplace_back(x, y);
-        }
-    };
-    for (int at = 0; at < slopes.width * slopes.height; ++at) {
-        for (visit(at % slopes.width, at / slopes.width, high); !open.empty();) {
-            const auto [x, y] = open.back();
-            open.pop_back();
-            for (int cell = 0; cell < 9; ++cell) {
-                visit(x - 1 + cell % 3, y - 1 + cell / 3, low);
-            }
-        }
-    }
-    return edges;
-}
 
 class Canny : public ::testing::TestWithParam<Backend> {
 protected:
@@ -57,8 +21,7 @@ protected:
 TEST_P(Canny, EdgesOfBytesAreExactlyTheReference) {
     for (const char* border : {"clamp", "reflect101", "wrap", "constant"}) {
         const Image input = random_image({random_.integer(200, 400), random_.integer(300, 500)}, random_);
-        const Samples slopes =
-            reference(parse_chain(fmt::format("gradient --component x,y --border {}", border)), input.view());
+        const Samples slopes = reference(fmt::format("gradient --component x,y --border {}", border), input.view());
         EXPECT_TRUE(
             is_same(run_on(GetParam(), fmt::format("edges --sigma 0 --low 150.5 --high 700.5 --border {}", border),
                            input.view(), {.threads = 3}),
@@ -73,8 +36,8 @@ TEST_P(Canny, EdgesOfBlurredColoursDifferOnlyAtTies) {
         std::ranges::generate(noise.values, [&] { return random_.real() * white_of(type); });
         const Image input = image_of(noise, type);
         const double unit = white_of(type) / 255;
-        const Samples truth = canny(reference(parse_chain("blur --sigma 1.4 | gradient --component x,y"), input.view()),
-                                    30 * unit, 70 * unit);
+        const Samples truth =
+            canny(reference("blur --sigma 1.4 | gradient --component x,y", input.view()), 30 * unit, 70 * unit);
         const Samples edges =
             run_on(GetParam(), fmt::format("edges --low {} --high {}", 30 * unit, 70 * unit), input.view());
         EXPECT_GT(std::ranges::count(truth.values, 255), 1000);
@@ -99,7 +62,7 @@ TEST_P(Canny, EdgesFollowAWeakSpiralThroughEveryTile) {
         }
     }
     const Image input = image_of(picture, u8);
-    const Samples truth = canny(reference(parse_chain("gradient --component x,y"), input.view()), 30, 200);
+    const Samples truth = canny(reference("gradient --component x,y", input.view()), 30, 200);
     ASSERT_GT(std::ranges::count(truth.values, 255), 40000);
     EXPECT_TRUE(
         is_same(run_on(GetParam(), "edges --sigma 0 --low 30 --high 200", input.view(), {.threads = 4}), truth));

@@ -85,7 +85,7 @@ TEST_P(Extremes, StatisticsPassOverWhatIsNotFinite) {
 
 TEST_P(Extremes, NormalizeIsTheReferenceStretched) {
     const Image input = random_image({300, 70, 3}, random_);
-    Samples truth = reference(parse_chain("convolve -k 1,2,4 --divisor 1e6"), input.view());
+    Samples truth = reference("convolve -k 1,2,4 --divisor 1e6", input.view());
     const auto [least, most] = std::ranges::minmax(truth.values);
     for (double& value : truth.values) {
         value = (value - least) / (most - least) * 65535;
@@ -97,7 +97,7 @@ TEST_P(Extremes, NormalizeIsTheReferenceStretched) {
 
 TEST_P(Extremes, ScaledViewIsTheReferenceAroundMidGrey) {
     const Image input = random_image({200, 50, 3}, random_);
-    Samples truth = reference(parse_chain("gradient --component y"), input.view());
+    Samples truth = reference("gradient --component y", input.view());
     for (double& value : truth.values) {
         value = (value / (4 * 255) + 1) * 255 / 2;
     }
@@ -110,8 +110,8 @@ TEST_P(Extremes, FloatsOfAnySizeKeepTheirDigits) {
     for (const double size : {1e-30, 1e-20, 1e20, 1e36}) {
         const Image input = image_of(noise(70, 50, -size, size), f32);
         for (const char* chain : {"blur --sigma 2", "blur --box 30", "convolve -k disk:13", "sharpen", "gradient"}) {
-            EXPECT_TRUE(is_near(run_on(GetParam(), chain, input.view()), reference(parse_chain(chain), input.view()),
-                                f32, 1e-5 * size))
+            EXPECT_TRUE(
+                is_near(run_on(GetParam(), chain, input.view()), reference(chain, input.view()), f32, 1e-5 * size))
                 << chain << " at " << size;
         }
     }
@@ -130,8 +130,7 @@ TEST_P(Extremes, AHugeSampleSpoilsOnlyItsOwnWindow) {
         const Image input = image_of(scene, f32);
         for (const char* chain : {"convolve -k disk:12", "blur --box 25", "blur --sigma 3"}) {
             const Samples result = run_on(GetParam(), chain, input.view());
-            EXPECT_TRUE(is_near(result, reference(parse_chain(chain), input.view()), f32, 1e-5 * std::abs(huge)))
-                << chain;
+            EXPECT_TRUE(is_near(result, reference(chain, input.view()), f32, 1e-5 * std::abs(huge))) << chain;
             EXPECT_THAT(std::span(result.values).subspan(40 * 23), Each(DoubleNear(1, 1e-5)))
                 << chain << " beside " << huge;
         }
@@ -146,7 +145,7 @@ TEST_P(Extremes, ABorderValueIsNotRounded) {
 
 TEST_P(Extremes, SharpeningDecidesAtItsThreshold) {
     const Image input = image_of(noise(500, 400, 90, 160), u8);
-    const Samples blurred = reference(parse_chain("blur --sigma 2"), input.view());
+    const Samples blurred = reference("blur --sigma 2", input.view());
     const Samples original = samples_of(input.view());
     const Samples result = run_on(GetParam(), "sharpen --sigma 2 --threshold 10", input.view());
     for (std::size_t at = 0; at < result.values.size(); ++at) {
@@ -171,7 +170,7 @@ TEST_P(Extremes, LargeKernelsWithAlphaAreRightWhereverAlphaShows) {
             input.values[2 * at + 1] = std::hypot(at % 120 - 50, at / 120.0 - 60) < 20 ? white_of(type) : 0;
         }
         for (const char* chain : {"convolve -k disk:20", "blur --sigma 12"}) {
-            const Samples truth = reference(parse_chain(chain), image_of(input, type).view());
+            const Samples truth = reference(chain, image_of(input, type).view());
             Samples result = run(chain, input, type);
             for (int at = 0; at < 120 * 110; ++at) {
                 result.values[2 * at] = truth.values[2 * at + 1] < 0.5 ? truth.values[2 * at] : result.values[2 * at];

@@ -2,28 +2,30 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "core/names.h"
 #include "core/views.h"
+#include "stages/stage_syntax.h"
 #include "support/cases.h"
 
 namespace halation::testing {
 namespace {
 
-using enum SampleType;
-
 class Plans : public ::testing::TestWithParam<Case> {
 protected:
     /// With one image that is a pixel or two wide or tall, and one that is wider than a tile.
-    Shape shape_for(Border border) {
+    Shape shape_for(Border border, const std::string& chain) {
         const Case& each = GetParam();
-        const int channels = each.channels.empty()
-                                 ? random_.integer(1, 4)
-                                 : each.channels[random_.integer(0, static_cast<int>(each.channels.size()) - 1)];
+        const int channels = each.some_channels(random_);
         if (channels > 4) {
             return {random_.integer(10, 50), random_.integer(10, 30), channels, each.input};
         }
         if (border == Border::crop) {
-            return {random_.integer(245, 290), random_.integer(245, 290), channels, each.input};
+            constexpr int side = 300;
+            const Shape left = Pipeline(chain).plan({side, side, channels, each.input}).output_shape();
+            return {std::max(0, side - left.width) + random_.integer(1, 150),
+                    std::max(0, side - left.height) + random_.integer(1, 110), channels, each.input};
         }
         const int kind = (static_cast<int>(border) + first_kind_) % 5;
         return {kind == 0   ? random_.integer(1, 3)
@@ -40,44 +42,35 @@ TEST_P(Plans, KeepTheirPromise) {
     const Case& each = GetParam();
     for (const Border border :
          {Border::clamp, Border::reflect101, Border::symmetric, Border::wrap, Border::constant, Border::crop}) {
-        std::string chain = fmt::format("{} --border {}", each.chain(random_), name_of(border));
-        chain += each.channels.empty() ? " --alpha separate" : "";
-        chain += border == Border::constant
-                     ? fmt::format(" --border-value {}", random_.integer(0, is_float(each.input) ? 1 : 255))
-                     : "";
-        const GuardedImage input(shape_for(border), random_);
+        const std::string chain = each.chain_with(border, random_);
+        const GuardedImage input(shape_for(border, chain), random_);
         fill(input.view(), random_);
         SCOPED_TRACE(describe(input.view().shape) + ": " +
                      chain.substr(chain.size() - std::min<std::size_t>(chain.size(), 160)));
 
-        const Options options{.threads = random_.integer(1, 3), .view = View::raw, .type = each.output};
+        const Options options{.threads = random_.integer(1, 3), .view = each.view, .type = each.output};
         if (border == Border::clamp) {
-            const Options on_device{.backend = Backend::opencl, .view = View::raw, .type = each.output};
-            EXPECT_THAT(Filter(parse_chain(chain), input.view().shape, on_device).describe(),
+            const Options on_device{.backend = Backend::opencl, .view = each.view, .type = each.output};
+            EXPECT_THAT(Pipeline(chain).plan(input.view().shape, on_device).describe(),
                         ::testing::HasSubstr("[" + each.pipeline));
         }
-        const Samples truth = reference(parse_chain(chain), input.view());
-        const double tolerance = each.promise == Promise::exact ? 0
-                                 : is_float(each.output)
-                                     ? (each.output == f64 ? 1e-13 : 1e-5) * each.gain * white_of(each.input)
-                                     : 1;
-        std::optional<Samples> first;
+        const Samples portable = run_on(Backend::cpu, chain, input.view(), options);
+        const Samples truth = each.promise == Promise::alike ? portable : reference(chain, input.view());
         for (const Backend backend : tested_backends()) {
-            const Samples result = run_on(backend, chain, input.view(), options);
-            EXPECT_TRUE(is_near(result, truth, each.output, tolerance)) << name_of(backend);
-            EXPECT_TRUE(each.promise == Promise::close || is_same(result, first.value_or(result))) << name_of(backend);
-            first = result;
+            const Samples result = backend == Backend::cpu ? portable : run_on(backend, chain, input.view(), options);
+            EXPECT_TRUE(is_near(result, truth, each.output, each.tolerance())) << name_of(backend);
+            EXPECT_TRUE(each.promise != Promise::same_bytes || is_same(result, portable)) << name_of(backend);
         }
     }
 }
 
 TEST_P(Plans, GiveTheSameResultInAnyBands) {
     const Case& each = GetParam();
-    const std::string chain = each.chain(random_) + (each.channels.empty() ? " --alpha separate" : "");
-    const Image input = random_image(
-        {random_.integer(60, 90), 150, each.channels.empty() ? 3 : each.channels.back(), each.input}, random_);
+    const std::string chain = each.chain_with(Border::reflect101, random_);
+    const Image input = random_image({random_.integer(60, 90), 150, each.some_channels(random_), each.input}, random_);
     for (const Backend backend : tested_backends()) {
-        const Filter filter(parse_chain(chain), input.shape(), {.backend = backend, .type = each.output});
+        const Filter filter =
+            Pipeline(chain).plan(input.shape(), {.backend = backend, .view = each.view, .type = each.output});
         Image whole(filter.output_shape());
         Image banded(filter.output_shape());
         filter.run(input.view(), whole.view());
@@ -95,6 +88,20 @@ TEST_P(Plans, GiveTheSameResultInAnyBands) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Plans, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
+
+TEST(Cases, NameAPipelineAndHoldEveryFilterAgainstItsFormula) {
+    Random random;
+    std::set<std::string> checked;
+    for (const Case& each : cases()) {
+        EXPECT_FALSE(each.pipeline.empty()) << each.name;
+        if (each.promise != Promise::alike) {
+            checked.insert(split_chain(each.chain(random)).back().name);
+        }
+    }
+    for (const FilterKind& kind : filter_kinds()) {
+        EXPECT_TRUE(checked.contains(kind.syntax.name)) << "add a case that ends in " << kind.syntax.name;
+    }
+}
 
 }  // namespace
 }  // namespace halation::testing

@@ -1,13 +1,21 @@
 // The table of prebuilt pipelines, and how plans are cut into them.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "dispatch/prebuilt.h"
-#include "support/images.h"
+#include "core/names.h"
+#include "dispatch/calls.h"
+#include "driver/processor.h"
+#include "support/cases.h"
 
 namespace halation::testing {
 namespace {
 
 using enum SampleType;
+
+bool can_run(const Prebuilt& pipeline) {
+    return std::ranges::count(tested_backends(), pipeline.backend) != 0 &&
+           (!pipeline.needs_vnni || instruction_set_for(pipeline.backend) == halation_vnni);
+}
 
 TEST(Prebuilt, EachBackendHoldsItsOwnCode) {
     ASSERT_FALSE(all_prebuilt().empty());
@@ -19,6 +27,37 @@ TEST(Prebuilt, EachBackendHoldsItsOwnCode) {
         EXPECT_EQ(has("avx2"), each.backend == Backend::avx2 || each.backend == Backend::avx512)
             << each.name << " is " << target;
         EXPECT_THAT(each.metadata()->name, ::testing::StartsWith(std::string(each.name)));
+    }
+}
+
+/// CTest runs this by itself too, so that its summary shows when a backend went untested.
+TEST(Prebuilt, ThisProcessorRunsEveryBackend) {
+    for (const Prebuilt& each : all_prebuilt()) {
+        if (!can_run(each)) {
+            GTEST_SKIP() << "this processor cannot run " << each.name << " on " << name_of(each.backend);
+        }
+    }
+}
+
+/// `Plans` runs these plans. For OpenCL, `EveryPipeline` watches the launches themselves.
+TEST(Prebuilt, SomeCaseRunsEachPipelineOfTheCpu) {
+    Random random;
+    std::vector<Backend> backends = tested_backends();
+    std::erase(backends, Backend::opencl);
+    for (const Backend backend : backends) {
+        std::string plans;
+        for (const Case& each : cases()) {
+            const Shape shape{47, 19, each.channels.empty() ? 3 : each.channels.back(), each.input};
+            const Options options{.backend = backend, .view = each.view, .type = each.output};
+            plans += Pipeline(each.chain_with(Border::clamp, random)).plan(shape, options).describe();
+        }
+        for (const Prebuilt& each : all_prebuilt()) {
+            // Only volumes have windows that are lists of cells.
+            if (each.backend == backend && !each.name.starts_with("listed_") && can_run(each)) {
+                EXPECT_NE(plans.find(fmt::format("[{}]", each.name)), std::string::npos)
+                    << "add a case that uses " << each.name << " on " << name_of(backend);
+            }
+        }
     }
 }
 

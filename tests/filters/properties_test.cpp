@@ -56,7 +56,7 @@ TEST_P(OnBackend, RoundingHasNoBias) {
          {std::string("blur --sigma 1"), std::string("blur --sigma 5"), std::string("blur --sigma 7"),
           "convolve --normalize -k " + random_.kernel(7, 7, 0, 1)}) {
         const Samples result = run_on(GetParam(), chain, input.view());
-        const Samples truth = reference(parse_chain(chain), input.view());
+        const Samples truth = reference(chain, input.view());
         double bias = 0;
         for (std::size_t at = 0; at < truth.values.size(); ++at) {
             bias += (result.values[at] - rounded(truth.values[at], u8)) / static_cast<double>(truth.values.size());
@@ -115,7 +115,7 @@ TEST_P(OnBackend, Views) {
 TEST_P(OnBackend, AngleGoesAllTheWayRound) {
     const Image input = image_of(drawn(70, 50, [&](int, int) { return random_.integer(0, 255); }), u8);
     EXPECT_TRUE(is_near(run_on(GetParam(), "gradient --component angle", input.view()),
-                        reference(parse_chain("gradient --component angle"), input.view()), f32, 2e-6));
+                        reference("gradient --component angle", input.view()), f32, 2e-6));
 }
 
 TEST_P(OnBackend, HiddenColourMakesNoEdge) {
@@ -135,22 +135,26 @@ TEST_P(OnBackend, ColourComesThroughTheSmallestWeights) {
           "convolve -k 1e-12,0.5,1e-13,1e-14,0.25", "convolve -k 0,0,1e-8,0;1e-8,0.5,0.5,3e-8;0,0,0,1e-9"}) {
         for (const SampleType type : {u8, u16, f32}) {
             const Image image = image_of(input, type);
-            EXPECT_TRUE(is_near(run_on(GetParam(), chain, image.view()), reference(parse_chain(chain), image.view()),
-                                type, type == f32 ? 255e-5 : 1))
+            EXPECT_TRUE(is_near(run_on(GetParam(), chain, image.view()), reference(chain, image.view()), type,
+                                type == f32 ? 255e-5 : 1))
                 << chain << " of " << name_of(type);
         }
     }
 }
 
-TEST_P(OnBackend, WeightedAlphaGivesTheSameBytesAsThePortableBackend) {
+TEST(WeightedAlpha, GivesTheSameBytesOnEveryBackend) {
+    Random random;
     // Enough samples that some lie within a float's last bit of a half, where any other rounding shows.
-    const Image input = random_image({700, 500, 4}, random_);
+    const Image input = random_image({700, 500, 4}, random);
     for (const std::string& chain :
          {std::string("blur --sigma 1.1"), std::string("blur --sigma 0.7 --border-value 80.3"),
-          std::string("sharpen --alpha weighted"), "convolve --divisor 0.05 -k " + random_.kernel(5, 4, 0, 1)}) {
-        EXPECT_TRUE(is_same(run_on(GetParam(), chain, input.view(), {.type = u16}),
-                            run_on(Backend::cpu, chain, input.view(), {.type = u16})))
-            << chain.substr(0, 40);
+          std::string("sharpen --alpha weighted"), "convolve --divisor 0.05 -k " + random.kernel(5, 4, 0, 1)}) {
+        const Samples portable = run_on(Backend::cpu, chain, input.view(), {.type = u16});
+        for (const Backend backend : tested_backends()) {
+            EXPECT_TRUE(backend == Backend::cpu ||
+                        is_same(run_on(backend, chain, input.view(), {.type = u16}), portable))
+                << name_of(backend) << ": " << chain.substr(0, 40);
+        }
     }
 }
 

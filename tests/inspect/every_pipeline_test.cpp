@@ -38,65 +38,6 @@ private:
     bool rewrites_;
 };
 
-struct Run {
-    std::string chain;
-    SampleType input;
-    SampleType output;
-    int channels = 1;
-    View view = View::raw;
-};
-
-std::vector<Run> runs(Random& random) {
-    std::vector<Run> all = {{"edges", u8, u8},
-                            {"edges", u8, u8, 3},
-                            {"edges --low 40 --high 90", u8, u8},
-                            {"edges --sigma 0", u8, u8},
-                            {"edges --sigma 0 --low 40 --high 90", u8, u8},
-                            {"edges --sigma 1 --low 0.1 --high 0.2", f32, u8, 3},
-                            {"gradient", u8, u8, 3, View::scaled},
-                            {"gradient", f32, u8, 1, View::scaled},
-                            {"gradient", f32, u8, 1, View::normalize},
-                            {"gradient --component x", u8, u8, 1, View::scaled},
-                            {"gradient --component x", u8, u8, 3, View::scaled},
-                            {"gradient --component angle", f32, f32},
-                            {"blur --sigma 1 --border-value 7", u8, u8, 4},
-                            {"blur --sigma 1 --border-value 7", f32, f32, 4},
-                            {"blur --sigma 1 --border-value 7", i32, f32, 4},
-                            {"ramp", u8, i32},
-                            {"ramp --dx 0.5", u8, i32},
-                            {"ramp --dx 0.5", u8, f32},
-                            {"gradient", u8, u8, 1, View::color},
-                            {"gradient", u8, u8, 1, View::scaled},
-                            {"gradient", f32, i32, 3, View::normalize}};
-    for (const SampleType type : {u8, u16, f32, f64}) {
-        for (const char* chain : {"erode --size 3", "erode --size 9", "erode --radius 4", "median --size 3",
-                                  "median --size 4", "median --size 5", "median --size 7", "median --size 41"}) {
-            all.push_back({chain, type, type});
-        }
-        all.push_back({"resize --scale 0.5", type, type == f64 ? f64 : f32});
-    }
-    for (const SampleType type : {u16, i16, i32, u32}) {
-        all.push_back({"pad --by 2", type, type});
-    }
-    for (const int channels : {1, 3, 4, 5}) {
-        all.push_back({"bilateral --sigma 1 --range 0.3", f32, f32, channels});
-    }
-    all.insert(all.end(), {{"bilateral --sigma 1 --range 0.3", f64, f64},
-                           {"deconvolve -k gaussian:1 --iterations 1", f32, f32},
-                           {"median --size 3 --nodata nan", f32, f32},
-                           {"median --size 3 --nodata nan", f64, f64},
-                           {"median --size 3", u8, u8, 4},
-                           {"dilate --size 3", u8, u8, 4},
-                           {"resize --scale 0.5", u8, u8},
-                           {"resize --scale 0.5", u8, u8, 4},
-                           {"gradient --component magnitude,angle", f32, f32}});
-    for (const Case& each : cases()) {
-        all.push_back({each.chain(random) + (each.channels.empty() ? " --alpha separate" : ""), each.input, each.output,
-                       each.channels.empty() ? 3 : each.channels.back()});
-    }
-    return all;
-}
-
 /// No stage plans the steps whose windows span the planes of a volume.
 void compare_volumes(const Device& device, Random& random) {
     using volumes::Action;
@@ -131,21 +72,23 @@ void compare_every_pipeline(bool rewrites) {
     const auto rewriter = std::make_shared<Rewriter>(rewrites);
     const Device device =
         opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), rewriter));
-    for (const Run& run : runs(random)) {
-        SCOPED_TRACE(run.chain.substr(0, 60));
-        const Image input = random_image({rewrites ? 47 : 13, rewrites ? 19 : 7, run.channels, run.input}, random);
-        const Options options{.view = run.view, .type = run.output};
-        const Samples expected = run_on(rewrites ? Backend::opencl : Backend::cpu, run.chain, input.view(), options);
+    for (const Case& each : cases()) {
+        SCOPED_TRACE(each.name);
+        const std::string chain = each.chain_with(Border::reflect101, random);
+        const int channels = each.channels.empty() ? 3 : each.channels.back();
+        const Image input = random_image({rewrites ? 47 : 13, rewrites ? 19 : 7, channels, each.input}, random);
+        const Options options{.view = each.view, .type = each.output};
+        const Samples expected = run_on(rewrites ? Backend::opencl : Backend::cpu, chain, input.view(), options);
         const Samples actual =
-            run_on(Backend::opencl, run.chain, input.view(), {.device = device, .view = run.view, .type = run.output});
+            run_on(Backend::opencl, chain, input.view(), {.device = device, .view = each.view, .type = each.output});
         const double largest =
             std::abs(std::ranges::max(expected.values, {}, [](double value) { return std::abs(value); }));
-        EXPECT_TRUE(is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (is_float(run.output) ? 0 : 1)));
+        EXPECT_TRUE(is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (is_float(each.output) ? 0 : 1)));
     }
     compare_volumes(device, random);
     for (const Prebuilt& pipeline : all_prebuilt()) {
         EXPECT_TRUE(pipeline.backend != Backend::opencl || rewriter->programs.contains(std::string(pipeline.name)))
-            << "add a run that uses " << pipeline.name;
+            << "add a case that uses " << pipeline.name;
     }
 }
 

@@ -194,8 +194,8 @@ private:
         for (double& error : image.errors.values) {
             error += 2e-6 * largest;
         }
-        image.values = reference(parse_chain(stage + border), image_of(image.values, SampleType::f64).view());
-        image.errors = reference(parse_chain(bound + border), image_of(image.errors, SampleType::f64).view());
+        image.values = reference(stage + border, image_of(image.values, SampleType::f64).view());
+        image.errors = reference(bound + border, image_of(image.errors, SampleType::f64).view());
         return " | " + stage + border;
     }
 

@@ -7,13 +7,6 @@ namespace {
 using enum SampleType;
 using ::testing::HasSubstr;
 
-Samples derivative_of(const Samples& image, double sigma, int across, int down, const Edge& edge) {
-    const int radius = static_cast<int>(std::ceil(4 * sigma));
-    return correlated(
-        image, Cells::outer(gaussian_derivative(sigma, across, radius), gaussian_derivative(sigma, down, radius)),
-        edge);
-}
-
 TEST(Derivative, HasEveryOrder) {
     Random random;
     for (int orders = 0; orders < 16; ++orders) {

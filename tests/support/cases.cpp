@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/names.h"
+#include "stages/stage_syntax.h"
 
 namespace halation::testing {
 namespace {
@@ -57,9 +58,7 @@ auto gradient(const std::string& flags) {
     };
 }
 
-}  // namespace
-
-std::vector<Case> cases() {
+std::vector<Case> linear_cases() {
     using enum Promise;
     const std::vector<int> alpha = {2, 4};
     const std::vector<int> any = {1, 2, 3, 4};
@@ -86,7 +85,7 @@ std::vector<Case> cases() {
         {"gaussian_of_bands", u8, u8, "separable_fixed", same_bytes, blur(0.5, 1), 1, bands},
         {"gaussian_of_f32_bands", f32, f32, "separable_mean_f32", close, blur(0.5, 1), 1, bands},
         {"separable_kernel_of_f32_bands", f32, f32, "separable_f32", close, fixed(separable), 1, bands},
-        {"gradient_of_bands", u8, f32, "", close, gradient("--per-channel"), 32, {70}},
+        {"gradient_of_bands", u8, f32, "formula_f32", close, gradient("--per-channel"), 32, {70}},
         {"real_kernel", u8, u8, "dense_unsigned_bytes", same_bytes, real_kernel(4, 15)},
         {"signed_weights", u8, u8, "dense_signed_bytes", exact,
          sized_kernel(6, 9, -90, 110, "--divisor 700 --bias 60")},
@@ -102,7 +101,7 @@ std::vector<Case> cases() {
         {"kernel_5x5_of_f32", f32, f32, "dense_f32_5x5", close, real_kernel(5, 5)},
         {"kernel_7x7_of_f32", f32, f32, "dense_f32_7x7", close, real_kernel(7, 7)},
         {"kernel_5x5_of_u16", u16, u16, "dense_u16_5x5", close, real_kernel(5, 5)},
-        {"gaussian_13x13", u8, u8, "separable_fixed_13x13", same_bytes, blur(1.7, 2)},
+        {"gaussian_13x13", u8, u8, "separable_fixed_13x13", same_bytes, blur(1.7, 2), 1, {1, 3}},
         {"gaussian_11x11", u8, u8, "separable_fixed_11x11", same_bytes, blur(1.4, 1.6)},
         {"gaussian_9x9", u8, u8, "separable_fixed_9x9", same_bytes, blur(1.1, 1.3)},
         {"gaussian_5x5", u8, u8, "separable_fixed_5x5", same_bytes, blur(0.5, 2, "--radius 2")},
@@ -154,7 +153,9 @@ std::vector<Case> cases() {
         {"wide_gaussian_of_f32", f32, f32, "separable_", close, blur(8, 25)},
         {"box_3x3", u8, u8, "box_3x3", exact, box(3, 3)},
         {"box_5x5", u8, u8, "box_5x5", exact, box(5, 5)},
-        {"small_box", u8, u8, "", exact, box(1, 7)},
+        {"small_box", u8, u8, "box_", exact, box(5, 7)},
+        {"even_box", u8, u8, "dense_", exact, fixed("blur --box 6x4")},
+        {"tiny_box", u8, u8, "dense_", exact, box(1, 2)},
         {"narrow_box", u8, u8, "box_narrow", exact, fixed("blur --box 2x77")},
         {"box_with_short_totals", u8, u8, "box_by_fours_short", exact, fixed("blur --box 9")},
         {"box_of_any_small_area", u8, u8, "box_by_fours", exact, box(6, 15)},
@@ -175,11 +176,12 @@ std::vector<Case> cases() {
          fixed("sharpen --amount 0.02 --threshold 20.3")},
         {"sharpen_of_f32", f32, f32, "formula_f32", close, fixed("sharpen --sigma 3 --amount 2"), 5},
         {"sharpen_of_f64", f64, f64, "formula_f64", close, fixed("sharpen --sigma 1 --amount 2"), 5},
-        {"weighted_box", u8, u8, "", exact, box(1, 40), 1, alpha},
+        {"weighted_box", u8, u8, "formula_f", exact, box(1, 40), 1, {2}},
+        {"weighted_small_box", u8, u8, "premultiply_u8", exact, box(1, 24), 1, {4}},
         {"weighted_large_box", u8, u8, "premultiply_u8_f64", exact, box(25, 40), 1, {4}},
         {"weighted_whole_kernel", u8, u8, "dense_f64", exact, whole_kernel(5, 1, 9, "--alpha weighted"), 1, alpha},
         {"weighted_gaussian", u8, u8, "blur_rgba]", same_bytes, blur(0.7, 2.3), 1, {4}},
-        {"weighted_grey_gaussian", u8, u8, "", same_bytes, blur(0.15, 2.3), 1, {2}},
+        {"weighted_grey_gaussian", u8, u8, "formula_f32", same_bytes, blur(0.15, 2.3), 1, {2}},
         {"weighted_real_kernel", u8, u16, "dense_repeatable", same_bytes,
          real_kernel(2, 15, "--divisor 0.7 --bias 3.2"), 1, alpha},
         {"weighted_real_kernel_of_rgba", u8, u8, "unpremultiply_u8", same_bytes, real_kernel(2, 15), 1, {4}},
@@ -196,6 +198,7 @@ std::vector<Case> cases() {
          sized_kernel(5, 3, -9, 9, "--divisor 7 --bias 9"),
          1,
          {4}},
+        {"tall_box_with_kept_alpha", u8, u8, "keep_alpha", exact, fixed("blur --box 21x150 --alpha keep"), 1, {4}},
         {"kept_alpha", u8, u8, "keep_alpha", exact, whole_kernel(7, -9, 9, "--alpha keep"), 1, {4}},
         {"kept_alpha_to_i16", u8, i16, "formula_f32", exact, whole_kernel(7, -9, 9, "--alpha keep"), 1, alpha},
         {"kept_alpha_of_f32", f32, f32, "formula_f32", close, fixed("sharpen --alpha keep"), 3, alpha},
@@ -206,7 +209,7 @@ std::vector<Case> cases() {
         {"gradient_y_to_f32", u8, f32, "slope_u8_f32", exact, gradient("--component y"), 1, {1}},
         {"gradient_y_of_f32", f32, f32, "slope_f32", close, gradient("--component y"), 32, {1}},
         {"gradient_x_of_rgb", u8, f32, "slope_rgb_f32", close, gradient("--component x"), 32, {3}},
-        {"gradient_of_colour", u8, i16, "", exact, gradient("--component y,x"), 1, {2, 3, 4}},
+        {"gradient_of_colour", u8, i16, "convert_f", exact, gradient("--component y,x"), 1, {2, 3, 4}},
         {"gradient_magnitude", u8, f32, "magnitude_u8_f32", close, gradient(""), 32, {1}},
         {"gradient_magnitude_of_rgb", u8, f32, "magnitude_rgb_f32", close, gradient(""), 32, {3}},
         {"gradient_magnitude_of_rgba", u8, f32, "luma_rgba", close, gradient(""), 32, {4}},
@@ -256,6 +259,119 @@ std::vector<Case> cases() {
          1,
          {1, 3}},
     };
+}
+
+std::vector<Case> rank_cases() {
+    using enum Promise;
+    std::vector<Case> all = {
+        {"median_of_known_f32", f32, f32, "rank_of_numbers_f32", alike, fixed("median --size 3 --nodata 0")},
+        {"median_of_known_f64", f64, f64, "rank_of_numbers_f64", alike, fixed("median --size 3 --nodata 0")},
+        {"median_of_visible", u8, u8, "blacken_clear_pixels", alike, fixed("median --size 3"), 1, {4}},
+        {"dilation_of_visible", u8, u8, "replace_hidden_colour_u8", alike, fixed("dilate --size 3"), 1, {4}}};
+    for (const SampleType type : {u8, u16, f32, f64}) {
+        const auto add = [&](std::string_view pipeline, const std::string& chain, std::vector<int> channels = {}) {
+            const std::string name = fmt::format("{}_{}", pipeline, name_of(type));
+            all.push_back({name, type, type, name, exact, fixed(chain), 1, std::move(channels)});
+        };
+        add("extreme", type == u8 ? "open --size 9x4" : type == u16 ? "close --size 6x7" : "erode --size 9");
+        add("chords", type == u8 ? "dilate --footprint 1,1,0;0,0,0;0,1,0;0,1,1" : "erode --radius 4");
+        add("rank_network", "median --size 4 --percentile 30");
+        add("rank_histograms", "median --size 33", {1});
+        if (type != f64) {
+            add("extreme_3x3", "dilate --size 3");
+            add("median_3x3", "median --size 3");
+            add("median_5x5", "median --size 5");
+            add("median_7x7", "median --size 7");
+        }
+    }
+    return all;
+}
+
+std::vector<Case> edge_and_view_cases() {
+    using enum Promise;
+    const auto viewed = [](const std::string& pipeline, SampleType input, int channels, const std::string& chain,
+                           View view) {
+        return Case{pipeline, input, u8, pipeline, alike, fixed(chain), 1, {channels}, view};
+    };
+    return {{"edges", u8, u8, "edge_classes_u8", exact, fixed("edges --sigma 0 --low 150.5 --high 700.5"), 1, {1}},
+            {"edges_by_histogram", u8, u8, "edge_classes_by_histogram_u8", alike, fixed("edges --sigma 0"), 1, {1}},
+            {"blurred_edges", u8, u8, "edge_blur_u8", alike, fixed("edges --low 40 --high 90"), 1, {1}},
+            {"blurred_edges_of_rgb", u8, u8, "edge_blur_rgb", alike, fixed("edges"), 1, {3}},
+            {"blurred_edges_of_f32", f32, u8, "luma_f32", alike, fixed("edges --sigma 1 --low 0.1 --high 0.2"), 1, {3}},
+            {"gradient_angle", f32, f32, "angle_f32", alike, fixed("gradient --component angle"), 32, {1}},
+            {"gradient_polar", f32, f32, "polar_f32", alike, fixed("gradient --component magnitude,angle"), 32, {1}},
+            viewed("magnitude_u8_scaled", u8, 1, "gradient", View::scaled),
+            viewed("magnitude_rgb_scaled", u8, 3, "gradient", View::scaled),
+            viewed("slope_u8_scaled", u8, 1, "gradient --component x", View::scaled),
+            viewed("slope_rgb_scaled", u8, 3, "gradient --component x", View::scaled),
+            viewed("view_scaled", f32, 1, "gradient", View::scaled),
+            viewed("view_normalize", f32, 1, "gradient", View::normalize),
+            viewed("view_color", u8, 1, "gradient", View::color)};
+}
+
+std::vector<Case> other_cases() {
+    using enum Promise;
+    const auto bilateral = fixed("bilateral --sigma 1 --range 0.3");
+    const auto halve = fixed("resize --scale 0.5");
+    const auto pad = fixed("pad --by 40,0,1,7");
+    return {
+        {"derivative", u8, f32, "separable_", close, fixed("derivative --sigma 1.3 --order 1,2")},
+        {"bilateral_grey", f32, f32, "bilateral_grey", close, bilateral, 1, {1}},
+        {"bilateral_rgb", f32, f32, "bilateral_rgb]", close, bilateral, 1, {3}},
+        {"bilateral_rgba", f32, f32, "bilateral_rgba", alike, fixed("bilateral --sigma 1 --range 1"), 1, {4}},
+        {"bilateral_of_bands", f32, f32, "bilateral_f32", close, bilateral, 1, {5}},
+        {"bilateral_of_f64", f64, f64, "bilateral_f64", close, bilateral},
+        {"deconvolve", f32, f32, "correct_estimate_f32", close, fixed("deconvolve -k gaussian:1 --iterations 2"), 4},
+        {"resize", u8, u8, "resize_u8]", close, halve},
+        {"resize_of_rgba", u8, u8, "resize_unpremultiply_u8", alike, halve, 1, {4}},
+        {"resize_to_f32", u8, f32, "resize_u8_f32", close, fixed("resize --scale 1.75 --filter cubic")},
+        {"resize_of_u16", u16, f32, "resize_u16_f32", close, fixed("resize --scale 0.375 --filter linear")},
+        {"resize_of_f32", f32, f32, "resize_f32_f32", close, halve},
+        {"resize_of_f64", f64, f64, "resize_f64", close, halve},
+        {"crop", u8, u8, "pad_u8", exact, fixed("pad --by 9,9,60,150 | crop --area 3,5,61,140")},
+        {"pad_of_u16", u16, u16, "pad_u16", exact, pad},
+        {"pad_of_i16", i16, i16, "pad_i16", exact, pad},
+        {"pad_of_i32", i32, i32, "pad_i32", exact, pad},
+        {"pad_of_u32", u32, u32, "pad_u32", exact, pad},
+        {"pad_of_f32", f32, f32, "pad_f32", exact, pad},
+        {"pad_of_f64", f64, f64, "pad_f64", exact, pad},
+        {"ramp", u8, i32, "ramp_i32", exact, fixed("ramp")},
+        {"blurred_ramp", u8, i32, "ramp_i32", exact, fixed("ramp | blur --box 3")},
+        {"rounded_ramp", u8, i32, "formula_of_position_f64", exact, fixed("ramp --dx 0.5 --offset -7")},
+        {"ramp_to_f32", u8, f32, "formula_of_position_f32", exact, fixed("ramp --dx 0.5 --dy -3")}};
+}
+
+}  // namespace
+
+std::string Case::chain_with(Border border, Random& random) const {
+    std::string text = chain(random);
+    const std::string last = split_chain(text).back().name;
+    if (last == "ramp") {
+        return text;
+    }
+    text += fmt::format(" --border {}", name_of(last == "pad" && border == Border::crop ? Border::clamp : border));
+    text += border == Border::constant ? fmt::format(" --border-value {}", random.integer(0, is_float(input) ? 1 : 255))
+                                       : "";
+    return channels.empty() ? text + " --alpha separate" : text;
+}
+
+int Case::some_channels(Random& random) const {
+    return channels.empty() ? random.integer(1, 4) : channels[random.integer(0, static_cast<int>(channels.size()) - 1)];
+}
+
+double Case::tolerance() const {
+    if (promise == Promise::exact) {
+        return 0;
+    }
+    return is_float(output) ? (output == f64 ? 1e-13 : 1e-5) * gain * white_of(input) : 1;
+}
+
+std::vector<Case> cases() {
+    std::vector<Case> all;
+    for (const std::vector<Case>& some : {linear_cases(), rank_cases(), edge_and_view_cases(), other_cases()}) {
+        all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
 }
 
 }  // namespace halation::testing

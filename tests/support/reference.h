@@ -1,11 +1,13 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "core/types.h"
 #include "halation/halation.h"
 
-/// The manual's formulas in float64, one sample at a time. It shares no code with the planner or the generators.
+/// The manual's formulas in float64, one sample at a time. It shares only the reading of flags and
+/// kernels with the product.
 namespace halation::testing {
 
 struct Samples {
@@ -22,7 +24,8 @@ struct Samples {
 /// Half up and saturated. Leaves floats alone.
 [[nodiscard]] double rounded(double value, SampleType type);
 
-/// Unrounded. Takes every stage but `Edges` and `Ramp`.
-[[nodiscard]] Samples reference(const Chain& chain, const ConstImageView& input);
+/// The unrounded result of a chain of any filters. It knows no views and no missing samples, and only `convolve`,
+/// `blur`, `sharpen` and `gradient` know alpha and linear light.
+[[nodiscard]] Samples reference(std::string_view chain, const ConstImageView& input);
 
 }  // namespace halation::testing

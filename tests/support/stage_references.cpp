@@ -179,6 +179,13 @@ std::vector<double> gaussian_derivative(double sigma, int order, int radius) {
     return taps;
 }
 
+Samples derivative_of(const Samples& image, double sigma, int across, int down, const Edge& edge) {
+    const int radius = static_cast<int>(std::ceil(4 * sigma));
+    return correlated(
+        image, Cells::outer(gaussian_derivative(sigma, across, radius), gaussian_derivative(sigma, down, radius)),
+        edge);
+}
+
 Samples bilateral_of(const Samples& image, double sigma, double range, int radius, const Edge& edge, bool weighs) {
     const int colours = image.channels - (weighs ? 1 : 0);
     return over_windows(
@@ -228,6 +235,41 @@ Samples deconvolved(const Samples& image, Cells psf, int iterations, const Edge&
         });
     }
     return estimate;
+}
+
+Samples canny(const Samples& slopes, double low, double high, int margin) {
+    const auto inside = [&](int x, int y) { return x >= 0 && y >= 0 && x < slopes.width && y < slopes.height; };
+    const auto magnitude = [&](int x, int y) {
+        return inside(x, y) ? std::sqrt(std::pow(slopes.at(x, y, 0), 2) + std::pow(slopes.at(x, y, 1), 2)) : 0;
+    };
+    const auto is_ridge = [&](int x, int y) {
+        const long octant =
+            (std::lround(std::atan2(slopes.at(x, y, 1), slopes.at(x, y, 0)) * 4 / std::numbers::pi) + 4) % 4;
+        const int dx = octant == 2 ? 0 : octant == 3 ? -1 : 1;
+        const int dy = octant == 0 ? 0 : 1;
+        const double here = magnitude(x, y);
+        const double after = magnitude(x + dx, y + dy);
+        return here > magnitude(x - dx, y - dy) && (octant % 2 == 0 ? here >= after : here > after);
+    };
+    Samples edges{slopes.width, slopes.height};
+    std::vector<std::pair<int, int>> open;
+    const auto visit = [&](int x, int y, double threshold) {
+        if (inside(x - margin, y - margin) && inside(x + margin, y + margin) && edges.at(x, y, 0) == 0 &&
+            magnitude(x, y) > threshold && is_ridge(x, y)) {
+            edges.at(x, y, 0) = 255;
+            open.emplace_back(x, y);
+        }
+    };
+    for (int at = 0; at < slopes.width * slopes.height; ++at) {
+        for (visit(at % slopes.width, at / slopes.width, high); !open.empty();) {
+            const auto [x, y] = open.back();
+            open.pop_back();
+            for (int cell = 0; cell < 9; ++cell) {
+                visit(x - 1 + cell % 3, y - 1 + cell / 3, low);
+            }
+        }
+    }
+    return area_of(edges, margin, margin, edges.width - 2 * margin, edges.height - 2 * margin);
 }
 
 Samples area_of(const Samples& image, int left, int top, int width, int height, const Edge& edge) {

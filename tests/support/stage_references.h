@@ -5,8 +5,7 @@
 
 #include "support/reference.h"
 
-/// The manual's formulas for ranks, resizing and the other filters that a `Chain` cannot hold, in float64 and one
-/// sample at a time. A missing sample is NaN.
+/// The manual's formulas as functions of whole images, in float64 and one sample at a time. A missing sample is NaN.
 namespace halation::testing {
 
 struct Edge {
@@ -42,12 +41,15 @@ struct Cells {
 [[nodiscard]] Samples correlated(const Samples& image, const Cells& kernel, const Edge& edge, bool skips_gaps = false);
 /// Out to `radius`, by differentiating the Gaussian's polynomial factor as SciPy does.
 [[nodiscard]] std::vector<double> gaussian_derivative(double sigma, int order, int radius);
+[[nodiscard]] Samples derivative_of(const Samples& image, double sigma, int across, int down, const Edge& edge);
 /// With `weighs`, the last channel is alpha.
 [[nodiscard]] Samples bilateral_of(const Samples& image, double sigma, double range, int radius, const Edge& edge,
                                    bool weighs = false);
 [[nodiscard]] Samples resized(const Samples& image, int width, int height, const std::string& filter);
 [[nodiscard]] Samples deconvolved(const Samples& image, Cells psf, int iterations, const Edge& edge,
                                   bool skips_gaps = false);
+/// Canny's edges, from the x and y slopes as two channels. The margin serves only as neighbours, and is cut off.
+[[nodiscard]] Samples canny(const Samples& slopes, double low, double high, int margin = 0);
 /// A rectangle, which may pass the edges.
 [[nodiscard]] Samples area_of(const Samples& image, int left, int top, int width, int height, const Edge& edge = {});
 
