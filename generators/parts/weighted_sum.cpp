@@ -29,8 +29,21 @@ Func written_out(const Site& site, const std::string& name, const Taps& taps, co
     return sums;
 }
 
+/// The order of the cells is the same whether the sides are constants or arguments.
+void in_runs_of_four(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add) {
+    Expr left = height;
+    for (const int length : {4, 3, 2, 1}) {
+        const Expr runs = Internal::simplify(left / length);
+        if (!Internal::is_const_zero(runs)) {
+            const RDom tap(0, length, 0, width, 0, runs, "tap");
+            add(tap.y, unsafe_promise_clamped(height - left + length * tap.z + tap.x, 0, height - 1));
+        }
+        left = left % length;
+    }
+}
+
 Func summed(const Site& site, const std::string& name, const Taps& taps, const Expr& start,
-            const std::function<Expr(Expr, Expr, Expr)>& add_product) {
+            decltype(&in_runs) visit_cells, const std::function<Expr(Expr, Expr, Expr)>& add_product) {
     const Var &x = site.x, &y = site.y;
     const Lookup weight = site.table(taps.weights, start.type());
     Func sums(name);
@@ -42,7 +55,7 @@ Func summed(const Site& site, const std::string& name, const Taps& taps, const E
     if (taps.is_unrolled_row) {
         in_runs(1, taps.width, [&](const Expr& /*only*/, const Expr& column) { add(column, 0); });
     } else {
-        in_runs(taps.width, taps.height, add);
+        visit_cells(taps.width, taps.height, add);
     }
     return sums;
 }
@@ -55,15 +68,7 @@ void in_runs(const Expr& width, const Expr& height, const std::function<void(Exp
         add(tap.y, tap.x);
         return;
     }
-    Expr left = height;
-    for (const int length : {4, 3, 2, 1}) {
-        const Expr runs = Internal::simplify(left / length);
-        if (!Internal::is_const_zero(runs)) {
-            const RDom tap(0, length, 0, width, 0, runs, "tap");
-            add(tap.y, unsafe_promise_clamped(height - left + length * tap.z + tap.x, 0, height - 1));
-        }
-        left = left % length;
-    }
+    in_runs_of_four(width, height, add);
 }
 
 Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
@@ -77,7 +82,7 @@ Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, c
         !site.target.has_feature(Target::FMA)) {
         return repeatable_sum(site, name, taps, start);
     }
-    return summed(site, name, taps, start,
+    return summed(site, name, taps, start, in_runs,
                   [](const Expr& sum, const Expr& sample, const Expr& weight) { return sum + sample * weight; });
 }
 
@@ -113,9 +118,10 @@ Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr
 }
 
 Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
-    return summed(site, name, taps, start, [&](const Expr& sum, const Expr& sample, const Expr& weight) {
-        return ieee::add(sum, ieee::multiply(site, sample, weight));
-    });
+    return summed(site, name, taps, start, in_runs_of_four,
+                  [&](const Expr& sum, const Expr& sample, const Expr& weight) {
+                      return ieee::add(sum, ieee::multiply(site, sample, weight));
+                  });
 }
 
 }  // namespace halation::generators

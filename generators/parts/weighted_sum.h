@@ -34,7 +34,8 @@ inline constexpr float zero = 0x1.8p23F;
 /// `mean`, or a sample of the window where `snap` says so. `samples` are those of the step's first operand.
 [[nodiscard]] Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr& mean);
 
-/// `weighted_sum` for floats, with each product and sum rounded by itself.
+/// `weighted_sum` for floats, with each product and sum rounded by itself, in one order for prebuilt and generated
+/// code.
 [[nodiscard]] Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);
 
 }  // namespace halation::generators
