@@ -11,12 +11,7 @@
 
 namespace halation {
 
-[[nodiscard]] inline std::string read_file(const std::filesystem::path& path) {
-    io::InputFile file(path);
-    std::string bytes(file.size(), '\0');
-    file.read(bytes.data(), bytes.size());
-    return bytes;
-}
+using io::read_file;
 
 /// Without the byte-order mark that Windows editors add, and OpenCL compilers refuse.
 [[nodiscard]] inline std::string read_text_file(const std::filesystem::path& path) {

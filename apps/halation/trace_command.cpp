@@ -14,7 +14,7 @@
 namespace halation {
 namespace {
 
-using Form = trace::Source::Form;
+using Form = trace::NewProgram::Form;
 
 std::string why_nothing_ran(const dump::Recording& recording, const dump::Tracer::Outcome& outcome) {
     if (outcome.processes == 0) {

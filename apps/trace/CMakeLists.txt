@@ -25,9 +25,17 @@ target_link_options(halation_layer PRIVATE -static-libstdc++
 set_target_properties(halation_layer PROPERTIES PREFIX "" OUTPUT_NAME trace-layer
                       LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${folder}")
 
+# A loader exports the members of Khronos's dispatch table, but for those of extensions.
+file(STRINGS "${OPENCL_INCLUDE_DIR}/CL/cl_icd.h" members REGEX "[ *]cl[A-Z][A-Za-z0-9]+;")
+string(REGEX MATCHALL "[ *]cl[A-Z][A-Za-z0-9]+" functions "${members}")
+list(FILTER functions EXCLUDE REGEX "(KHR|EXT)$")
+list(TRANSFORM functions REPLACE "^.(.+)$" "HALATION_FUNCTION(\\1)\n")
+string(CONCAT functions ${functions})
+file(CONFIGURE OUTPUT loader_functions.inc CONTENT "${functions}")
+
 # It has a folder of its own, which goes first in the traced program's LD_LIBRARY_PATH.
 add_library(halation_front SHARED front/front.cpp)
-target_include_directories(halation_front PRIVATE ..)
+target_include_directories(halation_front PRIVATE .. "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(halation_front SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
 # Old programs call deprecated functions.
 target_compile_options(halation_front PRIVATE -Wno-deprecated-declarations)

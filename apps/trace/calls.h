@@ -129,8 +129,8 @@ struct Queue {
     static auto fields(auto& self) { return std::tie(self.queue, self.device); }
 };
 
-/// A new program. The recorder answers text with a `Verdict`.
-struct Source {
+/// The recorder answers a program that is text with a `Verdict`.
+struct NewProgram {
     /// `other` is made of intermediate language, of built-in kernels, or by linking, and has no bytes.
     enum class Form : std::uint8_t { text, binary, other };
 
@@ -162,7 +162,7 @@ struct Refusal {
 };
 
 /// From a traced process to the recorder.
-using Message = std::variant<Command, std::vector<Timing>, Queue, Source, Build, Refusal>;
+using Message = std::variant<Command, std::vector<Timing>, Queue, NewProgram, Build, Refusal>;
 
 /// The recorder's first words to each process.
 struct Welcome {

@@ -68,7 +68,7 @@ std::optional<fs::path> find_suffixed(const fs::path& start, std::string suffix)
     return !start.empty() && fs::is_regular_file(path, ignored) ? std::optional(path) : std::nullopt;
 }
 
-std::string read_whole_file(const fs::path& path) {
+std::string read_file(const fs::path& path) {
     const InputFile file(path);
     return file.peek(0, file.size());
 }

@@ -39,7 +39,7 @@ private:
 /// The regular file whose name is `start` and then `suffix`, in lower case or else in capitals.
 [[nodiscard]] std::optional<std::filesystem::path> find_suffixed(const std::filesystem::path& start,
                                                                  std::string suffix);
-[[nodiscard]] std::string read_whole_file(const std::filesystem::path& path);
+[[nodiscard]] std::string read_file(const std::filesystem::path& path);
 
 /// A file that can be read anywhere and whose size is known. A pipe is first copied to a temporary file, unless it is
 /// live: then it can only be read in order, and `peek` knows only its first bytes, which have been taken from it.

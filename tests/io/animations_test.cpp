@@ -74,7 +74,7 @@ Played played(const std::filesystem::path& path, const io::Decoding& decoding = 
         const std::unique_ptr<io::Reader> reader = source->page(index);
         Image image(reader->header.shape);
         reader->read(image.view());
-        const io::Frame frame = reader->header.frame.value_or(io::Frame{});
+        const io::FrameTiming frame = reader->header.frame.value_or(io::FrameTiming{});
         all.frames.push_back(samples_of(image.view()).values);
         all.durations.push_back(frame.duration_ms);
         all.loops = frame.loops;

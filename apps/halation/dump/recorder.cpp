@@ -11,7 +11,7 @@
 
 namespace halation::dump {
 
-using Form = trace::Source::Form;
+using Form = trace::NewProgram::Form;
 using Kind = trace::Argument::Kind;
 
 Recorder::Recorder(const std::filesystem::path& folder, int replay_mib)
@@ -22,7 +22,7 @@ Recorder::Recorder(const std::filesystem::path& folder, int replay_mib)
     data_.emplace(folder / "replay.bin");
 }
 
-void Recorder::add(const std::string& name, const trace::Source& source) {
+void Recorder::add(const std::string& name, const trace::NewProgram& source) {
     std::vector<Program>& programs = recording_.programs;
     const std::size_t index = std::ranges::find(programs, name, &Program::name) - programs.begin();
     if (index == programs.size()) {

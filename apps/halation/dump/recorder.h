@@ -23,7 +23,7 @@ public:
     /// Makes the folder of a dump.
     explicit Recorder(const std::filesystem::path& folder, int replay_mib = default_replay_mib);
 
-    void add(const std::string& name, const trace::Source& source);
+    void add(const std::string& name, const trace::NewProgram& source);
     void add(const trace::Build& build);
     void add(const trace::Queue& queue);
     void add(trace::Command command);

@@ -59,7 +59,7 @@ std::vector<ShownArgument> shown_arguments(const Recording& recording, const tra
 }
 
 std::string why_not_replayable(const Recording& recording, const trace::Launch& launch) {
-    if (recording.program_of(launch).form == trace::Source::Form::other) {
+    if (recording.program_of(launch).form == trace::NewProgram::Form::other) {
         return "its program comes from clLinkProgram, clCreateProgramWithIL or clCreateProgramWithBuiltInKernels";
     }
     return std::ranges::count(launch.arguments, Kind::opaque, &trace::Argument::kind) != 0

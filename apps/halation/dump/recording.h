@@ -11,11 +11,13 @@ namespace halation::dump {
 
 struct Program {
     std::string name;
-    trace::Source::Form form = trace::Source::Form::text;
+    trace::NewProgram::Form form = trace::NewProgram::Form::text;
     std::string source = {};  ///< Or the binary.
     std::vector<inspect::KernelSignature> kernels = {};
 
-    [[nodiscard]] std::string file_name() const { return name + (form == trace::Source::Form::text ? ".cl" : ".bin"); }
+    [[nodiscard]] std::string file_name() const {
+        return name + (form == trace::NewProgram::Form::text ? ".cl" : ".bin");
+    }
 };
 
 /// One program may be built several times, with other options.

@@ -18,7 +18,7 @@
 namespace halation::dump {
 namespace {
 
-using Form = trace::Source::Form;
+using Form = trace::NewProgram::Form;
 
 /// Each process counts its ids up from a multiple of this.
 constexpr trace::Id ids_of_a_process = trace::Id{1} << 40U;
@@ -56,7 +56,7 @@ bool is_same_user(int socket) {
 
 }  // namespace
 
-std::string program_name(const trace::Source& source) {
+std::string program_name(const trace::NewProgram& source) {
     if (source.form != Form::text) {
         return source.form == Form::binary ? fmt::format("binary_{:08x}", digest(source.bytes)) : "no_source";
     }
@@ -129,7 +129,7 @@ void Tracer::take(trace::Message& message, trace::Channel& channel) {
         }
     } else if (const auto* queue = std::get_if<trace::Queue>(&message)) {
         recorder_.add(*queue);
-    } else if (auto* source = std::get_if<trace::Source>(&message)) {
+    } else if (auto* source = std::get_if<trace::NewProgram>(&message)) {
         const std::string name = program_name(*source);
         if (source->form == Form::text) {
             source->bytes = edits_.source_for(name, source->bytes);

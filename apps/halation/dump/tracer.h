@@ -14,7 +14,7 @@ namespace halation::dump {
 
 /// A traced program's name: its first kernel's Func or name, and a digest of its source. The digest leaves out comments
 /// and the numbers of Halide's temporaries, which depend on what else the process has compiled.
-[[nodiscard]] std::string program_name(const trace::Source& source);
+[[nodiscard]] std::string program_name(const trace::NewProgram& source);
 
 /// Listens to the layers in traced processes, each on its own thread, and passes their calls to a recorder.
 class Tracer {

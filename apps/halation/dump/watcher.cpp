@@ -24,7 +24,7 @@ std::string text_of(std::span<const std::byte> bytes) {
 
 std::string Watcher::source_to_build(const std::string& program, std::string_view embedded) {
     const trace::Id id = programs_.try_emplace(program, programs_.size() + 1).first->second;
-    const trace::Source source{id, trace::Source::Form::text, edits.source_for(program, embedded)};
+    const trace::NewProgram source{id, trace::NewProgram::Form::text, edits.source_for(program, embedded)};
     recorder.add(program, source);
     return source.bytes;
 }

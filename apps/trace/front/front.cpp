@@ -34,7 +34,7 @@ const cl_icd_dispatch* layered_table() {
     const char* path = std::getenv(halation::trace::loader_variable);
     void* loader = path != nullptr ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : nullptr;
 #define HALATION_FUNCTION(name) find(real.name, loader, #name);
-#include "trace/front/functions.h"
+#include "loader_functions.inc"
 #undef HALATION_FUNCTION
 
     // Only the last layer is ours. The real loader would have ignored any others.
@@ -64,4 +64,4 @@ using AnyFunction = void (*)();
         return reinterpret_cast<AnyFunction>(pass_on);                                                                \
     }                                                                                                                 \
     extern "C" [[gnu::ifunc("resolve_" #name)]] void exported_##name() asm(#name);
-#include "trace/front/functions.h"
+#include "loader_functions.inc"

@@ -21,11 +21,11 @@ ProgramFacts facts_of(cl_program program) {
     return lasting<Programs>().find(program).value_or(ProgramFacts{});
 }
 
-cl_program announced(cl_program program, Source::Form form, std::string bytes = {}) {
+cl_program announced(cl_program program, NewProgram::Form form, std::string bytes = {}) {
     if (program != nullptr) {
         const Id id = new_id();
         lasting<Programs>().set(program, {id});
-        report(Source{id, form, std::move(bytes)});
+        report(NewProgram{id, form, std::move(bytes)});
     }
     return program;
 }
@@ -35,7 +35,7 @@ cl_program create_from_source(cl_context context, cl_uint count, const char** pa
     if (count == 0 || parts == nullptr || std::count(parts, parts + count, nullptr) != 0) {
         return driver.clCreateProgramWithSource(context, count, parts, lengths, status);
     }
-    Source source{new_id()};
+    NewProgram source{new_id()};
     for (cl_uint part = 0; part < count; ++part) {
         // Some programs count the closing zero in a part's length.
         const bool has_length = lengths != nullptr && lengths[part] != 0;
@@ -53,7 +53,7 @@ cl_program create_from_binary(cl_context context, cl_uint count, const cl_device
     cl_program program = driver.clCreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
     return program == nullptr
                ? nullptr
-               : announced(program, Source::Form::binary, {reinterpret_cast<const char*>(binaries[0]), lengths[0]});
+               : announced(program, NewProgram::Form::binary, {reinterpret_cast<const char*>(binaries[0]), lengths[0]});
 }
 
 std::string log_of(cl_program program) {
@@ -187,13 +187,13 @@ void trace_kernels(cl_icd_dispatch& table) {
     table.clCreateProgramWithSource = create_from_source;
     table.clCreateProgramWithBinary = create_from_binary;
     table.clCreateProgramWithIL = [](auto... arguments) {
-        return announced(driver.clCreateProgramWithIL(arguments...), Source::Form::other);
+        return announced(driver.clCreateProgramWithIL(arguments...), NewProgram::Form::other);
     };
     table.clCreateProgramWithBuiltInKernels = [](auto... arguments) {
-        return announced(driver.clCreateProgramWithBuiltInKernels(arguments...), Source::Form::other);
+        return announced(driver.clCreateProgramWithBuiltInKernels(arguments...), NewProgram::Form::other);
     };
     table.clLinkProgram = [](auto... arguments) {
-        return announced(driver.clLinkProgram(arguments...), Source::Form::other);
+        return announced(driver.clLinkProgram(arguments...), NewProgram::Form::other);
     };
     table.clBuildProgram = build;
     table.clCreateKernel = create_kernel;

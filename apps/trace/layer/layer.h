@@ -78,7 +78,7 @@ std::string text_from(auto function, auto... arguments) {
 void report(const Message& message);
 /// Reports an action that is no command of a queue.
 void report_now(Action action);
-[[nodiscard]] std::optional<Verdict> ask_verdict(const Source& source);
+[[nodiscard]] std::optional<Verdict> ask_verdict(const NewProgram& source);
 /// Whether a replay is being recorded and has room for that many bytes.
 [[nodiscard]] bool has_room_for(std::uint64_t bytes);
 /// The same, and takes that room. After one refusal there is none left.

@@ -63,7 +63,7 @@ void report_now(Action action) {
     report(Command{.action = std::move(action), .start_ms = now_ms()});
 }
 
-std::optional<Verdict> ask_verdict(const Source& source) {
+std::optional<Verdict> ask_verdict(const NewProgram& source) {
     return with_connection([&](Connection&, Channel& channel) {
         channel.send(Message(source));
         return channel.receive<Verdict>();

@@ -74,7 +74,7 @@ private:
     void note(const std::string& text) { notes_.add(result_.string(), text); }
 
     void write(const fs::path& file, const std::string& text) {
-        if (std::error_code ignored; !fs::is_regular_file(file, ignored) || read_whole_file(file) != text) {
+        if (std::error_code ignored; !fs::is_regular_file(file, ignored) || read_file(file) != text) {
             changes_.written[file] = text;
         }
     }
@@ -122,7 +122,7 @@ private:
         if (const std::optional<fs::path> own = find_suffixed(source_, ".aux.xml")) {
             // The TIFF reader has taken the nodata value over, and a TIFF marks its own missing samples.
             const bool was_applied = derivation_.input_format == Format::tiff;
-            aux = corrected_aux(read_whole_file(*own), origin(), change,
+            aux = corrected_aux(read_file(*own), origin(), change,
                                 !was_applied || derivation_.output_format != Format::tiff);
             if (aux.lost_georeferencing && is_in_place_) {
                 refuse(*own, "holds georeferencing that cannot be corrected");
@@ -141,7 +141,7 @@ private:
         if (!aux.text.empty()) {
             write(old.value_or(result_.string() + ".aux.xml"), aux.text);
         } else if (old) {
-            const CorrectedAux rest = is_in_place_ ? aux : corrected_aux(read_whole_file(*old), {}, {}, true);
+            const CorrectedAux rest = is_in_place_ ? aux : corrected_aux(read_file(*old), {}, {}, true);
             rest.is_sound&& rest.text.empty() ? remove(*old) : discard(*old);
         }
     }
@@ -189,9 +189,8 @@ private:
 
     void plan_world_file() {
         const std::optional<fs::path> own = source_.empty() ? std::nullopt : find_world_file(source_);
-        const std::optional<std::string> text =
-            own ? corrected_world_file(read_whole_file(*own), placement()) : std::nullopt;
-        if (is_in_place_ && own && (!moves_pixels() || (text && *text == read_whole_file(*own)))) {
+        const std::optional<std::string> text = own ? corrected_world_file(read_file(*own), placement()) : std::nullopt;
+        if (is_in_place_ && own && (!moves_pixels() || (text && *text == read_file(*own)))) {
             return;
         }
         fs::path name;
@@ -225,10 +224,10 @@ private:
         const std::optional<fs::path> old = find_suffixed(stem_of_image(result_), ".prj");
         const auto own = has_world_file_ ? find_suffixed(stem_of_image(source_), ".prj") : std::nullopt;
         const bool is_shared = old && (has_vectors_named_like(result_) || !rasters_named_like(result_).empty());
-        if (own && old && is_shared && read_whole_file(*own) != read_whole_file(*old)) {
+        if (own && old && is_shared && read_file(*own) != read_file(*old)) {
             refuse(*old, "is another file's, and would give the result the wrong projection");
         } else if (own) {
-            write(old.value_or(stem_of_image(result_).string() + ".prj"), read_whole_file(*own));
+            write(old.value_or(stem_of_image(result_).string() + ".prj"), read_file(*own));
         } else if (old && !is_shared) {
             discard(*old);
         }

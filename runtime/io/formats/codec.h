@@ -20,8 +20,8 @@ namespace halation::io {
 /// Red, green, blue and alpha for each index, from 0 to 65535.
 using Palette = std::vector<std::array<std::uint16_t, 4>>;
 
-/// One picture of an animation.
-struct Frame {
+/// How a picture of an animation is shown.
+struct FrameTiming {
     int duration_ms = 0;
     int loops = 0;  ///< How often the animation plays. 0 is for ever.
 };
@@ -42,7 +42,7 @@ struct Header {
     /// Not empty if the one channel holds indices into it. A result's indices may pass its end; index i is then shown
     /// as the grey level i.
     Palette palette = {};
-    std::optional<Frame> frame = {};
+    std::optional<FrameTiming> frame = {};
     /// The samples are colours or intensities, and not slopes, edges or truth values.
     bool is_picture = true;
     /// What white is, if they are floats.
@@ -116,18 +116,16 @@ protected:
     virtual std::unique_ptr<Reader> open_page(int index) = 0;
 };
 
-/// The source of a format that has one page. The reader's `open` reads the header.
-template <typename OnlyReader>
+/// The source of a format that has one page.
 class OnePage final : public Source {
 public:
-    using Source::Source;
+    using Open = std::function<std::unique_ptr<Reader>(InputFile&)>;
+    OnePage(InputFile input, Open open) : Source(std::move(input)), open_(std::move(open)) {}
 
 private:
-    std::unique_ptr<Reader> open_page(int /*index*/) override {
-        auto reader = std::make_unique<OnlyReader>(file);
-        reader->open();
-        return reader;
-    }
+    std::unique_ptr<Reader> open_page(int /*index*/) override { return open_(file); }
+
+    Open open_;
 };
 
 struct Decoding {

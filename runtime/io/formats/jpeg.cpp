@@ -229,7 +229,11 @@ private:
 }  // namespace
 
 std::unique_ptr<Source> open_jpeg(InputFile file, const Decoding& /*decoding*/) {
-    return std::make_unique<OnePage<JpegReader>>(std::move(file));
+    return std::make_unique<OnePage>(std::move(file), [](InputFile& input) {
+        auto reader = std::make_unique<JpegReader>(input);
+        reader->open();
+        return reader;
+    });
 }
 
 std::unique_ptr<Writer> start_jpeg(OutputFile& file, const Encoding& encoding) {

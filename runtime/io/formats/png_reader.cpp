@@ -63,21 +63,12 @@ private:
     std::optional<PngRows> plain_rows_;
 };
 
-class StillPng final : public Source {
-public:
-    StillPng(InputFile input, Decoding decoding) : Source(std::move(input)), decoding_(std::move(decoding)) {}
-
-private:
-    std::unique_ptr<Reader> open_page(int /*index*/) override { return std::make_unique<PngReader>(file, decoding_); }
-
-    Decoding decoding_;
-};
-
 }  // namespace
 
 std::unique_ptr<Source> open_png(InputFile file, const Decoding& decoding) {
+    const auto open_still = [decoding](InputFile& input) { return std::make_unique<PngReader>(input, decoding); };
     return is_animated_png(file) ? open_animated_png(std::move(file), decoding)
-                                 : std::make_unique<StillPng>(std::move(file), decoding);
+                                 : std::make_unique<OnePage>(std::move(file), open_still);
 }
 
 }  // namespace halation::io

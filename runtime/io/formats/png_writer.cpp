@@ -109,7 +109,7 @@ public:
             header.annotations = {};
         }
         if (frames_ > 0) {
-            write_numbered_chunk("fcTL", frame_control(shape, header.frame.value_or(Frame{}).duration_ms));
+            write_numbered_chunk("fcTL", frame_control(shape, header.frame.value_or(FrameTiming{}).duration_ms));
         }
         pixel_ = shape.row_bytes() / shape.width;
         above_ = row_ = Bytes(pixel_ + shape.row_bytes());
@@ -155,7 +155,7 @@ private:
                 integer_bytes(0, 3));
         if (frames_ > 0) {
             write_png_chunk(file, "acTL",
-                            integer_bytes(frames_, 4) + integer_bytes(header.frame.value_or(Frame{}).loops, 4));
+                            integer_bytes(frames_, 4) + integer_bytes(header.frame.value_or(FrameTiming{}).loops, 4));
         }
         write_png_chunks(file, header.annotations);
         if (has_indices) {

@@ -106,7 +106,7 @@ private:
     std::string bytes_;
     WebPBitstreamFeatures features_{};
     std::unique_ptr<WebPAnimDecoder, WebpRelease<WebPAnimDecoderDelete>> decoder_;
-    std::vector<Frame> frames_;
+    std::vector<FrameTiming> frames_;
     bool has_further_files_ = false;
     int next_ = 0;
 };

@@ -22,7 +22,7 @@ namespace halation::io {
 namespace {
 
 /// For pages that were no animation's frames.
-constexpr Frame default_frame{.duration_ms = 100, .loops = 0};
+constexpr FrameTiming default_frame{.duration_ms = 100, .loops = 0};
 
 /// The pictures here have one 32-bit sample a pixel, which is libwebp's ARGB.
 std::span<const std::uint32_t> argb_row(const Image& picture, int y) {
@@ -214,7 +214,7 @@ private:
 
     // The page that is being written.
     Image canvas_;
-    Frame frame_;
+    FrameTiming frame_;
     int next_row_ = 0;
 };
 

@@ -111,7 +111,7 @@ AuxNodata read_aux_nodata(const std::filesystem::path& image, int bands) {
     if (!path) {
         return {};
     }
-    const Xml aux(read_whole_file(*path));
+    const Xml aux(read_file(*path));
     const pugi::xml_node dataset = dataset_of(aux);
     AuxNodata nodata;
     for (const pugi::xml_node band : dataset.children("PAMRasterBand")) {

@@ -57,10 +57,10 @@ auto place_in_sum(const std::pair<Expr, std::int64_t>& term) {
                       !value->has(trait::thread), value->is_name() ? value->traits & trait::dimensions : 0, value->id);
 }
 
-Expr written_out(Graph& graph, Sum sum);
+Expr written_out(NodePool& pool, Sum sum);
 
 /// `y * stride + 2 * stride` becomes `(y + 2) * stride`.
-void collect_rows(Graph& graph, Sum& sum) {
+void collect_rows(NodePool& pool, Sum& sum) {
     for (std::size_t index = 0; index < sum.terms.size(); ++index) {
         const Expr stride = stride_of(sum.terms[index].first);
         const auto has_stride = [&](const auto& term) {
@@ -73,7 +73,7 @@ void collect_rows(Graph& graph, Sum& sum) {
         Sum rows;
         for (const auto& term : sum.terms) {
             if (has_stride(term)) {
-                rows.add(term.first == stride ? graph.integer(1) : term.first->operands[0], term.second);
+                rows.add(term.first == stride ? pool.integer(1) : term.first->operands[0], term.second);
             }
         }
         if (rows.is_modest()) {
@@ -83,13 +83,13 @@ void collect_rows(Graph& graph, Sum& sum) {
             for (auto& term : std::span(sum.terms).first(index)) {
                 term.second = has_stride(term) ? 0 : term.second;
             }
-            sum.terms[index] = {graph.binary("*", written_out(graph, rows), stride), 1};
+            sum.terms[index] = {pool.binary("*", written_out(pool, rows), stride), 1};
         }
     }
 }
 
-Expr written_out(Graph& graph, Sum sum) {
-    collect_rows(graph, sum);
+Expr written_out(NodePool& pool, Sum sum) {
+    collect_rows(pool, sum);
     std::erase_if(sum.terms, [](const auto& term) { return term.second == 0; });
     std::ranges::sort(sum.terms, {}, place_in_sum);
     const auto positive = std::ranges::find_if(sum.terms, [](const auto& term) { return term.second > 0; });
@@ -98,23 +98,22 @@ Expr written_out(Graph& graph, Sum sum) {
     }
     Expr total = nullptr;
     for (const auto& [value, factor] : sum.terms) {
-        const Expr term = std::abs(factor) == 1 ? value : graph.binary("*", value, graph.integer(std::abs(factor)));
-        total = total != nullptr ? graph.binary(factor > 0 ? "+" : "-", total, term)
+        const Expr term = std::abs(factor) == 1 ? value : pool.binary("*", value, pool.integer(std::abs(factor)));
+        total = total != nullptr ? pool.binary(factor > 0 ? "+" : "-", total, term)
                 : factor > 0     ? term
-                                 : graph.operation(Kind::unary, "-", {term});
+                                 : pool.operation(Kind::unary, "-", {term});
     }
-    return total == nullptr ? graph.integer(sum.constant)
-           : sum.constant == 0
-               ? total
-               : graph.binary(sum.constant > 0 ? "+" : "-", total, graph.integer(std::abs(sum.constant)));
+    return total == nullptr    ? pool.integer(sum.constant)
+           : sum.constant == 0 ? total
+                               : pool.binary(sum.constant > 0 ? "+" : "-", total, pool.integer(std::abs(sum.constant)));
 }
 
-Expr standard_binary(Graph& graph, const std::string& operation, Expr left, Expr right) {
+Expr standard_binary(NodePool& pool, const std::string& operation, Expr left, Expr right) {
     if (!left->type.empty() && !right->type.empty() && !is_vector(left->type) && !is_vector(right->type)) {
         left = without_promotion(left);
         right = without_promotion(right);
     }
-    if (operation == "|" && left == graph.integer(0) && right->text.ends_with("_MEM_FENCE")) {
+    if (operation == "|" && left == pool.integer(0) && right->text.ends_with("_MEM_FENCE")) {
         return right;
     }
     const auto is_stride = [](Expr value) {
@@ -125,43 +124,42 @@ Expr standard_binary(Graph& graph, const std::string& operation, Expr left, Expr
          (left->kind == Kind::parameter && right->kind != Kind::parameter))) {
         std::swap(left, right);
     }
-    const Expr plain = graph.binary(operation, left, right);
+    const Expr plain = pool.binary(operation, left, right);
     if (is_address(left) && is_address(right) &&
         (plain->is_sum() || (operation == "*" && right->kind == Kind::integer))) {
         Sum sum;
         sum.add(plain, 1);
-        return sum.is_modest() ? written_out(graph, sum) : plain;
+        return sum.is_modest() ? written_out(pool, sum) : plain;
     }
     return operation == "+" && plain->type == "int" && right->value < 0
-               ? graph.binary("-", left, graph.integer(-right->value))
+               ? pool.binary("-", left, pool.integer(-right->value))
                : plain;
 }
 
 /// In `max(min(x, high) + a, low + b)`, moves `a` inside and `b` outside. The bounds are then the same for all of a
 /// window's samples.
-Expr standard_clamp(Graph& graph, const std::string& outer, const Exprs& operands) {
+Expr standard_clamp(NodePool& pool, const std::string& outer, const Exprs& operands) {
     const auto [inner, inner_addend] = split_addend(operands[0]);
-    const auto [bound, bound_addend] = operands[1]->kind == Kind::integer
-                                           ? std::pair(graph.integer(0), operands[1]->value)
-                                           : split_addend(operands[1]);
+    const auto [bound, bound_addend] =
+        operands[1]->kind == Kind::integer ? std::pair(pool.integer(0), operands[1]->value) : split_addend(operands[1]);
     const auto is_small = [](Expr value) {
         return std::abs(value->kind == Kind::integer ? value->value : split_addend(value).second) < modest / 4;
     };
     if (inner->kind != Kind::call || inner->text != (outer == "max" ? "min" : "max") || inner->operands.size() != 2 ||
         bound->has(trait::group | trait::thread | trait::counter) || !std::ranges::all_of(operands, is_small) ||
         !std::ranges::all_of(inner->operands, is_small)) {
-        return graph.operation(Kind::call, outer, operands);
+        return pool.operation(Kind::call, outer, operands);
     }
-    const Expr shift = graph.integer(inner_addend - bound_addend);
-    const Expr shifted = graph.operation(
-        Kind::call, inner->text, {plus(graph, inner->operands[0], shift), plus(graph, inner->operands[1], shift)});
-    return plus(graph, graph.operation(Kind::call, outer, {shifted, bound}), graph.integer(bound_addend));
+    const Expr shift = pool.integer(inner_addend - bound_addend);
+    const Expr shifted = pool.operation(Kind::call, inner->text,
+                                        {plus(pool, inner->operands[0], shift), plus(pool, inner->operands[1], shift)});
+    return plus(pool, pool.operation(Kind::call, outer, {shifted, bound}), pool.integer(bound_addend));
 }
 
 /// A comparison is an `int` in C, whereas a `bool` widens to all ones in a vector and picks other overloads.
-Expr truly_typed(Graph& graph, Expr value) {
+Expr truly_typed(NodePool& pool, Expr value) {
     const bool is_test = value->type == "bool" && (value->kind == Kind::binary || value->kind == Kind::unary);
-    return is_test ? graph.operation(Kind::cast, "bool", {value}) : value;
+    return is_test ? pool.operation(Kind::cast, "bool", {value}) : value;
 }
 
 }  // namespace
@@ -193,7 +191,7 @@ bool Sum::is_modest() const {
            std::ranges::all_of(terms, [](const auto& term) { return std::abs(term.second) < modest; });
 }
 
-Expr converted(Graph& graph, Expr value, const std::string& type) {
+Expr converted(NodePool& pool, Expr value, const std::string& type) {
     if (value->type == type) {
         return value;
     }
@@ -202,11 +200,11 @@ Expr converted(Graph& graph, Expr value, const std::string& type) {
         const char* const digits = value->text.data();
         const auto [end, error] = std::from_chars(digits, digits + value->text.size(), number);
         if (error == std::errc() && number > INT32_MIN && number <= INT32_MAX) {
-            return converted(graph, graph.integer(number), type);
+            return converted(pool, pool.integer(number), type);
         }
     }
     if (value->kind == Kind::integer && value->value >= 0 && type == "uint") {
-        return graph.constant(value->text + "u", type);
+        return pool.constant(value->text + "u", type);
     }
     if (range_of(type) && type != "bool" && value->is_sum() && value->type == "int") {
         // The low bits of a sum depend only on the low bits of its terms.
@@ -214,21 +212,21 @@ Expr converted(Graph& graph, Expr value, const std::string& type) {
             const Expr wide = term->kind == Kind::cast && term->type == type ? term->operands[0] : term;
             return wide->type == "int" && (wide->is_sum() || is_small_multiple(wide)) ? wide : term;
         };
-        value = graph.binary(value->text, widened(value->operands[0]), widened(value->operands[1]));
+        value = pool.binary(value->text, widened(value->operands[0]), widened(value->operands[1]));
     }
     const bool widens_twice = type == "int" || is_floating(type);
-    return graph.operation(Kind::cast, type,
-                           {is_vector(type)                                          ? truly_typed(graph, value)
-                            : widens_twice && without_promotion(value)->type != type ? without_promotion(value)
-                                                                                     : value});
+    return pool.operation(Kind::cast, type,
+                          {is_vector(type)                                          ? truly_typed(pool, value)
+                           : widens_twice && without_promotion(value)->type != type ? without_promotion(value)
+                                                                                    : value});
 }
 
-Expr standard(Graph& graph, Kind kind, const std::string& text, Exprs operands) {
+Expr standard(NodePool& pool, Kind kind, const std::string& text, Exprs operands) {
     if (kind == Kind::cast) {
-        return converted(graph, operands[0], text);
+        return converted(pool, operands[0], text);
     }
     if (kind == Kind::binary) {
-        return standard_binary(graph, text, operands[0], operands[1]);
+        return standard_binary(pool, text, operands[0], operands[1]);
     }
     if (kind == Kind::call && (text == "min" || text == "max") && operands.size() == 2 &&
         std::ranges::all_of(operands, is_address)) {
@@ -242,20 +240,20 @@ Expr standard(Graph& graph, Kind kind, const std::string& text, Exprs operands) 
         if (variety(operands[0]) < variety(operands[1])) {
             std::swap(operands[0], operands[1]);
         }
-        return standard_clamp(graph, text, operands);
+        return standard_clamp(pool, text, operands);
     }
     for (Expr& operand : operands) {
-        operand = kind == Kind::call ? truly_typed(graph, operand) : operand;
+        operand = kind == Kind::call ? truly_typed(pool, operand) : operand;
     }
-    return graph.operation(kind, text, std::move(operands));
+    return pool.operation(kind, text, std::move(operands));
 }
 
-Expr plus(Graph& graph, Expr value, Expr addend) {
-    return addend == graph.integer(0) ? value : standard_binary(graph, "+", value, addend);
+Expr plus(NodePool& pool, Expr value, Expr addend) {
+    return addend == pool.integer(0) ? value : standard_binary(pool, "+", value, addend);
 }
 
-Expr times(Graph& graph, Expr value, Expr factor) {
-    return factor == graph.integer(1) ? value : standard_binary(graph, "*", value, factor);
+Expr times(NodePool& pool, Expr value, Expr factor) {
+    return factor == pool.integer(1) ? value : standard_binary(pool, "*", value, factor);
 }
 
 std::pair<Expr, std::int64_t> split_addend(Expr value) {

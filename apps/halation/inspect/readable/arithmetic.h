@@ -11,12 +11,12 @@
 /// they are, in their order.
 namespace halation::inspect {
 
-/// As `Graph::operation`, but in standard form, and without casts that change nothing.
-[[nodiscard]] Expr standard(Graph& graph, Node::Kind kind, const std::string& text, Exprs operands);
-[[nodiscard]] Expr converted(Graph& graph, Expr value, const std::string& type);
+/// As `NodePool::operation`, but in standard form, and without casts that change nothing.
+[[nodiscard]] Expr standard(NodePool& pool, Node::Kind kind, const std::string& text, Exprs operands);
+[[nodiscard]] Expr converted(NodePool& pool, Expr value, const std::string& type);
 /// For an `int`: `value + addend` and `value * factor`.
-[[nodiscard]] Expr plus(Graph& graph, Expr value, Expr addend);
-[[nodiscard]] Expr times(Graph& graph, Expr value, Expr factor);
+[[nodiscard]] Expr plus(NodePool& pool, Expr value, Expr addend);
+[[nodiscard]] Expr times(NodePool& pool, Expr value, Expr factor);
 
 /// Splits `x + 3` into x and 3, and anything else into itself and 0.
 [[nodiscard]] std::pair<Expr, std::int64_t> split_addend(Expr value);

@@ -64,29 +64,29 @@ int precedence_of(std::string_view operation) {
     return found == levels.end() ? 0 : found->second;
 }
 
-Expr Graph::add(Node node) {
+Expr NodePool::add(Node node) {
     node.id = nodes_.size();
     return &nodes_.emplace_back(std::move(node));
 }
 
-Expr Graph::intern(Node node) {
+Expr NodePool::intern(Node node) {
     Expr& known = known_[{node.kind, node.text, node.operands}];
     return known != nullptr ? known : known = add(std::move(node));
 }
 
-Expr Graph::name(Kind kind, std::string text, std::string type, unsigned traits) {
+Expr NodePool::name(Kind kind, std::string text, std::string type, unsigned traits) {
     return add({kind, std::move(text), std::move(type), {}, traits});
 }
 
-Expr Graph::integer(std::int64_t value) {
+Expr NodePool::integer(std::int64_t value) {
     return intern({Kind::integer, std::to_string(value), "int", {}, 0, value});
 }
 
-Expr Graph::constant(std::string text, std::string type) {
+Expr NodePool::constant(std::string text, std::string type) {
     return intern({Kind::constant, std::move(text), std::move(type)});
 }
 
-Expr Graph::operation(Kind kind, std::string text, Exprs operands) {
+Expr NodePool::operation(Kind kind, std::string text, Exprs operands) {
     Node node{kind, std::move(text), "", std::move(operands)};
     for (const Expr operand : node.operands) {
         node.traits |= operand->traits;
@@ -128,7 +128,7 @@ Expr Graph::operation(Kind kind, std::string text, Exprs operands) {
     return intern(std::move(node));
 }
 
-void Graph::describe_call(Node& call) const {
+void NodePool::describe_call(Node& call) const {
     static const std::set<std::string> of_first_type = {
         "min",    "max",    "clamp",   "fmin",    "fmax", "fabs",     "floor",        "ceil",
         "trunc",  "rint",   "round",   "sqrt",    "exp",  "log",      "pow",          "sin",

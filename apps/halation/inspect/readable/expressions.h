@@ -71,10 +71,10 @@ struct Node {
 [[nodiscard]] int precedence_of(std::string_view operation);
 
 /// Owns the nodes. These functions work out types and traits, and change nothing else.
-class Graph {
+class NodePool {
 public:
     /// The result types of the source's own functions that have no effects.
-    explicit Graph(std::map<std::string, std::string> helpers) : helpers_(std::move(helpers)) {}
+    explicit NodePool(std::map<std::string, std::string> helpers) : helpers_(std::move(helpers)) {}
 
     /// A new one, even if another has that name.
     Expr name(Node::Kind kind, std::string text, std::string type, unsigned traits = 0);

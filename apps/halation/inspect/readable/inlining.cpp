@@ -67,7 +67,7 @@ void shorten_assignment(Statement& assignment) {
 
 class Inliner {
 public:
-    explicit Inliner(Graph& graph) : graph_(graph) {}
+    explicit Inliner(NodePool& pool) : pool_(pool) {}
 
     /// Numbers the stretches in which nothing is written, and notes in which one each variable is last used.
     void survey(const Block& block) {
@@ -119,7 +119,7 @@ private:
         for (const Expr operand : value->operands) {
             operands.push_back(rewritten(operand));
         }
-        return values_[value] = standard(graph_, value->kind, value->text, std::move(operands));
+        return values_[value] = standard(pool_, value->kind, value->text, std::move(operands));
     }
 
     /// Halide sets a variable in both arms of an `if`, and then copies it. It does not change after that.
@@ -146,14 +146,14 @@ private:
             }
         } else if (value != nullptr && !changes && !value->has(trait::effects) && value->depth < deepest_inlined &&
                    (!value->has(trait::reads) || copies_result || last_used_[variable] <= declared_[variable])) {
-            values_[variable] = converted(graph_, value, variable->type);
+            values_[variable] = converted(pool_, value, variable->type);
             return false;
         }
-        statement.target = values_[variable] = graph_.name(Kind::variable, variable->text, variable->type, traits);
+        statement.target = values_[variable] = pool_.name(Kind::variable, variable->text, variable->type, traits);
         return true;
     }
 
-    Graph& graph_;
+    NodePool& pool_;
     int stretch_ = 0;
     std::unordered_map<Expr, int> declared_;
     std::unordered_map<Expr, int> last_used_;
@@ -168,8 +168,8 @@ void for_each_node(std::span<const Statement> statements, const std::function<vo
     visit_once(statements, seen, visit);
 }
 
-void inline_temporaries(Graph& graph, Block& body) {
-    Inliner inliner(graph);
+void inline_temporaries(NodePool& pool, Block& body) {
+    Inliner inliner(pool);
     inliner.survey(body);
     inliner.rewrite(body);
 }

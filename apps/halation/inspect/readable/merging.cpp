@@ -40,9 +40,9 @@ bool reads_table(Expr value) {
 
 class Merger {
 public:
-    Merger(Graph& graph, bool tabulates_addresses)
-        : graph_(graph),
-          counter_(graph.name(Kind::variable, "", "int", trait::counter)),
+    Merger(NodePool& pool, bool tabulates_addresses)
+        : pool_(pool),
+          counter_(pool.name(Kind::variable, "", "int", trait::counter)),
           tabulates_addresses_(tabulates_addresses) {}
 
     [[nodiscard]] Expr counter() const { return counter_; }
@@ -107,12 +107,12 @@ private:
             if (std::ranges::any_of(copies, [split = split](Expr copy) { return split(copy).first != copy; })) {
                 const Exprs rests = each(copies, [split = split](Expr copy) { return split(copy).first; });
                 const Exprs numbers =
-                    each(copies, [&, split = split](Expr copy) { return graph_.integer(split(copy).second); });
+                    each(copies, [&, split = split](Expr copy) { return pool_.integer(split(copy).second); });
                 // A copy without a number may be of a narrower type, which an overloaded call would notice.
                 if (!are_equal(copies, [](Expr copy) { return copy->type; })) {
                     throw Unlike();
                 }
-                return converted(graph_, join(graph_, merge(rests, is_address), merge(numbers, is_address)), "int");
+                return converted(pool_, join(pool_, merge(rests, is_address), merge(numbers, is_address)), "int");
             }
         }
         if (!are_equal(
@@ -126,7 +126,7 @@ private:
             operands.push_back(merge(each(copies, [&](Expr copy) { return copy->operands[index]; }),
                                      is_address || first->kind == Kind::element || first->text.starts_with("vload")));
         }
-        return standard(graph_, first->kind, first->text, std::move(operands));
+        return standard(pool_, first->kind, first->text, std::move(operands));
     }
 
     Expr merge_leaves(const Exprs& copies, bool is_address) {
@@ -136,7 +136,7 @@ private:
         if (are_integers && std::abs(step) * std::ssize(copies) < INT32_MAX &&
             std::ranges::adjacent_find(copies, [&](Expr one, Expr next) { return next->value - one->value != step; }) ==
                 copies.end()) {
-            return plus(graph_, times(graph_, counter_, graph_.integer(step)), first);
+            return plus(pool_, times(pool_, counter_, pool_.integer(step)), first);
         }
         if ((are_integers && is_address && !tabulates_addresses_) || !is_type_name(first->type) ||
             !are_equal(copies, [](Expr copy) { return copy->type; }) ||
@@ -161,16 +161,15 @@ private:
         for (const Expr copy : copies) {
             std::ranges::copy(copy->operands[0]->operands, std::back_inserter(cells));
         }
-        return table_element(
-            table->text, cells,
-            plus(graph_, times(graph_, counter_, graph_.integer(std::ssize(table->operands))), column));
+        return table_element(table->text, cells,
+                             plus(pool_, times(pool_, counter_, pool_.integer(std::ssize(table->operands))), column));
     }
 
     Expr table_element(const std::string& name, const Exprs& cells, Expr index) {
-        return graph_.operation(Kind::element, "", {graph_.operation(Kind::table, name, cells), index});
+        return pool_.operation(Kind::element, "", {pool_.operation(Kind::table, name, cells), index});
     }
 
-    Graph& graph_;
+    NodePool& pool_;
     Expr counter_;
     bool tabulates_addresses_;
     std::map<Exprs, Expr> known_;
@@ -210,14 +209,14 @@ std::size_t Shapes::of(const Statement& statement) {
     return digest;
 }
 
-std::optional<Statement> merged(Graph& graph, const std::vector<std::span<const Statement>>& copies,
+std::optional<Statement> merged(NodePool& pool, const std::vector<std::span<const Statement>>& copies,
                                 bool tabulates_addresses) {
     try {
-        Merger merger(graph, tabulates_addresses);
+        Merger merger(pool, tabulates_addresses);
         return Statement{.kind = Statement::Kind::loop,
                          .text = "<",
                          .target = merger.counter(),
-                         .values = {graph.integer(0), graph.integer(std::ssize(copies))},
+                         .values = {pool.integer(0), pool.integer(std::ssize(copies))},
                          .body = merger.merge(copies),
                          .pragma = "#pragma unroll"};
     } catch (const Unlike&) {

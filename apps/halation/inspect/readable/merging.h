@@ -19,7 +19,7 @@ private:
 /// One loop that does what these copies do in turn, if they differ only in numbers and arguments. A number that moves
 /// in equal steps is worked out from the loop's counter, and any other comes from a table. Addresses get tables only if
 /// `tabulates_addresses`. No copy may use a variable that another declares.
-[[nodiscard]] std::optional<Statement> merged(Graph& graph, const std::vector<std::span<const Statement>>& copies,
+[[nodiscard]] std::optional<Statement> merged(NodePool& pool, const std::vector<std::span<const Statement>>& copies,
                                               bool tabulates_addresses);
 
 }  // namespace halation::inspect

@@ -37,7 +37,7 @@ std::string type_of_literal(const std::string& text) {
 
 class Parser {
 public:
-    Parser(Graph& graph, std::span<const Token> tokens, const Exprs& parameters) : graph_(graph), tokens_(tokens) {
+    Parser(NodePool& pool, std::span<const Token> tokens, const Exprs& parameters) : pool_(pool), tokens_(tokens) {
         for (const Expr parameter : parameters) {
             names_[parameter->text].push_back(parameter);
         }
@@ -116,7 +116,7 @@ private:
     Expr declare(const std::string& type) {
         const Token& name = next();
         require(name.kind == Token::Kind::name);
-        return names_[name.text].emplace_back(graph_.name(Kind::variable, name.text, type));
+        return names_[name.text].emplace_back(pool_.name(Kind::variable, name.text, type));
     }
 
     Statement statement() {
@@ -204,7 +204,7 @@ private:
         expect(":");
         const Expr other = expression();
         require(!chosen->has(trait::pinned) && !other->has(trait::pinned));
-        return graph_.operation(Kind::choice, "?", {condition, chosen, other});
+        return pool_.operation(Kind::choice, "?", {condition, chosen, other});
     }
 
     Expr binary(int loosest) {
@@ -215,7 +215,7 @@ private:
             require(precedence > precedence_of("&&") || !right->has(trait::pinned));
             // Products are written apart from sums in the end, which would round this one differently.
             const bool may_fuse = (operation == "+" || operation == "-") && (left->is("*") || right->is("*"));
-            left = graph_.binary(operation, left, right);
+            left = pool_.binary(operation, left, right);
             require(left->depth <= deepest_nesting && !(may_fuse && is_floating(left->type)));
         }
         return left;
@@ -229,11 +229,11 @@ private:
             require(operation != "&" || operand->kind == Kind::element);
             if (operation == "-" && operand->kind == Kind::constant && operand->type == "long" &&
                 !operand->text.starts_with('-')) {
-                return graph_.constant("-" + operand->text, "long");
+                return pool_.constant("-" + operand->text, "long");
             }
             return operation == "-" && operand->kind == Kind::integer
-                       ? graph_.integer(-operand->value)
-                       : graph_.operation(Kind::unary, operation, {operand});
+                       ? pool_.integer(-operand->value)
+                       : pool_.operation(Kind::unary, operation, {operand});
         }
         if (!accept("(")) {
             return postfix(primary());
@@ -245,21 +245,21 @@ private:
             return postfix(inner);
         }
         if (!is_vector(*target) || peek() != "(") {
-            return graph_.operation(Kind::cast, *target, {unary()});
+            return pool_.operation(Kind::cast, *target, {unary()});
         }
         Exprs lanes = arguments();
-        return graph_.operation(lanes.size() == 1 ? Kind::cast : Kind::call,
-                                lanes.size() == 1 ? *target : "(" + *target + ")", lanes);
+        return pool_.operation(lanes.size() == 1 ? Kind::cast : Kind::call,
+                               lanes.size() == 1 ? *target : "(" + *target + ")", lanes);
     }
 
     Expr postfix(Expr value) {
         while (peek() == "[" || peek() == ".") {
             if (accept("[")) {
-                value = graph_.operation(Kind::element, "", {value, expression()});
+                value = pool_.operation(Kind::element, "", {value, expression()});
                 expect("]");
             } else {
                 next();
-                value = graph_.operation(Kind::member, next().text, {value});
+                value = pool_.operation(Kind::member, next().text, {value});
             }
             require(value->depth <= deepest_nesting);
         }
@@ -282,20 +282,20 @@ private:
             const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
             const bool is_decimal = error == std::errc() && *end == '\0' && (text[0] != '0' || text.size() == 1);
             require(is_decimal || text[0] != '0' || text.size() == 1 || text[1] > '9' || text[1] == '.');
-            return is_decimal ? graph_.integer(value) : graph_.constant(text, type_of_literal(text));
+            return is_decimal ? pool_.integer(value) : pool_.constant(text, type_of_literal(text));
         }
         require(token.kind == Token::Kind::name && text != "sizeof" && text != "return" && text != "while");
         if (peek() == "(") {
             return text == "float_from_bits" && peek(2).kind == Token::Kind::comment
                        ? float_from_bits()
-                       : graph_.operation(Kind::call, text, arguments());
+                       : pool_.operation(Kind::call, text, arguments());
         }
         if (!names_[text].empty()) {
             return names_[text].back();
         }
         const bool is_truth = text == "true" || text == "false";
         require(is_truth || (text[0] >= 'A' && text[0] <= 'Z'));
-        return graph_.constant(text, is_truth ? "bool" : "");
+        return pool_.constant(text, is_truth ? "bool" : "");
     }
 
     /// `float_from_bits(1065353216 /* 1 */)` becomes 1.0f, with enough digits to give the same bits.
@@ -308,13 +308,13 @@ private:
         require(std::from_chars(digits.data(), digits.data() + digits.size(), bits).ec == std::errc());
         const auto value = std::bit_cast<float>(bits);
         if (!std::isnormal(value) && bits != 0) {
-            return graph_.constant(fmt::format("as_float({:#x}u)", bits), "float");
+            return pool_.constant(fmt::format("as_float({:#x}u)", bits), "float");
         }
         const std::string shortest = fmt::format("{}", value);
-        return graph_.constant(shortest + (shortest.find_first_of(".e") == std::string::npos ? ".0f" : "f"), "float");
+        return pool_.constant(shortest + (shortest.find_first_of(".e") == std::string::npos ? ".0f" : "f"), "float");
     }
 
-    Graph& graph_;
+    NodePool& pool_;
     std::span<const Token> tokens_;
     std::size_t at_ = 0;
     int nesting_ = 0;
@@ -324,9 +324,9 @@ private:
 
 }  // namespace
 
-std::optional<Block> parse_body(Graph& graph, std::span<const Token> tokens, const Exprs& parameters) {
+std::optional<Block> parse_body(NodePool& pool, std::span<const Token> tokens, const Exprs& parameters) {
     try {
-        return Parser(graph, tokens, parameters).whole();
+        return Parser(pool, tokens, parameters).whole();
     } catch (const NotUnderstood&) {
         return std::nullopt;
     }

@@ -108,7 +108,7 @@ std::string comment_lines(std::string_view text) {
 std::optional<ReadableKernel> rewrite_kernel(std::span<const Tokens> lines, const KernelSignature& signature,
                                              const Tokens& source, const KernelNotes& notes) {
     const std::size_t head = signature.parameters.size() + 1;
-    Graph graph(pure_helpers(source));
+    NodePool pool(pure_helpers(source));
     Exprs parameters;
     for (const Parameter& parameter : signature.parameters) {
         const Tokens& line = lines[parameters.size() + 1];
@@ -119,14 +119,14 @@ std::optional<ReadableKernel> rewrite_kernel(std::span<const Tokens> lines, cons
         const auto star = std::ranges::find(line, "*", &Token::text);
         const std::string type =
             star == line.end() ? parameter.type : std::string(trimmed(joined({line.begin(), star}))) + " *";
-        parameters.push_back(graph.name(Node::Kind::parameter, parameter.name, type));
+        parameters.push_back(pool.name(Node::Kind::parameter, parameter.name, type));
     }
-    std::optional<Block> body = parse_body(graph, body_tokens(lines.subspan(head)), parameters);
+    std::optional<Block> body = parse_body(pool, body_tokens(lines.subspan(head)), parameters);
     if (!body) {
         return std::nullopt;
     }
-    inline_temporaries(graph, *body);
-    roll_up(graph, *body);
+    inline_temporaries(pool, *body);
+    roll_up(pool, *body);
     share_expressions(*body);
 
     // A variable must not hide a function or be taken for a macro.

@@ -96,7 +96,7 @@ void list_numbers(Expr value, std::vector<std::int64_t>& numbers) {
 
 class Roller {
 public:
-    explicit Roller(Graph& graph) : graph_(graph) {}
+    explicit Roller(NodePool& pool) : pool_(pool) {}
 
     void roll(Block& block) {
         Block result;
@@ -163,7 +163,7 @@ private:
         std::optional<Statement> best;
         for (most = copies.size(); least <= most;) {
             const std::size_t count = best ? (least + most + 1) / 2 : least;
-            if (std::optional<Statement> loop = merged(graph_, {copies.data(), copies.data() + count}, tabulates)) {
+            if (std::optional<Statement> loop = merged(pool_, {copies.data(), copies.data() + count}, tabulates)) {
                 best = std::move(loop);
                 least = count + 1;
             } else {
@@ -194,7 +194,7 @@ private:
             Block& level = levels.emplace_back(Block{{.kind = Statement::Kind::leave, .values = guard->values}});
             level.insert(level.end(), own.begin(), own.end());
         }
-        if (std::optional<Statement> loop = merged(graph_, {levels.begin(), levels.end()}, false)) {
+        if (std::optional<Statement> loop = merged(pool_, {levels.begin(), levels.end()}, false)) {
             outermost = std::move(*loop);
         }
     }
@@ -216,7 +216,7 @@ private:
             return known->second;
         }
         if (value->is_sum() && !value->has(trait::effects) && is_type_name(value->type) && !unrolled_.contains(value)) {
-            const Expr total = graph_.name(Kind::variable, "sum", value->type, trait::reads | trait::data);
+            const Expr total = pool_.name(Kind::variable, "sum", value->type, trait::reads | trait::data);
             const Block steps = value->type == "int" ? steps_in_any_order(value, total) : steps_in_order(value, total);
             Block rolled;
             if (steps.size() >= shortest_rolled_sum && steps.size() <= longest_rolled_sum && sums_left_-- > 0) {
@@ -232,7 +232,7 @@ private:
         for (const Expr operand : value->operands) {
             operands.push_back(with_sums_rolled(operand, block, replacements));
         }
-        return replacements[value] = graph_.operation(value->kind, value->text, std::move(operands));
+        return replacements[value] = pool_.operation(value->kind, value->text, std::move(operands));
     }
 
     /// The parts of a sum that did not roll are not tried again.
@@ -258,14 +258,14 @@ private:
             list_numbers(term.first, std::get<1>(key));
         }
         std::ranges::sort(order);
-        Block steps = {{Statement::Kind::declare, "", total, {graph_.integer(sum.constant)}}};
+        Block steps = {{Statement::Kind::declare, "", total, {pool_.integer(sum.constant)}}};
         const bool has_weights = std::ranges::any_of(sum.terms, [](const auto& term) { return term.second != 1; });
         for (const auto& key : order) {
             const auto [term, factor] = sum.terms[std::get<2>(key)];
             steps.push_back({Statement::Kind::assign,
                              "+=",
                              total,
-                             {has_weights ? graph_.binary("*", term, graph_.integer(factor)) : term}});
+                             {has_weights ? pool_.binary("*", term, pool_.integer(factor)) : term}});
         }
         return steps;
     }
@@ -285,7 +285,7 @@ private:
         return steps;
     }
 
-    Graph& graph_;
+    NodePool& pool_;
     Shapes shapes_;
     std::set<Expr> unrolled_;
     /// Sums within sums are tried once for each place, and a graph may have very many places.
@@ -293,16 +293,16 @@ private:
 };
 
 /// An `if` that holds only another joins it.
-void join_conditions(Graph& graph, Block& block) {
+void join_conditions(NodePool& pool, Block& block) {
     for (Statement& statement : block) {
-        join_conditions(graph, statement.body);
-        join_conditions(graph, statement.otherwise);
+        join_conditions(pool, statement.body);
+        join_conditions(pool, statement.otherwise);
         const auto is_test = [](const Statement& each) {
             return each.kind == Statement::Kind::branch && each.otherwise.empty() &&
                    !each.values[0]->has(trait::pinned);
         };
         if (is_test(statement) && statement.body.size() == 1 && is_test(statement.body[0])) {
-            statement.values[0] = graph.binary("&&", statement.values[0], statement.body[0].values[0]);
+            statement.values[0] = pool.binary("&&", statement.values[0], statement.body[0].values[0]);
             statement.body = Block(std::move(statement.body[0].body));
         }
     }
@@ -310,10 +310,10 @@ void join_conditions(Graph& graph, Block& block) {
 
 }  // namespace
 
-void roll_up(Graph& graph, Block& body) {
+void roll_up(NodePool& pool, Block& body) {
     dissolve_blocks(body);
-    Roller(graph).roll(body);
-    join_conditions(graph, body);
+    Roller(pool).roll(body);
+    join_conditions(pool, body);
 }
 
 }  // namespace halation::inspect

@@ -47,13 +47,13 @@ void for_each_node(std::span<const Statement> statements, const std::function<vo
 
 /// parsing.cpp. `tokens` run from the opening brace to the closing one. Gives nothing unless all is of the plain kind
 /// that Halide writes, so that the later passes need not know the whole of C.
-[[nodiscard]] std::optional<Block> parse_body(Graph& graph, std::span<const Token> tokens, const Exprs& parameters);
+[[nodiscard]] std::optional<Block> parse_body(NodePool& pool, std::span<const Token> tokens, const Exprs& parameters);
 
 /// inlining.cpp. Puts each temporary's value where it is used, unless memory might change in between.
-void inline_temporaries(Graph& graph, Block& body);
+void inline_temporaries(NodePool& pool, Block& body);
 
 /// rolling.cpp. Turns repeated statements, and sums of many like terms, into loops that the driver unrolls again.
-void roll_up(Graph& graph, Block& body);
+void roll_up(NodePool& pool, Block& body);
 
 /// sharing.cpp. Fills in `definitions` with the tables, and with what would otherwise be written more than once.
 void share_expressions(Block& body);
