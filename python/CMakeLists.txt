@@ -11,7 +11,7 @@ foreach (source IN LISTS sources)
     file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/halation/${source}" "${package}/${source}" SYMBOLIC)
 endforeach ()
 
-nanobind_add_module(halation_native NB_SUPPRESS_WARNINGS NOSTRIP native/gil.cpp native/module.cpp native/pipelines.cpp native/volumes.cpp)
+nanobind_add_module(halation_native NB_SUPPRESS_WARNINGS NOSTRIP native/gil.cpp native/graphs.cpp native/module.cpp native/pipelines.cpp)
 # nanobind's own sources are not ours to check.
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF EXPORT_COMPILE_COMMANDS OFF COMPILE_OPTIONS -w)
 set_target_properties(halation_native PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}"

@@ -46,7 +46,8 @@ const FlagList file_flags = {
     {"--compression", "N", "0 to 9, for PNG (default 1, the fastest) and TIFF (default 0)"},
     {"--lossless", "", "Write WebP without loss"},
     {"--progressive", "", "Write progressive JPEG"},
-    {"--axes", "AXES", "An NPY array's axes: y, x, c for channels and n for pages, such as cyx or nyxc"},
+    {"--axes", "AXES", "An NPY array's axes: y, x, c for channels, z for a volume and n for pages, such as cyx"},
+    {"--volume", "", "Filter a TIFF's pages as the planes of a volume"},
     {"--strip", "", "Convert colours to sRGB, and leave out the metadata"},
     {"--keep-location", "", "Keep where a photograph was taken"}};
 

@@ -42,7 +42,8 @@ io::FileOptions file_options(const CommandLine& line) {
                             .strip = line.has("--strip"),
                             .skip_existing = line.has("--skip-existing"),
                             .keep_location = line.has("--keep-location"),
-                            .indices = line.has("--indices")};
+                            .indices = line.has("--indices"),
+                            .volume = line.has("--volume")};
     if (line.has("--pages") && !options.all_pages) {
         options.page = parse_integer("--pages", line.value("--pages"));
     }

@@ -27,7 +27,7 @@ void describe_run(const Recipe& recipe, const Options& options, const io::FileRe
     const Filter& filter = file.filter;
     std::string text = fmt::format("input: {}\noutput: {}\n", describe(input), describe(file.output));
     text += file.pages > 1 ? fmt::format("pages: {}\n", file.pages) : "";
-    text += recipe.describe_kernels(input.type);
+    text += recipe.describe_kernels(input.type, filter.output_meaning().depth.has_value());
     const Report& report = file.filtering;
     text += fmt::format("plan:\n  {}", replaced(filter.describe(), "\n", "\n  "));
     text.resize(text.size() - 2);

@@ -13,13 +13,15 @@ _IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM
 
 
 def weights_of(kernel: Any) -> Array:
-    """A copy as rows of float64. A single axis is a row."""
+    """A copy as planes of float64. A single axis is a row."""
     cells = as_array(kernel)
     if cells.dtype.kind not in "biuf":
         raise TypeError(f"a kernel holds real numbers, not {cells.dtype}")
-    if cells.ndim > 2:
-        raise ValueError(f"a kernel has one or two axes, not {cells.ndim}; halation.ndimage takes more")
-    return np.array(cells, np.float64, order="C", ndmin=2)
+    if cells.ndim > 3:
+        raise ValueError(
+            f"a kernel has one or two axes, or for a volume three, not {cells.ndim}; halation.ndimage takes more"
+        )
+    return np.array(cells, np.float64, order="C", ndmin=3)
 
 
 class Kernels:

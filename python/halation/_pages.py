@@ -1,4 +1,4 @@
-"""Arrays seen as stacks of pages, with the axes n, y, x and c."""
+"""Arrays seen as stacks of pages, with the axes n, z, y, x and c."""
 
 from __future__ import annotations
 
@@ -9,24 +9,27 @@ import numpy as np
 
 from halation._arrays import Array, fits_double, working_type
 
+AXES = "nzyxc"
+
 
 def axes_of(shape: tuple[int, ...], axes: str | None) -> str:
     """The axes that the caller named, or those of a plain image."""
-    if not 2 <= len(shape) <= 4:
+    if not 2 <= len(shape) <= (4 if axes is None else 5):
         raise ValueError(f"an image has 2 to 4 axes, but this array has the shape {shape}; halation.ndimage takes any")
     if axes is None:
         if len(shape) == 4 or (len(shape) == 3 and shape[2] > 4):
-            choices = "'nyxc' or 'ncyx'" if len(shape) == 4 else "'yxc', 'cyx' or 'nyx'"
+            choices = "'nyxc', 'ncyx' or 'zyxc'" if len(shape) == 4 else "'yxc', 'cyx', 'zyx' or 'nyx'"
             raise ValueError(
-                f"the shape {shape} does not show which axes are channels (c) or pages (n); give axes={choices}, "
-                "or filter a volume with halation.ndimage"
+                f"the shape {shape} does not show which axes are channels (c), planes (z) or pages (n); "
+                f"give axes={choices}"
             )
         return "yxc"[: len(shape)]
     if not isinstance(axes, str):
         raise TypeError(f"axes must be letters such as 'cyx', not {axes!r}")
-    if len(set(axes)) != len(axes) or not set("yx") <= set(axes) <= set("nyxc"):
+    if len(set(axes)) != len(axes) or not set("yx") <= set(axes) <= set(AXES):
         raise ValueError(
-            f"axes must have y and x, and may have c for channels and n for pages, each once; not {axes!r}"
+            "axes must have y and x, and may have c for channels, z for a volume and n for pages, each once; "
+            f"not {axes!r}"
         )
     if len(axes) != len(shape):
         raise ValueError(f"axes={axes!r} names {len(axes)} axes, but the array has the shape {shape}")
@@ -50,8 +53,8 @@ def output_axes(axes: str, input_channels: int, channels: int) -> str:
 
 @functools.cache
 def _rearrangement(axes: str) -> tuple[tuple[int, ...], tuple[slice | None, ...]]:
-    order = tuple(axes.index(letter) for letter in "nyxc" if letter in axes)
-    return order, tuple(slice(None) if letter in axes else None for letter in "nyxc")
+    order = tuple(axes.index(letter) for letter in AXES if letter in axes)
+    return order, tuple(slice(None) if letter in axes else None for letter in AXES)
 
 
 def as_pages(array: Any, axes: str) -> Any:
@@ -61,8 +64,8 @@ def as_pages(array: Any, axes: str) -> Any:
 
 
 def from_pages(pages: Any, axes: str) -> Any:
-    kept = [letter for letter in "nyxc" if letter in axes]
-    return pages[tuple(slice(None) if letter in axes else 0 for letter in "nyxc")].transpose([*map(kept.index, axes)])
+    kept = [letter for letter in AXES if letter in axes]
+    return pages[tuple(slice(None) if letter in axes else 0 for letter in AXES)].transpose([*map(kept.index, axes)])
 
 
 def sample_type(dtype: np.dtype[Any]) -> np.dtype[Any]:

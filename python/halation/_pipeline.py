@@ -16,7 +16,7 @@ from halation import _machine, _native
 from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, as_array, dtype_named, store, writable
 from halation._kernels import Kernels
 from halation._meaning import Meaning, gap_type, is_masked, masked_result, with_gaps, with_meaning
-from halation._pages import axes_of, further_axes_of, output_axes, readable, sample_type
+from halation._pages import AXES, axes_of, further_axes_of, output_axes, readable, sample_type
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -37,7 +37,7 @@ class Call(NamedTuple):
     target: np.dtype[Any]
     dtype: np.dtype[Any]
     view: str
-    # For each image, as n, y, x and c.
+    # For each image, as n, z, y, x and c.
     shapes: list[tuple[int, ...]]
     meanings: list[Meaning]
 
@@ -49,9 +49,10 @@ class Call(NamedTuple):
         """With sides of at least 1."""
         pages = [
             (max(min(height, most_rows), 1), max(min(width, most_columns), 1), max(channels, 1), SAMPLE_TYPES[source])
-            for (_, height, width, channels), source in zip(self.shapes, self.sources, strict=True)
+            for (_, _, height, width, channels), source in zip(self.shapes, self.sources, strict=True)
         ]
-        return _native.Request(pages, self.meanings, SAMPLE_TYPES[self.target], self.view)
+        depth = max(self.shapes[0][1], 1) if "z" in self.axes[0] else None
+        return _native.Request(pages, self.meanings, SAMPLE_TYPES[self.target], self.view, depth)
 
 
 class _Planned(NamedTuple):
@@ -164,7 +165,7 @@ class Pipeline:
             How signed results go into unsigned types: "raw", "scaled", "abs", "normalize" or "color".
         axes
             y, x, c for channels, and n for pages, each of which is filtered by itself: "cyx", "nyx", "nyxc".
-            The default is "yx", or "yxc" with up to 4 channels.
+            z makes a volume: "zyx". The default is "yx", or "yxc" with up to 4 channels.
         further_images
             One for each `input` line of a program. A program that reads no image takes `size=(width, height)`.
         """
@@ -249,7 +250,7 @@ class Pipeline:
         if dtype == np.bool_ and not (sources[0] == target and view is None and self._native.only_selects()):
             target = np.result_type(np.float32, *sources)
         shapes = [
-            tuple(dict(zip(letters, sides, strict=True)).get(letter, 1) for letter in "nyxc")
+            tuple(dict(zip(letters, sides, strict=True)).get(letter, 1) for letter in AXES)
             for (sides, _, _), letters in zip(layouts, named, strict=True)
         ]
         for name, other in zip(self._further, shapes[1:], strict=True):
@@ -263,21 +264,22 @@ class Pipeline:
         native = self._native.plan(call.request(), self._backend, self._device, threads)
         if self._native.ignores_last_channel(call.request()):
             advice = "give per_channel=True to gradient, or alpha='auto' if it is alpha"
-            warnings.warn(f"the last of {call.shapes[0][3]} channels is ignored; {advice}", stacklevel=3)
+            warnings.warn(f"the last of {call.shapes[0][-1]} channels is ignored; {advice}", stacklevel=3)
         first = call.shapes[0]
         if 0 not in first and any(0 in other for other in call.shapes):
             raise ValueError("a further image is empty, but the image is not")
         sides = {
             letter: own and made
-            for letter, own, made in zip("nyxc", first, (first[0], *native.output_shape), strict=True)
+            for letter, own, made in zip(AXES, first, (first[0], *native.output_shape), strict=True)
         }
-        named = output_axes(call.axes[0], first[3], sides["c"])
+        named = output_axes(call.axes[0], first[-1], sides["c"])
         shape = tuple(sides[letter] for letter in named)
         is_plain = (
             [each for _, each, _ in layouts] == call.sources[:1]
             and not call.is_masked
             and call.dtype == call.target
-            and all([*letters] == sorted(letters, key="nyxc".index) for letters in (call.axes[0], named))
+            and "z" not in named
+            and all([*letters] == sorted(letters, key=AXES.index) for letters in (call.axes[0], named))
         )
         planned = _Planned(call, None if 0 in first else native, named, shape, is_plain)
         if len(self._plans) >= _MOST_PLANS:

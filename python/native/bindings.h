@@ -9,7 +9,7 @@
 #include <functional>
 #include <optional>
 
-#include "halation/image.h"
+#include "halation/filter.h"
 
 /// The module `halation._native`. The package's Python files are its only callers, and have checked what they give it.
 /// It checks arrays again, since a mistake would crash the interpreter.
@@ -20,8 +20,13 @@ namespace nb = nanobind;
 using InputArray = nb::ndarray<nb::ro, nb::device::cpu>;
 using OutputArray = nb::ndarray<nb::device::cpu>;
 
+struct StackFilter {
+    Filter filter;
+    Shape input;
+};
+
 void bind_pipelines(nb::module_& module);
-void bind_volumes(nb::module_& module);
+void bind_graphs(nb::module_& module);
 
 /// Throws if no pipeline reads that type.
 [[nodiscard]] SampleType sample_type_of(nb::dlpack::dtype dtype);

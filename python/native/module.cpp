@@ -76,7 +76,7 @@ void bind(nb::module_& module) {
     module.def("backend_names", [] { return std::vector(names<Backend>.begin(), names<Backend>.end()); });
     bind_stage_syntax(module);
     bind_pipelines(module);
-    bind_volumes(module);
+    bind_graphs(module);
 }
 
 }  // namespace

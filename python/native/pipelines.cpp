@@ -1,4 +1,5 @@
-// Chains and programs on arrays, whose axes are named n, y, x and c.
+// Chains and programs on arrays, whose axes are named n, z, y, x and c.
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -34,11 +35,12 @@ Kernel load_kernel(nb::handle find, std::string_view text) {
     if (nb::bytes file; nb::try_cast(found, file)) {
         return parse_kernel_file({file.c_str(), file.size()}, text);
     }
-    const auto cells = nb::cast<nb::ndarray<const double, nb::ndim<2>, nb::c_contig>>(found);
+    const auto cells = nb::cast<nb::ndarray<const double, nb::ndim<3>, nb::c_contig>>(found);
     const auto side = [&](std::size_t axis) {
         return static_cast<int>(std::min<std::size_t>(cells.shape(axis), INT_MAX));
     };
-    return {side(1), side(0), {cells.data(), cells.data() + cells.size()}};
+    return {
+        .width = side(2), .height = side(1), .weights = {cells.data(), cells.data() + cells.size()}, .depth = side(0)};
 }
 
 /// `find_kernel` is called only until this returns.
@@ -68,13 +70,14 @@ FurtherImage image_of(const PageShape& page, const PageMeaning& meaning) {
 /// What a plan depends on. The first of the images is `in`. Where one has a mask, the result is left unrounded.
 struct Request {
     Request(const std::vector<PageShape>& shapes, const std::vector<PageMeaning>& meanings, SampleType type,
-            std::string_view view)
+            std::string_view view, std::optional<std::int64_t> depth)
         : options{.view = parse_name<View>("view", view),
                   .type = type,
                   .unrounded = std::ranges::any_of(meanings, &PageMeaning::second)} {
         std::ranges::transform(shapes, meanings, std::back_inserter(further), image_of);
         input = further.at(0).shape;
         meaning = further.front().meaning;
+        meaning.depth = depth ? std::optional<int>(std::min<std::int64_t>(*depth, INT_MAX)) : std::nullopt;
         further.erase(further.begin());
     }
 
@@ -84,11 +87,6 @@ struct Request {
     InputMeaning meaning;
     Options options;
     std::vector<FurtherImage> further;
-};
-
-struct StackFilter {
-    Filter filter;
-    Shape input;
 };
 
 StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_view backend,
@@ -140,7 +138,7 @@ bool needs_whole_page(const Recipe& recipe, const Plan& plan) {
     const auto is_place = [](const Node& node) { return node.op == Op::x || node.op == Op::y; };
     return plan.needs_whole_image() || std::ranges::any_of(plan.steps, [&](const Step& step) {
                const auto* formula = std::get_if<Formula>(&step.kind);
-               const bool is_resized = step.shape.width != input.width ||
+               const bool is_resized = step.shape.width != input.width || step.depth != plan[0].depth ||
                                        (step.shape.height != input.height && step.sizing.row_divisor == 1);
                return is_resized || step.is<PlainRamp>() ||
                       (formula != nullptr && std::ranges::any_of(formula->nodes, is_place)) ||
@@ -148,30 +146,38 @@ bool needs_whole_page(const Recipe& recipe, const Plan& plan) {
            });
 }
 
-/// The output's shape, and how many rows and columns from an output pixel its inputs can lie. There is no such reach
-/// if a part of the image cannot be filtered as an image of its own.
-std::pair<PageShape, std::optional<std::pair<int, int>>> outline(const Pipeline& pipeline, const Request& request) {
+/// Planes, rows, columns and channels.
+using Sides = std::array<int, 4>;
+
+Sides sides_of(const Shape& shape, std::optional<int> depth) {
+    return {depth.value_or(1), shape.height, shape.width, shape.channels};
+}
+
+/// The output's shape, and how many planes, rows and columns from an output pixel its inputs can lie. There is no such
+/// reach if a part of the image cannot be filtered as an image of its own.
+std::pair<Sides, std::optional<std::array<int, 3>>> outline(const Pipeline& pipeline, const Request& request) {
     const Recipe& recipe = Recipe::of(pipeline);
     const Plan plan = recipe.plan(request.for_planner()).plan;
-    const Shape& output = plan.output_shape();
-    const PageShape page{output.height, output.width, output.channels, output.type};
+    const Sides page = sides_of(plan.output_shape(), plan.steps.back().depth);
     if (needs_whole_page(recipe, plan)) {
         return {page, std::nullopt};
     }
     // Steps pass on what they want of their operands, from a pixel so far inside that no group starts before 0.
     constexpr int middle = 1 << 24;
-    std::vector<Region> wanted(plan.size());
-    wanted.back() = {{middle, 1}, {middle, 1}};
-    Region all = wanted.back();
-    for (int value = plan.size(); value-- > 0;) {
-        for (const Operand& operand : plan[value].operands) {
-            wanted[operand.value] =
-                hull(wanted[operand.value], operand.wanted(wanted[value], plan[operand.value].shape));
+    const auto reach_along = [&](Reach Operand::*axis) {
+        std::vector<Span> wanted(plan.size());
+        Span all = wanted.back() = {middle, 1};
+        for (int value = plan.size(); value-- > 0;) {
+            for (const Operand& operand : plan[value].operands) {
+                wanted[operand.value] =
+                    hull(wanted[operand.value],
+                         (operand.unstacked(plan[value].runs_across_planes).*axis).wanted(wanted[value], 0));
+            }
+            all = plan[value].is<Input>() ? hull(all, wanted[value]) : all;
         }
-        all = plan[value].is<Input>() ? hull(all, wanted[value]) : all;
-    }
-    const auto reach = [](Span span) { return std::max(middle - span.first, span.end() - 1 - middle); };
-    return {page, std::pair(reach(all.y), reach(all.x))};
+        return std::max(middle - all.first, all.end() - 1 - middle);
+    };
+    return {page, std::array{reach_along(&Operand::z), reach_along(&Operand::y), reach_along(&Operand::x)}};
 }
 
 template <typename Array>
@@ -235,13 +241,15 @@ bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
 
 void bind_pipelines(nb::module_& module) {
     nb::class_<Request>(module, "Request")
-        .def(nb::init<const std::vector<PageShape>&, const std::vector<PageMeaning>&, SampleType, std::string_view>());
+        .def(nb::init<const std::vector<PageShape>&, const std::vector<PageMeaning>&, SampleType, std::string_view,
+                      std::optional<std::int64_t>>(),
+             nb::arg("shapes"), nb::arg("meanings"), nb::arg("type"), nb::arg("view"), nb::arg("depth").none());
     nb::class_<StackFilter>(module, "StackFilter")
         .def_prop_ro("output_shape",
                      [](const StackFilter& stack) {
-                         const Shape shape = stack.filter.output_shape();
-                         return std::tuple(shape.height, shape.width, shape.channels);
+                         return sides_of(stack.filter.output_shape(), stack.filter.output_meaning().depth);
                      })
+        .def_prop_ro("output_type", [](const StackFilter& stack) { return stack.filter.output_shape().type; })
         .def("describe", [](const StackFilter& stack) { return stack.filter.describe(); })
         .def("run", run, nb::arg().noconvert(), nb::arg(), nb::arg().noconvert(), nb::arg())
         .def("run_packed", run_packed);

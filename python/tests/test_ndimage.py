@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 from halation._arrays import Array
-from halation.ndimage import _filters, _planning, _running
+from halation.ndimage import _axes, _filters
 from numpy.random import Generator
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -130,16 +130,16 @@ def test_any_shape_and_type(name: str, rng: Generator) -> None:
     "name", ["correlate", "gaussian_gradient_magnitude", "uniform_filter", "median_filter", "white_tophat"]
 )
 def test_each_backend_runs(name: str, backend: str, rng: Generator, monkeypatch: pytest.MonkeyPatch) -> None:
-    ran, plan = set(), _planning.plan
+    ran, plan = set(), _axes.plan
 
     class Watched:
-        def __init__(self, *arguments: Any) -> None:
-            self.filter = plan(*arguments)
+        def __init__(self, native: Any) -> None:
+            self.filter = native
 
         def run(self, *arrays: Any) -> None:
             ran.add(self.filter.run(*arrays))
 
-    monkeypatch.setattr(_running, "plan", Watched)
+    monkeypatch.setattr(_axes, "plan", lambda *given: (Watched(plan(*given)[0]), *plan(*given)[1:]))
     for shape, code in (((9, 20, 33), "f4"), ((12, 13, 140), "f8"), ((30, 140), "u2")):
         check(name, noise(rng, shape, code), options_for(name, len(shape), rng), backend)
     assert ran == {backend}
@@ -162,6 +162,17 @@ def test_any_strides(rng: Generator) -> None:
     for out in (volume.copy()[::-1], np.asfortranarray(volume), np.zeros((20, 40, 300), "f4")[:, 5:35, 10:290]):
         assert ndi.uniform_filter(volume, 3, out) is out
         assert_array_equal(out, ndi.uniform_filter(volume, 3))
+
+
+@pytest.mark.parametrize("shape", [(3, 200, 4, 2), (500, 3, 2, 4), (2, 3, 4, 150)])
+def test_any_choice_of_axes(shape: tuple[int, ...], rng: Generator) -> None:
+    array, memory = noise(rng, shape, "f4"), np.zeros([side + 1 for side in shape], "f4")
+    for axes in (each for count in range(1, 5) for each in itertools.combinations(range(4), count)):
+        out = ndi.maximum_filter(array, 2, output=memory[1:, 1:, 1:, 1:], axes=axes)
+        assert_array_equal(out, scipy.ndimage.maximum_filter(array, 2, axes=axes), str(axes))
+        weights = rng.random([2] * len(axes))
+        truth = scipy.ndimage.correlate(array, weights, axes=axes)
+        assert_allclose(ndi.correlate(array, weights, axes=axes), truth, atol=1e-3, err_msg=str(axes))
 
 
 def test_the_output_may_overlap_the_input(rng: Generator) -> None:

@@ -304,7 +304,7 @@ def test_mistakes_raise() -> None:
         (ValueError, "sigma", lambda: blur(image, np.nan)),
         (TypeError, "numbers", lambda: blur(image, object())),
         (TypeError, "sigmas", lambda: blur(image, sigmas=1)),
-        (ValueError, "axes='yxc', 'cyx' or 'nyx'", lambda: blur(np.zeros((6, 7, 8)), 1)),
+        (ValueError, "axes='yxc', 'cyx', 'zyx' or 'nyx'", lambda: blur(np.zeros((6, 7, 8)), 1)),
         (ValueError, "axes", lambda: blur(image, 1, axes="yy")),
         (ValueError, "2 to 4 axes", lambda: blur(image[0], 1)),
         (TypeError, "complex", lambda: blur(image.astype(complex), 1)),

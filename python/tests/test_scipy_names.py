@@ -14,7 +14,7 @@ import halation.ndimage as ndi
 import numpy as np
 import pytest
 import scipy.ndimage
-from halation.ndimage import _filters, _planning, _running
+from halation.ndimage import _axes, _filters
 from numpy.random import Generator
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -23,12 +23,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 def runs(monkeypatch: pytest.MonkeyPatch) -> list[Any]:
     """Grows by one whenever one of our filters runs."""
     seen: list[Any] = []
+    own = _axes.plan
 
     def plan(*arguments: Any) -> Any:
         seen.append(arguments)
-        return _planning.plan(*arguments)
+        return own(*arguments)
 
-    monkeypatch.setattr(_running, "plan", plan)
+    monkeypatch.setattr(_axes, "plan", plan)
     return seen
 
 

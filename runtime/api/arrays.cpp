@@ -1,5 +1,5 @@
-// Runs a filter on each page of strided arrays. A page whose rows are contiguous, with the channels innermost, is
-// filtered where it lies. Any other goes through a packed copy of that one page.
+// Runs a filter on each page or volume of strided arrays. One whose rows are contiguous, with the channels innermost,
+// is filtered where it lies. Any other goes through a packed copy.
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -26,15 +26,28 @@ struct ArrayAxis {
     bool operator==(const ArrayAxis&) const = default;
 };
 
-/// A checked array, seen as a list of images. An array of one page has that page at every index.
+/// Where a runner finds a page, with the memory that it lies in if that is a copy.
+struct Page {
+    halation_view view;
+    std::shared_ptr<char[]> copy = {};  // NOLINT(*-avoid-c-arrays): it is not zeroed.
+};
+
+/// A checked array, seen as a list of pages, each of which is a volume if there is an axis z. An array of one page has
+/// that page at every index.
 class Pages {
 public:
-    explicit Pages(const ConstArrayView& array)
-        : first_(static_cast<std::byte*>(const_cast<void*>(array.data))), type_(array.type) {
+    /// Its planes count from `front`.
+    explicit Pages(const ConstArrayView& array, int front = 0)
+        : first_(static_cast<std::byte*>(const_cast<void*>(array.data))),
+          type_(array.type),
+          front_(front),
+          is_volume_(array.axes.find('z') != std::string::npos) {
         const std::string& names = array.axes;
-        require(names.find_first_not_of("nyxc") == std::string::npos && std::ranges::count(names, 'y') == 1 &&
-                    std::ranges::count(names, 'x') == 1 && std::ranges::count(names, 'c') <= 1,
-                "an array's axes are y and x, perhaps c for channels, and any number of n for pages");
+        require(
+            names.find_first_not_of("nzyxc") == std::string::npos && std::ranges::count(names, 'y') == 1 &&
+                std::ranges::count(names, 'x') == 1 && std::ranges::count(names, 'c') <= 1 &&
+                std::ranges::count(names, 'z') <= 1,
+            "an array's axes are y and x, perhaps c for channels and z for a volume, and any number of n for pages");
         require(array.lengths.size() == names.size() && (array.strides.empty() || array.strides.size() == names.size()),
                 "an array needs a length for each of its axes, and a stride for each or for none");
         check_named("the sample type", type_);
@@ -49,18 +62,29 @@ public:
                 count_ *= own.length;
                 stack_.push_back(own);
             } else {
-                (names[axis] == 'y' ? y_ : names[axis] == 'x' ? x_ : channel_) = own;
+                (names[axis] == 'y' ? y_ : names[axis] == 'x' ? x_ : names[axis] == 'z' ? z_ : channel_) = own;
             }
         }
-        check_shape(shape());
     }
 
     [[nodiscard]] Shape shape() const { return {x_.length, y_.length, channel_.length, type_}; }
+    [[nodiscard]] std::optional<int> depth() const { return is_volume_ ? std::optional(z_.length) : std::nullopt; }
+    [[nodiscard]] Rows planes() const { return {front_, z_.length}; }
     [[nodiscard]] int count() const { return count_; }
     bool operator==(const Pages&) const = default;
 
-    void check(const Shape& expected, std::string_view what) const {
-        check_same_shape(shape(), expected, what);
+    void check(const Step& expected, bool is_volume, bool is_slab, std::string_view what) const {
+        check_same_shape(shape(), expected.shape, what);
+        if (is_volume != is_volume_) {
+            throw Error(
+                Error::Kind::usage,
+                fmt::format("the {} must have the axis z if, and only if, the filter was planned with a depth", what));
+        }
+        if (is_slab ? front_ < 0 || front_ > expected.depth - z_.length : z_.length != expected.depth) {
+            throw Error(Error::Kind::usage,
+                        fmt::format("the {} has {} planes from plane {} on, but the filter was planned for {}", what,
+                                    z_.length, front_, expected.depth));
+        }
         if (first_ == nullptr) {
             throw Error(Error::Kind::usage, fmt::format("the {}'s data is null", what));
         }
@@ -74,35 +98,56 @@ public:
         return extent().first < other.extent().second && other.extent().first < extent().second;
     }
 
-    /// The page where it lies, if an `ImageView` can describe it.
-    [[nodiscard]] std::optional<ImageView> in_place(int page) const {
+    /// The page where it lies, if a kernel can step through it there.
+    [[nodiscard]] std::optional<Page> in_place(int page) const {
         const auto sample = static_cast<std::ptrdiff_t>(sample_bytes(type_));
         const auto steps_by = [](ArrayAxis axis, std::ptrdiff_t bytes) {
             return axis.length == 1 || axis.stride == bytes;
         };
-        const std::ptrdiff_t row = std::abs(y_.stride);
-        const bool has_rows =
-            y_.length == 1 || (std::cmp_greater_equal(row, shape().row_bytes()) && row <= INT_MAX && row % sample == 0);
-        const bool fits = steps_by(channel_, sample) && steps_by(x_, sample * channel_.length) && has_rows &&
-                          reinterpret_cast<std::uintptr_t>(start_of(page)) % sample == 0;
-        return fits ? std::optional(ImageView{start_of(page), shape(), y_.stride}) : std::nullopt;
+        const auto counts_rows = [&](ArrayAxis axis) {
+            const std::ptrdiff_t step = std::abs(axis.stride);
+            return axis.length == 1 ||
+                   (std::cmp_greater_equal(step, shape().row_bytes()) && step <= INT_MAX && step % sample == 0);
+        };
+        if (!steps_by(channel_, sample) || !steps_by(x_, sample * channel_.length) || !counts_rows(y_) ||
+            !counts_rows(z_) || reinterpret_cast<std::uintptr_t>(start_of(page)) % sample != 0) {
+            return std::nullopt;
+        }
+        halation_view view = packed_at(reinterpret_cast<char*>(start_of(page)));
+        view.stride[halation_y] = y_.length > 1 ? y_.stride : view.stride[halation_y];
+        view.stride[halation_z] = z_.length > 1 ? z_.stride : view.stride[halation_y];
+        return Page{view};
     }
 
-    [[nodiscard]] Image gather(int page) const {
-        Image image(shape());
-        for_each_sample(page, image.view(), [](auto* own, auto* packed) { std::memcpy(packed, own, sizeof *packed); });
-        return image;
+    /// Its samples start out undefined.
+    [[nodiscard]] Page blank() const {
+        Page page{{},
+                  std::make_unique_for_overwrite<char[]>(bytes_of(shape()) * z_.length)};  // NOLINT(*-avoid-c-arrays)
+        page.view = packed_at(page.copy.get());
+        return page;
     }
 
-    void scatter(const ImageView& image, int page) const {
-        for_each_sample(page, image, [](auto* own, auto* packed) { std::memcpy(own, packed, sizeof *packed); });
+    [[nodiscard]] Page gather(int page) const {
+        Page copy = blank();
+        for_each_sample(page, copy, [](auto* own, auto* packed) { std::memcpy(packed, own, sizeof *packed); });
+        return copy;
+    }
+
+    void scatter(const Page& copy, int page) const {
+        for_each_sample(page, copy, [](auto* own, auto* packed) { std::memcpy(own, packed, sizeof *packed); });
     }
 
 private:
     [[nodiscard]] std::vector<ArrayAxis> all_axes() const {
         std::vector<ArrayAxis> axes = stack_;
-        axes.insert(axes.end(), {y_, x_, channel_});
+        axes.insert(axes.end(), {z_, y_, x_, channel_});
         return axes;
+    }
+
+    [[nodiscard]] halation_view packed_at(char* data) const {
+        const auto row = static_cast<std::ptrdiff_t>(shape().row_bytes());
+        return {
+            data, 0, {row / x_.length, row, row * y_.length}, {{{0, x_.length}, {0, y_.length}, {front_, z_.length}}}};
     }
 
     /// The lowest address, and the one past the highest.
@@ -123,14 +168,16 @@ private:
         return start;
     }
 
-    /// Calls `visit` with the address of each sample here, which may be unaligned, and with its place in `image`.
+    /// Calls `visit` with the address of each sample here, which may be unaligned, and with its place in `copy`.
     template <typename Visit>
-    void for_each_sample(int page, const ImageView& image, const Visit& visit) const {
+    void for_each_sample(int page, const Page& copy, const Visit& visit) const {
         with_sample_type(type_, [&, x = x_, channel = channel_]<typename Sample>(Sample) {
-            for (int row = 0; row < y_.length; ++row) {
+            for (std::ptrdiff_t row = 0; row < std::ptrdiff_t{y_.length} * z_.length; ++row) {
                 for (int index = 0; index < channel.length; ++index) {
-                    std::byte* const own = start_of(page) + row * y_.stride + index * channel.stride;
-                    Sample* const packed = reinterpret_cast<Sample*>(row_of(image, row)) + index;
+                    std::byte* const own = start_of(page) + row / y_.length * z_.stride + row % y_.length * y_.stride +
+                                           index * channel.stride;
+                    Sample* const packed =
+                        reinterpret_cast<Sample*>(copy.view.data + row * copy.view.stride[halation_y]) + index;
                     for (std::ptrdiff_t column = 0; column < x.length; ++column) {
                         visit(own + column * x.stride, packed + column * channel.length);
                     }
@@ -141,7 +188,9 @@ private:
 
     std::byte* first_;
     SampleType type_;
-    ArrayAxis y_, x_, channel_;
+    int front_;
+    bool is_volume_;
+    ArrayAxis z_, y_, x_, channel_;
     /// The axes that count pages, the fastest first.
     std::vector<ArrayAxis> stack_;
     int count_ = 1;
@@ -151,25 +200,24 @@ private:
 /// read.
 class ArrayInput {
 public:
-    ArrayInput(Pages pages, const Pages& output) : pages_(std::move(pages)) {
-        const bool is_at_risk = output.count() > 1 && pages_ != output && pages_.may_overlap(output);
-        for (int page = 0; is_at_risk && page < pages_.count(); ++page) {
+    ArrayInput(Pages pages, const Pages& output) : pages_(std::move(pages)), overlaps_(pages_.may_overlap(output)) {
+        for (int page = 0; overlaps_ && output.count() > 1 && pages_ != output && page < pages_.count(); ++page) {
             saved_.push_back(pages_.gather(page));
         }
     }
 
-    /// A page that has to be copied is added to `copies`.
-    [[nodiscard]] ConstImageView page(int index, std::vector<Image>& copies) const {
+    [[nodiscard]] Page page(int index) const {
         if (!saved_.empty()) {
-            return saved_[index % saved_.size()].view();
+            return saved_[index % saved_.size()];
         }
-        const std::optional<ImageView> view = pages_.in_place(index);
-        return view ? *view : copies.emplace_back(pages_.gather(index)).view();
+        const std::optional<Page> in_place = overlaps_ ? std::nullopt : pages_.in_place(index);
+        return in_place ? *in_place : pages_.gather(index);
     }
 
 private:
     Pages pages_;
-    std::vector<Image> saved_;
+    bool overlaps_;
+    std::vector<Page> saved_;
 };
 
 void add_report(const Report& part, Report& total) {
@@ -183,7 +231,13 @@ void add_report(const Report& part, Report& total) {
 }  // namespace
 
 Shape ConstArrayView::page_shape() const {
-    return Pages(*this).shape();
+    const Shape shape = Pages(*this).shape();
+    check_shape(shape);
+    return shape;
+}
+
+std::optional<int> ConstArrayView::depth() const {
+    return Pages(*this).depth();
 }
 
 Report Filter::run_array(const ConstArrayView& input, const ArrayView& output) const {
@@ -191,14 +245,26 @@ Report Filter::run_array(const ConstArrayView& input, const ArrayView& output) c
 }
 
 Report Filter::run_with(std::span<const ConstArrayView> inputs, const ArrayView& output) const {
+    return state_->run_arrays(inputs, output, {});
+}
+
+Report Filter::run_slab(const ConstArrayView& input, int input_front, const ArrayView& output, int output_front) const {
+    return state_->run_arrays(std::span(&input, 1), output, std::pair(input_front, output_front));
+}
+
+Report Filter::State::run_arrays(std::span<const ConstArrayView> inputs, const ArrayView& output,
+                                 std::optional<std::pair<int, int>> fronts) const {
     const Stopwatch stopwatch;
-    const Pages to(output);
-    to.check(output_shape(), "output");
+    const auto [input_front, output_front] = fronts.value_or(std::pair(0, 0));
+    const Pages to(output, output_front);
+    to.check(plan.steps.back(), meaning.depth.has_value(), fronts.has_value(), "output");
     require(!to.repeats_samples(), "the output has a stride of 0");
-    std::vector<std::optional<ArrayInput>> from(inputs.size());
-    state_->for_each_read(inputs.size(), [&](int input, const std::string& name) {
-        Pages pages(inputs[input]);
-        pages.check(state_->plan[input].shape, name);
+    std::vector<std::optional<ArrayInput>> from(plan.input_count());
+    for_each_read(inputs.size(), [&, front = input_front](int input, const std::string& name) {
+        Pages pages(inputs[input], front);
+        pages.check(plan[input], meaning.depth.has_value(), fronts.has_value(), name);
+        require(!fronts || hull(pages.planes(), plan.planes_needed(to.planes())[input]) == pages.planes(),
+                "the input lacks planes that the slab is made from; ask input_planes()");
         if (pages.count() != 1 && pages.count() != to.count()) {
             throw Error(Error::Kind::usage,
                         fmt::format("the {} has {} pages, but the output has {}", name, pages.count(), to.count()));
@@ -206,22 +272,22 @@ Report Filter::run_with(std::span<const ConstArrayView> inputs, const ArrayView&
         from[input].emplace(std::move(pages), to);
     });
 
-    const double samples = 1.0 * to.shape().width * to.shape().height * to.shape().channels;
-    const bool shares_pages = samples < samples_worth_threads && samples * to.count() >= samples_worth_threads &&
-                              backend() != Backend::opencl;
-    const int threads = !shares_pages ? 1 : state_->threads > 0 ? state_->threads : usable_processors();
-    Report total{.threads = std::min(threads, to.count())};
+    const double samples = 1.0 * to.shape().width * to.shape().height * to.shape().channels * to.planes().count;
+    const bool shares_pages =
+        samples < samples_worth_threads && samples * to.count() >= samples_worth_threads && backend != Backend::opencl;
+    const int workers = !shares_pages ? 1 : threads > 0 ? threads : usable_processors();
+    Report total{.threads = std::min(workers, to.count())};
     std::mutex mutex;
-    parallel_for(to.count(), threads, [&](int page) {
-        std::vector<Image> copies;
-        std::vector<ConstImageView> views;
+    parallel_for(to.count(), workers, [&](int page) {
+        std::vector<Page> pages;
+        std::vector<halation_view> views;
         views.reserve(from.size());
         for (const std::optional<ArrayInput>& input : from) {
-            views.push_back(input ? input->page(page, copies) : ConstImageView{});
+            views.push_back(input ? pages.emplace_back(input->page(page)).view : halation_view{});
         }
-        const std::optional<ImageView> in_place = to.in_place(page);
-        const ImageView result = in_place ? *in_place : copies.emplace_back(to.shape()).view();
-        const Report report = run_with(views, result);
+        const std::optional<Page> in_place = to.in_place(page);
+        const Page result = in_place ? *in_place : to.blank();
+        const Report report = runner->run(views, result.view);
         if (!in_place) {
             to.scatter(result, page);
         }

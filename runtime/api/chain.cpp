@@ -42,7 +42,7 @@ struct ChainWriter {
         const double sigma_y = blur.sigma_y.value_or(blur.sigma);
         check_sigma(blur.sigma);
         check_sigma(sigma_y);
-        text += fmt::format("blur --sigma {},{}", blur.sigma, sigma_y);
+        text += fmt::format("blur --sigma {}{}", blur.sigma, blur.sigma_y ? fmt::format(",{}", sigma_y) : "");
         write_number("--radius", blur.radius);
     }
 
@@ -152,8 +152,10 @@ decltype(Stage::filter) read_filter(std::string_view name, const Flags& flags) {
         return BoxBlur{width, height};
     }
     if (name == "blur") {
-        const auto [sigma, sigma_y] = flags.one_or_two_numbers("--sigma");
-        return GaussianBlur{sigma, sigma_y, flags.integer("--radius")};
+        const PerAxis sigma = flags.per_axis("--sigma");
+        require(sigma.numbers.size() < 3, "a Chain cannot hold a third sigma; make a Pipeline from the text");
+        return GaussianBlur{sigma.x(), sigma.numbers.size() == 2 ? std::optional(sigma.y()) : std::nullopt,
+                            flags.integer("--radius")};
     }
     if (name == "sharpen") {
         return Sharpen{number("--sigma", Sharpen{}.sigma), number("--amount", Sharpen{}.amount),

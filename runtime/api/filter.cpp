@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "api/filter_state.h"
+#include "api/runners.h"
 #include "core/stopwatch.h"
 #include "core/views.h"
 #include "core/words.h"
@@ -56,6 +57,17 @@ void Filter::State::for_each_read(std::size_t given, const std::function<void(in
     }
 }
 
+void Filter::State::check_takes_images() const {
+    require(!meaning.depth, "this filter was planned for volumes; give it one with run_array or run_slab");
+}
+
+Filter Filter::State::of_volumes(Plan plan, const Options& options) {
+    std::unique_ptr<Runner> runner = make_runner(plan, options);
+    const OutputMeaning meaning{.depth = plan.steps.back().depth};
+    return Filter(std::make_shared<const State>(
+        State{resolve(options.backend), options.threads, std::move(plan), meaning, true, std::move(runner)}));
+}
+
 bool is_available(Backend backend) {
     return backend == Backend::opencl ? !Device::list().empty() : processor_runs(backend);
 }
@@ -94,6 +106,18 @@ int Filter::band_rows() const {
     return state_->takes_whole_image ? output_shape().height : state_->plan.band_rows();
 }
 
+Rows Filter::input_planes(Rows output_planes) const {
+    const int depth = state_->plan.steps.back().depth;
+    require(output_planes.first >= 0 && output_planes.count >= 1 && output_planes.first <= depth - output_planes.count,
+            fmt::format("{} planes from plane {} are not within the output's {}", output_planes.count,
+                        output_planes.first, depth));
+    return state_->plan.planes_needed(output_planes).front();
+}
+
+int Filter::slab_planes() const {
+    return state_->plan.slab_planes();
+}
+
 Report Filter::run(ConstImageView input, ImageView output) const {
     return run_with(std::span(&input, 1), output);
 }
@@ -114,6 +138,7 @@ Report Filter::run_band_with(std::span<const ConstImageView> inputs, int input_t
                              int output_top) const {
     const Stopwatch stopwatch;
     const Plan& plan = state_->plan;
+    state_->check_takes_images();
     const Rows band{output_top, output.shape.height};
     const Rows common = input_rows(band);
     check_view(output, with_height(output_shape(), band.count), "output");
@@ -155,6 +180,7 @@ Report Filter::run(const DeviceImage& input, DeviceImage& output) const {
 
 Report Filter::run_with(std::span<const DeviceImage* const> inputs, DeviceImage& output) const {
     const Stopwatch stopwatch;
+    state_->check_takes_images();
     require(std::ranges::count(inputs, nullptr) == 0, "a device image is null");
     state_->for_each_read(inputs.size(), [&](int input, const std::string& name) {
         check_same_shape(inputs[input]->shape(), state_->plan[input].shape, name);

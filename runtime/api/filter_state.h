@@ -18,6 +18,14 @@ struct Filter::State {
     bool takes_whole_image;
     std::unique_ptr<Runner> runner = {};
 
+    /// For a plan that no recipe has made.
+    [[nodiscard]] static Filter of_volumes(Plan plan, const Options& options);
+
+    /// With `fronts`, the arrays are slabs, and the input's and the output's start at these planes.
+    [[nodiscard]] Report run_arrays(std::span<const ConstArrayView> inputs, const ArrayView& output,
+                                    std::optional<std::pair<int, int>> fronts) const;
+    /// Throws if the plan is for volumes.
+    void check_takes_images() const;
     /// Calls `work` with the index and the name of each input that the plan reads. `given` is how many the caller has.
     void for_each_read(std::size_t given, const std::function<void(int, const std::string&)>& work) const;
 };

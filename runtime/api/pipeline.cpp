@@ -4,6 +4,7 @@
 #include "api/runners.h"
 #include "jit/loader.h"
 #include "opencl/halide_hooks.h"
+#include "opencl/volumes.h"
 #include "stages/recipe.h"
 
 namespace halation {
@@ -59,6 +60,9 @@ std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const O
         if (std::ranges::count(programs, call.code.name, &OpenClProgram::name) == 0) {
             programs.push_back({call.code.name, std::string(opencl::embedded_source(call.code))});
         }
+    }
+    if (meaning.depth) {
+        programs.push_back({std::string(opencl::copy_planes_name), std::string(opencl::copy_planes_source())});
     }
     return programs;
 }

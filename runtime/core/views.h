@@ -17,6 +17,10 @@ namespace halation {
 void check_same_shape(const Shape& shape, const Shape& expected, std::string_view what);
 void check_view(const ConstImageView& view, const Shape& expected, std::string_view what);
 
+[[nodiscard]] inline std::size_t bytes_of(const Shape& shape) {
+    return shape.row_bytes() * shape.height;
+}
+
 /// The bytes from one row to the next, with 0 resolved to packed rows.
 [[nodiscard]] inline std::ptrdiff_t stride_of(const ConstImageView& view) {
     return view.row_stride != 0 ? view.row_stride : static_cast<std::ptrdiff_t>(view.shape.row_bytes());

@@ -34,10 +34,6 @@ bool has_start_up(const Step& step) {
            step.is<RankByHistograms>() || step.is<RankByNetwork>();
 }
 
-Reach reach_of(const halation_reach& reach) {
-    return {reach.first, reach.size, reach.group, reach.stride, reach.is_whole != 0, reach.is_scaled != 0};
-}
-
 Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_calls,
               std::span<const halation_value> values, int last_call) {
     const Plan& plan = calls.plan;
@@ -59,7 +55,7 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
         const bool starts_up =
             std::ranges::any_of(Segment(plan, calls.calls[index].first, call.value).steps(), has_start_up);
         for (const halation_operand& operand : std::span(call.operands, call.operand_count)) {
-            const Reach x = reach_of(operand.reach[halation_x]), y = reach_of(operand.reach[halation_y]);
+            const Reach x = Reach::of(operand.reach[halation_x]), y = Reach::of(operand.reach[halation_y]);
             const Scale scale = scales[operand.value];
             const int rows = y.is_scaled ? y.cells() - 1 : (y.size - y.stride) / (y.group == y.stride ? 1 : y.stride);
             const Lengths more = {static_cast<int>((x.cells() - 1) / scale.x), static_cast<int>(rows / scale.y),
@@ -138,7 +134,7 @@ std::vector<std::pair<halation_pass, std::vector<int>>> plan_passes(const Calls&
     for (int index = 0; index < std::ssize(kernel_calls); ++index) {
         const halation_kernel_call& call = kernel_calls[index];
         for (const halation_operand& operand : std::span(call.operands, call.operand_count)) {
-            const Reach y = reach_of(operand.reach[halation_y]), z = reach_of(operand.reach[halation_z]);
+            const Reach y = Reach::of(operand.reach[halation_y]), z = Reach::of(operand.reach[halation_z]);
             const bool wraps = operand.border == halation_wrap && !(y.is_pointwise() && z.is_pointwise());
             values[operand.value].is_kept |= y.is_whole || wraps ? 1 : 0;
             values[operand.value].rolls |= y.is_pointwise() ? 0 : 1;

@@ -19,12 +19,7 @@ std::uint64_t bits_of(double value, bool is_float, std::size_t bytes) {
                         : std::bit_cast<std::uint64_t>(value);
 }
 
-/// With each window along its own axis, and not as the kernel sees it.
-halation_operand driver_operand(const Plan& plan, Operand operand, bool runs_across_planes) {
-    operand.y.size -= (operand.z.size - 1) * operand.plane_pitch;
-    if (runs_across_planes) {
-        std::swap(operand.y, operand.z);
-    }
+halation_operand driver_operand(const Plan& plan, const Operand& operand) {
     const SampleType type = plan[operand.value].shape.type;
     const double blank = operand.border == Border::constant ? operand.border_value : 0;
     return {operand.value,
@@ -62,7 +57,7 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
     const Step& last = plan()[call.last];
     std::vector<halation_operand>& operands = operands_.emplace_back();
     for (const Operand& operand : segment.operands()) {
-        operands.push_back(driver_operand(plan(), operand, segment.runs_across_planes()));
+        operands.push_back(driver_operand(plan(), operand.unstacked(segment.runs_across_planes())));
     }
     const Fields fields = segment.arguments();
     std::vector<halation_argument>& arguments = arguments_.emplace_back();

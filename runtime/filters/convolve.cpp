@@ -33,7 +33,8 @@ public:
                              : is_derivative  ? std::optional(true)
                                               : std::nullopt,
                 // Weights such as 0.333 are meant to sum to 1.
-                .changes_units = std::abs(filter_.sum() - 1) > 2e-3 || filter_.bias != 0};
+                .changes_units = std::abs(filter_.sum() - 1) > 2e-3 || filter_.bias != 0,
+                .takes_volumes = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -41,7 +42,9 @@ public:
         return plan_linear_stage(plan, input, {filter_, flags}, goal);
     }
 
-    [[nodiscard]] std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const override { return filter_; }
+    [[nodiscard]] std::optional<LinearFilter> kernel(bool /*input_is_u8*/, bool /*is_volume*/) const override {
+        return filter_;
+    }
 
     [[nodiscard]] std::string hint(bool saturates) const override {
         const double sum = filter_.sum();
@@ -65,15 +68,11 @@ private:
             const std::vector<int> cell = flags.integers("--anchor", "X,Y");
             kernel.anchor = {cell[0], cell[1]};
         }
-        check_kernel(kernel);
-
-        const Anchor anchor = kernel.anchor.value_or(Anchor{kernel.width / 2, kernel.height / 2});
-        Window window{kernel.width, kernel.height, -anchor.x, -anchor.y};
+        Window window = check_kernel(kernel);
         Numbers cells = kernel.weights;
         if (!flags.has("--correlate")) {
             std::ranges::reverse(cells);
-            window.left = anchor.x + 1 - kernel.width;
-            window.top = anchor.y + 1 - kernel.height;
+            window = window.mirrored();
         }
         // Decimal weights such as 0.1, 0.2, -0.3 sum to 0, though not in binary.
         const double sum = total(cells);

@@ -5,7 +5,6 @@
 #include "filters/list.h"
 #include "plan/gaps.h"
 #include "plan/methods.h"
-#include "plan/rank.h"
 
 namespace halation {
 namespace {
@@ -30,18 +29,15 @@ public:
         require(iterations_ >= 0 && iterations_ <= most_iterations,
                 fmt::format("--iterations must be from 0 to {}, not {}", most_iterations, iterations_));
         const Kernel psf = flags.kernel("--kernel");
-        check_kernel(psf);
+        const Window window = check_kernel(psf);
         const double sum = total(psf.weights);
         require(sum > 1e-12 * positive_part(psf.weights, -1),
                 "--kernel: a point-spread function's weights must have a sum above 0");
-        const Anchor anchor = psf.anchor.value_or(Anchor{psf.width / 2, psf.height / 2});
-        correlation_ = LinearFilter::of_cells({psf.width, psf.height, -anchor.x, -anchor.y}, psf.weights, sum, 0);
-        convolution_ =
-            LinearFilter::of_cells({psf.width, psf.height, anchor.x + 1 - psf.width, anchor.y + 1 - psf.height},
-                                   {psf.weights.rbegin(), psf.weights.rend()}, sum, 0);
+        correlation_ = LinearFilter::of_cells(window, psf.weights, sum, 0);
+        convolution_ = LinearFilter::of_cells(window.mirrored(), {psf.weights.rbegin(), psf.weights.rend()}, sum, 0);
     }
 
-    [[nodiscard]] Traits traits() const override { return {}; }
+    [[nodiscard]] Traits traits() const override { return {.takes_volumes = true}; }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {
@@ -54,7 +50,9 @@ public:
         return iterated(plan, input, flags, goal, true);
     }
 
-    [[nodiscard]] std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const override { return convolution_; }
+    [[nodiscard]] std::optional<LinearFilter> kernel(bool /*input_is_u8*/, bool /*is_volume*/) const override {
+        return convolution_;
+    }
 
 private:
     static int add_filtered(PlanBuilder& plan, int value, LinearFilter filter, const CommonFlags& flags,
@@ -95,18 +93,21 @@ private:
         const int image = add_observed(plan, signal, flags, goal.real);
         flags.border_value = flags.border_value < 0 ? 0 : flags.border_value;
         // Where the windows crop, this leads from a pixel of the latest value to the same one of the image.
-        Cell offset;
+        struct Offset {
+            int x = 0, y = 0, z = 0;
+        } offset;
         const auto after = [&](const LinearFilter& filter) {
             const Operand anchor = flags.bordered(filter.window).anchor_on(0);
-            offset = {offset.x + anchor.x.first, offset.y + anchor.y.first};
+            offset = {offset.x + anchor.x.first, offset.y + anchor.y.first, offset.z + anchor.z.first};
         };
-        const auto since = [&](int value, const Cell& then) {
-            return Operand{value, {offset.x - then.x}, {offset.y - then.y}};
+        const auto since = [&](int value, const Offset& then) {
+            return Operand{
+                .value = value, .x = {offset.x - then.x}, .y = {offset.y - then.y}, .z = {offset.z - then.z}};
         };
 
         int estimate = image;
         for (int iteration = 0; iteration < iterations_; ++iteration) {
-            const Cell start = offset;
+            const Offset start = offset;
             const Term blurred = sample(add_filtered(plan, estimate, convolution_, flags, has_gaps));
             after(convolution_);
             const Term observed = read(since(image, {}), 0, 0);

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "filters/list.h"
 #include "plan/derivatives.h"
 
@@ -13,40 +15,51 @@ public:
                 "Gaussian derivative of each channel",
                 "  halation derivative in.png out.tif --sigma 2 --order 1,0\n"
                 "  halation derivative in.tif ridges.tif --sigma 3 --order 0,2",
-                {{"--sigma", "S[,SY]", "The Gaussian's standard deviation in pixels"},
-                 {"--order", "X,Y", "How often to differentiate along each axis, from 0 to 3"}}};
+                {{"--sigma", "S[,SY[,SZ]]", "The Gaussian's standard deviation in pixels"},
+                 {"--order", "X,Y[,Z]", "How often to differentiate along each axis, from 0 to 3"}}};
     }
 
     explicit DerivativeFilter(const Flags& flags) {
         require(flags.has("--sigma") && flags.has("--order"),
                 "derivative needs --sigma S and --order X,Y, such as --sigma 2 --order 1,0");
-        const auto [sigma, sigma_y] = flags.one_or_two_numbers("--sigma");
-        const std::vector<int> orders = flags.integers("--order", "X,Y");
-        const auto taps = [](double along, int order) {
+        const PerAxis sigma = flags.per_axis("--sigma"), orders = flags.per_axis("--order");
+        const auto taps = [](double along, double order) {
             check_sigma(along);
-            require(order >= 0 && order <= highest_order,
-                    fmt::format("--order must be from 0 to {}, not {}", highest_order, order));
+            require(is_whole(order) && order >= 0 && order <= highest_order,
+                    fmt::format("--order must be whole and from 0 to {}, not {}", highest_order, order));
             require(order == 0 || along >= least_derivative_sigma,
                     fmt::format("--sigma must be at least {} along an axis that is differentiated, not {}",
                                 least_derivative_sigma, along));
-            return derivative_taps(along, order);
+            return derivative_taps(along, static_cast<int>(order));
         };
-        filter_ = LinearFilter::of_factors(taps(sigma, orders[0]), taps(sigma_y.value_or(sigma), orders[1]));
+        for (const bool is_volume : {false, true}) {
+            const bool has_z = is_volume || orders.numbers.size() == 3;
+            filters_.at(is_volume ? 1 : 0) =
+                LinearFilter::of_factors(taps(sigma.x(), orders.x()), taps(sigma.y(), orders.y()),
+                                         taps(sigma.z(has_z, 0), orders.z(has_z && sigma.numbers.size() != 2, 0)));
+        }
     }
 
     [[nodiscard]] Traits traits() const override {
-        return {.result = Result::slopes, .gain = filter_.gain(), .commutes_with_luma = true, .is_signed = false};
+        return {.result = Result::slopes,
+                .gain = std::max(filters_[0].gain(), filters_[1].gain()),
+                .commutes_with_luma = true,
+                .is_signed = false,
+                .takes_volumes = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {
-        return plan_linear_stage(plan, input, {filter_, flags}, goal);
+        return plan_linear_stage(plan, input, {filters_.at(plan.is_volume() ? 1 : 0), flags}, goal);
     }
 
-    [[nodiscard]] std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const override { return filter_; }
+    [[nodiscard]] std::optional<LinearFilter> kernel(bool /*input_is_u8*/, bool is_volume) const override {
+        return filters_.at(is_volume ? 1 : 0);
+    }
 
 private:
-    LinearFilter filter_;
+    /// For an image, and for a volume.
+    std::array<LinearFilter, 2> filters_;
 };
 
 }  // namespace

@@ -15,12 +15,23 @@ std::optional<int> Flags::integer(const std::string& flag) const {
     return has(flag) ? std::optional(parse_integer(flag, text(flag))) : std::nullopt;
 }
 
-std::pair<double, std::optional<double>> Flags::one_or_two_numbers(const std::string& flag) const {
-    const std::string_view both = text(flag);
-    const std::size_t comma = both.find(',');
-    require(comma == both.rfind(','), flag + " takes one number or two, for x and y");
-    return {parse_number(flag, both.substr(0, comma)),
-            comma == std::string_view::npos ? std::nullopt : std::optional(parse_number(flag, both.substr(comma + 1)))};
+PerAxis Flags::per_axis(const std::string& flag) const {
+    const std::vector<std::string_view> parts = split(text(flag), ",");
+    require(parts.size() <= 3, flag + " takes one number or two, for x and y, or in a volume three");
+    std::vector<double> numbers(parts.size());
+    std::ranges::transform(parts, numbers.begin(), [&](std::string_view part) { return parse_number(flag, part); });
+    return {numbers};
+}
+
+PerAxis Flags::sides(const std::string& flag, int longest) const {
+    const std::vector<std::string_view> parts = split(text(flag), "xX");
+    require(parts.size() <= 3 && text(flag).find(',') == std::string::npos,
+            fmt::format("{}: {} is not a size such as 5x3", flag, in_quotes(text(flag))));
+    PerAxis sides{std::vector<double>(parts.size())};
+    std::ranges::transform(parts, sides.numbers.begin(),
+                           [&](std::string_view part) { return parse_integer(flag, part); });
+    check_sides(flag, sides.window(false), longest);
+    return sides;
 }
 
 std::vector<int> Flags::integers(const std::string& flag, std::string_view form) const {
@@ -59,26 +70,30 @@ void check_sigma(double sigma) {
     require(sigma <= max_sigma, fmt::format("--sigma {} is past the limit of {}", sigma, max_sigma));
 }
 
-void check_sides(std::string_view what, int width, int height) {
-    require(width >= 1 && height >= 1, fmt::format("{} of {}x{} is empty", what, width, height));
-    require(std::max(width, height) <= max_kernel_side,
-            fmt::format("{} of {}x{} is past the limit of {} a side", what, width, height, max_kernel_side));
+void check_sides(std::string_view what, const Window& window, int longest) {
+    const auto [least, most] = std::minmax({window.width, window.height, window.depth});
+    require(least >= 1, fmt::format("{} of {} is empty", what, window.size()));
+    require(most <= longest, fmt::format("{} of {} is past the limit of {} a side", what, window.size(), longest));
 }
 
-void check_kernel(const Kernel& kernel) {
-    check_sides("a kernel", kernel.width, kernel.height);
-    require(std::ssize(kernel.weights) == kernel.width * kernel.height,
-            fmt::format("a kernel of {}x{} has {} weights", kernel.width, kernel.height, kernel.weights.size()));
+Window check_kernel(const Kernel& kernel) {
+    Window window = Window::centred(kernel.width, kernel.height).deepened(kernel.depth);
+    check_sides("a kernel", window, max_kernel_side);
+    require(std::ssize(kernel.weights) == window.cells(),
+            fmt::format("a kernel of {} has {} weights", window.size(), kernel.weights.size()));
     check_number("--divisor", kernel.divisor);
     require(kernel.divisor != 0, "--divisor must not be 0");
     for (const double weight : kernel.weights) {
         check_number("each weight over the divisor", weight / kernel.divisor);
     }
     check_number("--bias", kernel.bias);
-    const Anchor anchor = kernel.anchor.value_or(Anchor{});
+    const Anchor anchor = kernel.anchor.value_or(Anchor{-window.left, -window.top});
     require(anchor.x >= 0 && anchor.x < kernel.width && anchor.y >= 0 && anchor.y < kernel.height,
             fmt::format("--anchor {},{} lies outside the {}x{} kernel; cells count from 0", anchor.x, anchor.y,
                         kernel.width, kernel.height));
+    window.left = -anchor.x;
+    window.top = -anchor.y;
+    return window;
 }
 
 }  // namespace halation

@@ -7,6 +7,7 @@
 
 #include "core/words.h"
 #include "halation/stage.h"
+#include "plan/builder.h"
 
 /// How a filter declares its flags, reads them and checks them.
 namespace halation {
@@ -34,6 +35,23 @@ struct WrittenStage {
     std::map<std::string, std::string, std::less<>> flags = {};
 };
 
+/// A flag's numbers along x, y and z. One stands for all of them, and two leave z alone.
+struct PerAxis {
+    std::vector<double> numbers = {1};
+
+    [[nodiscard]] double x() const { return numbers.front(); }
+    [[nodiscard]] double y() const { return numbers[numbers.size() > 1 ? 1 : 0]; }
+    /// `none` is the number with which a filter does nothing along an axis.
+    [[nodiscard]] double z(bool is_volume, double none) const {
+        return numbers.size() == 3 || (numbers.size() == 1 && is_volume) ? numbers.back() : none;
+    }
+    /// For sides: a window of that size around its pixel.
+    [[nodiscard]] Window window(bool is_volume) const {
+        return Window::centred(static_cast<int>(x()), static_cast<int>(y()))
+            .deepened(static_cast<int>(z(is_volume, 1)));
+    }
+};
+
 /// Typed access to a stage's flags.
 class Flags {
 public:
@@ -44,8 +62,10 @@ public:
     [[nodiscard]] Kernel kernel(const std::string& flag) const { return load_kernel_(text(flag)); }
     [[nodiscard]] std::optional<double> number(const std::string& flag) const;
     [[nodiscard]] std::optional<int> integer(const std::string& flag) const;
-    /// "A" or "A,B".
-    [[nodiscard]] std::pair<double, std::optional<double>> one_or_two_numbers(const std::string& flag) const;
+    /// "A", "A,B" or "A,B,C".
+    [[nodiscard]] PerAxis per_axis(const std::string& flag) const;
+    /// "W", "WxH" or "WxHxD", each from 1 to `longest`.
+    [[nodiscard]] PerAxis sides(const std::string& flag, int longest) const;
     /// As many as `form` has names, such as "X,Y".
     [[nodiscard]] std::vector<int> integers(const std::string& flag, std::string_view form) const;
     template <typename Enum>
@@ -65,7 +85,8 @@ void require(bool condition, const std::string& complaint);
 void check_number(std::string_view flag, double value);
 void check_not_negative(std::string_view flag, double value);
 void check_sigma(double sigma);
-void check_sides(std::string_view what, int width, int height);
-void check_kernel(const Kernel& kernel);
+void check_sides(std::string_view what, const Window& window, int longest);
+/// Returns where the kernel lies on the image if it is not flipped.
+Window check_kernel(const Kernel& kernel);
 
 }  // namespace halation

@@ -18,19 +18,16 @@ public:
                 flags};
     }
 
-    explicit MedianFilter(const Flags& flags) : RankingOperation({pass_of(flags)}) {}
+    explicit MedianFilter(const Flags& flags)
+        : RankingOperation(flags, "median", longest_rank_side, {pass_of(flags)}) {}
 
 private:
     static Pass pass_of(const Flags& flags) {
         flags.exclude("--percentile", "--rank");
-        const Footprint footprint = footprint_of(flags, "median", longest_rank_side);
         const Ranking ranking{.rank = flags.integer("--rank"), .percentile = flags.number("--percentile").value_or(50)};
         require(ranking.percentile >= 0 && ranking.percentile <= 100,
                 fmt::format("--percentile must be from 0 to 100, not {}", ranking.percentile));
-        const int rank = ranking.rank.value_or(0);
-        require(rank >= 0 && rank < footprint.count(),
-                fmt::format("--rank must be from 0 to {} for this window, not {}", footprint.count() - 1, rank));
-        return {footprint, ranking};
+        return {ranking};
     }
 };
 

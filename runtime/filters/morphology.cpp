@@ -33,12 +33,12 @@ class MorphologyFilter final : public RankingOperation {
 public:
     static StageSyntax syntax() { return {Which.name, Which.summary, Which.examples, footprint_flags()}; }
 
-    explicit MorphologyFilter(const Flags& flags)
-        : RankingOperation(passes_of(footprint_of(flags, Which.name, max_kernel_side))) {}
+    explicit MorphologyFilter(const Flags& flags) : RankingOperation(flags, Which.name, max_kernel_side, passes()) {}
 
 private:
-    static std::vector<Pass> passes_of(const Footprint& footprint) {
-        std::vector<Pass> passes = {{footprint, {.percentile = 0}}, {footprint.mirrored(), {.percentile = 100}}};
+    static std::vector<Pass> passes() {
+        std::vector<Pass> passes = {{.ranking = {.percentile = 0}},
+                                    {.ranking = {.percentile = 100}, .mirrors_footprint = true}};
         if (Which.starts_with_dilation) {
             std::swap(passes.front(), passes.back());
         }

@@ -6,7 +6,7 @@ namespace halation {
 
 Signal Operation::plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                  const Goal& goal) const {
-    const std::optional<LinearFilter> filter = kernel(input.came_as_bytes);
+    const std::optional<LinearFilter> filter = kernel(input.came_as_bytes, plan.is_volume());
     return filter ? plan_linear_stage_with_gaps(plan, input, {*filter, flags}, goal)
                   : this->plan(plan, unbounded(input), flags, in_floats(goal));
 }

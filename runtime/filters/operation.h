@@ -35,6 +35,7 @@ struct Traits {
     /// A flat image does not keep its level, so what described the input's numbers does not describe the result's.
     /// That goes without saying where the result is not `kept`.
     bool changes_units = false;
+    bool takes_volumes = false;
 };
 
 /// A filter with its settings, which its constructor has checked.
@@ -54,7 +55,9 @@ public:
     [[nodiscard]] virtual Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                                 const Goal& goal) const;
     /// Its kernel as it lies on the image, for `--verbose`.
-    [[nodiscard]] virtual std::optional<LinearFilter> kernel(bool /*input_is_u8*/) const { return std::nullopt; }
+    [[nodiscard]] virtual std::optional<LinearFilter> kernel(bool /*input_is_u8*/, bool /*is_volume*/) const {
+        return std::nullopt;
+    }
     /// A likely mistake in its settings that is not an error, or "".
     [[nodiscard]] virtual std::string hint(bool /*saturates*/) const { return ""; }
 };

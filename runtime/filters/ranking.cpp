@@ -1,45 +1,11 @@
 #include "filters/ranking.h"
 
+#include "core/limits.h"
 #include "plan/channels.h"
 #include "plan/gaps.h"
 
 namespace halation {
 namespace {
-
-void check_window(std::string_view flag, double width, double height, int longest_side) {
-    require(width >= 1 && height >= 1, fmt::format("{} of {}x{} is empty", flag, width, height));
-    require(std::max(width, height) <= longest_side,
-            fmt::format("{}: a window of {}x{} is past this stage's limit of {} a side", flag, width, height,
-                        longest_side));
-}
-
-Footprint cells_of(const Kernel& kernel, int longest_side) {
-    check_kernel(kernel);
-    check_window("--footprint", kernel.width, kernel.height, longest_side);
-    const Anchor anchor = kernel.anchor.value_or(Anchor{kernel.width / 2, kernel.height / 2});
-    Footprint footprint{{kernel.width, kernel.height, -anchor.x, -anchor.y}};
-    for (int index = 0; index < std::ssize(kernel.weights); ++index) {
-        if (kernel.weights[index] != 0) {
-            footprint.cells.push_back({index % kernel.width, index / kernel.width});
-        }
-    }
-    require(!footprint.cells.empty(), "--footprint has only cells that are 0, so its window is empty");
-    return footprint;
-}
-
-Footprint shape_of(const Flags& flags, int longest_side) {
-    if (flags.has("--size")) {
-        const auto [width, height] = parse_size("--size", flags.text("--size"));
-        check_window("--size", width, height, longest_side);
-        return {Window::centred(width, height)};
-    }
-    if (const std::optional<double> radius = flags.number("--radius")) {
-        check_not_negative("--radius", *radius);
-        check_window("--radius", 2 * std::floor(*radius) + 1, 2 * std::floor(*radius) + 1, longest_side);
-        return Footprint::disk(*radius);
-    }
-    return cells_of(flags.kernel("--footprint"), longest_side);
-}
 
 /// A minimum or a maximum leaves a colour out if that is the last that it would pick, so integers can stay integers.
 int add_extreme_of_visible(PlanBuilder& plan, const Signal& input, const Footprint& footprint, const Ranking& ranking) {
@@ -83,29 +49,53 @@ int add_rank_of_visible(PlanBuilder& plan, Signal input, Footprint footprint, Ra
 }  // namespace
 
 std::vector<FlagSyntax> footprint_flags() {
-    return {{"--size", "W[xH]", "The window is a rectangle"},
-            {"--radius", "R", "The window is a disk: the cells within R of the centre"},
+    return {{"--size", "W[xH[xD]]", "The window is a rectangle, or in a volume a box"},
+            {"--radius", "R", "The window is a disk, or in a volume a ball: the cells within R of the centre"},
             {"--footprint", "K", "The window is a kernel's cells that are not 0"},
             {"--anchor", "X,Y", "The cell that lies on the output pixel (default: the centre)"}};
 }
 
-Footprint footprint_of(const Flags& flags, std::string_view stage, int longest_side) {
+RankingOperation::RankingOperation(const Flags& flags, std::string_view stage, int longest_side,
+                                   std::vector<Pass> passes)
+    : passes_(std::move(passes)), radius_(flags.number("--radius")) {
     flags.exclude("--size", "--radius");
     flags.exclude("--size", "--footprint");
     flags.exclude("--radius", "--footprint");
     require(flags.has("--size") || flags.has("--radius") || flags.has("--footprint"),
             fmt::format("{} needs a window: --size W[xH], --radius R or --footprint K", stage));
-    Footprint footprint = shape_of(flags, longest_side);
+    if (flags.has("--size")) {
+        sides_ = flags.sides("--size", longest_side);
+    } else if (radius_) {
+        check_not_negative("--radius", *radius_);
+        require(2 * std::floor(*radius_) + 1 <= longest_side,
+                fmt::format("--radius {} is past the limit of {} a side", *radius_, longest_side));
+    } else {
+        const Kernel kernel = flags.kernel("--footprint");
+        given_ = Footprint::of(check_kernel(kernel), kernel.weights);
+        check_sides("--footprint", given_.window, longest_side);
+        require(!given_.cells.empty(), "--footprint has only cells that are 0, so its window is empty");
+    }
     if (flags.has("--anchor")) {
         const std::vector<int> cell = flags.integers("--anchor", "X,Y");
-        Window& window = footprint.window;
+        const Window window = footprint(false).window;
         require(cell[0] >= 0 && cell[0] < window.width && cell[1] >= 0 && cell[1] < window.height,
                 fmt::format("--anchor {},{} lies outside the {} window; cells count from 0", cell[0], cell[1],
                             window.size()));
-        window.left = -cell[0];
-        window.top = -cell[1];
+        anchor_ = {cell[0], cell[1]};
     }
-    return footprint;
+}
+
+Footprint RankingOperation::footprint(bool is_volume) const {
+    require(!is_volume || std::pow(2 * std::floor(radius_.value_or(0)) + 1, 3) <= max_kernel_cells,
+            fmt::format("--radius: the ball is past the limit of {} cells in its box", max_kernel_cells));
+    Footprint made = sides_    ? Footprint{sides_->window(is_volume)}
+                     : radius_ ? Footprint::disk(*radius_, is_volume)
+                               : given_;
+    if (anchor_) {
+        made.window.left = -anchor_->x;
+        made.window.top = -anchor_->y;
+    }
+    return made;
 }
 
 /// Rounding keeps the order of numbers, so it may come first and leave fewer bytes to compare. But it would change
@@ -128,7 +118,12 @@ Signal RankingOperation::plan_with_gaps(PlanBuilder& plan, const Signal& input, 
 /// `--linear` changes nothing, since a transfer curve keeps the order too.
 Signal RankingOperation::ranked(PlanBuilder& plan, Signal signal, const CommonFlags& flags, bool has_gaps) const {
     require(flags.alpha != Alpha::weighted, "a rank has no weights for --alpha weighted; use --alpha keep or separate");
-    for (auto [footprint, ranking] : passes_) {
+    const Footprint unturned = footprint(plan.is_volume());
+    for (auto [ranking, mirrors] : passes_) {
+        const int rank = ranking.rank.value_or(0);
+        require(rank >= 0 && rank < unturned.count(),
+                fmt::format("--rank must be from 0 to {} for this window, not {}", unturned.count() - 1, rank));
+        Footprint footprint = mirrors ? unturned.mirrored() : unturned;
         const Window window = footprint.window = flags.bordered(footprint.window);
         ranking.skips_nan = has_gaps;
         const Operand own = window.anchor_on(signal.value);

@@ -8,12 +8,11 @@ namespace halation {
 
 /// `--size`, `--radius`, `--footprint` and `--anchor`.
 [[nodiscard]] std::vector<FlagSyntax> footprint_flags();
-[[nodiscard]] Footprint footprint_of(const Flags& flags, std::string_view stage, int longest_side);
 
 /// A filter that takes one rank after another.
 class RankingOperation : public Operation {
 public:
-    [[nodiscard]] Traits traits() const final { return {.gain = 1, .keeps_type = true}; }
+    [[nodiscard]] Traits traits() const final { return {.gain = 1, .keeps_type = true, .takes_volumes = true}; }
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const final;
     [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -21,16 +20,23 @@ public:
 
 protected:
     struct Pass {
-        Footprint footprint;
         Ranking ranking;
+        bool mirrors_footprint = false;
     };
 
-    explicit RankingOperation(std::vector<Pass> passes) : passes_(std::move(passes)) {}
+    RankingOperation(const Flags& flags, std::string_view stage, int longest_side, std::vector<Pass> passes);
 
 private:
     [[nodiscard]] Signal ranked(PlanBuilder& plan, Signal signal, const CommonFlags& flags, bool has_gaps) const;
 
+    [[nodiscard]] Footprint footprint(bool is_volume) const;
+
     std::vector<Pass> passes_;
+    /// The footprint is one of these three. The first two get their depth once the input is known.
+    std::optional<PerAxis> sides_;
+    std::optional<double> radius_;
+    Footprint given_;
+    std::optional<Cell> anchor_;
 };
 
 }  // namespace halation

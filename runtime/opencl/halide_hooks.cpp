@@ -1,10 +1,12 @@
 #include "opencl/halide_hooks.h"
 
+#include <limits>
 #include <utility>
 
 #include "core/stopwatch.h"
 #include "core/words.h"
 #include "opencl/hysteresis.h"
+#include "opencl/volumes.h"
 
 namespace halation::opencl {
 namespace {
@@ -30,7 +32,27 @@ int guarded(void* user_context, const Work& work) noexcept {
 
 }  // namespace
 
+void check_addressable(std::size_t row_samples, std::size_t rows) {
+    if (row_samples * rows > std::numeric_limits<int>::max()) {
+        throw Error(Error::Kind::device,
+                    "this needs the whole image at once, which on OpenCL has a limit of 2^31 - 1 samples; use a CPU "
+                    "backend");
+    }
+}
+
+double invoke(Lane& lane, const halation_job& job, const halation_kernel_call& call, std::string_view name,
+              std::span<const halation_view> inputs, const halation_view& output) {
+    PipelineCall context;
+    context.lane = &lane;
+    context.pipeline = name;
+    context.check(halation_invoke(&job, &call, inputs.data(), &output, static_cast<CallContext*>(&context)));
+    return context.build_ms;
+}
+
 std::string_view embedded_source(std::string_view program) {
+    if (program == copy_planes_name) {
+        return copy_planes_source();
+    }
     if (program == hysteresis_name) {
         return hysteresis_source();
     }

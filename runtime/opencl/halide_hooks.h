@@ -4,6 +4,7 @@
 
 #include "dispatch/calls.h"
 #include "dispatch/runner.h"
+#include "driver/calls.h"
 #include "opencl/lane.h"
 
 /// The prebuilt pipelines call these hooks in place of Halide's OpenCL runtime. That one has a single context for the
@@ -41,6 +42,13 @@ inline constexpr std::uint64_t rehearsed_image = 2;
     view.box.axis[halation_y] = driver_span(rows);
     return view;
 }
+
+/// Throws if a buffer is too large for the kernels, which index with 32 bits.
+void check_addressable(std::size_t row_samples, std::size_t rows);
+
+/// Launches one call of a table. Returns the milliseconds that building its program took.
+double invoke(Lane& lane, const halation_job& job, const halation_kernel_call& call, std::string_view name,
+              std::span<const halation_view> inputs, const halation_view& output);
 
 /// Byte for byte what the driver gets. Needs no device. Throws if there is no such program.
 [[nodiscard]] std::string_view embedded_source(std::string_view program);

@@ -5,7 +5,7 @@
 #include "driver/geometry.h"
 #include "opencl/lane.h"
 
-/// The one OpenCL program that Halide did not write.
+/// A flood fill in OpenCL C, which Halide did not write.
 namespace halation::opencl {
 
 inline constexpr std::string_view hysteresis_name = "hysteresis";

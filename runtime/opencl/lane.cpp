@@ -115,7 +115,7 @@ Owned<cl_mem> Lane::upload_table(std::span<const std::byte> bytes, const std::st
 }
 
 bool Lane::needs_staging(const ConstImageView& view) const {
-    // A driver takes neither rows that run backwards, nor the overlapping ones of a volume's folded tile.
+    // A driver takes neither rows that run backwards, nor those that overlap.
     return context_.observer() != nullptr || std::cmp_less(stride_of(view), view.shape.row_bytes()) ||
            (context_.info().is_gpu && !context_.is_pinned(view.data));
 }

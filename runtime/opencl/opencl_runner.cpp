@@ -1,9 +1,6 @@
 #include "opencl/opencl_runner.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <limits>
 
 #include "core/interruption.h"
 #include "core/stopwatch.h"
@@ -13,17 +10,21 @@
 #include "halation/error.h"
 #include "opencl/halide_hooks.h"
 #include "opencl/hysteresis.h"
+#include "opencl/volumes.h"
 
 namespace halation {
 namespace {
 
 using opencl::Access;
 using opencl::buffer_of;
+using opencl::check_addressable;
 using opencl::handle_of;
 using opencl::Lane;
 
 /// Copies of this size run at full speed, and leave an image enough bands to overlap.
 constexpr std::size_t band_bytes = std::size_t{16} << 20U;
+/// A few values of this size fit any device.
+constexpr std::size_t slab_bytes = std::size_t{256} << 20U;
 
 class OpenClRunner final : public Runner {
 public:
@@ -42,6 +43,15 @@ public:
     }
 
     [[nodiscard]] Report run(std::span<const halation_view> inputs, const halation_view& output) const override {
+        const auto has_planes = [](const Step& step) {
+            return step.depth > 1 || step.runs_across_planes ||
+                   std::ranges::any_of(step.operands, [](const Operand& operand) {
+                       return !operand.z.is_pointwise() && !operand.z.is_whole;
+                   });
+        };
+        if (std::ranges::any_of(plan_.steps, has_planes)) {
+            return run_slabs(inputs, output);
+        }
         const auto rows_in = [&](const halation_view& view, int value, Rows rows) {
             const ImageView all{view.data, plan_[value].shape, view.stride[halation_y]};
             return rows_of(all, {rows.first - view.box.axis[halation_y].first, rows.count});
@@ -109,13 +119,17 @@ public:
     [[nodiscard]] std::string describe() const override { return table_.calls().describe(); }
 
 private:
-    /// Kernels index with 32 bits.
-    static void check_addressable(std::size_t row_samples, int rows) {
-        if (row_samples * rows > std::numeric_limits<int>::max()) {
-            throw Error(Error::Kind::device,
-                        "this needs the whole image at once, which on OpenCL has a limit of 2^31 - 1 samples; use a "
-                        "CPU backend");
-        }
+    [[nodiscard]] Report run_slabs(std::span<const halation_view> inputs, const halation_view& output) const {
+        const std::size_t plane_bytes = plan_.bytes_for_each_row() * plan_.output_shape().height;
+        const int depth = std::max(plan_.slab_planes(), static_cast<int>(slab_bytes / plane_bytes));
+        return with_lanes([&](Report& report) {
+            halation_box slab = output.box;
+            const int end = halation_end(slab.axis[halation_z]);
+            for (int front = slab.axis[halation_z].first; front < end; front += depth) {
+                slab.axis[halation_z] = {front, std::min(depth, end - front)};
+                opencl::run_slab(table_, *context_->lanes().front(), inputs, halation_part(&output, slab), report);
+            }
+        });
     }
 
     [[nodiscard]] int band_rows() const {
@@ -167,12 +181,8 @@ private:
                 inputs.push_back(values[operand.value]);
             }
             if (call.kernel != nullptr) {
-                opencl::PipelineCall context;
-                context.lane = &lane;
-                context.pipeline = table_.calls().calls[index].code.name;
-                context.check(halation_invoke(&job, &call, inputs.data(), &values[call.value],
-                                              static_cast<CallContext*>(&context)));
-                report.build_ms += context.build_ms;
+                report.build_ms +=
+                    opencl::invoke(lane, job, call, table_.calls().calls[index].code.name, inputs, values[call.value]);
             } else {
                 report.build_ms += opencl::join_edges(lane, inputs.front(), values[call.value]);
             }

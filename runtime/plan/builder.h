@@ -9,7 +9,15 @@
 
 namespace halation {
 
-/// The cells that make one output pixel. `left` and `top`, 0 or less, lead from that pixel to the first cell.
+/// A place in a window, from its top left. A kernel sees the planes of a window below one another, so `y` counts the
+/// rows of those before it too.
+struct Cell {
+    int x = 0;
+    int y = 0;
+    auto operator<=>(const Cell&) const = default;
+};
+
+/// The cells that make one output pixel. `left`, `top` and `front`, 0 or less, lead from that pixel to the first cell.
 struct Window {
     int width = 1;
     int height = 1;
@@ -17,15 +25,32 @@ struct Window {
     int top = 0;
     Border border = Border::clamp;
     double border_value = 0;
+    int depth = 1;
+    int front = 0;
 
     /// A window around its pixel. An even one has one more cell before the pixel than after it, as in OpenCV and SciPy.
     [[nodiscard]] static Window centred(int width, int height, Border border = Border::clamp, double value = 0) {
         return {width, height, -(width / 2), -(height / 2), border, value};
     }
+    /// The same window in each of this many planes around its pixel.
+    [[nodiscard]] Window deepened(int planes) const {
+        return {width, height, left, top, border, border_value, planes, -(planes / 2)};
+    }
+    /// Turned by half a turn about its pixel.
+    [[nodiscard]] Window mirrored() const {
+        return {width, height, 1 - width - left, 1 - height - top, border, border_value, depth, 1 - depth - front};
+    }
     /// The vertical and horizontal halves of a separable pass. `gain` is what the first did to a constant border.
     [[nodiscard]] Window column() const { return {1, height, 0, top, border, border_value}; }
     [[nodiscard]] Window row(double gain) const { return {width, 1, left, 0, border, border_value * gain}; }
-    [[nodiscard]] int cells() const { return width * height; }
+    /// The same for a pass along z, and the one in x and y that follows it.
+    [[nodiscard]] Window pillar() const { return {1, 1, 0, 0, border, border_value, depth, front}; }
+    [[nodiscard]] Window plane(double gain) const { return {width, height, left, top, border, border_value * gain}; }
+    /// Whether it has only one cell in each plane.
+    [[nodiscard]] bool is_pillar() const { return width == 1 && height == 1; }
+    [[nodiscard]] int cells() const { return width * height * depth; }
+    /// Cells count along the rows, and then down and from plane to plane.
+    [[nodiscard]] Cell cell(int index) const;
     /// Such as "5x3", for a step's description.
     [[nodiscard]] std::string size() const;
     /// This window on a value.
@@ -40,8 +65,9 @@ public:
     /// A nominal plan is for code that learns the real size when it runs, and checks that then.
     explicit PlanBuilder(bool is_nominal = false) : is_nominal_(is_nominal) {}
 
-    /// Inputs come before all other steps.
-    int add_input(const Shape& shape) { return add({Input{}, {}, shape}); }
+    /// Inputs come before all other steps. Those of a volume have a depth.
+    int add_input(const Shape& shape, std::optional<int> depth = {});
+    /// Works out the step's depth. One that reads along z alone runs across the planes.
     int add(Step step);
     /// A step with the channels of its first operand, and with its size, less the window where that crops.
     int add(Kind kind, const std::vector<Operand>& operands, SampleType type, std::string description);
@@ -53,6 +79,8 @@ public:
     int convert(int value, SampleType to);
     /// Makes the border of `window` part of the image, after which the window crops.
     int pad(int value, Window& window);
+    /// Each plane is the one that lies `offset` planes behind the first of its window.
+    int shift_planes(int value, const Window& window, int offset);
     /// Says that a windowed step makes its rows in groups, each of which needs the windows of all its rows.
     void read_in_groups(int value, int rows);
     /// Compiled code calls the value so.
@@ -60,6 +88,7 @@ public:
     void store_whole(int value) { plan_.steps[value].is_stored_whole = true; }
 
     [[nodiscard]] bool is_nominal() const { return is_nominal_; }
+    [[nodiscard]] bool is_volume() const { return is_volume_; }
     /// Throws if a value of this shape would be past a limit.
     void check_limits(const Shape& shape) const;
     [[nodiscard]] const Step& step(int value) const { return plan_[value]; }
@@ -74,6 +103,7 @@ private:
 
     Plan plan_;
     bool is_nominal_;
+    bool is_volume_ = false;
 };
 
 }  // namespace halation

@@ -10,30 +10,44 @@ double signed_gain(const LinearFilter& filter, double sign) {
     if (!filter.cells.empty()) {
         return positive_part(filter.cells, sign) / filter.divisor;
     }
-    return (positive_part(filter.row, 1) * positive_part(filter.column, sign) +
-            positive_part(filter.row, -1) * positive_part(filter.column, -sign)) /
+    const auto of_plane = [&](double wanted) {
+        return positive_part(filter.row, 1) * positive_part(filter.column, wanted) +
+               positive_part(filter.row, -1) * positive_part(filter.column, -wanted);
+    };
+    return (of_plane(1) * positive_part(filter.pillar, sign) + of_plane(-1) * positive_part(filter.pillar, -sign)) /
            filter.divisor;
 }
 
-/// Sets the factors where their product is the kernel to within the rounding of a float.
+Numbers product_of_factors(const LinearFilter& filter) {
+    return outer_product(outer_product(filter.row, filter.column), filter.pillar);
+}
+
+/// Sets the factors where their product is the kernel to within the rounding of a float. They are the lines of cells
+/// through the heaviest.
 void factorize(LinearFilter& filter) {
     const Numbers& cells = filter.cells;
-    const std::size_t width = filter.window.width;
-    const std::size_t pivot = std::ranges::max_element(cells, {}, [](double w) { return std::abs(w); }) - cells.begin();
+    const Window& window = filter.window;
+    const auto pivot = std::ranges::max_element(cells, {}, [](double w) { return std::abs(w); }) - cells.begin();
     if (cells[pivot] == 0) {
         return;
     }
-    Numbers row(width);
-    Numbers column(filter.window.height);
+    const auto line = [&](int length, int stride, double divisor) {
+        Numbers weights(length);
+        for (int index = 0; index < length; ++index) {
+            weights[index] = cells[pivot + (index - pivot / stride % length) * stride] / divisor;
+        }
+        return weights;
+    };
+    filter.row = line(window.width, 1, cells[pivot]);
+    filter.column = line(window.height, window.width, 1);
+    filter.pillar = line(window.depth, window.width * window.height, cells[pivot]);
+    const Numbers fitted = product_of_factors(filter);
     double misfit = 0;
     for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-        row[cell % width] = cells[pivot - pivot % width + cell % width] / cells[pivot];
-        column[cell / width] = cells[cell - cell % width + pivot % width];
-        misfit += std::abs(row[cell % width] * column[cell / width] - cells[cell]);
+        misfit += std::abs(fitted[cell] - cells[cell]);
     }
-    if (misfit <= 2e-7 * filter.gain() * filter.divisor) {
-        filter.row = std::move(row);
-        filter.column = std::move(column);
+    if (!(misfit <= 2e-7 * filter.gain() * filter.divisor)) {
+        filter.row = filter.column = {};
     }
 }
 
@@ -55,7 +69,8 @@ LinearFilter LinearFilter::box(const Window& window) {
             .row = Numbers(window.width, 1),
             .column = Numbers(window.height, 1),
             .divisor = static_cast<double>(window.cells()),
-            .is_box = true};
+            .is_box = true,
+            .pillar = Numbers(window.depth, 1)};
 }
 
 LinearFilter LinearFilter::of_cells(const Window& window, Numbers cells, double divisor, double bias) {
@@ -71,9 +86,12 @@ LinearFilter LinearFilter::of_cells(const Window& window, Numbers cells, double 
     return filter;
 }
 
-LinearFilter LinearFilter::of_factors(Numbers row, Numbers column) {
+LinearFilter LinearFilter::of_factors(Numbers row, Numbers column, Numbers pillar) {
     const Window window = Window::centred(static_cast<int>(row.size()), static_cast<int>(column.size()));
-    return {.window = window, .row = std::move(row), .column = std::move(column)};
+    return {.window = window.deepened(static_cast<int>(pillar.size())),
+            .row = std::move(row),
+            .column = std::move(column),
+            .pillar = std::move(pillar)};
 }
 
 Numbers gaussian_taps(double sigma, int radius) {
@@ -87,20 +105,20 @@ Numbers gaussian_taps(double sigma, int radius) {
     return times(taps, 1 / total(taps));
 }
 
-LinearFilter LinearFilter::gaussian(const GaussianBlur& blur, bool input_is_u8) {
+LinearFilter LinearFilter::gaussian(const GaussianBlur& blur, bool input_is_u8, double sigma_z) {
     const auto taps = [&](double sigma) {
         return gaussian_taps(sigma, blur.radius.value_or(static_cast<int>(std::ceil(sigma * (input_is_u8 ? 3 : 4)))));
     };
-    return of_factors(taps(blur.sigma), taps(blur.sigma_y.value_or(blur.sigma)));
+    return of_factors(taps(blur.sigma), taps(blur.sigma_y.value_or(blur.sigma)), taps(sigma_z));
 }
 
 bool LinearFilter::has_factors_within(double share) const {
     return is_separable() &&
-           (cells.empty() || 2 * worst_error(outer_product(row, column), cells) <= share * gain() * divisor);
+           (cells.empty() || 2 * worst_error(product_of_factors(*this), cells) <= share * gain() * divisor);
 }
 
 bool LinearFilter::factors_keep_zeros() const {
-    return cells.empty() || std::ranges::equal(cells, outer_product(row, column),
+    return cells.empty() || std::ranges::equal(cells, product_of_factors(*this),
                                                [](double cell, double fitted) { return cell != 0 || fitted == 0; });
 }
 
@@ -114,12 +132,13 @@ bool LinearFilter::has_equal_weights() const {
 
 bool LinearFilter::has_whole_numbers() const {
     return is_whole(divisor) &&
-           (cells.empty() ? std::ranges::all_of(row, is_whole) && std::ranges::all_of(column, is_whole)
+           (cells.empty() ? std::ranges::all_of(row, is_whole) && std::ranges::all_of(column, is_whole) &&
+                                std::ranges::all_of(pillar, is_whole)
                           : std::ranges::all_of(cells, is_whole));
 }
 
 Numbers LinearFilter::dense() const {
-    return cells.empty() ? outer_product(row, column) : cells;
+    return cells.empty() ? product_of_factors(*this) : cells;
 }
 
 double LinearFilter::positive_gain() const {
@@ -133,12 +152,13 @@ double LinearFilter::negative_gain() const {
 LinearFilter LinearFilter::with_small_weights_kept() const {
     LinearFilter kept = *this;
     const auto fits = [](double cell, double fitted) { return std::abs(fitted - cell) <= 1e-6 * std::abs(cell); };
-    if (!cells.empty() && !std::ranges::equal(cells, outer_product(row, column), fits)) {
+    if (!cells.empty() && !std::ranges::equal(cells, product_of_factors(*this), fits)) {
         kept.row = kept.column = {};
     }
     // A float has all its digits down to 2^-126.
-    raise_smallest(kept.row, 0x1p-50);
-    raise_smallest(kept.column, 0x1p-50);
+    for (Numbers* factor : {&kept.row, &kept.column, &kept.pillar}) {
+        raise_smallest(*factor, window.depth == 1 ? 0x1p-50 : 0x1p-33);
+    }
     raise_smallest(kept.cells, 0x1p-100);
     return kept;
 }

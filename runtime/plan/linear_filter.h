@@ -10,7 +10,7 @@ namespace halation {
 /// A correlation: `bias + sum(weight * sample) / divisor`.
 struct LinearFilter {
     Window window;
-    /// Row by row. Empty where `row` and `column` say it all.
+    /// Row by row, and plane by plane. Empty where `row` and `column` say it all.
     Numbers cells = {};
     /// Both or neither: the factors of a separable kernel. They may miss `cells` by the rounding of a float.
     Numbers row = {};
@@ -19,18 +19,20 @@ struct LinearFilter {
     double bias = 0;
     /// Every weight is 1, the divisor is the area, and there is no bias.
     bool is_box = false;
+    /// The third factor, along z, which goes with the other two.
+    Numbers pillar = {1};
 
     [[nodiscard]] static LinearFilter box(const Window& window);
     /// Finds out whether the kernel is a box, or separable.
     [[nodiscard]] static LinearFilter of_cells(const Window& window, Numbers cells, double divisor, double bias);
-    [[nodiscard]] static LinearFilter of_factors(Numbers row, Numbers column);
-    [[nodiscard]] static LinearFilter gaussian(const GaussianBlur& blur, bool input_is_u8);
+    [[nodiscard]] static LinearFilter of_factors(Numbers row, Numbers column, Numbers pillar = {1});
+    [[nodiscard]] static LinearFilter gaussian(const GaussianBlur& blur, bool input_is_u8, double sigma_z = 0);
 
     [[nodiscard]] bool is_separable() const { return !row.empty(); }
     /// Whether the factors miss the cells by at most this share of the gain.
     [[nodiscard]] bool has_factors_within(double share) const;
     /// Up to 15x15, results from 8-bit input must be the same bytes everywhere.
-    [[nodiscard]] bool is_small() const { return window.width <= 15 && window.height <= 15; }
+    [[nodiscard]] bool is_small() const { return window.width <= 15 && window.height <= 15 && window.depth <= 15; }
     /// Whether the product of the factors is 0 in every cell that is.
     [[nodiscard]] bool factors_keep_zeros() const;
     [[nodiscard]] bool has_whole_numbers() const;

@@ -1,5 +1,7 @@
 #include "plan/methods.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -10,17 +12,6 @@ namespace {
 
 /// Floats hold whole numbers and their halves up to here.
 constexpr double exact_in_f32 = 0x1p23;
-
-/// f32 if that is exact enough for a sum of this many terms.
-SampleType type_for(const SumRequest& request, double terms) {
-    const LinearFilter& filter = request.filter;
-    const double reach =
-        (request.largest * std::max(filter.positive_gain(), filter.negative_gain()) + std::abs(filter.bias) + 1) *
-        filter.divisor;
-    const bool suffices = request.is_exact ? reach < exact_in_f32 : error_of_f32_sum(terms) <= request.tolerance;
-    const bool drifts = terms > most_equal_f32_terms && request.keeps_flat() && filter.has_equal_weights();
-    return suffices && !drifts ? request.real : SampleType::f64;
-}
 
 /// A sum in f64 that ends up as an f32 needs no snap, since rounding it gives the sample back.
 bool needs_snap(const SumRequest& request, SampleType type) {
@@ -39,10 +30,11 @@ bool in_fixed_order(const SumRequest& request, SampleType type) {
 
 std::optional<Sums> by_window_sums(PlanBuilder& plan, const SumRequest& request) {
     const Window& window = request.filter.window;
-    if (!request.filter.is_box || window.width + window.height < 48) {
+    const int sides = window.width + window.height + window.depth - 1;
+    if (!request.filter.is_box || sides < 48) {
         return std::nullopt;
     }
-    const SampleType type = type_for(request, 32 + (window.width + window.height) / 16.0);
+    const SampleType type = type_for(request, 32 + sides / 16.0);
     return sums_of(request, add_box_sums(plan, request.loaded(plan, type), window,
                                          request.is_exact ? 1 : 1 / request.filter.divisor, needs_snap(request, type)));
 }
@@ -89,7 +81,54 @@ Sums by_every_weight(PlanBuilder& plan, const SumRequest& request) {
                                      "dense " + filter.window.size()));
 }
 
+/// One load for each cell, wherever it lies.
+Sums by_listed_cells(PlanBuilder& plan, const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    const Numbers weights = times(filter.dense(), request.is_exact ? 1 : 1 / filter.divisor);
+    const bool skips_zeros = request.skips_zeros || std::isfinite(request.largest);
+    Listed list = listed(filter.window, weights, [&](double weight) { return weight != 0 || !skips_zeros; });
+    const SampleType type = type_for(request, list.count);
+    if (needs_snap(request, type)) {
+        // To `snap_for` the list is one row, so its columns are places in the list.
+        const Snap snap = snap_for(list.values, list.count, list.count, type);
+        list.snap = {.ulps = snap.ulps,
+                     .column = static_cast<int>(list.columns[snap.column]),
+                     .row = static_cast<int>(list.rows[snap.column]),
+                     .other_column = static_cast<int>(list.columns[snap.other_column]),
+                     .other_row = static_cast<int>(list.rows[snap.other_column])};
+    }
+    int value = plan.add(list, {filter.window.on(request.loaded(plan, type))}, type,
+                         fmt::format("{} cells of {}", list.count, filter.window.size()));
+    if (!request.is_exact && filter.bias != 0) {
+        value = plan.each_sample(sample(value) + parameter("bias", filter.bias), type, "add the bias");
+    }
+    return sums_of(request, value);
+}
+
 }  // namespace
+
+Listed listed(const Window& window, const Numbers& cells, const std::function<bool(double)>& is_kept) {
+    Listed list;
+    for (int index = 0; index < window.cells(); ++index) {
+        if (is_kept(cells[index])) {
+            list.columns.push_back(window.cell(index).x);
+            list.rows.push_back(window.cell(index).y);
+            list.values.push_back(cells[index]);
+            ++list.count;
+        }
+    }
+    return list;
+}
+
+SampleType type_for(const SumRequest& request, double terms) {
+    const LinearFilter& filter = request.filter;
+    const double reach =
+        (request.largest * std::max(filter.positive_gain(), filter.negative_gain()) + std::abs(filter.bias) + 1) *
+        filter.divisor;
+    const bool suffices = request.is_exact ? reach < exact_in_f32 : error_of_f32_sum(terms) <= request.tolerance;
+    const bool drifts = terms > most_equal_f32_terms && request.keeps_flat() && filter.has_equal_weights();
+    return suffices && !drifts ? request.real : SampleType::f64;
+}
 
 bool SumRequest::keeps_flat() const {
     // A snap may use up most of the usual tolerance of an f32.
@@ -105,10 +144,13 @@ int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scal
         const Snap snap =
             snaps && part.cells() > 1 ? snap_for(weights, part.width, 32 + part.cells() / 16.0, type) : Snap{};
         const Kind kind = part.cells() >= WindowSums::least_cells
-                              ? Kind(WindowSums{part.height > 1, factor, snap})
+                              ? Kind(WindowSums{part.width == 1, factor, snap})
                               : Dense{weights, type == SampleType::f64 || !snap.is_on(), 0, snap};
         return plan.add(kind, {part.on(from)}, type, "sums over " + part.size());
     };
+    if (window.depth > 1) {
+        return pass(input, window, scale);
+    }
     // Plain sums stay exact. Means are taken in each pass, so that neither overflows.
     const double first_gain = scale == 1 ? window.height : 1;
     return pass(pass(input, window.column(), first_gain / window.height), window.row(first_gain),
@@ -116,6 +158,17 @@ int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scal
 }
 
 Sums plan_sums(PlanBuilder& plan, const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    // The other methods multiply by every cell, and rearrange the weights as finite numbers allow.
+    if ((request.skips_zeros && std::ranges::count(filter.cells, 0) > 0) || !std::isfinite(total(filter.cells))) {
+        return by_listed_cells(plan, request);
+    }
+    if (filter.window.depth > 1) {
+        const bool is_line = filter.window.is_pillar();
+        std::optional<Sums> sums = is_line ? by_window_sums(plan, request) : by_pass_along_z(plan, request);
+        sums = sums || is_line ? sums : by_sum_of_planes(plan, request);
+        return sums ? *sums : is_line ? by_every_weight(plan, request) : by_listed_cells(plan, request);
+    }
     // By cost for each sample: constant; constant or two sides; a fraction of one side; two sides; one side and a
     // logarithm; the area.
     constexpr std::array methods = {by_running_sums, by_window_sums,        by_fixed_point_passes,

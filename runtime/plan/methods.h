@@ -48,6 +48,8 @@ struct SumRequest {
     bool is_rounded_later = false;
     /// The sums are only a term of the stage's result, which is no mean even where they are.
     bool is_inner = false;
+    /// Cells of weight 0 are left out, so that no NaN passes through them.
+    bool skips_zeros = false;
 
     /// Whether the last digits of a float will be seen. A window of zeros must then give exactly 0, and samples and
     /// weights that are not negative nothing below it.
@@ -74,13 +76,25 @@ struct SumRequest {
 [[nodiscard]] std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request);
 [[nodiscard]] std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request);
 
+/// For windows of several planes: a pass along z and then the best method in x and y, or the best method for each
+/// plane.
+[[nodiscard]] std::optional<Sums> by_pass_along_z(PlanBuilder& plan, const SumRequest& request);
+[[nodiscard]] std::optional<Sums> by_sum_of_planes(PlanBuilder& plan, const SumRequest& request);
+
+/// The request's own type if that is exact enough for a sum of this many terms, and else f64.
+[[nodiscard]] SampleType type_for(const SumRequest& request, double terms);
+
 /// The error of a sum of `terms` f32 products, as a share of the gain times the largest sample. Each addition rounds by
 /// up to 2^-24 of the running sum, which on average is half the total; on a flat image they can all go the same way.
 [[nodiscard]] inline double error_of_f32_sum(double terms) {
     return (2 + terms * 2 / 3) * 0x1p-24;
 }
 
-/// `scale` times the plain sum of a window of floats, in their own type. With `snaps`, that is their mean.
+/// Those of a window's cells that are kept, with their places.
+[[nodiscard]] Listed listed(const Window& window, const Numbers& cells, const std::function<bool(double)>& is_kept);
+
+/// `scale` times the plain sum of a window of floats, in their own type. With `snaps`, that is their mean. The window
+/// lies in one plane, or along z.
 int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scale, bool snaps = false);
 
 }  // namespace halation

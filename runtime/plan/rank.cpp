@@ -31,7 +31,7 @@ Rank rank_of(const std::vector<Cell>& cells, const Ranking& ranking) {
 bool is_unrolled(const Footprint& footprint, SampleType type, int most) {
     const Window& window = footprint.window;
     return type != SampleType::f64 && footprint.is_full() && window.width == window.height && window.width % 2 == 1 &&
-           window.width >= 3 && window.width <= most;
+           window.width >= 3 && window.width <= most && window.depth == 1;
 }
 
 RankByNetwork unrolled_network(const Footprint& footprint, int rank) {
@@ -68,23 +68,34 @@ int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool i
     if (!footprint.is_full()) {
         return plan.add(chords_of(footprint.cells, is_greatest), {window.on(value)}, type, description);
     }
+    if (window.depth > 1 && !window.is_pillar()) {
+        return add_extreme(plan, add_extreme(plan, value, {window.pillar()}, is_greatest), {window.plane(1)},
+                           is_greatest);
+    }
     if (is_unrolled(footprint, type, 3)) {
         RankByNetwork network = unrolled_network(footprint, 0);
         network.is_reversed = is_greatest;
         return plan.add(network, {window.on(value)}, type, description);
     }
     // The minima of minima are those of a longer window.
-    while (std::max(window.width, window.height) > Extreme::longest_side) {
+    while (std::max({window.width, window.height, window.depth}) > Extreme::longest_side) {
         value = window.border == Border::crop ? value : plan.pad(value, window);
-        const Window part{std::min(window.width, Extreme::longest_side), std::min(window.height, Extreme::longest_side),
-                          0, 0, Border::crop};
+        const Window part{std::min(window.width, Extreme::longest_side),
+                          std::min(window.height, Extreme::longest_side),
+                          0,
+                          0,
+                          Border::crop,
+                          0,
+                          std::min(window.depth, Extreme::longest_side)};
         value = plan.add(Extreme{is_greatest}, {part.on(value)}, type, description);
         window.width -= part.width - 1;
         window.height -= part.height - 1;
+        window.depth -= part.depth - 1;
     }
     // A mirror shows a centred window only samples that it holds anyway.
     const bool is_mirror = window.border == Border::reflect101 || window.border == Border::symmetric;
-    const bool repeats_edge_rows = window.border == Border::clamp || (is_mirror && window.height == 1 - 2 * window.top);
+    const bool is_centred = window.height == 1 - 2 * window.top && window.depth == 1 - 2 * window.front;
+    const bool repeats_edge_rows = window.border == Border::clamp || (is_mirror && is_centred);
     return plan.add(Extreme{is_greatest, repeats_edge_rows}, {window.on(value)}, type, description);
 }
 
@@ -149,29 +160,38 @@ int add_rank_of_compared(PlanBuilder& plan, int value, const Footprint& footprin
 std::vector<Cell> Footprint::listed() const {
     std::vector<Cell> all = cells;
     for (int index = 0; cells.empty() && index < window.cells(); ++index) {
-        all.push_back({index % window.width, index / window.width});
+        all.push_back(window.cell(index));
     }
     return all;
 }
 
 Footprint Footprint::mirrored() const {
-    Footprint turned = *this;
-    turned.window.left = 1 - window.width - window.left;
-    turned.window.top = 1 - window.height - window.top;
+    Footprint turned{window.mirrored(), cells};
+    const Cell last = window.cell(window.cells() - 1);
     for (Cell& cell : turned.cells) {
-        cell = {window.width - 1 - cell.x, window.height - 1 - cell.y};
+        cell = {last.x - cell.x, last.y - cell.y};
     }
     return turned;
 }
 
-Footprint Footprint::disk(double radius) {
-    const int reach = static_cast<int>(radius);
-    Footprint made{Window::centred(2 * reach + 1, 2 * reach + 1)};
-    for (int y = -reach; y <= reach; ++y) {
-        for (int x = -reach; x <= reach; ++x) {
-            if (std::sqrt(x * x + y * y) <= radius) {
-                made.cells.push_back({x + reach, y + reach});
-            }
+Footprint Footprint::of(const Window& window, const Numbers& numbers) {
+    Footprint made{window};
+    for (int index = 0; index < window.cells(); ++index) {
+        if (numbers[index] != 0) {
+            made.cells.push_back(window.cell(index));
+        }
+    }
+    return made;
+}
+
+Footprint Footprint::disk(double radius, bool is_volume) {
+    const int side = 2 * static_cast<int>(radius) + 1;
+    Footprint made{Window::centred(side, side).deepened(is_volume ? side : 1)};
+    const Window& window = made.window;
+    for (int index = 0; index < window.cells(); ++index) {
+        const int x = window.left + index % side, y = window.top + index / side % side;
+        if (const int z = window.front + index / side / side; std::sqrt(x * x + y * y + z * z) <= radius) {
+            made.cells.push_back(window.cell(index));
         }
     }
     return made;

@@ -8,13 +8,6 @@
 /// Filters that pick one of a window's samples by its order. They are exact for every type. NaN sorts last.
 namespace halation {
 
-/// A place in a window, from its top left.
-struct Cell {
-    int x = 0;
-    int y = 0;
-    auto operator<=>(const Cell&) const = default;
-};
-
 struct Footprint {
     Window window;
     /// Those that count, each once. Empty if all do.
@@ -26,8 +19,10 @@ struct Footprint {
     [[nodiscard]] std::vector<Cell> listed() const;
     /// Turned by half a turn about its pixel.
     [[nodiscard]] Footprint mirrored() const;
-    /// The cells within `radius` of the centre.
-    [[nodiscard]] static Footprint disk(double radius);
+    /// The cells whose numbers are not 0.
+    [[nodiscard]] static Footprint of(const Window& window, const Numbers& numbers);
+    /// The cells within `radius` of the centre: a disk, or in a volume a ball.
+    [[nodiscard]] static Footprint disk(double radius, bool is_volume = false);
 };
 
 struct Ranking {

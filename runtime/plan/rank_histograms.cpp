@@ -71,7 +71,8 @@ RankByHistograms rank_by_histograms(const Rank& rank, const Footprint& footprint
     const std::vector<int> tops = plane_tops(rows, step.plane_height);
     step.planes = static_cast<int>(tops.size());
     step.plane_tops.assign(tops.begin(), tops.end());
-    step.is_rectangle = footprint.is_full() && step.planes == 1;
+    step.is_rectangle =
+        footprint.is_full() && step.planes == 1 && (footprint.window.depth == 1 || footprint.window.is_pillar());
 
     constexpr int most_places = std::numeric_limits<std::uint16_t>::max() - 1;
     step.tile_width = std::min(tile_side(width, type), most_places - width);

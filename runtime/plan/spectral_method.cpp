@@ -117,14 +117,7 @@ int add_greatest_class(PlanBuilder& plan, int classes, Footprint footprint) {
 /// The transform, with exactly the bias for a window of zeros, and no less than that where no term is negative. Cells
 /// of weight 0 do not count.
 int add_transform_with_signs(PlanBuilder& plan, int input, int classes, const LinearFilter& filter) {
-    Footprint footprint{filter.window};
-    const Numbers cells = filter.dense();
-    for (int cell = 0; cell < std::ssize(cells); ++cell) {
-        if (cells[cell] != 0) {
-            footprint.cells.push_back({cell % filter.window.width, cell / filter.window.width});
-        }
-    }
-    const Term signs = sample(add_greatest_class(plan, classes, footprint));
+    const Term signs = sample(add_greatest_class(plan, classes, Footprint::of(filter.window, filter.dense())));
     const Term sum = sample(add_transform(plan, input, filter));
     const Term bias = parameter("bias", filter.bias);
     const Term has_no_negative_term =

@@ -40,7 +40,7 @@ private:
 }
 /// A channel of an image of one pixel.
 [[nodiscard]] inline Term statistic(int value, int channel) {
-    return read({value, whole_axis, whole_axis}, 0, 0, channel);
+    return read({.value = value, .x = whole_axis, .y = whole_axis, .z = whole_axis}, 0, 0, channel);
 }
 
 /// Promises that a read or a parameter, and all sums and products of such terms, are whole and fit an i16.

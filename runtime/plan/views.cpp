@@ -6,6 +6,7 @@
 
 #include "core/names.h"
 #include "plan/gaps.h"
+#include "plan/rank.h"
 
 namespace halation {
 namespace {
@@ -52,8 +53,11 @@ int add_range(PlanBuilder& plan, const Signal& input) {
                   {2 * PartialRanges::lanes, divide_up(plan.shape(colours).height, rows), 1, SampleType::f32},
                   fmt::format("find the extremes of every {} rows", rows),
                   {.has_fixed_width = true, .row_divisor = rows}});
+    // They are all minima, so those of a volume are the least among its planes.
+    const Window planes = Window::centred(1, 1, Border::crop).deepened(plan.step(partial).depth);
+    const int least = planes.depth > 1 ? add_rank(plan, partial, {planes}, {.rank = 0}) : partial;
     return plan.add({SampleRange{},
-                     {{partial, whole_axis, whole_axis}},
+                     {{least, whole_axis, whole_axis}},
                      {1, 1, 2, SampleType::f32},
                      "find the minimum and maximum",
                      {.has_fixed_width = true, .has_fixed_height = true}});

@@ -65,13 +65,13 @@ private:
     void pass(Anchor& anchor) { (*this)(anchor.x, anchor.y); }
     void pass(Shape& shape) { (*this)(shape.width, shape.height, shape.channels, shape.type); }
     void pass(Kernel& kernel) {
-        auto& [width, height, weights, anchor, divisor, bias] = kernel;
-        (*this)(width, height, weights, anchor, divisor, bias);
+        auto& [width, height, weights, anchor, divisor, bias, depth] = kernel;
+        (*this)(width, height, weights, anchor, divisor, bias, depth);
     }
     void pass(InputMeaning& meaning) {
-        auto& [last_channel, nodata, masked_type, curve] = meaning;
+        auto& [last_channel, nodata, masked_type, curve, depth] = meaning;
         auto& [gamma, offset, knee, slope] = curve;
-        (*this)(last_channel, nodata, masked_type, gamma, offset, knee, slope);
+        (*this)(last_channel, nodata, masked_type, gamma, offset, knee, slope, depth);
     }
     void pass(FurtherImage& further) {
         auto& [shape, meaning] = further;

@@ -44,6 +44,9 @@ SampleType type_of(const Shape& shape, const InputMeaning& meaning) {
 }
 
 void check_meaning(const Shape& shape, const InputMeaning& meaning) {
+    require(!meaning.depth || (meaning.depth >= 1 && meaning.depth <= max_image_side &&
+                               std::int64_t{shape.width} * shape.height * shape.channels <= max_plane_samples),
+            fmt::format("a volume has 1 to {} planes, each of up to 2^30 samples", max_image_side));
     check_named("the masked type", type_of(shape, meaning));
     require(!meaning.masked_type || is_float(shape.type), "an image with a mask must be given as floats");
     const auto [gamma, offset, knee, slope] = meaning.curve;
@@ -58,7 +61,7 @@ Signal add_input(PlanBuilder& plan, const Recipe& recipe, const Shape& shape, co
     check_meaning(shape, meaning);
     const SampleType type = type_of(shape, meaning);
     const double white = white_of(type);
-    return {.value = plan.add_input(shape),
+    return {.value = plan.add_input(shape, meaning.depth),
             .white = white,
             .curve = meaning.curve,
             .ranges = std::vector<ChannelRange>(shape.channels, {white}),
@@ -132,6 +135,10 @@ Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage>
         signal.bands = {-1};
     }
     for (std::size_t index = 0; index < stages.size(); ++index) {
+        require(
+            !plan.is_volume() || stages[index].operation->traits().takes_volumes,
+            stages[index].kind->syntax.name +
+                " takes planes only, and not a volume; to filter each by itself, leave out --volume, or give n for z");
         Goal goal = goal_before(stages.subspan(index + 1), last);
         // A later division by alpha can magnify any error.
         goal.tolerance = signal.has_alpha && index + 1 < stages.size() ? 0 : goal.tolerance;
@@ -154,6 +161,17 @@ Signal plan_definitions(const Recipe& recipe, program::Planning planning, const 
                            index == recipe.program->output ? last : Goal{.type = last.real, .real = last.real});
     };
     return program::plan_program(*recipe.program, planning);
+}
+
+/// A program lines its images up in x and y only, and a GPU does not keep the rows of a volume's planes apart.
+bool suits_volumes(std::span<const BoundStage> stages, const Plan& plan) {
+    const auto is_of_the_plane = [](const Node& node) {
+        return node.op == Op::x || node.op == Op::y || node.origin == Origin::width || node.origin == Origin::height;
+    };
+    return std::ranges::none_of(stages, [](const BoundStage& stage) { return stage.flags.border == Border::crop; }) &&
+           std::ranges::none_of(plan.steps, [&](const Step& step) {
+               return step.is<Formula>() && std::ranges::any_of(std::get<Formula>(step.kind).nodes, is_of_the_plane);
+           });
 }
 
 }  // namespace
@@ -222,6 +240,10 @@ Planned Recipe::plan(const PlanRequest& request) const {
     require(request.further.size() == names.size(),
             fmt::format("this takes {} further images{}{}, but {} were given", names.size(), names.empty() ? "" : ": ",
                         fmt::join(names, ", "), request.further.size()));
+    require((!request.meaning.depth || names.empty()) &&
+                std::ranges::none_of(request.further,
+                                     [](const FurtherImage& each) { return each.meaning.depth.has_value(); }),
+            "a program with further images takes planes only, and not a volume");
     PlanBuilder plan(request.is_nominal);
     std::vector<Signal> inputs = {add_input(plan, *this, request.input, request.meaning)};
     std::iota(inputs.front().bands.begin(), inputs.front().bands.end(), 0);
@@ -235,13 +257,19 @@ Planned Recipe::plan(const PlanRequest& request) const {
                                     last);
     const ClosedGaps closed = close_gaps(plan, result, last);
     const int output = plan.convert(closed.value, last.is_unrounded ? exact_real(last.type) : last.type);
-    return {.plan = plan.finish(output),
+    const std::optional<int> depth = plan.is_volume() ? std::optional(plan.step(output).depth) : std::nullopt;
+    Plan finished = plan.finish(output);
+    require(
+        !depth || !program || suits_volumes(stages, finished),
+        "a program that uses x, y, width, height or a stage with --border crop takes planes only, and not a volume");
+    return {.plan = std::move(finished),
             .meaning = {.has_alpha = result.has_alpha,
                         .placement = result.placement,
                         .is_picture = result.is_picture,
                         .bands = result.bands,
                         .has_missing = result.missing.has_gaps,
-                        .nodata = closed.nodata},
+                        .nodata = closed.nodata,
+                        .depth = depth},
             .may_saturate = result.largest > white_of(last.type) || (result.may_be_negative && is_unsigned(last.type)),
             .filler = filler_of(result.missing, last.type)};
 }

@@ -85,7 +85,7 @@ struct Recipe {
     /// Likely mistakes in the settings that are no errors. `saturates` says that results past white are cut off.
     [[nodiscard]] std::vector<std::string> hints(bool saturates) const;
     /// The stages' kernels as they lie on the image, in lines for people.
-    [[nodiscard]] std::string describe_kernels(SampleType input) const;
+    [[nodiscard]] std::string describe_kernels(SampleType input, bool is_volume) const;
 };
 
 }  // namespace halation

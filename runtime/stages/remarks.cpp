@@ -20,7 +20,11 @@ std::string describe_kernel(const LinearFilter& filter, Border border) {
         text += "  times the column\n";
         add_row(filter.column);
     }
-    for (int y = 0; !filter.cells.empty() && y < std::min(window.height, most_shown); ++y) {
+    if (filter.cells.empty() && window.depth > 1) {
+        text += "  times, along z\n";
+        add_row(filter.pillar);
+    }
+    for (int y = 0; !filter.cells.empty() && y < std::min(window.height * window.depth, most_shown); ++y) {
         add_row(std::span(filter.cells).subspan(static_cast<std::size_t>(y) * window.width, window.width));
     }
     return text;
@@ -38,7 +42,7 @@ std::vector<std::string> Recipe::hints(bool saturates) const {
     return all;
 }
 
-std::string Recipe::describe_kernels(SampleType input) const {
+std::string Recipe::describe_kernels(SampleType input, bool is_volume) const {
     std::string text;
     // Whether each stage is the first that an image of bytes goes through.
     std::vector<bool> reads_bytes(program ? 0 : 1, input == SampleType::u8);
@@ -52,7 +56,7 @@ std::string Recipe::describe_kernels(SampleType input) const {
         reads_bytes[index] = reads_bytes[index - 1] && stages[index - 1].operation->traits().keeps_type;
     }
     for (const BoundStage& stage : stages) {
-        if (const auto filter = stage.operation->kernel(reads_bytes[&stage - stages.data()])) {
+        if (const auto filter = stage.operation->kernel(reads_bytes[&stage - stages.data()], is_volume)) {
             text += describe_kernel(*filter, stage.flags.border);
         }
     }

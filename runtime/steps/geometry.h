@@ -43,6 +43,9 @@ struct Reach {
     bool is_whole = false;
     bool is_scaled = false;
 
+    [[nodiscard]] static Reach of(const halation_reach& reach) {
+        return {reach.first, reach.size, reach.group, reach.stride, reach.is_whole != 0, reach.is_scaled != 0};
+    }
     [[nodiscard]] halation_reach for_driver() const { return {first, size, group, stride, is_whole, is_scaled}; }
     [[nodiscard]] bool is_pointwise() const { return *this == Reach{}; }
     /// Whether the window moves by one pixel for each output pixel.

@@ -27,6 +27,15 @@ Fields Formula::fields() const {
     return fields;
 }
 
+Operand Operand::unstacked(bool runs_across_planes) const {
+    Operand operand = *this;
+    operand.y.size -= (z.size - 1) * plane_pitch;
+    if (runs_across_planes) {
+        std::swap(operand.y, operand.z);
+    }
+    return operand;
+}
+
 bool Step::is_pointwise() const {
     return (is<Formula>() || is<Convert>()) && std::ranges::all_of(operands, [](const Operand& operand) {
                return operand.is_pointwise() || operand.y.is_whole;
@@ -67,6 +76,19 @@ std::vector<Region> Plan::regions_needed(int root, const Region& region, const s
 
 std::vector<Region> Plan::rows_needed(Rows output_rows) const {
     return regions_needed(size() - 1, {{0, output_shape().width}, output_rows});
+}
+
+std::vector<Span> Plan::planes_needed(Span output_planes) const {
+    std::vector<Span> needed(steps.size());
+    needed.back() = output_planes;
+    for (int value = size() - 1; value >= 0; --value) {
+        for (const Operand& operand : steps[value].operands) {
+            const int depth = steps[operand.value].depth;
+            const Span wanted = operand.unstacked(steps[value].runs_across_planes).z.wanted(needed[value], depth);
+            needed[operand.value] = hull(needed[operand.value], held(wanted, depth, operand.border));
+        }
+    }
+    return needed;
 }
 
 std::vector<Scale> Plan::scales(int root) const {
@@ -120,6 +142,20 @@ int Plan::band_rows() const {
         static_cast<int>(std::clamp<std::size_t>(band_bytes / bytes_for_each_row(), margin / 4, 5 * margin));
     // A spectral step's group already allows for its margin.
     return std::min(height, group > usual_row_group ? group : std::max(1, divide_up(affordable, group)) * group);
+}
+
+int Plan::slab_planes() const {
+    const int depth = steps.back().depth;
+    const std::vector<Span> first = planes_needed({0, 1}), middle = planes_needed({depth / 2, 1});
+    if (first.front().count == steps.front().depth) {
+        return depth;
+    }
+    // Neighbouring slabs both compute the margins of the values between the steps, but only read those of the input.
+    const int margin = std::ranges::max(std::span(middle).subspan(input_count()), {}, &Span::count).count - 1;
+    constexpr std::size_t slab_bytes = std::size_t{128} << 20U;
+    const std::size_t affordable = slab_bytes / (bytes_for_each_row() * output_shape().height);
+    return std::clamp(static_cast<int>(std::clamp<std::size_t>(affordable, margin / 2, 5 * margin)),
+                      std::min(depth, 2 * least_call_rows), depth);
 }
 
 }  // namespace halation

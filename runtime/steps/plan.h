@@ -25,6 +25,8 @@ struct Operand {
     [[nodiscard]] bool is_pointwise() const { return x.is_pointwise() && y.is_pointwise() && z.is_pointwise(); }
     /// Whether rows at one edge are made from rows at the other.
     [[nodiscard]] bool needs_all_rows() const { return y.is_whole || (border == Border::wrap && !y.is_pointwise()); }
+    /// With each window along its own axis, and not as the kernel sees it.
+    [[nodiscard]] Operand unstacked(bool runs_across_planes) const;
     [[nodiscard]] Region wanted(const Region& output, const Shape& shape) const {
         return {x.wanted(output.x, shape.width), y.wanted(output.y, shape.height)};
     }
@@ -91,6 +93,8 @@ struct Plan {
                                                      const std::vector<bool>& is_at_hand = {}) const;
     /// The same for whole rows of the output.
     [[nodiscard]] std::vector<Region> rows_needed(Rows output_rows) const;
+    /// The same for whole planes of a volume.
+    [[nodiscard]] std::vector<Span> planes_needed(Span output_planes) const;
     /// For each value, how many of its pixels stand for one of `root`'s. That is 1 unless a resize lies between them.
     [[nodiscard]] std::vector<Scale> scales(int root) const;
     /// The bytes of input or of output, whichever are more, that go with a row of the output.
@@ -101,6 +105,8 @@ struct Plan {
     [[nodiscard]] int row_group() const;
     /// A band height at which little work is repeated between bands.
     [[nodiscard]] int band_rows() const;
+    /// The same for the planes of a slab.
+    [[nodiscard]] int slab_planes() const;
 };
 
 }  // namespace halation

@@ -3,12 +3,14 @@
 
 #include <set>
 
+#include "api/filter_state.h"
 #include "dispatch/prebuilt.h"
 #include "inspect/readable/readable.h"
 #include "opencl/context.h"
 #include "opencl/hysteresis.h"
+#include "opencl/volumes.h"
+#include "plan/methods.h"
 #include "support/cases.h"
-#include "volumes/volume_filter.h"
 
 namespace halation::testing {
 namespace {
@@ -23,7 +25,8 @@ public:
         std::string readable = inspect::readable_source(embedded);
         // Source that is not Halide's is passed through.
         const auto lines_saved = std::ranges::count(embedded, '\n') - std::ranges::count(readable, '\n');
-        EXPECT_EQ(lines_saved > 0, program != opencl::hysteresis_name) << program;
+        EXPECT_EQ(lines_saved > 0, program != opencl::hysteresis_name && program != opencl::copy_planes_name)
+            << program;
         EXPECT_THAT(readable, ::testing::Not(::testing::HasSubstr("__address_space_"))) << program;
         return rewrites_ ? readable : std::string(embedded);
     }
@@ -38,27 +41,25 @@ private:
     bool rewrites_;
 };
 
-/// No stage plans the steps whose windows span the planes of a volume.
+/// The steps that list the cells of a window across planes. Only `halation.ndimage` plans the maximum.
 void compare_volumes(const Device& device, Random& random) {
-    using volumes::Action;
-    const volumes::Sides shape = {3, 4, 5};
+    const Window window = Window::centred(2, 1, Border::wrap).deepened(2);
+    const Listed sum = listed(window, {0.1, 0.2, 0.3, 0.4}, [](double) { return true; });
+    Listed mean = sum, maximum = sum;
+    mean.snap.ulps = 4;
+    maximum.takes_maximum = true;
     for (const SampleType type : {f32, f64}) {
         const Image input = random_image({60, 1, 1, type}, random);
-        const auto block_of = [&](const Image& image) {
-            const auto sample = static_cast<std::ptrdiff_t>(sample_bytes(type));
-            return volumes::Block{static_cast<std::byte*>(const_cast<void*>(image.data())),
-                                  type,
-                                  volumes::bounds_of(shape),
-                                  {20 * sample, 5 * sample, sample}};
-        };
-        for (const auto& [action, cells] : {std::pair<Action, Numbers>{Action::weigh, {0.5, 0.25, -1, 2}},
-                                            {Action::weigh, {0.1, 0.2, 0.3, 0.4}},
-                                            {Action::greatest_sum, {0.5, 0.25, -1, 2}}}) {
-            const volumes::VolumeStep step{action, {0}, type, type, 0, {2, 1, 2}, {1, 0, 0}, cells};
+        for (const Listed& step : {sum, mean, maximum}) {
             const auto run = [&](const Options& options) {
-                const Image output(input.shape());
-                EXPECT_EQ(volumes::VolumeFilter({step}, shape, type, options).run(block_of(input), block_of(output)),
-                          options.backend);
+                PlanBuilder plan;
+                const int made = plan.add(step, {window.on(plan.add_input({5, 4, 1, type}, 3))}, type, "");
+                Image output(input.shape());
+                const Filter filter = Filter::State::of_volumes(plan.finish(made), options);
+                EXPECT_EQ(
+                    filter.run_array({input.data(), type, "zyx", {3, 4, 5}}, {output.data(), type, "zyx", {3, 4, 5}})
+                        .backend,
+                    options.backend);
                 return samples_of(output.view());
             };
             EXPECT_TRUE(is_near(run({.backend = Backend::opencl, .device = device}), run({.backend = Backend::cpu}),

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from halation.ndimage import _filters, _linear
-from halation.ndimage._planning import holds
+from halation.ndimage._graph import holds
 
 _lock = threading.Lock()
 _open_blocks = 0

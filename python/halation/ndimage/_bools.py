@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from halation._native import Action
-from halation.ndimage._graph import WEIGHTED_SUMS, Graph, Value
-from halation.ndimage._planning import holds
+from halation.ndimage._graph import WEIGHTED_SUMS, Graph, Value, holds
 
 # A sum in float64 that is smaller than this part of its terms' absolute values is 0 to within its rounding.
 ROUNDING = 2.0**-48

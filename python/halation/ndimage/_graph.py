@@ -17,6 +17,11 @@ RANKS = (Action.rank, Action.rank_of_numbers)
 MOST_OPERANDS = 4
 
 
+def holds(dtype: np.dtype[Any], number: float) -> bool:
+    """A float holds any number, to within its rounding."""
+    return dtype.kind == "f" or (number % 1 == 0 and np.iinfo(dtype).min <= number <= np.iinfo(dtype).max)
+
+
 class Window(NamedTuple):
     """For each axis a side, and the cells before the output sample. The cells are float64 in C order."""
 
@@ -42,8 +47,9 @@ class Window(NamedTuple):
         return np.frombuffer(self.cells)
 
     @property
-    def first_axis(self) -> int:
-        return next((axis for axis, side in enumerate(self.sides) if side > 1), 0)
+    def axes(self) -> list[int]:
+        """Those along which it has several cells."""
+        return [axis for axis, side in enumerate(self.sides) if side > 1]
 
 
 class Value(NamedTuple):
@@ -84,7 +90,7 @@ def weighted(value: Value, windows: list[Window], ignore_nan: bool, action: Acti
     # A pass along the first axis costs least when it reads the input itself. Only a constant border that is not 0
     # makes the order matter.
     if all(window.border_value == 0 for window in windows):
-        windows = sorted(windows, key=lambda window: window.first_axis)
+        windows = sorted(windows, key=lambda window: window.axes)
     if not ignore_nan or not windows or any((window.numbers < 0).any() for window in windows):
         return functools.reduce(lambda made, window: made.then(action, window), windows, value)
     sums, weights, gain = _without_missing(value, 0), value.then(Action.presence), 1.0
@@ -104,7 +110,7 @@ def extreme(value: Value, windows: list[Window], is_maximum: bool, ignore_nan: b
     loser = -np.inf if is_maximum else np.inf
     result = _without_missing(value, loser) if ignore_nan else value
     found = value.then(Action.presence)
-    for window in sorted(windows, key=lambda window: window.first_axis):
+    for window in sorted(windows, key=lambda window: window.axes):
         bordered = _bordered_by(window, None, loser) if ignore_nan else window
         if is_flat:
             result = over(result, bordered, is_maximum)
@@ -127,9 +133,9 @@ def ranked(value: Value, window: Window, rank: int, percentile: float, ignore_na
 class Graph:
     """The values that a result is made from, each after its operands. Graphs of equal results are equal."""
 
-    def __init__(self, result: Value) -> None:
+    def __init__(self, result: Value, inputs: tuple[Value, ...] = (INPUT,)) -> None:
         self.result = INPUT.then(Action.copy) if result == INPUT else result
-        places = {INPUT: 0}
+        places = {each: place for place, each in enumerate(inputs)}
 
         def visit(value: Value) -> None:
             if value not in places:
@@ -138,7 +144,8 @@ class Graph:
                 places[value] = len(places)
 
         visit(self.result)
-        self.steps = [(value, [places[operand] for operand in value.operands]) for value in list(places)[1:]]
+        self.steps = [(value, [places[operand] for operand in value.operands]) for value in list(places)[len(inputs) :]]
+        self.axes = {axis for window in self.windows() for axis in window.axes}
         self._hash = hash(self.result)
 
     def __hash__(self) -> int:

@@ -12,9 +12,9 @@ import numpy as np
 from halation import _machine
 from halation._arrays import Array, as_array, has_packed_rows, store, working_type, writable
 from halation._native import Action, Border
+from halation.ndimage._axes import Precision, compute
 from halation.ndimage._bools import ROUNDING, scale_of_rounding, type_before_bool
-from halation.ndimage._graph import INPUT, Graph, Value
-from halation.ndimage._planning import plan
+from halation.ndimage._graph import INPUT, RANKS, WEIGHTED_SUMS, Graph, Value
 
 
 class ComplexGraph(NamedTuple):
@@ -72,6 +72,26 @@ def run(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> A
     return cast(Array, output)
 
 
+@functools.lru_cache(maxsize=128)
+def _precision(graph: Graph, source: np.dtype[Any], target: np.dtype[Any]) -> Precision:
+    """float32, where that holds the input, and keeps an integer result within 1 of the truth."""
+    is_rounded = target.kind != "f"
+    suffices = target != np.float64 and np.can_cast(source, np.float32)
+    if suffices and is_rounded and source.kind != "f":
+        bounds, is_whole = [float(np.iinfo(source).max)], True
+        for value, operands in graph.steps:
+            bound = sum(bounds[operand] for operand in operands)
+            bound = bound if value.window is None else max(bound, abs(value.window.border_value))
+            if value.window is not None and value.action not in RANKS:
+                cells = np.abs(np.nan_to_num(value.window.numbers))
+                bound = bound * cells.sum() if value.action in WEIGHTED_SUMS else bound + cells.max()
+                is_whole = is_whole and not (cells % 1).any()
+            bounds.append(bound)
+        # Whole numbers and their halves are exact up to 2^23. Other sums are good to about 17 bits.
+        suffices = max(bounds) < (2**23 if is_whole else 2**17)
+    return Precision(np.dtype(np.float32 if suffices else np.float64), is_rounded)
+
+
 def _fill(graph: Graph, input: Array, output: Array, backend: str) -> None:
     source, target = working_type(input.dtype), working_type(output.dtype)
     if source is None or target is None or "e" in (input.dtype.char, output.dtype.char):
@@ -92,7 +112,7 @@ def _fill(graph: Graph, input: Array, output: Array, backend: str) -> None:
     if source != input.dtype or not has_packed_rows(input):
         input = input.astype(source, order="C")
     result = output if target == output.dtype and has_packed_rows(output) else np.empty(input.shape, target)
-    plan(graph, input.shape, source, target, backend, _machine.default_threads).run(input, result)
+    compute(graph, [input], result, _precision(graph, source, target), backend)
     if output.dtype.kind == "b" and (scale := scale_of_rounding(graph)) is not None:
         result[np.abs(result) < ROUNDING * run(scale, np.abs(input, dtype=np.float64), None, backend)] = 0
     if result is not output:

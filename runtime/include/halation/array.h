@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,8 +14,8 @@ namespace halation {
 struct ConstArrayView {
     const void* data = nullptr;  ///< The sample at index 0 of every axis.
     SampleType type = SampleType::u8;
-    /// A letter for each axis, such as "cyx" or "nyxc": y and x, c for channels if there are several, and n for each
-    /// axis that counts pages.
+    /// A letter for each axis, such as "cyx" or "nyxc": y and x, c for channels if there are several, z for the planes
+    /// of a volume, and n for each axis that counts pages.
     std::string axes = "yx";
     std::vector<int> lengths = {};
     /// In bytes. They may be negative, and in an input 0. Default: packed, with the last axis varying fastest.
@@ -22,6 +23,8 @@ struct ConstArrayView {
 
     /// The shape to plan a filter for.
     [[nodiscard]] Shape page_shape() const;
+    /// The length of z, for `InputMeaning::depth`.
+    [[nodiscard]] std::optional<int> depth() const;
 };
 
 struct ArrayView {

@@ -46,7 +46,7 @@ struct FileOptions {
 
     std::optional<int> page = {};  ///< Takes only this page, counted from 0.
     bool all_pages = false;        ///< Stacks the pages in NPY, PNM or WebP. TIFF gets them all anyway.
-    std::string axes = {};         ///< An NPY array's axes, such as "cyx" or "nyxc", where n counts pages.
+    std::string axes = {};         ///< An NPY array's axes, such as "cyx" or "nyxc", where n counts pages and z planes.
 
     std::string format = {};              ///< An extension. Default: the output's own.
     int quality = 0;                      ///< For JPEG and WebP, 1 to 100. 0 is 90, but keeps a WebP lossless.
@@ -65,6 +65,9 @@ struct FileOptions {
     bool keep_location = false;
     /// Filters a palette's indices and not its colours, as a stage's `--indices` does.
     bool indices = false;
+    /// The pages are the planes of volumes, as a z among the `axes` says too. A TIFF's ImageJ or OME axes keep
+    /// channels and times apart.
+    bool volume = false;
 };
 
 /// Decodes, filters and encodes at the same time, in memory that grows with neither the height nor the pages.

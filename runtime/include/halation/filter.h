@@ -85,6 +85,8 @@ struct OutputMeaning {
     /// What they hold, if no valid sample can: the input's marker, or NaN. Other integers need `Options::unrounded` to
     /// be told apart.
     std::optional<double> nodata = {};
+    /// Set for a volume: its planes, each of which has the output's shape.
+    std::optional<int> depth = {};
 };
 
 /// A chain or a program, planned for one input shape. Copies share the plan, and any number of threads may run it at
@@ -106,7 +108,7 @@ public:
     Report run(ConstImageView input, ImageView output) const;
     /// For `opencl`, with both images on the filter's device. Returns when the result is complete.
     Report run(const DeviceImage& input, DeviceImage& output) const;
-    /// Filters each page. An input of one page serves for all. The arrays may overlap.
+    /// Filters each page, or each volume. An input of one page serves for all. The arrays may overlap.
     Report run_array(const ConstArrayView& input, const ArrayView& output) const;
 
     /// The input rows that a band of output rows is made from: all of them where the plan needs the whole image.
@@ -116,6 +118,11 @@ public:
     /// Computes the rows from `output_top` on. `input` starts at row `input_top` and holds their `input_rows()`.
     Report run_band(ConstImageView input, int input_top, ImageView output, int output_top) const;
 
+    /// The same three for a volume, in slabs of whole planes. The arrays have the axis z, and no other pages.
+    [[nodiscard]] Rows input_planes(Rows output_planes) const;
+    [[nodiscard]] int slab_planes() const;
+    Report run_slab(const ConstArrayView& input, int input_front, const ArrayView& output, int output_front) const;
+
     /// The same for a program with further images, which follow `in` in the order of its `input` lines.
     Report run_with(std::span<const ConstImageView> inputs, ImageView output) const;
     Report run_with(std::span<const DeviceImage* const> inputs, DeviceImage& output) const;
@@ -124,9 +131,11 @@ public:
     Report run_band_with(std::span<const ConstImageView> inputs, int input_top, ImageView output, int output_top) const;
     // NOLINTEND(modernize-use-nodiscard)
 
+    /// Internal.
+    struct State;
+
 private:
     friend class Pipeline;
-    struct State;
     explicit Filter(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
     std::shared_ptr<const State> state_;

@@ -16,10 +16,11 @@ struct Anchor {
 struct Kernel {
     int width = 1;
     int height = 1;
-    std::vector<double> weights = {1};  ///< Row by row.
+    std::vector<double> weights = {1};  ///< Row by row, and plane by plane.
     std::optional<Anchor> anchor = {};  ///< Default: (width / 2, height / 2).
     double divisor = 1;
     double bias = 0;  ///< Added after the division.
+    int depth = 1;    ///< Several planes are for a volume. The anchor lies in plane `depth / 2`.
 
     bool operator==(const Kernel&) const = default;
 };

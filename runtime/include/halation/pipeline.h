@@ -39,6 +39,8 @@ struct InputMeaning {
     std::optional<SampleType> masked_type = {};
     /// What `--linear` decodes.
     TransferCurve curve = {};
+    /// Set for a volume: its planes, each of which has the input's shape. `Filter::run_array` takes it.
+    std::optional<int> depth = {};
 };
 
 /// An image that a program takes beside `in`.

@@ -16,6 +16,10 @@
 namespace halation::io {
 namespace {
 
+bool has_volumes(const FileOptions& options) {
+    return options.volume || contains(options.axes, "z");
+}
+
 /// Whether the output gets all pages. Few programs expect several frames in a PNM file, pages in an array, or an
 /// animation that they did not have before.
 bool takes_all_pages(const FileOptions& options, const Source& source, Format to) {
@@ -23,13 +27,17 @@ bool takes_all_pages(const FileOptions& options, const Source& source, Format to
     if (options.page || !holds_them) {
         return false;
     }
-    return options.all_pages || to == Format::tiff || (to == Format::webp && source.is_animation) ||
+    return options.all_pages || has_volumes(options) || to == Format::tiff ||
+           (to == Format::webp && source.is_animation) ||
            (to == Format::npy ? contains(options.axes, "n") : to == source.format);
 }
 
 /// An array gets the axes that the user named, with n only if pages are stacked.
-std::string output_axes(const FileOptions& options, const Source& source, bool stacks) {
+std::string output_axes(const FileOptions& options, const Source& source, bool stacks, const Volumes& volumes) {
     std::string axes = options.axes.empty() ? "yx" : options.axes;
+    if (contains(axes, "z") && volumes.size() == 1) {
+        return axes;
+    }
     if (!stacks) {
         std::erase(axes, 'n');
     } else if (!contains(axes, "n")) {
@@ -40,13 +48,15 @@ std::string output_axes(const FileOptions& options, const Source& source, bool s
     return axes;
 }
 
-Encoding encoding_for(const FileOptions& options, const Source& source, Format to, bool has_all_pages) {
+Encoding encoding_for(const FileOptions& options, const Source& source, Format to, bool has_all_pages,
+                      const Volumes& volumes) {
     Encoding encoding = encoding_of(options);
     encoding.pages = source.page_count.value_or(1);
     encoding.animates = has_all_pages && source.page_count != 1 && (to == Format::png || to == Format::webp);
     encoding.lossless |= to == Format::webp && source.is_lossless_webp && options.quality == 0;
     if (to == Format::npy) {
-        encoding.axes = output_axes(options, source, has_all_pages);
+        encoding.axes = output_axes(options, source, has_all_pages, volumes);
+        encoding.pages = contains(encoding.axes, "z") ? static_cast<int>(volumes.size()) : encoding.pages;
     }
     return encoding;
 }
@@ -97,22 +107,30 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
     const std::unique_ptr<Source> source = open_source(input, decoding_for(job, output));
     const Target target = Target::of(output, options, keeps_format ? std::optional(source->format) : std::nullopt);
     const bool has_all_pages = takes_all_pages(options, *source, target.format);
+    const Volumes volumes = has_volumes(options) ? source->volumes() : Volumes();
+    require(volumes.empty() || has_all_pages,
+            "a volume's result has all its planes, so write TIFF or NPY, and pick no page with --pages");
     const int first = options.page.value_or(0);
     std::unique_ptr<Reader> reader;
     naming_page(*source, first, [&] { reader = source->page(first); });
 
     const bool replaces_input = source->file.is_at(output);
-    const Encoding encoding = encoding_for(options, *source, target.format, has_all_pages);
+    const Encoding encoding = encoding_for(options, *source, target.format, has_all_pages, volumes);
     const bool keeps_location = options.keep_location || replaces_input;
     OutputFile file(output);
     CleaningWriter writer(file, target.format, encoding, {.strips = options.strip, .keeps_location = keeps_location});
     PageRun run(job, target, writer);
-    naming_page(*source, first, [&] {
-        run.stream_page(reader.get(), reader->header, first, !has_all_pages && source->page_count > 1,
-                        has_all_pages ? source->page_count.value_or(0) : 1);
-    });
-    reader.reset();
-    if (has_all_pages && source->page_count != 1) {
+    if (volumes.empty()) {
+        naming_page(*source, first, [&] {
+            run.stream_page(reader.get(), reader->header, first, !has_all_pages && source->page_count > 1,
+                            has_all_pages ? source->page_count.value_or(0) : 1);
+        });
+        reader.reset();
+    } else {
+        run.run_volumes(*source, volumes, std::move(reader),
+                        target.format != Format::npy || !contains(encoding.axes, "z"));
+    }
+    if (volumes.empty() && has_all_pages && source->page_count != 1) {
         if (source->file.is_live() && target.format == Format::pnm) {
             file.deliver();
         }
@@ -146,7 +164,11 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
     run.notes.add(source->file.name(), source->notes);
     run.notes.add(source->file.name(), loss);
     run.notes.add(target.name(), unused_options(options, target.format));
-    if (!options.axes.empty() && source->format != Format::npy && target.format != Format::npy) {
+    if (volumes.size() > 1 && std::ssize(volumes) == source->page_count && source->format != Format::npy) {
+        run.notes.add(source->file.name(),
+                      "by its description its pages are channels or times, so each volume has one plane");
+    }
+    if (!options.axes.empty() && volumes.empty() && source->format != Format::npy && target.format != Format::npy) {
         run.notes.add(source->file.name(), "--axes concerns only NPY, and was not used");
     }
     run.conclude(stopwatch.milliseconds());
@@ -165,6 +187,7 @@ void generate_file(const Pipeline& pipeline, int width, int height, const std::f
         throw Error(Error::Kind::usage, "this reads an image, so it needs an input file");
     }
     FurtherImages::check(job);
+    require(!has_volumes(options), "what reads no image makes planes only, and not a volume");
     const Target target = Target::of(output, options);
     OutputFile file(output);
     const std::unique_ptr<Writer> writer = open_writer(file, target.format, encoding_of(options));

@@ -10,7 +10,7 @@ namespace halation::io {
 namespace {
 
 bool are_planned_alike(const Header& a, const Header& b) {
-    return a.shape == b.shape && a.colours == b.colours && a.has_alpha == b.has_alpha &&
+    return a.shape == b.shape && a.depth == b.depth && a.colours == b.colours && a.has_alpha == b.has_alpha &&
            a.extra_samples == b.extra_samples && a.is_planar == b.is_planar && a.masked_type == b.masked_type &&
            a.annotations.icc_profile == b.annotations.icc_profile &&
            a.annotations.tiff_tags.text(gdal_nodata_tag) == b.annotations.tiff_tags.text(gdal_nodata_tag);
@@ -177,6 +177,7 @@ Header PagePlan::result_header(const Header& input, bool is_lone_page) const {
     header.shape = fitting_.to;
     header.has_alpha = fitting_.to_has_alpha;
     header.frame = input.frame;
+    header.depth = meaning_.depth;
     header.is_picture = meaning_.is_picture;
     // Floats that are made from integers keep their numbers, unless a view or the format maps them to 0..1.
     header.float_white = has_view() || types_.maps_range ? 1 : white_of(input_type());

@@ -6,6 +6,7 @@
 
 #include "core/stopwatch.h"
 #include "core/threads.h"
+#include "core/views.h"
 #include "halation/error.h"
 #include "io/filtering/further_images.h"
 
@@ -16,10 +17,6 @@ namespace {
 constexpr std::size_t page_budget_bytes = std::size_t{40} << 20U;
 /// Pages are taken and written one at a time, so more workers than this would only wait.
 constexpr std::size_t most_workers = 16;
-
-std::size_t bytes_of(const Shape& shape) {
-    return shape.row_bytes() * shape.height;
-}
 
 void resize(Image& image, const Shape& shape) {
     if (image.shape() != shape) {
@@ -85,10 +82,7 @@ void PageRun::stream_page(Reader* reader, const Header& input, int index, bool i
     const StreamTimes times = stream(readers, plan->filter(), write, threads, band_bytes);
     further.add_notes_to(notes);
     writer_.end_page();
-    if (!report_) {
-        report_ = FileReport{.input = input.shape, .output = header.shape, .filter = plan->filter()};
-        change_ = plan->change(is_lone_page);
-    }
+    record_first(*plan, input, header, is_lone_page);
     record(reader, *plan, header, times);
 }
 
@@ -108,6 +102,90 @@ void PageRun::run_further_pages(Source& source) {
             throw;
         }
     });
+}
+
+PageRun::OpenVolume PageRun::open_volume(Source& source, const std::vector<int>& pages,
+                                         std::unique_ptr<Reader>& first_page) {
+    const auto open = [&source, &pages, &first_page](int z) {
+        std::unique_ptr<Reader> reader = pages[z] == 0 ? std::move(first_page) : nullptr;
+        naming_page(source, pages[z], [&] { reader = reader ? std::move(reader) : source.page(pages[z]); });
+        reader->header.depth = static_cast<int>(pages.size());
+        return reader;
+    };
+    std::unique_ptr<Reader> front = open(0);
+    const Shape shape = front->header.shape;
+    const std::shared_ptr<const PagePlan> plan = plan_for(front.get(), front->header, {}, threads_of(job_.options));
+    if (source.format != Format::npy && plan->filter().output_meaning().depth != front->header.depth) {
+        throw Error(Error::Kind::usage, "--border crop would take pages out of the stack; choose another border");
+    }
+    // Only the first reader of a TIFF's first page has all its metadata.
+    if (pages.front() == 0) {
+        first_page = std::move(front);
+    }
+    const auto read = [this, open, plan, &source, &pages](int z, ImageView plane) {
+        const std::unique_ptr<Reader> reader = open(z);
+        naming_page(source, pages[z], [&] {
+            if (!plan->suits(reader->header, {})) {
+                source.file.fail("the planes of a volume must have one size, type and nodata value");
+            }
+            reader->read(plane);
+        });
+        record_input(*reader);
+        return std::move(reader->header);
+    };
+    // A GPU needs larger copies to pay for its launches.
+    return {plan,
+            {plan->filter(), shape, read, job_.band_bytes * (plan->filter().backend() == Backend::opencl ? 128 : 4)}};
+}
+
+void PageRun::run_volumes(Source& source, const Volumes& volumes, std::unique_ptr<Reader> first_page,
+                          bool keeps_page_order) {
+    struct Place {
+        int page, volume, z;
+    };
+    std::vector<Place> places;
+    for (int volume = 0; volume < std::ssize(volumes); ++volume) {
+        for (int z = 0; z < std::ssize(volumes[volume]); ++z) {
+            places.push_back({volumes[volume][z], volume, z});
+        }
+    }
+    if (keeps_page_order) {
+        std::ranges::sort(places, {}, &Place::page);
+    }
+    // The channels of a stack take turns, so several volumes are under way at once.
+    std::map<int, OpenVolume> under_way;
+    std::vector<bool> is_done(volumes.size());
+    Image fitted;
+    for (const auto& [page, volume, z] : places) {
+        if (is_done[volume]) {
+            continue;
+        }
+        if (!under_way.contains(volume)) {
+            under_way.emplace(volume, open_volume(source, volumes[volume], first_page));
+        }
+        auto& [plan, stream] = under_way.at(volume);
+        auto [result, input, times] = stream.plane(z);
+        const Stopwatch writing_time;
+        Header header = plan->result_header(input, false);
+        writer_.start_page(header);
+        writer_.write(plan->fitting().apply(result, fitted, clipped_));
+        writer_.end_page();
+        times.write_ms = writing_time.milliseconds();
+        record_first(*plan, input, header, false);
+        record(nullptr, *plan, header, times);
+        report_progress(pages_written_, static_cast<int>(places.size()));
+        if (z + 1 == header.depth) {
+            is_done[volume] = true;
+            under_way.erase(volume);
+        }
+    }
+}
+
+void PageRun::record_first(const PagePlan& plan, const Header& input, const Header& written, bool is_lone_page) {
+    if (!report_) {
+        report_ = FileReport{.input = input.shape, .output = written.shape, .filter = plan.filter()};
+        change_ = plan.change(is_lone_page);
+    }
 }
 
 bool PageRun::wait_for_turn(int index) {
@@ -180,13 +258,17 @@ bool PageRun::run_next_page(Source& source, Buffers& buffers, int threads) {
     return is_written;
 }
 
+void PageRun::record_input(const Reader& reader) {
+    notes.add(reader.file.name(), reader.notes);
+    has_unread_pictures_ |= reader.has_unread_pictures;
+    losses_.insert(reader.losses.begin(), reader.losses.end());
+}
+
 void PageRun::record(const Reader* reader, const PagePlan& plan, const Header& written, const StreamTimes& times) {
     ++pages_written_;
     times_.add(times);
     if (reader != nullptr) {
-        notes.add(reader->file.name(), reader->notes);
-        has_unread_pictures_ |= reader->has_unread_pictures;
-        losses_.insert(reader->losses.begin(), reader->losses.end());
+        record_input(*reader);
     }
     for (const std::string& loss : plan.losses()) {
         losses_.insert(loss);

@@ -7,7 +7,7 @@
 
 #include "io/filtering/notes.h"
 #include "io/filtering/page_plan.h"
-#include "io/filtering/stream.h"
+#include "io/filtering/volume_stream.h"
 
 namespace halation::io {
 
@@ -24,6 +24,8 @@ public:
     void stream_page(Reader* reader, const Header& input, int index, bool is_lone_page, int page_count = 1);
     /// The pages after the first, which has been streamed.
     void run_further_pages(Source& source);
+    /// Instead of those two. The planes are written in the order of their pages, or else volume by volume.
+    void run_volumes(Source& source, const Volumes& volumes, std::unique_ptr<Reader> first_page, bool keeps_page_order);
 
     /// Whether the output lacks pictures that the input has, and what else it lacks, such as "bands".
     [[nodiscard]] bool has_unread_pictures() const { return has_unread_pictures_; }
@@ -41,11 +43,20 @@ private:
         Image input, output, fitted;
     };
 
+    struct OpenVolume {
+        std::shared_ptr<const PagePlan> plan;
+        VolumeStream stream;
+    };
+
+    [[nodiscard]] OpenVolume open_volume(Source& source, const std::vector<int>& pages,
+                                         std::unique_ptr<Reader>& first_page);
     [[nodiscard]] std::shared_ptr<const PagePlan> plan_for(const Reader* reader, const Header& input,
                                                            const std::vector<Header>& further, int threads);
     /// Returns false when there are no more pages, or another worker has failed.
     bool run_next_page(Source& source, Buffers& buffers, int threads);
     [[nodiscard]] bool wait_for_turn(int index);
+    void record_first(const PagePlan& plan, const Header& input, const Header& written, bool is_lone_page);
+    void record_input(const Reader& reader);
     void record(const Reader* reader, const PagePlan& plan, const Header& written, const StreamTimes& times);
     void report_progress(double pages, int page_count) const;
 

@@ -12,7 +12,8 @@ InputMeaning meaning_of(const Job& job, const Header& header) {
     return {.last_channel = header.has_alpha ? LastChannel::alpha : LastChannel::data,
             .nodata = header.annotations.nodata(),
             .masked_type = header.masked_type,
-            .curve = decodes ? transfer_curve_of(header.annotations) : TransferCurve{}};
+            .curve = decodes ? transfer_curve_of(header.annotations) : TransferCurve{},
+            .depth = header.depth};
 }
 
 /// Labels that are only moved stay labels, wherever the output can hold their palette.

@@ -19,7 +19,9 @@ void write_to(const Target& target, std::span<const ConstImageView> pages, const
     Encoding encoding = encoding_of(options);
     encoding.pages = static_cast<int>(pages.size());
     encoding.animates = target.format == Format::webp && pages.size() > 1;
-    if ((pages.size() > 1 || options.all_pages) && !contains(encoding.axes, "n")) {
+    if (contains(encoding.axes, "z")) {
+        encoding.pages = 1;
+    } else if ((pages.size() > 1 || options.all_pages) && !contains(encoding.axes, "n")) {
         encoding.axes = fmt::format("n{}", encoding.axes.empty() ? "yx" : encoding.axes);
     }
     OutputFile file(target.path);
@@ -31,6 +33,7 @@ void write_to(const Target& target, std::span<const ConstImageView> pages, const
         check_view(page, page.shape, "image");
         Header header;
         header.set_picture(page.shape);
+        header.depth = static_cast<int>(pages.size());
         header.colours = page.shape.channels > 4 ? 0 : header.colours;
         // Stripping converts all pages by the profile.
         if (&page == pages.data() || options.strip) {

@@ -232,10 +232,11 @@ void check_page(Header& header, Format format, std::string_view file_name) {
 void check_axes(std::string_view axes) {
     std::string sorted(axes);
     std::ranges::sort(sorted);
-    if (!axes.empty() && sorted != "xy" && sorted != "cxy" && sorted != "nxy" && sorted != "cnxy") {
+    const bool has_each_once = std::ranges::includes(std::string_view("cnxyz"), sorted);
+    if (!axes.empty() && !(has_each_once && contains(sorted, "xy"))) {
         throw Error(Error::Kind::usage,
-                    fmt::format("--axes: {} must have y and x, and may have c for channels and n for pages, each "
-                                "once, such as cyx or nyxc",
+                    fmt::format("--axes: {} must have y and x, and may have c for channels, z for a volume and n for "
+                                "pages, each once, such as cyx or nyxc",
                                 in_quotes(axes)));
     }
 }

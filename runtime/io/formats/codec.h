@@ -43,6 +43,8 @@ struct Header {
     /// as the grey level i.
     Palette palette = {};
     std::optional<FrameTiming> frame = {};
+    /// Set for a plane of a volume that is being filtered: how many planes that has.
+    std::optional<int> depth = {};
     /// The samples are colours or intensities, and not slopes, edges or truth values.
     bool is_picture = true;
     /// What white is, if they are floats.
@@ -93,10 +95,14 @@ public:
     Source& operator=(const Source&) = delete;
     virtual ~Source() = default;
 
-    /// Pages are asked for in rising order, and unless they are independent, only when the one before has been read.
+    /// Unless they are independent, pages are asked for in rising order, and when the one before has been read.
     [[nodiscard]] virtual bool has_page(int index) { return index < page_count.value_or(0); }
     /// Upright. Throws if there is no such page.
     [[nodiscard]] std::unique_ptr<Reader> page(int index);
+    /// Which pages are the planes of each volume. Throws if the file cannot say.
+    [[nodiscard]] virtual Volumes volumes() const {
+        file.fail("a volume is the pages of a TIFF, or an NPY array with z among its --axes");
+    }
 
     InputFile file;
     Format format = Format::png;
@@ -148,6 +154,7 @@ struct Encoding {
     /// For NPY: the axes, if they are not the usual ones.
     std::string axes = {};
     /// How many pages there will be. An animated PNG must know that, and so must an NPY whose axis n is not the first.
+    /// With z, it counts volumes.
     int pages = 1;
     /// For PNG and WebP: the pages become the frames of an animation. Otherwise there is only one.
     bool animates = false;
@@ -203,9 +210,10 @@ struct FormatFacts {
 /// Throws when the format cannot hold the page's type or channels, and displaces a profile that does not fit them.
 void check_page(Header& header, Format format, std::string_view file_name);
 
-/// Throws a usage error unless they are y and x, and perhaps c and n, each once.
+/// Throws a usage error unless they are y and x, and perhaps c, z and n, each once.
 void check_axes(std::string_view axes);
-/// The numbers of a 1-D or 2-D array, at full precision and of any numeric type.
+void check_kernel_size(const InputFile& file, std::size_t width, std::size_t height, std::size_t depth);
+/// The numbers of an array of up to three axes, at full precision and of any numeric type.
 [[nodiscard]] Kernel read_npy_kernel(InputFile file);
 
 /// Holds the whole image, unless it is upright already.

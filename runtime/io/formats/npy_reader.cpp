@@ -79,15 +79,16 @@ Array read_array_header(InputFile& file) {
 std::string axes_of(const InputFile& file, const Array& array, const std::string& named) {
     const std::size_t count = array.sides.size();
     const std::string shape = fmt::format("({})", fmt::join(array.sides, ", "));
-    if (count < 2 || count > 4) {
+    if (count < 2 || count > (named.empty() ? 4 : 5)) {
         file.fail(fmt::format("an image has 2 to 4 dimensions, but this array has the shape {}", shape));
     }
     if (!named.empty() && named.size() != count) {
         file.fail(fmt::format("--axes {} names {} axes, but the array has the shape {}", named, named.size(), shape));
     }
     if (named.empty() && (count == 4 || (count == 3 && array.sides[2] > 4))) {
-        file.fail(fmt::format("the shape {} does not show which axes are channels (c) or pages (n); give --axes {}",
-                              shape, count == 4 ? "nyxc or --axes ncyx" : "yxc, --axes cyx or --axes nyx"));
+        file.fail(fmt::format(
+            "the shape {} does not show which axes are channels (c), planes (z) or pages (n); give --axes {}", shape,
+            count == 4 ? "nyxc, --axes ncyx or --axes zyxc" : "yxc, --axes cyx, --axes zyx or --axes nyx"));
     }
     return named.empty() ? std::string("yxc", count) : named;
 }
@@ -132,16 +133,17 @@ public:
     NpySource(InputFile input, const Decoding& decoding)
         : Source(std::move(input)),
           array_(read_array_header(file)),
-          layout_(axes_of(file, array_, decoding.axes), array_.sides, array_.is_fortran_order) {
+          layout_(axes_of(file, array_, decoding.axes), array_.sides, array_.is_fortran_order),
+          has_z_(contains(decoding.axes, "z")) {
         file.check_size(layout_.x.length, layout_.y.length, layout_.c.length);
-        if (layout_.n.length < 1 || layout_.n.length > std::numeric_limits<int>::max()) {
-            file.fail(fmt::format("an array of {} pages is empty or past the limit of 2^31 - 1", layout_.n.length));
+        const double pages = static_cast<double>(layout_.n.length) * static_cast<double>(layout_.z.length);
+        if (pages < 1 || pages > std::numeric_limits<int>::max()) {
+            file.fail(fmt::format("an array of {:.0f} pages is empty or past the limit of 2^31 - 1", pages));
         }
         file.require_bytes(static_cast<double>(array_.start) +
-                           static_cast<double>(layout_.page_items()) *
-                               static_cast<double>(layout_.n.length * array_.kind.bytes));
-        const std::size_t count = layout_.page_items() * layout_.n.length;
-        page_count = static_cast<int>(layout_.n.length);
+                           static_cast<double>(layout_.page_items() * array_.kind.bytes) * pages);
+        const std::size_t count = layout_.page_items() * layout_.n.length * layout_.z.length;
+        page_count = static_cast<int>(pages);
         has_independent_pages = true;
         has_further_arrays_ = file.peek(array_.start + count * array_.kind.bytes, 6) == "\x93NUMPY";
         if (const std::optional<SampleType> type = reading_type(array_.kind, decoding.keeps_f64)) {
@@ -163,6 +165,11 @@ public:
             whole_.resize(count * array_.kind.bytes);
             array_.read(file, 0, count, whole_.data());
         }
+    }
+
+    [[nodiscard]] Volumes volumes() const override {
+        return has_z_ ? regular_volumes(page_count.value_or(1), static_cast<int>(layout_.z.length), 1)
+                      : Source::volumes();
     }
 
 private:
@@ -223,6 +230,7 @@ private:
 
     Array array_;
     NpyLayout layout_;
+    bool has_z_;
     SampleType type_ = SampleType::u8;
     std::optional<SampleType> narrowest_type_;
     bool has_further_arrays_ = false;
@@ -237,25 +245,26 @@ std::unique_ptr<Source> open_npy(InputFile file, const Decoding& decoding) {
 
 Kernel read_npy_kernel(InputFile file) {
     const Array array = read_array_header(file);
-    if (array.sides.empty() || array.sides.size() > 2) {
-        file.fail(fmt::format("a kernel is a 2-D array, but this one is {}-D", array.sides.size()));
-    }
-    const std::int64_t width = array.sides.back();
-    const std::int64_t height = array.sides.size() == 1 ? 1 : array.sides.front();
-    if (std::min(width, height) < 1 || std::max(width, height) > max_kernel_side) {
+    if (array.sides.empty() || array.sides.size() > 3) {
         file.fail(
-            fmt::format("a kernel of {}x{} is empty or past the limit of {} a side", width, height, max_kernel_side));
+            fmt::format("a kernel is a 2-D array, or for a volume 3-D, but this one is {}-D", array.sides.size()));
     }
-    std::vector<std::byte> items(width * height * array.kind.bytes);
-    std::vector<double> values(width * height);
+    const NpyLayout layout(std::string_view("zyx").substr(3 - array.sides.size()), array.sides, array.is_fortran_order);
+    const std::size_t width = layout.x.length, height = layout.y.length, depth = layout.z.length;
+    check_kernel_size(file, width, height, depth);
+    std::vector<double> values(width * height * depth);
+    std::vector<std::byte> items(values.size() * array.kind.bytes);
     array.read(file, 0, values.size(), items.data());
     to_doubles(array.kind, items.data(), values);
-    Kernel kernel{static_cast<int>(width), static_cast<int>(height), {}};
-    for (std::int64_t cell = 0; cell < width * height; ++cell) {
-        const std::int64_t stored = array.is_fortran_order ? cell % width * height + cell / width : cell;
-        if (!std::isfinite(kernel.weights.emplace_back(values[stored]))) {
-            file.fail(fmt::format("row {}, column {}: {} is not a finite number", cell / width + 1, cell % width + 1,
-                                  kernel.weights.back()));
+    Kernel kernel{.width = static_cast<int>(width),
+                  .height = static_cast<int>(height),
+                  .weights = {},
+                  .depth = static_cast<int>(depth)};
+    for (std::size_t cell = 0; cell < values.size(); ++cell) {
+        const std::size_t row = cell / width % height, column = cell % width;
+        const double weight = values[layout.row_start(cell / width / height, row) + column * layout.x.step];
+        if (!std::isfinite(kernel.weights.emplace_back(weight))) {
+            file.fail(fmt::format("row {}, column {}: {} is not a finite number", row + 1, column + 1, weight));
         }
     }
     return kernel;

@@ -21,13 +21,16 @@ public:
     void start_page(Header& header) override {
         if (++page_ == 0) {
             shape_ = header.shape;
+            depth_ = depth_of(header);
             axes_ += shape_.channels > 1 && !contains(axes_, "c") ? "c" : "";
             layout_ = NpyLayout(axes_, sides(promised_pages_), false);
             const bool is_scattered = !layout_.has_packed_rows() && layout_.x.step != 1;
-            whole_.resize(is_scattered && !axes_.starts_with('n') ? page_bytes() * promised_pages_
-                          : is_scattered                          ? page_bytes()
-                                                                  : 0);
-        } else if (header.shape != shape_) {
+            const bool pages_follow = (axes_.starts_with('n') && depth_ == 1) || axes_.starts_with("nz") ||
+                                      (axes_.starts_with('z') && !contains(axes_, "n"));
+            whole_.resize(!is_scattered
+                              ? 0
+                              : page_bytes() * (pages_follow ? 1 : static_cast<std::size_t>(promised_pages_) * depth_));
+        } else if (header.shape != shape_ || depth_of(header) != depth_) {
             file.fail(fmt::format("an array cannot stack {} on {}; write TIFF, or pick a page with --pages N",
                                   describe(header.shape), describe(shape_)));
         }
@@ -64,7 +67,7 @@ public:
         const NumberKind kind = kind_of(shape_.type);
         const std::string dictionary =
             fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}", kind.bytes == 1 ? '|' : '<',
-                        kind.letter, kind.bytes, fmt::join(sides(page_ + 1), ", "));
+                        kind.letter, kind.bytes, fmt::join(sides((page_ + 1) / depth_), ", "));
         // Version 1.0, and the length of what follows these 10 bytes.
         const std::string start = std::string("\x93NUMPY\x01\x00", 8) + integer_bytes(header_bytes - 10, 2, false);
         file.seek(0);
@@ -72,12 +75,16 @@ public:
     }
 
 private:
+    [[nodiscard]] int depth_of(const Header& header) const {
+        return contains(axes_, "z") ? header.depth.value_or(1) : 1;
+    }
     [[nodiscard]] std::size_t page_bytes() const { return shape_.row_bytes() * shape_.height; }
 
     [[nodiscard]] std::vector<std::int64_t> sides(int pages) const {
         std::vector<std::int64_t> lengths;
         for (const char axis : axes_) {
             lengths.push_back(axis == 'n'   ? pages
+                              : axis == 'z' ? depth_
                               : axis == 'y' ? shape_.height
                               : axis == 'x' ? shape_.width
                                             : shape_.channels);
@@ -97,6 +104,7 @@ private:
     std::string axes_;
     int promised_pages_;
     Shape shape_;
+    int depth_ = 1;
     NpyLayout layout_{"", {}, false};
     /// Where a row's items lie scattered, they are collected: those of one page if the pages follow each other, or all.
     std::vector<std::byte> whole_;

@@ -192,6 +192,15 @@ public:
         }
     }
 
+    [[nodiscard]] Volumes volumes() const override {
+        Volumes found = described_volumes(first_page_.value_or(Directory{}), page_count.value_or(1));
+        if (found.empty()) {
+            file.fail(fmt::format("the axes in its description do not fit its {} pages, so its volumes are not known",
+                                  page_count.value_or(1)));
+        }
+        return found;
+    }
+
 private:
     void read_description(Directory& first) {
         const int ome_tag = tag_of_description(first, StackDescription::ome);

@@ -142,6 +142,14 @@ struct Change {
     [[nodiscard]] bool keeps_frame() const;
 };
 
+/// For each volume in a file, the pages that are its planes, from front to back.
+using Volumes = std::vector<std::vector<int>>;
+/// For pages that count up like an array's items, where the axis z has this length and this stride.
+[[nodiscard]] Volumes regular_volumes(int pages, int depth, int stride);
+/// By the ImageJ, OME or tifffile description in a TIFF's first page, or else one volume of all pages. Empty if the
+/// description does not fit that many pages.
+[[nodiscard]] Volumes described_volumes(const Directory& first, int pages);
+
 /// Removes thumbnails and previews, which would show the picture as it was before filtering.
 void remove_previews(Annotations& annotations);
 /// Corrects what depends on the size, the position or the samples, and drops what cannot be corrected.

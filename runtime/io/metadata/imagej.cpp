@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -188,6 +189,18 @@ void correct_imagej(Annotations& annotations, const Change& change) {
         }
         return !is_outdated;
     });
+}
+
+/// Channels vary fastest, then slices, and then frames.
+Volumes imagej_volumes(const std::string& description, int pages) {
+    const ImagejLines lines(description);
+    const double channels = lines.number("channels").value_or(1), frames = lines.number("frames").value_or(1);
+    const double slices = lines.number("slices").value_or(pages / (channels * frames));
+    const bool fits = std::ranges::all_of(std::array{channels, frames, slices},
+                                          [](double n) { return n >= 1 && n == std::floor(n); });
+    return fits && channels * slices * frames == pages
+               ? regular_volumes(pages, static_cast<int>(slices), static_cast<int>(channels))
+               : Volumes();
 }
 
 Calibration fit_imagej_to_type(Annotations& annotations, SampleType type) {

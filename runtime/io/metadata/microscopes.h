@@ -15,6 +15,7 @@ namespace halation::io {
 // imagej.cpp
 
 void correct_imagej(Annotations& annotations, const Change& change);
+[[nodiscard]] Volumes imagej_volumes(const std::string& description, int pages);
 /// Turns a sample into the quantity that it stands for.
 using Calibration = std::function<double(double)>;
 /// Makes the calibration and the display ranges fit the type that is written. ImageJ calibrates only 8 and 16 bits, so
@@ -32,6 +33,8 @@ struct OwnOme {
 /// `page_of_directory` has the page that each directory of the file's chain is, or -1.
 [[nodiscard]] OwnOme own_ome_description(const std::string& description, const std::filesystem::path& file,
                                          std::span<const int> page_of_directory);
+/// For such a description.
+[[nodiscard]] Volumes ome_volumes(const std::string& description, int pages);
 
 // ome.cpp
 

@@ -4,6 +4,7 @@
 // name of a companion that has the description.
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include "core/words.h"
@@ -232,6 +233,38 @@ OwnOme cut_down_ome(Xml& document, const OwnFile& own, std::span<const int> page
 }
 
 }  // namespace
+
+Volumes ome_volumes(const std::string& description, int pages) {
+    const Xml document(description);
+    std::vector<int> all(pages);
+    std::iota(all.begin(), all.end(), 0);
+    Volumes volumes;
+    std::set<int> seen;
+    for (const pugi::xml_node& pixels : ome::images(document)) {
+        std::vector<OmePlane> planes;
+        for (const pugi::xml_node& data : ome::children(pixels, "TiffData")) {
+            if (std::ssize(planes) <= pages) {
+                list_planes(data, all, planes);
+            }
+        }
+        std::ranges::sort(planes, {}, &OmePlane::position);
+        std::map<std::pair<int, int>, std::vector<int>> by_time_and_channel;
+        for (const auto& [position, page] : planes) {
+            by_time_and_channel[{position[2], position[1]}].push_back(page);
+            if (!seen.insert(page).second) {
+                return {};
+            }
+        }
+        for (auto& [place, volume] : by_time_and_channel) {
+            // A stack that was stored from back to front could not be written as it is filtered.
+            if (!std::ranges::is_sorted(volume)) {
+                return {};
+            }
+            volumes.push_back(std::move(volume));
+        }
+    }
+    return std::ssize(seen) == pages ? volumes : Volumes();
+}
 
 OwnOme own_ome_description(const std::string& description, const std::filesystem::path& file,
                            std::span<const int> page_of_directory) {

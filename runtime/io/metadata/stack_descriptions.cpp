@@ -60,7 +60,49 @@ std::string corrected_tifffile(const std::string& description, const Change& cha
     return json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
 }
 
+/// Without a Z among its axes, the planes follow the last axis that is neither time, channels, nor one of a page's.
+Volumes tifffile_volumes(const std::string& description, int pages) {
+    const nlohmann::ordered_json json = parsed(description);
+    const std::vector<double> shape = shape_in(json);
+    std::string axes = json.contains("axes") && json["axes"].is_string() ? json["axes"].get<std::string>() : "";
+    std::size_t outer = 0;
+    double count = 1;
+    while (count < pages && outer < shape.size()) {
+        count *= shape[outer++];
+    }
+    // Pages that were written one by one each describe only themselves.
+    if (count != pages || shape.size() < outer + 2) {
+        return shape.size() <= 2 || (shape.size() == 3 && shape[2] <= 4) ? regular_volumes(pages, pages, 1) : Volumes();
+    }
+    axes.resize(outer, 'Q');
+    const std::size_t z = contains(axes, "Z") ? axes.find('Z') : axes.find_last_not_of("TC");
+    double stride = 1;
+    for (std::size_t axis = outer; z < outer && --axis > z;) {
+        stride *= shape[axis];
+    }
+    return regular_volumes(pages, z < outer ? static_cast<int>(shape[z]) : 1, static_cast<int>(stride));
+}
+
 }  // namespace
+
+Volumes regular_volumes(int pages, int depth, int stride) {
+    Volumes volumes(pages / depth);
+    for (int page = 0; page < pages; ++page) {
+        volumes[page / stride / depth * stride + page % stride].push_back(page);
+    }
+    return volumes;
+}
+
+Volumes described_volumes(const Directory& first, int pages) {
+    using enum StackDescription;
+    for (const auto& [kind, volumes_of] :
+         {std::pair(ome, &ome_volumes), std::pair(imagej, &imagej_volumes), std::pair(tifffile, &tifffile_volumes)}) {
+        if (const int tag = tag_of_description(first, kind); tag != 0 && pages > 1) {
+            return volumes_of(first.text(tag), pages);
+        }
+    }
+    return regular_volumes(pages, pages, 1);
+}
 
 StackDescription kind_of_description(std::string_view description) {
     return description.starts_with("ImageJ=") || description.starts_with("SCIFIO=") ? StackDescription::imagej

@@ -1,0 +1,250 @@
+// Each value of a volume is one buffer of packed planes. Kernels make images, so a call sees these in one of three
+// ways:
+// - Without a window in x or y, each plane is one long row, and one launch makes them all.
+// - For a sliding window, the planes are copied with their borders into one tall image. One launch filters that, and
+// the
+//   rows between the planes are thrown away.
+// - Any other kernel depends on where a row lies in its image, and gets a launch for each plane.
+#include "opencl/volumes.h"
+
+#include <fmt/format.h>
+
+#include "core/interruption.h"
+#include "core/stopwatch.h"
+#include "core/views.h"
+#include "driver/calls.h"
+#include "embedded/copy_planes_kernels.h"
+#include "opencl/halide_hooks.h"
+
+namespace halation::opencl {
+namespace {
+
+/// Some planes of a value, of `height` rows each.
+struct Planes {
+    cl_mem buffer = nullptr;
+    Span held = {};
+    int height = 0;
+};
+
+class SlabRun {
+public:
+    SlabRun(const CallTable& table, Lane& lane, Report& report)
+        : table_(table),
+          plan_(table.plan()),
+          lane_(lane),
+          report_(report),
+          job_(table.job()),
+          sizes_(job_.sizes, job_.sizes + plan_.size()),
+          values_(plan_.size()) {
+        job_.sizes = sizes_.data();
+    }
+
+    void run(std::span<const halation_view> inputs, const halation_view& output) {
+        const halation_span planes = output.box.axis[halation_z];
+        const std::vector<Span> needed = plan_.planes_needed({planes.first, planes.count});
+        for (int input = 0; input < std::ssize(inputs); ++input) {
+            if (needed[input].count > 0) {
+                values_[input] = take(input, needed[input]);
+                transfer(inputs[input], input, true);
+            }
+        }
+        for (index_ = 0; index_ < job_.table->call_count; ++index_) {
+            check_for_interruption();
+            values_[call().value] = take(call().value, needed[call().value]);
+            if (std::ranges::all_of(operands(),
+                                    [&](const halation_operand& operand) { return takes_planes_as_rows(operand); })) {
+                run_on_long_rows();
+            } else if (may_be_stacked()) {
+                run_stacked(operands().front());
+            } else {
+                run_plane_by_plane();
+            }
+            for (const halation_operand& operand : operands()) {
+                if (job_.table->values[operand.value].last_call == index_) {
+                    lane_.give_back(values_[operand.value].buffer);
+                }
+            }
+        }
+        transfer(output, plan_.size() - 1, false);
+        lane_.give_back(values_.back().buffer);
+    }
+
+private:
+    [[nodiscard]] const halation_kernel_call& call() const { return job_.table->calls[index_]; }
+    [[nodiscard]] std::span<const halation_operand> operands() const {
+        return {call().operands, static_cast<std::size_t>(call().operand_count)};
+    }
+
+    /// The call's own value, as something to copy from.
+    [[nodiscard]] halation_operand result() const { return {call().value, {}, halation_clamp, 0, 0}; }
+
+    Planes take(int value, Span held, std::optional<int> height = {}) {
+        const Shape& shape = plan_[value].shape;
+        const std::size_t rows = std::size_t{1} * held.count * height.value_or(shape.height);
+        check_addressable(shape.row_bytes() / sample_bytes(shape.type), rows);
+        return {lane_.take_buffer(shape.row_bytes() * rows), held, height.value_or(shape.height)};
+    }
+
+    /// To the lane, a plane is one row. Where its rows have gaps on the host, it goes through a packed copy.
+    void transfer(const halation_view& host, int value, bool is_upload) {
+        const Shape& shape = plan_[value].shape;
+        const auto [buffer, held, height] = values_[value];
+        char* const first = host.data + (held.first - host.box.axis[halation_z].first) * host.stride[halation_z];
+        const bool is_packed = std::cmp_equal(host.stride[halation_y], shape.row_bytes());
+        std::vector<char> packed(is_packed ? 0 : bytes_of(shape) * held.count);
+        const auto exchange = [&] {
+            for (int z = 0; !is_packed && z < held.count; ++z) {
+                const ImageView own{first + z * host.stride[halation_z], shape, host.stride[halation_y]};
+                const ImageView copy{&packed[z * bytes_of(shape)], shape};
+                is_upload ? copy_rows(own, copy) : copy_rows(copy, own);
+            }
+        };
+        const ImageView rows{is_packed ? first : packed.data(),
+                             {shape.width * height, held.count, shape.channels, shape.type},
+                             is_packed && held.count > 1 ? host.stride[halation_z] : 0};
+        if (is_upload) {
+            exchange();
+        }
+        is_upload ? lane_.upload(rows, buffer, bytes_of(shape)) : lane_.download(buffer, bytes_of(shape), rows);
+        lane_.finish(report_);
+        if (!is_upload) {
+            exchange();
+        }
+    }
+
+    /// Copies `rows` of `planes` to the planes of `to`, from its row `to_row` on.
+    void copy(const Planes& from, const halation_operand& source, Span rows, Span planes, const Planes& to,
+              int to_row) {
+        const Stopwatch stopwatch;
+        Program& program = lane_.context().program(copy_planes_name, copy_planes_source());
+        report_.build_ms += stopwatch.milliseconds();
+        const Step& step = plan_[source.value];
+        const int samples = step.shape.width * step.shape.channels;
+        const std::array numbers = {source.border,   samples,    from.height,  step.depth, from.held.first,
+                                    from.held.count, rows.first, planes.first, to_row,     to.height};
+        std::vector<Lane::Argument> arguments = {{nullptr, sizeof(cl_mem), from.buffer},
+                                                 {nullptr, sizeof(cl_mem), to.buffer},
+                                                 {&source.blank, sizeof source.blank, nullptr}};
+        for (const int& number : numbers) {
+            arguments.push_back({&number, sizeof number, nullptr});
+        }
+        constexpr std::array types = {"uchar", "ushort", "uint", "ulong"};
+        constexpr std::size_t items = gpu_tile_samples;
+        lane_.launch(program,
+                     {.program = {},
+                      .kernel = fmt::format("{}_{}", copy_planes_name,
+                                            types.at(std::countr_zero(sample_bytes(step.shape.type)))),
+                      .global_size = {items * divide_up(samples, items), std::size_t{1} * rows.count,
+                                      std::size_t{1} * planes.count},
+                      .local_size = {items, 1, 1}},
+                     arguments);
+    }
+
+    /// The buffer's rows have these numbers. The kernel finds the border of an image of `width` by `height`.
+    halation_view as_image(int value, const Planes& planes, Span rows, int width, int height) {
+        Shape shape = plan_[value].shape;
+        shape.width = width;
+        sizes_[value] = {{width, height, height}};
+        return device_view(handle_of(planes.buffer), shape, rows, shape.row_bytes());
+    }
+
+    void launch(const std::vector<halation_view>& inputs, const halation_view& output) {
+        report_.build_ms += invoke(lane_, job_, call(), table_.calls().calls[index_].code.name, inputs, output);
+    }
+
+    [[nodiscard]] bool takes_planes_as_rows(const halation_operand& operand) const {
+        const Shape &own = plan_[operand.value].shape, &made = plan_[call().value].shape;
+        const auto is_pointwise = [&](int axis) { return Reach::of(operand.reach[axis]).is_pointwise(); };
+        return call().row_axis == halation_z || operand.reach[halation_z].is_whole != 0 ||
+               (is_pointwise(halation_x) && is_pointwise(halation_y) && is_pointwise(halation_z) &&
+                own.width == made.width && own.height == made.height);
+    }
+
+    void run_on_long_rows() {
+        const auto as_rows = [&](int value) {
+            const Step& step = plan_[value];
+            return as_image(value, values_[value], values_[value].held, step.shape.width * step.shape.height,
+                            step.depth);
+        };
+        std::vector<halation_view> inputs;
+        std::ranges::transform(operands(), std::back_inserter(inputs), as_rows, &halation_operand::value);
+        launch(inputs, as_rows(call().value));
+    }
+
+    /// Only the border of a kernel's input can be copied, and not that of a value between its steps.
+    [[nodiscard]] bool may_be_stacked() const {
+        const Call& own = table_.calls().calls[index_];
+        const std::span steps = Segment(plan_, own.first, own.last).steps();
+        const halation_operand& operand = operands().front();
+        return operands().size() == 1 && Reach::of(operand.reach[halation_y]).slides() &&
+               std::ranges::all_of(steps.subspan(1), [&](const Step& step) {
+                   return step.is_pointwise() ||
+                          (&step == &steps[1] && steps[0].is_pointwise() && operand.border != halation_constant);
+               });
+    }
+
+    /// A window across planes has its own distance between them, which leaves room for a band of rows.
+    void run_stacked(const halation_operand& operand) {
+        const halation_reach &y = operand.reach[halation_y], &z = operand.reach[halation_z];
+        const Planes& made = values_[call().value];
+        const int pitch = operand.plane_pitch != 0 ? operand.plane_pitch : made.height + y.size - 1;
+        const int most_rows = pitch - y.size + 1;
+        const Planes stack = take(operand.value, {made.held.first + z.first, made.held.count + z.size - 1}, pitch);
+        const Planes results = take(call().value, made.held, pitch);
+        for (int top = 0; top < made.height; top += most_rows) {
+            const int rows = std::min(most_rows, made.height - top), height = stack.held.count * pitch;
+            copy(values_[operand.value], operand, {top + y.first, pitch}, stack.held, stack, 0);
+            launch({as_image(operand.value, stack, {0, height}, plan_[operand.value].shape.width, height)},
+                   as_image(call().value, results, {-y.first, (made.held.count - 1) * pitch + rows},
+                            plan_[call().value].shape.width, height));
+            copy(results, result(), {0, rows}, made.held, made, top);
+        }
+        lane_.give_back(stack.buffer);
+        lane_.give_back(results.buffer);
+    }
+
+    void run_plane_by_plane() {
+        const Planes& made = values_[call().value];
+        const auto as_plane = [&](int value, const Planes& plane) {
+            return as_image(value, plane, {0, plane.height}, plan_[value].shape.width, plane.height);
+        };
+        for (int z = made.held.first; z < made.held.end(); ++z) {
+            std::vector<halation_view> inputs;
+            for (const halation_operand& operand : operands()) {
+                const Planes plane = take(operand.value, Reach::of(operand.reach[halation_z]).wanted({z, 1}, 1));
+                copy(values_[operand.value], operand, {0, plane.height}, plane.held, plane, 0);
+                inputs.push_back(as_plane(operand.value, plane));
+            }
+            const Planes plane = take(call().value, {z, 1});
+            launch(inputs, as_plane(call().value, plane));
+            copy(plane, result(), {0, plane.height}, plane.held, made, (z - made.held.first) * made.height);
+            lane_.give_back(plane.buffer);
+            std::ranges::for_each(inputs,
+                                  [&](const halation_view& input) { lane_.give_back(buffer_of(input.device)); });
+        }
+    }
+
+    const CallTable& table_;
+    const Plan& plan_;
+    Lane& lane_;
+    Report& report_;
+    halation_job job_;
+    /// As the latest launch saw each value.
+    std::vector<halation_size> sizes_;
+    std::vector<Planes> values_;
+    /// Of the call that is being made.
+    int index_ = 0;
+};
+
+}  // namespace
+
+std::string_view copy_planes_source() {
+    return embedded::copy_planes_kernels;
+}
+
+void run_slab(const CallTable& table, Lane& lane, std::span<const halation_view> inputs, const halation_view& output,
+              Report& report) {
+    SlabRun(table, lane, report).run(inputs, output);
+}
+
+}  // namespace halation::opencl
