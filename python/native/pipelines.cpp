@@ -135,13 +135,10 @@ bool needs_whole_page(const Recipe& recipe, const Plan& plan) {
         }
     }
     const Shape& input = plan.input_shape();
-    const auto is_place = [](const Node& node) { return node.op == Op::x || node.op == Op::y; };
     return plan.needs_whole_image() || std::ranges::any_of(plan.steps, [&](const Step& step) {
-               const auto* formula = std::get_if<Formula>(&step.kind);
                const bool is_resized = step.shape.width != input.width || step.depth != plan[0].depth ||
                                        (step.shape.height != input.height && step.sizing.row_divisor == 1);
-               return is_resized || step.is<PlainRamp>() ||
-                      (formula != nullptr && std::ranges::any_of(formula->nodes, is_place)) ||
+               return is_resized || step.uses_position() ||
                       std::ranges::count(step.operands, Border::wrap, &Operand::border) > 0;
            });
 }

@@ -164,7 +164,7 @@ def test_any_strides(rng: Generator) -> None:
         assert_array_equal(out, ndi.uniform_filter(volume, 3))
 
 
-@pytest.mark.parametrize("shape", [(3, 200, 4, 2), (500, 3, 2, 4), (2, 3, 4, 150)])
+@pytest.mark.parametrize("shape", [(3, 200, 4, 2), (1100, 3, 2, 4), (2, 3, 4, 1100)])
 def test_any_choice_of_axes(shape: tuple[int, ...], rng: Generator) -> None:
     array, memory = noise(rng, shape, "f4"), np.zeros([side + 1 for side in shape], "f4")
     for axes in (each for count in range(1, 5) for each in itertools.combinations(range(4), count)):
@@ -277,6 +277,7 @@ def test_empty_arrays_and_scalars() -> None:
     for name, shape in itertools.product(("gaussian_filter", "median_filter", "grey_opening"), ((0,), (3, 0, 2))):
         assert getattr(ndi, name)(np.zeros(shape, "u2"), 3).shape == shape
     assert ndi.gaussian_filter(7.5, 2) == 7.5
+    assert ndi.median_filter([7.5], 1).tolist() == [7.5]
 
 
 def test_mistakes_raise_what_scipy_raises() -> None:
@@ -310,6 +311,8 @@ def test_windows_far_larger_than_the_array(rng: Generator) -> None:
     assert_allclose(ndi.gaussian_filter(volume, 700), scipy.ndimage.gaussian_filter(volume, 700), atol=1e-12)
     assert_allclose(ndi.uniform_filter(volume, 5001), scipy.ndimage.uniform_filter(volume, 5001), atol=1e-12)
     assert (ndi.maximum_filter(volume, 5001) == volume.max()).all()
+    long = rng.random((700, 2, 130), np.float32)
+    assert_array_equal(ndi.minimum_filter(long, (1301, 2, 2)), scipy.ndimage.minimum_filter(long, (1301, 2, 2)))
     with pytest.raises((ValueError, MemoryError)):
         ndi.median_filter(volume, 10**6)
 

@@ -16,6 +16,8 @@ using Lengths = std::array<int, halation_axes>;
 struct Survey {
     std::vector<int> calls;
     Lengths margin = {};
+    /// The most planes that a tile computes or copies beyond its own. Its neighbours do that again.
+    int repeated_planes = 0;
     /// The most rows that one call's window adds, and that a call goes through before its first row is made.
     int window_rows = 0;
     int start_up_rows = 0;
@@ -66,6 +68,8 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
                 found.margin.at(axis) = std::max(found.margin.at(axis), margin.at(axis));
             }
             margins[operand.value] = margin;
+            const bool is_read_in_place = values[operand.value].is_kept != 0 && operand.plane_pitch == 0;
+            found.repeated_planes = std::max(found.repeated_planes, is_read_in_place ? 0 : margin[halation_z]);
             found.window_rows = std::max(found.window_rows, more[halation_y]);
             found.start_up_rows = std::max(found.start_up_rows, starts_up ? more[halation_y] : 0);
             if (y.is_scaled) {
@@ -88,14 +92,17 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
 }
 
 /// Tiles are large beside their margins. Where several calls take turns, a strip is small enough for the cache.
-halation_pass pass_for(const Survey& found, int channels) {
+halation_pass pass_for(const Survey& found, const Shape& shape) {
     constexpr int any_length = 1 << 30, strips_in_a_tile = 16;
     const auto [margin_x, margin_y, margin_z] = found.margin;
     const bool is_chain = found.calls.size() > 1, has_groups = found.row_group > least_call_rows;
     int group = found.row_group;
-    int width = found.needs_whole_rows || !(is_chain || has_groups)
+    // A strip holds its rows of all the tile's planes, so where these must be many, it is narrower.
+    const int least_planes = found.runs_across_planes ? least_call_rows : 1;
+    const int channels = shape.channels, row_samples = 2048 / (1 + found.repeated_planes / 12);
+    int width = found.needs_whole_rows || !(is_chain || has_groups || margin_z > 0)
                     ? any_length
-                    : std::max({2048 / channels, least_call_samples, 16 * margin_x});
+                    : std::max({row_samples / channels, least_call_samples, 16 * margin_x});
     const int usual_rows = static_cast<int>(std::ceil((is_chain ? 16 : 64) / found.breadth));
     int strip =
         has_groups ? group : std::max({usual_rows, (is_chain ? 4 : 8) * found.window_rows, 8 * found.start_up_rows});
@@ -107,10 +114,15 @@ halation_pass pass_for(const Survey& found, int channels) {
         height = strip = std::max({1, shrunk(128, found.resizing->y), 4 * margin_y});
         group = Resample::rows;
     }
-    const int least_planes = found.runs_across_planes ? least_call_rows : 1;
+    // More planes share more of what their windows read, as long as a strip's values stay within some megabytes.
+    constexpr double strip_samples = 1 << 21;
+    const double plane_samples = 1.0 * std::min(strip + margin_y, shape.height) * std::min(width, shape.width) *
+                                 channels * static_cast<double>(found.calls.size());
+    const int depth = std::max({least_planes, 4 * found.repeated_planes,
+                                std::min(2 * margin_z, static_cast<int>(strip_samples / plane_samples))});
     return {.calls = nullptr,
             .call_count = static_cast<int>(found.calls.size()),
-            .tile = {width, height, std::max(least_planes, 2 * margin_z)},
+            .tile = {width, height, divide_up(depth, least_planes) * least_planes},
             .least_tile = {found.needs_whole_rows ? any_length : std::max(2 * least_call_samples, margin_x),
                            std::max(group, margin_y / 2), std::max(least_planes, margin_z / 2)},
             .margin = {margin_x, margin_y, margin_z},
@@ -151,7 +163,7 @@ std::vector<std::pair<halation_pass, std::vector<int>>> plan_passes(const Calls&
                     values[operand.value].last_pass = static_cast<int>(passes.size());
                 }
             }
-            passes.emplace_back(pass_for(found, value.channels), found.calls);
+            passes.emplace_back(pass_for(found, plan[kernel_calls[index].value].shape), found.calls);
         }
     }
     return passes;

@@ -29,6 +29,13 @@ halation_operand driver_operand(const Plan& plan, const Operand& operand) {
             operand.plane_pitch};
 }
 
+bool works_along_rows(const Step& step) {
+    const auto is_along_rows = [](const Operand& operand) {
+        return operand.x.slides() && operand.y.is_pointwise() && operand.z.is_pointwise();
+    };
+    return !step.uses_position() && std::ranges::all_of(step.operands, is_along_rows);
+}
+
 }  // namespace
 
 CallTable::CallTable(Calls calls, const std::vector<std::string>& params) : calls_(std::move(calls)) {
@@ -79,6 +86,7 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
          .least_columns = is_statistic ? 1 : divide_up(least_call_samples, works_by_pixel ? 1 : last.shape.channels),
          .least_rows = is_statistic ? 1 : least_call_rows,
          .repeats_edge_rows = extreme != nullptr && extreme->repeats_edge_rows ? 1 : 0,
+         .may_fold = !segment.runs_across_planes() && std::ranges::all_of(segment.steps(), works_along_rows) ? 1 : 0,
          .results = interpreted != nullptr ? static_cast<int>(interpreted->results.size()) : 0});
 }
 

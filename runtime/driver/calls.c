@@ -3,6 +3,8 @@
  * that have the border. So is a box that is below the kernel's least size. */
 #include "calls.h"
 
+#include <string.h>
+
 #include "borders.h"
 
 struct halation_slot {
@@ -138,10 +140,19 @@ struct halation_making {
     const struct halation_stored* const* operands;
     void* context;
     int least[halation_axes];
+    /* The output is one long row, which the kernel gets in as many pieces as it needs rows. */
+    int folds;
     /* The outputs whose windows are in memory, and the longest window. */
     struct halation_box inner;
     int window[halation_axes];
 };
+
+/* A row as `count` rows, `step` pixels apart. They overlap by all that is left over. */
+static void halation_fold(struct halation_view* row, int count, int step) {
+    row->stride[halation_y] = step * row->stride[halation_x];
+    row->box.axis[halation_x].count -= (count - 1) * step;
+    row->box.axis[halation_y].count = count;
+}
 
 static int halation_invoke_slices(const struct halation_making* making, const struct halation_view* inputs,
                                   const struct halation_view* output) {
@@ -155,8 +166,11 @@ static int halation_invoke_slices(const struct halation_making* making, const st
             slices[index] = halation_slice(&inputs[index], call->row_axis, reach->is_whole ? 0 : at + reach->first);
             slices[index].box.axis[halation_y].count += (reach->size - 1) * call->operands[index].plane_pitch;
         }
-        const struct halation_view slice = halation_slice(output, call->row_axis, at);
-        status = halation_invoke(making->job, call, slices, &slice, making->context);
+        slices[call->operand_count] = halation_slice(output, call->row_axis, at);
+        for (int index = 0; making->folds && index <= call->operand_count; ++index) {
+            halation_fold(&slices[index], call->least_rows, output->box.axis[halation_x].count / call->least_rows);
+        }
+        status = halation_invoke(making->job, call, slices, &slices[call->operand_count], making->context);
     }
     return status;
 }
@@ -168,6 +182,14 @@ static int halation_first_reader(const struct halation_kernel_call* call, int in
         ++first;
     }
     return first;
+}
+
+static void halation_clear(const struct halation_view* view) {
+    const ptrdiff_t bytes = (view->box.axis[halation_y].count - 1) * view->stride[halation_y] +
+                            view->box.axis[halation_x].count * view->stride[halation_x];
+    for (int z = 0; z < view->box.axis[halation_z].count; ++z) {
+        memset(view->data + z * view->stride[halation_z], 0, (size_t)bytes);
+    }
 }
 
 static int halation_make_part(const struct halation_making* making, const struct halation_view* output) {
@@ -214,7 +236,14 @@ static int halation_make_part(const struct halation_making* making, const struct
         }
         has_memory = has_memory && views[index].data != NULL;
         if (has_memory) {
-            halation_copy_with_border(&stored->view, &views[index], &job->sizes[operand->value], operand,
+            struct halation_view filled = views[index];
+            if (copies[index] != NULL && made.axis[halation_x].count > output->box.axis[halation_x].count &&
+                halation_slides(&operand->reach[halation_x])) {
+                /* Zeros cost far less than their stand-ins would. */
+                halation_clear(&filled);
+                filled.box.axis[halation_x].count -= made.axis[halation_x].count - output->box.axis[halation_x].count;
+            }
+            halation_copy_with_border(&stored->view, &filled, &job->sizes[operand->value], operand,
                                       value->sample_bytes);
         }
     }
@@ -271,10 +300,14 @@ static int halation_make_in_parts(const struct halation_making* making, const st
 
 int halation_make(const struct halation_job* job, const struct halation_kernel_call* call,
                   const struct halation_stored* const* operands, const struct halation_view* output, void* context) {
-    struct halation_making making = {job, call, operands, context, {call->least_columns, 1, 1}, output->box, {1, 1, 1}};
-    making.least[call->row_axis] = call->least_rows;
+    struct halation_making making = {job, call,        operands, context, {call->least_columns, 1, 1},
+                                     0,   output->box, {1, 1, 1}};
     const struct halation_span rows = output->box.axis[halation_y];
-    int most_rows = rows.count;
+    making.folds = call->may_fold && job->sizes[call->value].length[halation_y] == 1 &&
+                   output->box.axis[halation_x].count >= call->least_rows * call->least_columns;
+    making.least[making.folds ? halation_x : call->row_axis] *= call->least_rows;
+    /* Across planes, rows have nothing in common, and the copy of a few with their border stays in the cache. */
+    int most_rows = call->row_axis == halation_z ? 8 : rows.count;
     for (int index = 0; index < call->operand_count; ++index) {
         const struct halation_operand* const operand = &call->operands[index];
         for (int axis = 0; axis < halation_axes && operand->plane_pitch == 0; ++axis) {

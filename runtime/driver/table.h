@@ -52,6 +52,8 @@ struct halation_kernel_call {
     int least_columns, least_rows;
     /* It makes the border before the first row and after the last by itself. */
     int repeats_edge_rows;
+    /* Its windows slide along a row and nothing depends on a pixel's place, so any piece of a row can be a row. */
+    int may_fold;
     /* Unless this is 0, its output has an axis of this many results between the lanes and the rows. */
     int results;
 };

@@ -77,6 +77,17 @@ int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool i
         network.is_reversed = is_greatest;
         return plan.add(network, {window.on(value)}, type, description);
     }
+    // Within twice its length, an axis has shown all that it and its border hold.
+    const auto shorten = [&](int& first, int& size, int length) {
+        if (size > Extreme::longest_side && window.border != Border::crop) {
+            const int last = std::min(first + size - 1, 2 * length);
+            first = std::max(first, -2 * length);
+            size = last - first + 1;
+        }
+    };
+    shorten(window.left, window.width, plan.shape(value).width);
+    shorten(window.top, window.height, plan.shape(value).height);
+    shorten(window.front, window.depth, plan.step(value).depth);
     // The minima of minima are those of a longer window.
     while (std::max({window.width, window.height, window.depth}) > Extreme::longest_side) {
         value = window.border == Border::crop ? value : plan.pad(value, window);

@@ -165,12 +165,11 @@ Signal plan_definitions(const Recipe& recipe, program::Planning planning, const 
 
 /// A program lines its images up in x and y only, and a GPU does not keep the rows of a volume's planes apart.
 bool suits_volumes(std::span<const BoundStage> stages, const Plan& plan) {
-    const auto is_of_the_plane = [](const Node& node) {
-        return node.op == Op::x || node.op == Op::y || node.origin == Origin::width || node.origin == Origin::height;
-    };
+    const auto is_size = [](const Node& node) { return node.origin == Origin::width || node.origin == Origin::height; };
     return std::ranges::none_of(stages, [](const BoundStage& stage) { return stage.flags.border == Border::crop; }) &&
            std::ranges::none_of(plan.steps, [&](const Step& step) {
-               return step.is<Formula>() && std::ranges::any_of(std::get<Formula>(step.kind).nodes, is_of_the_plane);
+               return step.uses_position() ||
+                      (step.is<Formula>() && std::ranges::any_of(std::get<Formula>(step.kind).nodes, is_size));
            });
 }
 

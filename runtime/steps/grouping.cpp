@@ -118,7 +118,6 @@ private:
     /// Whether a pointwise step makes of its operands' borders the border of its result. The driver then pads those.
     [[nodiscard]] bool passes_border_on(const Step& step, const Operand* window) const {
         const auto* formula = std::get_if<Formula>(&step.kind);
-        const auto is_position = [](const Node& node) { return node.op == Op::x || node.op == Op::y; };
         const auto is_as_large = [&](const Operand& operand) {
             const Shape& shape = plan_[operand.value].shape;
             return operand.y.is_whole || (shape.width == step.shape.width && shape.height == step.shape.height);
@@ -128,7 +127,7 @@ private:
                                      !is_float(plan_[step.operands.front().value].shape.type) &&
                                      holds(plan_[step.operands.front().value].shape.type, window->border_value));
         return step.is_pointwise() && keeps_constant && std::ranges::all_of(step.operands, is_as_large) &&
-               (formula == nullptr || std::ranges::none_of(formula->nodes, is_position));
+               !step.uses_position();
     }
 
     [[nodiscard]] bool may_join_kernel(int value) const {

@@ -42,6 +42,19 @@ bool Step::is_pointwise() const {
            });
 }
 
+bool Step::uses_position() const {
+    const auto is_position = [](Op op) { return op == Op::x || op == Op::y; };
+    const auto* interpreted = std::get_if<Interpreted>(&kind);
+    for (int index = 0; interpreted != nullptr && index < interpreted->instructions; ++index) {
+        if (const auto code = static_cast<int>(interpreted->code[index * Interpreted::slots + Interpreted::opcode]);
+            code < op_count && is_position(static_cast<Op>(code))) {
+            return true;
+        }
+    }
+    return is<PlainRamp>() ||
+           (is<Formula>() && std::ranges::any_of(std::get<Formula>(kind).nodes, is_position, &Node::op));
+}
+
 bool Plan::reads_input() const {
     const std::vector<int> readers = last_readers();
     return std::any_of(readers.begin(), readers.begin() + input_count(), [](int reader) { return reader != 0; });

@@ -72,6 +72,8 @@ struct Step {
     }
     /// Whether each output sample comes from the samples at its own place, by a formula or a conversion.
     [[nodiscard]] bool is_pointwise() const;
+    /// Whether it computes with x or y.
+    [[nodiscard]] bool uses_position() const;
 };
 
 /// A graph of steps, the same for every backend. The inputs come first, and the last step makes the output.

@@ -101,7 +101,7 @@ TEST(Arrays, RefusesWhatDoesNotFit) {
                                 const std::vector<std::ptrdiff_t>& strides = {}) {
         return error_of([&] { filter.run_array(good, {samples.data(), SampleType::u8, axes, lengths, strides}); });
     };
-    EXPECT_THAT(error_with("zyx", {2, 3, 4}), HasSubstr("axes are y and x"));
+    EXPECT_THAT(error_with("tyx", {2, 3, 4}), HasSubstr("axes are y and x"));
     EXPECT_THAT(error_with("nyx", {3, 4}), HasSubstr("a length for each"));
     EXPECT_THAT(error_with("nyx", {2, 3, 4}, {1}), HasSubstr("a stride for each"));
     EXPECT_THAT(error_with("nyx", {0, 3, 4}), HasSubstr("1 or more"));

@@ -18,6 +18,7 @@ from halation.ndimage._graph import INPUT, Graph, Value, Window, holds
 
 # The kernels make rows of at least this many samples, and throw away what is not wanted.
 _LEAST_ROW = 128
+_MOST_CHANNELS = 256
 _LONGEST_MERGED = 2**24
 _ONE_CELL = (1, 1, 1), (0, 0, 0), bytes(8), Border.wrap, 0.0
 _PAD_MODES = {Border.clamp: "edge", Border.reflect101: "reflect"}
@@ -33,7 +34,7 @@ class Precision(NamedTuple):
 def _letters(lengths: list[int], spanned: list[int]) -> str:
     """The axes that no window spans fill the places that are left, so that a call has much to do."""
     last = len(lengths) - 1
-    channels = last if last not in spanned and (len(spanned) == 3 or lengths[last] < _LEAST_ROW) else None
+    channels = last if last not in spanned and (len(spanned) == 3 or 1 < lengths[last] < _LEAST_ROW) else None
     others = [axis for axis in range(last + 1) if axis not in spanned and axis != channels]
     others.sort(key=lambda axis: (axis == last, lengths[axis], axis), reverse=True)
     zyx = sorted([*spanned, *others][:3])
@@ -83,9 +84,19 @@ def plan(
         for value, operands in graph.steps
     ]
     sides = [math.prod(side for side, own in zip(lengths, letters, strict=True) if own == letter) for letter in "zyxc"]
+    sides[-1] = min(sides[-1], _MOST_CHANNELS)
     types = [SAMPLE_TYPES[each] for each in sources], SAMPLE_TYPES[precision.real]
     last = None if target is None else SAMPLE_TYPES[target]
     return plan_graph(nodes, sides, *types, last, precision.is_rounded, backend, threads), lengths, letters
+
+
+def _few_channels_at_a_time(arrays: list[Array], axis: int) -> list[list[Array]]:
+    """The last part overlaps the one before, so that one plan serves all."""
+    spare = 0 if axis < 0 else arrays[0].shape[axis] - _MOST_CHANNELS
+    if spare <= 0:
+        return [arrays]
+    parts = [slice(first, first + _MOST_CHANNELS) for first in (*range(0, spare, _MOST_CHANNELS), spare)]
+    return [[each[(slice(None),) * axis + (part,)] for each in arrays] for part in parts]
 
 
 def compute(graph: Graph, inputs: list[Array], output: Array | None, precision: Precision, backend: str) -> Array:
@@ -98,7 +109,9 @@ def compute(graph: Graph, inputs: list[Array], output: Array | None, precision: 
     if output is None:
         output = np.empty(shape, NUMPY_TYPES[native.output_type])
     result = output.reshape(lengths)
-    native.run([each.reshape(lengths) for each in inputs], [letters] * len(inputs), result, letters)
+    arrays = [each.reshape(lengths) for each in inputs]
+    for *parts, made in _few_channels_at_a_time([*arrays, result], letters.find("c")):
+        native.run(parts, [letters] * len(parts), made, letters)
     # Axes that cannot be merged where they lie have given a copy.
     if not output.flags.c_contiguous and not np.may_share_memory(result, output):
         output[...] = result.reshape(shape)
