@@ -1,5 +1,6 @@
 """Stages on volumes, against SciPy."""
 
+import functools
 from typing import Any
 
 import dask.array
@@ -56,12 +57,13 @@ def test_each_stage_and_border(border: str, backend: str, rng: Generator) -> Non
 
 def test_crop_leaves_the_inside(backend: str, rng: Generator) -> None:
     volume = rng.random((9, 12, 14), np.float32)
-    for stage, flags, margins in [
+    calls: list[tuple[str, dict[str, Any], tuple[int, ...]]] = [
         ("sharpen", {"sigma": 0.5}, (2, 2, 2)),
         ("convolve", {"kernel": rng.random((3, 7, 9))}, (1, 3, 4)),
         ("median", {"size": (3, 1, 5)}, (2, 0, 1)),
         ("deconvolve", {"kernel": rng.random((3, 3, 1)), "iterations": 1}, (2, 2, 0)),
-    ]:
+    ]
+    for stage, flags, margins in calls:
         inside = tuple(slice(margin, side - margin) for margin, side in zip(margins, volume.shape, strict=True))
         result, whole = (
             getattr(halation, stage)(volume, **flags, border=border, axes="zyx", backend=backend)
@@ -105,6 +107,23 @@ def test_missing_samples_and_hidden_colours_reach_nothing(backend: str, rng: Gen
         np.where(present, volume, -1), (0, 0, 0.2), order=(0, 0, 1), nodata=-1, axes="zyx", backend=backend
     )
     assert_array_equal(np.isnan(slopes), scipy.maximum_filter(~present, (3, 1, 1)))
+
+
+@pytest.mark.parametrize("border", ["symmetric", "constant", "crop"])
+def test_a_window_in_x_and_z_is_that_of_an_image(border: str, rng: Generator) -> None:
+    """So alpha, light and missing samples are treated alike."""
+    volume, kernel = rng.integers(0, 5, (12, 2, 13, 4), np.uint8) * 60, rng.normal(size=(3, 4))
+    psf = abs(kernel[:2, :1])
+    calls: list[tuple[Any, Any, Any]] = [
+        (halation.sharpen, (1, 0, 0.5), (1, 0.5)),
+        (halation.close, (2, 1, 3), (2, 3)),
+        (halation.convolve, kernel[:, None], kernel),
+        (functools.partial(halation.deconvolve, iterations=2), psf[:, None], psf),
+    ]
+    for flags in ({"alpha": "auto"}, {"alpha": "auto", "linear": True}, {"nodata": 60, "fill": True}):
+        for stage, of_volume, of_image in calls:
+            call = functools.partial(stage, volume, **flags, border=border, dtype="f4")
+            assert_allclose(call(of_volume, axes="zyxc"), call(of_image, axes="ynxc"), atol=0.01)
 
 
 def test_normalize_stretches_each_volume_as_one(backend: str, rng: Generator) -> None:

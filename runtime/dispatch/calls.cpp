@@ -37,9 +37,6 @@ public:
 
 private:
     [[nodiscard]] const Prebuilt* find(const Segment& segment) const {
-        if (!segment.is_closed()) {
-            return nullptr;
-        }
         for (const Specialisation specialisation :
              {Specialisation{.has_byte_weights = true}, {true, true}, {true, false}, {false, true}, {}}) {
             const std::string signature = segment.signature(specialisation);
@@ -50,8 +47,9 @@ private:
                     best = candidate;
                 }
             }
+            // Asked last, since it looks through the whole plan.
             if (best != nullptr) {
-                return best;
+                return segment.is_closed() ? best : nullptr;
             }
         }
         return nullptr;

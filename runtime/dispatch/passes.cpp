@@ -44,6 +44,9 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
     // For each value that a tile reaches, the margin that it has there.
     std::vector<std::optional<Lengths>> margins(plan.size());
     margins[value] = Lengths{};
+    // A window along z may be several shifts by whole planes, so its margin is the span of all that is read.
+    std::vector<Span> planes(plan.size());
+    planes[value] = {0, 1};
     const std::vector<Scale> scales = plan.scales(value);
     for (int index = last_call; index >= 0; --index) {
         const halation_kernel_call& call = kernel_calls[index];
@@ -60,9 +63,11 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
             const Reach x = Reach::of(operand.reach[halation_x]), y = Reach::of(operand.reach[halation_y]);
             const Scale scale = scales[operand.value];
             const int rows = y.is_scaled ? y.cells() - 1 : (y.size - y.stride) / (y.group == y.stride ? 1 : y.stride);
-            const Lengths more = {static_cast<int>((x.cells() - 1) / scale.x), static_cast<int>(rows / scale.y),
-                                  operand.reach[halation_z].size - 1};
+            const Lengths more = {static_cast<int>((x.cells() - 1) / scale.x), static_cast<int>(rows / scale.y), 0};
             Lengths margin = margins[operand.value].value_or(Lengths{});
+            Span& read = planes[operand.value];
+            read = hull(read, Reach::of(operand.reach[halation_z]).wanted(planes[call.value], 1));
+            margin[halation_z] = read.count - 1;
             for (int axis = 0; axis < halation_axes; ++axis) {
                 margin.at(axis) = std::max(margin.at(axis), own->at(axis) + more.at(axis));
                 found.margin.at(axis) = std::max(found.margin.at(axis), margin.at(axis));

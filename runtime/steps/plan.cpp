@@ -163,11 +163,15 @@ int Plan::slab_planes() const {
     if (first.front().count == steps.front().depth) {
         return depth;
     }
-    // Neighbouring slabs both compute the margins of the values between the steps, but only read those of the input.
-    const int margin = std::ranges::max(std::span(middle).subspan(input_count()), {}, &Span::count).count - 1;
-    constexpr std::size_t slab_bytes = std::size_t{128} << 20U;
+    // Neighbouring slabs both compute the margins of the values between the steps. Those of the input they only read,
+    // and to convert them costs little more.
+    int margin = 0;
+    for (int value = input_count(); value < size(); ++value) {
+        margin = std::max(margin, steps[value].is<Convert>() ? 0 : middle[value].count - 1);
+    }
+    constexpr std::size_t slab_bytes = std::size_t{32} << 20U;
     const std::size_t affordable = slab_bytes / (bytes_for_each_row() * output_shape().height);
-    return std::clamp(static_cast<int>(std::clamp<std::size_t>(affordable, margin / 2, 5 * margin)),
+    return std::clamp(static_cast<int>(std::clamp<std::size_t>(affordable, margin, 5 * margin)),
                       std::min(depth, 2 * least_call_rows), depth);
 }
 

@@ -67,7 +67,7 @@ int Segment::input_of(const Operand& operand) const {
 
 bool Segment::is_closed() const {
     const Plan& plan = *plan_;
-    const std::vector<int> readers = plan.last_readers();
+    const std::vector<int> readers = first_ < last_ ? plan.last_readers() : std::vector<int>();
     for (int value = first_; value <= last_; ++value) {
         if (value < last_ && readers[value] > last_) {
             return false;

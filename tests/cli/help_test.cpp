@@ -12,7 +12,7 @@ TEST_F(Help, AStrayWordGetsTheNearestName) {
     refuse("halation apply '255 - in' in.png out.png", 2, "out = ");
     EXPECT_THAT(shell("halation apply 'out = pow(in, 2)' in.png out.png").err, ::testing::HasSubstr("a^b"));
     refuse("halation blur in.png out.png --sigma 1,2,2,2", 2, "one number or two");
-    refuse("halation median in.png out.png --size 3,5", 2, "such as 640x480");
+    refuse("halation median in.png out.png --size 3,5", 2, "such as 5x3");
     refuse("halation bulr in.png out.png --sigma 2", 2, "did you mean 'blur'?");
     refuse("halation blur in.png out.png --sigam=2", 2, "did you mean '--sigma'?");
     refuse("halation blur in.png out.png --sigma 2 --border clmap", 2, "did you mean 'clamp'?");

@@ -153,7 +153,7 @@ TEST_F(Pages, AnArraysAxesMayStandInAnyOrder) {
     } while (std::ranges::next_permutation(axes).found);
     refuse("halation sharpen a.npy out.npy", 1, "--axes nyxc");
     refuse("halation sharpen a.npy out.npy --axes cyx", 1, "names 3 axes");
-    refuse("halation sharpen a.npy out.npy --axes zyxc", 2, "--axes");
+    refuse("halation sharpen a.npy out.npy --axes tyxc", 2, "--axes");
 }
 
 // AddressSanitizer reserves terabytes of address space.
