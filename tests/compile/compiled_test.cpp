@@ -2,7 +2,10 @@
 #include <fmt/format.h>
 #include <sched.h>
 
+#include <map>
+
 #include "core/names.h"
+#include "stages/stage_syntax.h"
 #include "support/cases.h"
 #include "support/folder.h"
 
@@ -59,7 +62,28 @@ protected:
     const std::string chain_ = case_.chain_with(static_cast<Border>(random_.integer(0, 5)), random_);
 };
 
-TEST_P(Generated, CompiledGivesThePrebuiltResult) {
+class Compiled : public Generated {};
+class Jit : public Generated {};
+
+/// `compile` has the kernels and the driver of `--jit`, and adds a table and an interface that cost a C compiler's
+/// time. So it gets up to eight cases of each filter, spread over the table.
+std::vector<Case> cases_to_compile() {
+    Random random;
+    std::map<std::string, std::vector<Case>> by_filter;
+    for (const Case& each : cases()) {
+        by_filter[split_chain(each.chain(random)).back().name].push_back(each);
+    }
+    std::vector<Case> chosen;
+    for (const auto& [filter, all] : by_filter) {
+        const std::size_t count = std::min<std::size_t>(all.size(), 8);
+        for (std::size_t index = 0; index < count; ++index) {
+            chosen.push_back(all[index * all.size() / count]);
+        }
+    }
+    return chosen;
+}
+
+TEST_P(Compiled, GivesThePrebuiltResult) {
     Function* compiled = load(chain_, shape_, options_);
     ASSERT_NE(compiled, nullptr);
     expect_as_prebuilt([&](const ConstImageView& input, const ImageView& output) {
@@ -69,14 +93,15 @@ TEST_P(Generated, CompiledGivesThePrebuiltResult) {
     });
 }
 
-TEST_P(Generated, JitGivesThePrebuiltResult) {
+TEST_P(Jit, GivesThePrebuiltResultForEachSize) {
     const Pipeline pipeline(chain_, {.jit = true});
     expect_as_prebuilt([&](const ConstImageView& input, const ImageView& output) {
         EXPECT_EQ(pipeline.plan(input.shape, options_).run(input, output).backend, options_.backend);
     });
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Generated, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Some, Compiled, ::testing::ValuesIn(cases_to_compile()), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Each, Jit, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
 
 TEST_F(Compile, BadArgumentsGetACode) {
     Function* compiled = load("sharpen", {1, 1}, {.backend = Backend::cpu});

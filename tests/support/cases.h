@@ -37,7 +37,8 @@ inline void PrintTo(const Case& each, std::ostream* out) {
     *out << each.name;
 }
 
-/// One or more for each filter, and for each prebuilt pipeline. Every case is run prebuilt, with `--jit` and compiled.
+/// One or more for each filter, and for each prebuilt pipeline. Every case is run prebuilt and with `--jit`, and some
+/// of each filter's are compiled.
 [[nodiscard]] std::vector<Case> cases();
 
 }  // namespace halation::testing

@@ -20,8 +20,8 @@ constexpr std::byte untouched{0xA5};
 
 Random::Random(const std::string& salt) {
     const char* seed = std::getenv("HALATION_SEED");
-    const std::string name = std::string(::testing::UnitTest::GetInstance()->current_test_info()->name()) +
-                             (seed != nullptr ? seed : "") + salt;
+    const ::testing::TestInfo* test = ::testing::UnitTest::GetInstance()->current_test_info();
+    const std::string name = std::string(test != nullptr ? test->name() : "") + (seed != nullptr ? seed : "") + salt;
     std::seed_seq sequence(name.begin(), name.end());
     engine_.seed(sequence);
 }

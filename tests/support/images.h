@@ -9,7 +9,7 @@
 
 namespace halation::testing {
 
-/// Seeded by the running test's name, and by the environment variable HALATION_SEED.
+/// Seeded by the running test's name, if one runs, and by the environment variable HALATION_SEED.
 class Random {
 public:
     explicit Random(const std::string& salt = "");
