@@ -184,6 +184,7 @@ private:
                   argument(made_columns_name),
                   argument(made_rows_name)};
         site.has_pixels_in_vectors = has_pixels_in_vectors() || loads_rgba_by_sample(value);
+        site.uses_global_memory = grouping_.groups[grouping_.homes[value].root].uses_global_memory;
         for (const Operand& operand : step.operands) {
             site.sources.push_back(source_of(step, operand));
         }

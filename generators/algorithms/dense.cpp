@@ -215,7 +215,9 @@ Definition define(const Site& site, const DenseFixed& step) {
     if (step.arithmetic == Arithmetic::rounded16) {
         return with_rounded_products(site, step);
     }
-    if (step.bytes != DenseFixed::Bytes::no && (site.is_gpu() || site.target.has_feature(Target::AVX512_Zen4))) {
+    // A GPU reads four rows as one word, which only a tile in local memory is laid out for.
+    const bool has_quads = site.is_gpu() ? !site.uses_global_memory : site.target.has_feature(Target::AVX512_Zen4);
+    if (step.bytes != DenseFixed::Bytes::no && has_quads) {
         return site.is_gpu() ? in_quads_on_gpu(site, step) : in_quads_on_cpu(site, step);
     }
     if (!site.is_gpu()) {

@@ -61,6 +61,8 @@ struct Site : Machine {
     std::function<Expr()> columns = {}, rows = {};
     /// The formula treats the colours of RGBA alike, and leaves the samples of a pixel in neighbouring lanes.
     bool has_pixels_in_vectors = false;
+    /// On a GPU, its windows are too large for local memory.
+    bool uses_global_memory = false;
 
     [[nodiscard]] const Source& source() const { return sources.front(); }
     [[nodiscard]] Type type() const { return type_of(step.shape.type); }
