@@ -50,7 +50,7 @@ struct halation_kernel_call {
     int row_axis;
     /* The least output that it can make. */
     int least_columns, least_rows;
-    /* It makes the border before the first row and after the last by itself. */
+    /* It makes the first operand's border before the first row and after the last by itself. */
     int repeats_edge_rows;
     /* Its windows slide along a row and nothing depends on a pixel's place, so any piece of a row can be a row. */
     int may_fold;
