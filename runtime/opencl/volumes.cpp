@@ -9,6 +9,9 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+#include <utility>
+
 #include "core/interruption.h"
 #include "core/stopwatch.h"
 #include "core/views.h"
@@ -88,7 +91,8 @@ private:
     /// To the lane, a plane is one row. Where its rows have gaps on the host, it goes through a packed copy.
     void transfer(const halation_view& host, int value, bool is_upload) {
         const Shape& shape = plan_[value].shape;
-        const auto [buffer, held, height] = values_[value];
+        cl_mem buffer = values_[value].buffer;
+        const Span held = values_[value].held;
         char* const first = host.data + (held.first - host.box.axis[halation_z].first) * host.stride[halation_z];
         const bool is_packed = std::cmp_equal(host.stride[halation_y], shape.row_bytes());
         std::vector<char> packed(is_packed ? 0 : bytes_of(shape) * held.count);
@@ -100,7 +104,7 @@ private:
             }
         };
         const ImageView rows{is_packed ? first : packed.data(),
-                             {shape.width * height, held.count, shape.channels, shape.type},
+                             {shape.width * shape.height, held.count, shape.channels, shape.type},
                              is_packed && held.count > 1 ? host.stride[halation_z] : 0};
         if (is_upload) {
             exchange();

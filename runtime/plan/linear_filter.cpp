@@ -87,11 +87,9 @@ LinearFilter LinearFilter::of_cells(const Window& window, Numbers cells, double 
 }
 
 LinearFilter LinearFilter::of_factors(Numbers row, Numbers column, Numbers pillar) {
-    const Window window = Window::centred(static_cast<int>(row.size()), static_cast<int>(column.size()));
-    return {.window = window.deepened(static_cast<int>(pillar.size())),
-            .row = std::move(row),
-            .column = std::move(column),
-            .pillar = std::move(pillar)};
+    const Window window = Window::centred(static_cast<int>(row.size()), static_cast<int>(column.size()))
+                              .deepened(static_cast<int>(pillar.size()));
+    return {.window = window, .row = std::move(row), .column = std::move(column), .pillar = std::move(pillar)};
 }
 
 Numbers gaussian_taps(double sigma, int radius) {
