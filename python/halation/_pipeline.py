@@ -278,7 +278,6 @@ class Pipeline:
             [each for _, each, _ in layouts] == call.sources[:1]
             and not call.is_masked
             and call.dtype == call.target
-            and "z" not in named
             and all([*letters] == sorted(letters, key=AXES.index) for letters in (call.axes[0], named))
         )
         planned = _Planned(call, None if 0 in first else native, named, shape, is_plain)

@@ -23,6 +23,8 @@ using OutputArray = nb::ndarray<nb::device::cpu>;
 struct StackFilter {
     Filter filter;
     Shape input;
+    /// Of the input, if that is a volume.
+    std::optional<int> depth;
 };
 
 void bind_pipelines(nb::module_& module);

@@ -224,7 +224,7 @@ StackFilter plan_graph(const std::vector<GraphNode>& nodes, const std::array<std
             values.push_back(planner.add(node, maker < 0 ? nullptr : &nodes.at(maker), values));
         }
         const int output = plan.convert(values.back(), type.value_or(plan.type(values.back())));
-        return StackFilter{Filter::State::of_volumes(plan.finish(output), options), shape};
+        return StackFilter{Filter::State::of_volumes(plan.finish(output), options), shape, lengths.front()};
     });
 }
 

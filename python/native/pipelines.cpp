@@ -101,7 +101,8 @@ StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_v
     }
     return made_without_gil([&] {
         options.device = device ? std::optional(Device::open(*device)) : std::nullopt;
-        return StackFilter{pipeline.plan(request.input, options, request.meaning, request.further), request.input};
+        return StackFilter{pipeline.plan(request.input, options, request.meaning, request.further), request.input,
+                           request.meaning.depth};
     });
 }
 
@@ -201,13 +202,16 @@ public:
     ~PackedArray() { PyBuffer_Release(&buffer_); }
 
     /// None unless the array is packed and made of whole pages.
-    [[nodiscard]] std::optional<ArrayView> pages(const Shape& shape) const {
-        const auto page = static_cast<std::ptrdiff_t>(shape.row_bytes() * shape.height);
+    [[nodiscard]] std::optional<ArrayView> pages(const Shape& shape, std::optional<int> depth) const {
+        const auto page = static_cast<std::ptrdiff_t>(bytes_of(shape) * depth.value_or(1));
         if (buffer_.len == 0 || buffer_.len % page != 0 || buffer_.len / page > INT_MAX) {
             return std::nullopt;
         }
         const auto count = static_cast<int>(buffer_.len / page);
-        return ArrayView{buffer_.buf, shape.type, "nyxc", {count, shape.height, shape.width, shape.channels}};
+        return ArrayView{buffer_.buf,
+                         shape.type,
+                         depth ? "nzyxc" : "nnyxc",
+                         {count, depth.value_or(1), shape.height, shape.width, shape.channels}};
     }
 
 private:
@@ -227,7 +231,9 @@ std::string_view run(const StackFilter& stack, const std::vector<InputArray>& in
 /// The short way for the usual call. Returns false, having done nothing, unless both arrays are packed.
 bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
     const PackedArray source(input, PyBUF_SIMPLE), target(output, PyBUF_WRITABLE);
-    const std::optional<ArrayView> from = source.pages(stack.input), to = target.pages(stack.filter.output_shape());
+    const std::optional<ArrayView> from = source.pages(stack.input, stack.depth);
+    const std::optional<ArrayView> to =
+        target.pages(stack.filter.output_shape(), stack.depth ? stack.filter.output_meaning().depth : std::nullopt);
     if (from && to) {
         without_gil([&] { stack.filter.run_array(*from, *to); });
     }

@@ -136,6 +136,9 @@ def test_each_backend_runs(name: str, backend: str, rng: Generator, monkeypatch:
         def __init__(self, native: Any) -> None:
             self.filter = native
 
+        def run_packed(self, *_: Any) -> bool:
+            return False
+
         def run(self, *arrays: Any) -> None:
             ran.add(self.filter.run(*arrays))
 

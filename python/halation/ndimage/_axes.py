@@ -14,6 +14,7 @@ import numpy as np
 from halation import _machine
 from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array
 from halation._native import Action, Border, Node, StackFilter, plan_graph
+from halation._pages import AXES
 from halation.ndimage._graph import INPUT, Graph, Value, Window, holds
 
 # The kernels make rows of at least this many samples, and throw away what is not wanted.
@@ -58,8 +59,11 @@ def plan(
     precision: Precision,
     backend: str,
     threads: int,
-) -> tuple[StackFilter, list[int], str]:
-    """The filter, and the shape and the axes as which it takes arrays. Neighbours that no window spans become one."""
+) -> tuple[StackFilter, list[int], str, bool]:
+    """The filter, the shape and the axes as which it takes arrays, and whether these are in the order that it likes.
+
+    Neighbouring axes that no window spans become one.
+    """
     lengths, places = [1, 1, 1], {}
     for axis, length in enumerate(shape):
         if axis in graph.axes:
@@ -84,10 +88,11 @@ def plan(
         for value, operands in graph.steps
     ]
     sides = [math.prod(side for side, own in zip(lengths, letters, strict=True) if own == letter) for letter in "zyxc"]
+    is_plain = len(sources) == 1 and sides[-1] <= _MOST_CHANNELS and [*letters] == sorted(letters, key=AXES.index)
     sides[-1] = min(sides[-1], _MOST_CHANNELS)
     types = [SAMPLE_TYPES[each] for each in sources], SAMPLE_TYPES[precision.real]
     last = None if target is None else SAMPLE_TYPES[target]
-    return plan_graph(nodes, sides, *types, last, precision.is_rounded, backend, threads), lengths, letters
+    return plan_graph(nodes, sides, *types, last, precision.is_rounded, backend, threads), lengths, letters, is_plain
 
 
 def _few_channels_at_a_time(arrays: list[Array], axis: int) -> list[list[Array]]:
@@ -105,9 +110,13 @@ def compute(graph: Graph, inputs: list[Array], output: Array | None, precision: 
         return _in_turn(graph, inputs[0], output, precision, backend)
     shape, sources = inputs[0].shape, tuple([each.dtype for each in inputs])
     target = None if output is None else output.dtype
-    native, lengths, letters = plan(graph, shape, sources, target, precision, backend, _machine.default_threads)
+    native, lengths, letters, is_plain = plan(
+        graph, shape, sources, target, precision, backend, _machine.default_threads
+    )
     if output is None:
         output = np.empty(shape, NUMPY_TYPES[native.output_type])
+    if is_plain and native.run_packed(inputs[0], output):
+        return output
     result = output.reshape(lengths)
     arrays = [each.reshape(lengths) for each in inputs]
     for *parts, made in _few_channels_at_a_time([*arrays, result], letters.find("c")):
