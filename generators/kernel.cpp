@@ -11,12 +11,13 @@ namespace {
 
 class Fuser {
 public:
-    Fuser(const Segment& segment, const Target& target, Binding& binding, Grouping grouping)
+    Fuser(const Segment& segment, const Target& target, Binding& binding, Grouping grouping, int ahead_bytes)
         : segment_(segment),
           plan_(segment.plan()),
           machine_{target},
           binding_(binding),
           grouping_(std::move(grouping)),
+          ahead_bytes_(ahead_bytes),
           images_(plan_.size()),
           steps_(plan_.size()) {
         for (const int value : segment.inputs()) {
@@ -121,6 +122,18 @@ private:
                operands.front().y.slides() && plan_[operands.front().value].shape.channels == last.shape.channels;
     }
 
+    /// The output's value. The last kernel of several also fetches what the first will read next, which would otherwise
+    /// wait for memory while no other work goes on.
+    [[nodiscard]] Expr prefetching_next_strip(const Expr& value) const {
+        const int channels = segment_.steps().back().shape.channels;
+        if (ahead_bytes_ == 0 || ahead_bytes_ % channels != 0) {
+            return prefetches() ? prefetching_output(value) : value;
+        }
+        const auto argument = [&](std::string_view name) { return Expr(binding_.scalar(std::string(name), Int(64))); };
+        return prefetching_output(value, argument(ahead_name) + i64(machine_.y) * argument(ahead_stride_name),
+                                  machine_.x * (ahead_bytes_ / channels));
+    }
+
     [[nodiscard]] Expr with_prefetch(const Expr& value, const Expr& row) const {
         const ImageParam& input = inputs_.front().buffer;
         const auto held = [&](const Expr& at, int axis) {
@@ -183,6 +196,11 @@ private:
                   argument(first_row_name),
                   argument(made_columns_name),
                   argument(made_rows_name)};
+        // Prebuilt kernels give the same bits on every backend. And where the rows of a block share products, LLVM
+        // would fuse only some of them, so that a result would depend on where its band starts.
+        site.may_fuse_products = binding_.is_generated() && std::ranges::all_of(segment_.steps(), [](const Step& each) {
+                                     return each.is<Formula>() || each.is<Convert>();
+                                 });
         site.has_pixels_in_vectors = has_pixels_in_vectors() || loads_rgba_by_sample(value);
         site.uses_global_memory = grouping_.groups[grouping_.homes[value].root].uses_global_memory;
         for (const Operand& operand : step.operands) {
@@ -206,7 +224,7 @@ private:
         if (value == segment_.last()) {
             image.samples = Func(name.empty() ? definition.output_name : name);
             const Expr result = definition.result(x, y + site.first_row());
-            image.samples(x, y) = prefetches() ? prefetching_output(result) : result;
+            image.samples(x, y) = prefetching_next_strip(result);
         } else if (!name.empty()) {
             image.samples = named(site, name, definition.result(x, y));
         }
@@ -321,6 +339,8 @@ private:
     Machine machine_;
     Binding& binding_;
     Grouping grouping_;
+    /// As in `GeneratedPlan::Kernel`.
+    int ahead_bytes_;
     /// One for each of the segment's inputs.
     std::vector<Image> inputs_;
     /// By value.
@@ -329,7 +349,7 @@ private:
 };
 
 Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping, Target target,
-                     const std::string& name) {
+                     const std::string& name, int ahead_bytes = 0) {
     // OpenCL has doubles only where a program asks for them, and not on every device.
     const auto is_f64 = [](const Step& step) { return step.shape.type == SampleType::f64; };
     if (target.has_feature(Target::OpenCL) &&
@@ -337,7 +357,7 @@ Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping
          std::ranges::any_of(segment.inputs(), [&](int value) { return is_f64(segment.plan()[value]); }))) {
         target.set_feature(Target::CLDoubles);
     }
-    const Func output = Fuser(segment, target, binding, std::move(grouping)).run();
+    const Func output = Fuser(segment, target, binding, std::move(grouping), ahead_bytes).run();
     return lowered(output, binding.arguments(), name, target);
 }
 
@@ -359,7 +379,8 @@ Module generated_kernel(const Plan& plan, const GeneratedPlan::Kernel& kernel, c
                         const std::string& name) {
     const Segment segment(plan, kernel.first, kernel.last);
     Binding binding(segment, kernel.varies);
-    return kernel_module(segment, binding, group_steps(segment, target.has_gpu_feature(), true), target, name);
+    return kernel_module(segment, binding, group_steps(segment, target.has_gpu_feature(), true), target, name,
+                         kernel.ahead_bytes);
 }
 
 }  // namespace halation::generators

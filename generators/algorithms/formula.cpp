@@ -85,7 +85,9 @@ private:
     [[nodiscard]] std::vector<Quotient> quotients_of(const std::vector<int>& divisions) const {
         std::vector<Quotient> quotients;
         std::ranges::transform(divisions, std::back_inserter(quotients), [&](int node) {
-            return Quotient{real(formula_.nodes[node].arguments[0]), real(formula_.nodes[node].arguments[1])};
+            const Node& own = formula_.nodes[node];
+            return own.op == Op::divide ? Quotient{real(own.arguments[0]), real(own.arguments[1])}
+                                        : Quotient{real(node), {}};
         });
         return quotients;
     }
@@ -113,7 +115,7 @@ private:
                        site_.y + dy);
     }
 
-    [[nodiscard]] Expr value_of(const Node& node) const {
+    [[nodiscard]] Expr value_of(const Node& node) {
         const Type type = type_of(node);
         const auto [a, b, c] = node.arguments;
         switch (node.op) {
@@ -143,13 +145,46 @@ private:
                    : node.op == Op::subtract ? values_[a] - values_[b]
                                              : values_[a] * values_[b];
         }
+        if (node.op == Op::add && site_.may_fuse_products) {
+            return sum_of_terms(node);
+        }
         return operation(site_, node.op, real(a), real(b), real(c));
+    }
+
+    /// Whether an addition may take a node's factors, and spare the product its rounding. A constant factor is left
+    /// out: weights of either sign must cancel on a flat image.
+    [[nodiscard]] bool is_fusable(int index) const {
+        const Node& node = formula_.nodes[index];
+        const auto is_number = [&](int each) {
+            return formula_.nodes[each].op == Op::literal || formula_.nodes[each].op == Op::parameter;
+        };
+        const auto varies = [&](int factor) {
+            const Node& own = formula_.nodes[factor];
+            return !is_number(factor) &&
+                   !(own.op == Op::multiply && (is_number(own.arguments[0]) || is_number(own.arguments[1])));
+        };
+        return node.op == Op::multiply && !node.is_short && varies(node.arguments[0]) && varies(node.arguments[1]);
+    }
+
+    [[nodiscard]] Expr sum_of_terms(const Node& node) {
+        auto [sum, term, unused] = node.arguments;
+        if (!is_fusable(term)) {
+            std::swap(sum, term);
+        }
+        if (!is_fusable(term) || fused_.contains(sum)) {
+            return ieee::add(real(sum), real(term));
+        }
+        fused_.insert(static_cast<int>(values_.size()));
+        const std::array<int, 3>& factors = formula_.nodes[term].arguments;
+        return ieee::add_product(site_, real(sum), real(factors[0]), real(factors[1]));
     }
 
     const Site& site_;
     const Formula& formula_;
     std::vector<Func> operands_;
     std::vector<Expr> values_;
+    /// The sums that have taken a product in.
+    std::set<int> fused_;
 };
 
 }  // namespace
@@ -184,9 +219,10 @@ Definition define(const Site& site, const Formula& step) {
     if (windows.empty()) {
         return {result};
     }
-    const bool is_short = std::ranges::any_of(step.nodes, &Node::is_short);
+    // Two vectors hide each other's latency, but a sum of quotients leaves no registers for a second.
+    const bool joins_quotients = site.binding.is_generated() && !quotient_sums_in(step).empty();
     return {result,
-            {.block_samples = site.lanes(is_short ? Int(16) : site.type())},
+            {.block_samples = (joins_quotients ? 1 : 2) * site.lanes(site.type())},
             [operands, windows, sources = site.sources](const Loops& loops) {
                 for (const std::size_t index : windows) {
                     loops.stage(operands[index], sources[index], index);

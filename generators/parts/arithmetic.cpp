@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "core/types.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -90,6 +91,10 @@ Expr ieee::multiply(const Machine& machine, const Expr& a, const Expr& b) {
 
 Expr ieee::multiply_add(const Expr& a, const Expr& b, const Expr& c) {
     return Call::make(a.type(), "fma", {a, b, c}, Call::PureExtern);
+}
+
+Expr ieee::add_product(const Machine& machine, const Expr& sum, const Expr& a, const Expr& b) {
+    return machine.is_gpu() ? multiply_add(a, b, sum) : contracted(a, b, sum);
 }
 
 Expr ieee::divide(const Expr& a, const Expr& b) {

@@ -40,6 +40,9 @@ namespace ieee {
 [[nodiscard]] Expr multiply(const Machine& machine, const Expr& a, const Expr& b);
 /// With one rounding. Only for a GPU.
 [[nodiscard]] Expr multiply_add(const Expr& a, const Expr& b, const Expr& c);
+/// With one rounding where the machine can, and else with two. On a CPU `sum` must not be such a result itself, or LLVM
+/// may reorder the two.
+[[nodiscard]] Expr add_product(const Machine& machine, const Expr& sum, const Expr& a, const Expr& b);
 [[nodiscard]] Expr divide(const Expr& a, const Expr& b);
 [[nodiscard]] Expr less(const Expr& a, const Expr& b);
 [[nodiscard]] Expr less_equal(const Expr& a, const Expr& b);

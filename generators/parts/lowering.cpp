@@ -7,6 +7,8 @@
 #include <map>
 #include <numeric>
 
+#include "parts/joined_stores.h"
+
 namespace halation::generators {
 namespace {
 
@@ -21,6 +23,7 @@ enum class Marker {
     in_all_lanes,
     outside_loops,
     opaque_select,
+    contracted,
     dot_of_pairs,
     dot_of_quads,
     word_at,
@@ -266,8 +269,12 @@ public:
             return IRMutator::mutate(statement);
         }
         const Stmt usual = Internal::simplify(assumed);
+        const Stmt rare = Internal::simplify(replaced(statement, Marker::in_all_lanes, as_false));
+        // LLVM would keep what the test has computed in registers for the rare form, and spill them in every turn.
+        // After a call that it knows nothing of, it has to load the samples again.
+        const Expr barrier = reads_memory(all.holds) ? Call::make(Int(32), "fegetround", {}, Call::Extern) : 0;
         return IfThenElse::make(Internal::simplify(all.holds), mutate(usual),
-                                Internal::simplify(replaced(statement, Marker::in_all_lanes, as_false)));
+                                Internal::Block::make(Internal::Evaluate::make(barrier), rare));
     }
 
 private:
@@ -484,20 +491,25 @@ Replacement as_shuffle(int (*source)(int lane, int lanes)) {
     };
 }
 
-/// Halide's own prefetch keeps its line out of the second-level cache, where windows come back for it.
-Stmt prefetch_of(const std::string& buffer, Type type, const Expr& index, const Expr& offset) {
+/// Halide's own prefetch keeps its line out of the second-level cache, where windows come back for it. `index` counts
+/// units of `bytes` from `start`.
+Stmt prefetch_of(const Expr& start, const Expr& index, int bytes) {
     constexpr int line_bytes = 64, for_reading = 0, into_second_level = 2, as_data = 1;
     const auto* ramp = index.as<Internal::Ramp>();
+    const std::int64_t units = ramp != nullptr ? ramp->lanes * Internal::as_const_int(ramp->stride).value_or(1) : 0;
     Stmt lines = Internal::Evaluate::make(0);
-    for (int byte = 0; ramp != nullptr && byte < ramp->lanes * type.bytes(); byte += line_bytes) {
-        const Expr address = reinterpret<int64_t>(Internal::Variable::make(Handle(), buffer)) +
-                             (i64(ramp->base) + offset) * type.bytes() + byte;
+    for (int byte = 0; ramp != nullptr && ramp->base.type().is_scalar() && byte < units * bytes; byte += line_bytes) {
+        const Expr address = start + i64(ramp->base) * bytes + byte;
         const Expr line =
             Call::make(Int(32), "llvm.prefetch.p0",
                        {reinterpret(Handle(), address), for_reading, into_second_level, as_data}, Call::Extern);
         lines = Internal::Block::make(lines, Internal::Evaluate::make(line));
     }
     return lines;
+}
+
+Expr address_of(const std::string& buffer) {
+    return reinterpret<int64_t>(Internal::Variable::make(Handle(), buffer));
 }
 
 class PrefetchRows final : public Internal::IRMutator {
@@ -510,7 +522,11 @@ class PrefetchRows final : public Internal::IRMutator {
                 before = Internal::Block::make(before, prefetch_of_load(call.args[1]));
             } else if (store->param.defined()) {
                 const Expr stride = i64(Internal::Variable::make(Int(32), store->name + ".stride.1"));
-                before = prefetch_of(store->name, store->value.type(), store->index, prefetched_rows * stride);
+                const int bytes = store->value.type().bytes();
+                before = prefetch_of(address_of(store->name) + stride * (prefetched_rows * bytes), store->index, bytes);
+            }
+            if (const auto* row = call.args.size() > 2 ? call.args[2].as<Internal::Broadcast>() : nullptr) {
+                before = Internal::Block::make(before, prefetch_of(row->value, call.args[3], 1));
             }
             return call.args[0];
         });
@@ -530,7 +546,8 @@ class PrefetchRows final : public Internal::IRMutator {
 
     static Stmt prefetch_of_load(const Expr& sample) {
         const auto* load = sample.as<Internal::Load>();
-        return load != nullptr ? prefetch_of(load->name, load->type, load->index, 0) : Internal::Evaluate::make(0);
+        return load != nullptr ? prefetch_of(address_of(load->name), load->index, load->type.bytes())
+                               : Internal::Evaluate::make(0);
     }
 };
 
@@ -609,6 +626,21 @@ class NameHostFunctions final : public Internal::IRMutator {
     }
 };
 
+const Call* as_prefetching(const Expr& value) {
+    const auto* call = value.as<Call>();
+    return call != nullptr && call->name == name_of(Marker::prefetching) ? call : nullptr;
+}
+
+Expr without_prefetch(const Expr& value) {
+    return as_prefetching(value) != nullptr ? as_prefetching(value)->args[0] : value;
+}
+
+Expr with_prefetch_of(const Expr& was, const Expr& value) {
+    std::vector<Expr> arguments = as_prefetching(was) != nullptr ? as_prefetching(was)->args : std::vector{was};
+    arguments.front() = value;
+    return arguments.size() > 1 ? mark(Marker::prefetching, value.type(), arguments) : value;
+}
+
 class Finish final : public Internal::IRMutator {
 public:
     explicit Finish(const Target& target) : target_(target), is_gpu_(target.has_gpu_feature()) {}
@@ -617,6 +649,8 @@ public:
 
     Stmt mutate(const Stmt& pipeline) override {
         Stmt finished = UnswitchLoops().mutate(DropKernelAssertions().mutate(pipeline));
+        finished = is_gpu_ ? finished
+                           : with_joined_stores(WidenIndices().mutate(finished), without_prefetch, with_prefetch_of);
         finished = is_gpu_
                        ? NameHostFunctions().mutate(KeepDigitsOfDoubles().mutate(MarkForUnrolling().mutate(finished)))
                        : PrefetchRows().mutate(WidenIndices().mutate(BranchOnVectors().mutate(finished)));
@@ -628,6 +662,7 @@ public:
             {Marker::in_all_lanes, as_false},
             {Marker::outside_loops, only_argument},
             {Marker::opaque_select, as_select},
+            {Marker::contracted, [](const Call& call) { return call.args[0] * call.args[1] + call.args[2]; }},
             {Marker::dot_of_pairs, as_multiply_add},
             {Marker::dot_of_quads, is_gpu_ ? as_opencl_call : as_vnni},
             {Marker::word_at, as_word_load},
@@ -694,6 +729,10 @@ Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_fa
     return mark(Marker::opaque_select, if_true.type(), {condition, if_true, if_false});
 }
 
+Expr contracted(const Expr& a, const Expr& b, const Expr& sum) {
+    return mark(Marker::contracted, sum.type(), {a, b, sum});
+}
+
 Expr dot_of_pairs(const Expr& a, const Expr& b) {
     return mark(Marker::dot_of_pairs, Int(a.type().bits()), {a, b});
 }
@@ -724,6 +763,10 @@ Expr prefetching(const Expr& value, const Expr& sample) {
 
 Expr prefetching_output(const Expr& value) {
     return prefetching(value, 0);
+}
+
+Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte) {
+    return mark(Marker::prefetching, value.type(), {value, 0, row, byte});
 }
 
 Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,

@@ -20,6 +20,9 @@ namespace halation::generators {
 /// Halide 21 where a condition is used twice, depends on a promise about bounds, and guards the only use of a stage.
 [[nodiscard]] Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false);
 
+/// `a * b + sum`, which Halide leaves as it is, and which LLVM makes one instruction where there is one.
+[[nodiscard]] Expr contracted(const Expr& a, const Expr& b, const Expr& sum);
+
 /// The sum of the two products of the halves of two words, as x86 makes it in vectors. Two u32 hold i16 and give an i32
 /// (pmaddwd). Of two u16, the first holds u8 and the second i8, and they give a saturated i16 (pmaddubsw).
 [[nodiscard]] Expr dot_of_pairs(const Expr& a, const Expr& b);
@@ -44,6 +47,8 @@ inline constexpr int prefetched_rows = 4;
 /// `value`. Where it is stored, the cache fetches `sample`, or else the output's row that lies ahead.
 [[nodiscard]] Expr prefetching(const Expr& value, const Expr& sample);
 [[nodiscard]] Expr prefetching_output(const Expr& value);
+/// It also fetches a byte of the row at an i64 address.
+[[nodiscard]] Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte);
 
 /// Lowers a scheduled output. In OpenCL source, short loops get `#pragma unroll`.
 [[nodiscard]] Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,

@@ -37,7 +37,9 @@ std::map<int, std::vector<int>> quotient_sums_in(const Formula& formula) {
     for (int index = 0; index < std::ssize(formula.nodes); ++index) {
         const Node& node = formula.nodes[index];
         const int a = node.arguments[0], b = node.arguments[1];
-        if (node.op == Op::divide && bounds[b] >= least_denominator && formula.nodes[b].op != Op::literal) {
+        const bool is_zero = node.op == Op::subtract && a == b;
+        if (is_zero ||
+            (node.op == Op::divide && bounds[b] >= least_denominator && formula.nodes[b].op != Op::literal)) {
             sums[index] = {index};
         } else if (node.op == Op::add && a != b && sums.contains(a) && sums.contains(b)) {
             std::vector<int>& terms = sums[index] = std::move(sums.extract(a).mapped());
@@ -48,15 +50,24 @@ std::map<int, std::vector<int>> quotient_sums_in(const Formula& formula) {
     return sums;
 }
 
-Expr joined_sum(const Machine& machine, const std::vector<Quotient>& terms, const Expr& term_by_term) {
+Expr joined_sum(const Machine& machine, std::vector<Quotient> terms, const Expr& term_by_term) {
     const auto times = [&](const Expr& a, const Expr& b) { return ieee::multiply(machine, a, b); };
     const auto plus = [](const Expr& sum, const Expr& term) { return sum.defined() ? ieee::add(sum, term) : term; };
     Expr sum, denominators;
+    const auto whole =
+        std::ranges::stable_partition(terms, [](const Quotient& term) { return term.denominator.defined(); });
+    for (const Quotient& term : whole) {
+        sum = plus(sum, term.numerator);
+    }
+    terms.erase(whole.begin(), whole.end());
+    if (terms.empty()) {
+        return sum;
+    }
     for (std::size_t first = 0; first < terms.size(); first += joined_terms) {
         Quotient joined = terms[first];
         for (std::size_t next = first + 1; next < std::min(first + joined_terms, terms.size()); ++next) {
             const auto& [numerator, denominator] = terms[next];
-            joined = {ieee::add(times(joined.numerator, denominator), times(numerator, joined.denominator)),
+            joined = {ieee::add_product(machine, times(numerator, joined.denominator), joined.numerator, denominator),
                       times(joined.denominator, denominator)};
         }
         sum = plus(sum, ieee::divide(joined.numerator, joined.denominator));

@@ -8,14 +8,15 @@
 /// it multiplies, so it brings every three terms to a common denominator.
 namespace halation::generators {
 
-/// For each largest sum whose terms can be joined, its `Op::divide` nodes.
+/// For each largest sum whose terms can be joined, those terms: divisions, and differences of a sample from itself.
 [[nodiscard]] std::map<int, std::vector<int>> quotient_sums_in(const Formula& formula);
 
+/// Without a denominator it is its numerator.
 struct Quotient {
     Expr numerator, denominator;
 };
 
 /// The sum within rounding. Where a product overflows or a term is not finite, it is `term_by_term`.
-[[nodiscard]] Expr joined_sum(const Machine& machine, const std::vector<Quotient>& terms, const Expr& term_by_term);
+[[nodiscard]] Expr joined_sum(const Machine& machine, std::vector<Quotient> terms, const Expr& term_by_term);
 
 }  // namespace halation::generators

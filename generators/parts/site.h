@@ -63,6 +63,8 @@ struct Site : Machine {
     bool has_pixels_in_vectors = false;
     /// On a GPU, its windows are too large for local memory.
     bool uses_global_memory = false;
+    /// A formula may round a product and a sum as one.
+    bool may_fuse_products = false;
 
     [[nodiscard]] const Source& source() const { return sources.front(); }
     [[nodiscard]] Type type() const { return type_of(step.shape.type); }

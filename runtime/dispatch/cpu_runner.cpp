@@ -44,9 +44,8 @@ public:
 
     [[nodiscard]] Report run(std::span<const halation_view> inputs, const halation_view& output) const override {
         static constexpr halation_host host{count_threads, run_tasks};
-        const halation_job job = table_.job();
         RunContext context{{}, threads_};
-        context.check(halation_run(&job, &host, inputs.data(), &output, static_cast<CallContext*>(&context)));
+        context.check(halation_run(table_.job(), &host, inputs.data(), &output, static_cast<CallContext*>(&context)));
         return {.backend = backend_, .threads = context.used_threads};
     }
 

@@ -19,6 +19,18 @@ std::uint64_t bits_of(double value, bool is_float, std::size_t bytes) {
                         : std::bit_cast<std::uint64_t>(value);
 }
 
+/// The widest block of any backend. The narrower it is, the less of an image's edges is copied.
+int least_samples(const Segment& segment) {
+    int least = 0;
+    for (const Step& step : segment.steps()) {
+        const int parts = step.is<Formula>() || step.is<Convert>()   ? 4
+                          : step.is<Dense>() || step.is<Separable>() ? 2
+                                                                     : 1;
+        least = std::max(least, least_call_samples / parts);
+    }
+    return least;
+}
+
 halation_operand driver_operand(const Plan& plan, const Operand& operand) {
     const SampleType type = plan[operand.value].shape.type;
     const double blank = operand.border == Border::constant ? operand.border_value : 0;
@@ -83,7 +95,8 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
          .arguments = arguments.data(),
          .argument_count = static_cast<int>(arguments.size()),
          .row_axis = segment.runs_across_planes() ? halation_z : halation_y,
-         .least_columns = is_statistic ? 1 : divide_up(least_call_samples, works_by_pixel ? 1 : last.shape.channels),
+         .least_columns =
+             is_statistic ? 1 : divide_up(least_samples(segment), works_by_pixel ? 1 : last.shape.channels),
          .least_rows = is_statistic ? 1 : least_call_rows,
          .repeats_edge_rows = extreme != nullptr && extreme->repeats_edge_rows ? 1 : 0,
          .may_fold = !segment.runs_across_planes() && std::ranges::all_of(segment.steps(), works_along_rows) ? 1 : 0,
@@ -111,6 +124,11 @@ halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const 
     }
     if (name == made_columns_name || name == made_rows_name) {
         return argument(halation_extent, name == made_rows_name ? halation_y : halation_x);
+    }
+    if (name == ahead_name || name == ahead_stride_name) {
+        // The first call is ahead of the last by the rows that the windows reach down.
+        const Span rows = plan().rows_needed({0, 1}).front().y;
+        return argument(name == ahead_name ? halation_ahead : halation_ahead_stride, rows.end() - 1);
     }
     for (int input = 0; input < std::ssize(segment.inputs()); ++input) {
         if (name == input_name(input)) {

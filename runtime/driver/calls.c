@@ -77,6 +77,18 @@ int halation_invoke(const struct halation_job* job, const struct halation_kernel
                     slot->number.single = job->params[argument->index];
                 }
                 break;
+            case halation_ahead: {
+                const struct halation_view* const ahead = job->ahead;
+                const int row =
+                    halation_end(output->box.axis[halation_y]) + argument->index - ahead->box.axis[halation_y].first;
+                slot->number.bits =
+                    (uintptr_t)ahead->data + (uint64_t)(row * ahead->stride[halation_y] +
+                                                        output->box.axis[halation_x].first * ahead->stride[halation_x]);
+                break;
+            }
+            case halation_ahead_stride:
+                slot->number.bits = (uint64_t)job->ahead->stride[halation_y];
+                break;
             case halation_numbers:
                 slot->axes[0] = (struct halide_dimension_t){0, argument->count, 1, 0};
                 pointers[index] = halation_buffer(slot, job, argument->type, argument->numbers, argument->number, 1);

@@ -141,9 +141,10 @@ static int halation_run_pass(const struct halation_job* job, const struct halati
                                                        threads, (uint8_t*)&tiling);
 }
 
-int halation_run(const struct halation_job* job, const struct halation_host* host, const struct halation_view* inputs,
+int halation_run(struct halation_job job, const struct halation_host* host, const struct halation_view* inputs,
                  const struct halation_view* output, void* context) {
-    const struct halation_table* const table = job->table;
+    const struct halation_table* const table = job.table;
+    job.ahead = inputs;
     const int count = table->value_count;
     struct halation_values values;
     const size_t bytes = (size_t)count * (sizeof *values.kept + sizeof *values.blocks + sizeof *values.needed);
@@ -160,7 +161,7 @@ int halation_run(const struct halation_job* job, const struct halation_host* hos
     values.needed[count - 1] = output->box;
     for (int index = table->call_count; table->pass_count > 1 && index-- > 0;) {
         const struct halation_kernel_call* const call = &table->calls[index];
-        halation_add_needs(job, call, &values.needed[call->value], values.needed, NULL);
+        halation_add_needs(&job, call, &values.needed[call->value], values.needed, NULL);
         if (call->kernel == NULL) {
             /* Hysteresis works in place, so the output's memory can serve for its operand too. */
             values.needed[call->value] = values.needed[call->operands[0].value];
@@ -170,7 +171,7 @@ int halation_run(const struct halation_job* job, const struct halation_host* hos
 
     int status = 0;
     for (int pass = 0; pass < table->pass_count; ++pass) {
-        status = status != 0 ? status : halation_run_pass(job, host, &table->passes[pass], values, context);
+        status = status != 0 ? status : halation_run_pass(&job, host, &table->passes[pass], values, context);
         for (int value = 0; value < count; ++value) {
             if (values.blocks[value] != NULL && (status != 0 || table->values[value].last_pass <= pass)) {
                 halide_free(context, values.blocks[value]);

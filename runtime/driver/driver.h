@@ -21,7 +21,7 @@ struct halation_host {
 
 /* Fills `output`, which is any box of the last value. Each input holds what that box is made from, and none overlaps
  * it. Returns 0 or one of Halide's error codes. */
-HALATION_DRIVER int halation_run(const struct halation_job* job, const struct halation_host* host,
+HALATION_DRIVER int halation_run(struct halation_job job, const struct halation_host* host,
                                  const struct halation_view* inputs, const struct halation_view* output, void* context);
 
 #ifdef __cplusplus

@@ -17,6 +17,8 @@ enum {
     halation_extent,  /* The output's pixels along the axis `index`. */
     halation_length,  /* The pixels of the value `index` along the axis `count`. */
     halation_param,   /* The caller's float number `index`. */
+    halation_ahead,   /* To prefetch: the address of the first input, `index` rows below the output's end. */
+    halation_ahead_stride,
 };
 
 struct halation_argument {
@@ -103,4 +105,6 @@ struct halation_job {
     const float* params;
     /* Null for a CPU. */
     const struct halide_device_interface_t* device;
+    /* The driver sets this to the first input. */
+    const struct halation_view* ahead;
 };

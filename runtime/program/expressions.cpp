@@ -139,9 +139,19 @@ int ExpressionParser::piped() {
         return expression;
     }
     Definition staged{Definition::Kind::stages, "", stages.front().position};
+    const int count = static_cast<int>(program_.definitions.size());
     staged.source = as_image(expression, position, first_read);
+    if (staged.source == count) {
+        const Definition formula = program_.definitions.back();
+        const auto same = std::ranges::find_if(program_.definitions, [&](const Definition& each) {
+            return std::tie(each.kind, each.expressions, each.reads, each.border, each.border_value) ==
+                   std::tie(formula.kind, formula.expressions, formula.reads, formula.border, formula.border_value);
+        });
+        staged.source = std::min(count, static_cast<int>(same - program_.definitions.begin()));
+        program_.definitions.resize(staged.source == count ? count + 1 : count);
+    }
     staged.stages = std::move(stages);
-    // The body of a range may pipe the same image each time that it is read.
+    // The body of a range may pipe the same image each time that it is read, and so may two sums.
     const auto known = std::ranges::find_if(program_.definitions, [&](const Definition& each) {
         return each.kind == staged.kind && each.source == staged.source &&
                std::ranges::equal(each.stages, staged.stages, {}, &StageText::words, &StageText::words);

@@ -112,7 +112,24 @@ int Graph::apply(Op op, int a, int b, int c) {
     if (op == Op::select && first && is_uniform(*first != 0 ? c : b)) {
         return *first != 0 ? b : c;
     }
-    return add({op, {a, b, c}});
+    // The centre of a window differs from itself by 0, or by NaN, and a positive divisor changes neither.
+    const bool is_zero_or_nan = op == Op::divide && expressions_[a].op == Op::subtract &&
+                                expressions_[a].arguments[0] == expressions_[a].arguments[1];
+    return is_zero_or_nan && value_at_zero(b, a).value_or(0) > 0 ? a : add({op, {a, b, c}});
+}
+
+std::optional<double> Graph::value_at_zero(int root, int variable) const {
+    std::map<int, std::optional<double>> values = {{-1, 0.0}};
+    for (const int part : parts_of(root)) {
+        const Expression& expression = expressions_[part];
+        const auto [a, b, c] = expression.arguments;
+        values[part] = part == variable               ? 0.0
+                       : expression.op == Op::literal ? expression.value
+                       : values[a] && values[b] && values[c]
+                           ? folded(expression.op, values[a].value_or(0), values[b].value_or(0), values[c].value_or(0))
+                           : std::nullopt;
+    }
+    return values[root];
 }
 
 int Graph::reduce(Op op, std::vector<int> terms) {

@@ -67,6 +67,8 @@ public:
 private:
     using Key = std::tuple<Op, std::array<int, 3>, std::uint64_t, Origin, Read>;
 
+    /// Of an expression that is made only of numbers and of `variable`.
+    [[nodiscard]] std::optional<double> value_at_zero(int root, int variable) const;
     [[nodiscard]] std::optional<Affine> affine_of(const Expression& expression) const;
 
     std::vector<Expression> expressions_;

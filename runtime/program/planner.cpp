@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/words.h"
 #include "program/formulas.h"
 #include "program/images.h"
@@ -17,6 +19,8 @@ namespace halation::program {
 namespace {
 
 constexpr int most_written_channels = 4;
+/// Each read of one channel takes the pixels apart. At more offsets than this, generated code does that once.
+constexpr std::size_t most_interleaved_reads = 4;
 
 [[noreturn]] void refuse(const std::string& complaint) {
     throw Error(Error::Kind::usage, complaint);
@@ -34,6 +38,11 @@ public:
         for (std::size_t input = 0; input < program.inputs.size(); ++input) {
             define(program.inputs[input], planning.inputs.at(input));
             quantities_[program.inputs[input]].is_neutral = input > 0;
+        }
+        for (const Definition& definition : program.definitions) {
+            for (const int part : definition.reads) {
+                offsets_[graph_[part].read.operand].emplace(graph_[part].read.dx, graph_[part].read.dy);
+            }
         }
     }
 
@@ -293,8 +302,12 @@ private:
         for (const int part : parts) {
             Expression expression = graph_[part];
             if (const Read& read = expression.read; expression.op == Op::read) {
+                const bool is_read_often = planning_.is_fused && offsets_[read.operand].size() > most_interleaved_reads;
                 expression = read_of(
                     {images_.as_real(read.operand), read.dx - crop_.left, read.dy - crop_.top, read.channel}, channel);
+                if (is_read_often) {
+                    expression.read = from_plane(expression.read);
+                }
             } else if (expression.op == Op::x && channel == Read::own_channel) {
                 expression = {.op = Op::read, .read = {repeated(expression, setting_)}};
             }
@@ -322,6 +335,20 @@ private:
         return {.op = Op::read, .read = read};
     }
 
+    /// The same read of a copy of its channel alone, if it is one of several. Whole RGBA pixels fit the vectors as they
+    /// are.
+    Read from_plane(const Read& read) {
+        const int channels = plan_.shape(read.operand).channels;
+        if (read.channel == Read::own_channel || channels == 1 || channels == 4) {
+            return read;
+        }
+        const auto [plane, is_new] = repeated_.try_emplace({read.operand, read.channel, 1});
+        if (is_new) {
+            plane->second = plan_.each_pixel({sample(read.operand, read.channel)}, planning_.real, "take a channel");
+        }
+        return {plane->second, read.dx, read.dy, 0};
+    }
+
     /// A value that has the leaf in as many channels as the present definition.
     int repeated(const Expression& leaf, const FormulaSetting& setting) {
         FormulaBuilder builder(plan_, program_.params, setting, false);
@@ -338,6 +365,8 @@ private:
     std::vector<Quantity> quantities_;
     /// By the value, its channel, and the number of copies.
     std::map<std::tuple<int, int, int>, int> repeated_;
+    /// By image, those at which the program reads it.
+    std::map<int, std::set<std::pair<int, int>>> offsets_;
     /// Of the definition that is being planned.
     FormulaSetting setting_;
     Window crop_;

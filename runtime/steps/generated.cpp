@@ -79,6 +79,20 @@ private:
     std::vector<std::vector<int>> members_;
 };
 
+/// Prefetching pays where a few calls take turns on a strip, all at about the same place.
+int bytes_to_prefetch(const Plan& plan, std::size_t calls) {
+    constexpr std::size_t most_calls = 8;
+    const auto stays_near = [](const Step& step) {
+        return !step.is_stored_whole && std::ranges::all_of(step.operands, [](const Operand& operand) {
+            return operand.x.slides() && operand.y.slides() && !operand.needs_all_rows();
+        });
+    };
+    const Shape& input = plan.input_shape();
+    const bool pays = calls > 1 && calls <= most_calls && plan.last_readers().front() != 0 && plan[0].depth == 1 &&
+                      std::ranges::all_of(plan.steps, stays_near);
+    return pays ? input.channels * static_cast<int>(sample_bytes(input.type)) : 0;
+}
+
 /// Equal for segments that can share a kernel.
 std::string likeness_of(const Segment& segment) {
     std::string text = segment.signature({.has_fixed_channels = true, .has_fixed_formulas = false});
@@ -126,9 +140,11 @@ GeneratedPlan::GeneratedPlan(Plan given, bool for_gpu) {
         }
         const Segment segment(plan, call.first, call.last);
         const Fields fields = segment.arguments();
-        call.kernel = by_likeness.try_emplace(likeness_of(segment), kernels.size()).first->second;
+        const int ahead_bytes = !for_gpu && &call == &calls.back() ? bytes_to_prefetch(plan, calls.size()) : 0;
+        call.kernel = by_likeness.try_emplace(fmt::format("{} {}", likeness_of(segment), ahead_bytes), kernels.size())
+                          .first->second;
         if (call.kernel == std::ssize(kernels)) {
-            kernels.push_back({call.first, call.last, std::vector<bool>(fields.numbers.size())});
+            kernels.push_back({call.first, call.last, std::vector<bool>(fields.numbers.size()), ahead_bytes});
             first_numbers.push_back(fields);
         }
         for (std::size_t index = 0; index < fields.numbers.size(); ++index) {

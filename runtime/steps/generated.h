@@ -16,6 +16,8 @@ struct GeneratedPlan {
         int last = 0;
         /// For each number of `Segment::arguments()`: it differs between the calls, and so is an argument.
         std::vector<bool> varies;
+        /// Unless this is 0, it prefetches the first input for the next strip, whose pixels have this many bytes.
+        int ahead_bytes = 0;
     };
     struct Call {
         int first = 0;

@@ -10,11 +10,12 @@ namespace halation {
 namespace {
 
 /// The most code in one kernel, in nodes of formulas. Halide's time for a kernel grows faster than its size.
-constexpr int most_kernel_nodes = 256;
+constexpr int most_kernel_nodes = 400;
+constexpr std::size_t most_fused_operands = 4;
 
 /// What a step adds to the size of its kernel.
 int nodes_of(const Step& step) {
-    constexpr int for_an_operand = 6, for_an_algorithm = 40;
+    constexpr int for_an_operand = 6, for_an_algorithm = 24;
     const auto* formula = std::get_if<Formula>(&step.kind);
     return for_an_operand * static_cast<int>(step.operands.size()) + (formula != nullptr
                                                                           ? static_cast<int>(formula->nodes.size())
@@ -138,7 +139,9 @@ private:
             const Step& reader = plan_[each.reader];
             // These copy their operand once, so they can convert it on the way.
             const bool stages = reader.is<Spectral>() || reader.is<ShrinkRows>() || reader.is<WindowSums>();
-            return made_.homes[each.reader].root == root && !each.operand->y.is_whole &&
+            // The terms of a long sum stay apart from it, so that they can share one kernel.
+            const bool is_long_sum = reader.operands.size() > most_fused_operands && !step.is<Convert>();
+            return !is_long_sum && made_.homes[each.reader].root == root && !each.operand->y.is_whole &&
                    each.operand->z.is_pointwise() &&
                    (shares_tiles(reader) || (stages && step.is<Convert>() && is_load_[value]));
         };
@@ -157,7 +160,10 @@ private:
                 return each.runs_across_planes && &each != &step &&
                        made_.homes[&each - plan_.steps.data()].root == root;
             });
-        return !step.is_stored_whole && !step.is<Hysteresis>() && !step.sizing.has_fixed_width &&
+        // A CPU would compute it again for each window, and for the rows of each strip's margin.
+        const bool is_repeated =
+            !for_gpu_ && windows_above_[value] && step.is<Formula>() && direct_readings_[value].size() > 1;
+        return !is_repeated && !step.is_stored_whole && !step.is<Hysteresis>() && !step.sizing.has_fixed_width &&
                kernel.nodes + nodes_of(step) <= most_kernel_nodes &&
                (!is_alone || (step.is_pointwise() && windows_above_[value])) &&
                std::ranges::all_of(direct_readings_[value], takes_it_in) &&

@@ -68,6 +68,9 @@ private:
 /// Where a call's output lies in its value. The output buffer itself starts at (0, 0).
 inline constexpr std::string_view first_column_name = "first_column";
 inline constexpr std::string_view first_row_name = "first_row";
+/// The address and the stride of the rows that a kernel prefetches.
+inline constexpr std::string_view ahead_name = "ahead";
+inline constexpr std::string_view ahead_stride_name = "ahead_stride";
 
 /// The bytes of local memory that a step needs for a tile of this many samples and rows of output.
 [[nodiscard]] int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows);
