@@ -59,7 +59,7 @@ class Writer:
 
     def func(self, value: Any, *further: Any) -> Any:  # noqa: ANN401
         made = self.hl.Func()
-        made[self.x, self.y, *further] = value
+        made[(self.x, self.y, *further)] = value
         return made
 
     def luma(self, image: Any) -> Any:  # noqa: ANN401

@@ -84,7 +84,7 @@ Definition define(const Site& site, const Interpreted& step) {
     const int most_lanes = 21 * 64 / site.type().bytes();
     const Expr run_lanes = max(min(results.output_buffer().dim(0).extent(), most_lanes) / lanes, 1) * lanes;
     results.split(x, run, x, run_lanes, TailStrategy::ShiftInwards).reorder(x, index, run, y).never_partition_all();
-    registers.bound_storage(x, most_lanes).hoist_storage_root();
+    registers.bound_storage(x, most_lanes);
     results.specialize(results.output_buffer().dim(0).stride() == 1).vectorize(x, lanes, TailStrategy::ShiftInwards);
     registers.compute_at(results, run).update().reorder(x, next.x, next.y).vectorize(x, lanes);
     return {results};

@@ -166,7 +166,7 @@ public:
 
     Stmt mutate(const Stmt& statement) override {
         std::vector<Stmt> stores;
-        if (!Survey(statement).is_worth_joining() || !gather(statement, {}, stores)) {
+        if (!statement.defined() || !Survey(statement).is_worth_joining() || !gather(statement, {}, stores)) {
             return IRMutator::mutate(statement);
         }
         std::vector<Expr> values;

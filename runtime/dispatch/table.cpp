@@ -31,6 +31,16 @@ int least_samples(const Segment& segment) {
     return least;
 }
 
+/// Only where no other step of the kernel reads an image, and would need rows past the edge.
+bool repeats_edge_rows(const Segment& segment) {
+    const auto* extreme = std::get_if<Extreme>(&segment.steps().front().kind);
+    const auto reads_input = [&](const Step& step) {
+        return std::ranges::any_of(step.operands, [&](const Operand& each) { return each.value < segment.first(); });
+    };
+    return extreme != nullptr && extreme->repeats_edge_rows &&
+           std::ranges::none_of(segment.steps().subspan(1), reads_input);
+}
+
 halation_operand driver_operand(const Plan& plan, const Operand& operand) {
     const SampleType type = plan[operand.value].shape.type;
     const double blank = operand.border == Border::constant ? operand.border_value : 0;
@@ -84,7 +94,6 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
         arguments.push_back(bind(wanted, segment, fields, params));
     }
     const auto* interpreted = std::get_if<Interpreted>(&last.kind);
-    const auto* extreme = std::get_if<Extreme>(&plan()[call.first].kind);
     const bool works_by_pixel = interpreted != nullptr || segment.counts_channels();
     const bool is_statistic = last.sizing.has_fixed_width;
     kernel_calls_.push_back(
@@ -98,7 +107,7 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
          .least_columns =
              is_statistic ? 1 : divide_up(least_samples(segment), works_by_pixel ? 1 : last.shape.channels),
          .least_rows = is_statistic ? 1 : least_call_rows,
-         .repeats_edge_rows = extreme != nullptr && extreme->repeats_edge_rows ? 1 : 0,
+         .repeats_edge_rows = repeats_edge_rows(segment) ? 1 : 0,
          .may_fold = !segment.runs_across_planes() && std::ranges::all_of(segment.steps(), works_along_rows) ? 1 : 0,
          .results = interpreted != nullptr ? static_cast<int>(interpreted->results.size()) : 0});
 }

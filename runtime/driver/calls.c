@@ -117,7 +117,7 @@ struct halation_box halation_wanted_of(const struct halation_job* job, const str
         wanted.axis[axis] = halation_wanted(&operand->reach[axis], output->axis[axis], from[axis],
                                             job->sizes[call->value].length[axis]);
     }
-    if (call->repeats_edge_rows && operand == call->operands) {
+    if (call->repeats_edge_rows) {
         wanted.axis[call->row_axis] = halation_held(wanted.axis[call->row_axis], from[call->row_axis], halation_clamp);
     }
     return wanted;
@@ -326,7 +326,7 @@ int halation_make(const struct halation_job* job, const struct halation_kernel_c
             const struct halation_reach* const reach = &operand->reach[axis];
             const struct halation_span room = operands[index]->room.axis[axis];
             struct halation_span* const inner = &making.inner.axis[axis];
-            if (halation_slides(reach) && !(call->repeats_edge_rows && index == 0 && axis == call->row_axis)) {
+            if (halation_slides(reach) && !(call->repeats_edge_rows && axis == call->row_axis)) {
                 const int end = halation_min(halation_end(*inner), halation_end(room) - reach->first - reach->size + 1);
                 inner->first = halation_max(inner->first, room.first - reach->first);
                 inner->count = end - inner->first;
