@@ -115,11 +115,11 @@ Definition rectangle_on_cpu(const Site& site, const Extreme& step, const Order& 
             running.compute_at(loops.strip).store_at(loops.tile).fold_storage(y, 1).align_storage(x, block);
             ends.update(1).reorder(x, up).never_partition(up);
             for (Halide::Stage update : {ends.update(0), ends.update(1), running.update()}) {
-                update.vectorize(x, block, TailStrategy::GuardWithIf);
+                update.vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
             }
             for (Func level : across.levels) {
                 level.compute_at(loops.strip).hoist_storage(loops.tile).align_storage(x, block);
-                level.update().reorder(x, level.rvars().front()).vectorize(x, block, TailStrategy::GuardWithIf);
+                level.update().reorder(x, level.rvars().front()).vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
             }
         }};
 }
@@ -175,8 +175,8 @@ Definition define(const Site& site, const Chords& step) {
                 }
                 const int lanes = loops.lanes(order.key_type());
                 table.compute_at(loops.tile).align_storage(x, lanes);
-                table.update(0).vectorize(x, lanes, TailStrategy::GuardWithIf).never_partition(line, group);
-                table.update(1).reorder(x, longer.x, longer.y).vectorize(x, lanes, TailStrategy::GuardWithIf);
+                table.update(0).vectorize(x, lanes, TailStrategy::ShiftInwardsAndBlend).never_partition(line, group);
+                table.update(1).reorder(x, longer.x, longer.y).vectorize(x, lanes, TailStrategy::ShiftInwardsAndBlend);
                 table.update(1).never_partition(longer.x, longer.y, group);
             }};
 }

@@ -9,6 +9,9 @@ namespace {
 
 using Slot = Interpreted::Slot;
 
+/// Of a CPU's register. An odd number of cache lines keeps the registers out of each other's cache sets.
+constexpr int most_run_bytes = 21 * 64;
+
 /// What an instruction with this opcode writes.
 Expr result_of(const Site& site, int opcode, const Func& registers, const std::function<Expr(Slot)>& slot,
                const Expr& value) {
@@ -20,7 +23,8 @@ Expr result_of(const Site& site, int opcode, const Func& registers, const std::f
     if (opcode >= op_count) {
         const Source& source = site.sources.at((opcode - op_count) / 2);
         const Expr column = ((opcode - op_count) % 2 == 0 ? x : x * slot(Slot::third)) + slot(Slot::first);
-        return source.within(column, y * slot(Slot::row_step) + slot(Slot::second));
+        const Expr row = y * slot(Slot::row_step) + slot(Slot::second), sample = source.within(column, row);
+        return site.is_gpu() ? sample : prefetching(sample, source.within(column + 2 * most_run_bytes / site.type().bytes(), row));
     }
     const auto op = static_cast<Op>(opcode);
     switch (op) {
@@ -68,8 +72,8 @@ Definition define(const Site& site, const Interpreted& step) {
     next.where(outside_loops(slot(Slot::opcode) == mux(next.x, numbers)));
     registers(x, unsafe_promise_clamped(slot(Slot::target), 0, Interpreted::registers - 1), y) = mux(next.x, written);
     const Expr source = site.table(step.results, Int(32))(index);
-    results(x, index, y) =
-        registers(x, unsafe_promise_clamped(source, 0, Interpreted::registers - 1), y + site.first_row());
+    const Expr result = registers(x, unsafe_promise_clamped(source, 0, Interpreted::registers - 1), y + site.first_row());
+    results(x, index, y) = site.is_gpu() ? result : prefetching_output(result);
 
     results.output_buffer().dim(0).set_min(0).set_stride(Expr()).dim(1).set_min(0).dim(2).set_min(0);
     registers.bound(index, 0, Interpreted::registers).update().unroll(next.x).never_partition_all();
@@ -80,8 +84,7 @@ Definition define(const Site& site, const Interpreted& step) {
         return {results};
     }
     const int lanes = site.lanes(site.type());
-    // An odd number of cache lines keeps the registers out of each other's cache sets.
-    const int most_lanes = 21 * 64 / site.type().bytes();
+    const int most_lanes = most_run_bytes / site.type().bytes();
     const Expr run_lanes = max(min(results.output_buffer().dim(0).extent(), most_lanes) / lanes, 1) * lanes;
     results.split(x, run, x, run_lanes, TailStrategy::ShiftInwards).reorder(x, index, run, y).never_partition_all();
     registers.bound_storage(x, most_lanes);
