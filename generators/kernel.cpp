@@ -48,7 +48,7 @@ public:
 
 private:
     struct Defined {
-        Definition definition;
+        StepFuncs definition;
         /// The samples of a pixel that it computes together, or 1.
         int pixel_samples = 1;
         /// Of a host.
@@ -57,12 +57,12 @@ private:
 
     [[nodiscard]] const Home& home(int value) const { return grouping_.homes[value]; }
     [[nodiscard]] bool is_input(int value) const { return value < segment_.first(); }
-    [[nodiscard]] const Image& image_of(const Operand& operand) const {
+    [[nodiscard]] const ValueFunc& image_of(const Operand& operand) const {
         return is_input(operand.value) ? inputs_.at(segment_.input_of(operand)) : images_[operand.value];
     }
 
     /// A value without its samples. A pointwise step has the size of its operand, so that a kernel gets each size once.
-    [[nodiscard]] Image size_of(int value) const {
+    [[nodiscard]] ValueFunc size_of(int value) const {
         if (value == segment_.last()) {
             return {};
         }
@@ -83,7 +83,7 @@ private:
     void add_input(int value) {
         const Var &x = machine_.x, &y = machine_.y;
         ImageParam buffer = binding_.buffer(input_name(inputs_.size()), type_of(plan_[value].shape.type), 2);
-        Image& image = inputs_.emplace_back(size_of(value));
+        ValueFunc& image = inputs_.emplace_back(size_of(value));
         image.samples = image.buffer = buffer;
         if (machine_.is_gpu()) {
             buffer.dim(0).set_min(0);
@@ -142,22 +142,22 @@ private:
         return prefetching(value, input(held(machine_.x, 0), held(row + prefetched_rows, 1)));
     }
 
-    [[nodiscard]] Source source_of(const Step& step, const Operand& operand) const {
-        const Image image = image_of(operand);
+    [[nodiscard]] OperandFunc source_of(const Step& step, const Operand& operand) const {
+        const ValueFunc image = image_of(operand);
         Binding& binding = binding_;
         const bool is_formula = step.is<Formula>() || step.is<Convert>();
         const auto side = [&](const int& cells) { return binding.number(&cells, Int(32)); };
-        const bool is_plain =
-            (operand.y.is_whole && !step.is<Interpreted>()) ||
-            (operand.is_pointwise() && (is_formula || (step.is<Mend>() && &operand != step.operands.data())));
-        Source source{is_plain            ? image.samples
-                      : machine_.is_gpu() ? with_border(machine_, binding, image, operand)
-                                          : shifted(machine_, binding, image, operand),
-                      image.width,
-                      image.height,
-                      image.channels,
-                      side(operand.x.size),
-                      operand.y.slides() ? side(operand.y.size) : Expr(1)};
+        const bool is_plain = (operand.y.is_whole && !step.is<Interpreted>()) ||
+                              (operand.is_pointwise() &&
+                               (is_formula || (step.is<RestoreOutliers>() && &operand != step.operands.data())));
+        OperandFunc source{is_plain            ? image.samples
+                           : machine_.is_gpu() ? with_border(machine_, binding, image, operand)
+                                               : shifted(machine_, binding, image, operand),
+                           image.width,
+                           image.height,
+                           image.channels,
+                           side(operand.x.size),
+                           operand.y.slides() ? side(operand.y.size) : Expr(1)};
         source.held_row = [&binding, image, &operand, is_band = is_read_in_place(operand)](const Expr& row) {
             return is_band ? min(row, image.buffer.dim(1).max() - binding.number(&operand.y.first, Int(32))) : row;
         };
@@ -184,7 +184,7 @@ private:
     void define_step(int value) {
         const Step& step = plan_[value];
         const Var &x = machine_.x, &y = machine_.y;
-        Image& image = images_[value] = size_of(value);
+        ValueFunc& image = images_[value] = size_of(value);
         const auto argument = [this](std::string_view name) {
             return [this, name] { return Expr(binding_.scalar(std::string(name), Int(32))); };
         };
@@ -206,8 +206,8 @@ private:
         for (const Operand& operand : step.operands) {
             site.sources.push_back(source_of(step, operand));
         }
-        Definition& definition = steps_[value].definition = std::visit(
-            [&]<typename AnyKind>(const AnyKind& kind) -> Definition {
+        StepFuncs& definition = steps_[value].definition = std::visit(
+            [&]<typename AnyKind>(const AnyKind& kind) -> StepFuncs {
                 if constexpr (std::is_same_v<AnyKind, Input> || std::is_same_v<AnyKind, Hysteresis>) {
                     throw std::logic_error("this step has no definition in Halide");
                 } else {
@@ -285,7 +285,7 @@ private:
                           .gpu_rows = group.gpu_rows + home(host).margin_y()};
         bool keeps_rows = false;
         for (int value = host; value >= segment_.first(); --value) {
-            const Definition& definition = steps_[value].definition;
+            const StepFuncs& definition = steps_[value].definition;
             const Tiling& wish = definition.tiling;
             if (home(value).host == host && home(value).kind != Home::Kind::load &&
                 (wish.block_samples != 0 || wish.gpu_rows != 0)) {
@@ -306,7 +306,7 @@ private:
     void schedule_step(int value) {
         const Step& step = plan_[value];
         const Home& own = home(value);
-        Image& image = images_[value];
+        ValueFunc& image = images_[value];
         if (own.kind == Home::Kind::load) {
             return;
         }
@@ -342,9 +342,9 @@ private:
     /// As in `GeneratedPlan::Kernel`.
     int ahead_bytes_;
     /// One for each of the segment's inputs.
-    std::vector<Image> inputs_;
+    std::vector<ValueFunc> inputs_;
     /// By value.
-    std::vector<Image> images_;
+    std::vector<ValueFunc> images_;
     std::vector<Defined> steps_;
 };
 

@@ -42,11 +42,11 @@ halation_add_tests(file_tests ${sources} fuzz/file_parsers.cpp fuzz/parsers.cpp 
 target_compile_definitions(file_tests PRIVATE HALATION_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/samples")
 halation_add_tests(compile_tests compile/compiled_test.cpp compile/lowering_test.cpp)
 halation_add_tests(consumer_tests compile/consumers_test.cpp)
-target_compile_definitions(consumer_tests PRIVATE HALATION_HALIDE_DIR="${Halide_DIR}")
 halation_add_tests(inspect_tests inspect/every_pipeline_test.cpp inspect/inspect_test.cpp inspect/readable_test.cpp
                    trace/trace_test.cpp)
 foreach (name IN ITEMS file_tests compile_tests consumer_tests inspect_tests)
     target_link_libraries(${name} PRIVATE halation_test_folder)
+    target_compile_definitions(${name} PRIVATE HALATION_HALIDE_DIR="${Halide_DIR}")
 endforeach ()
 add_dependencies(compile_tests halation_compiler)
 

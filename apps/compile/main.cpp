@@ -13,7 +13,7 @@
 #include "core/cache.h"
 #include "driver/processor.h"
 #include "messages.h"
-#include "stages/order.h"
+#include "stages/code_request.h"
 #include "whole_files.h"
 
 namespace halation::compile {
@@ -107,21 +107,20 @@ std::string opencl_source(const std::vector<const BuiltKernel*>& kernels) {
     return text;
 }
 
-void build(const Request& request, const Order& order) {
+void build(const Request& request, const CodeRequest& wanted) {
     check_name(request.name);
     const Halide::Target base = base_target(request.target);
     const std::vector<Backend> backends = backends_for(request.backends, base);
     const std::map<OutputFileType, std::string> extras = extra_outputs(request.emit);
-    const Recipe recipe = Recipe::read(order.source);
-    const Plan plan = recipe.plan(order.request).plan;
-    Interface interface { request.name, order.source.text, plan, backends, recipe.further_images() };
+    const Recipe recipe = Recipe::read(wanted.source);
+    const Plan plan = recipe.plan(wanted.planning).plan;
+    Interface interface { request.name, wanted.source.text, plan, backends, recipe.further_images() };
     std::ranges::transform(recipe.free_params(), std::back_inserter(interface.params), &program::Param::name);
 
     const TemporaryFolder& work = TemporaryFolder::of_process();
     const std::string library = "lib" + request.name + ".a";
     std::vector<std::string> results = {request.name + ".h"};
     write_file(work / results.front(), header_text(interface));
-    check_c_compiler(base);
 
     const GeneratedPlan for_cpu(plan, false), for_gpu(plan, true);
     const auto generated_for = [&](Backend backend) -> const auto& {
@@ -134,6 +133,7 @@ void build(const Request& request, const Order& order) {
         }
     }
     KernelBuilder builder(isatty(STDERR_FILENO) != 0 ? ttyname(STDERR_FILENO) : "", count);
+    check_c_compiler(base);
     std::map<int, std::string> tables;
     for (const Backend backend : backends) {
         const auto kernels = build_backend(interface, generated_for(backend), backend, base, builder, tables);
@@ -182,14 +182,14 @@ void run(const std::vector<std::string>& words) {
     std::signal(SIGCHLD, SIG_DFL);
     if (words.size() == 4 && words.front() == "--jit") {
         end_with_parent(parse_integer("the parent", words[2]));
-        const Order order = Order::from_bytes(read_file("-"));
-        const std::string code = shared_library(Recipe::read(order.source).plan(order.request).plan,
+        const CodeRequest wanted = CodeRequest::from_bytes(read_file("-"));
+        const std::string code = shared_library(Recipe::read(wanted.source).plan(wanted.planning).plan,
                                                 parse_integer("--jit", words[1]), words[3]);
         write_file("-", code + digest(code));
         return;
     }
     const Request request = from_words(words);
-    build(request, Order::from_bytes(read_file("-")));
+    build(request, CodeRequest::from_bytes(read_file("-")));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace halation::compile {
 
-/// What `halation compile` passes to `halation-compile` as words, beside the `Order` on its standard input.
+/// What `halation compile` passes to `halation-compile` as words, beside the `CodeRequest` on its standard input.
 struct Request {
     std::string name;
     std::string folder;

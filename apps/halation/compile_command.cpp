@@ -3,7 +3,7 @@
 #include "commands.h"
 #include "compile/request.h"
 #include "jit/compiler.h"
-#include "stages/order.h"
+#include "stages/code_request.h"
 
 namespace halation {
 
@@ -21,8 +21,9 @@ int run_compile(const CommandLine& line) {
                 fmt::format("--set {}: the compiled function takes this param as an argument, so pass it there",
                             param.name));
     }
-    const Order order = Order::of(recipe, {input, options.type, options.view, {}, further_shapes(line, recipe, input)});
-    jit::become_compiler(compile::to_words(request), order.for_any_size().bytes());
+    const CodeRequest wanted =
+        CodeRequest::of(recipe, {input, options.type, options.view, {}, further_shapes(line, recipe, input)});
+    jit::become_compiler(compile::to_words(request), wanted.for_any_size().bytes());
 }
 
 }  // namespace halation

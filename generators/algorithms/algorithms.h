@@ -6,45 +6,45 @@
 /// A definition for each kind of step in `steps/kinds.h`. The fuser does not compile without one.
 namespace halation::generators {
 
-Definition define(const Site& site, const Convert& step);
-Definition define(const Site& site, const Pad& step);
-Definition define(const Site& site, const PlainRamp& step);
-Definition define(const Site& site, const Formula& step);
-Definition define(const Site& site, const Interpreted& step);
-Definition define(const Site& site, const Dense& step);
-Definition define(const Site& site, const Listed& step);
-Definition define(const Site& site, const Separable& step);
-Definition define(const Site& site, const DenseFixed& step);
-Definition define(const Site& site, const SeparableFixed& step);
-Definition define(const Site& site, const Box& step);
-Definition define(const Site& site, const SmallBox& step);
-Definition define(const Site& site, const WindowSums& step);
-Definition define(const Site& site, const Spectral& step);
-Definition define(const Site& site, const Mend& step);
-Definition define(const Site& site, const ShrinkRows& step);
-Definition define(const Site& site, const ExpandRows& step);
-Definition define(const Site& site, const PartialRanges& step);
-Definition define(const Site& site, const SampleRange& step);
-Definition define(const Site& site, const PartialHistograms& step);
-Definition define(const Site& site, const Quantile& step);
-Definition define(const Site& site, const Extreme& step);
-Definition define(const Site& site, const Chords& step);
-Definition define(const Site& site, const RankByNetwork& step);
-Definition define(const Site& site, const RankByHistograms& step);
-Definition define(const Site& site, const Bilateral& step);
-Definition define(const Site& site, const Resample& step);
+StepFuncs define(const Site& site, const Convert& step);
+StepFuncs define(const Site& site, const Pad& step);
+StepFuncs define(const Site& site, const PlainRamp& step);
+StepFuncs define(const Site& site, const Formula& step);
+StepFuncs define(const Site& site, const Interpreted& step);
+StepFuncs define(const Site& site, const Dense& step);
+StepFuncs define(const Site& site, const Listed& step);
+StepFuncs define(const Site& site, const Separable& step);
+StepFuncs define(const Site& site, const DenseFixed& step);
+StepFuncs define(const Site& site, const SeparableFixed& step);
+StepFuncs define(const Site& site, const Box& step);
+StepFuncs define(const Site& site, const SmallBox& step);
+StepFuncs define(const Site& site, const WindowSums& step);
+StepFuncs define(const Site& site, const Spectral& step);
+StepFuncs define(const Site& site, const RestoreOutliers& step);
+StepFuncs define(const Site& site, const ShrinkRows& step);
+StepFuncs define(const Site& site, const ExpandRows& step);
+StepFuncs define(const Site& site, const PartialRanges& step);
+StepFuncs define(const Site& site, const SampleRange& step);
+StepFuncs define(const Site& site, const PartialHistograms& step);
+StepFuncs define(const Site& site, const Quantile& step);
+StepFuncs define(const Site& site, const Extreme& step);
+StepFuncs define(const Site& site, const Chords& step);
+StepFuncs define(const Site& site, const RankByNetwork& step);
+StepFuncs define(const Site& site, const RankByHistograms& step);
+StepFuncs define(const Site& site, const Bilateral& step);
+StepFuncs define(const Site& site, const Resample& step);
 
 /// Whether a formula from RGBA to RGBA does the same with each colour, given alpha.
 [[nodiscard]] bool treats_colours_alike(const Plan& plan, const Step& step);
 
 /// The usual CPU tile for a step that keeps intermediate rows: they fit the nearest caches, and the window's margin
 /// stays a small part of them.
-inline Expr usual_tile_samples(const Source& source, Type kept) {
+inline Expr usual_tile_samples(const OperandFunc& source, Type kept) {
     return Internal::simplify(max(4096 / kept.bytes(), 4 * source.margin_samples()));
 }
 
 /// An operand in another type, as a Func that can be staged.
-inline Func staged_as(const Site& site, const Source& source, Type type) {
+inline Func staged_as(const Site& site, const OperandFunc& source, Type type) {
     Func staged("staged");
     staged(site.x, site.y) = cast(type, source.samples(site.x, site.y));
     return staged;

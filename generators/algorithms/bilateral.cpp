@@ -85,7 +85,7 @@ public:
         planes_(site.x, channel_, site.y) = site.source().samples(site.x * channels_ + channel_, site.y);
     }
 
-    Definition definition() {
+    StepFuncs definition() {
         step_.fixed_colours == 0 ? define_for_any_channels() : define_for_fixed_channels();
         const Func joined = named(site_, "joined", means_(site_.x / channels_, site_.x % channels_, site_.y));
         const int lanes = site_.lanes(site_.type()) * (step_.fixed_colours == 1 || site_.has_32_registers() ? 2 : 1);
@@ -173,7 +173,7 @@ private:
 
 }  // namespace
 
-Definition define(const Site& site, const Bilateral& step) {
+StepFuncs define(const Site& site, const Bilateral& step) {
     return BilateralSums(site, step).definition();
 }
 

@@ -59,9 +59,9 @@ Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, con
 /// The differences between the rows that enter and leave are summed along the row, in narrow lanes, and added to a
 /// running total. Halide has no word for that: folding all of a call's rows into one row of storage makes each start
 /// from what the last left there.
-Definition box_on_cpu(const Site& site, const Box& step) {
+StepFuncs box_on_cpu(const Site& site, const Box& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
     const Expr top = site.first_row(), line = y - top;
 
@@ -117,10 +117,10 @@ Definition box_on_cpu(const Site& site, const Box& step) {
 }
 
 /// One kernel runs down the columns, a work-item for each, and a second sums the rows in local memory.
-Definition box_on_gpu(const Site& site, const Box& step) {
+StepFuncs box_on_gpu(const Site& site, const Box& step) {
     const Var &x = site.x, &y = site.y;
     const Var line("line"), group("group");
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
     constexpr int group_rows = 32;
 
@@ -163,13 +163,13 @@ Definition box_on_gpu(const Site& site, const Box& step) {
 
 }  // namespace
 
-Definition define(const Site& site, const Box& step) {
+StepFuncs define(const Site& site, const Box& step) {
     return site.is_gpu() ? box_on_gpu(site, step) : box_on_cpu(site, step);
 }
 
-Definition define(const Site& site, const SmallBox& /*step*/) {
+StepFuncs define(const Site& site, const SmallBox& /*step*/) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const int side = site.step.operands.front().x.size;
     const Type lane = site.is_gpu() ? UInt(32) : UInt(16);
     const Func staged = staged_as(site, source, site.is_gpu() ? lane : UInt(8));
@@ -187,8 +187,8 @@ Definition define(const Site& site, const SmallBox& /*step*/) {
             }};
 }
 
-Definition define(const Site& site, const WindowSums& step) {
-    const Source& source = site.source();
+StepFuncs define(const Site& site, const WindowSums& step) {
+    const OperandFunc& source = site.source();
     const Expr count = step.is_vertical ? source.window_height : source.window_width;
     // Scaling comes first, so that the mean of the largest floats does not overflow.
     const Func staged = named(

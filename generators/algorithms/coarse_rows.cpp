@@ -5,7 +5,7 @@
 namespace halation::generators {
 
 /// Coarse row y weighs the `taps * factor` rows from `y * factor` on.
-Definition define(const Site& site, const ShrinkRows& step) {
+StepFuncs define(const Site& site, const ShrinkRows& step) {
     const Var &x = site.x, &y = site.y;
     const Expr factor = site.integer(step.factor);
     const Lookup spline = site.table(step.spline, Float(32));
@@ -28,7 +28,7 @@ Definition define(const Site& site, const ShrinkRows& step) {
 }
 
 /// The transpose of `ShrinkRows`: row y is made from the coarse rows from `y / factor` on.
-Definition define(const Site& site, const ExpandRows& step) {
+StepFuncs define(const Site& site, const ExpandRows& step) {
     const Var &x = site.x, &y = site.y;
     const Expr factor = site.integer(step.factor);
     const Lookup spline = site.table(step.spline, Float(32));

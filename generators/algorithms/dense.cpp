@@ -14,13 +14,12 @@ using Arithmetic = DenseFixed::Arithmetic;
 
 constexpr int fraction_bits = SeparableFixed::fraction_bits;
 
-Taps taps_on(const Func& staged, const Source& source, const Numbers& weights) {
+Taps taps_on(const Func& staged, const OperandFunc& source, const Numbers& weights) {
     return {weights, source.window_width, source.window_height, staged, source.channels};
 }
 
 /// `vectors` by `rows` of sums on a processor with 16 registers, and twice as wide with 32.
-Definition in_blocks(const Site& site, const Func& staged, const Func& sums, const Expr& result, int vectors,
-                     int rows) {
+StepFuncs in_blocks(const Site& site, const Func& staged, const Func& sums, const Expr& result, int vectors, int rows) {
     return {
         named(site, "convolved", result),
         {.block_samples = site.lanes(sums.type()) * vectors * (site.has_32_registers() ? 2 : 1), .block_rows = rows},
@@ -37,9 +36,9 @@ Expr scaled_to_byte(const Site& site, const DenseFixed& step, const Expr& sum) {
 }
 
 /// Samples in 8.6 fixed point times weights in 0.15, each product rounded as pmulhrsw does it.
-Definition with_rounded_products(const Site& site, const DenseFixed& step) {
+StepFuncs with_rounded_products(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Func staged = staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
     const Lookup weight = site.table(step.weights, site.is_gpu() ? Float(32) : Int(16));
     Func sums("sums");
@@ -54,7 +53,7 @@ Definition with_rounded_products(const Site& site, const DenseFixed& step) {
                 : sums(x, y) + i16(rounding_shift_right(widening_mul(i16(sample) << fraction_bits, factor), 15));
     });
     const Expr sum = site.is_gpu() ? rounded_products::total(sums(x, y)) : sums(x, y);
-    Definition made = in_blocks(site, staged, sums, u8_sat(sum >> fraction_bits), 2, 4);
+    StepFuncs made = in_blocks(site, staged, sums, u8_sat(sum >> fraction_bits), 2, 4);
     made.tiling.block_samples = 2 * site.lanes(Int(16));
     return made;
 }
@@ -67,20 +66,20 @@ Expr divided_to_byte(const Site& site, const DenseFixed& step, const Expr& sum) 
     return u8_sat(i16(high >> site.number(step.shift, UInt(16))));
 }
 
-Definition in_16_bits(const Site& site, const DenseFixed& step) {
+StepFuncs in_16_bits(const Site& site, const DenseFixed& step) {
     const Func staged = staged_as(site, site.source(), UInt(8));
     const Func sums =
         weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Int(16)));
-    Definition made = in_blocks(site, staged, sums, divided_to_byte(site, step, sums(site.x, site.y)), 2, 4);
+    StepFuncs made = in_blocks(site, staged, sums, divided_to_byte(site, step, sums(site.x, site.y)), 2, 4);
     made.tiling.block_samples = 2 * site.lanes(Int(16));
     return made;
 }
 
 /// Each sample is staged in one word with the one below it, so that one multiply-add takes two taps. The word is as
 /// wide as the sums.
-Definition in_pairs(const Site& site, const DenseFixed& step) {
+StepFuncs in_pairs(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
     const Lookup weight = site.table(step.weights, Int(16));
     const int half = step.arithmetic == Arithmetic::scaled32 ? 16 : 8;
@@ -109,7 +108,7 @@ Definition in_pairs(const Site& site, const DenseFixed& step) {
         add(rest.y, rest.z + rest.x, first_of(rest.z));
     }
 
-    Definition made =
+    StepFuncs made =
         in_blocks(site, pairs, sums, (half == 16 ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y)), 2, 4);
     made.tiling.tile_samples = usual_tile_samples(source, pairs.type());
     made.schedule = [=](const Loops& loops) mutable {
@@ -126,7 +125,7 @@ Definition in_pairs(const Site& site, const DenseFixed& step) {
 Func quad_sums(const Site& site, const DenseFixed& step, const Expr& start,
                const std::function<Expr(Expr, Expr, Expr, Expr)>& add_products) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Lookup weights = site.table(step.quads, UInt(32));
     const RDom tap(0, source.window_width, 0, source.window_height / 4 + 1, "tap");
     Func sums("sums");
@@ -137,9 +136,9 @@ Func quad_sums(const Site& site, const DenseFixed& step, const Expr& start,
 }
 
 /// Each sample of every other row is staged with the three below it.
-Definition in_quads_on_cpu(const Site& site, const DenseFixed& step) {
+StepFuncs in_quads_on_cpu(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr top = site.first_row();
     // One factor must be signed. Where the weights are not, each sample is lowered by 128.
     const bool lowers = step.bytes == DenseFixed::Bytes::as_unsigned;
@@ -172,9 +171,9 @@ Definition in_quads_on_cpu(const Site& site, const DenseFixed& step) {
 }
 
 /// Local memory holds its bytes column by column, so a word of it is a quad.
-Definition in_quads_on_gpu(const Site& site, const DenseFixed& step) {
+StepFuncs in_quads_on_gpu(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
-    Source source = site.source();
+    OperandFunc source = site.source();
     const Expr top = site.first_row();
     constexpr int rows = 2 * gpu_tile_rows;
     const Func staged = named(site, "staged", source.samples(x, y + top));
@@ -200,7 +199,7 @@ Definition in_quads_on_gpu(const Site& site, const DenseFixed& step) {
 
 }  // namespace
 
-Definition define(const Site& site, const Dense& step) {
+StepFuncs define(const Site& site, const Dense& step) {
     const Func staged = staged_as(site, site.source(), site.type());
     const Func sums = (step.is_repeatable ? repeatable_sum : weighted_sum)(
         site, "sums", taps_on(staged, site.source(), step.weights), cast(site.type(), 0));
@@ -211,7 +210,7 @@ Definition define(const Site& site, const Dense& step) {
         2, 4);
 }
 
-Definition define(const Site& site, const DenseFixed& step) {
+StepFuncs define(const Site& site, const DenseFixed& step) {
     if (step.arithmetic == Arithmetic::rounded16) {
         return with_rounded_products(site, step);
     }

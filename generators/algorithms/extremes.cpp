@@ -51,8 +51,8 @@ RunMinima run_minima(const Site& site, const Func& keys, const Expr& length, con
     return made;
 }
 
-Definition rectangle_on_gpu(const Site& site, const Order& order) {
-    const Source& source = site.source();
+StepFuncs rectangle_on_gpu(const Site& site, const Order& order) {
+    const OperandFunc& source = site.source();
     const Func keys = named(site, "keys", order.key(source.samples(site.x, site.y)));
     const RunMinima down = run_minima(site, keys, source.window_height, 0, 1);
     const Func columns = named(site, "columns", down.least);
@@ -75,10 +75,10 @@ Definition rectangle_on_gpu(const Site& site, const Order& order) {
             }};
 }
 
-Definition rectangle_on_cpu(const Site& site, const Extreme& step, const Order& order) {
+StepFuncs rectangle_on_cpu(const Site& site, const Extreme& step, const Order& order) {
     const Var &x = site.x, &y = site.y;
     const Var line("line"), group("group");
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr height = source.window_height;
     const RowGroups groups(site, height);
     const Func staged = staged_as(site, source, site.type());
@@ -119,22 +119,24 @@ Definition rectangle_on_cpu(const Site& site, const Extreme& step, const Order& 
             }
             for (Func level : across.levels) {
                 level.compute_at(loops.strip).hoist_storage(loops.tile).align_storage(x, block);
-                level.update().reorder(x, level.rvars().front()).vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
+                level.update()
+                    .reorder(x, level.rvars().front())
+                    .vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
             }
         }};
 }
 
 }  // namespace
 
-Definition define(const Site& site, const Extreme& step) {
+StepFuncs define(const Site& site, const Extreme& step) {
     const Order order(site.type(), site.number(step.is_reversed, Int(32)));
     return site.is_gpu() ? rectangle_on_gpu(site, order) : rectangle_on_cpu(site, step, order);
 }
 
-Definition define(const Site& site, const Chords& step) {
+StepFuncs define(const Site& site, const Chords& step) {
     const Var &x = site.x, &y = site.y;
     const Var line("line"), level("level"), group("group");
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Order order(site.type(), site.number(step.is_reversed, Int(32)));
     const RowGroups groups(site, site.is_gpu() ? site.rows() : Internal::simplify(max(48, source.window_height)));
     const Expr lines = groups.rows() + source.margin_rows(), levels = site.integer(step.levels);

@@ -199,11 +199,11 @@ bool treats_colours_alike(const Plan& plan, const Step& step) {
            is_alike(formula, results[3], results[3], 1);
 }
 
-Definition define(const Site& site, const Formula& step) {
+StepFuncs define(const Site& site, const Formula& step) {
     std::vector<Func> operands;
     std::vector<std::size_t> windows;
     for (std::size_t index = 0; index < site.sources.size(); ++index) {
-        const Source& source = site.sources[index];
+        const OperandFunc& source = site.sources[index];
         const Operand& operand = site.step.operands[index];
         // Local memory has a fixed size, so a GPU reads a window whose size is an argument from global memory.
         const bool has_room =
@@ -230,20 +230,20 @@ Definition define(const Site& site, const Formula& step) {
             }};
 }
 
-Definition define(const Site& site, const Convert& /*step*/) {
+StepFuncs define(const Site& site, const Convert& /*step*/) {
     const Expr sample = site.source().samples(site.x, site.y);
     // LLVM drops the way to floats and back.
     const bool is_whole = site.source().is_short && site.type() == Int(16);
     return {named(site, "converted", is_whole ? i16(sample) : converted(site, sample, site.type()))};
 }
 
-Definition define(const Site& site, const Pad& /*step*/) {
+StepFuncs define(const Site& site, const Pad& /*step*/) {
     return {named(site, "padded", site.source().samples(site.x, site.y))};
 }
 
 /// Halide's first lesson. One work-item a group is slow, but keeps x and y whole in the kernel, which is here to be
 /// read.
-Definition define(const Site& site, const PlainRamp& /*step*/) {
+StepFuncs define(const Site& site, const PlainRamp& /*step*/) {
     return {named(site, "ramp", site.is_gpu() ? site.x + site.y : site.x + site.y + site.first_column()),
             {.gpu_samples = 1, .gpu_rows = 1},
             {},

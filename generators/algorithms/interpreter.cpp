@@ -21,10 +21,12 @@ Expr result_of(const Site& site, int opcode, const Func& registers, const std::f
     };
     const auto truth = [&](Slot which) { return !ieee::equal(argument(which), Internal::make_zero(site.type())); };
     if (opcode >= op_count) {
-        const Source& source = site.sources.at((opcode - op_count) / 2);
+        const OperandFunc& source = site.sources.at((opcode - op_count) / 2);
         const Expr column = ((opcode - op_count) % 2 == 0 ? x : x * slot(Slot::third)) + slot(Slot::first);
         const Expr row = y * slot(Slot::row_step) + slot(Slot::second), sample = source.within(column, row);
-        return site.is_gpu() ? sample : prefetching(sample, source.within(column + 2 * most_run_bytes / site.type().bytes(), row));
+        return site.is_gpu()
+                   ? sample
+                   : prefetching(sample, source.within(column + 2 * most_run_bytes / site.type().bytes(), row));
     }
     const auto op = static_cast<Op>(opcode);
     switch (op) {
@@ -47,7 +49,7 @@ Expr result_of(const Site& site, int opcode, const Func& registers, const std::f
 }  // namespace
 
 /// Its result is a Func of (lane, result, y), and is scheduled here.
-Definition define(const Site& site, const Interpreted& step) {
+StepFuncs define(const Site& site, const Interpreted& step) {
     const Var &x = site.x, &y = site.y;
     const Var index("index"), lane("lane"), run("run");
     const Lookup code = site.table(step.code, Int(32));
@@ -72,7 +74,8 @@ Definition define(const Site& site, const Interpreted& step) {
     next.where(outside_loops(slot(Slot::opcode) == mux(next.x, numbers)));
     registers(x, unsafe_promise_clamped(slot(Slot::target), 0, Interpreted::registers - 1), y) = mux(next.x, written);
     const Expr source = site.table(step.results, Int(32))(index);
-    const Expr result = registers(x, unsafe_promise_clamped(source, 0, Interpreted::registers - 1), y + site.first_row());
+    const Expr result =
+        registers(x, unsafe_promise_clamped(source, 0, Interpreted::registers - 1), y + site.first_row());
     results(x, index, y) = site.is_gpu() ? result : prefetching_output(result);
 
     results.output_buffer().dim(0).set_min(0).set_stride(Expr()).dim(1).set_min(0).dim(2).set_min(0);

@@ -5,9 +5,9 @@
 
 namespace halation::generators {
 
-Definition define(const Site& site, const Listed& step) {
+StepFuncs define(const Site& site, const Listed& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const RDom cell(0, site.integer(step.count), "cell");
     const Expr column = unsafe_promise_clamped(site.table(step.columns, Int(32))(cell), 0, source.window_width - 1);
     const Expr row = unsafe_promise_clamped(site.table(step.rows, Int(32))(cell), 0, source.window_height - 1);

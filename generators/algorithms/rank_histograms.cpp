@@ -44,7 +44,7 @@ public:
           sample_count_(read_width_ * read_height_ * planes_),
           heap_size_(divide_up(sample_count_, 16 * buckets)) {}
 
-    Definition definition() {
+    StepFuncs definition() {
         made_(site_.x, site_.y) = undef(site_.type());
         const bool has_bytes = site_.type() == UInt(8);
         const Func sorted = has_bytes ? Func() : sorted_samples();
@@ -87,7 +87,7 @@ private:
 
     /// The last tiles may pass the output's end, and what they read there reaches no result.
     [[nodiscard]] Expr key_at(const Expr& column, const Expr& row, const Expr& plane) const {
-        const Source& source = site_.source();
+        const OperandFunc& source = site_.source();
         const Expr top = below(site_.table(step_.plane_tops, Int(32))(plane), source.window_height);
         return order_.key(source.samples(
             min(tile_x_ * tile_width_ + column, site_.columns() + width_ - 2) * source.channels + channel_,
@@ -265,7 +265,7 @@ private:
 
 }  // namespace
 
-Definition define(const Site& site, const RankByHistograms& step) {
+StepFuncs define(const Site& site, const RankByHistograms& step) {
     return site.is_gpu() ? by_bisection(site, step) : HistogramRank(site, step).definition();
 }
 

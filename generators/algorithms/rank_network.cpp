@@ -36,15 +36,15 @@ std::vector<Expr> unrolled_results(const RankByNetwork& step, const std::functio
 }
 
 /// A CPU's tile is a single block here, so the border is added for a whole group of rows at once.
-void stage_for_group(Loops loops, const Func& staged, const Source& source) {
+void stage_for_group(Loops loops, const Func& staged, const OperandFunc& source) {
     loops.tile = loops.group;
     loops.stage(staged, source);
 }
 
-Definition by_unrolled_network(const Site& site, const RankByNetwork& step) {
+StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     const Var &x = site.x, &y = site.y;
     const Var column("column"), line("line"), group("group");
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Order order(site.type(), step.ranks.front() == 0 ? site.number(step.is_reversed, Int(32)) : 0);
     // A work-item with few comparisons would be mostly overhead, so it takes several groups of rows.
     const int rows = step.rows * (site.is_gpu() ? std::clamp(256 / step.comparison_count, 1, 4) : 1);
@@ -87,7 +87,7 @@ Definition by_unrolled_network(const Site& site, const RankByNetwork& step) {
 struct RankOfNumbers {
     RankOfNumbers(const Site& site, const RankByNetwork& step, const Func& staged, const Lookup& candidate) {
         const Var &x = site.x, &y = site.y;
-        const Source& source = site.source();
+        const OperandFunc& source = site.source();
         const Lookup cells = site.table(step.cells, Int(32));
         const RDom cell(0, site.integer(step.cell_count), "cell");
         const RDom higher(0, site.integer(step.candidate_count), "higher");
@@ -106,10 +106,10 @@ struct RankOfNumbers {
     Func numbers{"numbers"}, picked{"picked"};
 };
 
-Definition by_interpreted_network(const Site& site, const RankByNetwork& step) {
+StepFuncs by_interpreted_network(const Site& site, const RankByNetwork& step) {
     const Var &x = site.x, &y = site.y;
     const Var wire("wire"), group("group");
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Order order(site.type());
     const RowGroups groups(site, site.integer(step.rows));
     const Func staged = staged_as(site, source, site.type());
@@ -157,7 +157,7 @@ Definition by_interpreted_network(const Site& site, const RankByNetwork& step) {
 
 }  // namespace
 
-Definition define(const Site& site, const RankByNetwork& step) {
+StepFuncs define(const Site& site, const RankByNetwork& step) {
     if (step.is_unrolled ||
         (site.binding.is_generated() && !step.skips_nan && step.comparison_count <= most_unrolled_comparisons &&
          step.rows > 1 &&

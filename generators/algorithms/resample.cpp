@@ -106,9 +106,9 @@ private:
     Func spans_, raw_, totals_, weights_;
 };
 
-Definition on_gpu(const Site& site, AxisTaps down, AxisTaps across) {
+StepFuncs on_gpu(const Site& site, AxisTaps down, AxisTaps across) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     Func column_sums = down.column_sums(site, source.samples), row_sums("row_sums");
     Func columns = named(site, "columns", column_sums(x, y));
     const Expr pixel = x / source.channels;
@@ -125,10 +125,10 @@ Definition on_gpu(const Site& site, AxisTaps down, AxisTaps across) {
             }};
 }
 
-Definition on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
+StepFuncs on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
     const Var &x = site.x, &y = site.y;
     const Var line("line"), group("group"), lane("lane");
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr channels = source.channels, last_pixel = site.first_column() + site.columns() - 1;
     const int lanes = site.lanes(site.type()), block = 4 * lanes;
     const RowGroups groups(site, Resample::rows);
@@ -199,8 +199,8 @@ Definition on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
 
 }  // namespace
 
-Definition define(const Site& site, const Resample& step) {
-    const Source& source = site.source();
+StepFuncs define(const Site& site, const Resample& step) {
+    const OperandFunc& source = site.source();
     const Expr filter = site.number(step.filter, Int(32));
     const AxisTaps down(site, filter, source.height, site.integer(step.height), "row");
     const AxisTaps across(site, filter, source.width, site.integer(step.width), "column");

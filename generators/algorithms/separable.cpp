@@ -12,7 +12,7 @@ struct Passes {
     int rows_per_word = 1;  ///< Of `columns`.
 };
 
-Definition in_two_passes(const Site& site, const Passes& passes, const Expr& result, int vectors, int rows) {
+StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& result, int vectors, int rows) {
     const int samples = vectors * site.lanes(passes.columns.type());
     return {named(site, "convolved", result),
             {.block_samples = samples,
@@ -53,9 +53,9 @@ Func folded_sum(const Site& site, const std::string& name, const Numbers& weight
 
 }  // namespace
 
-Definition define(const Site& site, const Separable& step) {
+StepFuncs define(const Site& site, const Separable& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const auto sum = step.is_repeatable ? repeatable_sum : weighted_sum;
     const Expr zero = cast(site.type(), 0);
 
@@ -73,9 +73,9 @@ Definition define(const Site& site, const Separable& step) {
     return in_two_passes(site, passes, result, site.has_32_registers() ? 4 : 2, 4);
 }
 
-Definition define(const Site& site, const SeparableFixed& step) {
+StepFuncs define(const Site& site, const SeparableFixed& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr radius_x = source.window_width / 2, radius_y = source.window_height / 2;
     constexpr int bits = SeparableFixed::fraction_bits;
 

@@ -75,10 +75,10 @@ void schedule_on_cpu(const Loops& loops, Transform transform) {
 /// A transform of `outer * inner` rows runs as two small ones, of `outer` and of `inner` points. Two runs of
 /// `useful_rows` output rows share it, as its real and imaginary parts. Groups count from the top of the image, so
 /// that the result does not depend on the band.
-Definition define(const Site& site, const Spectral& step) {
+StepFuncs define(const Site& site, const Spectral& step) {
     const Var &x = site.x, &y = site.y;
     const Var a("a"), b("b"), group("group"), half("half");
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr outer = 4 * site.integer(step.outer_fours), inner = 4 * site.integer(step.inner_fours);
     const Expr useful = site.integer(step.useful_rows), width = source.window_width;
     const Expr zero = cast(site.type(), 0);
@@ -143,21 +143,21 @@ Definition define(const Site& site, const Spectral& step) {
             }};
 }
 
-Definition define(const Site& site, const Mend& step) {
+StepFuncs define(const Site& site, const RestoreOutliers& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Expr worst = i32(site.sources[2].samples(x, y));
     Func direct("direct");
     RDom tap(0, source.window_width, 0, source.window_height, "tap");
-    tap.where(outside_loops(worst == +Mend::huge));
+    tap.where(outside_loops(worst == +RestoreOutliers::huge));
     direct(x, y) = site.number(step.bias, site.type());
     direct(x, y) += cast(site.type(), source.samples(x + tap.x * source.channels, y + tap.y)) *
                     site.table(step.weights, site.type())(tap.y * source.window_width + tap.x);
     // Halide's operators assume that there is no NaN, so it is no constant here: the class sets an infinity's quiet
     // bit.
     const Expr not_a_number = cast(site.type(), reinterpret<float>(worst << 20 | 0x7F800000));
-    const Expr marked = select(worst == +Mend::huge, direct(x, y), not_a_number);
-    const Expr mended = select(worst < +Mend::huge, site.sources[1].samples(x, y), marked);
+    const Expr marked = select(worst == +RestoreOutliers::huge, direct(x, y), not_a_number);
+    const Expr mended = select(worst < +RestoreOutliers::huge, site.sources[1].samples(x, y), marked);
     return {named(site, "mended", snapped(site, step.snap, source.samples, mended)),
             {.gpu_rows = 1},
             [direct](const Loops& loops) mutable { direct.compute_at(loops.block).update().never_partition_all(); }};

@@ -30,9 +30,9 @@ void reduce_rows(const Loops& loops, Func totals, const RDom& rows) {
 
 }  // namespace
 
-Definition define(const Site& site, const PartialRanges& /*step*/) {
+StepFuncs define(const Site& site, const PartialRanges& /*step*/) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     constexpr int lanes = PartialRanges::lanes;
     const Expr samples = source.width * source.channels;
 
@@ -61,7 +61,7 @@ Definition define(const Site& site, const PartialRanges& /*step*/) {
             }};
 }
 
-Definition define(const Site& site, const SampleRange& /*step*/) {
+StepFuncs define(const Site& site, const SampleRange& /*step*/) {
     const Var& x = site.x;
     constexpr int lanes = PartialRanges::lanes;
     Func by_lane("by_lane"), least("least");
@@ -77,9 +77,9 @@ Definition define(const Site& site, const SampleRange& /*step*/) {
             }};
 }
 
-Definition define(const Site& site, const PartialHistograms& /*step*/) {
+StepFuncs define(const Site& site, const PartialHistograms& /*step*/) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     constexpr int bins = PartialHistograms::bins;
     // Neighbours count in different copies, so that they do not wait for one another where the image is flat.
     constexpr int copies = 4;
@@ -109,7 +109,7 @@ Definition define(const Site& site, const PartialHistograms& /*step*/) {
         }};
 }
 
-Definition define(const Site& site, const Quantile& step) {
+StepFuncs define(const Site& site, const Quantile& step) {
     const Var& x = site.x;
     constexpr int bins = PartialHistograms::bins;
     Func counts("counts"), total("total"), scan("scan");

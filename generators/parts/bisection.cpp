@@ -4,9 +4,9 @@
 
 namespace halation::generators {
 
-Definition by_bisection(const Site& site, const Rank& step) {
+StepFuncs by_bisection(const Site& site, const Rank& step) {
     const Var &x = site.x, &y = site.y;
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const Order order(site.type());
     const int bits = site.type().bits();
     const Type wide = UInt(std::max(bits, 32));

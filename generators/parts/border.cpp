@@ -44,14 +44,14 @@ Expr offset_of(Binding& binding, const Reach& reach) {
 
 }  // namespace
 
-Func shifted(const Machine& machine, Binding& binding, const Image& image, const Operand& operand) {
+Func shifted(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand) {
     Func window("window");
     window(machine.x, machine.y) = image.samples(machine.x + offset_of(binding, operand.x) * image.channels,
                                                  machine.y + offset_of(binding, operand.y));
     return window;
 }
 
-std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const Image& image, const Operand& operand) {
+std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const ValueFunc& image, const Operand& operand) {
     return [buffer = image.buffer, left = offset_of(binding, operand.x) * image.channels,
             top = offset_of(binding, operand.y)](const Expr& x, const Expr& y) {
         return buffer(unsafe_promise_clamped(x + left, buffer.dim(0).min(), buffer.dim(0).max()),
@@ -59,7 +59,7 @@ std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const Image& im
     };
 }
 
-Func with_border(const Machine& machine, Binding& binding, const Image& image, const Operand& operand) {
+Func with_border(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand) {
     const Var &x = machine.x, &y = machine.y;
     const BorderRule rule(binding, operand);
     const Expr channels = image.channels;

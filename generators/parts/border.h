@@ -5,7 +5,7 @@
 namespace halation::generators {
 
 /// A value that a pipeline can read.
-struct Image {
+struct ValueFunc {
     Func samples;
     Expr width, height, channels;
     /// The rows that are in memory, where that is only a band. Undefined for a whole image.
@@ -16,14 +16,15 @@ struct Image {
     int pixel_samples = 1;
 };
 
-/// For a GPU: the image continued past its edges by the operand's border, and shifted as `Source::samples` is.
-[[nodiscard]] Func with_border(const Machine& machine, Binding& binding, const Image& image, const Operand& operand);
+/// For a GPU: the image continued past its edges by the operand's border, and shifted as `OperandFunc::samples` is.
+[[nodiscard]] Func with_border(const Machine& machine, Binding& binding, const ValueFunc& image,
+                               const Operand& operand);
 
 /// The same for an image that has all that will be read of it.
-[[nodiscard]] Func shifted(const Machine& machine, Binding& binding, const Image& image, const Operand& operand);
+[[nodiscard]] Func shifted(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand);
 
 /// `shifted` for an input, at coordinates that the caller promises to be within its buffer.
-[[nodiscard]] std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const Image& image,
+[[nodiscard]] std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const ValueFunc& image,
                                                              const Operand& operand);
 
 }  // namespace halation::generators

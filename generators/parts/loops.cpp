@@ -149,13 +149,13 @@ LoopLevel Loops::share(Func shared, const Expr& samples, const Expr& rows, int t
     return {shared, x};
 }
 
-void Loops::stage(const Func& staged, const Source& source, std::size_t operand) const {
+void Loops::stage(const Func& staged, const OperandFunc& source, std::size_t operand) const {
     if (!is_read_in_place.at(operand)) {
         stage_always(staged, source, operand);
     }
 }
 
-void Loops::stage_always(Func staged, const Source& source, std::size_t operand) const {
+void Loops::stage_always(Func staged, const OperandFunc& source, std::size_t operand) const {
     const int together = pixel_samples.at(operand);
     if (is_gpu()) {
         share(staged, Internal::simplify(operand_samples.at(operand) + source.margin_samples()),
@@ -173,7 +173,7 @@ void Loops::stage_always(Func staged, const Source& source, std::size_t operand)
         .never_partition_all();
 }
 
-Loops Loops::first_pass(Func columns, const Source& source, int samples, int rows_per_word) const {
+Loops Loops::first_pass(Func columns, const OperandFunc& source, int samples, int rows_per_word) const {
     Loops inner = *this;
     if (is_gpu()) {
         inner.block =

@@ -32,13 +32,13 @@ public:
     LoopLevel group = {};
 
     /// Stores what a tile reads of an operand, in the cache or in local memory, unless that is read in place.
-    void stage(const Func& staged, const Source& source, std::size_t operand = 0) const;
+    void stage(const Func& staged, const OperandFunc& source, std::size_t operand = 0) const;
     /// The same in any case, for a Func that rearranges its operand.
-    void stage_always(Func staged, const Source& source, std::size_t operand = 0) const;
+    void stage_always(Func staged, const OperandFunc& source, std::size_t operand = 0) const;
     /// Puts a GPU's stage into local memory, with a column for each work-item. Returns the level of a work-item.
     LoopLevel share(Func shared, const Expr& samples, const Expr& rows, int together = 1) const;
     /// The first of two passes: whole strips on a CPU, and local memory on a GPU. Returns the loops for its own sums.
-    [[nodiscard]] Loops first_pass(Func columns, const Source& source, int samples, int rows_per_word = 1) const;
+    [[nodiscard]] Loops first_pass(Func columns, const OperandFunc& source, int samples, int rows_per_word = 1) const;
     /// Keeps a block of sums in registers. With `unrolls_taps`, a CPU unrolls the innermost reduction variable.
     void keep_in_registers(Func sums, bool unrolls_taps = true) const;
     /// A kernel of its own for one stage of a Func whose first dimension is x. Returns the work-item's variable.

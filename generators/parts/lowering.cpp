@@ -521,7 +521,8 @@ class PrefetchRows final : public Internal::IRMutator {
             if (!Internal::is_const(call.args[1])) {
                 before = Internal::Block::make(before, prefetch_of_load(call.args[1]));
             } else if (store->param.defined()) {
-                const Expr stride = i64(Internal::Variable::make(Int(32), fmt::format("{}.stride.{}", store->name, store->param.dimensions() - 1)));
+                const Expr stride = i64(Internal::Variable::make(
+                    Int(32), fmt::format("{}.stride.{}", store->name, store->param.dimensions() - 1)));
                 const int bytes = store->value.type().bytes();
                 before = prefetch_of(address_of(store->name) + stride * (prefetched_rows * bytes), store->index, bytes);
             }

@@ -22,7 +22,7 @@ public:
     [[nodiscard]] Expr row(const Expr& group, const Expr& line) const { return source_.held_row(top_of(group) + line); }
 
 private:
-    Source source_;
+    OperandFunc source_;
     Expr rows_, first_row_;
 };
 

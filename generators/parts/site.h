@@ -16,7 +16,7 @@ namespace halation::generators {
 [[nodiscard]] Type type_of(SampleType type);
 
 /// An operand, as its step's definition reads it.
-struct Source {
+struct OperandFunc {
     /// With the border, and shifted so that cell (i, j) of the window of the output sample (x, y) is at
     /// (x + i * channels, y + j). Where output rows are grouped, y is the row at which the group's reach starts.
     Func samples;
@@ -54,7 +54,7 @@ struct Machine {
 struct Site : Machine {
     const Step& step;
     Binding& binding;
-    std::vector<Source> sources;
+    std::vector<OperandFunc> sources;
     /// The column of the image that x = 0 stands for, in pixels, and the first row that the kernel makes.
     std::function<Expr()> first_column, first_row;
     /// How many columns of pixels and rows the kernel makes.
@@ -66,7 +66,7 @@ struct Site : Machine {
     /// A formula may round a product and a sum as one.
     bool may_fuse_products = false;
 
-    [[nodiscard]] const Source& source() const { return sources.front(); }
+    [[nodiscard]] const OperandFunc& source() const { return sources.front(); }
     [[nodiscard]] Type type() const { return type_of(step.shape.type); }
     template <typename Member>
     [[nodiscard]] Expr number(const Member& member, Type as) const {
@@ -94,7 +94,7 @@ struct Tiling {
 
 class Loops;
 
-struct Definition {
+struct StepFuncs {
     Func result;
     Tiling tiling = {};
     std::function<void(const Loops&)> schedule = {};

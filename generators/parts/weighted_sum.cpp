@@ -98,7 +98,7 @@ Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr
     if (site.binding.is_generated() && !snap.is_on()) {
         return mean;
     }
-    const Source& source = site.source();
+    const OperandFunc& source = site.source();
     const auto place = [&](const int& member, const Expr& side) {
         const Expr cell = site.integer(member);
         return Internal::is_const(cell) ? cell : unsafe_promise_clamped(cell, 0, side - 1);

@@ -224,7 +224,8 @@ StackFilter plan_graph(const std::vector<GraphNode>& nodes, const std::array<std
             values.push_back(planner.add(node, maker < 0 ? nullptr : &nodes.at(maker), values));
         }
         const int output = plan.convert(values.back(), type.value_or(plan.type(values.back())));
-        return StackFilter{Filter::State::of_volumes(plan.finish(output), options), shape, lengths.front()};
+        const OutputMeaning meaning{.depth = plan.step(output).depth};
+        return StackFilter{Filter::State::make(plan.finish(output), meaning, options), shape, lengths.front()};
     });
 }
 

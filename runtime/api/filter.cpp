@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "api/filter_state.h"
-#include "api/runners.h"
 #include "core/stopwatch.h"
 #include "core/views.h"
 #include "core/words.h"
@@ -61,11 +60,32 @@ void Filter::State::check_takes_images() const {
     require(!meaning.depth, "this filter was planned for volumes; give it one with run_array or run_slab");
 }
 
-Filter Filter::State::of_volumes(Plan plan, const Options& options) {
-    std::unique_ptr<Runner> runner = make_runner(plan, options);
-    const OutputMeaning meaning{.depth = plan.steps.back().depth};
+Filter Filter::State::make(Plan plan, const OutputMeaning& meaning, const Options& options,
+                           const std::function<Calls(const Plan&, Backend)>& calls_for) {
+    const Backend backend = resolve(options.backend);
+    Calls calls = calls_for(plan, backend);
+    std::unique_ptr<Runner> runner =
+        backend == Backend::opencl
+            ? make_opencl_runner(std::move(calls), options.device ? *options.device : Device::open())
+            : make_cpu_runner(std::move(calls), backend, options.threads);
+    const bool takes_whole_image = plan.needs_whole_image();
     return Filter(std::make_shared<const State>(
-        State{resolve(options.backend), options.threads, std::move(plan), meaning, true, std::move(runner)}));
+        State{backend, options.threads, std::move(plan), meaning, takes_whole_image, std::move(runner)}));
+}
+
+Backend resolve(Backend backend) {
+    if (backend == Backend::automatic) {
+        return processor_runs(Backend::avx512) ? Backend::avx512
+               : processor_runs(Backend::avx2) ? Backend::avx2
+                                               : Backend::cpu;
+    }
+    if (backend != Backend::opencl && !processor_runs(backend)) {
+        throw Error(Error::Kind::device,
+                    fmt::format("--backend {}: this processor or its operating system lacks those instructions; use "
+                                "--backend auto",
+                                name_of(backend)));
+    }
+    return backend;
 }
 
 bool is_available(Backend backend) {
@@ -94,10 +114,10 @@ Rows Filter::input_rows(Rows output_rows) const {
     if (plan.reads_input() && state_->takes_whole_image) {
         return {0, plan.input_shape().height};
     }
-    const std::vector<Region> needed = plan.rows_needed(output_rows);
+    const std::vector<Span> needed = plan.rows_needed(output_rows);
     Rows rows;
-    for (const Region& region : std::span(needed).first(plan.input_count())) {
-        rows = hull(rows, region.y);
+    for (const Span span : std::span(needed).first(plan.input_count())) {
+        rows = hull(rows, span);
     }
     return rows;
 }

@@ -8,6 +8,9 @@
 
 namespace halation {
 
+/// `automatic` becomes the best backend of this processor. Throws if that lacks the one that is named.
+[[nodiscard]] Backend resolve(Backend backend);
+
 struct Filter::State {
     Backend backend;
     /// 0 for all.
@@ -18,8 +21,9 @@ struct Filter::State {
     bool takes_whole_image;
     std::unique_ptr<Runner> runner = {};
 
-    /// For a plan that no recipe has made.
-    [[nodiscard]] static Filter of_volumes(Plan plan, const Options& options);
+    /// `calls_for` finds the kernels for the backend that the options come to.
+    [[nodiscard]] static Filter make(Plan plan, const OutputMeaning& meaning, const Options& options,
+                                     const std::function<Calls(const Plan&, Backend)>& calls_for = prebuilt_calls);
 
     /// With `fronts`, the arrays are slabs, and the input's and the output's start at these planes.
     [[nodiscard]] Report run_arrays(std::span<const ConstArrayView> inputs, const ArrayView& output,

@@ -1,10 +1,9 @@
 #include "halation/pipeline.h"
 
 #include "api/filter_state.h"
-#include "api/runners.h"
 #include "jit/loader.h"
 #include "opencl/halide_hooks.h"
-#include "opencl/volumes.h"
+#include "opencl/own_kernels.h"
 #include "stages/recipe.h"
 
 namespace halation {
@@ -17,7 +16,7 @@ PlanRequest request_for(const Recipe& recipe, const Shape& input, const Options&
             .view = options.view,
             .meaning = meaning,
             .further = {further.begin(), further.end()},
-            .is_fused = recipe.jit.has_value(),
+            .is_generated = recipe.jit.has_value(),
             .is_unrounded = options.unrounded};
 }
 
@@ -44,10 +43,9 @@ Filter Pipeline::plan(const Shape& input, const Options& options, const InputMea
     check_named("the backend", options.backend);
     const PlanRequest request = request_for(*recipe_, input, options, meaning, further);
     const Planned planned = recipe_->plan(request);
-    Filter::State state{resolve(options.backend), options.threads, planned.plan, planned.meaning,
-                        planned.plan.needs_whole_image()};
-    state.runner = make_runner(calls_for(*recipe_, request, planned.plan, state.backend), options);
-    return Filter(std::make_shared<const Filter::State>(std::move(state)));
+    return Filter::State::make(planned.plan, planned.meaning, options, [&](const Plan& plan, Backend backend) {
+        return calls_for(*recipe_, request, plan, backend);
+    });
 }
 
 std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const Options& options,
@@ -62,7 +60,8 @@ std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const O
         }
     }
     if (meaning.depth) {
-        programs.push_back({std::string(opencl::copy_planes_name), std::string(opencl::copy_planes_source())});
+        programs.push_back(
+            {std::string(opencl::copy_planes_program.name), std::string(opencl::copy_planes_program.source)});
     }
     return programs;
 }

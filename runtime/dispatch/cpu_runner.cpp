@@ -1,7 +1,6 @@
 // Hands a table to the driver, and lends it the library's threads.
-#include "dispatch/cpu_runner.h"
-
 #include "core/threads.h"
+#include "dispatch/runner.h"
 #include "dispatch/table.h"
 #include "driver/driver.h"
 #include "halation/error.h"

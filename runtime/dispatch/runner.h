@@ -1,10 +1,10 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <span>
 
-#include "driver/geometry.h"
-#include "halation/filter.h"
+#include "dispatch/calls.h"
 
 namespace halation {
 
@@ -41,5 +41,9 @@ public:
     /// One line for each call.
     [[nodiscard]] virtual std::string describe() const = 0;
 };
+
+/// With 0 threads it uses all.
+[[nodiscard]] std::unique_ptr<Runner> make_cpu_runner(Calls calls, Backend backend, int threads);
+[[nodiscard]] std::unique_ptr<Runner> make_opencl_runner(Calls calls, const Device& device);
 
 }  // namespace halation

@@ -136,7 +136,7 @@ halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const 
     }
     if (name == ahead_name || name == ahead_stride_name) {
         // The first call is ahead of the last by the rows that the windows reach down.
-        const Span rows = plan().rows_needed({0, 1}).front().y;
+        const Span rows = plan().rows_needed({0, 1}).front();
         return argument(name == ahead_name ? halation_ahead : halation_ahead_stride, rows.end() - 1);
     }
     for (int input = 0; input < std::ssize(segment.inputs()); ++input) {

@@ -76,10 +76,9 @@ public:
         const bool of_bytes = plan.type(brightness.signal.value) == SampleType::u8 && type == SampleType::f32 &&
                               holds(SampleType::u8, brightness.window.border_value) && derivatives_.empty();
         const std::function<Slopes(int)> slopes_in =
-            derivatives_.empty()
-                ? add_operator(plan, brightness, of_bytes, type)
-                : add_derivatives(plan, brightness, components,
-                                  {.type = type, .real = type, .owes_same_bytes = goal.owes_same_bytes});
+            derivatives_.empty() ? add_operator(plan, brightness, of_bytes, type)
+                                 : add_derivatives(plan, brightness, components,
+                                                   {.type = type, .real = type, .is_bit_exact = goal.is_bit_exact});
         const bool divides_later = is_exact && brightness.scale != 1;
         const Term unit = parameter("unit", divides_later ? 1 : 1 / brightness.scale);
 

@@ -143,9 +143,9 @@ fs::path compiler_path(const CompilerPlace& place) {
     return folder / "halation-compile";
 }
 
-std::string run_compiler(const CompilerPlace& place, const std::string& target, std::string_view order) {
+std::string run_compiler(const CompilerPlace& place, const std::string& target, std::string_view wanted) {
     Command command(place, {"--jit", target, std::to_string(getpid()), terminal_of_errors()}, "--jit");
-    const MemoryFile input(order), output, errors;
+    const MemoryFile input(wanted), output, errors;
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);
     posix_spawn_file_actions_adddup2(&streams, input.descriptor(), STDIN_FILENO);
@@ -172,9 +172,9 @@ std::string run_compiler(const CompilerPlace& place, const std::string& target, 
                                     : "--jit: " + complaint);
 }
 
-void become_compiler(const std::vector<std::string>& words, std::string_view order) {
+void become_compiler(const std::vector<std::string>& words, std::string_view wanted) {
     Command command({}, words, "compile");
-    const MemoryFile input(order);
+    const MemoryFile input(wanted);
     dup2(input.descriptor(), STDIN_FILENO);
     execve(command.path(), command.arguments().data(), command.environment().data());
     command.fail_to_start(errno);

@@ -7,7 +7,7 @@
 
 #include "stages/recipe.h"
 
-/// Starting halation-compile, the only program that links Halide. It reads an `Order` on its standard input.
+/// Starting halation-compile, the only program that links Halide. It reads a `CodeRequest` on its standard input.
 namespace halation::jit {
 
 /// A file that has no name, and is gone once it is closed.
@@ -32,8 +32,8 @@ private:
 
 /// `target` is the number of an instruction set, or for OpenCL their count. Returns the bytes of a shared library.
 /// Throws what the compiler complains of, or how to get Halide.
-[[nodiscard]] std::string run_compiler(const CompilerPlace& place, const std::string& target, std::string_view order);
+[[nodiscard]] std::string run_compiler(const CompilerPlace& place, const std::string& target, std::string_view wanted);
 /// Lets it take the place of this process. Returns only by throwing.
-[[noreturn]] void become_compiler(const std::vector<std::string>& words, std::string_view order);
+[[noreturn]] void become_compiler(const std::vector<std::string>& words, std::string_view wanted);
 
 }  // namespace halation::jit

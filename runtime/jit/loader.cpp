@@ -9,7 +9,7 @@
 #include "driver/processor.h"
 #include "jit/compiler.h"
 #include "jit/hooks.h"
-#include "stages/order.h"
+#include "stages/code_request.h"
 #include "steps/generated.h"
 
 // NOLINTBEGIN(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name): Halide has some.
@@ -28,7 +28,8 @@ namespace fs = std::filesystem;
 class Library {
 public:
     /// Threads that want the same code wait for the first, and the others do not.
-    void load(const CompilerPlace& place, const std::string& target, const std::string& order, const std::string& key) {
+    void load(const CompilerPlace& place, const std::string& target, const std::string& wanted,
+              const std::string& key) {
         const std::scoped_lock lock(mutex_);
         if (is_ready_) {
             return;
@@ -38,7 +39,7 @@ public:
             connect();
             return;
         }
-        const std::string code = run_compiler(place, target, order);
+        const std::string code = run_compiler(place, target, wanted);
         if (!open(code)) {
             throw Error(Error::Kind::device, fmt::format("--jit: the compiled code cannot be loaded: {}", failure_));
         }
@@ -113,15 +114,15 @@ std::string version_of(const fs::path& compiler) {
 
 Calls generated_calls(const Recipe& recipe, const PlanRequest& request, Plan plan, Backend backend) {
     const CompilerPlace place = recipe.jit.value_or(CompilerPlace{});
-    const Order order = Order::of(recipe, request);
+    const CodeRequest wanted = CodeRequest::of(recipe, request);
     GeneratedPlan generated(std::move(plan), backend == Backend::opencl);
     // The size is no part of the key, unless it has chosen a method.
-    const std::string identity = order.for_any_size().bytes() + generated.fingerprint();
+    const std::string identity = wanted.for_any_size().bytes() + generated.fingerprint();
     const std::string target =
         std::to_string(backend == Backend::opencl ? halation_instruction_sets : instruction_set_for(backend));
     const std::string key = fmt::format("{}{}\n{}", version_of(compiler_path(place)), target, identity);
     Library& library = library_for(key);
-    library.load(place, target, order.bytes(), key);
+    library.load(place, target, wanted.bytes(), key);
 
     std::vector<KernelCode> kernels;
     for (const std::string mark = digest(identity).substr(0, 8); kernels.size() < generated.kernels.size();) {

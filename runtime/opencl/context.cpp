@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/stopwatch.h"
-#include "opencl/lane.h"
 #include "opencl/programs.h"
+#include "opencl/queue.h"
 
 namespace halation::opencl {
 
@@ -34,10 +34,10 @@ Context::Context(cl_device_id device, std::shared_ptr<Observer> observer)
       info_(info_of(device)),
       context_(create("opening the device", cl().clCreateContext, nullptr, 1, &device, nullptr, nullptr)),
       observer_(std::move(observer)) {
-    // An observed run is one sequence of calls, which a replay can repeat. Otherwise one lane can upload
+    // An observed run is one sequence of calls, which a replay can repeat. Otherwise one queue can upload
     // while the second computes and the third downloads.
-    for (int lane = 0; lane < (observer_ ? 1 : 3); ++lane) {
-        lanes_.push_back(std::make_unique<Lane>(
+    for (int queue = 0; queue < (observer_ ? 1 : 3); ++queue) {
+        queues_.push_back(std::make_unique<Queue>(
             *this, create("creating a queue", cl().clCreateCommandQueue, handle(), device, CL_QUEUE_PROFILING_ENABLE)));
     }
 }
@@ -53,7 +53,7 @@ Context::Context(cl_command_queue callers_queue)
     context_.reset(query<cl_context>(cl().clGetCommandQueueInfo, callers_queue, CL_QUEUE_CONTEXT));
     cl().clRetainContext(handle());
     cl().clRetainCommandQueue(callers_queue);
-    lanes_.push_back(std::make_unique<Lane>(*this, Owned<cl_command_queue>(callers_queue)));
+    queues_.push_back(std::make_unique<Queue>(*this, Owned<cl_command_queue>(callers_queue)));
 }
 
 Context::~Context() = default;
@@ -95,10 +95,10 @@ Owned<cl_mem> Context::create_buffer(std::size_t bytes) {
     return buffer;
 }
 
-cl_mem Context::constant(Lane& lane, std::span<const std::byte> bytes) {
+cl_mem Context::constant(Queue& queue, std::span<const std::byte> bytes) {
     Owned<cl_mem>& buffer = constants_[bytes.data()];
     if (!buffer) {
-        buffer = lane.upload_table(bytes, "embedded table");
+        buffer = queue.upload_table(bytes, "embedded table");
     }
     return buffer.get();
 }
@@ -106,7 +106,7 @@ cl_mem Context::constant(Lane& lane, std::span<const std::byte> bytes) {
 std::shared_ptr<PinnedMemory> Context::pin(std::size_t bytes) {
     check_fits(bytes);
     std::erase_if(pinned_, [](const std::weak_ptr<PinnedMemory>& memory) { return memory.expired(); });
-    auto memory = std::make_shared<PinnedMemory>(handle(), lanes_.front()->queue(), bytes);
+    auto memory = std::make_shared<PinnedMemory>(handle(), queues_.front()->handle(), bytes);
     pinned_.push_back(memory);
     return memory;
 }

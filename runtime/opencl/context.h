@@ -11,7 +11,7 @@
 
 namespace halation::opencl {
 
-class Lane;
+class Queue;
 
 /// Page-locked host memory.
 class PinnedMemory {
@@ -49,7 +49,7 @@ public:
     [[nodiscard]] cl_device_id device() const { return device_; }
     [[nodiscard]] const DeviceInfo& info() const { return info_; }
     [[nodiscard]] Observer* observer() const { return observer_.get(); }
-    [[nodiscard]] const std::vector<std::unique_ptr<Lane>>& lanes() const { return lanes_; }
+    [[nodiscard]] const std::vector<std::unique_ptr<Queue>>& queues() const { return queues_; }
 
     /// In bytes. It holds for pinned memory too.
     [[nodiscard]] std::size_t largest_buffer() const;
@@ -62,7 +62,7 @@ public:
     /// The number under which the observer knows a buffer.
     [[nodiscard]] int number_of(cl_mem buffer) const { return buffer_numbers_.at(buffer); }
     /// A pipeline's embedded table, uploaded on first use.
-    cl_mem constant(Lane& lane, std::span<const std::byte> bytes);
+    cl_mem constant(Queue& queue, std::span<const std::byte> bytes);
 
     [[nodiscard]] std::shared_ptr<PinnedMemory> pin(std::size_t bytes);
     [[nodiscard]] bool is_pinned(const void* address) const;
@@ -79,7 +79,7 @@ private:
     std::map<cl_mem, int> buffer_numbers_;
     int buffers_created_ = 0;
     std::vector<std::weak_ptr<PinnedMemory>> pinned_;
-    std::vector<std::unique_ptr<Lane>> lanes_;
+    std::vector<std::unique_ptr<Queue>> queues_;
 };
 
 [[nodiscard]] DeviceInfo info_of(cl_device_id device);

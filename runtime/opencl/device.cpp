@@ -9,7 +9,7 @@
 #include "core/limits.h"
 #include "core/views.h"
 #include "halation/error.h"
-#include "opencl/lane.h"
+#include "opencl/queue.h"
 
 namespace halation {
 namespace opencl {
@@ -49,15 +49,15 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 /// Runs one copy on the first queue and waits for it.
-void copy_now(Context& context, const std::function<void(Lane&)>& copy) {
+void copy_now(Context& context, const std::function<void(Queue&)>& copy) {
     const std::scoped_lock lock(context.mutex);
-    Lane& lane = *context.lanes().front();
+    Queue& queue = *context.queues().front();
     try {
         Report unused;
-        copy(lane);
-        lane.finish(unused);
+        copy(queue);
+        queue.finish(unused);
     } catch (...) {
-        lane.abandon();
+        queue.abandon();
         throw;
     }
 }
@@ -189,13 +189,13 @@ DeviceImage DeviceImage::wrap(const Device& device, _cl_mem* memory, const Shape
 void DeviceImage::upload(ConstImageView from) {
     check_view(from, shape_, "image to upload");
     opencl::copy_now(*Access::context(device_),
-                     [&](opencl::Lane& lane) { lane.upload(from, memory_.get(), row_stride_); });
+                     [&](opencl::Queue& queue) { queue.upload(from, memory_.get(), row_stride_); });
 }
 
 void DeviceImage::download(ImageView to) const {
     check_view(to, shape_, "image to download into");
     opencl::copy_now(*Access::context(device_),
-                     [&](opencl::Lane& lane) { lane.download(memory_.get(), row_stride_, to); });
+                     [&](opencl::Queue& queue) { queue.download(memory_.get(), row_stride_, to); });
 }
 
 }  // namespace halation

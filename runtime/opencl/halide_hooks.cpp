@@ -3,10 +3,8 @@
 #include <limits>
 #include <utility>
 
-#include "core/stopwatch.h"
 #include "core/words.h"
-#include "opencl/hysteresis.h"
-#include "opencl/volumes.h"
+#include "opencl/own_kernels.h"
 
 namespace halation::opencl {
 namespace {
@@ -40,21 +38,19 @@ void check_addressable(std::size_t row_samples, std::size_t rows) {
     }
 }
 
-double invoke(Lane& lane, const halation_job& job, const halation_kernel_call& call, std::string_view name,
-              std::span<const halation_view> inputs, const halation_view& output) {
+void invoke(Queue& queue, const halation_job& job, const halation_kernel_call& call, std::string_view name,
+            std::span<const halation_view> inputs, const halation_view& output) {
     PipelineCall context;
-    context.lane = &lane;
+    context.queue = &queue;
     context.pipeline = name;
     context.check(halation_invoke(&job, &call, inputs.data(), &output, static_cast<CallContext*>(&context)));
-    return context.build_ms;
 }
 
 std::string_view embedded_source(std::string_view program) {
-    if (program == copy_planes_name) {
-        return copy_planes_source();
-    }
-    if (program == hysteresis_name) {
-        return hysteresis_source();
+    for (const OwnProgram& own : {hysteresis_program, copy_planes_program}) {
+        if (program == own.name) {
+            return own.source;
+        }
     }
     const auto found = std::ranges::find_if(
         all_prebuilt(), [&](const Prebuilt& each) { return each.backend == Backend::opencl && each.name == program; });
@@ -66,7 +62,7 @@ std::string_view embedded_source(std::string_view program) {
 
 std::string_view embedded_source(const KernelCode& code) {
     if (code.call == nullptr) {
-        return hysteresis_source();
+        return hysteresis_program.source;
     }
     // A pipeline hands over its source before it checks any argument, so zeroed ones will do.
     PipelineCall call;
@@ -92,15 +88,12 @@ const halide_device_interface_t* halide_opencl_device_interface() {
 }
 
 int halide_opencl_initialize_kernels(void* user_context, void** /*state*/, const char* source, int /*size*/) {
-    if (call_of(user_context).lane == nullptr) {
+    if (call_of(user_context).queue == nullptr) {
         call_of(user_context).source = source;
         return call_of(user_context).rehearsed != nullptr ? 0 : halide_error_code_gpu_device_error;
     }
-    return guarded(user_context, [&](PipelineCall& call) {
-        const halation::Stopwatch stopwatch;
-        call.program = &call.lane->context().program(call.pipeline, source);
-        call.build_ms += stopwatch.milliseconds();
-    });
+    return guarded(user_context,
+                   [&](PipelineCall& call) { call.program = &call.queue->program(call.pipeline, source); });
 }
 
 void halide_opencl_finalize_kernels(void* /*user_context*/, void* /*state*/) {}
@@ -109,15 +102,15 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
                       int items_x, int items_y, int items_z, int local_bytes, const std::size_t* sizes, void** values,
                       const std::int8_t* is_buffer) {
     return guarded(user_context, [&](PipelineCall& call) {
-        std::vector<Lane::Argument> arguments;
+        std::vector<Queue::Argument> arguments;
         for (std::size_t index = 0; sizes[index] != 0; ++index) {
             cl_mem memory = nullptr;
             if (is_buffer[index] != 0) {
                 const auto& buffer = *static_cast<const halide_buffer_t*>(values[index]);
-                memory = buffer.device != embedded_table || call.lane == nullptr
+                memory = buffer.device != embedded_table || call.queue == nullptr
                              ? buffer_of(buffer.device)
-                             : call.lane->context().constant(
-                                   *call.lane, std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
+                             : call.queue->context().constant(
+                                   *call.queue, std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
             }
             arguments.push_back({values[index], sizes[index], memory});
         }
@@ -128,11 +121,11 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
             .global_size = {size(groups_x) * items_x, size(groups_y) * items_y, size(groups_z) * items_z},
             .local_size = {size(items_x), size(items_y), size(items_z)},
             .local_bytes = size(local_bytes)};
-        if (call.lane == nullptr) {
+        if (call.queue == nullptr) {
             call.rehearsed->emplace_back(sizes_only).arguments =
                 recorded(arguments, [](cl_mem buffer) { return static_cast<int>(handle_of(buffer)); });
         } else if (size(groups_x) * size(groups_y) * size(groups_z) != 0) {
-            call.lane->launch(*call.program, sizes_only, arguments);
+            call.queue->launch(*call.program, sizes_only, arguments);
         }
     });
 }
@@ -140,10 +133,11 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
 int halide_device_malloc(void* user_context, halide_buffer_t* buffer, const halide_device_interface_t* /*interface*/) {
     return guarded(user_context, [&](PipelineCall& call) {
         if (buffer->device == 0) {
-            buffer->device = buffer->host != nullptr ? embedded_table
-                             : call.lane == nullptr
-                                 ? rehearsed_image
-                                 : handle_of(call.lane->take_buffer(std::max<std::size_t>(buffer->size_in_bytes(), 1)));
+            buffer->device =
+                buffer->host != nullptr ? embedded_table
+                : call.queue == nullptr
+                    ? rehearsed_image
+                    : handle_of(call.queue->take_buffer(std::max<std::size_t>(buffer->size_in_bytes(), 1)));
         }
     });
 }
@@ -154,8 +148,8 @@ int halide_copy_to_device(void* user_context, halide_buffer_t* buffer, const hal
 
 int halide_device_free(void* user_context, halide_buffer_t* buffer) {
     const std::uint64_t handle = std::exchange(buffer->device, 0);
-    if (Lane* lane = call_of(user_context).lane) {
-        lane->give_back(buffer_of(handle));
+    if (Queue* queue = call_of(user_context).queue) {
+        queue->give_back(buffer_of(handle));
     }
     return halide_error_code_success;
 }

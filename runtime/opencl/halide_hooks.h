@@ -5,7 +5,7 @@
 #include "dispatch/calls.h"
 #include "dispatch/runner.h"
 #include "driver/calls.h"
-#include "opencl/lane.h"
+#include "opencl/queue.h"
 
 /// The prebuilt pipelines call these hooks in place of Halide's OpenCL runtime. That one has a single context for the
 /// process, frees every buffer after every call, cuts build logs short and cannot be watched.
@@ -13,11 +13,10 @@ namespace halation::opencl {
 
 /// The user context of one call of an OpenCL pipeline.
 struct PipelineCall : CallContext {
-    Lane* lane = nullptr;
+    Queue* queue = nullptr;
     std::string_view pipeline;
     Program* program = nullptr;
-    double build_ms = 0;
-    /// In place of a lane: the call only lists its launches here. A buffer's number is its handle.
+    /// In place of a queue: the call only lists its launches here. A buffer's number is its handle.
     std::vector<Launch>* rehearsed = nullptr;
     /// With neither, the call only stores the embedded source here, and fails.
     std::string_view source;
@@ -46,9 +45,9 @@ inline constexpr std::uint64_t rehearsed_image = 2;
 /// Throws if a buffer is too large for the kernels, which index with 32 bits.
 void check_addressable(std::size_t row_samples, std::size_t rows);
 
-/// Launches one call of a table. Returns the milliseconds that building its program took.
-double invoke(Lane& lane, const halation_job& job, const halation_kernel_call& call, std::string_view name,
-              std::span<const halation_view> inputs, const halation_view& output);
+/// Launches one call of a table.
+void invoke(Queue& queue, const halation_job& job, const halation_kernel_call& call, std::string_view name,
+            std::span<const halation_view> inputs, const halation_view& output);
 
 /// Byte for byte what the driver gets. Needs no device. Throws if there is no such program.
 [[nodiscard]] std::string_view embedded_source(std::string_view program);

@@ -1,5 +1,4 @@
-#include "opencl/opencl_runner.h"
-
+// Runs a table on a device. An image from the host goes through in bands, whose copies and kernels overlap.
 #include <algorithm>
 
 #include "core/interruption.h"
@@ -9,8 +8,7 @@
 #include "driver/calls.h"
 #include "halation/error.h"
 #include "opencl/halide_hooks.h"
-#include "opencl/hysteresis.h"
-#include "opencl/volumes.h"
+#include "opencl/own_kernels.h"
 
 namespace halation {
 namespace {
@@ -19,7 +17,7 @@ using opencl::Access;
 using opencl::buffer_of;
 using opencl::check_addressable;
 using opencl::handle_of;
-using opencl::Lane;
+using opencl::Queue;
 
 /// Copies of this size run at full speed, and leave an image enough bands to overlap.
 constexpr std::size_t band_bytes = std::size_t{16} << 20U;
@@ -35,7 +33,7 @@ public:
             for (halation_argument& argument : table_.arguments_of(index)) {
                 if (argument.role == halation_numbers) {
                     const std::string label = "table of " + table_.calls().calls[index].code.name;
-                    tables_.push_back(context_->lanes().front()->upload_table(table_bytes(argument), label));
+                    tables_.push_back(context_->queues().front()->upload_table(table_bytes(argument), label));
                     argument.number = handle_of(tables_.back().get());
                 }
             }
@@ -56,31 +54,31 @@ public:
             const ImageView all{view.data, plan_[value].shape, view.stride[halation_y]};
             return rows_of(all, {rows.first - view.box.axis[halation_y].first, rows.count});
         };
-        return with_lanes([&](Report& report) {
+        return with_queues([&](Report& report) {
             const int height = band_rows();
             const int end = halation_end(output.box.axis[halation_y]);
             for (int top = output.box.axis[halation_y].first, turn = 0; top < end;
                  top = (top / height + 1) * height, ++turn) {
                 check_for_interruption();
                 const Rows band{top, std::min(end, (top / height + 1) * height) - top};
-                Lane& lane = *context_->lanes()[turn % context_->lanes().size()];
-                const std::vector<Region> needed = plan_.rows_needed(band);
+                Queue& queue = *context_->queues()[turn % context_->queues().size()];
+                const std::vector<Span> needed = plan_.rows_needed(band);
                 std::vector<halation_view> values(needed.size());
-                lane.finish(report);
+                queue.finish(report);
                 for (int input = 0; input < std::ssize(inputs); ++input) {
-                    if (needed[input].y.count > 0) {
-                        const Rows rows = makes_bands_ ? needed[input].y : Rows{0, plan_[input].shape.height};
-                        // A lane stages one upload at a time.
-                        lane.finish(report);
-                        values[input] = allocate(lane, input, rows);
-                        lane.upload(rows_in(inputs[input], input, rows), buffer_of(values[input].device),
-                                    values[input].stride[halation_y]);
+                    if (needed[input].count > 0) {
+                        const Rows rows = makes_bands_ ? needed[input] : Rows{0, plan_[input].shape.height};
+                        // A queue stages one upload at a time.
+                        queue.finish(report);
+                        values[input] = allocate(queue, input, rows);
+                        queue.upload(rows_in(inputs[input], input, rows), buffer_of(values[input].device),
+                                     values[input].stride[halation_y]);
                     }
                 }
-                run_calls(lane, needed, values, report);
-                lane.download(buffer_of(values.back().device), plan_.output_shape().row_bytes(),
-                              rows_in(output, plan_.size() - 1, band));
-                lane.give_back(buffer_of(values.back().device));
+                run_calls(queue, needed, values);
+                queue.download(buffer_of(values.back().device), plan_.output_shape().row_bytes(),
+                               rows_in(output, plan_.size() - 1, band));
+                queue.give_back(buffer_of(values.back().device));
             }
         });
     }
@@ -101,17 +99,17 @@ public:
             return opencl::device_view(handle_of(Access::memory(image)), image.shape(), {0, image.shape().height},
                                        Access::row_stride(image));
         };
-        return with_lanes([&](Report& report) {
+        return with_queues([&](Report& report) {
             std::vector<halation_view> values(plan_.size());
             for (std::size_t input = 0; plan_.reads_input() && input < inputs.size(); ++input) {
                 values[input] = view_of_image(*inputs[input]);
             }
             values.back() = view_of_image(output);
-            Lane& lane = *context_->lanes().front();
-            lane.leave_kernels_untimed();
+            Queue& queue = *context_->queues().front();
+            queue.leave_kernels_untimed();
             const Stopwatch stopwatch;
-            run_calls(lane, plan_.rows_needed({0, output.shape().height}), values, report);
-            lane.finish(report);
+            run_calls(queue, plan_.rows_needed({0, output.shape().height}), values);
+            queue.finish(report);
             report.kernel_ms = stopwatch.milliseconds() - report.build_ms - report.upload_ms - report.download_ms;
         });
     }
@@ -122,12 +120,12 @@ private:
     [[nodiscard]] Report run_slabs(std::span<const halation_view> inputs, const halation_view& output) const {
         const std::size_t plane_bytes = plan_.bytes_for_each_row() * plan_.output_shape().height;
         const int depth = std::max(plan_.slab_planes(), static_cast<int>(slab_bytes / plane_bytes));
-        return with_lanes([&](Report& report) {
+        return with_queues([&](Report& report) {
             halation_box slab = output.box;
             const int end = halation_end(slab.axis[halation_z]);
             for (int front = slab.axis[halation_z].first; front < end; front += depth) {
                 slab.axis[halation_z] = {front, std::min(depth, end - front)};
-                opencl::run_slab(table_, *context_->lanes().front(), inputs, halation_part(&output, slab), report);
+                opencl::run_slab(table_, *context_->queues().front(), inputs, halation_part(&output, slab), report);
             }
         });
     }
@@ -142,38 +140,37 @@ private:
                static_cast<int>(std::clamp<std::size_t>(band_bytes / (row_bytes * least), 1, 32768 / least + 1));
     }
 
-    Report with_lanes(const std::function<void(Report&)>& work) const {
+    Report with_queues(const std::function<void(Report&)>& work) const {
         const std::scoped_lock lock(context_->mutex);
         Report report{.backend = Backend::opencl};
         try {
             work(report);
-            for (const std::unique_ptr<Lane>& lane : context_->lanes()) {
-                lane->finish(report);
-                lane->end_call();
+            for (const std::unique_ptr<Queue>& queue : context_->queues()) {
+                queue->finish(report);
+                queue->end_call();
             }
         } catch (...) {
-            std::ranges::for_each(context_->lanes(), &Lane::abandon);
+            std::ranges::for_each(context_->queues(), &Queue::abandon);
             throw;
         }
         return report;
     }
 
     /// Whole rows, since a kernel finds the border by the image's width.
-    halation_view allocate(Lane& lane, int value, Rows rows) const {
+    halation_view allocate(Queue& queue, int value, Rows rows) const {
         const Shape& shape = plan_[value].shape;
         check_addressable(shape.row_bytes() / sample_bytes(shape.type), rows.count);
-        return opencl::device_view(handle_of(lane.take_buffer(shape.row_bytes() * rows.count)), shape, rows,
+        return opencl::device_view(handle_of(queue.take_buffer(shape.row_bytes() * rows.count)), shape, rows,
                                    shape.row_bytes());
     }
 
-    void run_calls(Lane& lane, const std::vector<Region>& needed, std::vector<halation_view>& values,
-                   Report& report) const {
+    void run_calls(Queue& queue, const std::vector<Span>& needed, std::vector<halation_view>& values) const {
         const halation_job job = table_.job();
         for (int index = 0; index < job.table->call_count; ++index) {
             const halation_kernel_call& call = job.table->calls[index];
             const std::span operands(call.operands, call.operand_count);
             if (values[call.value].device == 0) {
-                values[call.value] = allocate(lane, call.value, needed[call.value].y);
+                values[call.value] = allocate(queue, call.value, needed[call.value]);
             }
             std::vector<halation_view> inputs;
             inputs.reserve(operands.size());
@@ -181,14 +178,13 @@ private:
                 inputs.push_back(values[operand.value]);
             }
             if (call.kernel != nullptr) {
-                report.build_ms +=
-                    opencl::invoke(lane, job, call, table_.calls().calls[index].code.name, inputs, values[call.value]);
+                opencl::invoke(queue, job, call, table_.calls().calls[index].code.name, inputs, values[call.value]);
             } else {
-                report.build_ms += opencl::join_edges(lane, inputs.front(), values[call.value]);
+                opencl::join_edges(queue, inputs.front(), values[call.value]);
             }
             for (const halation_operand& operand : operands) {
                 if (job.table->values[operand.value].last_call == index) {
-                    lane.give_back(buffer_of(values[operand.value].device));
+                    queue.give_back(buffer_of(values[operand.value].device));
                 }
             }
         }

@@ -1,23 +1,20 @@
 // Each value of a volume is one buffer of packed planes. Kernels make images, so a call sees these in one of three
 // ways:
 // - Without a window in x or y, each plane is one long row, and one launch makes them all.
-// - For a sliding window, the planes are copied with their borders into one tall image. One launch filters that, and
-// the
-//   rows between the planes are thrown away.
+// - For a sliding window, the planes are copied with their borders into one tall image. One launch filters that,
+//   and the rows between the planes are thrown away.
 // - Any other kernel depends on where a row lies in its image, and gets a launch for each plane.
-#include "opencl/volumes.h"
-
 #include <fmt/format.h>
 
 #include <bit>
 #include <utility>
 
 #include "core/interruption.h"
-#include "core/stopwatch.h"
 #include "core/views.h"
 #include "driver/calls.h"
 #include "embedded/copy_planes_kernels.h"
 #include "opencl/halide_hooks.h"
+#include "opencl/own_kernels.h"
 
 namespace halation::opencl {
 namespace {
@@ -31,10 +28,10 @@ struct Planes {
 
 class SlabRun {
 public:
-    SlabRun(const CallTable& table, Lane& lane, Report& report)
+    SlabRun(const CallTable& table, Queue& queue, Report& report)
         : table_(table),
           plan_(table.plan()),
-          lane_(lane),
+          queue_(queue),
           report_(report),
           job_(table.job()),
           sizes_(job_.sizes, job_.sizes + plan_.size()),
@@ -64,12 +61,12 @@ public:
             }
             for (const halation_operand& operand : operands()) {
                 if (job_.table->values[operand.value].last_call == index_) {
-                    lane_.give_back(values_[operand.value].buffer);
+                    queue_.give_back(values_[operand.value].buffer);
                 }
             }
         }
         transfer(output, plan_.size() - 1, false);
-        lane_.give_back(values_.back().buffer);
+        queue_.give_back(values_.back().buffer);
     }
 
 private:
@@ -85,10 +82,10 @@ private:
         const Shape& shape = plan_[value].shape;
         const std::size_t rows = std::size_t{1} * held.count * height.value_or(shape.height);
         check_addressable(shape.row_bytes() / sample_bytes(shape.type), rows);
-        return {lane_.take_buffer(shape.row_bytes() * rows), held, height.value_or(shape.height)};
+        return {queue_.take_buffer(shape.row_bytes() * rows), held, height.value_or(shape.height)};
     }
 
-    /// To the lane, a plane is one row. Where its rows have gaps on the host, it goes through a packed copy.
+    /// To the queue, a plane is one row. Where its rows have gaps on the host, it goes through a packed copy.
     void transfer(const halation_view& host, int value, bool is_upload) {
         const Shape& shape = plan_[value].shape;
         cl_mem buffer = values_[value].buffer;
@@ -109,8 +106,8 @@ private:
         if (is_upload) {
             exchange();
         }
-        is_upload ? lane_.upload(rows, buffer, bytes_of(shape)) : lane_.download(buffer, bytes_of(shape), rows);
-        lane_.finish(report_);
+        is_upload ? queue_.upload(rows, buffer, bytes_of(shape)) : queue_.download(buffer, bytes_of(shape), rows);
+        queue_.finish(report_);
         if (!is_upload) {
             exchange();
         }
@@ -119,29 +116,27 @@ private:
     /// Copies `rows` of `planes` to the planes of `to`, from its row `to_row` on.
     void copy(const Planes& from, const halation_operand& source, Span rows, Span planes, const Planes& to,
               int to_row) {
-        const Stopwatch stopwatch;
-        Program& program = lane_.context().program(copy_planes_name, copy_planes_source());
-        report_.build_ms += stopwatch.milliseconds();
+        Program& program = queue_.program(copy_planes_program.name, copy_planes_program.source);
         const Step& step = plan_[source.value];
         const int samples = step.shape.width * step.shape.channels;
         const std::array numbers = {source.border,   samples,    from.height,  step.depth, from.held.first,
                                     from.held.count, rows.first, planes.first, to_row,     to.height};
-        std::vector<Lane::Argument> arguments = {{nullptr, sizeof(cl_mem), from.buffer},
-                                                 {nullptr, sizeof(cl_mem), to.buffer},
-                                                 {&source.blank, sizeof source.blank, nullptr}};
+        std::vector<Queue::Argument> arguments = {{nullptr, sizeof(cl_mem), from.buffer},
+                                                  {nullptr, sizeof(cl_mem), to.buffer},
+                                                  {&source.blank, sizeof source.blank, nullptr}};
         for (const int& number : numbers) {
             arguments.push_back({&number, sizeof number, nullptr});
         }
         constexpr std::array types = {"uchar", "ushort", "uint", "ulong"};
         constexpr std::size_t items = gpu_tile_samples;
-        lane_.launch(program,
-                     {.program = {},
-                      .kernel = fmt::format("{}_{}", copy_planes_name,
-                                            types.at(std::countr_zero(sample_bytes(step.shape.type)))),
-                      .global_size = {items * divide_up(samples, items), std::size_t{1} * rows.count,
-                                      std::size_t{1} * planes.count},
-                      .local_size = {items, 1, 1}},
-                     arguments);
+        queue_.launch(program,
+                      {.program = {},
+                       .kernel = fmt::format("{}_{}", copy_planes_program.name,
+                                             types.at(std::countr_zero(sample_bytes(step.shape.type)))),
+                       .global_size = {items * divide_up(samples, items), std::size_t{1} * rows.count,
+                                       std::size_t{1} * planes.count},
+                       .local_size = {items, 1, 1}},
+                      arguments);
     }
 
     /// The buffer's rows have these numbers. The kernel finds the border of an image of `width` by `height`.
@@ -153,7 +148,7 @@ private:
     }
 
     void launch(const std::vector<halation_view>& inputs, const halation_view& output) {
-        report_.build_ms += invoke(lane_, job_, call(), table_.calls().calls[index_].code.name, inputs, output);
+        invoke(queue_, job_, call(), table_.calls().calls[index_].code.name, inputs, output);
     }
 
     [[nodiscard]] bool takes_planes_as_rows(const halation_operand& operand) const {
@@ -203,8 +198,8 @@ private:
                             plan_[call().value].shape.width, height));
             copy(results, result(), {0, rows}, made.held, made, top);
         }
-        lane_.give_back(stack.buffer);
-        lane_.give_back(results.buffer);
+        queue_.give_back(stack.buffer);
+        queue_.give_back(results.buffer);
     }
 
     void run_plane_by_plane() {
@@ -222,15 +217,15 @@ private:
             const Planes plane = take(call().value, {z, 1});
             launch(inputs, as_plane(call().value, plane));
             copy(plane, result(), {0, plane.height}, plane.held, made, (z - made.held.first) * made.height);
-            lane_.give_back(plane.buffer);
+            queue_.give_back(plane.buffer);
             std::ranges::for_each(inputs,
-                                  [&](const halation_view& input) { lane_.give_back(buffer_of(input.device)); });
+                                  [&](const halation_view& input) { queue_.give_back(buffer_of(input.device)); });
         }
     }
 
     const CallTable& table_;
     const Plan& plan_;
-    Lane& lane_;
+    Queue& queue_;
     Report& report_;
     halation_job job_;
     /// As the latest launch saw each value.
@@ -242,13 +237,11 @@ private:
 
 }  // namespace
 
-std::string_view copy_planes_source() {
-    return embedded::copy_planes_kernels;
-}
+const OwnProgram copy_planes_program = {"copy_planes", embedded::copy_planes_kernels};
 
-void run_slab(const CallTable& table, Lane& lane, std::span<const halation_view> inputs, const halation_view& output,
+void run_slab(const CallTable& table, Queue& queue, std::span<const halation_view> inputs, const halation_view& output,
               Report& report) {
-    SlabRun(table, lane, report).run(inputs, output);
+    SlabRun(table, queue, report).run(inputs, output);
 }
 
 }  // namespace halation::opencl

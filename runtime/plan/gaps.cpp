@@ -167,7 +167,7 @@ Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage 
                                            std::max(1.0, mean.total),
                                 .real = plan.type(value),
                                 .is_exact = is_exact,
-                                .is_repeatable = goal.owes_same_bytes && filter.is_small(),
+                                .is_repeatable = goal.is_bit_exact && filter.is_small(),
                                 .is_local = true,
                                 .is_rounded_later = goal.rounds()})
             .value;

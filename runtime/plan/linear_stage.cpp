@@ -108,7 +108,7 @@ private:
                            .is_signed = input_.may_be_negative,
                            .tolerance = tolerance(),
                            .real = goal_.real};
-        request.is_repeatable = stage_.is_decided_on || (goal_.owes_same_bytes && filter.is_small() && !linear);
+        request.is_repeatable = stage_.is_decided_on || (goal_.is_bit_exact && filter.is_small() && !linear);
         // A plain power has no bound on its slope near black.
         request.is_local = stage_.is_decided_on || (linear && input_.curve != TransferCurve{});
         request.is_rounded_later = goal_.rounds() || goal_.tolerance > 0;
@@ -184,7 +184,7 @@ private:
             return rounded_quotient(numerator, positive_denominator);
         }
         constexpr double fine = 1024;
-        return goal_.owes_same_bytes && stage_.sharpen && !stage_.flags.linear
+        return goal_.is_bit_exact && stage_.sharpen && !stage_.flags.linear
                    ? rounded_quotient(numerator * fine, positive_denominator) * (1 / fine)
                    : numerator / positive_denominator;
     }

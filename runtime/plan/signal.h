@@ -90,8 +90,8 @@ struct Goal {
     double tolerance = 0;
     /// The type that stages compute in, unless they need more digits: f32, or f64 if the chain's result is.
     SampleType real = SampleType::f32;
-    /// One stage from u8 to an integer type: every backend owes the same bytes.
-    bool owes_same_bytes = false;
+    /// One stage from u8 to an integer type: all backends must give the same bytes.
+    bool is_bit_exact = false;
     /// As in `Options`: the caller rounds and saturates, so no step may saturate.
     bool is_unrounded = false;
 

@@ -97,11 +97,12 @@ int add_transform(PlanBuilder& plan, int input, const LinearFilter& filter) {
     return value;
 }
 
-/// Returns the `Mend::Class` of each sample.
+/// Returns the `RestoreOutliers::Class` of each sample.
 int add_classes(PlanBuilder& plan, int input, double least_huge = HUGE_VAL) {
     const Term own = sample(input);
-    const Term by_sign = select(own < 0, +Mend::negative, select(own > 0, +Mend::positive, +Mend::zero));
-    const Term by_size = select(abs(own) < HUGE_VAL, +Mend::huge, +Mend::not_finite);
+    const Term by_sign = select(own < 0, +RestoreOutliers::negative,
+                                select(own > 0, +RestoreOutliers::positive, +RestoreOutliers::zero));
+    const Term by_size = select(abs(own) < HUGE_VAL, +RestoreOutliers::huge, +RestoreOutliers::not_finite);
     return plan.convert(plan.each_sample(select(abs(own) < parameter("least_huge", least_huge), by_sign, by_size),
                                          plan.type(input), "classify the samples"),
                         SampleType::u8);
@@ -110,7 +111,7 @@ int add_classes(PlanBuilder& plan, int input, double least_huge = HUGE_VAL) {
 /// Returns the greatest class under the footprint, whose border value is a sample and counts by its sign.
 int add_greatest_class(PlanBuilder& plan, int classes, Footprint footprint) {
     double& border = footprint.window.border_value;
-    border = border < 0 ? Mend::negative : border > 0 ? Mend::positive : Mend::zero;
+    border = border < 0 ? RestoreOutliers::negative : border > 0 ? RestoreOutliers::positive : RestoreOutliers::zero;
     return add_rank(plan, classes, footprint, {.percentile = 100});
 }
 
@@ -121,9 +122,11 @@ int add_transform_with_signs(PlanBuilder& plan, int input, int classes, const Li
     const Term sum = sample(add_transform(plan, input, filter));
     const Term bias = parameter("bias", filter.bias);
     const Term has_no_negative_term =
-        signs <= parameter("signs_without_negative_terms", filter.negative_gain() == 0 ? Mend::positive : Mend::zero);
-    return plan.each_sample(select(equal(signs, +Mend::zero) || (has_no_negative_term && sum < bias), bias, sum),
-                            plan.type(input), "keep zeros and signs");
+        signs <= parameter("signs_without_negative_terms",
+                           filter.negative_gain() == 0 ? RestoreOutliers::positive : RestoreOutliers::zero);
+    return plan.each_sample(
+        select(equal(signs, +RestoreOutliers::zero) || (has_no_negative_term && sum < bias), bias, sum),
+        plan.type(input), "keep zeros and signs");
 }
 
 /// Whether whole samples allow results within `noise` of a whole number to be moved onto it. Either no true result
@@ -166,7 +169,7 @@ int add_mended_transform(PlanBuilder& plan, int input, const SumRequest& request
                                       SampleType::f64, "leave out huge samples and NaN");
     const int transformed = request.has_float_result() ? add_transform_with_signs(plan, tame, classes, bordered)
                                                        : add_transform(plan, tame, bordered);
-    Mend mend{times(filter.dense(), 1 / filter.divisor), filter.bias};
+    RestoreOutliers mend{times(filter.dense(), 1 / filter.divisor), filter.bias};
     if (request.keeps_flat()) {
         mend.snap = snap_for(mend.weights, window.width, window.cells(), SampleType::f64);
     }

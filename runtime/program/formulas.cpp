@@ -95,12 +95,12 @@ int FormulaBuilder::add(Expression expression, bool is_shared) {
         facts_.push_back(std::move(facts));
     }
     const bool is_worth_a_step =
-        setting_.is_fused ? is_long_ && facts_[index].is_dear : facts_[index].weight > most_repeated_weight;
+        setting_.is_generated ? is_long_ && facts_[index].is_dear : facts_[index].weight > most_repeated_weight;
     return is_shared && is_worth_a_step ? cut(index) : index;
 }
 
 int FormulaBuilder::most_operands() const {
-    return setting_.is_fused ? most_generated_operands : Interpreted::most_operands;
+    return setting_.is_generated ? most_generated_operands : Interpreted::most_operands;
 }
 
 int FormulaBuilder::cut(int expression) {
@@ -112,7 +112,7 @@ int FormulaBuilder::cut(int expression) {
 }
 
 int FormulaBuilder::finish(std::vector<int> results) {
-    for (std::size_t next = 0; !setting_.is_fused && next < results.size(); ++next) {
+    for (std::size_t next = 0; !setting_.is_generated && next < results.size(); ++next) {
         const auto fits = [&] {
             return std::ssize(operands_of(std::span(results).first(next + 1))) <= Interpreted::most_operands;
         };
@@ -139,7 +139,7 @@ Node FormulaBuilder::node_of(const Expression& expression) const {
     const Param param = expression.origin == Origin::caller  ? params_[expression.read.operand]
                         : expression.origin == Origin::width ? Param{"width", 1.0 * setting_.shape.width}
                                                              : Param{"height", 1.0 * setting_.shape.height};
-    return setting_.is_fused && !param.is_fixed
+    return setting_.is_generated && !param.is_fixed
                ? Node{.op = Op::parameter, .value = param.value, .name = param.name, .origin = expression.origin}
                : Node{.value = param.value};
 }
@@ -152,7 +152,7 @@ Formula FormulaBuilder::in_order(const std::vector<int>& results) const {
         std::array<int, 3> arguments = {-1, -1, -1};
     };
     Formula formula{.nodes = {}, .results = {}, .treats_channels_alike = is_alike_};
-    RecentNodes recent(setting_.is_fused ? facts_.size() : kept_values);
+    RecentNodes recent(setting_.is_generated ? facts_.size() : kept_values);
     for (const int result : results) {
         for (std::vector<Pending> pending = {{result}}; !recent.find(result);) {
             Pending& top = pending.back();

@@ -18,7 +18,7 @@ struct FormulaSetting {
     double border_value = 0;
     std::string description;
     /// Halide will compile it, so the interpreter's limits do not apply, and params stay arguments.
-    bool is_fused = false;
+    bool is_generated = false;
 };
 
 /// Turns expressions whose reads are of a plan's values into `Formula` steps. The interpreter has few operands and
@@ -32,7 +32,7 @@ public:
         : plan_(plan), params_(params), setting_(std::move(setting)), is_alike_(treats_channels_alike) {}
 
     /// Says how many nodes are to come, about. Generated code takes a long expression in pieces.
-    void expect_nodes(std::size_t count) { is_long_ = setting_.is_fused && count > most_whole_nodes; }
+    void expect_nodes(std::size_t count) { is_long_ = setting_.is_generated && count > most_whole_nodes; }
     /// Its arguments are earlier results of this function. `is_shared` says that it will be used more than once.
     int add(Expression expression, bool is_shared = false);
     /// Returns the value that has these expressions as its channels, or the one as all of them.

@@ -82,7 +82,7 @@ private:
     };
 
     /// The pixels that a definition is made for.
-    struct Frame {
+    struct Footprint {
         /// The definition that gives it its size, before any cropping.
         std::optional<int> like;
         /// The offsets that it reads at, and 0.
@@ -91,13 +91,13 @@ private:
 
     [[nodiscard]] std::string name_of(int definition) const { return in_quotes(program_.definitions[definition].name); }
 
-    void add_to_frame(Frame& frame, const Read& read) const {
-        frame.like = frame.like.value_or(read.operand);
-        frame.reach = hull(frame.reach, Region{{read.dx, 1}, {read.dy, 1}});
-        const Shape own = plan_.shape(images_[read.operand].value), first = plan_.shape(images_[*frame.like].value);
+    void add_to_footprint(Footprint& footprint, const Read& read) const {
+        footprint.like = footprint.like.value_or(read.operand);
+        footprint.reach = hull(footprint.reach, Region{{read.dx, 1}, {read.dy, 1}});
+        const Shape own = plan_.shape(images_[read.operand].value), first = plan_.shape(images_[*footprint.like].value);
         if (own.width != first.width || own.height != first.height) {
             refuse(fmt::format("{} is {}x{} and {} is {}x{}, but images in one expression must have one size",
-                               name_of(*frame.like), first.width, first.height, name_of(read.operand), own.width,
+                               name_of(*footprint.like), first.width, first.height, name_of(read.operand), own.width,
                                own.height));
         }
     }
@@ -112,7 +112,7 @@ private:
         quantities_[index] = {.bands = has_bands ? image.bands : std::vector<int>(), .is_picture = image.is_picture};
     }
 
-    Survey survey(const Definition& definition, int root, Frame& frame) const {
+    Survey survey(const Definition& definition, int root, Footprint& footprint) const {
         Survey found;
         int widest = 0;
         const std::vector<int> parts = graph_.parts_of(root);
@@ -122,7 +122,7 @@ private:
             if (graph_[part].op != Op::read) {
                 continue;
             }
-            add_to_frame(frame, read);
+            add_to_footprint(footprint, read);
             const Signal& image = images_[read.operand];
             if (read.channel >= image.channels()) {
                 refuse(fmt::format("{} has no channel {}: it has {}, counted from 0", name_of(read.operand),
@@ -158,7 +158,7 @@ private:
         FormulaSetting setting{.shape = plan_.shape(value),
                                .sizing = plan_.step(value).sizing,
                                .description = "repeat a channel",
-                               .is_fused = planning_.is_fused};
+                               .is_generated = planning_.is_generated};
         setting.shape.type = planning_.real;
         return setting;
     }
@@ -171,10 +171,10 @@ private:
 
     /// A formula's colours and then their alpha. A stack has its parts' own alpha among its channels, and `with_alpha`
     /// has none but its second part.
-    std::vector<Channels> channels_of(const Definition& definition, Frame& frame) {
+    std::vector<Channels> channels_of(const Definition& definition, Footprint& footprint) {
         std::vector<Channels> all;
         for (const int expression : definition.expressions) {
-            Survey found = survey(definition, expression, frame);
+            Survey found = survey(definition, expression, footprint);
             const std::optional<Read> alpha = found.alpha;
             const bool is_stack = definition.kind == Definition::Kind::stack;
             found.alpha = is_stack ? std::nullopt : alpha;
@@ -193,8 +193,8 @@ private:
 
     void compute(int index) {
         const Definition& definition = program_.definitions[index];
-        Frame frame;
-        const std::vector<Channels> parts = channels_of(definition, frame);
+        Footprint footprint;
+        const std::vector<Channels> parts = channels_of(definition, footprint);
         const Survey& first = parts.front().survey;
         int channels = 0;
         for (const Channels& part : parts) {
@@ -205,7 +205,7 @@ private:
             refuse(fmt::format("joining {} channels is past the limit of {}", channels, max_stacked_channels));
         }
 
-        const Signal like = images_[frame.like.value_or(0)];
+        const Signal like = images_[footprint.like.value_or(0)];
         Signal result{
             .white = like.white,
             .curve = like.curve,
@@ -220,11 +220,12 @@ private:
         setting_.description = "formula " + definition.name;
         crop_ = {};
         if (definition.border == Border::crop) {
-            crop_to(frame.reach, result);
+            crop_to(footprint.reach, result);
         }
 
-        const bool is_by_pixel = is_joined || result.has_alpha || channels == 1 ||
-                                 (planning_.is_fused && first.has_single_channel && channels <= most_written_channels);
+        const bool is_by_pixel =
+            is_joined || result.has_alpha || channels == 1 ||
+            (planning_.is_generated && first.has_single_channel && channels <= most_written_channels);
         FormulaBuilder builder(plan_, program_.params, setting_, !is_by_pixel);
         std::vector<int> results;
         Gaps gaps;
@@ -302,7 +303,8 @@ private:
         for (const int part : parts) {
             Expression expression = graph_[part];
             if (const Read& read = expression.read; expression.op == Op::read) {
-                const bool is_read_often = planning_.is_fused && offsets_[read.operand].size() > most_interleaved_reads;
+                const bool is_read_often =
+                    planning_.is_generated && offsets_[read.operand].size() > most_interleaved_reads;
                 expression = read_of(
                     {images_.as_real(read.operand), read.dx - crop_.left, read.dy - crop_.top, read.channel}, channel);
                 if (is_read_often) {

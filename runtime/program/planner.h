@@ -14,8 +14,8 @@ struct Planning {
     std::vector<Signal> inputs;
     /// The type of every definition.
     SampleType real = SampleType::f32;
-    /// Halide will compile the plan as a whole.
-    bool is_fused = false;
+    /// Its kernels will be generated.
+    bool is_generated = false;
     /// Adds the steps of a definition's stages.
     std::function<Signal(int definition, const Signal& source)> plan_stages = {};
 };

@@ -126,7 +126,7 @@ Goal goal_before(std::span<const BoundStage> later, const Goal& last) {
 /// Adds a chain's steps, or those of one definition's stages.
 Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage> stages, Goal last) {
     last.tolerance = last.rounds() ? error_budget / static_cast<double>(stages.size()) : 0;
-    last.owes_same_bytes = stages.size() == 1 && signal.came_as_bytes && !is_float(last.type);
+    last.is_bit_exact = stages.size() == 1 && signal.came_as_bytes && !is_float(last.type);
     signal.has_alpha = signal.has_alpha || names_alpha(stages, signal.channels());
     if (can_take_luma_first(stages, signal)) {
         signal.value = plan.each_pixel({luma_of([&](int channel) { return sample(signal.value, channel); }, 1)},
@@ -250,10 +250,11 @@ Planned Recipe::plan(const PlanRequest& request) const {
         inputs.push_back(add_input(plan, *this, further.shape, further.meaning));
     }
     const Goal last = final_goal(*this, request);
-    const Signal result = plan_view(plan,
-                                    program ? plan_definitions(*this, {plan, inputs, last.real, request.is_fused}, last)
-                                            : plan_stages(plan, inputs.front(), stages, last),
-                                    last);
+    const Signal result =
+        plan_view(plan,
+                  program ? plan_definitions(*this, {plan, inputs, last.real, request.is_generated}, last)
+                          : plan_stages(plan, inputs.front(), stages, last),
+                  last);
     const ClosedGaps closed = close_gaps(plan, result, last);
     const int output = plan.convert(closed.value, last.is_unrounded ? exact_real(last.type) : last.type);
     const std::optional<int> depth = plan.is_volume() ? std::optional(plan.step(output).depth) : std::nullopt;

@@ -17,7 +17,7 @@ struct PlanRequest {
     InputMeaning meaning = {};
     std::vector<FurtherImage> further = {};
     /// Its kernels will be generated, so no formula has to fit the interpreter.
-    bool is_fused = false;
+    bool is_generated = false;
     /// The input's size only stands in for the one that the compiled code will get.
     bool is_nominal = false;
     /// As in `Options`.

@@ -19,10 +19,6 @@ struct Region {
     bool operator==(const Region&) const = default;
 };
 
-[[nodiscard]] inline Region region_of(const Shape& shape) {
-    return {{0, shape.width}, {0, shape.height}};
-}
-
 [[nodiscard]] inline halation_span driver_span(Span span) {
     return {span.first, span.count};
 }
@@ -78,11 +74,6 @@ inline constexpr Reach whole_axis{.is_whole = true};
 /// For a count of 0 or more.
 [[nodiscard]] constexpr int divide_up(int count, int divisor) {
     return (count + divisor - 1) / divisor;
-}
-
-/// The pixel that stands in for the one at `at`, or -1 where a constant border does.
-[[nodiscard]] inline int stand_in(int at, int length, Border border) {
-    return halation_stand_in(at, length, static_cast<int>(border));
 }
 
 /// The pixels of the image that hold `wanted` or stand in for it.

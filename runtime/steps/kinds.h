@@ -195,7 +195,7 @@ struct Spectral {
 
 /// Corrects a spectral result, the second operand, where the third says that the window of the first held samples that
 /// were left out: NaN for `not_finite`, and the direct sum for `huge`.
-struct Mend {
+struct RestoreOutliers {
     /// What a sample is, as a u8. The greatest class in a window speaks for all of it.
     enum Class { zero, positive, negative, huge, not_finite };
 
@@ -246,7 +246,7 @@ struct Quantile {
 struct Hysteresis : WithoutFields {};
 
 using Kind = std::variant<Input, Convert, Pad, PlainRamp, Formula, Interpreted, Dense, Separable, DenseFixed,
-                          SeparableFixed, Box, SmallBox, WindowSums, Spectral, Mend, ShrinkRows, ExpandRows,
+                          SeparableFixed, Box, SmallBox, WindowSums, Spectral, RestoreOutliers, ShrinkRows, ExpandRows,
                           PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed, Extreme, Chords,
                           RankByNetwork, RankByHistograms, Bilateral, Resample>;
 

@@ -3,6 +3,30 @@
 #include <algorithm>
 
 namespace halation {
+namespace {
+
+/// For each value, the rows or the planes that those of the output are made from.
+std::vector<Span> spans_needed(const Plan& plan, Span output, bool of_planes) {
+    const auto length = [&](int value) { return of_planes ? plan[value].depth : plan[value].shape.height; };
+    std::vector<Span> needed(plan.size());
+    needed.back() = output;
+    for (int value = plan.size() - 1; value >= 0; --value) {
+        if (needed[value].count == 0) {
+            continue;
+        }
+        if (plan[value].is<Hysteresis>() && !of_planes) {
+            needed[value] = {0, length(value)};
+        }
+        for (const Operand& operand : plan[value].operands) {
+            const Reach reach = of_planes ? operand.unstacked(plan[value].runs_across_planes).z : operand.y;
+            const Span wanted = reach.wanted(needed[value], length(operand.value));
+            needed[operand.value] = hull(needed[operand.value], held(wanted, length(operand.value), operand.border));
+        }
+    }
+    return needed;
+}
+
+}  // namespace
 
 Fields Formula::fields() const {
     Fields fields;
@@ -67,41 +91,12 @@ bool Plan::needs_whole_image() const {
     });
 }
 
-std::vector<Region> Plan::regions_needed(int root, const Region& region, const std::vector<bool>& is_at_hand) const {
-    std::vector<Region> needed(root + 1);
-    needed[root] = region;
-    for (int value = root; value >= 0; --value) {
-        if (needed[value].y.count == 0 || (value != root && !is_at_hand.empty() && is_at_hand[value])) {
-            continue;
-        }
-        if (steps[value].is<Hysteresis>()) {
-            needed[value] = region_of(steps[value].shape);
-        }
-        for (const Operand& operand : steps[value].operands) {
-            const Shape& shape = steps[operand.value].shape;
-            const Region wanted = operand.wanted(needed[value], shape);
-            needed[operand.value] = hull(needed[operand.value], Region{held(wanted.x, shape.width, operand.border),
-                                                                       held(wanted.y, shape.height, operand.border)});
-        }
-    }
-    return needed;
-}
-
-std::vector<Region> Plan::rows_needed(Rows output_rows) const {
-    return regions_needed(size() - 1, {{0, output_shape().width}, output_rows});
+std::vector<Span> Plan::rows_needed(Rows output_rows) const {
+    return spans_needed(*this, output_rows, false);
 }
 
 std::vector<Span> Plan::planes_needed(Span output_planes) const {
-    std::vector<Span> needed(steps.size());
-    needed.back() = output_planes;
-    for (int value = size() - 1; value >= 0; --value) {
-        for (const Operand& operand : steps[value].operands) {
-            const int depth = steps[operand.value].depth;
-            const Span wanted = operand.unstacked(steps[value].runs_across_planes).z.wanted(needed[value], depth);
-            needed[operand.value] = hull(needed[operand.value], held(wanted, depth, operand.border));
-        }
-    }
-    return needed;
+    return spans_needed(*this, output_planes, true);
 }
 
 std::vector<Scale> Plan::scales(int root) const {
@@ -144,10 +139,10 @@ int Plan::band_rows() const {
     const int height = output_shape().height;
     const Rows sample{height / 2 / group * group, std::min(group, height)};
     int margin = 0;
-    const std::vector<Region> needed = rows_needed(sample);
+    const std::vector<Span> needed = rows_needed(sample);
     const std::vector<Scale> scale = scales(size() - 1);
     for (int value = 0; value < size(); ++value) {
-        margin = std::max(margin, static_cast<int>(needed[value].y.count / scale[value].y) - sample.count);
+        margin = std::max(margin, static_cast<int>(needed[value].count / scale[value].y) - sample.count);
     }
     // A band of five margins repeats a fifth of the work. Wide images settle for less, to bound the memory.
     constexpr std::size_t band_bytes = std::size_t{32} << 20U;

@@ -27,9 +27,6 @@ struct Operand {
     [[nodiscard]] bool needs_all_rows() const { return y.is_whole || (border == Border::wrap && !y.is_pointwise()); }
     /// With each window along its own axis, and not as the kernel sees it.
     [[nodiscard]] Operand unstacked(bool runs_across_planes) const;
-    [[nodiscard]] Region wanted(const Region& output, const Shape& shape) const {
-        return {x.wanted(output.x, shape.width), y.wanted(output.y, shape.height)};
-    }
     bool operator==(const Operand&) const = default;
 };
 
@@ -89,12 +86,8 @@ struct Plan {
     [[nodiscard]] bool reads_input() const;
     /// Some step needs all the rows of an operand for a band of output, or the inputs differ in height.
     [[nodiscard]] bool needs_whole_image() const;
-    /// For each value, the pixels that `region` of the value `root` is made from. The search stops at those that are
-    /// marked in `is_at_hand`.
-    [[nodiscard]] std::vector<Region> regions_needed(int root, const Region& region,
-                                                     const std::vector<bool>& is_at_hand = {}) const;
-    /// The same for whole rows of the output.
-    [[nodiscard]] std::vector<Region> rows_needed(Rows output_rows) const;
+    /// For each value, the rows that these rows of the output are made from.
+    [[nodiscard]] std::vector<Span> rows_needed(Rows output_rows) const;
     /// The same for whole planes of a volume.
     [[nodiscard]] std::vector<Span> planes_needed(Span output_planes) const;
     /// For each value, how many of its pixels stand for one of `root`'s. That is 1 unless a resize lies between them.

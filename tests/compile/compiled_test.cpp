@@ -152,6 +152,65 @@ TEST_F(Compile, TilesAndCallsShareMemoryThatIsFreedAtTheEnd) {
     EXPECT_EQ(succeed("cc main.c libf.a -lpthread -ldl -lm; HL_NUM_THREADS=1 ./a.out").out, "0 1 0 0");
 }
 
+TEST_F(Compile, ItsDriverIsCleanUnderSanitizersAtEverySmallSize) {
+    save("main.c", R"(#include <stdlib.h>
+        #include "f.h"
+        int main(void) {
+            for (int side = 1; side < 400; side += 1 + side / 3) {
+                const int sizes[][2] = {{side, side}, {1, side}, {8 * side, 1}};
+                for (int index = 0; index < 3; ++index) {
+                    int width = sizes[index][0], height = sizes[index][1], out_width, out_height;
+                    f_output_size(width, height, &out_width, &out_height);
+                    uint8_t *in = calloc(3 * width, height), *out = malloc(out_width * out_height);
+                    if (f(in, 3 * width, out, out_width, width, height) != 0 || out[0] != 0) return 1;
+                    free(in), free(out);
+                }
+            }
+        })");
+    succeed(
+        "export CC='cc -fsanitize=address,undefined -fno-sanitize-recover=all'; halation compile 'median --size 3 "
+        "--border wrap | resize --scale 0.7 | blur --sigma 20 | edges --low 9 --high 20' --name f --out-dir . "
+        "--backend cpu; $CC main.c libf.a -lpthread -ldl -lm; nm a.out >names; grep -q __asan_report names; ./a.out");
+}
+
+TEST_F(Compile, AnEntryPointTakesHalidesBuffersAndChecksThem) {
+    save("main.cpp", R"(#include <cstdio>
+        #include "HalideBuffer.h"
+        #include "f.h"
+        int main() {
+            Halide::Runtime::Buffer<uint8_t> in(4, 1), out(4, 1), narrow(2, 1);
+            Halide::Runtime::Buffer<float> floats(4, 1);
+            in.for_each_element([&](int x, int y) { in(x, y) = 10 * x; });
+            const int status = f_halide_cpu(nullptr, in, 2, out);
+            std::printf("%d: %d %d %d %d, %d %d", status, out(0, 0), out(1, 0), out(2, 0), out(3, 0),
+                        f_halide_cpu(nullptr, in, 2, narrow) < 0, f_halide_cpu(nullptr, floats, 2, out) < 0);
+        })");
+    succeed("halation compile 'param k = 1\nout = k * in(x + 1, y)' --name f --out-dir . --channels 1 --type u8");
+    EXPECT_EQ(succeed("c++ -I" HALATION_HALIDE_DIR "/../../../include main.cpp libf.a -lpthread -ldl -lm; ./a.out").out,
+              "0: 20 40 60 40, 1 1");
+}
+
+TEST_F(Compile, TurnsAndTermsShareTheirKernels) {
+    const auto kernels_of = [&](const std::string& text) {
+        return std::stoi(
+            succeed("halation compile '" + text +
+                    "' --name f --out-dir . --channels 1 --backend cpu; nm libf.a | grep -c ' T f_.*_argv'")
+                .out);
+    };
+    EXPECT_EQ(kernels_of("deconvolve -k gaussian:1 --iterations 30"),
+              kernels_of("deconvolve -k gaussian:1 --iterations 5"));
+    EXPECT_LT(kernels_of("out = sum(i = -10..10, j = -10..10, exp(-(in(x + i, y + j) - in)^2))"), 12);
+}
+
+TEST_F(Compile, ASlowBuildShowsItsProgressOnlyOnATerminal) {
+    // The C compiler is tried before the first kernel is built.
+    save("slow", "#!/bin/sh\n[ -e slept ] || { touch slept; sleep 2.1; }\nexec cc \"$@\"\n");
+    const std::string compile = "CC=./slow halation compile sharpen --name f --out-dir . --backend cpu";
+    EXPECT_THAT(succeed("chmod +x slow; script --quiet --command '" + compile + "' /dev/null").out,
+                ::testing::HasSubstr("building kernel 1 of 1"));
+    EXPECT_EQ(succeed("rm slept; " + compile).err, "");
+}
+
 TEST_F(Compile, UsesOnlyTheInstructionsAndProcessorsThatItHas) {
     save("main.c", R"(#include <stdio.h>
         #include <sys/stat.h>

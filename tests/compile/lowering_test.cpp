@@ -99,6 +99,15 @@ TEST_F(Lowering, PrefetchesAndPacksWholeVectors) {
     EXPECT_THAT(instructions, Not(HasSubstr("vperm2i128")));
 }
 
+TEST_F(Lowering, LoadsAndStoresChannelsAsWholeVectors) {
+    succeed(
+        "halation compile 'out = stack(in(x, y, 1), in(x, y, 2), in(x, y, 0) + 1)' --name f --out-dir . --input f32 "
+        "--backend avx2 --emit stmt");
+    const std::string statements = succeed("cat f_avx2.stmt").out;
+    EXPECT_THAT(statements, HasSubstr("interleave_vectors"));
+    EXPECT_THAT(statements, Not(ContainsRegex(R"(ramp\([^\n]*, (\(int64\))?3, 8\))")));
+}
+
 TEST_F(Lowering, LeavesRgbaPixelsInTheirVectors) {
     const std::string instructions = instructions_of("premultiply_u8_avx2");
     EXPECT_THAT(instructions, HasSubstr("vblendps"));

@@ -38,12 +38,12 @@ void plan_chain(std::string_view text) {
 }
 
 /// For the interpreter too, whose limits no program may meet.
-void plan_program(std::string_view text, bool is_fused) {
+void plan_program(std::string_view text, bool is_generated) {
     const Recipe recipe = Recipe::read(text);
     const Shape shape{300, 200, 1 + static_cast<int>(text.size() % 4), static_cast<SampleType>(text.size() % 5)};
     const std::vector further(recipe.further_images().size(), FurtherImage{shape});
-    const Plan plan = recipe.plan({.input = shape, .further = further, .is_fused = is_fused}).plan;
-    for (int value = 0; value < plan.size() && !is_fused; ++value) {
+    const Plan plan = recipe.plan({.input = shape, .further = further, .is_generated = is_generated}).plan;
+    for (int value = 0; value < plan.size() && !is_generated; ++value) {
         try {
             std::ignore = plan[value].is<Formula>() ? interpreted(plan, value) : Step{};
         } catch (const Error& error) {

@@ -7,8 +7,7 @@
 #include "dispatch/prebuilt.h"
 #include "inspect/readable/readable.h"
 #include "opencl/context.h"
-#include "opencl/hysteresis.h"
-#include "opencl/volumes.h"
+#include "opencl/own_kernels.h"
 #include "plan/methods.h"
 #include "support/cases.h"
 
@@ -25,7 +24,8 @@ public:
         std::string readable = inspect::readable_source(embedded);
         // Source that is not Halide's is passed through.
         const auto lines_saved = std::ranges::count(embedded, '\n') - std::ranges::count(readable, '\n');
-        EXPECT_EQ(lines_saved > 0, program != opencl::hysteresis_name && program != opencl::copy_planes_name)
+        EXPECT_EQ(lines_saved > 0,
+                  program != opencl::hysteresis_program.name && program != opencl::copy_planes_program.name)
             << program;
         EXPECT_THAT(readable, ::testing::Not(::testing::HasSubstr("__address_space_"))) << program;
         return rewrites_ ? readable : std::string(embedded);
@@ -55,7 +55,7 @@ void compare_volumes(const Device& device, Random& random) {
                 PlanBuilder plan;
                 const int made = plan.add(step, {window.on(plan.add_input({5, 4, 1, type}, 3))}, type, "");
                 Image output(input.shape());
-                const Filter filter = Filter::State::of_volumes(plan.finish(made), options);
+                const Filter filter = Filter::State::make(plan.finish(made), {.depth = 3}, options);
                 EXPECT_EQ(
                     filter.run_array({input.data(), type, "zyx", {3, 4, 5}}, {output.data(), type, "zyx", {3, 4, 5}})
                         .backend,

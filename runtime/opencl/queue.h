@@ -11,13 +11,15 @@ namespace halation::opencl {
 
 /// One in-order queue with the memory that its commands use. Because they run in order, a buffer may be handed out
 /// again as soon as it is given back. Between two calls of `finish`, there may be one upload and one download.
-class Lane {
+class Queue {
 public:
-    Lane(Context& context, Owned<cl_command_queue> queue);
+    Queue(Context& context, Owned<cl_command_queue> queue);
 
     [[nodiscard]] Context& context() const { return context_; }
-    [[nodiscard]] cl_command_queue queue() const { return queue_.get(); }
+    [[nodiscard]] cl_command_queue handle() const { return queue_.get(); }
 
+    /// The context's, with the time for building it kept for `finish`.
+    Program& program(std::string_view name, std::string_view source);
     [[nodiscard]] cl_mem take_buffer(std::size_t bytes);
     void give_back(cl_mem buffer);
     /// Complete when it returns.
@@ -67,6 +69,7 @@ private:
     std::vector<PooledBuffer> pool_;
     std::vector<Timed> timed_;
     bool times_kernels_ = true;
+    double build_ms_ = 0;
     std::shared_ptr<PinnedMemory> upload_staging_;
     std::shared_ptr<PinnedMemory> download_staging_;
     /// Staged rows, and where they go when the download is complete.
@@ -74,7 +77,7 @@ private:
 };
 
 /// The arguments as an observer sees them: buffers by number, and scalars by value.
-[[nodiscard]] std::vector<Launch::Argument> recorded(std::span<const Lane::Argument> arguments,
+[[nodiscard]] std::vector<Launch::Argument> recorded(std::span<const Queue::Argument> arguments,
                                                      const std::function<int(cl_mem)>& number_of);
 
 }  // namespace halation::opencl

@@ -8,15 +8,15 @@
 namespace halation {
 
 /// What halation-compile is asked to build. It holds no value of a param that is an argument.
-struct Order {
+struct CodeRequest {
     RecipeSource source;
-    PlanRequest request;
+    PlanRequest planning;
 
-    [[nodiscard]] static Order of(const Recipe& recipe, PlanRequest request);
+    [[nodiscard]] static CodeRequest of(const Recipe& recipe, PlanRequest request);
     /// The same with a nominal size in place of the real one.
-    [[nodiscard]] Order for_any_size() const;
+    [[nodiscard]] CodeRequest for_any_size() const;
     /// Only the same build reads what `bytes` wrote.
-    [[nodiscard]] static Order from_bytes(std::string_view bytes);
+    [[nodiscard]] static CodeRequest from_bytes(std::string_view bytes);
     [[nodiscard]] std::string bytes() const;
 };
 

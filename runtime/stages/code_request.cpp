@@ -1,4 +1,4 @@
-#include "stages/order.h"
+#include "stages/code_request.h"
 
 #include <cstring>
 
@@ -82,8 +82,8 @@ private:
         (*this)(text, params, kernels);
     }
     void pass(PlanRequest& request) {
-        auto& [input, type, view, meaning, further, is_fused, is_nominal, is_unrounded] = request;
-        (*this)(input, type, view, meaning, further, is_fused, is_nominal, is_unrounded);
+        auto& [input, type, view, meaning, further, is_generated, is_nominal, is_unrounded] = request;
+        (*this)(input, type, view, meaning, further, is_generated, is_nominal, is_unrounded);
     }
 
     std::optional<std::string_view> unread_;
@@ -91,38 +91,38 @@ private:
 
 }  // namespace
 
-Order Order::of(const Recipe& recipe, PlanRequest request) {
-    request.is_fused = true;
+CodeRequest CodeRequest::of(const Recipe& recipe, PlanRequest request) {
+    request.is_generated = true;
     request.type = request.type.value_or(recipe.default_type(request));
-    Order order{recipe.source, request};
+    CodeRequest wanted{recipe.source, request};
     for (const program::Param& param : recipe.free_params()) {
-        order.source.params.erase(param.name);
+        wanted.source.params.erase(param.name);
     }
-    return order;
+    return wanted;
 }
 
-Order Order::for_any_size() const {
+CodeRequest CodeRequest::for_any_size() const {
     constexpr int nominal_side = 1 << 15;
-    Order order = *this;
-    order.request.is_nominal = true;
-    order.request.input.width = order.request.input.height = nominal_side;
-    for (FurtherImage& further : order.request.further) {
+    CodeRequest wanted = *this;
+    wanted.planning.is_nominal = true;
+    wanted.planning.input.width = wanted.planning.input.height = nominal_side;
+    for (FurtherImage& further : wanted.planning.further) {
         further.shape.width = further.shape.height = nominal_side;
     }
-    return order;
+    return wanted;
 }
 
-Order Order::from_bytes(std::string_view bytes) {
-    Order order;
+CodeRequest CodeRequest::from_bytes(std::string_view bytes) {
+    CodeRequest wanted;
     Archive archive(bytes);
-    archive(order.source, order.request);
-    return order;
+    archive(wanted.source, wanted.planning);
+    return wanted;
 }
 
-std::string Order::bytes() const {
-    Order copy = *this;
+std::string CodeRequest::bytes() const {
+    CodeRequest copy = *this;
     Archive archive;
-    archive(copy.source, copy.request);
+    archive(copy.source, copy.planning);
     return archive.written;
 }
 

@@ -1,10 +1,11 @@
-#include "opencl/lane.h"
+#include "opencl/queue.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "core/stopwatch.h"
 #include "core/threads.h"
 #include "core/views.h"
 #include "halation/error.h"
@@ -76,9 +77,16 @@ cl_kernel kernel_of(Program& program, const Launch& launch, const Context& conte
 
 }  // namespace
 
-Lane::Lane(Context& context, Owned<cl_command_queue> queue) : context_(context), queue_(std::move(queue)) {}
+Queue::Queue(Context& context, Owned<cl_command_queue> queue) : context_(context), queue_(std::move(queue)) {}
 
-cl_mem Lane::take_buffer(std::size_t bytes) {
+Program& Queue::program(std::string_view name, std::string_view source) {
+    const Stopwatch stopwatch;
+    Program& built = context_.program(name, source);
+    build_ms_ += stopwatch.milliseconds();
+    return built;
+}
+
+cl_mem Queue::take_buffer(std::size_t bytes) {
     for (PooledBuffer& buffer : pool_) {
         if (!buffer.in_use && buffer.bytes >= bytes && buffer.bytes / 2 <= bytes) {
             buffer.in_use = true;
@@ -89,87 +97,87 @@ cl_mem Lane::take_buffer(std::size_t bytes) {
     return pool_.emplace_back(PooledBuffer{context_.create_buffer(bytes), bytes, true, 0}).memory.get();
 }
 
-void Lane::give_back(cl_mem buffer) {
+void Queue::give_back(cl_mem buffer) {
     for (PooledBuffer& pooled : pool_) {
         pooled.in_use = pooled.in_use && pooled.memory.get() != buffer;
     }
 }
 
-void Lane::end_call() {
+void Queue::end_call() {
     times_kernels_ = true;
     std::erase_if(pool_, [](PooledBuffer& buffer) { return ++buffer.idle_calls > most_idle_calls; });
 }
 
-Owned<cl_mem> Lane::upload_table(std::span<const std::byte> bytes, const std::string& what) {
+Owned<cl_mem> Queue::upload_table(std::span<const std::byte> bytes, const std::string& what) {
     Owned<cl_mem> buffer = context_.create_buffer(bytes.size());
     cl_event event = nullptr;
-    check(cl().clEnqueueWriteBuffer(queue(), buffer.get(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, &event),
+    check(cl().clEnqueueWriteBuffer(handle(), buffer.get(), CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, &event),
           "uploading a table");
     const Owned<cl_event> done(event);
     // A blocking write may return before the data has arrived, and another queue may be the next to read it.
-    check(cl().clFinish(queue()), "uploading a table");
+    check(cl().clFinish(handle()), "uploading a table");
     if (Observer* observer = context_.observer()) {
         observer->transferred({true, context_.number_of(buffer.get()), what, bytes, milliseconds_of(event)});
     }
     return buffer;
 }
 
-bool Lane::needs_staging(const ConstImageView& view) const {
+bool Queue::needs_staging(const ConstImageView& view) const {
     // A driver takes neither rows that run backwards, nor those that overlap.
     return context_.observer() != nullptr || std::cmp_less(stride_of(view), view.shape.row_bytes()) ||
            (context_.info().is_gpu && !context_.is_pinned(view.data));
 }
 
-ImageView Lane::staging_for(std::shared_ptr<PinnedMemory>& memory, const Shape& shape) {
+ImageView Queue::staging_for(std::shared_ptr<PinnedMemory>& memory, const Shape& shape) {
     const std::size_t bytes = shape.row_bytes() * shape.height;
     if (!memory || memory->bytes().size() < bytes) {
         context_.check_fits(bytes);
         memory.reset();
         // An eighth to spare, since the bands of one image differ a little in height.
-        memory = std::make_shared<PinnedMemory>(context_.handle(), queue(),
+        memory = std::make_shared<PinnedMemory>(context_.handle(), handle(),
                                                 std::min(bytes + bytes / 8, context_.largest_buffer()));
     }
     return {memory->bytes().data(), shape};
 }
 
-double Lane::enqueued(cl_event event, double Report::*total) {
+double Queue::enqueued(cl_event event, double Report::*total) {
     timed_.push_back({Owned<cl_event>(event), total});
     if (context_.observer() == nullptr) {
         return 0;
     }
-    check(cl().clFinish(queue()), "waiting for the device");
+    check(cl().clFinish(handle()), "waiting for the device");
     return milliseconds_of(event);
 }
 
-void Lane::upload(ConstImageView from, cl_mem to, std::size_t device_stride) {
+void Queue::upload(ConstImageView from, cl_mem to, std::size_t device_stride) {
     if (needs_staging(from)) {
         const ImageView staged = staging_for(upload_staging_, from.shape);
         copy_in_parallel(from, staged);
         from = staged;
     }
     const double time = enqueued(
-        enqueue_copy(cl().clEnqueueWriteBuffer, cl().clEnqueueWriteBufferRect, queue(), to, device_stride, from),
+        enqueue_copy(cl().clEnqueueWriteBuffer, cl().clEnqueueWriteBufferRect, handle(), to, device_stride, from),
         &Report::upload_ms);
     if (Observer* observer = context_.observer()) {
         observer->transferred({true, context_.number_of(to), describe(from.shape), bytes_of(from), time});
     }
 }
 
-void Lane::download(cl_mem from, std::size_t device_stride, ImageView to) {
+void Queue::download(cl_mem from, std::size_t device_stride, ImageView to) {
     if (needs_staging(to)) {
         undelivered_ = {staging_for(download_staging_, to.shape), to};
         to = undelivered_->first;
     }
-    const double time =
-        enqueued(enqueue_copy(cl().clEnqueueReadBuffer, cl().clEnqueueReadBufferRect, queue(), from, device_stride, to),
-                 &Report::download_ms);
-    cl().clFlush(queue());
+    const double time = enqueued(
+        enqueue_copy(cl().clEnqueueReadBuffer, cl().clEnqueueReadBufferRect, handle(), from, device_stride, to),
+        &Report::download_ms);
+    cl().clFlush(handle());
     if (Observer* observer = context_.observer()) {
         observer->transferred({false, context_.number_of(from), describe(to.shape), bytes_of(to), time});
     }
 }
 
-std::vector<Launch::Argument> recorded(std::span<const Lane::Argument> arguments,
+std::vector<Launch::Argument> recorded(std::span<const Queue::Argument> arguments,
                                        const std::function<int(cl_mem)>& number_of) {
     std::vector<Launch::Argument> copies;
     for (const auto& [value, size, buffer] : arguments) {
@@ -180,7 +188,7 @@ std::vector<Launch::Argument> recorded(std::span<const Lane::Argument> arguments
     return copies;
 }
 
-void Lane::launch(Program& program, Launch sizes, std::span<const Argument> arguments) {
+void Queue::launch(Program& program, Launch sizes, std::span<const Argument> arguments) {
     if (Observer* observer = context_.observer()) {
         observer->launching(program.name, sizes.kernel);
     }
@@ -194,8 +202,8 @@ void Lane::launch(Program& program, Launch sizes, std::span<const Argument> argu
     sizes.local_bytes = std::max<std::size_t>(sizes.local_bytes, 1);
     check(cl().clSetKernelArg(kernel, index, sizes.local_bytes, nullptr), "setting a kernel's arguments");
     cl_event event = nullptr;
-    check(cl().clEnqueueNDRangeKernel(queue(), kernel, 3, nullptr, sizes.global_size.data(), sizes.local_size.data(), 0,
-                                      nullptr, times_kernels_ ? &event : nullptr),
+    check(cl().clEnqueueNDRangeKernel(handle(), kernel, 3, nullptr, sizes.global_size.data(), sizes.local_size.data(),
+                                      0, nullptr, times_kernels_ ? &event : nullptr),
           "launching a kernel");
     if (!times_kernels_) {
         return;
@@ -209,11 +217,12 @@ void Lane::launch(Program& program, Launch sizes, std::span<const Argument> argu
     }
 }
 
-void Lane::finish(Report& report) {
+void Queue::finish(Report& report) {
+    report.build_ms += std::exchange(build_ms_, 0);
     if (timed_.empty() && times_kernels_) {
         return;
     }
-    check(cl().clFinish(queue()), "running the kernels");
+    check(cl().clFinish(handle()), "running the kernels");
     for (const Timed& timed : std::exchange(timed_, {})) {
         report.*timed.total += milliseconds_of(timed.event.get());
     }
@@ -222,11 +231,12 @@ void Lane::finish(Report& report) {
     }
 }
 
-void Lane::abandon() noexcept {
+void Queue::abandon() noexcept {
     if (!is_lost_to_fork()) {
-        cl().clFinish(queue());
+        cl().clFinish(handle());
     }
     timed_.clear();
+    build_ms_ = 0;
     times_kernels_ = true;
     undelivered_.reset();
     pool_.clear();
