@@ -142,6 +142,24 @@ private:
         return prefetching(value, input(held(machine_.x, 0), held(row + prefetched_rows, 1)));
     }
 
+    /// What it takes to make a sample of a value from the kernel's inputs. All but plain arithmetic counts as much.
+    [[nodiscard]] int operations_for(int value) const {
+        constexpr int much = 9;
+        if (is_input(value)) {
+            return 0;
+        }
+        const Step& step = plan_[value];
+        int count = step.is<Convert>() ? 1 : step.is_pointwise() ? 0 : much;
+        for (const Node& node : step.is<Formula>() ? std::get<Formula>(step.kind).nodes : std::vector<Node>()) {
+            const bool is_plain = node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply;
+            count += node.arguments.front() < 0 ? 0 : is_plain ? 1 : much;
+        }
+        for (const Operand& operand : step.operands) {
+            count += count < much ? operations_for(operand.value) : 0;
+        }
+        return count;
+    }
+
     [[nodiscard]] OperandFunc source_of(const Step& step, const Operand& operand) const {
         const ValueFunc image = image_of(operand);
         Binding& binding = binding_;
@@ -168,6 +186,7 @@ private:
                 return node.op == Op::widen && formula->nodes[node.arguments.front()].is_short;
             });
         }
+        source.is_cheap = image.pixel_samples == 1 && operations_for(operand.value) <= 2;
         if (prefetches()) {
             source.prefetching = [this, top = binding.number(&operand.y.first, Int(32))](
                                      const Expr& value, const Expr& row) { return with_prefetch(value, row + top); };

@@ -29,6 +29,49 @@ StepFuncs in_blocks(const Site& site, const Func& staged, const Func& sums, cons
         }};
 }
 
+/// Whether it is a plain sum or mean of 3x3 floats, and the kernel is generated for a CPU that has multiply-adds.
+bool is_known_3x3_box(const Site& site, const Dense& step) {
+    const auto all_are = [&](double weight) { return std::ranges::count(step.weights, weight) == 9; };
+    const bool has_multiply_add = site.target.has_feature(Target::FMA) || site.target.arch == Target::ARM;
+    return site.binding.is_generated() && !site.is_gpu() && has_multiply_add && !step.is_repeatable && step.bias == 0 &&
+           site.step.operands.front().x.size == 3 && step.weights.size() == 9 && (all_are(1) || all_are(1.0 / 9));
+}
+
+/// The mean of three floats, which for equal ones is that float, from the subnormal ones to the largest. Of each pair
+/// of weights, which sums to 1, the smaller one's product is rounded by less than half of the sample's last place. The
+/// multiply-add then rounds that error away. With weights of one half, an odd subnormal would be a tie.
+Expr mean_of_three(const Site& site, const Lookup& cell) {
+    const auto mix = [&](const Expr& a, float weight, const Expr& b) {
+        return contracted(a, weight, ieee::multiply(site, b, 1 - weight));
+    };
+    return mix(mix(cell(0), 0.5F + 0x1p-24F, cell(2)), 2.0F / 3, cell(1));
+}
+
+/// The rows of a block share the sums along their windows' rows, and nothing is staged that is cheap to compute.
+StepFuncs as_3x3_box(const Site& site, const Dense& step) {
+    const Var &x = site.x, &y = site.y;
+    const OperandFunc& source = site.source();
+    const bool is_mean = step.weights.front() != 1;
+    const auto of_three = [&](const Lookup& cell) {
+        return is_mean ? mean_of_three(site, cell) : ieee::add(ieee::add(cell(0), cell(2)), cell(1));
+    };
+    const Func staged = staged_as(site, source, Float(32));
+    const Func rows =
+        named(site, "rows", of_three([&](const Expr& column) { return staged(x + column * source.channels, y); }));
+    const Func sums = named(site, "sums", of_three([&](const Expr& row) { return rows(x, y + row); }));
+    return {named(site, "convolved", sums(x, y)),
+            {.block_samples = site.lanes(Float(32)), .block_rows = is_mean || site.has_32_registers() ? 4 : 2},
+            [=](const Loops& loops) {
+                if (!source.is_cheap) {
+                    loops.stage(staged, source);
+                }
+                for (auto [stage, margin] : {std::pair(rows, 2), {sums, 0}}) {
+                    stage.compute_at(loops.block).bound_extent(x, loops.block_samples);
+                    stage.bound_extent(y, loops.block_rows + margin).vectorize(x).unroll(y);
+                }
+            }};
+}
+
 /// What follows the sum is one multiplication, which every backend rounds alike. The planner has tried it at each of
 /// the 255 steps.
 Expr scaled_to_byte(const Site& site, const DenseFixed& step, const Expr& sum) {
@@ -200,6 +243,9 @@ StepFuncs in_quads_on_gpu(const Site& site, const DenseFixed& step) {
 }  // namespace
 
 StepFuncs define(const Site& site, const Dense& step) {
+    if (is_known_3x3_box(site, step)) {
+        return as_3x3_box(site, step);
+    }
     const Func staged = staged_as(site, site.source(), site.type());
     const Func sums = (step.is_repeatable ? repeatable_sum : weighted_sum)(
         site, "sums", taps_on(staged, site.source(), step.weights), cast(site.type(), 0));

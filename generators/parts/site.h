@@ -31,6 +31,8 @@ struct OperandFunc {
     std::function<Expr(Expr, Expr)> prefetching = [](const Expr& value, const Expr& /*row*/) { return value; };
     /// The samples are floats that were made from i16 in this kernel.
     bool is_short = false;
+    /// Computing a sample again costs no more than to store and load it.
+    bool is_cheap = false;
 
     /// How many more samples than outputs a row of windows needs.
     [[nodiscard]] Expr margin_samples() const { return Internal::simplify((window_width - 1) * channels); }

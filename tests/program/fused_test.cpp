@@ -1,6 +1,8 @@
 // Programs as one pipeline: by --jit, with its cache, and by `compile`.
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "core/names.h"
 #include "program/random_program.h"
 #include "support/folder.h"
@@ -185,6 +187,39 @@ TEST_F(Fusing, ASumOfQuotientsSharesItsDivisionsUnlessThatOverflows) {
                         "' --name f --out-dir . --channels 1 --backend cpu --emit stmt; cat f_cpu.stmt")
                     .out,
                 ::testing::ContainsRegex("vector_reduce_and.*strict_div"));
+}
+
+TEST_P(FusedPrograms, A3x3MeanOfEqualFloatsIsThatFloat) {
+    // Each run of three columns holds one float: small and large subnormal ones, the largest, and any.
+    Random random;
+    Samples input{3 * 3000, 5};
+    for (int run = 0; run < 3000; ++run) {
+        const int bits = run < 500    ? run
+                         : run < 1000 ? 0x7f7fffff - (run - 500)
+                                      : random.integer(0, run < 2000 ? 0x2000000 : 0x7f7fffff);
+        for (int cell = 0; cell < 15; ++cell) {
+            input.values[cell / 3 * input.width + 3 * run + cell % 3] = std::bit_cast<float>(bits);
+        }
+    }
+    const Image image = image_of(input, SampleType::f32);
+    Image output(image.shape());
+    const Filter filter = Pipeline("blur --box 3", {.jit = true}).plan(image.shape(), {.backend = GetParam()});
+    EXPECT_EQ(filter.run(image.view(), output.view()).backend, GetParam());
+    const Samples means = samples_of(output.view());
+    for (std::size_t centre = 1; centre < means.values.size(); centre += 3) {
+        ASSERT_EQ(means.values[centre], input.values[centre]) << centre;
+    }
+}
+
+TEST_P(FusedPrograms, BoxesOfProductsAreAsWithout) {
+    const std::string text =
+        "a = in * in | blur --box 3\nb = in * a | convolve -k 1,1,1;1,1,1;1,1,1\nout = a - (sqrt(b) | blur --box 3)";
+    Random random;
+    const Image image = random_image({211, 37, 3, SampleType::u8}, random);
+    const Filter filter = Pipeline(text, {.jit = true}).plan(image.shape(), {.backend = GetParam()});
+    Image output(filter.output_shape());
+    EXPECT_EQ(filter.run(image.view(), output.view()).backend, GetParam());
+    EXPECT_TRUE(is_near(samples_of(output.view()), run_on(Backend::cpu, text, image.view()), SampleType::f32, 0.1));
 }
 
 TEST_F(Fusing, HarrisIsOneKernelWithTheProgramsNames) {
