@@ -219,10 +219,9 @@ StepFuncs define(const Site& site, const Formula& step) {
     if (windows.empty()) {
         return {result};
     }
-    // Two vectors hide each other's latency, but a sum of quotients leaves no registers for a second.
-    const bool joins_quotients = site.binding.is_generated() && !quotient_sums_in(step).empty();
+    // Two vectors hide each other's latency.
     return {result,
-            {.block_samples = (joins_quotients ? 1 : 2) * site.lanes(site.type())},
+            {.block_samples = 2 * site.lanes(site.type())},
             [operands, windows, sources = site.sources](const Loops& loops) {
                 for (const std::size_t index : windows) {
                     loops.stage(operands[index], sources[index], index);

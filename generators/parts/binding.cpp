@@ -81,7 +81,7 @@ Lookup Binding::table(const Numbers& member, Type type) {
 Param<> Binding::scalar(const std::string& name, Type type) {
     const auto [found, is_new] = scalars_.try_emplace(name, type, name);
     if (is_new) {
-        add(found->second);
+        arguments_.push_back(found->second);
     }
     return found->second;
 }
@@ -89,13 +89,9 @@ Param<> Binding::scalar(const std::string& name, Type type) {
 ImageParam Binding::buffer(const std::string& name, Type type, int dimensions) {
     const auto [found, is_new] = buffers_.try_emplace(name, type, dimensions, name);
     if (is_new) {
-        add(found->second);
+        arguments_.push_back(found->second);
     }
     return found->second;
-}
-
-void Binding::add(const Argument& argument) {
-    arguments_.push_back(argument);
 }
 
 }  // namespace halation::generators

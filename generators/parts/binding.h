@@ -41,7 +41,6 @@ public:
 
 private:
     explicit Binding(const Segment& segment);
-    void add(const Argument& argument);
 
     Fields fields_;
     bool is_generated_ = false;

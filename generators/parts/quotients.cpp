@@ -53,15 +53,16 @@ std::map<int, std::vector<int>> quotient_sums_in(const Formula& formula) {
 Expr joined_sum(const Machine& machine, std::vector<Quotient> terms, const Expr& term_by_term) {
     const auto times = [&](const Expr& a, const Expr& b) { return ieee::multiply(machine, a, b); };
     const auto plus = [](const Expr& sum, const Expr& term) { return sum.defined() ? ieee::add(sum, term) : term; };
-    Expr sum, denominators;
-    const auto whole =
+    // `parts` is finite only if all that is divided is. Testing that does not have to wait for the divisions.
+    Expr sum, parts;
+    const auto zeros =
         std::ranges::stable_partition(terms, [](const Quotient& term) { return term.denominator.defined(); });
-    for (const Quotient& term : whole) {
-        sum = plus(sum, term.numerator);
+    for (const Quotient& term : zeros) {
+        parts = plus(parts, term.numerator);
     }
-    terms.erase(whole.begin(), whole.end());
+    terms.erase(zeros.begin(), zeros.end());
     if (terms.empty()) {
-        return sum;
+        return parts;
     }
     for (std::size_t first = 0; first < terms.size(); first += joined_terms) {
         Quotient joined = terms[first];
@@ -71,9 +72,10 @@ Expr joined_sum(const Machine& machine, std::vector<Quotient> terms, const Expr&
                       times(joined.denominator, denominator)};
         }
         sum = plus(sum, ieee::divide(joined.numerator, joined.denominator));
-        denominators = plus(denominators, joined.denominator);
+        parts = plus(parts, ieee::add(joined.numerator, joined.denominator));
     }
-    return select(in_all_lanes(ieee::is_finite(ieee::add(sum, denominators))), sum, term_by_term);
+    const Expr is_finite = ieee::equal(ieee::subtract(parts, parts), Internal::make_zero(parts.type()));
+    return select(in_all_lanes(is_finite), sum, term_by_term);
 }
 
 }  // namespace halation::generators

@@ -4,14 +4,14 @@
 
 #include "parts/site.h"
 
-/// Sums of quotients, such as that of `d / (1 + d^2)` over a window. A CPU divides ten to twenty times more slowly than
+/// Sums of quotients, such as that of `d / (1 + d^2)` over a window. A CPU divides six to twenty times more slowly than
 /// it multiplies, so it brings every three terms to a common denominator.
 namespace halation::generators {
 
 /// For each largest sum whose terms can be joined, those terms: divisions, and differences of a sample from itself.
 [[nodiscard]] std::map<int, std::vector<int>> quotient_sums_in(const Formula& formula);
 
-/// Without a denominator it is its numerator.
+/// Without a denominator it is a difference of a sample from itself: 0, or NaN.
 struct Quotient {
     Expr numerator, denominator;
 };

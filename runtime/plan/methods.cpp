@@ -85,7 +85,7 @@ Sums by_every_weight(PlanBuilder& plan, const SumRequest& request) {
 Sums by_listed_cells(PlanBuilder& plan, const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     const Numbers weights = times(filter.dense(), request.is_exact ? 1 : 1 / filter.divisor);
-    const bool skips_zeros = request.skips_zeros || std::isfinite(request.largest);
+    const bool skips_zeros = request.skips_zeros || (std::isfinite(request.largest) && filter.gain() > 0);
     Listed list = listed(filter.window, weights, [&](double weight) { return weight != 0 || !skips_zeros; });
     const SampleType type = type_for(request, list.count);
     if (needs_snap(request, type)) {
