@@ -6,16 +6,14 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from halation._arrays import Array, Image
 from halation._kernels import Kernels, weights_of
 from halation._pipeline import Pipeline
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 _MOST_PIPELINES = 32
 _recent: dict[str, Pipeline] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -49,9 +49,15 @@ def as_array(source: Any) -> Array:
     return np.asarray(source)
 
 
+def is_masked(source: Any) -> TypeGuard[np.ma.MaskedArray[Any, Any]]:
+    """NumPy imports its masked arrays only when they are asked for, which is slow."""
+    module = sys.modules.get("numpy.ma")
+    return module is not None and isinstance(source, module.MaskedArray)
+
+
 def accepted(source: Any) -> Any:
-    """A Dask array as it is, also from inside an xarray, and anything else as a NumPy array."""
-    if type(source) is np.ndarray:
+    """A masked array as it is, and so a Dask array, also from inside an xarray. Anything else as a NumPy array."""
+    if type(source) is np.ndarray or is_masked(source):
         return source
     if isinstance(source, str | os.PathLike):
         raise TypeError(

@@ -10,8 +10,7 @@ import dask.array
 import numpy as np
 from dask.array.overlap import overlap, trim_internal
 
-from halation._arrays import Array
-from halation._meaning import is_masked
+from halation._arrays import Array, is_masked
 from halation._pages import AXES, as_pages, from_pages, output_axes
 from halation._pipeline import Call, Pipeline
 

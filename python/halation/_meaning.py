@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from halation._arrays import Array, accepted, as_array, fits_double, store
-
-if TYPE_CHECKING:
-    from typing import TypeGuard
+from halation._arrays import Array, accepted, as_array, fits_double, is_masked, store
 
 
 class Meaning(NamedTuple):
@@ -18,22 +15,11 @@ class Meaning(NamedTuple):
     is_masked: bool = False
 
 
-def is_masked(source: Any) -> TypeGuard[np.ma.MaskedArray[Any, Any]]:
-    """NumPy imports its masked arrays only when they are asked for, which is slow."""
-    module = sys.modules.get("numpy.ma")
-    return module is not None and isinstance(source, module.MaskedArray)
-
-
 def with_meaning(source: Any, takes_indices: bool) -> tuple[Any, Meaning]:
-    """As `accepted`, but a masked array keeps its mask.
-
-    A Pillow image gets straight alpha for any kind of transparency, and the colours of its palette.
-    """
-    if is_masked(source):
-        return source, Meaning(is_masked=True)
+    """As `accepted`, but a Pillow image gets straight alpha for any transparency, and the colours of its palette."""
     pillow = sys.modules.get("PIL.Image")
     if pillow is None or not isinstance(source, pillow.Image):
-        return accepted(source), Meaning()
+        return accepted(source), Meaning(is_masked=is_masked(source))
     mode = {"RGBa": "RGBA", "La": "LA"}.get(source.mode, source.mode)
     is_keyed = "transparency" in source.info
     if mode in ("P", "PA") and not takes_indices:

@@ -8,18 +8,16 @@ import operator
 import os
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from halation import _machine, _native
-from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, as_array, dtype_named, store, writable
+from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, as_array, dtype_named, is_masked, store, writable
 from halation._kernels import Kernels
-from halation._meaning import Meaning, gap_type, is_masked, masked_result, with_gaps, with_meaning
+from halation._meaning import Meaning, gap_type, masked_result, with_gaps, with_meaning
 from halation._pages import AXES, axes_of, further_axes_of, output_axes, readable, sample_type
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 # The shape, type and meaning of each image of a call, the first one first.
 Layouts = tuple[tuple[tuple[int, ...], np.dtype[Any], Meaning], ...]
@@ -48,11 +46,13 @@ class Call(NamedTuple):
     def request(self, most_rows: int = 2**62, most_columns: int = 2**62) -> _native.Request:
         """With sides of at least 1."""
         pages = [
-            (max(min(height, most_rows), 1), max(min(width, most_columns), 1), max(channels, 1), SAMPLE_TYPES[source])
-            for (_, _, height, width, channels), source in zip(self.shapes, self.sources, strict=True)
+            (min(height, most_rows) or 1, min(width, most_columns) or 1, channels or 1, SAMPLE_TYPES[source], *meaning)
+            for (*_, height, width, channels), source, meaning in zip(
+                self.shapes, self.sources, self.meanings, strict=True
+            )
         ]
         depth = max(self.shapes[0][1], 1) if "z" in self.axes[0] else None
-        return _native.Request(pages, self.meanings, SAMPLE_TYPES[self.target], self.view, depth)
+        return _native.Request(pages, SAMPLE_TYPES[self.target], self.view, depth)
 
 
 class _Planned(NamedTuple):

@@ -17,9 +17,6 @@ namespace halation::python {
 
 namespace nb = nanobind;
 
-using InputArray = nb::ndarray<nb::ro, nb::device::cpu>;
-using OutputArray = nb::ndarray<nb::device::cpu>;
-
 struct StackFilter {
     Filter filter;
     Shape input;
@@ -29,9 +26,6 @@ struct StackFilter {
 
 void bind_pipelines(nb::module_& module);
 void bind_graphs(nb::module_& module);
-
-/// Throws if no pipeline reads that type.
-[[nodiscard]] SampleType sample_type_of(nb::dlpack::dtype dtype);
 
 /// Other Python threads run meanwhile. So do signal handlers, and if one raises, `work` stops and that is passed on.
 void without_gil(const std::function<void()>& work);

@@ -248,8 +248,7 @@ void bind_graphs(nb::module_& module) {
         .value("mask_missing", Action::mask_missing)
         .value("reweigh", Action::reweigh);
     nb::class_<GraphNode>(module, "Node").def("__init__", make_node);
-    module.def("plan_graph", plan_graph, nb::arg("nodes"), nb::arg("lengths"), nb::arg("inputs"), nb::arg("real"),
-               nb::arg("type").none(), nb::arg("is_rounded_later"), nb::arg("backend"), nb::arg("threads"));
+    module.def("plan_graph", plan_graph);
 }
 
 }  // namespace halation::python

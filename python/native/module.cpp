@@ -1,7 +1,6 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
-#include "core/types.h"
 #include "core/words.h"
 #include "stages/stage_syntax.h"
 
@@ -80,16 +79,6 @@ void bind(nb::module_& module) {
 }
 
 }  // namespace
-
-SampleType sample_type_of(nb::dlpack::dtype dtype) {
-    for (std::size_t index = 0; index < names<SampleType>.size(); ++index) {
-        const auto type = static_cast<SampleType>(index);
-        if (with_sample_type(type, []<typename Sample>(Sample) { return nb::dtype<Sample>(); }) == dtype) {
-            return type;
-        }
-    }
-    throw nb::type_error("no pipeline has samples of this type");
-}
 
 }  // namespace halation::python
 

@@ -7,6 +7,7 @@
 
 #include "bindings.h"
 #include "core/limits.h"
+#include "core/types.h"
 #include "core/views.h"
 #include "inspect/readable/readable.h"
 #include "plan/channels.h"
@@ -16,14 +17,8 @@
 namespace halation::python {
 namespace {
 
-/// Height, width, channels and type.
-using PageShape = std::tuple<std::int64_t, std::int64_t, std::int64_t, SampleType>;
-
-Shape shape_of(const PageShape& page) {
-    const auto [height, width, channels, type] = page;
-    check_size(width, height, channels);
-    return {static_cast<int>(width), static_cast<int>(height), static_cast<int>(channels), type};
-}
+using InputArray = nb::ndarray<nb::ro, nb::device::cpu>;
+using OutputArray = nb::ndarray<nb::device::cpu>;
 
 /// `find` gives an array of weights, the bytes of a file, or None where the text itself is the kernel.
 Kernel load_kernel(nb::handle find, std::string_view text) {
@@ -55,33 +50,31 @@ void make_pipeline(Pipeline* pipeline, std::string_view text, const std::map<std
     new (pipeline) Pipeline(recipe.pipeline());
 }
 
-/// Whether the last channel is alpha, and whether there is a mask.
-using PageMeaning = std::pair<bool, bool>;
+/// Height, width, channels, type, whether the last channel is alpha, and whether there is a mask.
+using Page = std::tuple<std::int64_t, std::int64_t, std::int64_t, SampleType, bool, bool>;
 
 /// An image with a mask comes as floats.
-FurtherImage image_of(const PageShape& page, const PageMeaning& meaning) {
-    FurtherImage image{shape_of(page), {meaning.first ? LastChannel::alpha : LastChannel::data}};
-    if (meaning.second) {
-        image.meaning.masked_type = std::exchange(image.shape.type, exact_real(image.shape.type));
-    }
-    return image;
+FurtherImage image_of(const Page& page) {
+    const auto [height, width, channels, type, has_alpha, has_mask] = page;
+    check_size(width, height, channels);
+    return {{static_cast<int>(width), static_cast<int>(height), static_cast<int>(channels),
+             has_mask ? exact_real(type) : type},
+            {.last_channel = has_alpha ? LastChannel::alpha : LastChannel::data,
+             .masked_type = has_mask ? std::optional(type) : std::nullopt}};
 }
 
 /// What a plan depends on. The first of the images is `in`. Where one has a mask, the result is left unrounded.
 struct Request {
-    Request(const std::vector<PageShape>& shapes, const std::vector<PageMeaning>& meanings, SampleType type,
-            std::string_view view, std::optional<std::int64_t> depth)
-        : options{.view = parse_name<View>("view", view),
-                  .type = type,
-                  .unrounded = std::ranges::any_of(meanings, &PageMeaning::second)} {
-        std::ranges::transform(shapes, meanings, std::back_inserter(further), image_of);
+    Request(const std::vector<Page>& pages, SampleType type, std::string_view view, std::optional<std::int64_t> depth)
+        : options{.view = parse_name<View>("view", view), .type = type} {
+        for (const Page& page : pages) {
+            options.unrounded |= further.emplace_back(image_of(page)).meaning.masked_type.has_value();
+        }
         input = further.at(0).shape;
         meaning = further.front().meaning;
         meaning.depth = depth ? std::optional<int>(std::min<std::int64_t>(*depth, INT_MAX)) : std::nullopt;
         further.erase(further.begin());
     }
-
-    [[nodiscard]] PlanRequest for_planner() const { return {input, options.type, options.view, meaning, further}; }
 
     Shape input;
     InputMeaning meaning;
@@ -155,7 +148,8 @@ Sides sides_of(const Shape& shape, std::optional<int> depth) {
 /// reach if a part of the image cannot be filtered as an image of its own.
 std::pair<Sides, std::optional<std::array<int, 3>>> outline(const Pipeline& pipeline, const Request& request) {
     const Recipe& recipe = Recipe::of(pipeline);
-    const Plan plan = recipe.plan(request.for_planner()).plan;
+    const Plan plan =
+        recipe.plan({request.input, request.options.type, request.options.view, request.meaning, request.further}).plan;
     const Sides page = sides_of(plan.output_shape(), plan.steps.back().depth);
     if (needs_whole_page(recipe, plan)) {
         return {page, std::nullopt};
@@ -176,6 +170,16 @@ std::pair<Sides, std::optional<std::array<int, 3>>> outline(const Pipeline& pipe
         return std::max(middle - all.first, all.end() - 1 - middle);
     };
     return {page, std::array{reach_along(&Operand::z), reach_along(&Operand::y), reach_along(&Operand::x)}};
+}
+
+SampleType sample_type_of(nb::dlpack::dtype dtype) {
+    for (std::size_t index = 0; index < names<SampleType>.size(); ++index) {
+        const auto type = static_cast<SampleType>(index);
+        if (with_sample_type(type, []<typename Sample>(Sample) { return nb::dtype<Sample>(); }) == dtype) {
+            return type;
+        }
+    }
+    throw nb::type_error("no pipeline has samples of this type");
 }
 
 template <typename Array>
@@ -244,9 +248,7 @@ bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
 
 void bind_pipelines(nb::module_& module) {
     nb::class_<Request>(module, "Request")
-        .def(nb::init<const std::vector<PageShape>&, const std::vector<PageMeaning>&, SampleType, std::string_view,
-                      std::optional<std::int64_t>>(),
-             nb::arg("shapes"), nb::arg("meanings"), nb::arg("type"), nb::arg("view"), nb::arg("depth").none());
+        .def(nb::init<const std::vector<Page>&, SampleType, std::string_view, std::optional<std::int64_t>>());
     nb::class_<StackFilter>(module, "StackFilter")
         .def_prop_ro("output_shape",
                      [](const StackFilter& stack) {
@@ -277,7 +279,7 @@ void bind_pipelines(nb::module_& module) {
                  return Recipe::of(pipeline).ignores_last_channel(request.input, request.meaning);
              })
         .def("only_selects", only_selects)
-        .def("plan", plan, nb::arg("request"), nb::arg("backend"), nb::arg("device").none(), nb::arg("threads"))
+        .def("plan", plan)
         .def("opencl", opencl)
         .def("outline", outline);
 }

@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import pickle
 import warnings
 from typing import Any
 
@@ -118,6 +119,22 @@ def test_signatures_are_scipys(name: str) -> None:
     assert [
         (each.name, each.kind, each.default) for each in ours.values() if each.name not in ("backend", "ignore_nan")
     ] == [(each.name, each.kind, each.default) for each in theirs.values()]
+
+
+@pytest.mark.parametrize("name", _filters.__all__)
+def test_filters_are_named_documented_and_picklable(name: str) -> None:
+    function = getattr(ndi, name)
+    assert function.__name__ == name and function.__doc__ and pickle.loads(pickle.dumps(function)) is function
+
+
+def test_warnings_point_at_the_caller() -> None:
+    image = np.ones((3, 3))
+    with pytest.warns(UserWarning) as caught:
+        for name in ("median_filter", "minimum_filter", "grey_opening"):
+            getattr(ndi, name)(image, size=3, footprint=image)
+        ndi.laplace(image * 1j, output=float)
+        assert ndi.convolve(np.ma.masked_array(image), [[1j]], output=float)[0, 0] == 1j
+    assert [each.filename for each in caught] == [__file__] * 5
 
 
 @pytest.mark.parametrize("name", _filters.__all__)

@@ -43,8 +43,7 @@ void widen_pipe(std::FILE* pipe) {
     fcntl(fileno(pipe), F_SETPIPE_SZ, 1 << 20);
 }
 
-}  // namespace
-
+/// In the folder TMPDIR, which `std::tmpfile` ignores. It has no name, so it is gone once it is closed.
 File temporary_file() {
     const char* const chosen = std::getenv("TMPDIR");
     const fs::path folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
@@ -58,6 +57,8 @@ File temporary_file() {
     unlink(name.c_str());
     return file;
 }
+
+}  // namespace
 
 std::optional<fs::path> find_suffixed(const fs::path& start, std::string suffix) {
     std::error_code ignored;
@@ -221,10 +222,8 @@ void OutputFile::deliver(const std::function<void()>& write_more) {
     seek(0);
     std::swap(draft_, destination_);
     write_more();
+    flush();
     std::swap(draft_, destination_);
-    if (std::fflush(destination_.get()) != 0) {
-        fail_with_errno();
-    }
 }
 
 void OutputFile::flush() {
@@ -273,14 +272,10 @@ void Spool::append(std::string_view bytes) {
     if (!file_) {
         file_ = temporary_file();
     }
-    while (!bytes.empty()) {
-        const ssize_t count = pwrite(fileno(file_.get()), bytes.data(), bytes.size(), static_cast<off_t>(size_));
-        if (count <= 0) {
-            output_.fail_with_errno();
-        }
-        size_ += count;
-        bytes.remove_prefix(count);
+    if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() || std::fflush(file_.get()) != 0) {
+        output_.fail_with_errno();
     }
+    size_ += bytes.size();
 }
 
 std::string Spool::read(std::uint64_t position, std::size_t bytes) const {

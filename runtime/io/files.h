@@ -17,9 +17,6 @@ struct CloseFile {
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
-/// In the folder TMPDIR, which `std::tmpfile` ignores. It has no name, so it is gone once it is closed.
-[[nodiscard]] File temporary_file();
-
 /// Holds back Ctrl-C and its like while a temporary file has a name.
 class SignalPause {
 public:

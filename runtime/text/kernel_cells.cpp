@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/limits.h"
-#include "core/words.h"
 
 namespace halation {
 namespace {
@@ -108,12 +107,21 @@ bool has_tabs_and_decimal_commas(std::string_view text, Dialect dialect) {
     return has_one && !has_more;
 }
 
-bool is_fence(std::string_view line) {
-    line = trimmed(line);
-    return line.starts_with("```") || line.starts_with("~~~");
+}  // namespace
+
+std::optional<Fraction> to_fraction(std::string_view cell) {
+    const std::string text = replaced(cell, ",", ".");
+    const std::size_t slash = text.find('/');
+    const std::optional<double> numerator = to_decimal(text.substr(0, slash));
+    const std::optional<double> denominator = slash == npos ? 1 : to_decimal(text.substr(slash + 1));
+    return numerator && denominator ? std::optional(Fraction{*numerator, *denominator}) : std::nullopt;
 }
 
-}  // namespace
+void refuse_cell(const TextRow& text, std::size_t row, std::size_t column, std::string_view cause) {
+    const std::string line =
+        text.line > 1 && text.line != static_cast<int>(row + 1) ? fmt::format(" (line {})", text.line) : "";
+    throw std::runtime_error(fmt::format("row {}{}, column {}: {}", row + 1, line, column + 1, cause));
+}
 
 std::string plain_text(std::string_view text) {
     std::string plain(text);
@@ -128,7 +136,7 @@ std::string plain_text(std::string_view text) {
     int fences = 0;
     for_each_piece(plain, "\n", [&](std::string_view line) {
         // A third fence stays and is refused, since two blocks are not one kernel.
-        if (is_fence(line) && ++fences <= 2) {
+        if ((trimmed(line).starts_with("```") || trimmed(line).starts_with("~~~")) && ++fences <= 2) {
             line = {};
         }
         // A spreadsheet's failed formula, such as #DIV/0!, is a bad cell and no comment.
@@ -155,23 +163,20 @@ void drop_empty_margin(std::vector<TextRow>& rows) {
 std::vector<TextRow> split_into_cells(std::string_view text, Dialect dialect) {
     std::vector<TextRow> rows;
     int line = 1;
+    const char* lines_counted_to = text.begin();
     std::size_t cells = 0;
     const auto add_rows = [&](std::string_view part, std::string_view row_ends, char separator, bool allows_open_end) {
         for_each_piece(part, row_ends, [&](std::string_view piece) {
-            const bool ends_line =
-                piece.data() + piece.size() < part.data() + part.size() && piece.data()[piece.size()] == '\n';
-            const auto line_ends = static_cast<int>(std::ranges::count(piece, '\n'));
+            line += static_cast<int>(std::count(std::exchange(lines_counted_to, piece.end()), piece.end(), '\n'));
             if (const std::size_t open = piece.find('[');
                 row_ends == "]" && open != npos && piece.substr(0, open).find_first_not_of(", \t\n") == npos) {
                 piece.remove_prefix(open + 1);
             }
-            const int last_line = line + line_ends;
-            line = last_line + (ends_line ? 1 : 0);
             if (piece.empty()) {
                 return;
             }
             TextRow row = split_row(piece, separator);
-            row.line = last_line;
+            row.line = line;
             if (!std::ranges::all_of(row.cells, &std::string::empty)) {
                 while (allows_open_end && row.cells.back().empty()) {
                     row.cells.pop_back();

@@ -1,9 +1,7 @@
-#include "text/kernel_labels.h"
-
-#include <span>
-
+// Tells what stands around a kernel's weights from the weights themselves. Dropping a row of weights would give a
+// wrong picture without a word, so a row in doubt is kept, and the reader then names the cell that is no number.
 #include "core/limits.h"
-#include "core/words.h"
+#include "text/kernel_cells.h"
 
 namespace halation {
 namespace {
@@ -18,17 +16,9 @@ bool starts_letter(unsigned char c) {
 
 /// A size such as "5x5", or a date such as "2024-01-05".
 bool is_size_or_date(std::string_view text) {
-    const auto is_digits = [](std::string_view part) { return !part.empty() && std::ranges::all_of(part, is_digit); };
     const std::vector<std::string_view> sides = split(text, "x"), date = split(text, "-");
     return (sides.size() == 2 && std::ranges::all_of(sides, is_digits)) ||
            (date.size() == 3 && std::ranges::all_of(date, is_digits));
-}
-
-bool is_number(const std::string& cell) {
-    const std::vector<std::string_view> parts = split(cell, "/");
-    return parts.size() <= 2 && std::ranges::all_of(parts, [](std::string_view part) {
-               return to_decimal(replaced(part, ",", ".")).has_value();
-           });
 }
 
 /// `text` is in lower case. A spreadsheet's failed formula starts with '#'.
@@ -44,7 +34,7 @@ bool looks_like_weight(const std::string& cell) {
     }
     const bool has_digit = std::ranges::any_of(text, is_digit);
     return std::ranges::find_if(text, is_digit) < std::ranges::find_if(text, starts_letter) ||
-           (has_digit && text.find_first_of("(*/^") != std::string::npos) || is_missing_value(text);
+           (has_digit && text.find_first_of("(*/^") != npos) || is_missing_value(text);
 }
 
 bool is_word(const std::string& cell) {
@@ -118,9 +108,11 @@ bool is_title(const TextRow& row, std::size_t kernel_width) {
     const Cells cells = row.cells;
     const auto is_text = [](const std::string& cell) {
         const auto is_letter_or_sign = [](unsigned char c) { return starts_letter(c) || c > 0x7F; };
-        return std::ranges::any_of(cell, is_letter_or_sign) && !is_number(cell) && !is_missing_value(lower_case(cell));
+        return std::ranges::any_of(cell, is_letter_or_sign) && !to_fraction(cell) &&
+               !is_missing_value(lower_case(cell));
     };
-    const auto numbers = std::ranges::count_if(cells, is_number);
+    const auto numbers =
+        std::ranges::count_if(cells, [](const std::string& cell) { return to_fraction(cell).has_value(); });
     const bool is_setting = cells.size() == 3 && is_prose(cells[0]) && cells[1] == "=";
     const bool has_other_width =
         cells.size() != kernel_width && (is_text(cells[0]) || (numbers == 1 && std::ranges::any_of(cells, is_prose)));
@@ -151,20 +143,23 @@ void drop_labels(std::vector<TextRow>& rows) {
     }
 }
 
-bool may_start_with_column_numbers(const std::vector<TextRow>& rows) {
+/// A kernel can start with 0,1,2 too, as the diagonal Sobel kernel does. It is taken at its word where it is square or
+/// just goes on counting, unless only that row lacks decimal points.
+void check_has_no_column_numbers(std::span<const TextRow> rows) {
     if (rows.size() < 2 || !counts_from(rows.front().cells, 0)) {
-        return false;
+        return;
     }
     const std::size_t width = rows.front().cells.size();
-    const bool are_others_decimal = std::all_of(rows.begin() + 1, rows.end(), [](const TextRow& row) {
-        return std::ranges::all_of(
-            row.cells, [](const std::string& cell) { return cell.find_first_of(".,") != std::string::npos; });
+    const bool are_others_decimal = std::ranges::all_of(rows.subspan(1), [](const TextRow& row) {
+        return std::ranges::all_of(row.cells, [](const std::string& cell) { return cell.find_first_of(".,") != npos; });
     });
-    if (width == 1) {
-        // A lone 0 says little, so this also asks that a kernel with a centre would be left.
-        return are_others_decimal && rows.size() % 2 == 0;
+    // A lone 0 says little, so for one column this also asks that a kernel with a centre would be left.
+    if (width == 1 ? are_others_decimal && rows.size() % 2 == 0
+                   : are_others_decimal || (rows.size() != width && !counts_from(rows[1].cells, width))) {
+        refuse_cell(rows.front(), 0, 0,
+                    "this row may be the column numbers that pandas writes; remove it (header=False), or if it holds "
+                    "weights, write the first as 0.0");
     }
-    return are_others_decimal || (rows.size() != width && !counts_from(rows[1].cells, width));
 }
 
 }  // namespace halation

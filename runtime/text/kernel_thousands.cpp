@@ -2,28 +2,27 @@
 // 1.2. Where commas or spaces part the cells it cuts a number in two, so that 1,200 reads as 1 and 200. Either needs
 // one to three digits without a leading 0 before the mark, and exactly three after it. Such text is common in honest
 // kernels too, so it counts only if the rest of the table does not settle the matter.
-#include "text/kernel_thousands.h"
-
 #include <cmath>
 
-#include "core/words.h"
+#include "text/kernel_cells.h"
 
 namespace halation {
 namespace {
 
 bool is_leading_group(std::string_view text) {
     text.remove_prefix(text.starts_with('-') || text.starts_with('+') ? 1 : 0);
-    return !text.empty() && text.size() <= 3 && text.front() != '0' && std::ranges::all_of(text, is_digit);
+    return is_digits(text) && text.size() <= 3 && text.front() != '0';
 }
 
 bool is_later_group(std::string_view text) {
-    return text.size() == 3 && std::ranges::all_of(text, is_digit);
+    return is_digits(text) && text.size() == 3;
 }
 
 /// One number such as 0,25 or 1.5 shows that the table's mark is a decimal one. A point is taken for one anyway, as
 /// in 1,1.414,1, unless weights in the hundreds make thousands likely.
-std::optional<Doubt> find_within_cells(std::span<const TextRow> rows) {
-    std::optional<Doubt> first;
+void check_within_cells(std::span<const TextRow> rows) {
+    std::size_t first_row = 0, first_column = 0;
+    std::string doubt;
     bool is_likely = false;
     for (std::size_t row = 0; row < rows.size(); ++row) {
         for (std::size_t column = 0; column < rows[row].cells.size(); ++column) {
@@ -35,19 +34,23 @@ std::optional<Doubt> find_within_cells(std::span<const TextRow> rows) {
                 }
                 const std::string_view before = number.substr(0, mark), after = number.substr(mark + 1);
                 if (!is_leading_group(before) || !is_later_group(after)) {
-                    return std::nullopt;
+                    return;
                 }
                 is_likely = is_likely || number[mark] == ',';
-                if (!first) {
-                    first = {row, column,
-                             fmt::format("{} may have a thousands separator or a decimal mark; write {}{} for the "
-                                         "one, or {}0 for the other",
-                                         in_quotes(number), before, after, number)};
+                if (doubt.empty()) {
+                    first_row = row;
+                    first_column = column;
+                    doubt = fmt::format(
+                        "{} may have a thousands separator or a decimal mark; write {}{} for the one, or {}0 for the "
+                        "other",
+                        in_quotes(number), before, after, number);
                 }
             }
         }
     }
-    return is_likely ? first : std::nullopt;
+    if (is_likely && !doubt.empty()) {
+        refuse_cell(rows[first_row], first_row, first_column, doubt);
+    }
 }
 
 /// A run of text without commas or white space, and the run of those before it, which is empty for a row's first.
@@ -92,13 +95,14 @@ bool has_stronger_gap(const std::vector<Piece>& pieces, std::string_view gap) {
 
 /// A cut is in doubt if the row has stronger separators, if it leaves a cell such as "000" among numbers that are not
 /// padded with zeros, or if the whole table is made of such pairs, as a single column of thousands is.
-std::optional<Doubt> find_across_cells(std::span<const TextRow> rows) {
-    const auto doubt = [](const std::vector<Piece>& pieces, std::size_t row, std::size_t index) {
+void check_across_cells(std::span<const TextRow> rows) {
+    const auto refuse = [&](std::size_t row, std::size_t index) {
+        const std::vector<Piece> pieces = pieces_of_row(rows[row].uncut);
         const std::string_view before = pieces[index - 1].text, after = pieces[index].text;
-        return Doubt{row, index - 1,
-                     fmt::format("{} may be one number with a thousands separator, or two; write {}{}, or put a comma "
-                                 "and a space between all cells",
-                                 in_quotes(fmt::format("{}{}{}", before, pieces[index].gap, after)), before, after)};
+        refuse_cell(rows[row], row, index - 1,
+                    fmt::format("{} may be one number with a thousands separator, or two; write {}{}, or put a comma "
+                                "and a space between all cells",
+                                in_quotes(fmt::format("{}{}{}", before, pieces[index].gap, after)), before, after));
     };
     bool is_all_pairs = !rows.empty();
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -111,19 +115,21 @@ std::optional<Doubt> find_across_cells(std::span<const TextRow> rows) {
             const bool follows_short_cell = continues && pieces[index - 1].text.size() < 3;
             if ((continues && (pieces[index].gap == " " ? doubts_spaces : doubts_commas)) ||
                 (follows_short_cell && pieces[index].text.starts_with('0'))) {
-                return doubt(pieces, row, index);
+                refuse(row, index);
             }
             is_all_pairs = is_all_pairs && (index % 2 == 0 || follows_short_cell);
         }
     }
-    return is_all_pairs ? std::optional(doubt(pieces_of_row(rows.front().uncut), 0, 1)) : std::nullopt;
+    if (is_all_pairs) {
+        refuse(0, 1);
+    }
 }
 
 }  // namespace
 
-std::optional<Doubt> find_thousands(std::span<const TextRow> rows) {
-    std::optional<Doubt> doubt = find_across_cells(rows);
-    return doubt ? doubt : find_within_cells(rows);
+void check_has_no_thousands(std::span<const TextRow> rows) {
+    check_across_cells(rows);
+    check_within_cells(rows);
 }
 
 bool is_grouped_number(std::string_view cell) {

@@ -38,16 +38,11 @@ Kernel radial(double radius, const std::function<double(double)>& weight) {
     return kernel;
 }
 
-Kernel normalized(Kernel kernel) {
-    const double sum = sum_of(kernel);
-    std::ranges::for_each(kernel.weights, [&](double& weight) { weight /= sum; });
-    return kernel;
-}
-
 Kernel gaussian(double sigma, double radius) {
-    return normalized(radial(std::ceil(radius), [&](double squared) {
-        return squared == 0 ? 1 : std::exp(-squared / (2 * sigma * sigma));
-    }));
+    Kernel kernel = radial(std::ceil(radius),
+                           [&](double squared) { return squared == 0 ? 1 : std::exp(-squared / (2 * sigma * sigma)); });
+    std::ranges::for_each(kernel.weights, [sum = sum_of(kernel)](double& weight) { weight /= sum; });
+    return kernel;
 }
 
 /// The Gaussian times (r^2 - its mean) / sigma^4. The mean is 2 sigma^2 but for the cut, and makes the sum 0.
@@ -109,34 +104,21 @@ Kernel motion(const Parameters& line) {
 
 struct NamedKernel {
     std::string_view spelling;
-    Kernel (*make)(const Parameters&);
+    /// A kernel without parameters has its weights instead.
+    Kernel (*make)(const Parameters&) = nullptr;
+    std::string_view weights = {};
 
     [[nodiscard]] std::string_view name() const { return spelling.substr(0, spelling.find(':')); }
 };
 
 // `convolve` flips a kernel, so the two Sobel kernels are written mirrored.
 constexpr std::array<NamedKernel, 12> named_kernels = {{
-    {"identity", [](const Parameters&) { return Kernel{}; }},
-    {"sharpen",
-     [](const Parameters&) {
-         return Kernel{3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}};
-     }},
-    {"emboss",
-     [](const Parameters&) {
-         return Kernel{3, 3, {-2, -1, 0, -1, 1, 1, 0, 1, 2}};
-     }},
-    {"laplacian",
-     [](const Parameters&) {
-         return Kernel{3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}};
-     }},
-    {"sobel-x",
-     [](const Parameters&) {
-         return Kernel{3, 3, {1, 0, -1, 2, 0, -2, 1, 0, -1}};
-     }},
-    {"sobel-y",
-     [](const Parameters&) {
-         return Kernel{3, 3, {1, 2, 1, 0, 0, 0, -1, -2, -1}};
-     }},
+    {.spelling = "identity", .weights = "1"},
+    {.spelling = "sharpen", .weights = "0,-1,0;-1,5,-1;0,-1,0"},
+    {.spelling = "emboss", .weights = "-2,-1,0;-1,1,1;0,1,2"},
+    {.spelling = "laplacian", .weights = "0,1,0;1,-4,1;0,1,0"},
+    {.spelling = "sobel-x", .weights = "1,0,-1;2,0,-2;1,0,-1"},
+    {.spelling = "sobel-y", .weights = "1,2,1;0,0,0;-1,-2,-1"},
     {"box:N", box},
     {"gaussian:S", [](const Parameters& sigma) { return gaussian(sigma[0], 3 * sigma[0]); }},
     {"log:S", laplacian_of_gaussian},
@@ -187,7 +169,7 @@ Kernel named_kernel(std::string_view text) {
             throw Error(Error::Kind::usage, fmt::format("--kernel: {} needs a size above 0", in_quotes(text)));
         }
     }
-    return named.make(parameters);
+    return named.make != nullptr ? named.make(parameters) : parse_kernel(named.weights);
 }
 
 }  // namespace halation

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/names.h"
-#include "io/filtering/filter_file.h"
+#include "io/filtering/job.h"
 #include "support/folder.h"
 
 namespace halation::testing {

@@ -1,7 +1,7 @@
 // Volumes in files. The filters themselves are compared with SciPy in python/tests/test_volumes.py.
 #include <fmt/core.h>
 
-#include "io/filtering/filter_file.h"
+#include "io/filtering/job.h"
 #include "io/stored_files.h"
 #include "support/folder.h"
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import operator
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Concatenate, Literal, ParamSpec, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -33,40 +35,29 @@ _BORDERS = {
     "grid-constant": Border.constant,
 }
 
-_MOST_REMEMBERED, _MOST_REMEMBERED_CELLS = 64, 4096
-_R = TypeVar("_R")
+_Parameters = ParamSpec("_Parameters")
 
 
-def _frozen(argument: Any) -> Any:
-    """Can be hashed and tells the argument from any other, if that is made of numbers, names and small arrays."""
-    if type(argument) in (list, tuple):
-        return (*map(_frozen, argument),)
-    if type(argument) is np.ndarray and argument.size <= _MOST_REMEMBERED_CELLS and not argument.dtype.hasobject:
-        return argument.shape, argument.dtype.str, argument.tobytes()
-    return type(argument), argument
+def variant(
+    name: str, shared: Callable[Concatenate[str, _Parameters], Array], summary: str
+) -> Callable[_Parameters, Array]:
+    """One of several filters with the same signature. It calls the function that they share, with its `name` first."""
+
+    @functools.wraps(functools.partial(shared, name))
+    def function(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> Array:
+        return shared(name, *arguments, **keywords)
+
+    function.__name__ = function.__qualname__ = name
+    function.__module__, function.__doc__ = shared.__module__, summary
+    return function
 
 
-def remembered(build: Callable[..., _R]) -> Callable[..., _R]:
-    """Keeps recent results. On a small array, building costs more than filtering."""
-    recent: dict[Any, _R] = {}
-
-    def call(*arguments: Any) -> _R:
-        key: Any = (arguments, *map(type, arguments))
-        try:
-            result = recent.get(key)
-        except (TypeError, ValueError):
-            key = _frozen(arguments)
-            try:
-                result = recent.get(key)
-            except (TypeError, ValueError):
-                return build(*arguments)
-        if result is None:
-            if len(recent) >= _MOST_REMEMBERED:
-                recent.clear()
-            result = recent[key] = build(*arguments)
-        return result
-
-    return call
+def warn(text: str) -> None:
+    """Points at the line that called the package."""
+    level = 1
+    while (frame := sys._getframe(level - 1)).f_back and frame.f_globals.get("__package__") == __package__:
+        level += 1
+    warnings.warn(text, stacklevel=level)
 
 
 def border_of(mode: Any) -> Border:
@@ -116,9 +107,9 @@ def checked_origin(origin: Any, side: int) -> int:
     return operator.index(origin)
 
 
-def mirrored_origin(origin: Any, side: int) -> int:
-    """The origin of a window once that is reversed."""
-    return -operator.index(origin) - (side % 2 == 0)
+def along_axes(axes: list[int], *arguments: Any) -> Iterable[tuple[Any, ...]]:
+    """Each axis, with its value of each argument."""
+    return zip(axes, *(for_each_axis(each, len(axes)) for each in arguments), strict=True)
 
 
 def on_all_axes(cells: Array, name: str, origin: Any, axes: list[int], ndim: int) -> tuple[Array, list[int]]:
@@ -128,19 +119,9 @@ def on_all_axes(cells: Array, name: str, origin: Any, axes: list[int], ndim: int
     """
     if cells.ndim != len(axes) or cells.size == 0:
         raise RuntimeError(f"{name}.ndim ({sum(side > 0 for side in cells.shape)}) must match len(axes) ({len(axes)})")
-    origins = dict(zip(axes if len(axes) < ndim else range(ndim), for_each_axis(origin, len(axes)), strict=True))
+    origins = dict(along_axes(axes if len(axes) < ndim else sorted(axes), origin))
     cells = np.expand_dims(cells, tuple(axis for axis in range(ndim) if axis not in axes))
     return cells, [checked_origin(origins.get(axis, 0), side) for axis, side in enumerate(cells.shape)]
-
-
-def refuse_complex(input: Any) -> None:
-    if input.dtype.kind == "c":
-        raise TypeError("Complex type not supported")
-
-
-def warn_of_both(size: Any, footprint: Any) -> None:
-    if size is not None and footprint is not None:
-        warnings.warn("ignoring size because footprint is set", UserWarning, stacklevel=4)
 
 
 def check_line(ndim: int, size: Any, axis: Any, mode: Any, origin: Any) -> int:

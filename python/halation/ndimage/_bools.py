@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from halation._native import Action
-from halation.ndimage._graph import WEIGHTED_SUMS, Graph, Value, holds
+from halation.ndimage._graph import WEIGHTED_SUMS, Graph, Window, holds
 
 # A sum in float64 that is smaller than this part of its terms' absolute values is 0 to within its rounding.
 ROUNDING = 2.0**-48
@@ -37,10 +37,7 @@ def scale_of_rounding(graph: Graph) -> Graph | None:
     if not any((each < 0).any() and (each != np.floor(each)).any() for each in weights):
         return None
 
-    def absolute(value: Value) -> Value:
-        window = value.window and value.window._replace(
-            cells=np.abs(value.window.numbers).tobytes(), border_value=abs(value.window.border_value)
-        )
-        return value._replace(operands=tuple(map(absolute, value.operands)), window=window)
+    def absolute(window: Window) -> Window:
+        return window._replace(cells=np.abs(window.numbers).tobytes(), border_value=abs(window.border_value))
 
-    return Graph(absolute(graph.result))
+    return Graph(graph.result.with_windows(absolute))

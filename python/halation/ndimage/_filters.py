@@ -1,38 +1,8 @@
 """The functions of `scipy.ndimage` that this package has of its own."""
 
-from halation.ndimage._linear import (
-    convolve,
-    convolve1d,
-    correlate,
-    correlate1d,
-    gaussian_filter,
-    gaussian_filter1d,
-    gaussian_gradient_magnitude,
-    gaussian_laplace,
-    laplace,
-    prewitt,
-    sobel,
-    uniform_filter,
-    uniform_filter1d,
-)
-from halation.ndimage._morphology import (
-    black_tophat,
-    grey_closing,
-    grey_dilation,
-    grey_erosion,
-    grey_opening,
-    morphological_gradient,
-    white_tophat,
-)
-from halation.ndimage._ranks import (
-    maximum_filter,
-    maximum_filter1d,
-    median_filter,
-    minimum_filter,
-    minimum_filter1d,
-    percentile_filter,
-    rank_filter,
-)
+# ruff: noqa: F403, F405
+from halation.ndimage._linear import *
+from halation.ndimage._ranks import *
 
 __all__ = [
     "black_tophat",

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from halation._native import Action, Border
+from halation.ndimage._arguments import border_of, checked_origin
 
 WEIGHTED_SUMS = (Action.weigh, Action.weigh_sparsely)
 RANKS = (Action.rank, Action.rank_of_numbers)
@@ -31,25 +32,39 @@ class Window(NamedTuple):
     border: Border
     border_value: float
 
-    @classmethod
-    def of(cls, cells: NDArray[Any], origins: list[int], border: Border, cval: float) -> Window:
-        before = tuple(side // 2 + origin for side, origin in zip(cells.shape, origins, strict=True))
-        value = float(cval) if border == Border.constant else 0.0
-        return cls(cells.shape, before, cells.astype(np.float64).tobytes(), border, value)
-
-    @classmethod
-    def along(cls, axis: int, ndim: int, cells: NDArray[Any], origin: int, border: Border, cval: float) -> Window:
-        shaped = cells.reshape([-1 if each == axis else 1 for each in range(ndim)])
-        return cls.of(shaped, [origin if each == axis else 0 for each in range(ndim)], border, cval)
-
     @property
     def numbers(self) -> NDArray[np.float64]:
         return np.frombuffer(self.cells)
+
+    def mirrored(self) -> Window:
+        """Reversed along every axis, around the output sample."""
+        after = tuple(side - 1 - before for side, before in zip(self.sides, self.before, strict=True))
+        return self._replace(before=after, cells=self.numbers[::-1].tobytes())
 
     @property
     def axes(self) -> list[int]:
         """Those along which it has several cells."""
         return [axis for axis, side in enumerate(self.sides) if side > 1]
+
+
+class Source(NamedTuple):
+    """What a graph depends on of the array that it filters, and of the border around that."""
+
+    ndim: int
+    # As NumPy names it, such as "f" for floats.
+    kind: str
+    ignore_nan: bool
+    cval: Any
+
+    def window(self, cells: NDArray[Any], origins: list[int], mode: Any) -> Window:
+        before = tuple(side // 2 + checked_origin(each, side) for side, each in zip(cells.shape, origins, strict=True))
+        border = border_of(mode)
+        value = float(self.cval) if border == Border.constant else 0.0
+        return Window(cells.shape, before, cells.astype(np.float64).tobytes(), border, value)
+
+    def line(self, cells: ArrayLike, axis: int, mode: Any, origin: Any = 0) -> Window:
+        shaped = np.reshape(cells, [-1 if each == axis else 1 for each in range(self.ndim)])
+        return self.window(shaped, [origin if each == axis else 0 for each in range(self.ndim)], mode)
 
 
 class Value(NamedTuple):
@@ -63,19 +78,20 @@ class Value(NamedTuple):
     def then(self, action: Action, window: Window | None = None, number: float = 0.0) -> Value:
         return Value(action, (self,), window, number)
 
+    def with_windows(self, change: Callable[[Window], Window]) -> Value:
+        """The same steps from the input on, with each window changed."""
+        operands = tuple(operand.with_windows(change) for operand in self.operands)
+        return self._replace(operands=operands, window=self.window and change(self.window))
+
 
 INPUT = Value(Action.copy)
 
 
 def combined(action: Action, values: list[Value]) -> Value:
-    """The sum or the magnitude of any number of values."""
+    """The sum or the magnitude of any number of values. For none, SciPy gives the input."""
     while len(values) > MOST_OPERANDS:
         values = [Value(action, tuple(values[:MOST_OPERANDS])), *values[MOST_OPERANDS:]]
-    return Value(action, tuple(values))
-
-
-def _without_missing(value: Value, fill: float) -> Value:
-    return value.then(Action.fill_missing, number=fill)
+    return Value(action, tuple(values)) if values else INPUT
 
 
 def _bordered_by(window: Window, present: float | None, missing: float) -> Window:
@@ -93,7 +109,7 @@ def weighted(value: Value, windows: list[Window], ignore_nan: bool, action: Acti
         windows = sorted(windows, key=lambda window: window.axes)
     if not ignore_nan or not windows or any((window.numbers < 0).any() for window in windows):
         return functools.reduce(lambda made, window: made.then(action, window), windows, value)
-    sums, weights, gain = _without_missing(value, 0), value.then(Action.presence), 1.0
+    sums, weights, gain = value.then(Action.fill_missing), value.then(Action.presence), 1.0
     for window in windows:
         sums = sums.then(action, _bordered_by(window, None, 0))
         weights = weights.then(action, _bordered_by(window, gain, 0))
@@ -108,7 +124,7 @@ def extreme(value: Value, windows: list[Window], is_maximum: bool, ignore_nan: b
         return made.then(Action.rank, window, int(np.count_nonzero(window.numbers)) - 1 if is_maximum else 0)
 
     loser = -np.inf if is_maximum else np.inf
-    result = _without_missing(value, loser) if ignore_nan else value
+    result = value.then(Action.fill_missing, number=loser) if ignore_nan else value
     found = value.then(Action.presence)
     for window in sorted(windows, key=lambda window: window.axes):
         bordered = _bordered_by(window, None, loser) if ignore_nan else window
@@ -119,15 +135,6 @@ def extreme(value: Value, windows: list[Window], is_maximum: bool, ignore_nan: b
             window = window._replace(cells=(~np.isnan(window.numbers)).astype(np.float64).tobytes())
         found = over(found, _bordered_by(window, 1, 0), True)
     return Value(Action.mask_missing, (result, value, found)) if ignore_nan else result
-
-
-def ranked(value: Value, window: Window, rank: int, percentile: float, ignore_nan: bool) -> Value:
-    if not ignore_nan:
-        return value.then(Action.rank, window, rank)
-    return Value(
-        Action.mask_missing,
-        (value.then(Action.rank_of_numbers, window, percentile), value, value.then(Action.presence)),
-    )
 
 
 class Graph:

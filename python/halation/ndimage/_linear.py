@@ -18,120 +18,89 @@ from halation.ndimage._arguments import (
     Mode,
     Modes,
     Output,
-    border_of,
+    along_axes,
     check_line,
-    checked_origin,
     chosen_axes,
-    for_each_axis,
-    mirrored_origin,
     on_all_axes,
     one_axis,
-    remembered,
+    variant,
 )
-from halation.ndimage._graph import INPUT, Graph, Value, Window, combined, weighted
-from halation.ndimage._masks import takes_masks
+from halation.ndimage._graph import INPUT, Graph, Source, Value, combined, weighted
 from halation.ndimage._running import ComplexGraph, run
 
 
-def _graph(
-    input: Any, cval: Any, ignore_nan: bool, build: Callable[..., Graph], *settings: Any
-) -> Graph | ComplexGraph:
-    """Calls `build(ndim, cval, ignore_nan, *settings)`, which has real weights, for each half of complex input."""
-    kind = input.dtype.kind
-    if kind != "c":
-        return build(input.ndim, cval, ignore_nan and kind == "f", *settings)
-    real, imag = (build(input.ndim, half, ignore_nan, *settings) for half in (np.real(cval), np.imag(cval)))
+def _real_weights(source: Source, build: Callable[..., Value], *settings: Any) -> Graph | ComplexGraph:
+    """The graph of `build(source, *settings)`, or one for each half of complex input."""
+    if source.kind != "c":
+        return Graph(build(source, *settings))
+    real, imag = (Graph(build(source._replace(cval=half(source.cval)), *settings)) for half in (np.real, np.imag))
     return ComplexGraph((("real", 1, real),), (("imag", 1, imag),))
 
 
-def _with_any_weights(
-    input: Any, weights: Array, cval: Any, ignore_nan: bool, build: Callable[..., Graph], *settings: Any
+def _any_weights(
+    source: Source, build: Callable[..., Value], weights: Array, flips: bool, *settings: Any
 ) -> Graph | ComplexGraph:
-    """The same for `build(ndim, cval, ignore_nan, weights, *settings)`, with weights that may be complex."""
+    """The same for `build(source, weights, flips, *settings)`. A correlation conjugates complex weights."""
     if weights.dtype.kind != "c":
-        return _graph(input, cval, ignore_nan, build, weights.astype(np.float64), *settings)
-    if input.dtype.kind != "c" and np.iscomplexobj(cval):
+        return _real_weights(source, build, weights, flips, *settings)
+    if source.kind != "c" and np.iscomplexobj(source.cval):
         raise ValueError("Cannot provide a complex-valued cval when the input is real.")
+    weights = weights if flips else weights.conj()
 
     def term(half: str, sign: int, cells: Array) -> tuple[str, int, Graph]:
-        return half, sign, build(input.ndim, getattr(np, half)(cval), False, cells.astype(np.float64), *settings)
+        own = source._replace(ignore_nan=False, cval=getattr(np, half)(source.cval))
+        return half, sign, Graph(build(own, cells, flips, *settings))
 
     real, imag = [term("real", 1, weights.real)], [term("real", 1, weights.imag)]
-    if input.dtype.kind == "c":
+    if source.kind == "c":
         real.append(term("imag", -1, weights.imag))
         imag.append(term("imag", 1, weights.real))
     return ComplexGraph(tuple(real), tuple(imag))
 
 
-def _conjugate(weights: ArrayLike) -> Array:
-    cells = np.asarray(weights)
-    return cells.conj() if cells.dtype.kind == "c" else cells
+def _dense(source: Source, weights: Array, flips: bool, mode: Any, origin: Any, axes: Any) -> Value:
+    window = source.window(*on_all_axes(weights, "weights", origin, chosen_axes(axes, source.ndim), source.ndim), mode)
+    return weighted(INPUT, [window.mirrored() if flips else window], source.ignore_nan, Action.weigh_sparsely)
 
 
-@remembered
-def _dense(
-    ndim: int, cval: Any, ignore_nan: bool, weights: Array, mode: Any, origin: Any, axes: Any, flips: bool
-) -> Graph:
-    weights, origins = on_all_axes(weights, "weights", origin, chosen_axes(axes, ndim), ndim)
-    if flips:
-        weights, origins = np.flip(weights), list(map(mirrored_origin, origins, weights.shape))
-    return Graph(
-        weighted(INPUT, [Window.of(weights, origins, border_of(mode), cval)], ignore_nan, Action.weigh_sparsely)
-    )
+def _correlate(
+    name: str,
+    input: ArrayLike,
+    weights: ArrayLike,
+    output: Output = None,
+    mode: Mode = "reflect",
+    cval: complex = 0.0,
+    origin: Ints = 0,
+    *,
+    axes: Ints | None = None,
+    backend: str = "auto",
+    ignore_nan: bool = False,
+) -> Array:
+    settings = np.asarray(weights), name == "convolve", mode, origin, axes
+    return run(input, output, backend, ignore_nan, cval, _any_weights, _dense, *settings)
 
 
-@remembered
-def _line(
-    ndim: int, cval: Any, ignore_nan: bool, weights: Array, mode: Any, origin: Any, axis: Any, flips: bool
-) -> Graph:
+correlate = variant(
+    "correlate",
+    _correlate,
+    "The sum of each window's samples times `weights`, or their conjugates. Weights of 0 are left out.",
+)
+convolve = variant(
+    "convolve",
+    _correlate,
+    "The sum of each window's samples times `weights`, reversed along every axis. Weights of 0 are left out.",
+)
+
+
+def _line(source: Source, weights: Array, flips: bool, mode: Any, origin: Any, axis: Any) -> Value:
     if weights.ndim != 1 or weights.size == 0:
         raise RuntimeError("no filter weights given")
-    axis, origin = one_axis(axis, ndim), checked_origin(origin, weights.size)
-    if flips:
-        weights, origin = weights[::-1], mirrored_origin(origin, weights.size)
-    return Graph(weighted(INPUT, [Window.along(axis, ndim, weights, origin, border_of(mode), cval)], ignore_nan))
+    window = source.line(weights, one_axis(axis, source.ndim), mode, origin)
+    return weighted(INPUT, [window.mirrored() if flips else window], source.ignore_nan)
 
 
-@takes_masks
-def correlate(
-    input: ArrayLike,
-    weights: ArrayLike,
-    output: Output = None,
-    mode: Mode = "reflect",
-    cval: complex = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    backend: str = "auto",
-    ignore_nan: bool = False,
-) -> Array:
-    """The sum of each window's samples times `weights`, or their conjugates. Weights of 0 are left out."""
-    array = accepted(input)
-    graph = _with_any_weights(array, _conjugate(weights), cval, ignore_nan, _dense, mode, origin, axes, False)
-    return run(graph, array, output, backend)
-
-
-@takes_masks
-def convolve(
-    input: ArrayLike,
-    weights: ArrayLike,
-    output: Output = None,
-    mode: Mode = "reflect",
-    cval: complex = 0.0,
-    origin: Ints = 0,
-    *,
-    axes: Ints | None = None,
-    backend: str = "auto",
-    ignore_nan: bool = False,
-) -> Array:
-    """The sum of each window's samples times `weights`, reversed along every axis. Weights of 0 are left out."""
-    array = accepted(input)
-    graph = _with_any_weights(array, np.asarray(weights), cval, ignore_nan, _dense, mode, origin, axes, True)
-    return run(graph, array, output, backend)
-
-
-@takes_masks
-def correlate1d(
+def _correlate1d(
+    name: str,
     input: ArrayLike,
     weights: ArrayLike,
     axis: int = -1,
@@ -143,32 +112,16 @@ def correlate1d(
     backend: str = "auto",
     ignore_nan: bool = False,
 ) -> Array:
-    """The sum of the samples along `axis` times `weights`, or their conjugates."""
-    array = accepted(input)
-    graph = _with_any_weights(array, _conjugate(weights), cval, ignore_nan, _line, mode, origin, axis, False)
-    return run(graph, array, output, backend)
+    settings = np.asarray(weights), name == "convolve1d", mode, origin, axis
+    return run(input, output, backend, ignore_nan, cval, _any_weights, _line, *settings)
 
 
-@takes_masks
-def convolve1d(
-    input: ArrayLike,
-    weights: ArrayLike,
-    axis: int = -1,
-    output: Output = None,
-    mode: Mode = "reflect",
-    cval: complex = 0.0,
-    origin: int = 0,
-    *,
-    backend: str = "auto",
-    ignore_nan: bool = False,
-) -> Array:
-    """The sum of the samples along `axis` times the reversed `weights`."""
-    array = accepted(input)
-    graph = _with_any_weights(array, np.asarray(weights), cval, ignore_nan, _line, mode, origin, axis, True)
-    return run(graph, array, output, backend)
+correlate1d = variant(
+    "correlate1d", _correlate1d, "The sum of the samples along `axis` times `weights`, or their conjugates."
+)
+convolve1d = variant("convolve1d", _correlate1d, "The sum of the samples along `axis` times the reversed `weights`.")
 
 
-@remembered
 def _gaussian_taps(sigma: float, order: int, truncate: float, radius: Any) -> Array:
     """For a correlation. The Gaussian sums to 1 before it is differentiated."""
     radius = int(truncate * sigma + 0.5) if radius is None else radius
@@ -187,33 +140,17 @@ def _gaussian_taps(sigma: float, order: int, truncate: float, radius: Any) -> Ar
     return result
 
 
-def _gaussian_value(
-    ndim: int,
-    cval: Any,
-    ignore_nan: bool,
-    sigma: Any,
-    order: Any,
-    mode: Any,
-    axes: Any,
-    truncate: float = 4.0,
-    radius: Any = None,
+def _gaussian(
+    source: Source, sigma: Any, order: Any, mode: Any, axes: Any, truncate: float = 4.0, radius: Any = None
 ) -> Value:
-    axes = chosen_axes(axes, ndim)
-    settings = zip(axes, *(for_each_axis(each, len(axes)) for each in (sigma, order, mode, radius)), strict=True)
     windows = [
-        Window.along(axis, ndim, _gaussian_taps(float(sigma), order, truncate, radius), 0, border_of(mode), cval)
-        for axis, sigma, order, mode, radius in settings
+        source.line(_gaussian_taps(float(sigma), order, truncate, radius), axis, mode)
+        for axis, sigma, order, mode, radius in along_axes(chosen_axes(axes, source.ndim), sigma, order, mode, radius)
         if sigma > 1e-15
     ]
-    return weighted(INPUT, windows, ignore_nan)
+    return weighted(INPUT, windows, source.ignore_nan)
 
 
-@remembered
-def _gaussian(*settings: Any) -> Graph:
-    return Graph(_gaussian_value(*settings))
-
-
-@takes_masks
 def gaussian_filter(
     input: ArrayLike,
     sigma: Floats,
@@ -229,13 +166,14 @@ def gaussian_filter(
     ignore_nan: bool = False,
 ) -> Array:
     """A Gaussian blur, or its derivative of `order` along each axis, out to `truncate` sigmas or to `radius`."""
-    array = accepted(input)
-    return run(
-        _graph(array, cval, ignore_nan, _gaussian, sigma, order, mode, axes, truncate, radius), array, output, backend
-    )
+    settings = sigma, order, mode, axes, truncate, radius
+    return run(input, output, backend, ignore_nan, cval, _real_weights, _gaussian, *settings)
 
 
-@takes_masks
+def _gaussian_line(source: Source, sigma: Any, order: Any, mode: Any, axis: Any, truncate: float, radius: Any) -> Value:
+    return _line(source, _gaussian_taps(sigma, order, truncate, radius), False, mode, 0, axis)
+
+
 def gaussian_filter1d(
     input: ArrayLike,
     sigma: float,
@@ -251,38 +189,26 @@ def gaussian_filter1d(
     ignore_nan: bool = False,
 ) -> Array:
     """`gaussian_filter` along one axis."""
-    array = accepted(input)
-    taps = _gaussian_taps(float(sigma), order, truncate, radius)
-    return run(_graph(array, cval, ignore_nan, _line, taps, mode, 0, axis, False), array, output, backend)
+    settings = float(sigma), order, mode, axis, truncate, radius
+    return run(input, output, backend, ignore_nan, cval, _real_weights, _gaussian_line, *settings)
 
 
-@remembered
-def _gaussian_derivatives(
-    ndim: int, cval: Any, _: bool, sigma: Any, order: int, mode: Any, axes: Any, options: tuple[tuple[str, Any], ...]
-) -> Graph:
+def _gaussian_derivatives(source: Source, sigma: Any, order: int, mode: Any, axes: Any, options: Any) -> Value:
     """The magnitude of the first derivatives, or the sum of the second. Each has its own mode on all axes."""
-    axes = chosen_axes(axes, ndim)
+    axes, every_axis = chosen_axes(axes, source.ndim), [*range(source.ndim)]
     # SciPy's gradient is smoothed along every axis, and its Laplacian only along those that it differentiates.
-    smoothed = axes if order == 2 and len(axes) < ndim else list(range(ndim))
-    sigmas = dict(zip(smoothed, for_each_axis(sigma, len(smoothed)), strict=True))
+    given = dict(along_axes(axes if order == 2 and len(axes) < source.ndim else every_axis, sigma))
+    sigmas = [given.get(each, 0) for each in every_axis]
+    source = source._replace(ignore_nan=False)
     derivatives = [
-        _gaussian_value(
-            ndim,
-            cval,
-            False,
-            [sigmas.get(each, 0) for each in range(ndim)],
-            [order * (each == axis) for each in range(ndim)],
-            mode,
-            None,
-            **dict(options),
-        )
-        for axis, mode in zip(axes, for_each_axis(mode, len(axes)), strict=True)
+        _gaussian(source, sigmas, [order * (each == axis) for each in every_axis], rule, None, **dict(options))
+        for axis, rule in along_axes(axes, mode)
     ]
-    return Graph(combined(Action.magnitude if order == 1 else Action.sum, derivatives) if axes else INPUT)
+    return combined(Action.magnitude if order == 1 else Action.sum, derivatives)
 
 
-@takes_masks
-def gaussian_laplace(
+def _differentiate(
+    name: str,
     input: ArrayLike,
     sigma: Floats,
     output: Output = None,
@@ -294,67 +220,38 @@ def gaussian_laplace(
     ignore_nan: bool = False,
     **kwargs: Any,
 ) -> Array:
-    """The sum of the second Gaussian derivatives. `truncate` and `radius` are those of `gaussian_filter`."""
     array = accepted(input)
-    graph = _graph(array, cval, ignore_nan, _gaussian_derivatives, sigma, 2, mode, axes, tuple(kwargs.items()))
-    return run(graph, array, output, backend)
-
-
-def _complex_magnitude(
-    array: Any, sigma: Any, output: Any, mode: Any, cval: Any, axes: Any, backend: str, options: dict[str, Any]
-) -> Array:
-    """As in SciPy, the derivatives are squared as they are, and so the root is complex too."""
-    axes = chosen_axes(axes, array.ndim)
+    order = 2 if name == "gaussian_laplace" else 1
+    if order == 2 or array.dtype.kind != "c":
+        settings = sigma, order, mode, axes, tuple(kwargs.items())
+        return run(array, output, backend, ignore_nan, cval, _real_weights, _gaussian_derivatives, *settings)
+    # As in SciPy, complex derivatives are squared as they are, and so the root is complex too.
+    orders = np.eye(array.ndim, dtype=int).tolist()
     squares = [
-        gaussian_filter(
-            array,
-            sigma,
-            [int(each == axis) for each in range(array.ndim)],
-            None,
-            rule,
-            cval,
-            backend=backend,
-            **options,
-        )
-        ** 2
-        for axis, rule in zip(axes, for_each_axis(mode, len(axes)), strict=True)
+        gaussian_filter(array, sigma, orders[axis], None, rule, cval, backend=backend, **kwargs) ** 2
+        for axis, rule in along_axes(chosen_axes(axes, array.ndim), mode)
     ]
-    root = sum(squares[1:], squares[0]) ** 0.5 if axes else array
-    return run(_graph(root, 0, False, lambda *_: Graph(INPUT)), root, output, backend)
+    root = sum(squares[1:], squares[0]) ** 0.5 if squares else array
+    return gaussian_filter(root, sigma=0, output=output, backend=backend)
 
 
-@takes_masks
-def gaussian_gradient_magnitude(
-    input: ArrayLike,
-    sigma: Floats,
-    output: Output = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    axes: Ints | None = None,
-    backend: str = "auto",
-    ignore_nan: bool = False,
-    **kwargs: Any,
-) -> Array:
-    """The magnitude of the first Gaussian derivatives. `truncate` and `radius` are those of `gaussian_filter`."""
-    array = accepted(input)
-    if array.dtype.kind == "c":
-        return _complex_magnitude(array, sigma, output, mode, cval, axes, backend, kwargs)
-    graph = _graph(array, cval, ignore_nan, _gaussian_derivatives, sigma, 1, mode, axes, tuple(kwargs.items()))
-    return run(graph, array, output, backend)
+gaussian_laplace = variant(
+    "gaussian_laplace",
+    _differentiate,
+    "The sum of the second Gaussian derivatives. `truncate` and `radius` are those of `gaussian_filter`.",
+)
+gaussian_gradient_magnitude = variant(
+    "gaussian_gradient_magnitude",
+    _differentiate,
+    "The magnitude of the first Gaussian derivatives. `truncate` and `radius` are those of `gaussian_filter`.",
+)
 
 
-@remembered
-def _laplace(ndim: int, cval: Any, _: bool, mode: Any, axes: Any) -> Graph:
-    axes = chosen_axes(axes, ndim)
-    derivatives = [
-        INPUT.then(Action.weigh, Window.along(axis, ndim, np.array([1, -2, 1]), 0, border_of(mode), cval))
-        for axis, mode in zip(axes, for_each_axis(mode, len(axes)), strict=True)
-    ]
-    return Graph(combined(Action.sum, derivatives) if axes else INPUT)
+def _laplace(source: Source, mode: Any, axes: Any) -> Value:
+    windows = [source.line([1, -2, 1], axis, rule) for axis, rule in along_axes(chosen_axes(axes, source.ndim), mode)]
+    return combined(Action.sum, [INPUT.then(Action.weigh, window) for window in windows])
 
 
-@takes_masks
 def laplace(
     input: ArrayLike,
     output: Output = None,
@@ -366,24 +263,17 @@ def laplace(
     ignore_nan: bool = False,
 ) -> Array:
     """The sum of the second differences."""
-    array = accepted(input)
-    return run(_graph(array, cval, ignore_nan, _laplace, mode, axes), array, output, backend)
+    return run(input, output, backend, ignore_nan, cval, _real_weights, _laplace, mode, axes)
 
 
-@remembered
-def _slope(ndim: int, cval: Any, _: bool, axis: Any, mode: Any, centre: int) -> Graph:
-    axis, modes = one_axis(axis, ndim), for_each_axis(mode, ndim)
-    windows = [
-        Window.along(
-            each, ndim, np.array([-1, 0, 1] if each == axis else [1, centre, 1]), 0, border_of(modes[each]), cval
-        )
-        for each in sorted(range(ndim), key=lambda each: each != axis)
-    ]
-    return Graph(weighted(INPUT, windows, False))
+def _slope(source: Source, axis: Any, mode: Any, centre: int) -> Value:
+    axis, modes = one_axis(axis, source.ndim), dict(along_axes([*range(source.ndim)], mode))
+    across = [source.line([1, centre, 1], each, rule) for each, rule in modes.items() if each != axis]
+    return weighted(INPUT, [source.line([-1, 0, 1], axis, modes[axis]), *across], False)
 
 
-@takes_masks
-def prewitt(
+def _find_slope(
+    name: str,
     input: ArrayLike,
     axis: int = -1,
     output: Output = None,
@@ -393,53 +283,39 @@ def prewitt(
     backend: str = "auto",
     ignore_nan: bool = False,
 ) -> Array:
-    """The central difference along `axis`, smoothed by 1 1 1 along every other."""
-    array = accepted(input)
-    return run(_graph(array, cval, ignore_nan, _slope, axis, mode, 1), array, output, backend)
+    centre = 2 if name == "sobel" else 1
+    return run(input, output, backend, ignore_nan, cval, _real_weights, _slope, axis, mode, centre)
 
 
-@takes_masks
-def sobel(
-    input: ArrayLike,
-    axis: int = -1,
-    output: Output = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    backend: str = "auto",
-    ignore_nan: bool = False,
-) -> Array:
-    """The central difference along `axis`, smoothed by 1 2 1 along every other."""
-    array = accepted(input)
-    return run(_graph(array, cval, ignore_nan, _slope, axis, mode, 2), array, output, backend)
+prewitt = variant("prewitt", _find_slope, "The central difference along `axis`, smoothed by 1 1 1 along every other.")
+sobel = variant("sobel", _find_slope, "The central difference along `axis`, smoothed by 1 2 1 along every other.")
 
 
-@remembered
-def _uniform(
-    ndim: int, cval: Any, ignore_nan: bool, size: Any, mode: Any, origin: Any, axes: Any, is_whole: bool
-) -> Graph:
-    axes = chosen_axes(axes, ndim)
-    settings = zip(axes, *(for_each_axis(each, len(axes)) for each in (size, mode, origin)), strict=True)
+def _uniform(source: Source, size: Any, mode: Any, origin: Any, axes: Any, allows_integers: bool) -> Value:
+    settings = along_axes(chosen_axes(axes, source.ndim), size, mode, origin)
     sides = [(axis, int(size), mode, origin) for axis, size, mode, origin in settings if size > 1]
     # The mean of an even number of integers can end in a half, which only an exact sum rounds up for certain.
-    divides_last = is_whole and any(side % 2 == 0 for _, side, _, _ in sides)
+    divides_last = source.kind in "iu" and allows_integers and any(side % 2 == 0 for _, side, _, _ in sides)
     windows, gain = [], 1
     for axis, side, mode, origin in sides:
         cells = np.full(side, 1 if divides_last else 1 / side)
-        windows.append(Window.along(axis, ndim, cells, checked_origin(origin, side), border_of(mode), cval * gain))
+        windows.append(source._replace(cval=source.cval * gain).line(cells, axis, mode, origin))
         gain *= side if divides_last else 1
-    sums = weighted(INPUT, windows, ignore_nan)
-    return Graph(sums.then(Action.rounded_mean, number=gain) if divides_last else sums)
+    sums = weighted(INPUT, windows, source.ignore_nan)
+    return sums.then(Action.rounded_mean, number=gain) if divides_last else sums
 
 
-def _is_whole(input: Any, output: Any) -> bool:
-    """Whether both the input and the result are integers."""
-    if input.dtype.kind not in "iu" or output is None:
-        return input.dtype.kind in "iu"
+def _uniform_line(source: Source, size: Any, mode: Any, origin: Any, axis: Any, allows_integers: bool) -> Value:
+    return _uniform(source, size, mode, origin, check_line(source.ndim, size, axis, mode, origin), allows_integers)
+
+
+def _allows_integers(output: Any) -> bool:
+    """Whether the result of integers is integers too."""
+    if output is None:
+        return True
     return (np.dtype(output) if isinstance(output, type | np.dtype | str) else np.asarray(output).dtype).kind in "iu"
 
 
-@takes_masks
 def uniform_filter(
     input: ArrayLike,
     size: Ints = 3,
@@ -453,12 +329,10 @@ def uniform_filter(
     ignore_nan: bool = False,
 ) -> Array:
     """The mean of a box."""
-    array = accepted(input)
-    graph = _graph(array, cval, ignore_nan, _uniform, size, mode, origin, axes, _is_whole(array, output))
-    return run(graph, array, output, backend)
+    settings = size, mode, origin, axes, _allows_integers(output)
+    return run(input, output, backend, ignore_nan, cval, _real_weights, _uniform, *settings)
 
 
-@takes_masks
 def uniform_filter1d(
     input: ArrayLike,
     size: int,
@@ -472,7 +346,5 @@ def uniform_filter1d(
     ignore_nan: bool = False,
 ) -> Array:
     """The mean of `size` samples along one axis."""
-    array = accepted(input)
-    axis = check_line(array.ndim, size, axis, mode, origin)
-    graph = _graph(array, cval, ignore_nan, _uniform, size, mode, origin, axis, _is_whole(array, output))
-    return run(graph, array, output, backend)
+    settings = size, mode, origin, axis, _allows_integers(output)
+    return run(input, output, backend, ignore_nan, cval, _real_weights, _uniform_line, *settings)

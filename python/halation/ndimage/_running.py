@@ -1,20 +1,21 @@
-"""Runs a graph on an array of any type, or lazily on a Dask array."""
+"""Runs a filter on an array of any type, on a masked array, or lazily on a Dask array."""
 
 from __future__ import annotations
 
 import functools
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from halation import _machine
-from halation._arrays import Array, as_array, has_packed_rows, store, working_type, writable
+from halation._arrays import Array, accepted, as_array, has_packed_rows, is_masked, store, working_type, writable
+from halation._meaning import gap_type, masked_result, with_gaps
 from halation._native import Action, Border
+from halation.ndimage._arguments import warn
 from halation.ndimage._axes import Precision, compute
 from halation.ndimage._bools import ROUNDING, scale_of_rounding, type_before_bool
-from halation.ndimage._graph import INPUT, RANKS, WEIGHTED_SUMS, Graph, Value
+from halation.ndimage._graph import INPUT, RANKS, WEIGHTED_SUMS, Graph, Source, Value, Window
 
 
 class ComplexGraph(NamedTuple):
@@ -27,6 +28,62 @@ class ComplexGraph(NamedTuple):
     imag: tuple[tuple[str, int, Graph], ...]
 
 
+_MOST_GRAPHS, _MOST_CELLS_IN_KEY = 256, 4096
+_recent: dict[Any, Graph | ComplexGraph] = {}
+
+
+def _frozen(argument: Any) -> Any:
+    """Can be hashed and tells the argument from any other, if that is made of numbers, names and small arrays."""
+    if type(argument) in (list, tuple):
+        return (*map(_frozen, argument),)
+    if type(argument) is np.ndarray and argument.size <= _MOST_CELLS_IN_KEY and not argument.dtype.hasobject:
+        return argument.shape, argument.dtype.str, argument.tobytes()
+    return type(argument), argument
+
+
+def _graph_of(*arguments: Any) -> Graph | ComplexGraph:
+    """Builds a graph, unless a recent call had the same arguments: on a small array that costs more than filtering."""
+    key: Any = (arguments, *map(type, arguments))
+    try:
+        graph = _recent.get(key)
+    except (TypeError, ValueError):
+        key = _frozen(arguments)
+        try:
+            graph = _recent.get(key)
+        except (TypeError, ValueError):
+            graph = key = None
+    if graph is None:
+        ndim, kind, ignore_nan, cval, build, *settings = arguments
+        graph = build(Source(ndim, kind, ignore_nan and kind in "fc", cval), *settings)
+        if len(_recent) >= _MOST_GRAPHS:
+            _recent.clear()
+        if key is not None:
+            _recent[key] = graph
+    return graph
+
+
+def run(
+    input: Any, output: Any, backend: str, ignore_nan: bool, cval: Any, build: Callable[..., Any], *settings: Any
+) -> Array:
+    """Runs the graph `build(source, *settings)`. Masked samples are left out, as `ignore_nan` does with NaN."""
+    array = accepted(input)
+    # A Dask array keeps the kind of its chunks in `_meta`.
+    if type(array) is np.ndarray or not is_masked(getattr(array, "_meta", array)):
+        graph = _graph_of(array.ndim, array.dtype.kind, ignore_nan, cval, build, *settings)
+        return _run_graph(graph, array, output, backend)
+    meta = np.empty((0,) * array.ndim, gap_type(array.dtype))
+    gaps = with_gaps(array) if is_masked(array) else array.map_blocks(with_gaps, meta=meta)
+    floats: Any = run(gaps, None, backend, True, cval, build, *settings)
+    result = _destination(output, array, floats.dtype.kind == "c")
+    if isinstance(result, np.dtype):
+        return cast(Array, floats.map_blocks(_masked_chunk, result, meta=np.ma.empty(meta.shape, result)))
+    return masked_result(floats, result, array)
+
+
+def _masked_chunk(floats: Array, result_type: np.dtype[Any]) -> Array:
+    return masked_result(floats.copy(), np.empty(floats.shape, result_type), None)
+
+
 def _output_type(output: Any, dtype: np.dtype[Any], is_complex: bool) -> np.dtype[Any]:
     if output is None:
         return (
@@ -36,40 +93,42 @@ def _output_type(output: Any, dtype: np.dtype[Any], is_complex: bool) -> np.dtyp
     if is_complex and chosen.kind != "c":
         if isinstance(output, str):
             raise RuntimeError("output must have complex dtype")
-        warnings.warn("promoting specified output dtype to complex", stacklevel=4)
+        warn("promoting specified output dtype to complex")
         return np.promote_types(chosen, np.complex64)
     if isinstance(output, str) and not issubclass(chosen.type, np.number):
         raise RuntimeError("output must have numeric dtype")
     return chosen
 
 
-def run(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> Array:
-    """`output` is None, a type or an array, as in SciPy."""
-    _machine.checked_backend(backend)
-    is_complex = isinstance(graph, ComplexGraph)
+def _destination(output: Any, input: Any, is_complex: bool) -> Array | np.dtype[Any]:
+    """The array to fill, or for a Dask array the result's type. `output` is None, a type or an array, as in SciPy."""
     if output is None or isinstance(output, type | np.dtype | str):
         dtype = _output_type(output, input.dtype, is_complex)
-        if type(input) is not np.ndarray:
-            return _lazily(graph, input, dtype, backend)
-        output = np.empty(input.shape, dtype)
-    else:
-        if type(input) is not np.ndarray:
-            raise TypeError("a Dask array gives a lazy result, so output can only be a type; store() the result")
-        if type(output) is not np.ndarray:
-            filled = run(graph, input, writable(output, "output"), backend)
-            return output if isinstance(output, np.ndarray) else filled
-        if output.shape != input.shape:
-            raise RuntimeError("output shape not correct")
-        if is_complex and output.dtype.kind != "c":
-            raise RuntimeError("output must have complex dtype")
-        if not output.flags.writeable:
-            raise ValueError("output array is read-only.")
-        input = input.copy() if np.may_share_memory(input, output) else input
+        return np.empty(input.shape, dtype) if isinstance(input, np.ndarray) else dtype
+    if not isinstance(input, np.ndarray):
+        raise TypeError("a Dask array gives a lazy result, so output can only be a type; store() the result")
+    array = output if isinstance(output, np.ndarray) else writable(output, "output")
+    if array.shape != input.shape:
+        raise RuntimeError("output shape not correct")
+    if is_complex and array.dtype.kind != "c":
+        raise RuntimeError("output must have complex dtype")
+    if not array.flags.writeable:
+        raise ValueError("output array is read-only.")
+    return array
+
+
+def _run_graph(graph: Graph | ComplexGraph, input: Any, output: Any, backend: str) -> Array:
+    _machine.checked_backend(backend)
+    result = _destination(output, input, isinstance(graph, ComplexGraph))
+    if not isinstance(result, np.ndarray):
+        return _lazily(graph, input, result, backend)
+    if output is not None and np.may_share_memory(input, result):
+        input = input.copy()
     if isinstance(graph, ComplexGraph):
-        _fill_complex(graph, input, output, backend)
+        _fill_complex(graph, input, as_array(result), backend)
     else:
-        _fill(graph, input, output, backend)
-    return cast(Array, output)
+        _fill(graph, input, as_array(result), backend)
+    return result
 
 
 @functools.lru_cache(maxsize=128)
@@ -114,7 +173,7 @@ def _fill(graph: Graph, input: Array, output: Array, backend: str) -> None:
     result = output if target == output.dtype and has_packed_rows(output) else np.empty(input.shape, target)
     compute(graph, [input], result, _precision(graph, source, target), backend)
     if output.dtype.kind == "b" and (scale := scale_of_rounding(graph)) is not None:
-        result[np.abs(result) < ROUNDING * run(scale, np.abs(input, dtype=np.float64), None, backend)] = 0
+        result[np.abs(result) < ROUNDING * _run_graph(scale, np.abs(input, dtype=np.float64), None, backend)] = 0
     if result is not output:
         store(result, output)
 
@@ -124,7 +183,7 @@ def _fill_complex(graph: ComplexGraph, input: Array, output: Array, backend: str
         (first_half, _, first), *others = terms
         _fill(first, getattr(input, first_half), half, backend)
         for name, sign, other in others:
-            half += sign * run(other, getattr(input, name), half.dtype, backend)
+            half += sign * _run_graph(other, getattr(input, name), half.dtype, backend)
 
 
 def _only_selects(graph: Graph) -> bool:
@@ -142,13 +201,12 @@ def _fill_wide(result: Value, input: Array, output: Array, backend: str) -> None
     border_places = dict(zip(borders, places[input.size :].tolist(), strict=True))
     places = places[: input.size].reshape(input.shape)
 
-    def on_places(value: Value) -> Value:
-        window = value.window and value.window._replace(border_value=float(border_places[value.window.border_value]))
-        return value._replace(operands=tuple(map(on_places, value.operands)), window=window)
+    def on_places(window: Window) -> Window:
+        return window._replace(border_value=float(border_places[window.border_value]))
 
     def selected(value: Value) -> Array:
-        chosen: Array = input if value == INPUT else table[run(Graph(on_places(value)), places, None, backend)]
-        return chosen
+        graph = Graph(value.with_windows(on_places))
+        return input if value == INPUT else cast(Array, table[_run_graph(graph, places, None, backend)])
 
     if result.action != Action.difference:
         return store(selected(result), output)
@@ -174,10 +232,10 @@ def _lazily(graph: Graph | ComplexGraph, input: Any, dtype: np.dtype[Any], backe
         if depth > 0 and (len(wraps) > 1 or depth >= length or input.numblocks[axis] == 1):
             input, depth = input.rechunk({axis: -1}), 0
         depths[axis], boundaries[axis] = depth, "periodic" if depth > 0 and True in wraps else "none"
-    on_chunk: Callable[[Any], Any] = functools.partial(_run_on_chunk, graph, dtype, backend)
+    on_chunk = functools.partial(_run_on_chunk, graph, dtype, backend)
     meta = np.empty((0,) * input.ndim, dtype)
     return cast(Array, input.map_overlap(on_chunk, depth=depths, boundary=boundaries, dtype=dtype, meta=meta))
 
 
 def _run_on_chunk(graph: Graph | ComplexGraph, dtype: np.dtype[Any], backend: str, chunk: Any) -> Any:
-    return run(graph, as_array(chunk), dtype, backend)
+    return _run_graph(graph, as_array(chunk), dtype, backend)

@@ -1,17 +1,9 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <map>
+// Filters files, and the trees of folders, into one folder.
 #include <mutex>
 
 #include "core/threads.h"
-#include "halation/error.h"
-#include "io/filtering/filter_file.h"
-#include "io/filtering/further_images.h"
-#include "io/filtering/page_plan.h"
+#include "io/filtering/job.h"
 #include "io/filtering/side_file_names.h"
-#include "io/filtering/walk.h"
 
 namespace halation::io {
 namespace {
@@ -26,6 +18,79 @@ struct Task {
 struct Listing {
     std::vector<Task> tasks;
     std::vector<Message> messages;
+};
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+    return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+/// Without links, dots or a closing slash.
+fs::path resolved(const fs::path& path) {
+    std::error_code ignored;
+    const fs::path whole = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+    return whole.has_filename() ? whole : whole.parent_path();
+}
+
+/// A file with an image's extension counts even if it cannot be opened, so that the failure is reported.
+bool is_image(const fs::path& path) {
+    const bool has_extension = find_format(path.extension().string()).has_value();
+    try {
+        const std::optional<Format> format = format_by_content(InputFile(path));
+        // Any text may start with "P1 ".
+        return format && (has_extension || (format != Format::pnm && format != Format::pfm));
+    } catch (const Error&) {
+        return has_extension;
+    }
+}
+
+/// What a folder's tree holds. The paths are relative to it, and sorted.
+struct Tree {
+    /// Follows links, but not to a folder that it is already within, and stays out of `avoided` unless it starts there.
+    Tree(fs::path root, const fs::path& avoided) : root_(std::move(root)) {
+        if (!is_within(resolved(root_), resolved(avoided))) {
+            avoided_ = resolved(avoided);
+        }
+        visit({});
+    }
+
+    std::vector<fs::path> images;
+    std::vector<fs::path> other_files;  ///< Without the side files of images.
+    std::vector<std::string> errors;    ///< One line for each folder that cannot be listed.
+
+private:
+    void visit(const fs::path& relative) {
+        const fs::path place = resolved(root_ / relative);
+        if ((avoided_ && is_within(place, *avoided_)) ||
+            std::ranges::any_of(open_folders_, [&](const fs::path& open) { return is_within(open, place); })) {
+            return;
+        }
+        std::error_code error;
+        std::vector<fs::path> names;
+        for (fs::directory_iterator entry(root_ / relative, error); !error && entry != fs::directory_iterator();
+             entry.increment(error)) {
+            names.push_back(relative / entry->path().filename());
+        }
+        if (error) {
+            errors.push_back(fmt::format("{}: {}", (root_ / relative).string(), error.message()));
+        }
+        std::ranges::sort(names);
+        open_folders_.push_back(place);
+        for (const fs::path& name : names) {
+            const fs::file_status status = fs::status(root_ / name, error);
+            if (fs::is_directory(status)) {
+                visit(name);
+            } else if (fs::is_regular_file(status) && !is_overview_or_mask(name) && is_image(root_ / name)) {
+                images.push_back(name);
+            } else if (!accompanies_raster(root_ / name)) {
+                other_files.push_back(name);
+            }
+        }
+        open_folders_.pop_back();
+    }
+
+    fs::path root_;
+    std::optional<fs::path> avoided_;
+    std::vector<fs::path> open_folders_;
 };
 
 /// Names files that look like pictures first, since those are the ones that the user will miss.
@@ -62,9 +127,7 @@ Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, con
         }
     };
     for (const fs::path& input : inputs) {
-        if (input == "-") {
-            throw Error(Error::Kind::usage, "standard input has no name for --out-dir to use");
-        }
+        require(input != "-", "standard input has no name for --out-dir to use");
         if (std::error_code ignored; !fs::is_directory(input, ignored)) {
             // A pattern such as map.* names the side files too.
             if (accompanies_raster(input)) {
@@ -75,7 +138,7 @@ Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, con
             }
             continue;
         }
-        const Tree tree = walk(input, folder);
+        const Tree tree(input, folder);
         for (const fs::path& name : tree.images) {
             add(input / name, name);
         }
@@ -92,21 +155,19 @@ Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, con
 /// An output may be its own input, but must not replace another's: that would lose a picture, or filter one twice.
 void check_no_input_is_replaced(const std::vector<Task>& tasks, const FileOptions& options) {
     std::error_code ignored;
-    std::map<fs::path, const Task*> reader_of;
+    std::map<fs::path, const fs::path*> input_at;
     for (const Task& task : tasks) {
-        reader_of.emplace(fs::canonical(task.input, ignored), &task);
+        input_at.emplace(fs::canonical(task.input, ignored), &task.input);
     }
-    std::vector<Task> further;
-    further.reserve(options.further_images.size());
     for (const auto& [name, path] : options.further_images) {
-        reader_of[fs::canonical(path, ignored)] = &further.emplace_back(Task{path, {}});
+        input_at[fs::canonical(path, ignored)] = &path;
     }
-    reader_of.erase(fs::path());
+    input_at.erase(fs::path());
     for (const Task& task : tasks) {
-        if (const auto found = reader_of.find(fs::canonical(task.output, ignored));
-            found != reader_of.end() && found->second != &task) {
+        if (const auto found = input_at.find(fs::canonical(task.output, ignored));
+            found != input_at.end() && found->second != &task.input) {
             throw Error(Error::Kind::usage, fmt::format("the result of {} would replace the input {}",
-                                                        task.input.string(), found->second->input.string()));
+                                                        task.input.string(), found->second->string()));
         }
     }
 }
@@ -136,9 +197,10 @@ std::string try_task(const Job& job, const Task& task) {
 
 int filter_files(const Pipeline& pipeline, std::span<const fs::path> inputs, const fs::path& folder,
                  const FileOptions& options) {
+    Job job{pipeline, options};
     // Wrong usage is refused once, and not for each file.
     std::ignore = decoding_of(options);
-    FurtherImages::check({pipeline, options});
+    job.check_further_images();
     if (!options.format.empty()) {
         std::ignore = format_by_extension(options.format, "--format");
     }
@@ -150,7 +212,6 @@ int filter_files(const Pipeline& pipeline, std::span<const fs::path> inputs, con
     int failures = 0, done = 0;
     const auto count = static_cast<int>(listing.tasks.size());
     const int threads = threads_of(options);
-    Job job{pipeline, options};
     job.options.filter.threads = std::max(1, threads / std::max(1, count));
     job.options.on_progress = nullptr;
     job.options.on_message = [&](const Message& message) {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <memory>
 #include <mutex>
-#include <optional>
+#include <tuple>
 
 #include "io/formats/codec.h"
 #include "io/formats/srgb_converter.h"
@@ -47,14 +46,7 @@ private:
     Image converted_;
 
     /// The pages of a file mostly share their colours, and a converter takes milliseconds to make.
-    struct Made {
-        std::string profile;
-        TransferCurve curve;
-        Primaries primaries;
-        SrgbConverter::Layout layout;
-
-        bool operator==(const Made&) const = default;
-    };
+    using Made = std::tuple<std::string, TransferCurve, Primaries, SrgbConverter::Layout>;
     std::mutex last_mutex_;
     std::optional<Made> last_made_;
     std::shared_ptr<const SrgbConverter> last_converter_;

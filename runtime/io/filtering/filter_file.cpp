@@ -1,15 +1,7 @@
-#include "io/filtering/filter_file.h"
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <map>
-
+// Takes one file through a filter: which pages go where, and what the result would lose.
 #include "core/stopwatch.h"
-#include "halation/error.h"
 #include "io/bytes.h"
 #include "io/filtering/cleaning_writer.h"
-#include "io/filtering/further_images.h"
 #include "io/filtering/page_run.h"
 #include "io/filtering/side_files.h"
 
@@ -97,13 +89,11 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
              bool keeps_format) {
     const Stopwatch stopwatch;
     const FileOptions& options = job.options;
-    if (!job.pipeline.reads_input()) {
-        throw Error(Error::Kind::usage, "this reads no image, so it takes no input file; give only OUT and --size WxH");
-    }
+    require(job.pipeline.reads_input(), "this reads no image, so it takes no input file; give only OUT and --size WxH");
     if (std::error_code ignored; std::filesystem::is_directory(input, ignored)) {
         throw Error(Error::Kind::data, input.string() + ": this is a folder; filter what it holds with --out-dir DIR");
     }
-    FurtherImages::check(job);
+    job.check_further_images();
     const std::unique_ptr<Source> source = open_source(input, decoding_for(job, output));
     const Target target = Target::of(output, options, keeps_format ? std::optional(source->format) : std::nullopt);
     const bool has_all_pages = takes_all_pages(options, *source, target.format);
@@ -121,31 +111,17 @@ void run_job(const Job& job, const std::filesystem::path& input, const std::file
     CleaningWriter writer(file, target.format, encoding, {.strips = options.strip, .keeps_location = keeps_location});
     PageRun run(job, target, writer);
     if (volumes.empty()) {
-        naming_page(*source, first, [&] {
-            run.stream_page(reader.get(), reader->header, first, !has_all_pages && source->page_count > 1,
-                            has_all_pages ? source->page_count.value_or(0) : 1);
-        });
-        reader.reset();
+        run.run_pages(*source, std::move(reader), first, has_all_pages);
     } else {
         run.run_volumes(*source, volumes, std::move(reader),
                         target.format != Format::npy || !contains(encoding.axes, "z"));
     }
-    if (volumes.empty() && has_all_pages && source->page_count != 1) {
-        if (source->file.is_live() && target.format == Format::pnm) {
-            file.deliver();
-        }
-        run.run_further_pages(*source);
-    }
 
     const std::string loss = lost_pictures(options, *source, has_all_pages, run.has_unread_pictures());
-    if (options.all_pages && !loss.empty()) {
-        throw Error(Error::Kind::usage,
-                    run.has_unread_pictures()
-                        ? fmt::format("{}: only its first picture can be read, so --pages all cannot be met",
-                                      source->file.name())
-                        : fmt::format("{}: {} holds one page; for --pages all write TIFF or NPY", target.name(),
-                                      facts_of(target.format).name));
-    }
+    require(!options.all_pages || !run.has_unread_pictures(),
+            source->file.name() + ": only its first picture can be read, so --pages all cannot be met");
+    require(!options.all_pages || loss.empty(), fmt::format("{}: {} holds one page; for --pages all write TIFF or NPY",
+                                                            target.name(), facts_of(target.format).name));
     if (replaces_input) {
         std::set<std::string> losses = run.losses();
         if (!loss.empty() || (options.page && source->has_page(1)) || source->ends_in_unread_data) {
@@ -183,10 +159,8 @@ void generate_file(const Pipeline& pipeline, int width, int height, const std::f
                    const FileOptions& options) {
     const Stopwatch stopwatch;
     const Job job{pipeline, options};
-    if (job.pipeline.reads_input()) {
-        throw Error(Error::Kind::usage, "this reads an image, so it needs an input file");
-    }
-    FurtherImages::check(job);
+    require(!pipeline.reads_input(), "this reads an image, so it needs an input file");
+    job.check_further_images();
     require(!has_volumes(options), "what reads no image makes planes only, and not a volume");
     const Target target = Target::of(output, options);
     OutputFile file(output);

@@ -1,13 +1,29 @@
 #include "io/filtering/page_plan.h"
 
-#include <fmt/core.h>
-
 #include "core/types.h"
-#include "halation/error.h"
+#include "io/formats/transfer_curve.h"
 #include "io/metadata/blocks.h"
 
 namespace halation::io {
 namespace {
+
+InputMeaning meaning_of(const Job& job, const Header& header) {
+    const bool decodes =
+        std::ranges::any_of(job.recipe().stages, [](const BoundStage& stage) { return stage.flags.linear; });
+    return {.last_channel = header.has_alpha ? LastChannel::alpha : LastChannel::data,
+            .nodata = header.annotations.nodata(),
+            .masked_type = header.masked_type,
+            .curve = decodes ? transfer_curve_of(header.annotations) : TransferCurve{},
+            .depth = header.depth};
+}
+
+PlanRequest request_for(const Job& job, const Header& input, std::span<const Header> further) {
+    PlanRequest request{.input = input.shape, .view = job.options.filter.view, .meaning = meaning_of(job, input)};
+    for (const Header& header : further) {
+        request.further.push_back({header.shape, meaning_of(job, header)});
+    }
+    return request;
+}
 
 bool are_planned_alike(const Header& a, const Header& b) {
     return a.shape == b.shape && a.depth == b.depth && a.colours == b.colours && a.has_alpha == b.has_alpha &&
@@ -36,10 +52,8 @@ PagePlan::PagePlan(const Job& job, const Header& input, std::vector<Header> furt
       filter_(planned(threads)),
       meaning_(filter_.output_meaning()),
       fitting_(choose_fitting()) {
-    if (target.extension == "pgm" && fitting_.to.channels == 3) {
-        throw Error(Error::Kind::usage,
-                    fmt::format("{}: PGM holds grey, but the result is colour; write .ppm", target.name()));
-    }
+    require(target.extension != "pgm" || fitting_.to.channels != 3,
+            fmt::format("{}: PGM holds grey, but the result is colour; write .ppm", target.name()));
 }
 
 bool PagePlan::has_view() const {
@@ -195,8 +209,7 @@ std::string PagePlan::hint() const {
     if (recipe.is_signed() && recipe.result() != Result::slopes && !job_.options.filter.type &&
         request_.view == View::automatic && is_unsigned(types_.filtered)) {
         return "the result is signed, and what is negative became 0; keep it with --type f32 in TIFF or NPY, or show "
-               "it "
-               "with --view scaled";
+               "it with --view scaled";
     }
     return recipe.ignores_last_channel(request_.input, request_.meaning)
                ? "the last channel was ignored, as if it were alpha; for all channels use gradient --per-channel"

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <string>
-
 #include "io/filtering/fitting.h"
-#include "io/filtering/planning.h"
-#include "io/filtering/settings.h"
+#include "io/filtering/job.h"
 
 namespace halation::io {
 
@@ -18,6 +15,7 @@ public:
     /// The header of a page's result, with its annotations corrected. It has passed `check_page`.
     [[nodiscard]] Header result_header(const Header& input, bool is_lone_page) const;
 
+    [[nodiscard]] const Shape& input_shape() const { return input_.shape; }
     [[nodiscard]] const Filter& filter() const { return filter_; }
     [[nodiscard]] const Fitting& fitting() const { return fitting_; }
     /// Whether the user neither chose the range that results are saturated to, nor is told of it by a note on the type.

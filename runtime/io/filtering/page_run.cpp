@@ -1,14 +1,8 @@
 #include "io/filtering/page_run.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "core/stopwatch.h"
 #include "core/threads.h"
 #include "core/views.h"
-#include "halation/error.h"
-#include "io/filtering/further_images.h"
 
 namespace halation::io {
 namespace {
@@ -24,6 +18,28 @@ void resize(Image& image, const Shape& shape) {
         image = Image(shape);
     }
 }
+
+/// A page of the file for one of a program's `input` lines.
+struct FurtherPage {
+    /// The input's axes need not be those of a mask, which is often one plain picture.
+    FurtherPage(const std::filesystem::path& path, int index)
+        : source(open_source(path, {.keeps_f64 = true, .applies_masks = true})),
+          goes_page_by_page(source->has_independent_pages && source->page_count > 1),
+          reader(source->page(goes_page_by_page ? index : 0)) {}
+
+    /// Once the last row is read.
+    void add_notes_to(Notes& notes) const {
+        notes.add(source->file.name(), reader->notes);
+        notes.add(source->file.name(), source->notes);
+        if (reader->has_unread_pictures || (!goes_page_by_page && source->has_page(1))) {
+            notes.add(source->file.name(), "only the first of its pictures was used");
+        }
+    }
+
+    std::unique_ptr<Source> source;
+    bool goes_page_by_page;
+    std::unique_ptr<Reader> reader;
+};
 
 }  // namespace
 
@@ -61,13 +77,17 @@ std::shared_ptr<const PagePlan> PageRun::plan_for(const Reader* reader, const He
 
 void PageRun::stream_page(Reader* reader, const Header& input, int index, bool is_lone_page, int page_count) {
     const int threads = threads_of(job_.options);
-    const FurtherImages further(job_, index);
-    const std::shared_ptr<const PagePlan> plan = plan_for(reader, input, further.headers(), threads);
-    std::vector<Reader*> readers;
-    if (reader != nullptr) {
-        readers.push_back(reader);
-        std::ranges::transform(further.readers(), std::back_inserter(readers), &std::unique_ptr<Reader>::get);
+    std::vector<Reader*> readers = {reader};
+    std::vector<FurtherPage> further;
+    std::vector<Header> further_headers;
+    for (const std::string& name : job_.pipeline.further_images()) {
+        readers.push_back(further.emplace_back(job_.options.further_images.at(name), index).reader.get());
+        further_headers.push_back(readers.back()->header);
     }
+    if (reader == nullptr) {
+        readers.clear();
+    }
+    const std::shared_ptr<const PagePlan> plan = plan_for(reader, input, further_headers, threads);
     Header header = plan->result_header(input, is_lone_page);
     writer_.start_page(header);
     Image fitted;
@@ -80,13 +100,23 @@ void PageRun::stream_page(Reader* reader, const Header& input, int index, bool i
     // A GPU needs larger copies to pay for its launches.
     const std::size_t band_bytes = job_.band_bytes * (plan->filter().backend() == Backend::opencl ? 8 : 1);
     const StreamTimes times = stream(readers, plan->filter(), write, threads, band_bytes);
-    further.add_notes_to(notes);
+    std::ranges::for_each(further, [&](const FurtherPage& page) { page.add_notes_to(notes); });
     writer_.end_page();
-    record_first(*plan, input, header, is_lone_page);
-    record(reader, *plan, header, times);
+    record(reader, *plan, header, times, is_lone_page);
 }
 
-void PageRun::run_further_pages(Source& source) {
+void PageRun::run_pages(Source& source, std::unique_ptr<Reader> first_page, int first, bool takes_all) {
+    naming_page(source, first, [&] {
+        stream_page(first_page.get(), first_page->header, first, !takes_all && source.page_count > 1,
+                    takes_all ? source.page_count.value_or(0) : 1);
+    });
+    first_page.reset();
+    if (!takes_all || source.page_count == 1) {
+        return;
+    }
+    if (passes_frames_on(source)) {
+        writer_.file.deliver();
+    }
     const int threads = threads_of(job_.options);
     const std::size_t page_bytes = report_ ? bytes_of(report_->input) + bytes_of(report_->filter.output_shape()) : 1;
     const int workers =
@@ -115,9 +145,8 @@ PageRun::OpenVolume PageRun::open_volume(Source& source, const std::vector<int>&
     std::unique_ptr<Reader> front = open(0);
     const Shape shape = front->header.shape;
     const std::shared_ptr<const PagePlan> plan = plan_for(front.get(), front->header, {}, threads_of(job_.options));
-    if (source.format != Format::npy && plan->filter().output_meaning().depth != front->header.depth) {
-        throw Error(Error::Kind::usage, "--border crop would take pages out of the stack; choose another border");
-    }
+    require(source.format == Format::npy || plan->filter().output_meaning().depth == front->header.depth,
+            "--border crop would take pages out of the stack; choose another border");
     // Only the first reader of a TIFF's first page has all its metadata.
     if (pages.front() == 0) {
         first_page = std::move(front);
@@ -171,20 +200,12 @@ void PageRun::run_volumes(Source& source, const Volumes& volumes, std::unique_pt
         writer_.write(plan->fitting().apply(result, fitted, clipped_));
         writer_.end_page();
         times.write_ms = writing_time.milliseconds();
-        record_first(*plan, input, header, false);
         record(nullptr, *plan, header, times);
         report_progress(pages_written_, static_cast<int>(places.size()));
         if (z + 1 == header.depth) {
             is_done[volume] = true;
             under_way.erase(volume);
         }
-    }
-}
-
-void PageRun::record_first(const PagePlan& plan, const Header& input, const Header& written, bool is_lone_page) {
-    if (!report_) {
-        report_ = FileReport{.input = input.shape, .output = written.shape, .filter = plan.filter()};
-        change_ = plan.change(is_lone_page);
     }
 }
 
@@ -198,7 +219,6 @@ bool PageRun::run_next_page(Source& source, Buffers& buffers, int threads) {
     std::unique_lock reading(reading_);
     const int index = next_page_++;
     const int page_count = source.page_count.value_or(0);
-    const bool passes_frames_on = source.file.is_live() && target_.format == Format::pnm;
     bool is_written = false;
     const auto run = [&] {
         if (!source.has_page(index)) {
@@ -211,7 +231,7 @@ bool PageRun::run_next_page(Source& source, Buffers& buffers, int threads) {
         if (!plan || bytes_of(reader->header.shape) + bytes_of(plan->filter().output_shape()) > page_budget_bytes / 2) {
             if ((is_written = wait_for_turn(index))) {
                 stream_page(reader.get(), reader->header, index, false, page_count);
-                passes_frames_on ? writer_.file.deliver() : void();
+                passes_frames_on(source) ? writer_.file.deliver() : void();
             }
             return;
         }
@@ -235,7 +255,7 @@ bool PageRun::run_next_page(Source& source, Buffers& buffers, int threads) {
             writer_.prepare_page(header, plan->fitting().apply(buffers.output.view(), buffers.fitted, clipped));
         if ((is_written = wait_for_turn(index))) {
             const Stopwatch writing_time;
-            passes_frames_on ? writer_.file.deliver(write) : write();
+            passes_frames_on(source) ? writer_.file.deliver(write) : write();
             times.write_ms = writing_time.milliseconds();
             clipped_ += clipped;
             record(reader.get(), *plan, header, times);
@@ -264,7 +284,12 @@ void PageRun::record_input(const Reader& reader) {
     losses_.insert(reader.losses.begin(), reader.losses.end());
 }
 
-void PageRun::record(const Reader* reader, const PagePlan& plan, const Header& written, const StreamTimes& times) {
+void PageRun::record(const Reader* reader, const PagePlan& plan, const Header& written, const StreamTimes& times,
+                     bool is_lone_page) {
+    if (!report_) {
+        report_ = FileReport{.input = plan.input_shape(), .output = written.shape, .filter = plan.filter()};
+        change_ = plan.change(is_lone_page);
+    }
     ++pages_written_;
     times_.add(times);
     if (reader != nullptr) {

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <condition_variable>
-#include <memory>
 #include <mutex>
 #include <set>
 
 #include "io/filtering/notes.h"
 #include "io/filtering/page_plan.h"
-#include "io/filtering/volume_stream.h"
+#include "io/filtering/stream.h"
 
 namespace halation::io {
 
@@ -22,9 +21,9 @@ public:
 
     /// `reader` is null where the filter reads no image. The page's share of the progress is 1 / `page_count`.
     void stream_page(Reader* reader, const Header& input, int index, bool is_lone_page, int page_count = 1);
-    /// The pages after the first, which has been streamed.
-    void run_further_pages(Source& source);
-    /// Instead of those two. The planes are written in the order of their pages, or else volume by volume.
+    /// Streams the page number `first`, and with `takes_all` goes on with those after it.
+    void run_pages(Source& source, std::unique_ptr<Reader> first_page, int first, bool takes_all);
+    /// The planes are written in the order of their pages, or else volume by volume.
     void run_volumes(Source& source, const Volumes& volumes, std::unique_ptr<Reader> first_page, bool keeps_page_order);
 
     /// Whether the output lacks pictures that the input has, and what else it lacks, such as "bands".
@@ -55,9 +54,12 @@ private:
     /// Returns false when there are no more pages, or another worker has failed.
     bool run_next_page(Source& source, Buffers& buffers, int threads);
     [[nodiscard]] bool wait_for_turn(int index);
-    void record_first(const PagePlan& plan, const Header& input, const Header& written, bool is_lone_page);
+    [[nodiscard]] bool passes_frames_on(const Source& source) const {
+        return source.file.is_live() && target_.format == Format::pnm;
+    }
     void record_input(const Reader& reader);
-    void record(const Reader* reader, const PagePlan& plan, const Header& written, const StreamTimes& times);
+    void record(const Reader* reader, const PagePlan& plan, const Header& written, const StreamTimes& times,
+                bool is_lone_page = false);
     void report_progress(double pages, int page_count) const;
 
     const Job& job_;

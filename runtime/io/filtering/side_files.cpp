@@ -3,17 +3,15 @@
 // bands may be the only copy, so the input's is corrected for the result. What was beside an older output goes with it.
 #include "io/filtering/side_files.h"
 
-#include <fmt/core.h>
+#include <unistd.h>
 
-#include <algorithm>
+#include <map>
 #include <mutex>
+#include <set>
 
 #include "core/words.h"
-#include "halation/error.h"
 #include "io/bytes.h"
-#include "io/filtering/file_changes.h"
 #include "io/filtering/side_file_names.h"
-#include "io/formats/codec.h"
 #include "io/metadata/location.h"
 #include "io/metadata/maps.h"
 
@@ -21,6 +19,78 @@ namespace halation::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Changes to small files that take effect together with an output, or not at all.
+struct FileChanges {
+    std::map<fs::path, std::string> written;
+    std::set<fs::path> removed;
+    /// These get `kept_suffix` added to their names.
+    std::set<fs::path> set_aside;
+    static constexpr const char* kept_suffix = ".old";
+
+    [[nodiscard]] bool is_empty() const { return written.empty() && removed.empty() && set_aside.empty(); }
+    /// Commits the output last. If anything fails, the files before it are put back.
+    void commit_with(OutputFile& output) const;
+};
+
+void FileChanges::commit_with(OutputFile& output) const {
+    if (is_empty()) {
+        output.commit();
+        return;
+    }
+    output.flush();
+    const SignalPause pause;
+    std::error_code error;
+    // Old files are only renamed until all has succeeded. So a link is replaced, and what it leads to stays as it is.
+    std::map<fs::path, fs::path> moved;
+    std::vector<fs::path> made;
+    const auto move_away = [&](const fs::path& path, fs::path to = {}) {
+        if (moved.contains(path) || (!fs::is_regular_file(path, error) && !fs::is_symlink(path, error))) {
+            return;
+        }
+        to = to.empty() ? path.parent_path() / fmt::format(".halation-{}-{}", gettid(), moved.size()) : to;
+        if (fs::rename(path, to, error); error) {
+            throw Error(Error::Kind::data, fmt::format("{}: cannot be replaced: {}", path.string(), error.message()));
+        }
+        moved[path] = to;
+    };
+    try {
+        for (const fs::path& path : set_aside) {
+            std::string name = path.string() + kept_suffix;
+            while (fs::exists(fs::symlink_status(name, error))) {
+                name += kept_suffix;
+            }
+            move_away(path, name);
+        }
+        for (const fs::path& path : removed) {
+            move_away(path);
+        }
+        for (const auto& [path, contents] : written) {
+            move_away(path);
+            OutputFile file(path);
+            file.write(contents);
+            file.commit();
+            made.push_back(path);
+            if (moved.contains(path) && fs::exists(moved[path], error)) {
+                fs::permissions(path, fs::status(moved[path], error).permissions(), error);
+            }
+        }
+        output.commit();
+    } catch (...) {
+        for (const fs::path& path : made) {
+            fs::remove(path, error);
+        }
+        for (const auto& [path, temporary] : moved) {
+            fs::rename(temporary, path, error);
+        }
+        throw;
+    }
+    for (const auto& [path, temporary] : moved) {
+        if (!set_aside.contains(path)) {
+            fs::remove(temporary, error);
+        }
+    }
+}
 
 /// Plans the side files of one name of the result.
 class SideFilePlan {
@@ -142,7 +212,7 @@ private:
             write(old.value_or(result_.string() + ".aux.xml"), aux.text);
         } else if (old) {
             const CorrectedAux rest = is_in_place_ ? aux : corrected_aux(read_file(*old), {}, {}, true);
-            rest.is_sound&& rest.text.empty() ? remove(*old) : discard(*old);
+            (rest.is_sound && rest.text.empty()) ? remove(*old) : discard(*old);
         }
     }
 

@@ -1,21 +1,35 @@
 // Reading and writing images that are in memory as a whole.
-#include <fmt/core.h>
-
 #include "core/views.h"
-#include "halation/error.h"
 #include "io/bytes.h"
 #include "io/filtering/cleaning_writer.h"
 #include "io/filtering/page_run.h"
 
 namespace halation::io {
-namespace {
 
-void write_to(const Target& target, std::span<const ConstImageView> pages, const Metadata& metadata,
-              const FileOptions& options) {
-    if (pages.empty() || (pages.size() > 1 && !facts_of(target.format).holds_pages)) {
-        throw Error(Error::Kind::usage, fmt::format("{}: {} cannot hold {} pages", target.name(),
-                                                    facts_of(target.format).name, pages.size()));
+std::vector<ImageFile> read_pages(const std::filesystem::path& path, const FileOptions& options) {
+    const std::unique_ptr<Source> source = open_source(path, decoding_of(options));
+    std::vector<ImageFile> pages;
+    Notes notes;
+    for (int index = options.page.value_or(0); pages.empty() || (!options.page && source->has_page(index)); ++index) {
+        naming_page(*source, index, [&] {
+            const std::unique_ptr<Reader> reader = source->page(index);
+            pages.push_back({Image(reader->header.shape), reader->header.annotations.metadata()});
+            reader->read(pages.back().image.view());
+            notes.add(source->file.name(), reader->notes);
+            notes.add(source->file.name(),
+                      reader->has_unread_pictures ? "it holds further pictures, which cannot be read" : "");
+        });
     }
+    notes.add(source->file.name(), source->notes);
+    notes.send(options, "");
+    return pages;
+}
+
+void write_pages(const std::filesystem::path& path, std::span<const ConstImageView> pages, const Metadata& metadata,
+                 const FileOptions& options) {
+    const Target target = Target::of(path, options);
+    require(pages.size() == 1 || (pages.size() > 1 && facts_of(target.format).holds_pages),
+            fmt::format("{}: {} cannot hold {} pages", target.name(), facts_of(target.format).name, pages.size()));
     Encoding encoding = encoding_of(options);
     encoding.pages = static_cast<int>(pages.size());
     encoding.animates = target.format == Format::webp && pages.size() > 1;
@@ -52,47 +66,20 @@ void write_to(const Target& target, std::span<const ConstImageView> pages, const
     notes.send(options, target.name());
 }
 
-}  // namespace
-
-std::vector<ImageFile> read_pages(const std::filesystem::path& path, const FileOptions& options) {
-    const std::unique_ptr<Source> source = open_source(path, decoding_of(options));
-    std::vector<ImageFile> pages;
-    Notes notes;
-    for (int index = options.page.value_or(0); pages.empty() || (!options.page && source->has_page(index)); ++index) {
-        naming_page(*source, index, [&] {
-            const std::unique_ptr<Reader> reader = source->page(index);
-            pages.push_back({Image(reader->header.shape), reader->header.annotations.metadata()});
-            reader->read(pages.back().image.view());
-            notes.add(source->file.name(), reader->notes);
-            notes.add(source->file.name(),
-                      reader->has_unread_pictures ? "it holds further pictures, which cannot be read" : "");
-        });
-    }
-    notes.add(source->file.name(), source->notes);
-    notes.send(options, "");
-    return pages;
-}
-
-void write_pages(const std::filesystem::path& path, std::span<const ConstImageView> pages, const Metadata& metadata,
-                 const FileOptions& options) {
-    write_to(Target::of(path, options), pages, metadata, options);
-}
-
 ImageFile read(const std::filesystem::path& path) {
     return std::move(read_pages(path, {.page = 0}).front());
 }
 
 void write(const std::filesystem::path& path, ConstImageView image, const Metadata& metadata,
            const WriteOptions& options) {
-    if (options.quality == 0) {
-        throw Error(Error::Kind::usage, "the quality goes from 1 to 100");
-    }
+    require(options.quality != 0, "the quality goes from 1 to 100");
     // This call can send no note and has no option to keep a location, so it writes what its caller has chosen.
-    write_to(options.format ? Target{path, "", *options.format} : Target::of(path, {}), {&image, 1}, metadata,
-             {.filter = {.threads = std::max(0, options.threads)},
-              .quality = options.quality,
-              .compression = options.compression,
-              .keep_location = true});
+    write_pages(path, {&image, 1}, metadata,
+                {.filter = {.threads = std::max(0, options.threads)},
+                 .format = std::string(options.format ? facts_of(*options.format).extensions.front() : ""),
+                 .quality = options.quality,
+                 .compression = options.compression,
+                 .keep_location = true});
 }
 
 }  // namespace halation::io
