@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -51,16 +50,10 @@ def output_axes(axes: str, input_channels: int, channels: int) -> str:
     return axes.replace("c", "") if channels == 1 and input_channels > 1 else axes
 
 
-@functools.cache
-def _rearrangement(axes: str) -> tuple[tuple[int, ...], tuple[slice | None, ...]]:
-    order = tuple(axes.index(letter) for letter in AXES if letter in axes)
-    return order, tuple(slice(None) if letter in axes else None for letter in AXES)
-
-
 def as_pages(array: Any, axes: str) -> Any:
     """A view of a NumPy or Dask array."""
-    order, index = _rearrangement(axes)
-    return array.transpose(order)[index]
+    in_order = array.transpose([axes.index(letter) for letter in AXES if letter in axes])
+    return in_order[tuple(slice(None) if letter in axes else None for letter in AXES)]
 
 
 def from_pages(pages: Any, axes: str) -> Any:

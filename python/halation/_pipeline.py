@@ -133,8 +133,6 @@ class Pipeline:
         self._further = self._native.further_images()
         for name in {*self._further} & {"image", "out", "dtype", "view", "axes"}:
             raise ValueError(f"the program's input {name!r} has the name of a keyword of the call; rename it")
-        self._reads_input = self._native.reads_input()
-        self._takes_indices = self._native.takes_indices()
         self._plans: dict[Any, _Planned] = {}
 
     def __repr__(self) -> str:
@@ -212,7 +210,7 @@ class Pipeline:
         return "\n".join(f"// {name}.cl\n" * (len(programs) > 1) + source for name, source in programs)
 
     def _images(self, image: Any, further: dict[str, Any], out: Array | None) -> tuple[list[Any], Layouts]:
-        size = None if self._reads_input or "size" in self._further else further.pop("size", None)
+        size = None if self._native.reads_input() or "size" in self._further else further.pop("size", None)
         if set(further) != set(self._further):
             wanted = f"the further images {', '.join(self._further)}" if self._further else "no further image"
             advice = "; a stage's flags go into the text, and a param's value into params" * bool(
@@ -220,13 +218,13 @@ class Pipeline:
             )
             raise TypeError(f"this pipeline takes {wanted}, but was given {', '.join(further) or 'none'}{advice}")
         others = [with_meaning(further[name], takes_indices=False) for name in self._further]
-        if image is None and self._reads_input:
+        if image is None and self._native.reads_input():
             raise TypeError("this pipeline needs an image")
         if image is None and size is None and out is None and not others:
             raise TypeError("this pipeline reads no image, and needs size=(width, height)")
         if image is None:
             image = _blank(size) if size is not None else others[0][0] if others else _blank(as_array(out).shape[1::-1])
-        given = [with_meaning(image, self._takes_indices), *others]
+        given = [with_meaning(image, self._native.takes_indices()), *others]
         return [each for each, _ in given], tuple((each.shape, each.dtype, meaning) for each, meaning in given)
 
     def _call(self, layouts: Layouts, dtype: Any, view: Any, axes: Any) -> Call:

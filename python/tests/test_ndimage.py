@@ -267,6 +267,13 @@ def test_a_bool_result_is_true_where_the_number_is_not_zero(rng: Generator) -> N
     assert ndi.morphological_gradient(wide[::-1], footprint=shifted, mode="nearest", output=bool).all()
 
 
+def test_weights_may_all_be_zero() -> None:
+    line = np.array([1, np.nan, 3])
+    assert_array_equal(ndi.correlate(line, [0, 0], mode="constant", cval=np.nan), [0, 0, 0])
+    assert_array_equal(ndi.correlate(line, [0, 0], ignore_nan=True), [0, np.nan, 0])
+    assert_array_equal(ndi.convolve(np.array([1, 2], "u1"), [1j]), [1j, 2j])
+
+
 def test_a_nan_reaches_only_the_windows_that_hold_it() -> None:
     volume = np.zeros((30, 40, 200), "f4")
     volume[15, 20, 100] = np.nan

@@ -59,7 +59,7 @@ def test_an_interrupt_stops_a_call(call: str, threads: int) -> None:
 @pytest.mark.parametrize(
     "call",
     [
-        "halation.edges(source, out=out)",
+        "halation.apply('edges | dilate --size 3', source, out=out)",
         "halation.blur(source[:, ::-1], 2, out=out)",
         "halation.apply('pad --by 9000 | blur --sigma 1 --border wrap | resize --width 9000', source, out=out)",
         "ndi.gaussian_filter(source, 3000, output=out)",

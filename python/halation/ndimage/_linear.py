@@ -60,6 +60,10 @@ def _any_weights(
 
 def _dense(source: Source, weights: Array, flips: bool, mode: Any, origin: Any, axes: Any) -> Value:
     window = source.window(*on_all_axes(weights, "weights", origin, chosen_axes(axes, source.ndim), source.ndim), mode)
+    if not window.numbers.any():
+        # No cell is left to sum. Only a sample that `ignore_nan` leaves out stays NaN.
+        same = INPUT if source.ignore_nan else INPUT.then(Action.presence)
+        return Value(Action.difference, (same, same))
     return weighted(INPUT, [window.mirrored() if flips else window], source.ignore_nan, Action.weigh_sparsely)
 
 
@@ -228,10 +232,11 @@ def _differentiate(
     # As in SciPy, complex derivatives are squared as they are, and so the root is complex too.
     orders = np.eye(array.ndim, dtype=int).tolist()
     squares = [
-        gaussian_filter(array, sigma, orders[axis], None, rule, cval, backend=backend, **kwargs) ** 2
+        np.square(gaussian_filter(array, sigma, orders[axis], None, rule, cval, backend=backend, **kwargs))
         for axis, rule in along_axes(chosen_axes(axes, array.ndim), mode)
     ]
-    root = sum(squares[1:], squares[0]) ** 0.5 if squares else array
+    # The power of a masked array comes in a wider type.
+    root = (sum(squares[1:], squares[0]) ** 0.5).astype(array.dtype, copy=False) if squares else array
     return gaussian_filter(root, sigma=0, output=output, backend=backend)
 
 

@@ -74,12 +74,10 @@ void write(const std::filesystem::path& path, ConstImageView image, const Metada
            const WriteOptions& options) {
     require(options.quality != 0, "the quality goes from 1 to 100");
     // This call can send no note and has no option to keep a location, so it writes what its caller has chosen.
-    write_pages(path, {&image, 1}, metadata,
-                {.filter = {.threads = std::max(0, options.threads)},
-                 .format = std::string(options.format ? facts_of(*options.format).extensions.front() : ""),
-                 .quality = options.quality,
-                 .compression = options.compression,
-                 .keep_location = true});
+    FileOptions all{.quality = options.quality, .compression = options.compression, .keep_location = true};
+    all.filter.threads = std::max(0, options.threads);
+    all.format = options.format ? facts_of(*options.format).extensions.front() : "";
+    write_pages(path, {&image, 1}, metadata, all);
 }
 
 }  // namespace halation::io
