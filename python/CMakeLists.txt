@@ -23,7 +23,7 @@ target_compile_definitions(halation_native PRIVATE HALATION_VERSION="${PROJECT_V
 
 nanobind_add_stub(halation_native_stub MODULE _native OUTPUT "${package}/_native.pyi" PYTHON_PATH "${package}"
                   DEPENDS halation_native)
-add_custom_command(OUTPUT "${package}/_stages.py" "${package}/_stages.pyi"
+add_custom_command(OUTPUT "${package}/_stages.py"
                    COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/write_stages.py" "${package}"
                    DEPENDS halation_native write_stages.py VERBATIM)
 add_custom_target(halation_python ALL DEPENDS "${package}/_stages.py")
@@ -33,7 +33,7 @@ add_dependencies(halation_python halation_native_stub halation_compiler)
 
 if (SKBUILD)
     install(TARGETS halation_native halation_compiler DESTINATION halation)
-    install(FILES "${package}/_native.pyi" "${package}/_stages.py" "${package}/_stages.pyi" DESTINATION halation)
+    install(FILES "${package}/_native.pyi" "${package}/_stages.py" DESTINATION halation)
     # Halide's runtime and nanobind are linked in.
     file(GLOB nanobind_licence "${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE")
     install(FILES ${nanobind_licence} DESTINATION "${SKBUILD_METADATA_DIR}/licenses/nanobind")

@@ -24,20 +24,12 @@ class HasArrayInterface(Protocol):
 Array: TypeAlias = NDArray[Any]
 Image: TypeAlias = ArrayLike | HasDLPack | HasArrayInterface
 
-SAMPLE_TYPES: dict[np.dtype[Any], SampleType] = {
-    np.dtype(np.uint8): SampleType.u8,
-    np.dtype(np.uint16): SampleType.u16,
-    np.dtype(np.uint32): SampleType.u32,
-    np.dtype(np.int16): SampleType.i16,
-    np.dtype(np.int32): SampleType.i32,
-    np.dtype(np.float32): SampleType.f32,
-    np.dtype(np.float64): SampleType.f64,
-}
+# The shell counts bits, and NumPy bytes.
+SAMPLE_TYPES = {np.dtype(f"{name[0]}{int(name[1:]) // 8}"): each for name, each in SampleType.__members__.items()}
 NUMPY_TYPES = {sample: dtype for dtype, sample in SAMPLE_TYPES.items()}
+_AMBIGUOUS_NAMES = {"u8": ("uint8", "uint64"), "i8": ("int8", "int64"), "f16": ("float16", "float128")}
 # For the types that have no pipelines, by kind and bytes.
 _STAND_INS = {"b1": "u1", "i1": "i2", "f2": "f4", "i8": "f8", "u8": "f8"}
-# The shell counts bits, and NumPy bytes.
-_AMBIGUOUS_NAMES = {"u8": ("uint8", "uint64"), "i8": ("int8", "int64"), "f16": ("float16", "float128")}
 
 
 def as_array(source: Any) -> Array:

@@ -4,7 +4,7 @@ import ctypes
 import inspect
 import pickle
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import dask.array
 import halation
@@ -32,11 +32,11 @@ def test_each_backend_runs(backend: str, rng: Generator) -> None:
     assert planned.filter is not None and planned.filter.run([image], ["yxc"], np.empty_like(image), "yxc") == backend
 
 
-def test_every_stage_is_a_documented_function_with_a_stub() -> None:
-    stubs = Path(halation.__file__).with_name("_stages.pyi").read_text()
+def test_every_stage_is_a_documented_function_with_type_hints() -> None:
     for stage in _native.stages():
         function = getattr(halation, stage.name)
-        assert f"def {stage.name}(" in stubs and stage.summary in function.__doc__
+        assert {*get_type_hints(function)} == {*inspect.signature(function).parameters, "return"}
+        assert stage.summary in function.__doc__
         assert {flag.name[2:].replace("-", "_") for flag in stage.flags} < set(inspect.signature(function).parameters)
 
 

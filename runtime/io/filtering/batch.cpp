@@ -45,53 +45,42 @@ bool is_image(const fs::path& path) {
 
 /// What a folder's tree holds. The paths are relative to it, and sorted.
 struct Tree {
-    /// Follows links, but not to a folder that it is already within, and stays out of `avoided` unless it starts there.
-    Tree(fs::path root, const fs::path& avoided) : root_(std::move(root)) {
-        if (!is_within(resolved(root_), resolved(avoided))) {
-            avoided_ = resolved(avoided);
-        }
-        visit({});
-    }
-
     std::vector<fs::path> images;
     std::vector<fs::path> other_files;  ///< Without the side files of images.
     std::vector<std::string> errors;    ///< One line for each folder that cannot be listed.
-
-private:
-    void visit(const fs::path& relative) {
-        const fs::path place = resolved(root_ / relative);
-        if ((avoided_ && is_within(place, *avoided_)) ||
-            std::ranges::any_of(open_folders_, [&](const fs::path& open) { return is_within(open, place); })) {
-            return;
-        }
-        std::error_code error;
-        std::vector<fs::path> names;
-        for (fs::directory_iterator entry(root_ / relative, error); !error && entry != fs::directory_iterator();
-             entry.increment(error)) {
-            names.push_back(relative / entry->path().filename());
-        }
-        if (error) {
-            errors.push_back(fmt::format("{}: {}", (root_ / relative).string(), error.message()));
-        }
-        std::ranges::sort(names);
-        open_folders_.push_back(place);
-        for (const fs::path& name : names) {
-            const fs::file_status status = fs::status(root_ / name, error);
-            if (fs::is_directory(status)) {
-                visit(name);
-            } else if (fs::is_regular_file(status) && !is_overview_or_mask(name) && is_image(root_ / name)) {
-                images.push_back(name);
-            } else if (!accompanies_raster(root_ / name)) {
-                other_files.push_back(name);
-            }
-        }
-        open_folders_.pop_back();
-    }
-
-    fs::path root_;
-    std::optional<fs::path> avoided_;
-    std::vector<fs::path> open_folders_;
 };
+
+/// Adds what `root / relative` holds. Follows links, but neither into `avoided` nor to a folder that it is already
+/// within.
+void walk(const fs::path& root, const fs::path& relative, const std::optional<fs::path>& avoided,
+          std::vector<fs::path> open_folders, Tree& tree) {
+    const fs::path place = resolved(root / relative);
+    if ((avoided && is_within(place, *avoided)) ||
+        std::ranges::any_of(open_folders, [&](const fs::path& open) { return is_within(open, place); })) {
+        return;
+    }
+    std::error_code error;
+    std::vector<fs::path> names;
+    for (fs::directory_iterator entry(root / relative, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        names.push_back(relative / entry->path().filename());
+    }
+    if (error) {
+        tree.errors.push_back(fmt::format("{}: {}", (root / relative).string(), error.message()));
+    }
+    std::ranges::sort(names);
+    open_folders.push_back(place);
+    for (const fs::path& name : names) {
+        const fs::file_status status = fs::status(root / name, error);
+        if (fs::is_directory(status)) {
+            walk(root, name, avoided, open_folders, tree);
+        } else if (fs::is_regular_file(status) && !is_overview_or_mask(name) && is_image(root / name)) {
+            tree.images.push_back(name);
+        } else if (!accompanies_raster(root / name)) {
+            tree.other_files.push_back(name);
+        }
+    }
+}
 
 /// Names files that look like pictures first, since those are the ones that the user will miss.
 std::string skipped_in(const Tree& tree) {
@@ -138,7 +127,10 @@ Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, con
             }
             continue;
         }
-        const Tree tree(input, folder);
+        // The results' folder is left out, unless the input lies in it.
+        Tree tree;
+        walk(input, {}, is_within(resolved(input), resolved(folder)) ? std::nullopt : std::optional(resolved(folder)),
+             {}, tree);
         for (const fs::path& name : tree.images) {
             add(input / name, name);
         }
