@@ -213,6 +213,7 @@ def _gaussian_derivatives(source: Source, sigma: Any, order: int, mode: Any, axe
 
 def _differentiate(
     name: str,
+    /,
     input: ArrayLike,
     sigma: Floats,
     output: Output = None,

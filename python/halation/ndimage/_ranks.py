@@ -53,7 +53,7 @@ def _extreme(source: Source, value: Value, is_maximum: bool, mirrors: bool, *nei
         lines = along_axes(axes, size if footprint is None else footprint.shape, mode, origin)
         windows = [source.line(np.ones(int(side)), axis, rule, shift) for axis, side, rule, shift in lines if side > 1]
     else:
-        cells = footprint
+        cells: Any = footprint
         if structure is not None:
             heights = np.asarray(structure, dtype=np.float64)
             if footprint is not None and footprint.ndim == len(axes) and heights.shape != footprint.shape:

@@ -206,7 +206,7 @@ def _fill_wide(result: Value, input: Array, output: Array, backend: str) -> None
 
     def selected(value: Value) -> Array:
         graph = Graph(value.with_windows(on_places))
-        return input if value == INPUT else cast(Array, table[_run_graph(graph, places, None, backend)])
+        return input if value == INPUT else table[_run_graph(graph, places, None, backend)]
 
     if result.action != Action.difference:
         return store(selected(result), output)
