@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -24,20 +24,12 @@ class HasArrayInterface(Protocol):
 Array: TypeAlias = NDArray[Any]
 Image: TypeAlias = ArrayLike | HasDLPack | HasArrayInterface
 
-SAMPLE_TYPES: dict[np.dtype[Any], SampleType] = {
-    np.dtype(np.uint8): SampleType.u8,
-    np.dtype(np.uint16): SampleType.u16,
-    np.dtype(np.uint32): SampleType.u32,
-    np.dtype(np.int16): SampleType.i16,
-    np.dtype(np.int32): SampleType.i32,
-    np.dtype(np.float32): SampleType.f32,
-    np.dtype(np.float64): SampleType.f64,
-}
+# The shell counts bits, and NumPy bytes.
+SAMPLE_TYPES = {np.dtype(f"{name[0]}{int(name[1:]) // 8}"): each for name, each in SampleType.__members__.items()}
 NUMPY_TYPES = {sample: dtype for dtype, sample in SAMPLE_TYPES.items()}
+_AMBIGUOUS_NAMES = {"u8": ("uint8", "uint64"), "i8": ("int8", "int64"), "f16": ("float16", "float128")}
 # For the types that have no pipelines, by kind and bytes.
 _STAND_INS = {"b1": "u1", "i1": "i2", "f2": "f4", "i8": "f8", "u8": "f8"}
-# The shell counts bits, and NumPy bytes.
-_AMBIGUOUS_NAMES = {"u8": ("uint8", "uint64"), "i8": ("int8", "int64"), "f16": ("float16", "float128")}
 
 
 def as_array(source: Any) -> Array:
@@ -49,9 +41,15 @@ def as_array(source: Any) -> Array:
     return np.asarray(source)
 
 
+def is_masked(source: Any) -> TypeGuard[np.ma.MaskedArray[Any, Any]]:
+    """NumPy imports its masked arrays only when they are asked for, which is slow."""
+    module = sys.modules.get("numpy.ma")
+    return module is not None and isinstance(source, module.MaskedArray)
+
+
 def accepted(source: Any) -> Any:
-    """A Dask array as it is, also from inside an xarray, and anything else as a NumPy array."""
-    if type(source) is np.ndarray:
+    """A masked array as it is, and so a Dask array, also from inside an xarray. Anything else as a NumPy array."""
+    if type(source) is np.ndarray or is_masked(source):
         return source
     if isinstance(source, str | os.PathLike):
         raise TypeError(

@@ -8,18 +8,16 @@ import operator
 import os
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from halation import _machine, _native
-from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, as_array, dtype_named, store, writable
+from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, as_array, dtype_named, is_masked, store, writable
 from halation._kernels import Kernels
-from halation._meaning import Meaning, gap_type, is_masked, masked_result, with_gaps, with_meaning
+from halation._meaning import Meaning, gap_type, masked_result, with_gaps, with_meaning
 from halation._pages import AXES, axes_of, further_axes_of, output_axes, readable, sample_type
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
 
 # The shape, type and meaning of each image of a call, the first one first.
 Layouts = tuple[tuple[tuple[int, ...], np.dtype[Any], Meaning], ...]
@@ -48,11 +46,13 @@ class Call(NamedTuple):
     def request(self, most_rows: int = 2**62, most_columns: int = 2**62) -> _native.Request:
         """With sides of at least 1."""
         pages = [
-            (max(min(height, most_rows), 1), max(min(width, most_columns), 1), max(channels, 1), SAMPLE_TYPES[source])
-            for (_, _, height, width, channels), source in zip(self.shapes, self.sources, strict=True)
+            (min(height, most_rows) or 1, min(width, most_columns) or 1, channels or 1, SAMPLE_TYPES[source], *meaning)
+            for (*_, height, width, channels), source, meaning in zip(
+                self.shapes, self.sources, self.meanings, strict=True
+            )
         ]
         depth = max(self.shapes[0][1], 1) if "z" in self.axes[0] else None
-        return _native.Request(pages, self.meanings, SAMPLE_TYPES[self.target], self.view, depth)
+        return _native.Request(pages, SAMPLE_TYPES[self.target], self.view, depth)
 
 
 class _Planned(NamedTuple):
@@ -133,8 +133,6 @@ class Pipeline:
         self._further = self._native.further_images()
         for name in {*self._further} & {"image", "out", "dtype", "view", "axes"}:
             raise ValueError(f"the program's input {name!r} has the name of a keyword of the call; rename it")
-        self._reads_input = self._native.reads_input()
-        self._takes_indices = self._native.takes_indices()
         self._plans: dict[Any, _Planned] = {}
 
     def __repr__(self) -> str:
@@ -212,7 +210,7 @@ class Pipeline:
         return "\n".join(f"// {name}.cl\n" * (len(programs) > 1) + source for name, source in programs)
 
     def _images(self, image: Any, further: dict[str, Any], out: Array | None) -> tuple[list[Any], Layouts]:
-        size = None if self._reads_input or "size" in self._further else further.pop("size", None)
+        size = None if self._native.reads_input() or "size" in self._further else further.pop("size", None)
         if set(further) != set(self._further):
             wanted = f"the further images {', '.join(self._further)}" if self._further else "no further image"
             advice = "; a stage's flags go into the text, and a param's value into params" * bool(
@@ -220,13 +218,13 @@ class Pipeline:
             )
             raise TypeError(f"this pipeline takes {wanted}, but was given {', '.join(further) or 'none'}{advice}")
         others = [with_meaning(further[name], takes_indices=False) for name in self._further]
-        if image is None and self._reads_input:
+        if image is None and self._native.reads_input():
             raise TypeError("this pipeline needs an image")
         if image is None and size is None and out is None and not others:
             raise TypeError("this pipeline reads no image, and needs size=(width, height)")
         if image is None:
             image = _blank(size) if size is not None else others[0][0] if others else _blank(as_array(out).shape[1::-1])
-        given = [with_meaning(image, self._takes_indices), *others]
+        given = [with_meaning(image, self._native.takes_indices()), *others]
         return [each for each, _ in given], tuple((each.shape, each.dtype, meaning) for each, meaning in given)
 
     def _call(self, layouts: Layouts, dtype: Any, view: Any, axes: Any) -> Call:
