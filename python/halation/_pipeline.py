@@ -97,7 +97,7 @@ class Pipeline:
     threads
         0 is every processor. The default is that of `set_threads`.
     jit
-        Halide builds one fused pipeline, which is cached on disk. It needs the extra `halation[jit]`.
+        Halide generates code for it, which is cached on disk. It needs the extra `halation[jit]`.
     params
         Replace the numbers of a program's `param` lines.
     """

@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A shared library of fused code. OpenCL contexts know its programs and tables by their addresses, so it is never
+/// A shared library of generated kernels. OpenCL contexts know its programs and tables by their addresses, so it is never
 /// unloaded.
 class Library {
 public:

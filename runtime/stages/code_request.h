@@ -7,7 +7,7 @@
 
 namespace halation {
 
-/// What halation-compile is asked to build. It holds no value of a param that is an argument.
+/// What halation-compile is asked to generate code for. It holds no value of a param that is an argument.
 struct CodeRequest {
     RecipeSource source;
     PlanRequest planning;

@@ -52,7 +52,7 @@ struct FurtherImage {
 struct PipelineOptions {
     /// Replace the numbers of a program's `param` lines.
     std::map<std::string, double> params = {};
-    /// Halide builds one fused pipeline for this machine when a filter is planned, and it is cached on disk.
+    /// Halide generates fused kernels for this machine when a filter is planned, and they are cached on disk.
     bool jit = false;
     /// Reads the value of each `--kernel`. `io::load_kernel` also opens files.
     KernelLoader load_kernel = parse_kernel;
