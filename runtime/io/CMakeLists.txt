@@ -21,4 +21,4 @@ target_link_libraries(halation_filtering PUBLIC halation_codecs)
 
 halation_unity_by_folder(halation_codecs halation_filtering)
 # The inner loops of PNG's filters keep a file, and so an inlining budget, of their own.
-set_property(SOURCE formats/png_rows.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE formats/png_reader.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

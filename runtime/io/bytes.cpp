@@ -9,6 +9,15 @@
 
 namespace halation::io {
 
+std::string utf8_of_latin1(std::string_view latin1) {
+    std::string text;
+    for (const unsigned char letter : latin1) {
+        text +=
+            letter < 0x80 ? integer_bytes(letter, 1) : integer_bytes(0xC080U | letter >> 6U << 8U | (letter & 63U), 2);
+    }
+    return text;
+}
+
 void swap_bytes(void* samples, std::size_t bytes, std::size_t sample_size) {
     auto* const first = static_cast<std::byte*>(samples);
     for (std::size_t at = 0; sample_size == 2 && at < bytes; at += 2) {

@@ -61,6 +61,8 @@ void with_word(std::size_t bytes, const Work& work) {
     return bytes.find(part) != std::string_view::npos;
 }
 
+[[nodiscard]] std::string utf8_of_latin1(std::string_view latin1);
+
 /// Reverses the bytes of each sample.
 void swap_bytes(void* samples, std::size_t bytes, std::size_t sample_size);
 

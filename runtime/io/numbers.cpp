@@ -32,12 +32,6 @@ NumberKind kind_of(SampleType type) {
     return {halation::name_of(type).front(), sample_bytes(type)};
 }
 
-std::optional<SampleType> type_of(NumberKind kind) {
-    const auto* found = std::ranges::find(names<SampleType>, kind.name());
-    return found == names<SampleType>.end() ? std::nullopt
-                                            : std::optional(static_cast<SampleType>(found - names<SampleType>.begin()));
-}
-
 std::optional<SampleType> reading_type(NumberKind kind, bool keeps_f64) {
     if (!kind.is_readable()) {
         return std::nullopt;
@@ -48,7 +42,9 @@ std::optional<SampleType> reading_type(NumberKind kind, bool keeps_f64) {
     if (kind.bytes == 1) {
         return kind.letter == 'i' ? SampleType::i16 : SampleType::u8;
     }
-    return type_of(kind);
+    const auto* found = std::ranges::find(names<SampleType>, kind.name());
+    return found == names<SampleType>.end() ? std::nullopt
+                                            : std::optional(static_cast<SampleType>(found - names<SampleType>.begin()));
 }
 
 std::uint16_t half_float_bits(double value, bool rounds_towards_zero) {
@@ -101,6 +97,18 @@ void copy_strided(const void* from, std::size_t from_step, void* to, std::size_t
             store(to, index * to_step, load<Word>(from, index * from_step));
         }
     });
+}
+
+void copy_from_rgba(const void* picture, int top, const ImageView& rows) {
+    const std::size_t width = rows.shape.width, count = width * rows.shape.height;
+    const std::byte* const from = static_cast<const std::byte*>(picture) + 4 * width * top;
+    if (rows.shape.channels == 4) {
+        std::memcpy(rows.data, from, 4 * count);
+        return;
+    }
+    for (std::size_t pixel = 0; pixel < count; ++pixel) {
+        std::memcpy(static_cast<std::byte*>(rows.data) + 3 * pixel, from + 4 * pixel, 3);
+    }
 }
 
 }  // namespace halation::io

@@ -26,8 +26,8 @@ struct NumberKind {
 inline constexpr NumberKind doubles = {'f', 8};
 
 [[nodiscard]] NumberKind kind_of(SampleType type);
-[[nodiscard]] std::optional<SampleType> type_of(NumberKind kind);
 /// The narrowest type that holds all numbers of the kind, except that f64 becomes f32 unless it is to be kept.
+/// Nothing for integers of 64 bits, and for what is not readable.
 [[nodiscard]] std::optional<SampleType> reading_type(NumberKind kind, bool keeps_f64);
 inline constexpr const char* narrowed_doubles_note = "f64 samples were rounded to f32; --type f64 keeps them";
 
@@ -42,5 +42,7 @@ void from_doubles(std::span<const double> values, SampleType type, void* samples
 /// Copies `count` items of 1, 2, 4 or 8 bytes. The steps count items.
 void copy_strided(const void* from, std::size_t from_step, void* to, std::size_t to_step, std::size_t count,
                   std::size_t item_bytes);
+/// Fills packed rows of 3 or 4 channels of u8 from row `top` on of a packed RGBA picture of the same width.
+void copy_from_rgba(const void* picture, int top, const ImageView& rows);
 
 }  // namespace halation::io

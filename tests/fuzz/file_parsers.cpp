@@ -16,7 +16,6 @@
 #include "io/formats/transfer_curve.h"
 #include "io/metadata/blocks.h"
 #include "io/metadata/location.h"
-#include "io/metadata/xmp_orientation.h"
 
 namespace halation::testing {
 namespace {

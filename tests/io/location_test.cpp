@@ -142,6 +142,25 @@ TEST_F(Location, IsLeftOutOfMakerNotesAndOfBlocksWithinExif) {
     }
 }
 
+TEST_F(Location, IsNotLeftBehindARepeatedTagOrAnOddPointer) {
+    for (const bool is_big_endian : {false, true}) {
+        const io::Directory gps{.fields = {{GPSTAG_LATITUDE, io::Field::of_text("SECRET")},
+                                           {GPSTAG_LONGITUDE, io::Field::of_text("SECRET too")}},
+                                .tag = TIFFTAG_GPSIFD};
+        const std::string exif = io::exif_block(
+            {.fields = {{TIFFTAG_COPYRIGHT, io::Field::of_text("credit")}}, .children = {gps}}, is_big_endian);
+        const io::Directory stored = io::exif_directory(exif).children.at(0);
+        const auto number = [&](int value, int size) { return io::integer_bytes(value, size, is_big_endian); };
+        for (const std::string& odd :
+             {std::string(exif).replace(stored.position + 14, 2, number(GPSTAG_LATITUDE, 2)),
+              std::string(exif).replace(stored.entry_position + 2, 6, number(TIFF_UNDEFINED, 2) + number(4, 4))}) {
+            io::Annotations annotations{.exif = odd};
+            EXPECT_TRUE(remove_location(annotations));
+            EXPECT_THAT(annotations.exif, AllOf(Not(HasSubstr("SECRET")), HasSubstr("credit")));
+        }
+    }
+}
+
 TEST_F(Location, IsNotLeftInWhatIsDamaged) {
     const std::string exif = io::exif_block(located_tags(), false);
     const std::size_t pointer = exif.find("\x25\x88") + 8;

@@ -1,7 +1,7 @@
 // What ImageJ and the readers of OME need of a result.
 #include <fmt/core.h>
 
-#include "io/formats/tiff_writer.h"
+#include "io/formats/codec.h"
 #include "io/stored_files.h"
 #include "support/folder.h"
 
@@ -112,7 +112,7 @@ TEST_F(Stacks, ImageJsStackPastTheClassicLimitHasOneDirectory) {
         }
         pages[0].header.annotations.tiff_tags.fields[TIFFTAG_IMAGEDESCRIPTION] = io::Field::of_text(description);
         io::OutputFile file("out.tif");
-        encode_pages(*io::start_tiff_within(file, {}, limit), pages);
+        encode_pages(*io::start_tiff(file, {.classic_tiff_limit = limit}), pages);
         EXPECT_THAT(decode_page("out.tif", 4).values, ::testing::Each(4));
         return static_cast<int>(contents_of("out.tif")[2]);
     };

@@ -9,8 +9,6 @@
 #include "core/limits.h"
 #include "core/words.h"
 #include "io/bytes.h"
-#include "io/metadata/blocks.h"
-#include "io/metadata/xmp_orientation.h"
 
 namespace halation::io {
 namespace {
@@ -89,16 +87,6 @@ bool is_colour(const Header& header) {
     return !header.palette.empty() || (header.colours != 1 && header.shape.channels >= 3);
 }
 
-/// XMP's orientation counts only where the file has no other, as it does for Pillow. It is reset either way.
-void take_orientation_from_xmp(Reader& reader) {
-    Annotations& annotations = reader.header.annotations;
-    if (const int orientation = take_xmp_orientation(annotations.xmp);
-        orientation != 1 && reader.orientation <= 1 && !reader.has_orientation_tag &&
-        !exif_directory(annotations.exif).has(TIFFTAG_ORIENTATION)) {
-        reader.orientation = orientation;
-    }
-}
-
 }  // namespace
 
 void Header::set_picture(const Shape& picture) {
@@ -126,7 +114,6 @@ std::unique_ptr<Reader> Source::page(int index) {
     std::unique_ptr<Reader> reader = open_page(index);
     reader->header.annotations.source = format;
     check_profile(reader->header.annotations, is_colour(reader->header));
-    take_orientation_from_xmp(*reader);
     return turn_upright(std::move(reader));
 }
 

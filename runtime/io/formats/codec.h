@@ -69,10 +69,8 @@ public:
 
     InputFile& file;
     Header header;
-    /// As EXIF and TIFF number it. Always 1 in what a source returns.
-    int orientation = 1;
-    /// The file has an orientation tag outside of its EXIF, as a TIFF may. Like EXIF's, it overrules XMP's.
-    bool has_orientation_tag = false;
+    /// A TIFF's orientation tag, which overrules that of EXIF and XMP.
+    std::optional<std::uint64_t> orientation;
     /// What the user should know, whether the file holds pictures that are no pages of its source, and what else it
     /// holds that the rows and the header lack, such as "palette indices". All are complete once the last row is read.
     std::vector<std::string> notes;
@@ -85,6 +83,18 @@ protected:
 
 private:
     int next_row_ = 0;
+};
+
+/// A reader for rows that a source has at hand, or can fetch without any state.
+class FunctionReader final : public Reader {
+public:
+    using Fill = std::function<void(ImageView rows, int top)>;
+    FunctionReader(InputFile& input, Fill fill) : Reader(input), fill_(std::move(fill)) {}
+
+private:
+    void read_rows(ImageView rows, int top) override { fill_(rows, top); }
+
+    Fill fill_;
 };
 
 /// It must outlive its readers.
@@ -158,6 +168,8 @@ struct Encoding {
     int pages = 1;
     /// For PNG and WebP: the pages become the frames of an animation. Otherwise there is only one.
     bool animates = false;
+    /// The size past which a TIFF needs offsets of 64 bits. Tests lower it.
+    std::uint64_t classic_tiff_limit = 0xFFFFFFFF;
 };
 
 class Writer {
@@ -179,6 +191,11 @@ public:
 
     OutputFile& file;
 };
+
+/// Where the next byte will be written.
+[[nodiscard]] inline std::uint64_t position_of(const OutputFile& file) {
+    return ftello(file.stream());
+}
 
 /// What a format can hold.
 struct FormatFacts {
@@ -216,7 +233,7 @@ void check_kernel_size(const InputFile& file, std::size_t width, std::size_t hei
 /// The numbers of an array of up to three axes, at full precision and of any numeric type.
 [[nodiscard]] Kernel read_npy_kernel(InputFile file);
 
-/// Holds the whole image, unless it is upright already.
+/// Applies the page's orientation, and resets it in EXIF and XMP. A page that must be turned is held whole.
 std::unique_ptr<Reader> turn_upright(std::unique_ptr<Reader> stored);
 
 std::unique_ptr<Source> open_png(InputFile file, const Decoding& decoding);

@@ -53,13 +53,9 @@ std::optional<ColourSpace> space_of_code_points(std::string_view codes) {
 
 /// The light of a ramp of greys, by a transform to XYZ. Nothing if Little CMS cannot use the profile.
 std::optional<ToneSamples> greys_of(const ColourProfile& profile) {
-    const std::size_t channels = cmsGetColorSpace(profile.get()) == cmsSigGrayData ? 1 : 3;
-    const ColourProfile xyz = owned_profile(cmsCreateXYZProfile());
-    const std::unique_ptr<void, decltype(&cmsDeleteTransform)> transform(
-        xyz ? cmsCreateTransform(profile.get(), channels == 1 ? TYPE_GRAY_FLT : TYPE_RGB_FLT, xyz.get(), TYPE_XYZ_FLT,
-                                 INTENT_RELATIVE_COLORIMETRIC, 0)
-            : nullptr,
-        cmsDeleteTransform);
+    const ColourTransform transform =
+        transform_between(profile, cmsGetColorSpace(profile.get()) == cmsSigGrayData ? TYPE_GRAY_FLT : TYPE_RGB_FLT,
+                          owned_profile(cmsCreateXYZProfile()), TYPE_XYZ_FLT, INTENT_RELATIVE_COLORIMETRIC);
     if (!transform) {
         return std::nullopt;
     }
@@ -197,6 +193,13 @@ bool is_matrix_profile(const ColourProfile& profile) {
 
 ColourProfile owned_profile(void* handle) {
     return handle != nullptr ? ColourProfile(handle, cmsCloseProfile) : nullptr;
+}
+
+ColourTransform transform_between(const ColourProfile& from, unsigned from_type, const ColourProfile& to,
+                                  unsigned to_type, unsigned intent, unsigned flags) {
+    void* const handle =
+        from && to ? cmsCreateTransform(from.get(), from_type, to.get(), to_type, intent, flags) : nullptr;
+    return handle != nullptr ? ColourTransform(handle, cmsDeleteTransform) : nullptr;
 }
 
 }  // namespace halation::io

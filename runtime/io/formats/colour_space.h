@@ -12,8 +12,9 @@
 /// What a file says about the colours that its samples stand for.
 namespace halation::io {
 
-/// One of Little CMS's profiles. It may be null.
+/// Little CMS's handles. They may be null.
 using ColourProfile = std::shared_ptr<void>;
+using ColourTransform = std::shared_ptr<void>;
 
 /// The chromaticities x and y of white, red, green and blue.
 using Primaries = std::array<double, 8>;
@@ -46,5 +47,9 @@ using ToneSamples = std::array<double, 256>;
 [[nodiscard]] bool is_matrix_profile(const ColourProfile& profile);
 /// Takes ownership of one of Little CMS's handles.
 [[nodiscard]] ColourProfile owned_profile(void* handle);
+/// Null if a profile is null or does not fit its pixels. The numbers are Little CMS's `TYPE_`, `INTENT_` and
+/// `cmsFLAGS_`.
+[[nodiscard]] ColourTransform transform_between(const ColourProfile& from, unsigned from_type, const ColourProfile& to,
+                                                unsigned to_type, unsigned intent, unsigned flags = 0);
 
 }  // namespace halation::io

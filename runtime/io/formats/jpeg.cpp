@@ -13,8 +13,8 @@
 #include "core/views.h"
 #include "io/bytes.h"
 #include "io/formats/codec.h"
-#include "io/formats/colour.h"
 #include "io/formats/jpeg_segments.h"
+#include "io/formats/srgb_converter.h"
 #include "io/metadata/blocks.h"
 #include "io/samples.h"
 
@@ -61,8 +61,7 @@ public:
         read_metadata();
         if (jpeg_.out_color_space == JCS_CMYK) {
             inks_.resize(4 * jpeg_.image_width);
-            converter_ = ColourConverter::for_cmyk(header.annotations.icc_profile, notes);
-            losses.emplace_back("CMYK inks");
+            converter_ = cmyk_to_srgb(*this);
         }
         in_pixels_ = true;
         jpeg_start_decompress(&jpeg_);
@@ -97,7 +96,6 @@ private:
         }
         Annotations& annotations = header.annotations;
         companions_ = read_jpeg_segments(segments, annotations);
-        orientation = take_orientation(annotations.exif);
         const auto unit = static_cast<Density::Unit>(std::min<int>(jpeg_.density_unit, 2));
         annotations.density =
             unit == Density::Unit::none ? Density::in(exif_directory(annotations.exif)) : std::nullopt;
@@ -125,7 +123,7 @@ private:
             for (std::size_t at = 0; at < inks.size(); ++at) {
                 inks[at] = 257 * (255 - paper(at));
             }
-            converter_->convert(inks.data(), rgb);
+            converter_(inks.data(), rgb);
             std::ranges::transform(rgb, colours, [](std::uint16_t value) { return rescale(value, 65535, 255); });
             return;
         }
@@ -151,7 +149,7 @@ private:
     jpeg_decompress_struct jpeg_{};
     jpeg_error_mgr errors_{};
     std::vector<JSAMPLE> inks_;
-    std::optional<ColourConverter> converter_;
+    RowToSrgb converter_;
     JpegCompanions companions_ = JpegCompanions::none;
     bool in_pixels_ = false;
 };

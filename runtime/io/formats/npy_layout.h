@@ -34,6 +34,8 @@ struct NpyLayout {
     }
     /// A row is one run of interleaved pixels.
     [[nodiscard]] bool has_packed_rows() const { return x.step == c.length && (c.length == 1 || c.step == 1); }
+    /// Not even one channel of a row is a run.
+    [[nodiscard]] bool has_scattered_rows() const { return !has_packed_rows() && x.step != 1; }
 };
 
 }  // namespace halation::io

@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/limits.h"
+#include "core/types.h"
 #include "core/views.h"
 #include "core/words.h"
 #include "io/bytes.h"
@@ -93,13 +93,9 @@ std::string axes_of(const InputFile& file, const Array& array, const std::string
     return named.empty() ? std::string("yxc", count) : named;
 }
 
-struct IntegerTypes {
-    SampleType narrowest;  ///< That holds the values.
-    SampleType roomy;      ///< That also holds their sums and differences, as the array's own type would.
-};
-
-/// Looks through an array of 64-bit integers for the types that can stand in for its own.
-IntegerTypes types_for_integers(const InputFile& file, const Array& array, std::size_t count) {
+/// Looks through an array of 64-bit integers. Returns the narrowest type that holds its values, and a roomy one that
+/// also holds their sums and differences, as the array's own type would.
+std::pair<SampleType, SampleType> types_for_integers(const InputFile& file, const Array& array, std::size_t count) {
     double least = 0, most = 0;
     bool fits_doubles = true;
     std::vector<std::uint64_t> items;
@@ -114,14 +110,12 @@ IntegerTypes types_for_integers(const InputFile& file, const Array& array, std::
                 is_negative ? std::min(least, -static_cast<double>(size)) : std::max(most, static_cast<double>(size));
         }
     }
-    for (const NumberKind kind : {NumberKind{'u', 1}, {'u', 2}, {'i', 2}, {'i', 4}, {'u', 4}, doubles}) {
-        const double values = std::ldexp(1, static_cast<int>(8 * kind.bytes));
-        const double lowest = kind.letter == 'u' ? 0 : -values / 2;
-        const std::optional<SampleType> type = type_of(kind);
-        if (type && fits_doubles && least >= lowest && most < lowest + values) {
+    using enum SampleType;
+    for (const SampleType type : {u8, u16, i16, i32, u32, f64}) {
+        if (fits_doubles && holds(type, least) && holds(type, most)) {
             // This leaves i32 room for the sum of 2048 samples.
             constexpr double largest_for_i32 = 1 << 20;
-            return {*type, std::max(-least, most) < largest_for_i32 ? SampleType::i32 : SampleType::f64};
+            return {type, std::max(-least, most) < largest_for_i32 ? i32 : f64};
         }
     }
     file.fail(fmt::format("no sample type holds integers from {:.0f} to {:.0f} exactly; convert them with astype()",
@@ -148,20 +142,18 @@ public:
         has_further_arrays_ = file.peek(array_.start + count * array_.kind.bytes, 6) == "\x93NUMPY";
         if (const std::optional<SampleType> type = reading_type(array_.kind, decoding.keeps_f64)) {
             type_ = *type;
-        } else if (array_.kind.bytes == 8 && array_.kind != doubles) {
+        } else {
             // A caller that keeps all 64 bits of a float is about to compute, and others only want the values.
-            const IntegerTypes types = types_for_integers(file, array_, count);
-            narrowest_type_ = types.narrowest;
-            type_ = decoding.keeps_f64 ? types.roomy : types.narrowest;
+            const auto [narrowest, roomy] = types_for_integers(file, array_, count);
+            narrowest_type_ = narrowest;
+            type_ = decoding.keeps_f64 ? roomy : narrowest;
             notes.push_back(fmt::format("{} samples were read as {}, which holds their values", array_.kind.name(),
                                         halation::name_of(type_)));
-        } else {
-            file.fail(fmt::format("{} samples are not supported", array_.kind.name()));
         }
         if (array_.kind == doubles && type_ == SampleType::f32) {
             notes.emplace_back(narrowed_doubles_note);
         }
-        if (!layout_.has_packed_rows() && layout_.x.step != 1) {
+        if (layout_.has_scattered_rows()) {
             whole_.resize(count * array_.kind.bytes);
             array_.read(file, 0, count, whole_.data());
         }
@@ -173,43 +165,34 @@ public:
     }
 
 private:
-    class Page final : public Reader {
-    public:
-        Page(NpySource& source, int index) : Reader(source.file), source_(source), index_(index) {
-            const NpyLayout& layout = source.layout_;
-            header.shape = {static_cast<int>(layout.x.length), static_cast<int>(layout.y.length),
-                            static_cast<int>(layout.c.length), source.type_};
-            header.annotations.origin.narrowest_type = source.narrowest_type_;
-            has_unread_pictures = source.has_further_arrays_;
-            if (source.array_.kind == doubles && source.type_ == SampleType::f32) {
-                losses.emplace_back("precision");
-            }
+    std::unique_ptr<Reader> open_page(int index) override {
+        auto reader = std::make_unique<FunctionReader>(
+            file, [this, index](ImageView rows, int top) { read_rows(index, top, rows); });
+        reader->header.shape = {static_cast<int>(layout_.x.length), static_cast<int>(layout_.y.length),
+                                static_cast<int>(layout_.c.length), type_};
+        reader->header.annotations.origin.narrowest_type = narrowest_type_;
+        reader->has_unread_pictures = has_further_arrays_;
+        if (array_.kind == doubles && type_ == SampleType::f32) {
+            reader->losses.emplace_back("precision");
         }
+        return reader;
+    }
 
-    private:
-        void read_rows(ImageView rows, int top) override {
-            const NumberKind kind = source_.array_.kind;
-            const NpyLayout& layout = source_.layout_;
-            const std::size_t count = layout.x.length * layout.c.length;
-            const bool is_ours = kind == kind_of(header.shape.type);
-            if (is_ours && layout.has_packed_rows() && layout.y.step == count) {
-                source_.array_.read(file, layout.row_start(index_, top), count * rows.shape.height, rows.data);
-                return;
-            }
-            std::vector<std::byte> items(is_ours ? 0 : count * kind.bytes);
-            std::vector<double> values(is_ours ? 0 : count);
-            for (int y = 0; y < rows.shape.height; ++y) {
-                source_.gather_row(layout.row_start(index_, top + y), is_ours ? row_of(rows, y) : items.data());
-                to_doubles(kind, items.data(), values);
-                from_doubles(values, header.shape.type, row_of(rows, y));
-            }
+    void read_rows(int page, int top, const ImageView& rows) const {
+        const std::size_t count = layout_.x.length * layout_.c.length;
+        const bool is_ours = array_.kind == kind_of(type_);
+        if (is_ours && layout_.has_packed_rows() && layout_.y.step == count) {
+            array_.read(file, layout_.row_start(page, top), count * rows.shape.height, rows.data);
+            return;
         }
-
-        const NpySource& source_;
-        int index_;
-    };
-
-    std::unique_ptr<Reader> open_page(int index) override { return std::make_unique<Page>(*this, index); }
+        std::vector<std::byte> items(is_ours ? 0 : count * array_.kind.bytes);
+        std::vector<double> values(is_ours ? 0 : count);
+        for (int y = 0; y < rows.shape.height; ++y) {
+            gather_row(layout_.row_start(page, top + y), is_ours ? row_of(rows, y) : items.data());
+            to_doubles(array_.kind, items.data(), values);
+            from_doubles(values, type_, row_of(rows, y));
+        }
+    }
 
     /// Interleaves the items of the row that starts at item `first`.
     void gather_row(std::size_t first, std::byte* items) const {

@@ -24,12 +24,10 @@ public:
             depth_ = depth_of(header);
             axes_ += shape_.channels > 1 && !contains(axes_, "c") ? "c" : "";
             layout_ = NpyLayout(axes_, sides(promised_pages_), false);
-            const bool is_scattered = !layout_.has_packed_rows() && layout_.x.step != 1;
             const bool pages_follow = (axes_.starts_with('n') && depth_ == 1) || axes_.starts_with("nz") ||
                                       (axes_.starts_with('z') && !contains(axes_, "n"));
-            whole_.resize(!is_scattered
-                              ? 0
-                              : page_bytes() * (pages_follow ? 1 : static_cast<std::size_t>(promised_pages_) * depth_));
+            const std::size_t collected_pages = pages_follow ? 1 : static_cast<std::size_t>(promised_pages_) * depth_;
+            whole_.resize(layout_.has_scattered_rows() ? collected_pages * bytes_of(shape_) : 0);
         } else if (header.shape != shape_ || depth_of(header) != depth_) {
             file.fail(fmt::format("an array cannot stack {} on {}; write TIFF, or pick a page with --pages N",
                                   describe(header.shape), describe(shape_)));
@@ -58,8 +56,8 @@ public:
     }
 
     void end_page() override {
-        if (!whole_.empty() && (page_ + 1) * page_bytes() % whole_.size() == 0) {
-            put((page_ + 1) * page_bytes() - whole_.size(), whole_.data(), whole_.size());
+        if (!whole_.empty() && (page_ + 1) * bytes_of(shape_) % whole_.size() == 0) {
+            put((page_ + 1) * bytes_of(shape_) - whole_.size(), whole_.data(), whole_.size());
         }
     }
 
@@ -78,7 +76,6 @@ private:
     [[nodiscard]] int depth_of(const Header& header) const {
         return contains(axes_, "z") ? header.depth.value_or(1) : 1;
     }
-    [[nodiscard]] std::size_t page_bytes() const { return shape_.row_bytes() * shape_.height; }
 
     [[nodiscard]] std::vector<std::int64_t> sides(int pages) const {
         std::vector<std::int64_t> lengths;

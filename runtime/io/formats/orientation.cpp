@@ -1,29 +1,33 @@
-#include <algorithm>
 #include <cstring>
 
 #include "core/views.h"
 #include "io/formats/codec.h"
+#include "io/metadata/blocks.h"
 
 namespace halation::io {
 namespace {
 
 class UprightReader final : public Reader {
 public:
-    explicit UprightReader(std::unique_ptr<Reader> stored) : Reader(stored->file), reader_(std::move(stored)) {
+    /// `turn` is an orientation as EXIF and TIFF number them, from 2 to 8.
+    UprightReader(std::unique_ptr<Reader> stored, std::uint64_t turn)
+        : Reader(stored->file), reader_(std::move(stored)) {
         header = reader_->header;
-        const int turn = reader_->orientation;
-        transposed_ = turn >= 5;
-        from_right_ = turn == 2 || turn == 3 || turn == 7 || turn == 8;
-        from_bottom_ = turn == 3 || turn == 4 || turn == 6 || turn == 7;
         const Shape from = header.shape;
-        if (transposed_) {
+        const bool from_right = turn == 2 || turn == 3 || turn == 7 || turn == 8;
+        const bool from_bottom = turn == 3 || turn == 4 || turn == 6 || turn == 7;
+        const Placement placement{.left = from_right ? from.width : 0.0,
+                                  .top = from_bottom ? from.height : 0.0,
+                                  .step_x = from_right ? -1.0 : 1.0,
+                                  .step_y = from_bottom ? -1.0 : 1.0,
+                                  .is_transposed = turn >= 5};
+        first_ = (from_bottom ? from.height - 1L : 0) * from.width + (from_right ? from.width - 1 : 0);
+        across_ = from_right ? -1 : 1;
+        down_ = from_bottom ? -from.width : from.width;
+        if (placement.is_transposed) {
             std::swap(header.shape.width, header.shape.height);
+            std::swap(across_, down_);
         }
-        const Placement placement{.left = from_right_ ? from.width : 0.0,
-                                  .top = from_bottom_ ? from.height : 0.0,
-                                  .step_x = from_right_ ? -1.0 : 1.0,
-                                  .step_y = from_bottom_ ? -1.0 : 1.0,
-                                  .is_transposed = transposed_};
         correct(header.annotations, {.from = from, .to = header.shape, .placement = placement});
     }
 
@@ -36,38 +40,31 @@ private:
             has_unread_pictures = reader_->has_unread_pictures;
             losses = reader_->losses;
         }
+        const auto pixel = static_cast<std::ptrdiff_t>(rows.shape.row_bytes() / rows.shape.width);
         for (int y = 0; y < rows.shape.height; ++y) {
-            turn_row(row_of(rows, y), top + y);
-        }
-    }
-
-    void turn_row(std::byte* row, int y) {
-        const Shape& shape = stored_.shape();
-        const auto pixel = static_cast<std::ptrdiff_t>(shape.row_bytes() / shape.width);
-        const std::ptrdiff_t across = from_right_ ? -pixel : pixel;
-        const std::ptrdiff_t down = (from_bottom_ ? -pixel : pixel) * shape.width;
-        const std::byte* const start = row_of(stored_.view(), from_bottom_ ? shape.height - 1 : 0) +
-                                       (from_right_ ? shape.width - 1 : 0) * pixel + y * (transposed_ ? across : down);
-        for (int x = 0; x < header.shape.width; ++x) {
-            std::memcpy(row + x * pixel, start + x * (transposed_ ? down : across), pixel);
+            const std::byte* const from = row_of(stored_.view(), 0) + (first_ + (top + y) * down_) * pixel;
+            std::byte* const to = row_of(rows, y);
+            for (int x = 0; x < rows.shape.width; ++x) {
+                std::memcpy(to + x * pixel, from + x * across_ * pixel, pixel);
+            }
         }
     }
 
     std::unique_ptr<Reader> reader_;
     Image stored_;
-    bool transposed_ = false;
-    bool from_right_ = false;
-    bool from_bottom_ = false;
+    /// The upright pixel (x, y) is the stored pixel number `first_ + x * across_ + y * down_`.
+    std::ptrdiff_t first_, across_, down_;
 };
 
 }  // namespace
 
 std::unique_ptr<Reader> turn_upright(std::unique_ptr<Reader> stored) {
-    if (stored->orientation < 2 || stored->orientation > 8) {
-        stored->orientation = 1;
-        return stored;
-    }
-    return std::make_unique<UprightReader>(std::move(stored));
+    Annotations& annotations = stored->header.annotations;
+    // XMP's orientation counts only where the file has no other, as it does for Pillow.
+    const bool is_in_exif = exif_directory(annotations.exif).has(TIFFTAG_ORIENTATION);
+    const int of_exif = take_orientation(annotations.exif), of_xmp = take_xmp_orientation(annotations.xmp);
+    const std::uint64_t turn = stored->orientation.value_or(is_in_exif ? of_exif : of_xmp);
+    return turn >= 2 && turn <= 8 ? std::make_unique<UprightReader>(std::move(stored), turn) : std::move(stored);
 }
 
 }  // namespace halation::io

@@ -1,16 +1,54 @@
-// Finds the frames among an animated PNG's chunks.
-#include "io/formats/png_animation.h"
-
+// Animated PNG (APNG), which libpng does not know. An acTL chunk before the pixels announces the frames. Each frame is
+// an fcTL chunk and a picture of its own size, in fdAT chunks or, for the first, perhaps in the file's IDAT chunks.
+// The frames are drawn one after another onto a canvas that starts out clear, and each page is that canvas.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
+#include "core/views.h"
 #include "io/bytes.h"
+#include "io/formats/png_chunks.h"
+#include "io/formats/png_reader.h"
+#include "io/samples.h"
 
 namespace halation::io {
 namespace {
+
+struct PngArea {
+    int left = 0;
+    int top = 0;
+    int width = 0;
+    int height = 0;
+
+    [[nodiscard]] bool covers(const PngArea& other) const {
+        return other.width == 0 || (left <= other.left && left + width >= other.left + other.width &&
+                                    top <= other.top && top + height >= other.top + other.height);
+    }
+};
+
+struct PngFrame {
+    /// What becomes of the frame's area when its time is over, as fcTL numbers it.
+    enum class Disposal { keep, clear, restore };
+
+    PngArea area;
+    int duration_ms = 0;
+    Disposal disposal = Disposal::keep;
+    bool blends = false;  ///< It is composited over the canvas, and does not replace what is there.
+    std::vector<PngChunkPlace> chunks = {};
+};
+
+struct PngAnimation {
+    std::vector<PngFrame> frames;
+    int loops = 0;
+    /// The IDAT chunks hold a picture that is no frame, for programs that know no animation.
+    bool has_still_picture = false;
+    /// The data of IHDR, and the whole PLTE and tRNS chunks, which all frames share.
+    std::string header;
+    std::string colour_chunks;
+};
 
 constexpr std::size_t sequence_number_bytes = 4;
 
@@ -48,9 +86,8 @@ PngFrame frame_of(const InputFile& file, std::string_view control, const PngArea
             .blends = blending == 1};
 }
 
-}  // namespace
-
-PngAnimation PngAnimation::of(const InputFile& file, const PngArea& canvas) {
+/// Throws unless the frames are complete, in sequence and within the canvas.
+PngAnimation find_frames(const InputFile& file, const PngArea& canvas) {
     PngAnimation animation;
     std::vector<PngFrame>& frames = animation.frames;
     std::uint64_t announced = 0, sequence = 0;
@@ -97,10 +134,12 @@ PngAnimation PngAnimation::of(const InputFile& file, const PngArea& canvas) {
     return animation;
 }
 
-std::string PngAnimation::as_file(const InputFile& file, const PngFrame& frame) const {
+/// The bytes of a plain PNG file.
+std::string frame_as_file(const InputFile& file, const PngAnimation& animation, const PngFrame& frame) {
     const std::string size = integer_bytes(frame.area.width, 4) + integer_bytes(frame.area.height, 4);
     std::string bytes = std::string(png_file_signature) +
-                        png_chunk_bytes("IHDR", size + std::string(slice(header, size.size()))) + colour_chunks;
+                        png_chunk_bytes("IHDR", size + std::string(slice(animation.header, size.size()))) +
+                        animation.colour_chunks;
     for (const PngChunkPlace& chunk : frame.chunks) {
         bytes +=
             png_chunk_bytes("IDAT", slice(intact_data(file, chunk), chunk.name == "fdAT" ? sequence_number_bytes : 0));
@@ -114,6 +153,169 @@ bool is_animated_png(const InputFile& file) {
         chunk = chunk.next(file);
     }
     return chunk.name == "acTL";
+}
+
+/// Whether some of the clear canvas is ever seen between frames that are all opaque.
+bool shows_clear_canvas(const PngAnimation& animation, PngArea clear) {
+    for (const PngFrame& frame : animation.frames) {
+        if (!frame.area.covers(clear)) {
+            return true;
+        }
+        if (frame.disposal != PngFrame::Disposal::restore) {
+            clear = frame.disposal == PngFrame::Disposal::clear ? frame.area : PngArea{};
+        }
+    }
+    return false;
+}
+
+/// Porter and Duff's "over" for a row of pixels that end with straight alpha.
+template <typename Sample>
+void composite_row(const Sample* from, Sample* to, const Shape& shape) {
+    const int last = shape.channels - 1;
+    constexpr std::uint64_t full = white<Sample>;
+    for (int x = 0; x < shape.width; ++x, from += shape.channels, to += shape.channels) {
+        // The weights are below 2^32, so the weighted sums are below 2^49.
+        const std::uint64_t above = from[last] * full, below = to[last] * (full - from[last]);
+        if (above == 0) {
+            continue;
+        }
+        for (int channel = 0; channel < last; ++channel) {
+            to[channel] = rescale(from[channel] * above + to[channel] * below, above + below, 1);
+        }
+        to[last] = rescale(above + below, full, 1);
+    }
+}
+
+class AnimatedPng final : public Source {
+public:
+    AnimatedPng(InputFile input, const PngSamples& samples)
+        : Source(std::move(input)), samples_(samples), picture_(open_png_picture(file, samples)) {
+        const PngArea whole{0, 0, picture_->header.shape.width, picture_->header.shape.height};
+        animation_ = find_frames(file, whole);
+        page_count = static_cast<int>(animation_.frames.size());
+        is_animation = page_count > 1;
+        choose_samples(shows_clear_canvas(animation_, whole));
+        if (animation_.has_still_picture) {
+            notes.emplace_back("its picture for programs that show no animation is no frame, and was left out");
+            picture_->losses.emplace_back("the picture that is no frame");
+        }
+    }
+
+private:
+    /// The canvas can hold indices only if drawing makes no colour that the palette lacks.
+    void choose_samples(bool shows_clear) {
+        const Palette palette = picture_->header.palette;
+        const auto clear = std::ranges::find_if(palette, [](const auto& entry) { return entry[3] == 0; });
+        const bool mixes = std::ranges::any_of(animation_.frames, &PngFrame::blends) &&
+                           std::ranges::any_of(palette, [](const auto& entry) { return entry[3] % 0xFFFF != 0; });
+        if (!palette.empty() && !mixes && (!shows_clear || clear != palette.end())) {
+            clear_byte_ = clear != palette.end() ? static_cast<int>(clear - palette.begin()) : 0;
+            return;
+        }
+        samples_ = {.adds_alpha = shows_clear};
+        picture_ = open_png_picture(file, samples_);
+        if (!palette.empty()) {
+            picture_->losses = {"the palette"};
+            notes.emplace_back("its frames add up to colours that its palette lacks, so it was read as colours");
+        }
+    }
+
+    std::unique_ptr<Reader> open_page(int index) override {
+        if (canvas_.data() == nullptr) {
+            canvas_ = Image(picture_->header.shape);
+            clear(canvas_.view());
+        }
+        for (; next_ <= index; ++next_) {
+            if (next_ > 0) {
+                dispose_of(animation_.frames[next_ - 1]);
+            }
+            draw(animation_.frames[next_]);
+        }
+        auto reader = std::make_unique<FunctionReader>(file, [this](ImageView rows, int top) {
+            copy_rows(rows_of(canvas_.view(), {top, rows.shape.height}), rows);
+        });
+        reader->header = picture_->header;
+        if (is_animation) {
+            reader->header.frame = {animation_.frames[index].duration_ms, animation_.loops};
+        }
+        reader->has_unread_pictures = picture_->has_unread_pictures;
+        reader->losses = picture_->losses;
+        return reader;
+    }
+
+    ImageView part_of_canvas(const PngArea& area) {
+        const Shape& shape = canvas_.shape();
+        return {row_of(canvas_.view(), area.top) + area.left * (shape.row_bytes() / shape.width),
+                {area.width, area.height, shape.channels, shape.type},
+                stride_of(canvas_.view())};
+    }
+
+    void clear(const ImageView& part) const {
+        for (int y = 0; y < part.shape.height; ++y) {
+            std::memset(row_of(part, y), clear_byte_, part.shape.row_bytes());
+        }
+    }
+
+    void dispose_of(const PngFrame& frame) {
+        if (frame.disposal == PngFrame::Disposal::clear) {
+            clear(part_of_canvas(frame.area));
+        } else if (frame.disposal == PngFrame::Disposal::restore) {
+            copy_rows(covered_.view(), part_of_canvas(frame.area));
+        }
+    }
+
+    void draw(const PngFrame& frame) {
+        const std::unique_ptr<Reader> reader = open_png_picture(file, samples_, frame_as_file(file, animation_, frame));
+        const ImageView part = part_of_canvas(frame.area);
+        if (reader->header.shape != part.shape) {
+            refuse_animation(file, "a frame has other channels than the picture");
+        }
+        Image picture(part.shape);
+        reader->read(picture.view());
+        if (frame.disposal == PngFrame::Disposal::restore) {
+            covered_ = Image(part.shape);
+            copy_rows(part, covered_.view());
+        }
+        if (!frame.blends || (!picture_->header.has_alpha && picture_->header.palette.empty())) {
+            copy_rows(picture.view(), part);
+            return;
+        }
+        for (int y = 0; y < part.shape.height; ++y) {
+            blend_row(row_of(picture.view(), y), row_of(part, y), part.shape);
+        }
+    }
+
+    void blend_row(const std::byte* from, std::byte* to, const Shape& shape) const {
+        if (const Palette& palette = picture_->header.palette; !palette.empty()) {
+            std::transform(from, from + shape.width, to, to, [&](std::byte above, std::byte below) {
+                const auto index = static_cast<std::size_t>(above);
+                return index < palette.size() && palette[index][3] == 0 ? below : above;
+            });
+        } else if (shape.type == SampleType::u8) {
+            composite_row(reinterpret_cast<const std::uint8_t*>(from), reinterpret_cast<std::uint8_t*>(to), shape);
+        } else {
+            composite_row(reinterpret_cast<const std::uint16_t*>(from), reinterpret_cast<std::uint16_t*>(to), shape);
+        }
+    }
+
+    PngSamples samples_;
+    std::unique_ptr<Reader> picture_;  ///< Gives the header that all pages share. Its rows are not read.
+    PngAnimation animation_;
+    int clear_byte_ = 0;  ///< What each byte of a clear pixel holds.
+    Image canvas_;
+    Image covered_;  ///< What lay under the last frame, if that is to be restored.
+    int next_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_png(InputFile file, const Decoding& decoding) {
+    const PngSamples samples{decoding.indices};
+    if (is_animated_png(file)) {
+        return std::make_unique<AnimatedPng>(std::move(file), samples);
+    }
+    return std::make_unique<OnePage>(std::move(file),
+                                     [=](InputFile& input) { return open_png_picture(input, samples); });
 }
 
 }  // namespace halation::io

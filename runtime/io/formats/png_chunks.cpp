@@ -34,15 +34,6 @@ std::string_view take_string(std::string_view& bytes) {
     return text;
 }
 
-std::string utf8_of_latin1(std::string_view latin1) {
-    std::string text;
-    for (const unsigned char letter : latin1) {
-        text +=
-            letter < 0x80 ? integer_bytes(letter, 1) : integer_bytes(0xC080U | letter >> 6U << 8U | (letter & 63U), 2);
-    }
-    return text;
-}
-
 std::optional<Text> text_in(const PngChunk& chunk) {
     std::string_view rest = chunk.data;
     const std::string keyword = utf8_of_latin1(take_string(rest));
@@ -161,14 +152,15 @@ std::optional<std::string> read_png_chunk(const InputFile& file, const PngChunkP
     return is_intact ? std::optional(std::move(data)) : std::nullopt;
 }
 
-PngCompanions read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations) {
+bool read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations) {
     std::uint64_t frames = 0;
-    bool picture_is_a_frame = false, has_seen_pixels = false;
+    bool is_animated = false, picture_is_a_frame = false, has_seen_pixels = false;
     std::size_t text_bytes = 0;
     PngChunkPlace place = PngChunkPlace::first(file);
     for (; !place.name.empty() && place.name != "IEND"; place = place.next(file)) {
         const std::string& name = place.name;
         has_seen_pixels |= name == "IDAT";
+        is_animated |= name == "acTL" && !has_seen_pixels;
         picture_is_a_frame |= name == "fcTL" && !has_seen_pixels;
         frames += name == "fcTL" ? 1 : 0;
         const bool is_ancillary =
@@ -186,20 +178,19 @@ PngCompanions read_png_chunks(const InputFile& file, bool keeps_samples, Annotat
         }
         text_bytes += annotations.texts.size() > texts ? annotations.texts.back().value.size() : 0;
     }
-    return {.has_frames = frames > (picture_is_a_frame ? 1 : 0),
-            .has_further_file = file.peek(place.end(), 4) == "\x89PNG"};
+    return (!is_animated && frames > (picture_is_a_frame ? 1 : 0)) || file.peek(place.end(), 4) == "\x89PNG";
 }
 
 void write_png_chunks(OutputFile& file, Annotations& annotations) {
     const auto write_text = [&](std::string_view keyword, const std::string& utf8) {
         // After the keyword's NUL: not deflated, no method, no language and no translated keyword.
-        write_png_chunk(file, "iTXt", std::string(keyword) + std::string(5, '\0') + utf8);
+        file.write(png_chunk_bytes("iTXt", std::string(keyword) + std::string(5, '\0') + utf8));
     };
     if (const std::string profile = std::exchange(annotations.icc_profile, {}); !profile.empty()) {
-        write_png_chunk(file, "iCCP", "ICC profile" + std::string(2, '\0') + deflated(profile, 6));
+        file.write(png_chunk_bytes("iCCP", "ICC profile" + std::string(2, '\0') + deflated(profile, 6)));
     }
     for (const PngChunk& chunk : std::exchange(annotations.png_chunks, {})) {
-        write_png_chunk(file, chunk.name, chunk.data);
+        file.write(png_chunk_bytes(chunk.name, chunk.data));
     }
     // Without a unit the chunk gives only the pixels' proportions, and not a TIFF's calibration.
     if (const std::optional<Density> density = annotations.density;
@@ -208,32 +199,26 @@ void write_png_chunks(OutputFile& file, Annotations& annotations) {
         const auto count = [&](double pixels) {
             return integer_bytes(std::lround(std::clamp(pixels / (has_unit ? metres_per_inch : 1), 1.0, 2e9)), 4);
         };
-        write_png_chunk(file, "pHYs",
-                        count(density->per_inch().x) + count(density->per_inch().y) + (has_unit ? '\1' : '\0'));
+        file.write(png_chunk_bytes(
+            "pHYs", count(density->per_inch().x) + count(density->per_inch().y) + (has_unit ? '\1' : '\0')));
         annotations.density.reset();
     }
     if (!annotations.exif.empty()) {
-        write_png_chunk(file, "eXIf", std::exchange(annotations.exif, {}));
+        file.write(png_chunk_bytes("eXIf", std::exchange(annotations.exif, {})));
     }
     if (!annotations.xmp.empty()) {
         write_text(xmp_keyword, std::exchange(annotations.xmp, {}));
     }
     if (const std::string resources = take_photoshop_resources(annotations); !resources.empty()) {
-        write_png_chunk(file, "tEXt", raw_profile("iptc", resources));
+        file.write(png_chunk_bytes("tEXt", raw_profile("iptc", resources)));
     }
     for (const Text& text : std::exchange(annotations.texts, {})) {
         if (text.chunk) {
-            write_png_chunk(file, text.chunk->name, text.chunk->data);
+            file.write(png_chunk_bytes(text.chunk->name, text.chunk->data));
         } else {
             write_text(text.keyword, text.value.substr(0, text.value.find_last_not_of('\0') + 1));
         }
     }
-}
-
-void write_png_chunk(OutputFile& file, std::string_view name, std::string_view data) {
-    file.write(integer_bytes(data.size(), 4) + std::string(name));
-    file.write(data);
-    file.write(integer_bytes(crc_of(name, data), 4));
 }
 
 std::string png_chunk_bytes(std::string_view name, std::string_view data) {

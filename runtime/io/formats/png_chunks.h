@@ -23,19 +23,13 @@ struct PngChunkPlace {
     [[nodiscard]] std::uint64_t end() const { return start + size + 4; }
 };
 
-/// What a file holds beside the picture in its IDAT chunks.
-struct PngCompanions {
-    bool has_frames = false;
-    bool has_further_file = false;  ///< Another PNG follows it.
-};
-
 /// A chunk's data, or nothing if its checksum is wrong.
 [[nodiscard]] std::optional<std::string> read_png_chunk(const InputFile& file, const PngChunkPlace& place);
 /// `keeps_samples` is false where there is a palette, and where tRNS or fewer than 8 bits are expanded.
-PngCompanions read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations);
+/// Returns whether there are further pictures: another PNG after this one, or frames that no acTL chunk announces.
+bool read_png_chunks(const InputFile& file, bool keeps_samples, Annotations& annotations);
 /// Takes out of `annotations` what it writes.
 void write_png_chunks(OutputFile& file, Annotations& annotations);
-void write_png_chunk(OutputFile& file, std::string_view name, std::string_view data);
 /// With its length and its checksum.
 [[nodiscard]] std::string png_chunk_bytes(std::string_view name, std::string_view data);
 

@@ -16,7 +16,7 @@
 #include "io/bytes.h"
 #include "io/formats/codec.h"
 #include "io/formats/png_chunks.h"
-#include "io/formats/png_palette.h"
+#include "io/samples.h"
 
 namespace halation::io {
 namespace {
@@ -92,6 +92,26 @@ std::string frame_control(const Shape& shape, int duration_ms) {
            integer_bytes(std::min(parts, 0xFFFF), 2) + integer_bytes(parts_of_second, 2) + integer_bytes(0, 2);
 }
 
+/// TIFF's writers widen 8-bit levels by 256 or by 257, and both must come back as they were.
+char narrowed_level(std::uint16_t level) {
+    return static_cast<char>(level % 256 == 0 ? level / 256 : rescale(level, 65535, 255));
+}
+
+/// Moves all from `start` to where the file stands by `distance` bytes, last block first.
+void move_tail_up(OutputFile& file, std::uint64_t start, std::size_t distance) {
+    constexpr std::uint64_t block_bytes = 1 << 18;
+    for (std::uint64_t end = position_of(file); end > start;) {
+        std::string block(std::min(block_bytes, end - start), '\0');
+        end -= block.size();
+        file.seek(end);
+        if (std::fread(block.data(), 1, block.size(), file.stream()) != block.size()) {
+            file.fail_with_errno();
+        }
+        file.seek(end + distance);
+        file.write(block);
+    }
+}
+
 class PngWriter final : public Writer {
 public:
     PngWriter(OutputFile& output, const Encoding& encoding)
@@ -133,9 +153,17 @@ public:
     }
 
     void finish() override {
-        write_png_chunk(file, "IEND", "");
-        if (palette_) {
-            palette_->finish();
+        file.write(png_chunk_bytes("IEND", ""));
+        // Each index needs an entry. In the rare case that one passes the palette's end, the palette is lengthened with
+        // greys, and the rest of the file moves up.
+        std::string greys;
+        for (int index = static_cast<int>(palette_.size() / 3); index <= highest_index_; ++index) {
+            greys.append(3, static_cast<char>(index));
+        }
+        if (!greys.empty()) {
+            move_tail_up(file, palette_position_, greys.size());
+            file.seek(palette_position_);
+            file.write(png_chunk_bytes("PLTE", palette_ + greys));
         }
     }
 
@@ -147,33 +175,48 @@ private:
         const bool has_indices = !header.palette.empty() && shape.channels == 1 && shape.type == SampleType::u8;
         file.write(png_file_signature);
         // The three zeros are the only compression method, the only filter method, and no interlace.
-        write_png_chunk(
-            file, "IHDR",
-            integer_bytes(shape.width, 4) + integer_bytes(shape.height, 4) +
-                integer_bytes(8 * sample_bytes(shape.type), 1) +
-                integer_bytes(has_indices ? PNG_COLOR_TYPE_PALETTE : colour_types.at(shape.channels - 1), 1) +
-                integer_bytes(0, 3));
+        file.write(png_chunk_bytes(
+            "IHDR", integer_bytes(shape.width, 4) + integer_bytes(shape.height, 4) +
+                        integer_bytes(8 * sample_bytes(shape.type), 1) +
+                        integer_bytes(has_indices ? PNG_COLOR_TYPE_PALETTE : colour_types.at(shape.channels - 1), 1) +
+                        integer_bytes(0, 3)));
         if (frames_ > 0) {
-            write_png_chunk(file, "acTL",
-                            integer_bytes(frames_, 4) + integer_bytes(header.frame.value_or(FrameTiming{}).loops, 4));
+            file.write(png_chunk_bytes(
+                "acTL", integer_bytes(frames_, 4) + integer_bytes(header.frame.value_or(FrameTiming{}).loops, 4)));
         }
         write_png_chunks(file, header.annotations);
         if (has_indices) {
-            palette_.emplace(file, header.palette);
+            write_palette(header.palette);
         } else if (!header.palette.empty()) {
             header.annotations.left_out.emplace_back("palette");
         }
     }
 
+    void write_palette(const Palette& palette) {
+        palette_position_ = position_of(file);
+        std::string alphas;
+        for (const auto& [red, green, blue, alpha] :
+             std::span(palette).first(std::min<std::size_t>(palette.size(), 256))) {
+            palette_ += {narrowed_level(red), narrowed_level(green), narrowed_level(blue)};
+            alphas += narrowed_level(alpha);
+        }
+        file.write(png_chunk_bytes("PLTE", palette_));
+        // Entries past the end of tRNS are opaque.
+        alphas.erase(alphas.find_last_not_of('\xFF') + 1);
+        if (!alphas.empty()) {
+            file.write(png_chunk_bytes("tRNS", alphas));
+        }
+    }
+
     void write_numbered_chunk(std::string_view name, std::string_view data) {
-        write_png_chunk(file, name, integer_bytes(sequence_++, 4).append(data));
+        file.write(png_chunk_bytes(name, integer_bytes(sequence_++, 4).append(data)));
     }
 
     void add_row(const std::uint8_t* samples, const Shape& shape) {
         const std::size_t bytes = shape.row_bytes();
         // Indices are no quantities, so their neighbours do not predict them.
-        if (palette_) {
-            palette_->see({samples, bytes});
+        if (!palette_.empty()) {
+            highest_index_ = std::max<int>(highest_index_, std::ranges::max(std::span(samples, bytes)));
             pending_.push_back(PNG_FILTER_VALUE_NONE);
             pending_.insert(pending_.end(), samples, samples + bytes);
             return;
@@ -206,7 +249,7 @@ private:
                 png_save_uint_32(&strip[strip.size() - 4], checksum_);
             }
             const std::string_view data(reinterpret_cast<const char*>(strip.data()), strip.size());
-            pages_written_ == 0 ? write_png_chunk(file, "IDAT", data) : write_numbered_chunk("fdAT", data);
+            pages_written_ == 0 ? file.write(png_chunk_bytes("IDAT", data)) : write_numbered_chunk("fdAT", data);
         }
     }
 
@@ -215,7 +258,9 @@ private:
     int frames_;  ///< 0 for a still picture.
     int pages_written_ = 0;
     std::uint32_t sequence_ = 0;
-    std::optional<PngPalette> palette_;
+    std::string palette_;  ///< The data of the PLTE chunk, if there is one.
+    std::uint64_t palette_position_ = 0;
+    int highest_index_ = -1;
 
     // The page that is being written.
     std::size_t pixel_ = 0;

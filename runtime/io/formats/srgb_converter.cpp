@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "core/types.h"
 
@@ -62,96 +63,125 @@ bool is_missing_colour(Sample sample, const std::optional<double>& nodata) {
     }
 }
 
+/// The transform takes floats from 0 to 1. Without one, the samples are only inverted.
 template <typename Sample>
-void look_up_colours(const std::vector<std::uint16_t>& table, const SrgbConverter::Layout& layout, Sample* pixel,
-                     int count) {
-    for (int x = 0; x < count; ++x, pixel += layout.channels) {
-        std::transform(pixel, pixel + layout.colours, pixel, [&](Sample sample) { return table[sample]; });
+void convert_as_floats(const ColourTransform& transform, const SrgbConverter::Layout& layout, Sample* pixels,
+                       int count) {
+    const std::size_t colours = layout.colours, samples = colours * count;
+    const auto sample_at = [&](std::size_t index) -> Sample& {
+        return pixels[index / colours * layout.channels + index % colours];
+    };
+    const cmsUInt32Number type = transform ? cmsGetTransformInputFormat(transform.get()) : TYPE_GRAY_FLT;
+    const bool is_by_channel = colours == 1 || type == TYPE_GRAY_FLT;
+    // By channel, a sample fills all of the profile's channels, and its result is the green of the grey that comes out.
+    const std::size_t from_step = is_by_channel ? T_CHANNELS(type) : 1, to_step = is_by_channel ? 3 : 1;
+    std::vector<float> from(samples * from_step), to(samples * to_step);
+    for (std::size_t index = 0; index < samples; ++index) {
+        double level = sample_at(index) / layout.white;
+        // A marker such as -9999 must not spoil the pixel's other colours.
+        if (is_missing_colour(sample_at(index), layout.nodata)) {
+            level = level > 0 ? std::min(level, 1.0) : 0;
+        }
+        std::fill_n(&from[index * from_step], from_step, static_cast<float>(layout.is_inverted ? 1 - level : level));
     }
+    if (transform) {
+        cmsDoTransform(transform.get(), from.data(), to.data(), to.size() / 3);
+    }
+    for (std::size_t index = 0; index < samples; ++index) {
+        if (Sample& sample = sample_at(index); !is_missing_colour(sample, layout.nodata)) {
+            const float level = transform ? to[index * to_step + to_step / 2] : from[index * from_step];
+            sample = stored_colour<Sample>(level * layout.white, layout.nodata);
+        }
+    }
+}
+
+/// For colours that are converted by channel: looks them up in a table of the results for all values.
+template <typename Sample>
+auto by_table(const ColourTransform& transform, const SrgbConverter::Layout& layout) {
+    std::vector<Sample> table(std::size_t{std::numeric_limits<Sample>::max()} + 1);
+    std::iota(table.begin(), table.end(), Sample{0});
+    SrgbConverter::Layout greys = layout;
+    greys.channels = greys.colours = 1;
+    convert_as_floats(transform, greys, table.data(), static_cast<int>(table.size()));
+    return [table, layout](void* pixels, int count) {
+        auto* pixel = static_cast<Sample*>(pixels);
+        for (int x = 0; x < count; ++x, pixel += layout.channels) {
+            std::transform(pixel, pixel + layout.colours, pixel, [&](Sample sample) { return table[sample]; });
+        }
+    };
+}
+
+/// Empty if the profile is null or does not fit the type.
+RowToSrgb row_to_srgb(const ColourProfile& from, cmsUInt32Number type, cmsUInt32Number flags) {
+    const ColourTransform transform =
+        transform_between(from, type, owned_profile(cmsCreate_sRGBProfile()), TYPE_RGB_16, INTENT_PERCEPTUAL, flags);
+    const auto convert = [transform](const std::uint16_t* row, std::span<std::uint16_t> rgb) {
+        cmsDoTransform(transform.get(), row, rgb.data(), rgb.size() / 3);
+    };
+    return transform ? convert : RowToSrgb();
 }
 
 }  // namespace
 
-SrgbConverter::SrgbConverter(const ColourSpace& space, const Layout& layout) : layout_(layout) {
+SrgbConverter::SrgbConverter(const ColourSpace& space, const Layout& layout) {
     const bool is_plain_srgb = !space.profile && space.curve == TransferCurve{} && space.primaries == srgb_primaries;
     const ColourProfile from = is_plain_srgb ? nullptr : profile_for(space);
     const ColourProfile to = from ? owned_profile(cmsCreate_sRGBProfile()) : nullptr;
-    profile_channels_ = from && cmsGetColorSpace(from.get()) == cmsSigGrayData ? 1 : 3;
-    is_by_channel_ = layout.colours == 1 || profile_channels_ == 1;
-    const auto is_srgb = [&] {
-        return is_matrix_profile(from) && std::ranges::all_of(tone_curves_of(from), is_srgb_curve) &&
-               (is_by_channel_ || has_primaries_of(from, to));
-    };
-    if (to && !is_srgb()) {
-        takes_bytes_ = layout.type == SampleType::u8 && !is_by_channel_ && layout.channels <= 4 && !layout.nodata &&
-                       !layout.is_inverted && layout.white == 255;
-        const cmsUInt32Number bytes = layout.channels == 4 ? TYPE_RGBA_8 : TYPE_RGB_8;
-        const cmsUInt32Number floats = profile_channels_ == 1 ? TYPE_GRAY_FLT : TYPE_RGB_FLT;
-        if (cmsHTRANSFORM transform =
-                cmsCreateTransform(from.get(), takes_bytes_ ? bytes : floats, to.get(),
-                                   takes_bytes_ ? bytes : TYPE_RGB_FLT, INTENT_PERCEPTUAL, cmsFLAGS_NOCACHE)) {
-            transform_ = std::shared_ptr<void>(transform, cmsDeleteTransform);
-        }
+    const bool has_grey_profile = from && cmsGetColorSpace(from.get()) == cmsSigGrayData;
+    // Where either the page or the profile is grey, each colour is converted as a grey of its own.
+    const bool is_by_channel = layout.colours == 1 || has_grey_profile;
+    const bool is_srgb = !to || (is_matrix_profile(from) && std::ranges::all_of(tone_curves_of(from), is_srgb_curve) &&
+                                 (is_by_channel || has_primaries_of(from, to)));
+    const bool takes_bytes = layout.type == SampleType::u8 && !is_by_channel && layout.channels <= 4 &&
+                             !layout.nodata && !layout.is_inverted && layout.white == 255;
+    // Little CMS steps over the fourth channel.
+    const cmsUInt32Number bytes = layout.channels == 4 ? TYPE_RGBA_8 : TYPE_RGB_8;
+    const cmsUInt32Number floats = has_grey_profile ? TYPE_GRAY_FLT : TYPE_RGB_FLT;
+    const ColourTransform transform =
+        is_srgb ? nullptr
+                : transform_between(from, takes_bytes ? bytes : floats, to, takes_bytes ? bytes : TYPE_RGB_FLT,
+                                    INTENT_PERCEPTUAL, cmsFLAGS_NOCACHE);
+    if (!transform && !layout.is_inverted) {
+        return;
     }
-    if (changes_samples() && is_by_channel_ && layout.type == SampleType::u8) {
-        make_table<std::uint8_t>();
-    } else if (changes_samples() && is_by_channel_ && layout.type == SampleType::u16) {
-        make_table<std::uint16_t>();
+    if (takes_bytes) {
+        convert_ = [transform](void* pixels, int count) { cmsDoTransform(transform.get(), pixels, pixels, count); };
+    } else if (is_by_channel && layout.type == SampleType::u8) {
+        convert_ = by_table<std::uint8_t>(transform, layout);
+    } else if (is_by_channel && layout.type == SampleType::u16) {
+        convert_ = by_table<std::uint16_t>(transform, layout);
+    } else {
+        convert_ = [transform, layout](void* pixels, int count) {
+            with_sample_type(layout.type, [&]<typename Sample>(Sample) {
+                convert_as_floats(transform, layout, static_cast<Sample*>(pixels), count);
+            });
+        };
     }
-}
-
-template <typename Sample>
-void SrgbConverter::make_table() {
-    std::vector<Sample> levels(std::size_t{std::numeric_limits<Sample>::max()} + 1);
-    std::iota(levels.begin(), levels.end(), Sample{0});
-    convert_as_floats(levels.data(), static_cast<int>(levels.size()), 1);
-    table_.assign(levels.begin(), levels.end());
 }
 
 void SrgbConverter::convert(void* pixels, int count) const {
-    if (!changes_samples()) {
-        return;
-    }
-    if (takes_bytes_) {
-        // Little CMS steps over the fourth channel.
-        cmsDoTransform(transform_.get(), pixels, pixels, count);
-    } else if (table_.empty()) {
-        with_sample_type(layout_.type, [&]<typename Sample>(Sample) {
-            convert_as_floats(static_cast<Sample*>(pixels), count, layout_.channels);
-        });
-    } else if (layout_.type == SampleType::u8) {
-        look_up_colours(table_, layout_, static_cast<std::uint8_t*>(pixels), count);
-    } else {
-        look_up_colours(table_, layout_, static_cast<std::uint16_t*>(pixels), count);
+    if (convert_) {
+        convert_(pixels, count);
     }
 }
 
-template <typename Sample>
-void SrgbConverter::convert_as_floats(Sample* pixels, int count, int channels) const {
-    const std::size_t colours = std::min(layout_.colours, channels), samples = colours * count;
-    const auto sample_at = [&](std::size_t index) -> Sample& {
-        return pixels[index / colours * channels + index % colours];
-    };
-    // By channel, a sample fills all of the profile's channels, and its result is the green of the grey that comes out.
-    const std::size_t from_step = is_by_channel_ ? profile_channels_ : 1, to_step = is_by_channel_ ? 3 : 1;
-    std::vector<float> from(samples * from_step), to(samples * to_step);
-    for (std::size_t index = 0; index < samples; ++index) {
-        double level = sample_at(index) / layout_.white;
-        // A marker such as -9999 must not spoil the pixel's other colours.
-        if (is_missing_colour(sample_at(index), layout_.nodata)) {
-            level = level > 0 ? std::min(level, 1.0) : 0;
-        }
-        std::fill_n(&from[index * from_step], from_step, static_cast<float>(layout_.is_inverted ? 1 - level : level));
-    }
-    if (transform_) {
-        cmsDoTransform(transform_.get(), from.data(), to.data(), to.size() / 3);
-    }
-    for (std::size_t index = 0; index < samples; ++index) {
-        if (Sample& sample = sample_at(index); !is_missing_colour(sample, layout_.nodata)) {
-            const float level = transform_ ? to[index * to_step + to_step / 2] : from[index * from_step];
-            sample = stored_colour<Sample>(level * layout_.white, layout_.nodata);
-        }
-    }
+RowToSrgb cmyk_to_srgb(Reader& reader) {
+    const std::string profile = std::exchange(reader.header.annotations.icc_profile, {});
+    RowToSrgb convert =
+        row_to_srgb(profile.empty() ? nullptr : owned_profile(cmsOpenProfileFromMem(profile.data(), profile.size())),
+                    TYPE_CMYK_16, 0);
+    reader.notes.emplace_back(convert ? "CMYK was converted to sRGB with its profile"
+                              : profile.empty()
+                                  ? "CMYK without a profile was converted to RGB, so colours are approximate"
+                                  : "CMYK was converted to RGB without its profile, which cannot be used");
+    reader.losses.emplace_back("CMYK inks");
+    return convert;
+}
+
+RowToSrgb lab_to_srgb() {
+    // The optimiser would interpolate in a coarse table, which is off by several levels in saturated colours.
+    RowToSrgb convert = row_to_srgb(owned_profile(cmsCreateLab4Profile(nullptr)), TYPE_Lab_16, cmsFLAGS_NOOPTIMIZE);
+    return convert ? convert : throw std::bad_alloc();
 }
 
 }  // namespace halation::io

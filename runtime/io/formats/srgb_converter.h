@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <optional>
-#include <vector>
+#include <span>
 
 #include "io/formats/codec.h"
 #include "io/formats/colour_space.h"
@@ -29,25 +29,20 @@ public:
     SrgbConverter(const ColourSpace& space, const Layout& layout);
 
     /// False where the samples are sRGB already, or Little CMS cannot use the space. Then there is no need to convert.
-    [[nodiscard]] bool changes_samples() const { return transform_ != nullptr || layout_.is_inverted; }
+    [[nodiscard]] bool changes_samples() const { return convert_ != nullptr; }
     /// In place.
     void convert(void* pixels, int count) const;
 
 private:
-    template <typename Sample>
-    void convert_as_floats(Sample* pixels, int count, int channels) const;
-    template <typename Sample>
-    void make_table();
-
-    Layout layout_;
-    /// Each colour is converted as a grey of its own, since either the page or the profile is grey.
-    bool is_by_channel_ = false;
-    int profile_channels_ = 3;
-    /// The transform takes whole pixels of 8-bit samples. Otherwise it takes floats from 0 to 1.
-    bool takes_bytes_ = false;
-    std::shared_ptr<void> transform_;
-    /// The result for each sample of 8 or 16 bits, where the colours are converted by channel.
-    std::vector<std::uint16_t> table_;
+    std::function<void(void* pixels, int count)> convert_;
 };
+
+/// Turns a row of inks or Lab into sRGB. All samples have 16 bits.
+using RowToSrgb = std::function<void(const std::uint16_t* from, std::span<std::uint16_t> rgb)>;
+/// From 4 samples a pixel, where 0 is no ink. It takes the page's profile, which does not describe RGB, and notes how
+/// the colours are converted. Empty if there is no usable profile.
+[[nodiscard]] RowToSrgb cmyk_to_srgb(Reader& reader);
+/// From 3 samples a pixel, relative to D50: L from 0 to 100 fills the range, and a and b are (value + 128) * 257.
+[[nodiscard]] RowToSrgb lab_to_srgb();
 
 }  // namespace halation::io

@@ -1,71 +1,13 @@
 #include "io/formats/tiff_blocks.h"
 
 #include <fmt/core.h>
-#include <isa-l/igzip_lib.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace halation::io {
-
-/// One zlib stream at a time, from a range of the file.
-class TiffBlocks::Inflater {
-public:
-    explicit Inflater(const InputFile& file) : file_(file) {}
-
-    void start(std::uint64_t position, std::uint64_t bytes) {
-        isal_inflate_init(&stream_);
-        stream_.crc_flag = ISAL_ZLIB;
-        position_ = position;
-        end_ = position + bytes;
-    }
-
-    void read(std::uint8_t* to, std::size_t bytes) {
-        for (std::size_t part = 0; bytes > 0; to += part, bytes -= part) {
-            part = std::min<std::size_t>(bytes, 1 << 30);
-            require(inflate(to, part) == part);
-        }
-    }
-
-    /// Surplus rows are harmless, but the checksum comes after them.
-    void finish() {
-        std::array<std::uint8_t, 4096> surplus{};
-        while (inflate(surplus.data(), surplus.size()) > 0) {
-        }
-    }
-
-private:
-    void require(bool is_sound) const {
-        if (!is_sound) {
-            file_.fail("damaged TIFF: the deflated data is corrupt or does not match its checksum");
-        }
-    }
-
-    std::size_t inflate(std::uint8_t* to, std::size_t bytes) {
-        stream_.next_out = to;
-        stream_.avail_out = bytes;
-        while (stream_.avail_out > 0 && stream_.block_state != ISAL_BLOCK_FINISH) {
-            if (stream_.avail_in == 0) {
-                stream_.next_in = packed_.data();
-                stream_.avail_in = std::min(packed_.size(), end_ - position_);
-                file_.read_at(position_, packed_.data(), stream_.avail_in);
-                position_ += stream_.avail_in;
-            }
-            const std::uint32_t packed = stream_.avail_in, room = stream_.avail_out;
-            require(isal_inflate(&stream_) == ISAL_DECOMP_OK);
-            require(stream_.avail_in != packed || stream_.avail_out != room ||
-                    stream_.block_state == ISAL_BLOCK_FINISH);
-        }
-        return bytes - stream_.avail_out;
-    }
-
-    const InputFile& file_;
-    inflate_state stream_{};
-    std::array<std::uint8_t, 1 << 16> packed_{};
-    std::uint64_t position_ = 0, end_ = 0;
-};
 
 TiffBlocks::TiffBlocks(const TiffHandle& tiff, std::string blank, std::uint64_t shift)
     : tiff_(tiff),
@@ -105,7 +47,7 @@ TiffBlocks::TiffBlocks(const TiffHandle& tiff, std::string blank, std::uint64_t 
         tiff.file.fail(fmt::format("TIFF predictor {} is not supported for {} bits", predictor_.kind, bits));
     }
     if (is_deflated_) {
-        inflater_ = std::make_unique<Inflater>(tiff.file);
+        inflater_ = std::make_unique<Inflater>(tiff.file, "TIFF");
     }
     // A sparse file gives both an offset and a size of 0.
     for (std::uint32_t block = 0; block < planes() * blocks_down_ * blocks_across_; ++block) {
@@ -114,8 +56,6 @@ TiffBlocks::TiffBlocks(const TiffHandle& tiff, std::string blank, std::uint64_t 
         tiff.file.require_bytes(offset == 0 ? 0 : bytes == 0 ? HUGE_VAL : offset + bytes + static_cast<double>(shift));
     }
 }
-
-TiffBlocks::~TiffBlocks() = default;
 
 void TiffBlocks::read(std::size_t plane, std::size_t top, std::size_t count, std::uint8_t* to) {
     const bool goes_by_rows = !is_tiled_ && (is_plain_ || planes() == 1);
@@ -170,9 +110,13 @@ void TiffBlocks::decode(const Part& part, std::uint8_t* to) {
         tiff_.file.read_at(offset + shift_ + part.first * block_row_bytes_, to, bytes);
     } else if (is_deflated_) {
         if (part.first == 0) {
-            inflater_->start(offset, size);
+            inflater_->start([this, at = offset, end = offset + size](std::span<std::uint8_t> packed) mutable {
+                const std::size_t count = std::min(packed.size(), end - at);
+                tiff_.file.read_at(std::exchange(at, at + count), packed.data(), count);
+                return count;
+            });
         }
-        inflater_->read(to, bytes);
+        inflater_->read({to, bytes});
         if (part.first + part.count == part.height) {
             inflater_->finish();
         }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/formats/inflater.h"
 #include "io/formats/tiff_handle.h"
 #include "io/formats/tiff_predictor.h"
 
@@ -18,9 +19,6 @@ public:
     /// The rows of blocks that a sparse file leaves out are filled with repeats of `blank`. All others lie `shift`
     /// bytes after the place that the directory gives.
     TiffBlocks(const TiffHandle& tiff, std::string blank, std::uint64_t shift);
-    TiffBlocks(const TiffBlocks&) = delete;
-    TiffBlocks& operator=(const TiffBlocks&) = delete;
-    ~TiffBlocks();
 
     [[nodiscard]] std::size_t planes() const { return cache_.size(); }
     [[nodiscard]] std::size_t row_bytes() const { return row_bytes_; }
@@ -28,8 +26,6 @@ public:
     void read(std::size_t plane, std::size_t top, std::size_t count, std::uint8_t* to);
 
 private:
-    class Inflater;
-
     /// Rows `first` to `first + count - 1` of a block of `height` rows, which starts at row `top` of the page.
     struct Part {
         std::uint32_t block;

@@ -41,7 +41,8 @@ TiffDirectoryWriter::TiffDirectoryWriter(OutputFile& file, std::uint64_t classic
     : file_(file), classic_limit_(classic_limit), waiting_(file), mask_strips_(file) {}
 
 std::size_t TiffDirectoryWriter::reserve_for_imagej(const Directory& first, std::size_t strips,
-                                                    std::uint64_t page_bytes, std::uint64_t position) {
+                                                    std::uint64_t page_bytes) {
+    const std::uint64_t position = position_of(file_);
     // Each strip has an offset and a size, in two more fields.
     const std::size_t bytes = waiting_layout.encode(first, position).size() + 16 * strips + 40;
     const double expected = static_cast<double>(claimed_pages(first)) * static_cast<double>(page_bytes + bytes);
@@ -90,11 +91,6 @@ bool TiffDirectoryWriter::fits_one_directory() const {
            std::ranges::all_of(written_, [&](const auto& page) { return page.second.shape == shape; });
 }
 
-void TiffDirectoryWriter::append(std::string_view bytes) {
-    file_.write(bytes);
-    end_ += bytes.size();
-}
-
 void TiffDirectoryWriter::append_page(const TagLayout& layout, int index, std::uint64_t masks_position) {
     Directory page = index == 0 ? first_ : take_waiting();
     place_strips(page, layout);
@@ -103,7 +99,7 @@ void TiffDirectoryWriter::append_page(const TagLayout& layout, int index, std::u
     Directory mask = masks_.contains(index) ? take_waiting() : Directory{};
     // Readers of stacks expect all pages to have the same directories below them.
     if (!has_gaps(index) && !(is_stack_ && has_gaps_ && masks_.contains(index))) {
-        append(layout.encode(page, end_, is_last));
+        file_.write(layout.encode(page, position_of(file_), is_last));
         return;
     }
     place_strips(mask, layout, masks_position);
@@ -115,14 +111,14 @@ void TiffDirectoryWriter::append_page(const TagLayout& layout, int index, std::u
         mask.tag = TIFFTAG_SUBIFD;
         page.children.push_back(mask);
     }
-    append(layout.encode(page, end_, is_last && !is_in_chain));
+    file_.write(layout.encode(page, position_of(file_), is_last && !is_in_chain));
     if (is_in_chain) {
-        append(layout.encode(mask, end_, is_last));
+        file_.write(layout.encode(mask, position_of(file_), is_last));
     }
 }
 
-void TiffDirectoryWriter::finish(std::uint64_t end, bool is_big_endian) {
-    end_ = end;
+void TiffDirectoryWriter::finish(bool is_big_endian) {
+    const std::uint64_t masks_position = position_of(file_);
     const int ome_tag = tag_of_description(first_, StackDescription::ome);
     if (ome_tag != 0) {
         first_.fields[ome_tag] = Field::of_text(describe_ome_pages(first_.text(ome_tag), written_));
@@ -130,17 +126,17 @@ void TiffDirectoryWriter::finish(std::uint64_t end, bool is_big_endian) {
     is_stack_ |= ome_tag != 0 || tag_of_description(first_, StackDescription::imagej) != 0;
     constexpr std::size_t chunk = 1 << 20;
     for (std::uint64_t at = 0; has_gaps_ && at < mask_strips_.size(); at += chunk) {
-        append(mask_strips_.read(at, std::min(chunk, mask_strips_.size() - at)));
+        file_.write(mask_strips_.read(at, std::min(chunk, mask_strips_.size() - at)));
     }
-    append(std::string(end_ % 2, '\0'));
+    file_.write(std::string(position_of(file_) % 2, '\0'));
 
     // A mask may get a description, a field that points to it, and a second directory.
     constexpr std::size_t added_for_mask = 96;
     const std::uint64_t most_bytes = waiting_layout.encode(first_, 0).size() +
                                      (waiting_.size() + added_for_mask * masks_.size()) * (has_gaps_ ? 2 : 1);
-    const bool is_large = end_ + most_bytes > classic_limit_;
+    const bool is_large = position_of(file_) + most_bytes > classic_limit_;
     const TagLayout layout{.is_big_endian = is_big_endian, .is_bigtiff = is_large && !fits_one_directory()};
-    std::uint64_t first_position = end_;
+    std::uint64_t first_position = position_of(file_);
     if (is_large && !layout.is_bigtiff) {
         first_position = reserved_position_;
         place_strips(first_, layout);
@@ -148,7 +144,7 @@ void TiffDirectoryWriter::finish(std::uint64_t end, bool is_big_endian) {
         file_.write(layout.encode(first_, first_position));
     } else {
         for (int index = 0; index < count_; ++index) {
-            append_page(layout, index, end);
+            append_page(layout, index, masks_position);
         }
     }
     file_.seek(0);

@@ -35,27 +35,26 @@ void TiffGaps::find_values(Reader& reader, int stored_bands, bool has_side_files
     }
 }
 
-void TiffGaps::add_nodata_of_colours(double nodata, int stored_colours) {
-    of_pixels_.emplace_back(stored_colours, nodata);
-}
-
 void TiffGaps::find_mask(Reader& reader, const std::string& mask_header, const TiffExtent& page, bool has_side_files) {
     if (!mask_header.empty()) {
         mask_.emplace(reader.file, mask_header);
-        return;
+    } else if (const auto path = has_side_files ? find_suffixed(reader.file.path(), ".msk") : std::nullopt) {
+        const TagReader tags(mask_file_.emplace(*path));
+        const std::optional<Directory> directory = tags.read(tags.first());
+        if (directory && TiffExtent(*directory).is_mask_for(page)) {
+            mask_.emplace(*mask_file_, tags.layout().header(tags.first()));
+            masked_bands_ = bands_of_mask_file(*directory);
+        } else {
+            reader.notes.push_back(fmt::format("{} is no mask that fits it, and was not used", path->string()));
+        }
+        if (directory && !mask_) {
+            reader.losses.emplace_back("mask");
+        }
     }
-    const auto path = has_side_files ? find_suffixed(reader.file.path(), ".msk") : std::nullopt;
-    if (!path) {
-        return;
-    }
-    const MaskFile& side = mask_file_.emplace(*path);
-    if (side.directory && TiffExtent(*side.directory).is_mask_for(page)) {
-        mask_.emplace(side.file, side.header, bands_of_mask_file(*side.directory));
-        return;
-    }
-    reader.notes.push_back(fmt::format("{} is no mask that fits it, and was not used", path->string()));
-    if (side.directory) {
-        reader.losses.emplace_back("mask");
+    if (mask_) {
+        mask_blocks_.emplace(*mask_, std::string(1, '\0'), 0);
+        const int bits = mask_->field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+        mask_->require(bits > 0 && 8 % bits == 0);
     }
 }
 
@@ -80,8 +79,35 @@ void TiffGaps::hide(int y, std::span<const double> stored, std::span<double> row
             std::ranges::fill(row.subspan(x * channels, channels), NAN);
         }
     }
-    if (mask_) {
-        mask_->hide(y, row);
+    apply_mask(y, row, shape);
+}
+
+void TiffGaps::apply_mask(int y, std::span<double> row, const Shape& shape) {
+    if (!mask_ || !mask_blocks_) {
+        return;
+    }
+    const std::size_t width = shape.width, channels = shape.channels;
+    const std::size_t bits = mask_->field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+    const std::size_t samples = mask_->field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
+    const std::size_t samples_in_plane = samples / mask_blocks_->planes();
+    std::vector<std::uint8_t> line(mask_blocks_->row_bytes());
+    // Where the page's bands were converted to colours, each of those depends on all of them.
+    const bool is_by_channel = samples == channels;
+    for (std::size_t sample = 0; sample < samples; ++sample) {
+        if (sample % samples_in_plane == 0) {
+            mask_blocks_->read(sample / samples_in_plane, y, 1, line.data());
+        }
+        if (samples > 1 && !masked_bands_.empty() && std::ranges::count(masked_bands_, sample) == 0) {
+            continue;
+        }
+        const unsigned ones = (1U << bits) - 1;
+        for (std::size_t x = 0, bit = sample % samples_in_plane * bits; x < width;
+             ++x, bit += samples_in_plane * bits) {
+            if ((line[bit / 8] >> (8 - bits - bit % 8) & ones) == 0) {
+                std::ranges::fill(
+                    row.subspan(x * channels + (is_by_channel ? sample : 0), is_by_channel ? 1 : channels), NAN);
+            }
+        }
     }
 }
 

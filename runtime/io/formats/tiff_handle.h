@@ -32,14 +32,10 @@ public:
     const InputFile& file;
 
 private:
-    struct Close {
-        void operator()(TIFF* tiff) const { TIFFCleanup(tiff); }
-    };
-
     std::string header_;
     std::uint64_t position_ = 0;
     std::string first_error_;
-    std::unique_ptr<TIFF, Close> tiff_;
+    std::unique_ptr<TIFF, decltype(&TIFFCleanup)> tiff_{nullptr, TIFFCleanup};
 };
 
 }  // namespace halation::io

@@ -57,6 +57,39 @@ bool has_maker_note(const Directory& exif) {
     return std::ranges::any_of(exif.children, [](const Directory& child) { return child.has(EXIFTAG_MAKERNOTE); });
 }
 
+void describe_colour_map(Header& header, const Shape& shape, Directory& page) {
+    Annotations& annotations = header.annotations;
+    // A colour map has one entry for each value of the type.
+    const Directory table = std::exchange(annotations.display_table, {});
+    if (table.has(TIFFTAG_COLORMAP) && shape.type != annotations.origin.shape.type) {
+        annotations.left_out.emplace_back("display table");
+    } else {
+        for (const auto& [tag, field] : table.fields) {
+            page.fields[tag] = field;
+        }
+    }
+    if (header.palette.empty()) {
+        return;
+    }
+    if (shape.channels != 1 || (shape.type != SampleType::u8 && shape.type != SampleType::u16)) {
+        annotations.left_out.emplace_back("palette");
+        return;
+    }
+    const std::size_t entries = std::size_t{1} << 8 * sample_bytes(shape.type), grey_step = 0xFFFF / (entries - 1);
+    std::vector<double> map;
+    for (std::size_t colour = 0; colour < 3; ++colour) {
+        for (std::size_t index = 0; index < entries; ++index) {
+            map.push_back(static_cast<double>(index < header.palette.size() ? header.palette[index].at(colour)
+                                                                            : index * grey_step));
+        }
+    }
+    page.set(TIFFTAG_PHOTOMETRIC, TIFF_SHORT, {PHOTOMETRIC_PALETTE});
+    page.set(TIFFTAG_COLORMAP, TIFF_SHORT, map);
+    if (std::ranges::any_of(header.palette, [](const auto& entry) { return entry[3] != 0xFFFF; })) {
+        annotations.left_out.emplace_back("the palette's transparency");
+    }
+}
+
 }  // namespace
 
 Annotations read_tiff_metadata(const Directory& page, bool is_big_endian) {
@@ -176,6 +209,19 @@ Directory take_tiff_metadata(Annotations& annotations) {
         page.fields[TIFFTAG_IMAGEDESCRIPTION] = Field::of_text(description);
     }
     return page;
+}
+
+void describe_channels(Header& header, const Shape& shape, Directory& page) {
+    const int colours =
+        shape.channels >= 3 && header.colours != 1 && (header.colours == 3 || shape.channels <= 4) ? 3 : 1;
+    page.set_shorts(TIFFTAG_PHOTOMETRIC, colours == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+    if (shape.channels > colours) {
+        std::vector<double> meanings = header.extra_samples;
+        meanings.resize(shape.channels - colours, EXTRASAMPLE_UNSPECIFIED);
+        meanings.back() = header.has_alpha ? EXTRASAMPLE_UNASSALPHA : meanings.back();
+        page.set(TIFFTAG_EXTRASAMPLES, TIFF_SHORT, meanings);
+    }
+    describe_colour_map(header, shape, page);
 }
 
 bool needs_big_endian(const Annotations& annotations) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/metadata/annotations.h"
+#include "io/formats/codec.h"
 
 /// The tags of a TIFF page that say nothing about how its pixels are stored.
 namespace halation::io {
@@ -10,6 +10,8 @@ namespace halation::io {
 void inherit_from_preview(Directory& page, const Directory& preview);
 /// Takes out of `annotations` what the directory holds.
 [[nodiscard]] Directory take_tiff_metadata(Annotations& annotations);
+/// Sets which channels are colours and alpha, and the colour map, for a page that is stored in this shape.
+void describe_channels(Header& header, const Shape& shape, Directory& page);
 /// ImageJ's binary tags and cameras' maker notes are in the byte order of the file around them.
 [[nodiscard]] bool needs_big_endian(const Annotations& annotations);
 

@@ -99,14 +99,12 @@ void TiffPixels::read_palette(const TiffHandle& tiff, const Directory& directory
     const int unit = std::ranges::max(map) < 256 ? 257 : 1;
     const auto entry = [&](std::size_t at) { return static_cast<std::uint16_t>(map[at] * unit); };
     model_ = keeps_indices ? Model::indices : Model::palette;
-    if (keeps_indices) {
-        for (std::size_t index = 0, count = map.size() / 3; index < count; ++index) {
-            reader.header.palette.push_back({entry(index), entry(count + index), entry(2 * count + index), 0xFFFF});
-        }
-        return;
+    for (std::size_t index = 0, count = map.size() / 3; index < count; ++index) {
+        palette_.push_back({entry(index), entry(count + index), entry(2 * count + index), 0xFFFF});
     }
-    for (std::size_t at = 0; at < map.size(); ++at) {
-        palette_.push_back(entry(at) >> 8U);
+    if (keeps_indices) {
+        reader.header.palette = palette_;
+        return;
     }
     reader.notes.emplace_back("the palette's colours were taken in place of the stored numbers");
     reader.losses.emplace_back("palette indices");
@@ -145,15 +143,14 @@ void TiffPixels::choose_model(const TiffHandle& tiff, const TiffReading& reading
         }
         model_ = Model::cmyk;
         stored_colours_ = 4;
-        converter_ = ColourConverter::for_cmyk(annotations.icc_profile, reader.notes);
-        reader.losses.emplace_back("CMYK inks");
+        converter_ = cmyk_to_srgb(reader);
     } else if (photometric == PHOTOMETRIC_CIELAB || photometric == PHOTOMETRIC_ICCLAB) {
         if (stored_channels_ < 3 || !has_whole_range || bits_ % 8 != 0) {
             tiff.file.fail("of the Lab TIFFs, only those with three channels of 8 or 16 bits are supported");
         }
         model_ = photometric == PHOTOMETRIC_CIELAB ? Model::lab : Model::unsigned_lab;
         stored_colours_ = 3;
-        converter_ = ColourConverter::for_lab();
+        converter_ = lab_to_srgb();
         annotations.icc_profile.clear();
         reader.notes.emplace_back("Lab was converted to sRGB, and colours outside that were clipped");
         reader.losses.emplace_back("Lab colours");
@@ -243,9 +240,7 @@ void TiffPixels::convert_with_profile() {
         }
     }
     rgb_.resize(3 * static_cast<std::size_t>(shape_.width));
-    if (converter_) {
-        converter_->convert(colours.data(), rgb_);
-    }
+    converter_(colours.data(), rgb_);
 }
 
 void TiffPixels::convert(std::span<const std::uint8_t* const> planes, std::byte* row) {
@@ -268,7 +263,7 @@ void TiffPixels::convert(std::span<const std::uint8_t* const> planes, std::byte*
             if (converter_) {
                 value = rgb_[3 * x + channel] * stored_white_ / 65535;
             } else if (model_ == Model::palette) {
-                value = palette_[(channel << bits_) + static_cast<std::size_t>(from[0])] * stored_white_ / white_;
+                value = (palette_[static_cast<std::size_t>(from[0])][channel] >> 8U) * stored_white_ / white_;
             } else if (model_ == Model::cmyk) {
                 value = (stored_white_ - from[channel]) * (stored_white_ - from[3]) / stored_white_;
             } else {

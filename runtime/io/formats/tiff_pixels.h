@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/formats/codec.h"
-#include "io/formats/colour.h"
+#include "io/formats/srgb_converter.h"
 #include "io/formats/tiff_handle.h"
 #include "io/numbers.h"
 
@@ -60,8 +60,8 @@ private:
     /// Where f16 cannot hold the nodata value: that value, and what programs store for it by rounding or cutting off.
     std::optional<double> half_nodata_;
     std::array<double, 2> half_stand_ins_ = {};
-    std::vector<double> palette_;  ///< All reds, all greens, all blues, from 0 to 255.
-    std::optional<ColourConverter> converter_;
+    Palette palette_;
+    RowToSrgb converter_;
     std::vector<double> stored_, converted_;
     std::vector<std::uint16_t> rgb_;
 };

@@ -45,9 +45,9 @@ public:
         header.is_planar = tiff_.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
         constexpr int photoshop_layers_tag = 37724;
         has_unread_pictures = directory.bytes(photoshop_layers_tag).size() > 1024;
-        const std::uint64_t turn = directory.integer(TIFFTAG_ORIENTATION);
-        orientation = turn <= 8 ? static_cast<int>(turn) : 1;
-        has_orientation_tag = directory.has(TIFFTAG_ORIENTATION);
+        if (directory.has(TIFFTAG_ORIENTATION)) {
+            orientation = directory.integer(TIFFTAG_ORIENTATION);
+        }
 
         const bool applies_masks = reading.decoding.applies_masks;
         if (applies_masks) {
@@ -103,10 +103,7 @@ private:
                                                     static_cast<std::uint32_t*>(converted_.data()),
                                                     tiff_.field<std::uint16_t>(TIFFTAG_ORIENTATION), 1) == 1);
         }
-        for (int channel = 0; channel < 3; ++channel) {
-            copy_strided(row_of(converted_.view(), top) + channel, 4, row_of(rows, 0) + channel, 3,
-                         static_cast<std::size_t>(shape.width) * rows.shape.height, 1);
-        }
+        copy_from_rgba(converted_.data(), top, rows);
     }
 
     void read_rows(ImageView rows, int top) override {
@@ -166,10 +163,7 @@ private:
 
 class TiffSource final : public Source {
 public:
-    TiffSource(InputFile input, const Decoding& decoding)
-        : Source(std::move(input)),
-          tags_([this](std::uint64_t at, std::size_t size) { return file.peek(at, size); }, file.size()),
-          reading_{decoding} {
+    TiffSource(InputFile input, const Decoding& decoding) : Source(std::move(input)), tags_(file), reading_{decoding} {
         std::optional<Directory> first = tags_.read(tags_.first());
         if (!first) {
             file.fail("damaged TIFF: its first directory lies outside the file, which may be cut off");

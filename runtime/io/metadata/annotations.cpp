@@ -41,8 +41,7 @@ void correct_png_chunks(Annotations& annotations, const Change& change) {
         if (describes_colours(chunk)) {
             return !change.is_picture;
         }
-        const bool keeps_samples =
-            change.keeps_units() && change.from.type == change.to.type && change.from.channels == change.to.channels;
+        const bool keeps_samples = change.keeps_bands() && change.from.type == change.to.type;
         const bool is_shifted = Placement{place.left, place.top} == place;
         // A position in pixels, as two signed numbers and a unit of 0.
         if (chunk.name == "oFFs" && is_shifted && chunk.data.size() == 9 && chunk.data[8] == 0) {
@@ -148,6 +147,11 @@ Placement Placement::then(const Placement& next) const {
             .step_x = step_x * (is_transposed ? next.step_y : next.step_x),
             .step_y = step_y * (is_transposed ? next.step_x : next.step_y),
             .is_transposed = is_transposed != next.is_transposed};
+}
+
+std::pair<double, double> Placement::moved(double x, double y) const {
+    const double across = (x - left) / step_x, down = (y - top) / step_y;
+    return is_transposed ? std::pair(down, across) : std::pair(across, down);
 }
 
 Placement Placement::between_centres() const {

@@ -54,6 +54,8 @@ struct Placement {
     bool operator==(const Placement&) const = default;
     /// Where something lies within the input, if `next` says where it lies within this result.
     [[nodiscard]] Placement then(const Placement& next) const;
+    /// Where a point of the input lies in the result.
+    [[nodiscard]] std::pair<double, double> moved(double x, double y) const;
     /// The same placement for positions that are measured from the centre of the first pixel.
     [[nodiscard]] Placement between_centres() const;
 };
@@ -131,6 +133,8 @@ struct Change {
     [[nodiscard]] bool keeps_units() const {
         return std::ranges::all_of(bands, [&](const int& band) { return band == &band - bands.data(); });
     }
+    /// The same, and no band was added or dropped.
+    [[nodiscard]] bool keeps_bands() const { return keeps_units() && from.channels == to.channels; }
     /// The input's band whose quantity that channel of the result holds, or -1.
     [[nodiscard]] int band_of(int channel) const;
     /// Whether each channel holds the quantity of some band, so that what is true of all bands is still true.

@@ -63,10 +63,10 @@ void move_aux_georeferencing(pugi::xml_node dataset, const Placement& place) {
         transform.text() = fmt::format("{}", fmt::join(moved_transform(old, place), ", ")).c_str();
     }
     for (const pugi::xml_node point : dataset.child("GCPList").children("GCP")) {
-        const double x = (gdal_number(point.attribute("Pixel").value()).value_or(0) - place.left) / place.step_x;
-        const double y = (gdal_number(point.attribute("Line").value()).value_or(0) - place.top) / place.step_y;
-        point.attribute("Pixel") = fmt::format("{}", place.is_transposed ? y : x).c_str();
-        point.attribute("Line") = fmt::format("{}", place.is_transposed ? x : y).c_str();
+        pugi::xml_attribute column = point.attribute("Pixel"), row = point.attribute("Line");
+        const auto [x, y] = place.moved(gdal_number(column.value()).value_or(0), gdal_number(row.value()).value_or(0));
+        column = fmt::format("{}", x).c_str();
+        row = fmt::format("{}", y).c_str();
     }
     move_polynomials(dataset.find_child_by_attribute("Metadata", "domain", "RPC"), place.between_centres());
 }
@@ -75,10 +75,8 @@ void rescale_aux_band(pugi::xml_node band, int index, const Origin& origin) {
     if (band.child("Scale").empty() && band.child("Offset").empty() && band.child("UnitType").empty()) {
         return;
     }
-    const BandScale read = BandScale{.scale = gdal_number(band.child_value("Scale")).value_or(1),
-                                     .offset = gdal_number(band.child_value("Offset")).value_or(0)}
-                               .as_read(origin, index);
-    for (const auto& [name, value] : {std::pair("Offset", read.offset), {"Scale", read.scale}}) {
+    const auto [scale, offset] = scale_as_read(band.child_value("Scale"), band.child_value("Offset"), origin, index);
+    for (const auto& [name, value] : {std::pair("Offset", offset), {"Scale", scale}}) {
         put_number(band.child(name).empty() ? band.append_child(name) : band.child(name), value);
     }
 }
@@ -139,8 +137,7 @@ CorrectedAux corrected_aux(const std::string& text, const Origin& origin, const 
     if (!keeps_nodata || !origin.keeps_numbers()) {
         aux.remove_where(nodata);
     }
-    const bool changes_bands = !change.keeps_units() || change.from.channels != change.to.channels;
-    if (changes_bands || !origin.keeps_numbers() || origin.has_converted_colours) {
+    if (!change.keeps_bands() || !origin.keeps_numbers() || origin.has_converted_colours) {
         aux.remove_where("@key='NODATA_VALUES'");
         follow_aux_bands(dataset, origin, change);
     }

@@ -26,6 +26,8 @@ void correct_exif(std::string& exif, const Change& change);
 
 // xmp.cpp
 
+/// Returns the orientation, as EXIF numbers it, or 1, and sets it to 1 in the packet.
+int take_xmp_orientation(std::string& packet);
 void remove_xmp_previews(Annotations& annotations);
 void correct_xmp(Annotations& annotations, const Change& change);
 /// A JPEG segment holds 64 KiB. A longer packet is split into a standard one and an extension, which the standard one

@@ -10,10 +10,7 @@ namespace {
 
 /// Overwrites a field's values with as many others, if its type holds them.
 void overwrite(std::string& exif, const Directory& directory, int tag, const std::vector<double>& values) {
-    if (!directory.has(tag)) {
-        return;
-    }
-    const Field& old = directory.fields.at(tag);
+    const Field& old = directory.at(tag);
     if (old.type != TIFF_SHORT && old.type != TIFF_LONG && old.type != TIFF_RATIONAL) {
         return;
     }
@@ -57,13 +54,12 @@ void correct_subject(std::string& exif, const Directory& directory, int tag, con
     if (area.size() < 2 || area.size() > 4) {
         return;
     }
-    area[0] = (area[0] + 0.5 - place.left) / place.step_x - 0.5;
-    area[1] = (area[1] + 0.5 - place.top) / place.step_y - 0.5;
+    std::tie(area[0], area[1]) = place.between_centres().moved(area[0], area[1]);
     for (std::size_t index = 2; index < area.size(); ++index) {
         area[index] /= std::abs(index == 2 ? place.step_x : place.step_y);
     }
-    for (std::size_t index = 0; place.is_transposed && index + 1 < area.size(); index += 2) {
-        std::swap(area[index], area[index + 1]);
+    if (place.is_transposed && area.size() == 4) {
+        std::swap(area[2], area[3]);
     }
     for (double& value : area) {
         value = value > 0 ? std::min(std::round(value), 65535.0) : 0;

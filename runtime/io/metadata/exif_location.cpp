@@ -1,8 +1,6 @@
 // The GPS directory and its values are overwritten in place, because a maker note may point anywhere into the block.
 // That is safe only where the block is sound and the position shares no bytes with other fields. So the result is
 // compared with the fields that should be left, and if it differs, the block is laid out anew from those.
-#include <tiffio.h>
-
 #include <algorithm>
 
 #include "io/bytes.h"
@@ -14,77 +12,28 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// An entry is a tag, a type, a count, and either the values or where they are.
-constexpr std::size_t exif_entry_bytes = 12;
-
-/// The bytes of an EXIF block, whose offsets and counts may point anywhere.
-struct ExifBytes {
-    std::string& bytes;
-    bool is_big_endian = bytes.starts_with("MM");
-
-    [[nodiscard]] std::uint64_t number(std::uint64_t at, std::size_t size) const {
-        return integer_at(bytes, at, size, is_big_endian);
-    }
-
-    /// The positions of those entries of a directory that lie within the block.
-    [[nodiscard]] std::vector<std::uint64_t> entries(std::uint64_t directory) const {
-        std::vector<std::uint64_t> positions;
-        for (std::uint64_t at = directory + 2;
-             directory >= 8 && positions.size() < number(directory, 2) && at + exif_entry_bytes <= bytes.size();
-             at += exif_entry_bytes) {
-            positions.push_back(at);
+/// In a block that is not damaged, zeroes each GPS directory below `parent`, and takes out the entry that points to it.
+/// That belongs into the first directory, but some programs put it into the EXIF directory.
+void erase_gps(std::string& exif, const Directory& parent) {
+    // A directory is a count of 2 bytes, its entries, and the pointer to the next.
+    constexpr std::size_t entry_bytes = 12;
+    const auto entries = [](const Directory& of) { return (of.next_position - of.position - 2) / entry_bytes; };
+    for (const Directory& child : parent.children) {
+        erase_gps(exif, child);
+        // The values of a repeated tag were not read, so such a directory is left to be laid out anew.
+        if (child.tag != TIFFTAG_GPSIFD || child.fields.size() != entries(child)) {
+            continue;
         }
-        return positions;
-    }
-
-    void zero(std::uint64_t at, std::uint64_t size) const {
-        if (at < bytes.size()) {
-            std::fill_n(&bytes[at], std::min(size, bytes.size() - at), '\0');
+        for (const auto& [tag, field] : child.fields) {
+            std::fill_n(&exif[field.position], field.bytes.size(), '\0');
         }
+        std::fill_n(&exif[child.position], child.next_position - child.position, '\0');
+        // The later entries move down, and so does the pointer to the next directory.
+        exif.insert(std::min(parent.next_position + 4, exif.size()), entry_bytes, '\0');
+        exif.erase(child.entry_position, entry_bytes);
+        exif.replace(parent.position, 2, integer_bytes(entries(parent) - 1, 2, exif.starts_with("MM")));
     }
-
-    /// Returns whether it held more than its version, which is all that a camera without a fix writes.
-    [[nodiscard]] bool zero_gps_directory(std::uint64_t directory) const {
-        const std::vector<std::uint64_t> all = entries(directory);
-        bool has_position = false;
-        for (const std::uint64_t entry : all) {
-            has_position |= number(entry, 2) != GPSTAG_VERSIONID;
-            const std::uint64_t type = number(entry + 2, 2);
-            const std::uint64_t size =
-                number(entry + 4, 4) * (type <= TIFF_IFD8 ? TIFFDataWidth(static_cast<TIFFDataType>(type)) : 0);
-            zero(number(entry + 8, 4), size > 4 ? size : 0);
-        }
-        zero(directory, all.empty() ? 0 : 2 + all.size() * exif_entry_bytes);
-        return has_position;
-    }
-
-    /// Zeroes the GPS directory that this one points to, and takes out the entry that does. Returns whether there was
-    /// a position.
-    [[nodiscard]] bool erase_gps_below(std::uint64_t directory) const {
-        const std::vector<std::uint64_t> all = entries(directory);
-        const auto pointer =
-            std::ranges::find_if(all, [&](std::uint64_t entry) { return number(entry, 2) == TIFFTAG_GPSIFD; });
-        if (pointer == all.end()) {
-            return false;
-        }
-        const bool has_position = zero_gps_directory(number(*pointer + 8, 4));
-        // The later entries move down, and so does the pointer to the next directory, which follows them.
-        const std::uint64_t end = std::min(all.back() + exif_entry_bytes + 4, bytes.size());
-        bytes.insert(end, exif_entry_bytes, '\0').erase(*pointer, exif_entry_bytes);
-        bytes.replace(directory, 2, integer_bytes(all.size() - 1, 2, is_big_endian));
-        return has_position;
-    }
-
-    /// The pointer belongs into the first directory, but some programs put it into the EXIF directory.
-    [[nodiscard]] bool erase_gps() const {
-        const std::uint64_t first = number(4, 4);
-        const std::vector<std::uint64_t> all = entries(first);
-        const auto camera =
-            std::ranges::find_if(all, [&](std::uint64_t entry) { return number(entry, 2) == TIFFTAG_EXIFIFD; });
-        const bool is_in_camera = camera != all.end() && erase_gps_below(number(*camera + 8, 4));
-        return erase_gps_below(first) || is_in_camera;
-    }
-};
+}
 
 /// Cameras of these makes look up the names of places, and store them in their maker notes, which are directories.
 bool erase_places_in_maker_note(std::string& exif, const Field& note) {
@@ -103,7 +52,7 @@ bool erase_places_in_maker_note(std::string& exif, const Field& note) {
     for (const int tag : tags) {
         // Without a fix, the names are empty or "---".
         if (const std::string name = directory.bytes(tag); name.find_first_not_of("\0- "sv) != std::string::npos) {
-            ExifBytes{exif}.zero(base + directory.fields.at(tag).position, name.size());
+            std::fill_n(&exif[base + directory.at(tag).position], name.size(), '\0');
             found = true;
         }
     }
@@ -167,19 +116,19 @@ bool remove_exif_location(Annotations& annotations) {
     }
     bool has_place_names = false;
     for (const Directory& child : first->children) {
-        has_place_names |=
-            child.has(EXIFTAG_MAKERNOTE) && erase_places_in_maker_note(exif, child.fields.at(EXIFTAG_MAKERNOTE));
+        has_place_names |= erase_places_in_maker_note(exif, child.at(EXIFTAG_MAKERNOTE));
     }
     const bool is_big_endian = reader.layout().is_big_endian;
     Directory wanted = has_place_names ? exif_directory(exif) : *first;
-    std::string edited = exif;
-    const bool has_position = ExifBytes{edited}.erase_gps();
     const bool may_hide_position = first->is_damaged && contains(exif, integer_bytes(TIFFTAG_GPSIFD, 2, is_big_endian));
-    if (!prune_location(wanted, is_big_endian) && !has_position && !may_hide_position) {
+    if (!prune_location(wanted, is_big_endian) && !may_hide_position) {
         return has_place_names;
     }
+    std::string edited = exif;
     if (first->is_damaged) {
         annotations.left_out.emplace_back("damaged EXIF tags");
+    } else {
+        erase_gps(edited, *first);
     }
     const std::string anew = exif_block(wanted, is_big_endian);
     if (wanted.fields.empty() && wanted.children.empty()) {

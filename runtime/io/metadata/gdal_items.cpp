@@ -62,9 +62,7 @@ void rescale_band(int band, const std::vector<pugi::xml_node>& items, const Orig
     if (!roles.contains("scale") && !roles.contains("offset") && !roles.contains("unittype")) {
         return;
     }
-    const BandScale read = BandScale{.scale = gdal_number(roles["scale"].text().get()).value_or(1),
-                                     .offset = gdal_number(roles["offset"].text().get()).value_or(0)}
-                               .as_read(origin, band);
+    const auto [scale, offset] = scale_as_read(roles["scale"].text().get(), roles["offset"].text().get(), origin, band);
     const auto put = [&](const char* name, const char* role, double value) {
         pugi::xml_node item = roles[role];
         if (item.empty()) {
@@ -75,8 +73,8 @@ void rescale_band(int band, const std::vector<pugi::xml_node>& items, const Orig
         }
         item.text() = fmt::format("{}", value).c_str();
     };
-    put("SCALE", "scale", read.scale);
-    put("OFFSET", "offset", read.offset);
+    put("SCALE", "scale", scale);
+    put("OFFSET", "offset", offset);
 }
 
 }  // namespace
@@ -112,9 +110,9 @@ bool names_units(std::string_view name) {
     return std::ranges::count(names, lower_case(name.substr(name.rfind('#') + 1))) != 0;
 }
 
-BandScale BandScale::as_read(const Origin& origin, int band) const {
-    const double step = scale / origin.gain;
-    return origin.white && band == 0 ? BandScale{-step, offset + step * *origin.white} : BandScale{step, offset};
+std::pair<double, double> scale_as_read(const char* scale, const char* offset, const Origin& origin, int band) {
+    const double step = gdal_number(scale).value_or(1) / origin.gain, start = gdal_number(offset).value_or(0);
+    return origin.white && band == 0 ? std::pair(-step, start + step * *origin.white) : std::pair(step, start);
 }
 
 void convert_gdal_items(Annotations& annotations) {
@@ -172,20 +170,16 @@ std::vector<double> take_nodata_values(Directory& tags) {
 
 void correct_gdal_tags(Annotations& annotations, const Change& change) {
     Directory& tags = annotations.tiff_tags;
-    if (!tags.has(TIFFTAG_GDAL_METADATA)) {
-        return;
-    }
     Xml items(tags.text(TIFFTAG_GDAL_METADATA));
     if (!items.is_sound()) {
         return;
     }
     // GDAL works statistics out again where they are missing, and trusts them where they are there.
     const bool had_statistics = items.remove_where("starts-with(@name,'STATISTICS_')");
-    const bool changes_bands = !change.keeps_units() || change.from.channels != change.to.channels;
-    if (changes_bands && follow_bands(items, change)) {
+    if (!change.keeps_bands() && follow_bands(items, change)) {
         annotations.left_out.emplace_back("GDAL metadata of the bands");
     }
-    if (had_statistics || changes_bands) {
+    if (had_statistics || !change.keeps_bands()) {
         tags.fields[TIFFTAG_GDAL_METADATA] = Field::of_text(items.text());
     }
 }

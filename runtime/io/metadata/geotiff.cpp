@@ -90,9 +90,7 @@ void correct_georeferencing(Annotations& annotations, const Change& change) {
         }
     } else {
         for (std::size_t at = 0; at + 5 < ties.size(); at += 6) {
-            const double x = (ties[at] - place.left) / place.step_x, y = (ties[at + 1] - place.top) / place.step_y;
-            ties[at] = place.is_transposed ? y : x;
-            ties[at + 1] = place.is_transposed ? x : y;
+            std::tie(ties[at], ties[at + 1]) = place.moved(ties[at], ties[at + 1]);
         }
         if (!ties.empty()) {
             tags.set(tie_points_tag, TIFF_DOUBLE, ties);

@@ -167,17 +167,16 @@ void correct_imagej(Annotations& annotations, const Change& change) {
     }
     if (const Placement& place = change.placement; change.moves_pixels()) {
         // The origin is the position, in pixels, at which calibrated coordinates are 0.
-        const double x = (lines.number("xorigin").value_or(0) - place.left) / place.step_x;
-        const double y = (lines.number("yorigin").value_or(0) - place.top) / place.step_y;
+        const auto [x, y] = place.moved(lines.number("xorigin").value_or(0), lines.number("yorigin").value_or(0));
         lines.erase({"xorigin", "yorigin"});
         if (x != 0 || y != 0) {
-            lines.set("xorigin", place.is_transposed ? y : x);
-            lines.set("yorigin", place.is_transposed ? x : y);
+            lines.set("xorigin", x);
+            lines.set("yorigin", y);
         }
     }
     annotations.tiff_tags.fields[tag] = lines.field();
 
-    const bool keeps_channels = keeps_numbers && change.keeps_units() && change.from.channels == change.to.channels;
+    const bool keeps_channels = keeps_numbers && change.keeps_bands();
     edit_imagej_data(annotations, [&](std::string_view kind, const std::string& /*pieces*/) {
         const bool is_of_channels = kind == "rang" || kind == "luts", is_selection = kind == "roi " || kind == "over";
         const bool is_outdated = (change.is_lone_page && (is_of_channels || kind == "labl" || kind == "over")) ||

@@ -28,15 +28,10 @@ using GeoTransform = std::array<double, 6>;
 [[nodiscard]] std::vector<double> gdal_numbers(std::string_view text);
 /// Whether an item of that name says what the numbers of all bands mean, as those of netCDF and HDF do.
 [[nodiscard]] bool names_units(std::string_view name);
-
-/// A band's quantity is `scale * sample + offset`.
-struct BandScale {
-    double scale = 1;
-    double offset = 0;
-
-    /// Gives the same quantity from the numbers as they were read.
-    [[nodiscard]] BandScale as_read(const Origin& origin, int band) const;
-};
+/// A band's quantity is `scale * sample + offset`. From the texts of these two for the stored samples, returns the
+/// scale and the offset for the samples as they were read.
+[[nodiscard]] std::pair<double, double> scale_as_read(const char* scale, const char* offset, const Origin& origin,
+                                                      int band);
 
 /// Makes the items of the bands describe the samples as they were read, and not as they are stored.
 void convert_gdal_items(Annotations& annotations);

@@ -30,14 +30,7 @@ bool has_utf8_sequences(std::string_view text) {
 
 /// Some programs write Latin-1, whatever they declare. The result is UTF-8, and says so.
 std::string ome_in_utf8(std::string_view description) {
-    const bool is_latin1 = !has_utf8_sequences(description);
-    std::string text;
-    for (const unsigned char byte : description) {
-        if (is_latin1 && byte >= 0x80) {
-            text += static_cast<char>(0xC0U | byte >> 6U);
-        }
-        text += static_cast<char>(is_latin1 ? byte & (byte >= 0x80 ? 0xBFU : 0x7FU) : byte);
-    }
+    std::string text = has_utf8_sequences(description) ? std::string(description) : utf8_of_latin1(description);
     if (const std::size_t end = text.find("?>"); text.starts_with("<?xml ") && text.find("encoding") < end) {
         text.replace(0, end, R"(<?xml version="1.0" encoding="UTF-8")");
     }
@@ -51,54 +44,38 @@ std::string companion_description(const std::filesystem::path& file, const std::
         return "";
     }
     const InputFile companion(path);
-    const TagReader tags([&](std::uint64_t at, std::size_t size) { return companion.peek(at, size); },
-                         companion.size());
+    const TagReader tags(companion);
     constexpr std::size_t longest = 1 << 28;
     return tags.first() != 0 ? tags.read(tags.first()).value_or(Directory{}).text(TIFFTAG_IMAGEDESCRIPTION)
                              : companion.peek(0, longest);
 }
 
-/// Tells which `TiffData` elements lie in this file: by its UUID, or else by its name.
-class OwnFile {
-public:
-    OwnFile(const Xml& document, std::string id, std::string name, bool is_companion)
-        : id_(std::move(id)), name_(std::move(name)), is_companion_(is_companion) {
-        std::set<std::string> ids, names;
-        for (const pugi::xml_node& reference : document.elements("UUID")) {
-            ids.emplace(trimmed(reference.text().get()));
-            names.insert(file_name_in(reference));
-        }
-        if (!ids.contains(id_)) {
-            id_.clear();
-        }
-        // A description that knows one file speaks of the one that holds it, which may have been renamed.
-        is_only_file_ = !is_companion && ids.size() <= 1 && names.size() <= 1 && id_.empty() &&
-                        document.where("local-name()='TiffData' and not(*)").empty();
-        // Some programs give all files of a set one UUID.
-        if (ids.size() < names.size() && names.contains(name_)) {
-            id_.clear();
-        }
-    }
+std::string file_name_in(pugi::xml_node reference) {
+    const std::string path = reference.attribute("FileName").value();
+    return path.substr(path.find_last_of("/\\") + 1);
+}
 
-    [[nodiscard]] bool holds(pugi::xml_node data) const {
+/// Returns a test of whether a `TiffData` element lies in the file with this UUID, or else with this name.
+auto own_file_test(const Xml& document, const std::string& id, const std::string& name, bool is_companion) {
+    std::set<std::string> ids, names;
+    for (const pugi::xml_node& reference : document.elements("UUID")) {
+        ids.emplace(trimmed(reference.text().get()));
+        names.insert(file_name_in(reference));
+    }
+    const bool knows_id = !id.empty() && ids.contains(id);
+    // A description that knows one file speaks of the one that holds it, which may have been renamed.
+    const bool is_only_file = !is_companion && ids.size() <= 1 && names.size() <= 1 && !knows_id &&
+                              document.where("local-name()='TiffData' and not(*)").empty();
+    // Some programs give all files of a set one UUID.
+    const bool goes_by_name = !knows_id || (ids.size() < names.size() && names.contains(name));
+    return [=](pugi::xml_node data) {
         const pugi::xml_node reference = ome::child(data, "UUID");
         if (reference.empty()) {
-            return !is_companion_;
+            return !is_companion;
         }
-        return is_only_file_ ||
-               (id_.empty() ? file_name_in(reference) == name_ : trimmed(reference.text().get()) == id_);
-    }
-
-private:
-    static std::string file_name_in(pugi::xml_node reference) {
-        const std::string path = reference.attribute("FileName").value();
-        return path.substr(path.find_last_of("/\\") + 1);
-    }
-
-    std::string id_, name_;
-    bool is_companion_;
-    bool is_only_file_ = false;
-};
+        return is_only_file || (goes_by_name ? file_name_in(reference) == name : trimmed(reference.text().get()) == id);
+    };
+}
 
 constexpr std::string_view plane_axes = "ZCT";
 
@@ -191,9 +168,9 @@ void replace_planes(pugi::xml_node pixels, std::vector<OmePlane> planes) {
 }
 
 /// Returns whether any planes lay in other files.
-bool keep_own_planes(Xml& document, const OwnFile& own, std::span<const int> page_of_directory) {
+bool keep_own_planes(Xml& document, const std::function<bool(pugi::xml_node)>& is_own,
+                     std::span<const int> page_of_directory) {
     const bool keeps_numbers = std::ranges::count(page_of_directory, -1) == 0;
-    const auto is_own = [&](pugi::xml_node data) { return own.holds(data); };
     // Images do not share their directories many times over, but a damaged description may say so.
     const std::size_t most_looked_at = 4 * page_of_directory.size();
     std::size_t looked_at = 0;
@@ -224,12 +201,6 @@ bool keep_own_planes(Xml& document, const OwnFile& own, std::span<const int> pag
         }
     }
     return was_in_set;
-}
-
-OwnOme cut_down_ome(Xml& document, const OwnFile& own, std::span<const int> page_of_directory) {
-    const bool was_in_set = keep_own_planes(document, own, page_of_directory);
-    document.remove_where("local-name()='UUID' or (local-name()='BinData' and local-name(..)='Pixels')");
-    return {ome::images(document).empty() ? "" : document.text(), was_in_set};
 }
 
 }  // namespace
@@ -270,12 +241,16 @@ OwnOme own_ome_description(const std::string& description, const std::filesystem
                            std::span<const int> page_of_directory) {
     Xml document(ome_in_utf8(description));
     const pugi::xml_node root = ome::root(document);
-    const std::string id = root.attribute("UUID").value(), name = file.filename().string();
-    if (const pugi::xml_node pointer = ome::child(root, "BinaryOnly"); !pointer.empty()) {
-        Xml companion(ome_in_utf8(companion_description(file, pointer.attribute("MetadataFile").value())));
-        return {cut_down_ome(companion, OwnFile(companion, id, name, true), page_of_directory).text, true};
+    const pugi::xml_node pointer = ome::child(root, "BinaryOnly");
+    const std::string id = root.attribute("UUID").value();
+    const bool has_companion = !pointer.empty();
+    if (has_companion) {
+        document = Xml(ome_in_utf8(companion_description(file, pointer.attribute("MetadataFile").value())));
     }
-    return cut_down_ome(document, OwnFile(document, id, name, false), page_of_directory);
+    const bool had_other_planes =
+        keep_own_planes(document, own_file_test(document, id, file.filename(), has_companion), page_of_directory);
+    document.remove_where("local-name()='UUID' or (local-name()='BinData' and local-name(..)='Pixels')");
+    return {ome::images(document).empty() ? "" : document.text(), has_companion || had_other_planes};
 }
 
 }  // namespace halation::io

@@ -12,30 +12,26 @@ namespace {
 
 constexpr std::uint64_t iptc_resource = 1028;
 
-struct Resource {
-    std::uint64_t number;
-    std::string_view data;
-    std::string_view block;
-};
-
-/// Leaves in `bytes` what follows the last sound block.
-std::vector<Resource> take_resources(std::string_view& bytes) {
-    std::vector<Resource> resources;
-    while (bytes.starts_with("8BIM")) {
-        const std::size_t size_at = 6 + (integer_at(bytes, 6, 1) + 2) / 2 * 2;
-        const std::size_t size = integer_at(bytes, size_at, 4);
-        if (size_at + 4 + size > bytes.size()) {
-            break;
-        }
-        resources.push_back(
-            {integer_at(bytes, 4, 2), bytes.substr(size_at + 4, size), bytes.substr(0, size_at + 4 + size)});
-        bytes = slice(bytes, size_at + 4 + size + size % 2);
-    }
-    return resources;
-}
-
 std::string padded(std::string_view block) {
     return std::string(block) + std::string(block.size() % 2, '\0');
+}
+
+/// Returns the blocks that `keeps` wants, by their number and their data, and leaves in `bytes` what follows the last
+/// sound block.
+std::string take_resources(std::string_view& bytes, const std::function<bool(std::uint64_t, std::string_view)>& keeps) {
+    std::string kept;
+    while (bytes.starts_with("8BIM")) {
+        const std::size_t size_at = 6 + (integer_at(bytes, 6, 1) + 2) / 2 * 2;
+        const std::size_t size = integer_at(bytes, size_at, 4), end = size_at + 4 + size;
+        if (end > bytes.size()) {
+            break;
+        }
+        if (keeps(integer_at(bytes, 4, 2), bytes.substr(size_at + 4, size))) {
+            kept += padded(bytes.substr(0, end));
+        }
+        bytes = slice(bytes, end + size % 2);
+    }
+    return kept;
 }
 
 /// Takes IPTC's datasets from the front of `bytes` as long as they are sound, and returns those that are not among
@@ -65,13 +61,12 @@ std::string take_datasets_but(std::string_view& bytes, std::initializer_list<std
 void read_photoshop_resources(Annotations& annotations, std::string_view resources) {
     // Two kinds of thumbnail, and copies of the profile, of EXIF (twice) and of XMP, which may hold thumbnails too.
     constexpr std::array<std::uint64_t, 6> removed = {1033, 1036, 1039, 1058, 1059, 1060};
-    for (const Resource& resource : take_resources(resources)) {
-        if (resource.number == iptc_resource) {
-            annotations.iptc = resource.data;
-        } else if (std::ranges::count(removed, resource.number) == 0) {
-            annotations.photoshop += padded(resource.block);
+    annotations.photoshop += take_resources(resources, [&](std::uint64_t number, std::string_view data) {
+        if (number == iptc_resource) {
+            annotations.iptc = data;
         }
-    }
+        return number != iptc_resource && std::ranges::count(removed, number) == 0;
+    });
     if (resources.find_first_not_of('\0') != std::string_view::npos) {
         annotations.left_out.emplace_back("damaged Photoshop resources");
     }
@@ -83,10 +78,8 @@ std::string take_photoshop_resources(Annotations& annotations) {
         resources = padded("8BIM" + integer_bytes(iptc_resource, 2) + integer_bytes(0, 2) +
                            integer_bytes(annotations.iptc.size(), 4) + annotations.iptc);
     }
-    resources += annotations.photoshop;
     annotations.iptc.clear();
-    annotations.photoshop.clear();
-    return resources;
+    return resources + std::exchange(annotations.photoshop, {});
 }
 
 void remove_iptc_previews(std::string& iptc) {
@@ -114,29 +107,24 @@ bool remove_iptc_location(Annotations& annotations) {
     annotations.iptc = kept;
     // A digest of the old datasets would tell readers that the new ones overrule the XMP.
     constexpr std::uint64_t iptc_digest = 1061;
-    const std::string blocks = std::exchange(annotations.photoshop, {});
-    std::string_view unread = blocks;
-    for (const Resource& resource : take_resources(unread)) {
-        annotations.photoshop += resource.number != iptc_digest ? padded(resource.block) : "";
-    }
+    std::string_view blocks = annotations.photoshop;
+    annotations.photoshop =
+        take_resources(blocks, [](std::uint64_t number, std::string_view) { return number != iptc_digest; });
     return true;
 }
 
 void correct_photoshop_resources(Annotations& annotations, const Change& change) {
     constexpr std::uint64_t resolution = 1005, guides = 1032, slices = 1050, first_path = 2000, last_path = 2999;
-    std::string kept;
-    std::string_view resources = annotations.photoshop;
-    for (const Resource& resource : take_resources(resources)) {
+    std::string_view blocks = annotations.photoshop;
+    annotations.photoshop = take_resources(blocks, [&](std::uint64_t number, std::string_view /*data*/) {
         // A path's points are fractions of the width and height.
-        if (resource.number >= first_path && resource.number <= last_path && !change.keeps_frame()) {
-            annotations.left_out.emplace_back("Photoshop paths");
-        } else if (resource.number == guides || resource.number == slices) {
-            annotations.left_out.emplace_back("Photoshop guides and slices");
-        } else if (resource.number != resolution) {
-            kept += padded(resource.block);
+        const bool is_outdated_path = number >= first_path && number <= last_path && !change.keeps_frame();
+        if (is_outdated_path || number == guides || number == slices) {
+            annotations.left_out.emplace_back(is_outdated_path ? "Photoshop paths" : "Photoshop guides and slices");
+            return false;
         }
-    }
-    annotations.photoshop = kept;
+        return number != resolution;
+    });
 }
 
 }  // namespace halation::io

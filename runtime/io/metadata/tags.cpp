@@ -93,16 +93,9 @@ std::string Field::stored_bytes(bool is_big_endian) const {
     return stored;
 }
 
-std::vector<double> Directory::numbers(int field) const {
-    return has(field) ? fields.at(field).numbers() : std::vector<double>();
-}
-
-std::string Directory::text(int field) const {
-    return has(field) ? fields.at(field).text() : "";
-}
-
-std::string Directory::bytes(int field) const {
-    return has(field) ? fields.at(field).bytes : "";
+const Field& Directory::at(int field) const {
+    static const Field none;
+    return has(field) ? fields.at(field) : none;
 }
 
 std::uint64_t Directory::integer(int field) const {
@@ -163,6 +156,8 @@ TagReader::TagReader(Peek peek, std::uint64_t size) : peek_(std::move(peek)), si
     }
 }
 
+TagReader::TagReader(const InputFile& file) : TagReader(std::bind_front(&InputFile::peek, &file), file.size()) {}
+
 TagReader::TagReader(std::string_view block)
     : TagReader([block](std::uint64_t at, std::size_t size) { return std::string(slice(block, at, size)); },
                 block.size()) {}
@@ -188,7 +183,8 @@ std::optional<Directory> TagReader::read_within(std::uint64_t position, std::siz
     }
     budget -= count * entry;
     const std::string table = peek_(position + count_bytes, count * entry + wide);
-    Directory directory{.next_position = position + count_bytes + count * entry,
+    Directory directory{.position = position,
+                        .next_position = position + count_bytes + count * entry,
                         .next = number(table, count * entry, wide)};
     for (std::size_t at = 0; at < count * entry; at += entry) {
         const auto code = static_cast<int>(number(table, at, 2));
@@ -212,10 +208,11 @@ std::optional<Directory> TagReader::read_within(std::uint64_t position, std::siz
             constexpr int deepest = 2;
             std::optional<Directory> child =
                 depth < deepest ? read_within(directory.integer(tag), longest, depth + 1, budget) : std::nullopt;
-            directory.is_damaged |= child ? child->is_damaged : directory.integer(tag) != 0;
+            directory.is_damaged |= values != 1 || (child ? child->is_damaged : !directory.text(tag).empty());
             directory.fields.erase(tag);
             if (child) {
                 child->tag = tag;
+                child->entry_position = position + count_bytes + at;
                 directory.children.push_back(std::move(*child));
             }
         }

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/files.h"
+
 /// TIFF's directories of tagged fields, which EXIF uses too. libtiff knows a fixed list of tags, and cannot copy a
 /// field that it does not know, so metadata is read and written here.
 namespace halation::io {
@@ -43,6 +45,9 @@ struct Directory {
     /// In a child, the tag that points to it.
     int tag = 0;
 
+    /// As read: where it starts, and where a child's entry in its parent does.
+    std::uint64_t position = 0;
+    std::uint64_t entry_position = 0;
     /// As read: where the pointer to the next directory stands, and its value.
     std::uint64_t next_position = 0;
     std::uint64_t next = 0;
@@ -50,14 +55,18 @@ struct Directory {
     bool is_damaged = false;
 
     [[nodiscard]] bool has(int field) const { return fields.contains(field); }
-    /// These three are empty where there is no such field.
-    [[nodiscard]] std::vector<double> numbers(int field) const;
-    [[nodiscard]] std::string text(int field) const;
-    [[nodiscard]] std::string bytes(int field) const;
+    /// These four are empty where there is no such field.
+    [[nodiscard]] const Field& at(int field) const;
+    [[nodiscard]] std::vector<double> numbers(int field) const { return at(field).numbers(); }
+    [[nodiscard]] std::string text(int field) const { return at(field).text(); }
+    [[nodiscard]] std::string bytes(int field) const { return at(field).bytes; }
     /// The first value as an offset, a count or a code: 0 where it is missing, negative or past 2^53.
     [[nodiscard]] std::uint64_t integer(int field) const;
     void set(int field, TIFFDataType type, const std::vector<double>& values) {
         fields[field] = Field::of(type, values);
+    }
+    void set_shorts(int field, int value, std::size_t count = 1) {
+        set(field, TIFF_SHORT, std::vector<double>(count, value));
     }
 };
 
@@ -76,11 +85,8 @@ struct TagLayout {
 /// Reads from a file or a block that may be damaged in any way.
 class TagReader {
 public:
-    /// Gives up to so many bytes from a position on.
-    using Peek = std::function<std::string(std::uint64_t, std::size_t)>;
-
-    TagReader(Peek peek, std::uint64_t size);
-    /// `block` must outlive the reader.
+    /// The file or the block must outlive the reader.
+    explicit TagReader(const InputFile& file);
     explicit TagReader(std::string_view block);
 
     [[nodiscard]] const TagLayout& layout() const { return layout_; }
@@ -91,6 +97,10 @@ public:
                                                 std::size_t longest = std::numeric_limits<std::size_t>::max()) const;
 
 private:
+    /// Gives up to so many bytes from a position on.
+    using Peek = std::function<std::string(std::uint64_t, std::size_t)>;
+
+    TagReader(Peek peek, std::uint64_t size);
     [[nodiscard]] std::optional<Directory> read_within(std::uint64_t position, std::size_t longest, int depth,
                                                        std::uint64_t& budget) const;
 

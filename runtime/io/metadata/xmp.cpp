@@ -11,7 +11,6 @@
 #include "io/bytes.h"
 #include "io/metadata/blocks.h"
 #include "io/metadata/xml.h"
-#include "io/metadata/xmp_orientation.h"
 
 namespace halation::io {
 namespace {

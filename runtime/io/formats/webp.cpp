@@ -1,25 +1,119 @@
-// libwebp encodes whole pictures, which have at most 16383 pixels a side.
+// libwebp decodes and encodes whole pictures, which have at most 16383 pixels a side, and draws the frames of an
+// animation onto its canvas.
 //
-// Each frame of an animation is the rectangle in which it differs from the one before, and replaces what is there.
+// Each frame that is written is the rectangle in which it differs from the one before, and replaces what is there.
 // libwebp's own encoder of animations is not used, because it merges equal frames and changes the colours of clear
 // pixels.
 #include <fmt/core.h>
+#include <webp/decode.h>
+#include <webp/demux.h>
 #include <webp/encode.h>
 #include <webp/mux.h>
 
 #include <algorithm>
-#include <iterator>
+#include <cerrno>
 #include <span>
 #include <utility>
 
 #include "core/threads.h"
 #include "core/views.h"
+#include "io/bytes.h"
 #include "io/formats/codec.h"
-#include "io/formats/webp_parts.h"
 #include "io/metadata/blocks.h"
+#include "io/numbers.h"
 
 namespace halation::io {
 namespace {
+
+/// The deleter of one of libwebp's handles.
+template <auto release>
+struct WebpRelease {
+    void operator()(auto* handle) const { release(handle); }
+};
+
+/// The chunks of metadata, and where each is kept.
+constexpr std::array<std::pair<const char*, std::string Annotations::*>, 3> webp_metadata_chunks = {
+    {{"ICCP", &Annotations::icc_profile}, {"EXIF", &Annotations::exif}, {"XMP ", &Annotations::xmp}}};
+
+WebPData webp_data_of(const std::string& bytes) {
+    return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+}
+
+/// A still picture is an animation of one frame.
+class WebpSource final : public Source {
+public:
+    explicit WebpSource(InputFile input) : Source(std::move(input)) {
+        constexpr std::size_t riff_header = 8;
+        const std::size_t size = riff_header + integer_at(file.peek(4, 4), 0, 4, false);
+        file.require_bytes(static_cast<double>(size));
+        bytes_ = file.peek(0, size);
+        has_further_files_ = file.peek(size, 4) == "RIFF";
+        const WebPData data = webp_data_of(bytes_);
+        errno = 0;
+        require(WebPGetFeatures(data.bytes, data.size, &features_) == VP8_STATUS_OK);
+        file.check_size(features_.width, features_.height, 4);
+        decoder_.reset(WebPAnimDecoderNew(&data, nullptr));
+        WebPAnimInfo animation{};
+        require(decoder_ && WebPAnimDecoderGetInfo(decoder_.get(), &animation) != 0 && animation.frame_count > 0);
+        page_count = static_cast<int>(animation.frame_count);
+        is_animation = page_count > 1;
+        list_frames(static_cast<int>(animation.loop_count));
+    }
+
+private:
+    void list_frames(int loops) {
+        WebPIterator frame;
+        require(WebPDemuxGetFrame(WebPAnimDecoderGetDemuxer(decoder_.get()), 1, &frame) != 0);
+        const std::unique_ptr<WebPIterator, WebpRelease<WebPDemuxReleaseIterator>> frame_owner(&frame);
+        do {
+            constexpr int lossless_format = 2;
+            WebPBitstreamFeatures coding{};
+            require(WebPGetFeatures(frame.fragment.bytes, frame.fragment.size, &coding) == VP8_STATUS_OK);
+            is_lossless_webp |= coding.format == lossless_format;
+            frames_.push_back({frame.duration, loops});
+        } while (WebPDemuxNextFrame(&frame) != 0);
+    }
+
+    void require(bool succeeded) const {
+        // The decoder of animations gives no cause, but a failed allocation leaves one.
+        if (!succeeded) {
+            file.fail(errno == ENOMEM ? "out of memory" : "damaged WebP: the picture cannot be decoded");
+        }
+    }
+
+    std::unique_ptr<Reader> open_page(int index) override {
+        std::uint8_t* canvas = nullptr;
+        errno = 0;
+        for (int time = 0; next_ <= index; ++next_) {
+            require(WebPAnimDecoderGetNext(decoder_.get(), &canvas, &time) != 0);
+        }
+        auto reader = std::make_unique<FunctionReader>(
+            file, [canvas](ImageView rows, int top) { copy_from_rgba(canvas, top, rows); });
+        reader->header.set_picture({features_.width, features_.height, features_.has_alpha != 0 ? 4 : 3});
+        reader->has_unread_pictures = has_further_files_;
+        Annotations& annotations = reader->header.annotations;
+        for (const auto& [name, member] : webp_metadata_chunks) {
+            if (WebPChunkIterator found;
+                WebPDemuxGetChunk(WebPAnimDecoderGetDemuxer(decoder_.get()), name, 1, &found) != 0) {
+                (annotations.*member).assign(found.chunk.bytes, found.chunk.bytes + found.chunk.size);
+                WebPDemuxReleaseChunkIterator(&found);
+            }
+        }
+        annotations.exif.erase(0, annotations.exif.starts_with("Exif") ? 6 : 0);
+        annotations.density = Density::in(exif_directory(annotations.exif));
+        if (is_animation) {
+            reader->header.frame = frames_.at(index);
+        }
+        return reader;
+    }
+
+    std::string bytes_;
+    WebPBitstreamFeatures features_{};
+    std::unique_ptr<WebPAnimDecoder, WebpRelease<WebPAnimDecoderDelete>> decoder_;
+    std::vector<FrameTiming> frames_;
+    bool has_further_files_ = false;
+    int next_ = 0;
+};
 
 /// For pages that were no animation's frames.
 constexpr FrameTiming default_frame{.duration_ms = 100, .loops = 0};
@@ -219,6 +313,10 @@ private:
 };
 
 }  // namespace
+
+std::unique_ptr<Source> open_webp(InputFile file, const Decoding& /*decoding*/) {
+    return std::make_unique<WebpSource>(std::move(file));
+}
 
 std::unique_ptr<Writer> start_webp(OutputFile& file, const Encoding& encoding) {
     return std::make_unique<WebpWriter>(file, encoding);
