@@ -4,7 +4,6 @@
 #include <array>
 #include <cctype>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "core/views.h"
@@ -137,25 +136,22 @@ private:
             return;
         }
         for (int y = 0; y < rows.shape.height; ++y) {
-            read_row(row_of(rows, y), top + y);
+            std::byte* const row = row_of(rows, y);
+            if (is_float()) {
+                file.seek(end() - stored_row_bytes_ * (top + y + 1));
+                file.read(row, stored_row_bytes_);
+                swap_bytes(row, stored_row_bytes_, is_big_endian_ ? sizeof(float) : 1);
+            } else if (header.shape.type == SampleType::u16) {
+                read_integers(reinterpret_cast<std::uint16_t*>(row));
+            } else {
+                read_integers(reinterpret_cast<std::uint8_t*>(row));
+            }
         }
     }
 
     void finish() override {
         if (is_float()) {
             file.seek(end());
-        }
-    }
-
-    void read_row(std::byte* row, int y) {
-        if (is_float()) {
-            file.seek(start_ + stored_row_bytes_ * (header.shape.height - 1 - y));
-            file.read(row, stored_row_bytes_);
-            swap_bytes(row, stored_row_bytes_, is_big_endian_ ? sizeof(float) : 1);
-        } else if (header.shape.type == SampleType::u16) {
-            read_integers(reinterpret_cast<std::uint16_t*>(row));
-        } else {
-            read_integers(reinterpret_cast<std::uint8_t*>(row));
         }
     }
 

@@ -1,34 +1,148 @@
-// Reads the pages that tiff_pages.cpp finds. Blocks give their stored rows, which become our samples and get their
-// gaps.
+// Reads one page of a TIFF. Blocks give its stored rows, which become our samples and get their gaps.
+#include "io/formats/tiff_reader.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/views.h"
-#include "io/formats/codec.h"
 #include "io/formats/tiff_blocks.h"
-#include "io/formats/tiff_gaps.h"
 #include "io/formats/tiff_metadata.h"
-#include "io/formats/tiff_pages.h"
-#include "io/formats/tiff_pixels.h"
 #include "io/metadata/blocks.h"
-#include "io/metadata/microscopes.h"
+#include "io/metadata/maps.h"
 
 namespace halation::io {
 namespace {
 
-/// What a source knows about a page before it is opened.
-struct PagePlace {
-    std::string file_header;
-    std::string mask_header;  ///< Empty if it has no mask.
-    std::uint64_t shift = 0;
-    bool is_first = false;
+/// Finds the missing samples of a page where one nodata value cannot mark them: by a mask, by a value for each band,
+/// or by the values of all bands together.
+class TiffGaps {
+public:
+    /// Takes the values out of the reader's annotations, and puts in one that all bands share.
+    void find_values(Reader& reader, int stored_bands, bool has_side_files) {
+        Annotations& annotations = reader.header.annotations;
+        AuxNodata aux = has_side_files ? read_aux_nodata(reader.file.path(), stored_bands) : AuxNodata{};
+        const std::vector<double> own = take_nodata_values(annotations.tiff_tags);
+        if (const std::vector<double>& values = aux.of_pixel.empty() ? own : aux.of_pixel;
+            std::ssize(values) == stored_bands) {
+            of_pixels_.push_back(values);
+        }
+        if (aux.of_bands.empty()) {
+            return;
+        }
+        // As texts, NaN equals NaN.
+        std::vector<std::string> texts;
+        for (std::optional<double>& value : aux.of_bands) {
+            value = value ? value : annotations.nodata();
+            texts.push_back(value ? fmt::format("{}", *value) : "");
+        }
+        if (std::ranges::count(texts, texts.front()) == stored_bands) {
+            annotations.tiff_tags.fields[gdal_nodata_tag] = Field::of_text(texts.front());
+        } else {
+            annotations.tiff_tags.fields.erase(gdal_nodata_tag);
+            of_bands_ = std::move(aux.of_bands);
+        }
+    }
+
+    /// A mask that cannot be used is noted as a loss.
+    void find_mask(Reader& reader, const TiffPagePlace& place, const TiffExtent& page) {
+        if (!place.mask_header.empty()) {
+            mask_.emplace(reader.file, place.mask_header);
+        } else if (const auto path = place.is_first ? find_suffixed(reader.file.path(), ".msk") : std::nullopt) {
+            const TagReader tags(mask_file_.emplace(*path));
+            const std::optional<Directory> directory = tags.read(tags.first());
+            if (directory && TiffExtent(*directory).is_mask_for(page)) {
+                mask_.emplace(*mask_file_, tags.layout().header(tags.first()));
+                masked_bands_ = bands_of_mask_file(*directory);
+            } else {
+                reader.notes.push_back(fmt::format("{} is no mask that fits it, and was not used", path->string()));
+            }
+            if (directory && !mask_) {
+                reader.losses.emplace_back("mask");
+            }
+        }
+        if (mask_) {
+            mask_blocks_.emplace(*mask_, std::string(1, '\0'), 0);
+            const int bits = mask_->field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+            mask_->require(bits > 0 && 8 % bits == 0);
+        }
+    }
+
+    /// For colours that are worked out from so many stored bands, which the nodata value no longer marks.
+    void add_nodata_of_colours(double nodata, int stored_colours) { of_pixels_.emplace_back(stored_colours, nodata); }
+    [[nodiscard]] bool can_be_any() const { return mask_ || !of_pixels_.empty() || !of_bands_.empty(); }
+
+    /// Puts NaN into the missing samples of a row. `stored` has the file's own numbers for it, and may be the row.
+    /// Rows are asked for from the top down.
+    void hide(int y, std::span<const double> stored, std::span<double> row, const Shape& shape) {
+        const std::size_t channels = shape.channels, bands = stored.size() / shape.width;
+        const auto matches = [&](double sample, double value) {
+            return sample == value || (std::isnan(sample) && std::isnan(value)) ||
+                   (shape.type == SampleType::f32 && sample == static_cast<float>(value));
+        };
+        for (std::size_t x = 0; (!of_pixels_.empty() || !of_bands_.empty()) && x < row.size() / channels; ++x) {
+            const std::span<const double> pixel = stored.subspan(x * bands, bands);
+            bool is_missing = std::ranges::any_of(of_pixels_, [&](const std::vector<double>& values) {
+                return values.size() <= bands && std::ranges::equal(pixel.first(values.size()), values, matches);
+            });
+            for (std::size_t band = 0; band < std::min(bands, of_bands_.size()); ++band) {
+                const std::optional<double>& value = of_bands_[band];
+                if (value && matches(pixel[band], *value)) {
+                    bands == channels ? void(row[x * channels + band] = NAN) : void(is_missing = true);
+                }
+            }
+            if (is_missing) {
+                std::ranges::fill(row.subspan(x * channels, channels), NAN);
+            }
+        }
+        apply_mask(y, row, shape);
+    }
+
+private:
+    void apply_mask(int y, std::span<double> row, const Shape& shape) {
+        if (!mask_ || !mask_blocks_) {
+            return;
+        }
+        const std::size_t width = shape.width, channels = shape.channels;
+        const std::size_t bits = mask_->field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+        const std::size_t samples = mask_->field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
+        const std::size_t samples_in_plane = samples / mask_blocks_->planes();
+        std::vector<std::uint8_t> line(mask_blocks_->row_bytes());
+        // Where the page's bands were converted to colours, each of those depends on all of them.
+        const bool is_by_channel = samples == channels;
+        for (std::size_t sample = 0; sample < samples; ++sample) {
+            if (sample % samples_in_plane == 0) {
+                mask_blocks_->read(sample / samples_in_plane, y, 1, line.data());
+            }
+            if (samples > 1 && !masked_bands_.empty() && std::ranges::count(masked_bands_, sample) == 0) {
+                continue;
+            }
+            const unsigned ones = (1U << bits) - 1;
+            for (std::size_t x = 0, bit = sample % samples_in_plane * bits; x < width;
+                 ++x, bit += samples_in_plane * bits) {
+                if ((line[bit / 8] >> (8 - bits - bit % 8) & ones) == 0) {
+                    std::ranges::fill(
+                        row.subspan(x * channels + (is_by_channel ? sample : 0), is_by_channel ? 1 : channels), NAN);
+                }
+            }
+        }
+    }
+
+    std::vector<std::vector<double>> of_pixels_;  ///< Each has the values of the first bands of a missing pixel.
+    std::vector<std::optional<double>> of_bands_;
+    /// NAME.msk, in which GDAL keeps the mask of a file that it does not write into.
+    std::optional<InputFile> mask_file_;
+    /// A directory in which 0 marks a missing sample. With `masked_bands_`, it masks only those.
+    std::optional<TiffHandle> mask_;
+    std::optional<TiffBlocks> mask_blocks_;
+    std::vector<int> masked_bands_;
 };
 
 class TiffReader final : public Reader {
 public:
-    TiffReader(InputFile& input, const Directory& directory, const PagePlace& place, const TiffReading& reading)
+    TiffReader(InputFile& input, const Directory& directory, const TiffPagePlace& place, const TiffReading& reading)
         : Reader(input), tiff_(input, place.file_header) {
         const auto width = tiff_.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
         const auto height = tiff_.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
@@ -52,7 +166,7 @@ public:
         const bool applies_masks = reading.decoding.applies_masks;
         if (applies_masks) {
             gaps_.find_values(*this, tiff_.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL), place.is_first);
-            gaps_.find_mask(*this, place.mask_header, TiffExtent(directory), place.is_first);
+            gaps_.find_mask(*this, place, TiffExtent(directory));
         }
         choose_decoder(directory, place.shift, reading);
         header.annotations.origin.shape = header.shape;
@@ -161,154 +275,21 @@ private:
     Image converted_;
 };
 
-class TiffSource final : public Source {
-public:
-    TiffSource(InputFile input, const Decoding& decoding) : Source(std::move(input)), tags_(file), reading_{decoding} {
-        std::optional<Directory> first = tags_.read(tags_.first());
-        if (!first) {
-            file.fail("damaged TIFF: its first directory lies outside the file, which may be cut off");
-        }
-        found_ = TiffPages::find(file, tags_, *first);
-        if (found_.has_previews) {
-            notes.emplace_back(found_.has_only_previews
-                                   ? "the file says that it holds only a preview of another picture"
-                                   : "its previews and overviews were left out");
-        }
-        page_count = static_cast<int>(found_.pages.size());
-        has_independent_pages = true;
-        if (const std::uint64_t position = found_.pages.front().position; position == tags_.first()) {
-            first_page_ = std::move(first);
-        } else if ((first_page_ = tags_.read(position))) {
-            inherit_from_preview(*first_page_, *first);
-        }
-        if (first_page_) {
-            read_description(*first_page_);
-        }
-    }
-
-    [[nodiscard]] Volumes volumes() const override {
-        Volumes found = described_volumes(first_page_.value_or(Directory{}), page_count.value_or(1));
-        if (found.empty()) {
-            file.fail(fmt::format("the axes in its description do not fit its {} pages, so its volumes are not known",
-                                  page_count.value_or(1)));
-        }
-        return found;
-    }
-
-private:
-    void read_description(Directory& first) {
-        const int ome_tag = tag_of_description(first, StackDescription::ome);
-        reading_.shows_intensities =
-            ome_tag != 0 || tag_of_description(first, StackDescription::imagej) != 0 || claimed_pages(first) > 0;
-        reading_.is_from_tifffile = first.text(TIFFTAG_SOFTWARE).starts_with("tifffile") ||
-                                    tag_of_description(first, StackDescription::tifffile) != 0;
-        if (page_count == 1 && found_.pages.front().position == tags_.first()) {
-            find_pages_without_directories(first);
-        }
-        if (ome_tag == 0) {
-            return;
-        }
-        const std::string description = first.text(ome_tag);
-        const OwnOme own = own_ome_description(description, file.path(), found_.page_of_directory);
-        is_in_ome_set_ = own.was_in_set;
-        if (!own.text.empty()) {
-            first.fields[ome_tag] = Field::of_text(own.text);
-        } else if (own.was_in_set || contains(description, "FileName")) {
-            first.fields.erase(ome_tag);
-            lacks_ome_description_ = true;
-        }
-    }
-
-    void find_pages_without_directories(const Directory& first) {
-        const std::uint64_t claimed = claimed_pages(first);
-        if (claimed < 2) {
-            return;
-        }
-        double bytes = 0;
-        for (const double strip : first.numbers(TIFFTAG_STRIPBYTECOUNTS)) {
-            bytes += strip;
-        }
-        const auto start = static_cast<double>(first.integer(TIFFTAG_STRIPOFFSETS));
-        const double room = static_cast<double>(file.size()) - start;
-        // A program that takes one page out of a stack often copies the description. Then a directory may follow it.
-        const bool ends_with_directory =
-            static_cast<double>(tags_.first()) > start && static_cast<double>(tags_.first()) < start + 2 * bytes;
-        if (first.integer(TIFFTAG_COMPRESSION) > COMPRESSION_NONE || !(bytes >= 1 && room >= 2 * bytes) ||
-            ends_with_directory) {
-            notes.push_back(fmt::format("its description speaks of {} pages, but it has one", claimed));
-            return;
-        }
-        page_bytes_ = static_cast<std::uint64_t>(bytes);
-        // The first page that is missing fails when it is opened.
-        page_count = static_cast<int>(std::min(static_cast<double>(claimed), room / bytes + 1));
-    }
-
-    std::unique_ptr<Reader> open_page(int index) override {
-        const TiffPages::Page& page = found_.pages.at(page_bytes_ > 0 ? 0 : index);
-        std::optional<Directory> directory = index == 0 || page_bytes_ > 0 ? first_page_ : tags_.read(page.position);
-        if (!directory) {
-            file.fail("damaged TIFF: the directory lies outside the file, which may be cut off");
-        }
-        if (page_bytes_ > 0 && has_opened_a_page_) {
-            for (const int tag : {TIFFTAG_IMAGEDESCRIPTION, imagej_sizes_tag, imagej_data_tag}) {
-                directory->fields.erase(tag);
-            }
-        } else if (index > 0 && !has_opened_a_page_ && first_page_) {
-            // A page that is taken out of a stack needs the calibration, which only the first has.
-            if (kind_of_description(first_page_->text(TIFFTAG_IMAGEDESCRIPTION)) != StackDescription::none) {
-                directory->fields.emplace(TIFFTAG_IMAGEDESCRIPTION, first_page_->fields.at(TIFFTAG_IMAGEDESCRIPTION));
-            }
-        }
-        // Some programs repeat the description on every page, where it would still name the unfiltered files.
-        if (const int tag = tag_of_description(*directory, StackDescription::ome); tag != 0 && index > 0) {
-            directory->fields.erase(tag);
-            if (const int first_tag = first_page_ ? tag_of_description(*first_page_, StackDescription::ome) : 0;
-                first_tag != 0 && !has_opened_a_page_) {
-                directory->fields[tag] = first_page_->fields.at(first_tag);
-            }
-        }
-        has_opened_a_page_ = true;
-        const bool has_mask = page.mask != 0 && (page_bytes_ == 0 || index == 0);
-        const PagePlace place{.file_header = tags_.layout().header(page.position),
-                              .mask_header = has_mask ? tags_.layout().header(page.mask) : "",
-                              .shift = index * page_bytes_,
-                              .is_first = index == 0};
-        auto reader = std::make_unique<TiffReader>(file, *directory, place, reading_);
-        add_losses(*reader, page);
-        return reader;
-    }
-
-    void add_losses(Reader& reader, const TiffPages::Page& page) const {
-        if (page.has_unusable_mask || (page.mask != 0 && !reading_.decoding.applies_masks)) {
-            reader.notes.emplace_back(page.has_unusable_mask ? "a mask that does not fit its page was left out"
-                                                             : "its transparency masks were left out");
-            reader.losses.emplace_back("mask");
-        }
-        if (is_in_ome_set_) {
-            reader.notes.emplace_back(
-                "it is one file of an OME set, and the result stands alone, with only its planes");
-            reader.losses.emplace_back("its place in an OME set");
-        }
-        if (lacks_ome_description_) {
-            reader.header.annotations.left_out.emplace_back("OME description");
-        }
-        reader.has_unread_pictures |= found_.has_further_pictures;
-    }
-
-    TagReader tags_;
-    TiffReading reading_;
-    TiffPages found_;
-    std::optional<Directory> first_page_;  ///< With what it inherits, and with an OME description of this file alone.
-    bool is_in_ome_set_ = false;
-    bool lacks_ome_description_ = false;
-    bool has_opened_a_page_ = false;
-    std::uint64_t page_bytes_ = 0;  ///< From one page to the next, where they all share one directory.
-};
-
 }  // namespace
 
-std::unique_ptr<Source> open_tiff(InputFile file, const Decoding& decoding) {
-    return std::make_unique<TiffSource>(std::move(file), decoding);
+TiffExtent::TiffExtent(const Directory& directory)
+    : width(directory.integer(TIFFTAG_IMAGEWIDTH)),
+      height(directory.integer(TIFFTAG_IMAGELENGTH)),
+      samples(std::max<std::uint64_t>(1, directory.integer(TIFFTAG_SAMPLESPERPIXEL))),
+      bits(std::max<std::uint64_t>(1, directory.integer(TIFFTAG_BITSPERSAMPLE))) {}
+
+bool TiffExtent::is_mask_for(const TiffExtent& page) const {
+    return width == page.width && height == page.height && (samples == 1 || samples == page.samples) && 8 % bits == 0;
+}
+
+std::unique_ptr<Reader> open_tiff_page(InputFile& file, const Directory& directory, const TiffPagePlace& place,
+                                       const TiffReading& reading) {
+    return std::make_unique<TiffReader>(file, directory, place, reading);
 }
 
 }  // namespace halation::io

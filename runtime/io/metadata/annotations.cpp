@@ -14,11 +14,6 @@
 namespace halation::io {
 namespace {
 
-bool describes_colours(const PngChunk& chunk) {
-    return std::ranges::count(std::to_array<std::string_view>({"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"}),
-                              chunk.name) != 0;
-}
-
 std::string name_of_tag(int tag, const Field& field) {
     if (is_georeferencing(tag)) {
         return "georeferencing";
@@ -38,7 +33,8 @@ std::string name_of_tag(int tag, const Field& field) {
 void correct_png_chunks(Annotations& annotations, const Change& change) {
     const Placement& place = change.placement;
     std::erase_if(annotations.png_chunks, [&](PngChunk& chunk) {
-        if (describes_colours(chunk)) {
+        const auto is_among = [&](std::string_view chunk_names) { return contains(chunk_names, chunk.name); };
+        if (is_among("gAMA cHRM sRGB cICP mDCV cLLI")) {
             return !change.is_picture;
         }
         const bool keeps_samples = change.keeps_bands() && change.from.type == change.to.type;
@@ -57,10 +53,9 @@ void correct_png_chunks(Annotations& annotations, const Change& change) {
                             to_decimal(sizes[1]).value_or(1) * std::abs(place.step_y));
             return false;
         }
-        const bool is_outdated = chunk.name == "bKGD" || chunk.name == "sBIT" || chunk.name == "pCAL" ? !keeps_samples
-                                 : chunk.name == "oFFs" || chunk.name == "sTER"
-                                     ? change.moves_pixels()
-                                     : chunk.name == "sCAL" && place.is_transposed;
+        const bool is_outdated = (is_among("bKGD sBIT pCAL") && !keeps_samples) ||
+                                 (is_among("oFFs sTER") && change.moves_pixels()) ||
+                                 (chunk.name == "sCAL" && place.is_transposed);
         if (is_outdated) {
             annotations.left_out.push_back(chunk.name + " chunk");
         }

@@ -5,8 +5,6 @@
 
 #include <bit>
 #include <charconv>
-#include <cmath>
-#include <map>
 
 #include "core/words.h"
 #include "io/bytes.h"

@@ -117,8 +117,7 @@ std::pair<double, double> scale_as_read(const char* scale, const char* offset, c
 
 void convert_gdal_items(Annotations& annotations) {
     const Origin& origin = annotations.origin;
-    if (!annotations.tiff_tags.has(TIFFTAG_GDAL_METADATA) ||
-        (origin.keeps_numbers() && !origin.has_converted_colours)) {
+    if (origin.keeps_numbers() && !origin.has_converted_colours) {
         return;
     }
     const Xml items(annotations.tiff_tags.text(TIFFTAG_GDAL_METADATA));

@@ -2,7 +2,6 @@
 // polynomials. Each is a function of the position in the input, so the result's is that function after the placement.
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 
 #include "core/words.h"

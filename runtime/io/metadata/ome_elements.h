@@ -18,27 +18,19 @@ void set(pugi::xml_node element, const std::string& name, const Value& value) {
     (old.empty() ? element.append_attribute(name.c_str()) : old).set_value(fmt::format("{}", value).c_str());
 }
 
-[[nodiscard]] inline bool is_named(pugi::xml_node element, std::string_view name) {
-    const std::string_view full = element.name();
-    return full.substr(full.find(':') + 1) == name;
-}
-
-[[nodiscard]] inline std::vector<pugi::xml_node> children(pugi::xml_node parent, std::string_view name) {
-    std::vector<pugi::xml_node> found;
-    for (const pugi::xml_node child : parent.children()) {
-        if (is_named(child, name)) {
-            found.push_back(child);
-        }
-    }
-    return found;
+[[nodiscard]] inline std::vector<pugi::xml_node> children(pugi::xml_node parent, const std::string& name) {
+    return select(parent, "*[local-name()='" + name + "']");
 }
 
 /// The first such child, or an empty node.
 [[nodiscard]] inline pugi::xml_node child(pugi::xml_node parent, std::string_view name) {
-    return parent.find_child([&](pugi::xml_node element) { return is_named(element, name); });
+    return parent.find_child([&](pugi::xml_node element) {
+        const std::string_view full = element.name();
+        return full.substr(full.find(':') + 1) == name;
+    });
 }
 
-inline void remove_children(pugi::xml_node parent, std::string_view name) {
+inline void remove_children(pugi::xml_node parent, const std::string& name) {
     for (const pugi::xml_node& found : children(parent, name)) {
         parent.remove_child(found);
     }
@@ -59,13 +51,7 @@ inline pugi::xml_node add_child(pugi::xml_node parent, const std::string& name, 
 
 /// The `Pixels` of each image, in order.
 [[nodiscard]] inline std::vector<pugi::xml_node> images(const Xml& document) {
-    std::vector<pugi::xml_node> found;
-    for (const pugi::xml_node& image : children(root(document), "Image")) {
-        if (const pugi::xml_node pixels = child(image, "Pixels"); !pixels.empty()) {
-            found.push_back(pixels);
-        }
-    }
-    return found;
+    return select(root(document), "*[local-name()='Image']/*[local-name()='Pixels'][1]");
 }
 
 }  // namespace halation::io::ome

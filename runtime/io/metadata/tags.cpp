@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "io/bytes.h"
+#include "io/numbers.h"
 
 namespace halation::io {
 namespace {
@@ -38,25 +39,15 @@ std::string rational_bytes(double value) {
            integer_bytes(static_cast<std::uint64_t>(best[1]), 4, false);
 }
 
-double number_at(TIFFDataType type, const char* value) {
-    switch (type) {
-        case TIFF_SBYTE:
-            return load<std::int8_t>(value);
-        case TIFF_SSHORT:
-            return load<std::int16_t>(value);
-        case TIFF_SLONG:
-            return load<std::int32_t>(value);
-        case TIFF_RATIONAL:
-            return static_cast<double>(load<std::uint32_t>(value)) / load<std::uint32_t>(value, 1);
-        case TIFF_SRATIONAL:
-            return static_cast<double>(load<std::int32_t>(value)) / load<std::int32_t>(value, 1);
-        case TIFF_FLOAT:
-            return load<float>(value);
-        case TIFF_DOUBLE:
-            return load<double>(value);
-        default:
-            return static_cast<double>(integer_at({value, value_bytes(type)}, 0, value_bytes(type), false));
-    }
+bool is_rational(TIFFDataType type) {
+    return type == TIFF_RATIONAL || type == TIFF_SRATIONAL;
+}
+
+/// A rational value is two of these numbers.
+NumberKind numbers_of(TIFFDataType type) {
+    const bool is_signed = type == TIFF_SBYTE || type == TIFF_SSHORT || type == TIFF_SLONG || type == TIFF_SRATIONAL;
+    const char integers = is_signed ? 'i' : 'u';
+    return {type == TIFF_FLOAT || type == TIFF_DOUBLE ? 'f' : integers, is_rational(type) ? 4 : value_bytes(type)};
 }
 
 }  // namespace
@@ -73,10 +64,12 @@ Field Field::of(TIFFDataType type, const std::vector<double>& numbers) {
 }
 
 std::vector<double> Field::numbers() const {
-    std::vector<double> values;
-    for (std::size_t at = 0; at < bytes.size(); at += value_bytes(type)) {
-        values.push_back(number_at(type, &bytes[at]));
+    std::vector<double> values(bytes.size() / numbers_of(type).bytes);
+    to_doubles(numbers_of(type), bytes.data(), values);
+    for (std::size_t index = 0; is_rational(type) && index < values.size() / 2; ++index) {
+        values[index] = values[2 * index] / values[2 * index + 1];
     }
+    values.resize(bytes.size() / value_bytes(type));
     return values;
 }
 
@@ -86,10 +79,7 @@ std::string Field::text() const {
 
 std::string Field::stored_bytes(bool is_big_endian) const {
     std::string stored = bytes;
-    if (is_big_endian) {
-        swap_bytes(stored.data(), stored.size(),
-                   type == TIFF_RATIONAL || type == TIFF_SRATIONAL ? 4 : value_bytes(type));
-    }
+    swap_bytes(stored.data(), stored.size(), is_big_endian ? numbers_of(type).bytes : 1);
     return stored;
 }
 

@@ -9,6 +9,21 @@
 
 namespace halation::io {
 
+/// The elements that an XPath leads to.
+[[nodiscard]] inline std::vector<pugi::xml_node> select(pugi::xml_node start, const std::string& path) {
+    std::vector<pugi::xml_node> nodes;
+    for (const pugi::xpath_node& found : start.select_nodes(path.c_str())) {
+        nodes.push_back(found.node());
+    }
+    return nodes;
+}
+
+/// An element or an attribute.
+inline void remove_node(const pugi::xpath_node& node) {
+    node.attribute().empty() ? node.parent().remove_child(node.node())
+                             : node.parent().remove_attribute(node.attribute());
+}
+
 /// A document that is edited and written back with its comments, instructions and layout.
 class Xml {
 public:
@@ -26,11 +41,7 @@ public:
 
     /// The elements of that name, with any prefix.
     [[nodiscard]] std::vector<pugi::xml_node> elements(const std::string& name) const {
-        std::vector<pugi::xml_node> nodes;
-        for (const pugi::xpath_node& found : document_.select_nodes(("//*[local-name()='" + name + "']").c_str())) {
-            nodes.push_back(found.node());
-        }
-        return nodes;
+        return select(document_, "//*[local-name()='" + name + "']");
     }
 
     /// Returns whether there were any.
@@ -40,8 +51,7 @@ public:
     bool remove(const pugi::xpath_node_set& found) {
         // From the end, so that children go before their parents.
         for (std::size_t index = found.size(); index-- > 0;) {
-            found[index].attribute().empty() ? found[index].parent().remove_child(found[index].node())
-                                             : found[index].parent().remove_attribute(found[index].attribute());
+            remove_node(found[index]);
         }
         return !found.empty();
     }

@@ -72,9 +72,6 @@ int take_xmp_orientation(std::string& packet) {
 }
 
 void remove_xmp_previews(Annotations& annotations) {
-    if (annotations.xmp.empty()) {
-        return;
-    }
     Xml xmp(annotations.xmp);
     if (!xmp.is_sound()) {
         // Every JPEG stream starts so in Base64.
@@ -151,9 +148,7 @@ std::optional<SplitXmp> split_xmp(const std::string& xmp, std::size_t longest) {
     pugi::xml_node description = in_standard[0].parent();
     std::size_t room = longest * 3 / 4;  // The rest is for namespaces and padding.
     for (const auto& [length, index] : by_length) {
-        const pugi::xpath_node& copy = length <= room ? in_extension[index] : in_standard[index];
-        copy.attribute().empty() ? copy.parent().remove_child(copy.node())
-                                 : copy.parent().remove_attribute(copy.attribute());
+        remove_node(length <= room ? in_extension[index] : in_standard[index]);
         room -= std::min(room, length);
     }
     SplitXmp parts{"", extension.text()};
