@@ -27,9 +27,7 @@ struct TiffPages {
     std::vector<Page> pages;
     /// For each directory of the main chain, the page that it is, or -1.
     std::vector<int> page_of_directory;
-    bool has_previews = false;
-    /// The previews were taken as the pages, for want of others.
-    bool has_only_previews = false;
+    std::vector<std::string> notes;
     /// An OME file has pictures below its pages that are no smaller copies of them.
     bool has_further_pictures = false;
 };
@@ -137,9 +135,11 @@ TiffPages find_pages(const InputFile& file, const TagReader& tags, const Directo
     if (is_raw || is_canon_raw(file, tags, first, seen)) {
         file.fail("this is a camera's raw file, and only its previews are pictures; develop it first");
     }
-    found.has_previews = !reduced.empty();
+    if (!reduced.empty()) {
+        found.notes = {found.pages.empty() ? "the file says that it holds only a preview of another picture"
+                                           : "its previews and overviews were left out"};
+    }
     if (found.pages.empty()) {
-        found.has_only_previews = true;
         found.pages = reduced;
         std::iota(found.page_of_directory.begin(), found.page_of_directory.end(), 0);
         found.pages.front().has_unusable_mask = !masks_after_pages.empty();
@@ -159,11 +159,7 @@ public:
             file.fail("damaged TIFF: its first directory lies outside the file, which may be cut off");
         }
         found_ = find_pages(file, tags_, *first);
-        if (found_.has_previews) {
-            notes.emplace_back(found_.has_only_previews
-                                   ? "the file says that it holds only a preview of another picture"
-                                   : "its previews and overviews were left out");
-        }
+        notes = found_.notes;
         page_count = static_cast<int>(found_.pages.size());
         has_independent_pages = true;
         if (const std::uint64_t position = found_.pages.front().position; position == tags_.first()) {

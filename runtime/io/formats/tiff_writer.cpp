@@ -208,6 +208,7 @@ public:
             coding_.has_predictor = !is_imagej;
         }
         strips_ = TiffStrips(header, coding_);
+        shape_ = strips_.shape;
         if (is_first) {
             calibration_ = fit_imagej_to_type(annotations, shape_.type);
         }
@@ -335,8 +336,8 @@ private:
     Calibration calibration_;  ///< The first page's, which holds for all.
 
     // The page that is being written.
+    Shape shape_;
     TiffStrips strips_;
-    const Shape& shape_ = strips_.shape;
     std::unique_ptr<TiffMaskWriter> mask_;
     std::optional<double> nodata_;
     WrittenPage written_;
