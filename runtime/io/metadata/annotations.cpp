@@ -14,11 +14,6 @@
 namespace halation::io {
 namespace {
 
-bool describes_colours(const PngChunk& chunk) {
-    return std::ranges::count(std::to_array<std::string_view>({"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"}),
-                              chunk.name) != 0;
-}
-
 std::string name_of_tag(int tag, const Field& field) {
     if (is_georeferencing(tag)) {
         return "georeferencing";
@@ -38,11 +33,11 @@ std::string name_of_tag(int tag, const Field& field) {
 void correct_png_chunks(Annotations& annotations, const Change& change) {
     const Placement& place = change.placement;
     std::erase_if(annotations.png_chunks, [&](PngChunk& chunk) {
-        if (describes_colours(chunk)) {
+        const auto is_among = [&](std::string_view chunk_names) { return contains(chunk_names, chunk.name); };
+        if (is_among("gAMA cHRM sRGB cICP mDCV cLLI")) {
             return !change.is_picture;
         }
-        const bool keeps_samples =
-            change.keeps_units() && change.from.type == change.to.type && change.from.channels == change.to.channels;
+        const bool keeps_samples = change.keeps_bands() && change.from.type == change.to.type;
         const bool is_shifted = Placement{place.left, place.top} == place;
         // A position in pixels, as two signed numbers and a unit of 0.
         if (chunk.name == "oFFs" && is_shifted && chunk.data.size() == 9 && chunk.data[8] == 0) {
@@ -58,10 +53,9 @@ void correct_png_chunks(Annotations& annotations, const Change& change) {
                             to_decimal(sizes[1]).value_or(1) * std::abs(place.step_y));
             return false;
         }
-        const bool is_outdated = chunk.name == "bKGD" || chunk.name == "sBIT" || chunk.name == "pCAL" ? !keeps_samples
-                                 : chunk.name == "oFFs" || chunk.name == "sTER"
-                                     ? change.moves_pixels()
-                                     : chunk.name == "sCAL" && place.is_transposed;
+        const bool is_outdated = (is_among("bKGD sBIT pCAL") && !keeps_samples) ||
+                                 (is_among("oFFs sTER") && change.moves_pixels()) ||
+                                 (chunk.name == "sCAL" && place.is_transposed);
         if (is_outdated) {
             annotations.left_out.push_back(chunk.name + " chunk");
         }
@@ -148,6 +142,11 @@ Placement Placement::then(const Placement& next) const {
             .step_x = step_x * (is_transposed ? next.step_y : next.step_x),
             .step_y = step_y * (is_transposed ? next.step_x : next.step_y),
             .is_transposed = is_transposed != next.is_transposed};
+}
+
+std::pair<double, double> Placement::moved(double x, double y) const {
+    const double across = (x - left) / step_x, down = (y - top) / step_y;
+    return is_transposed ? std::pair(down, across) : std::pair(across, down);
 }
 
 Placement Placement::between_centres() const {

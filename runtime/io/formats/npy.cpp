@@ -4,17 +4,47 @@
 
 #include <array>
 #include <cmath>
+#include <span>
 
-#include "core/limits.h"
+#include "core/types.h"
 #include "core/views.h"
 #include "core/words.h"
 #include "io/bytes.h"
 #include "io/formats/codec.h"
-#include "io/formats/npy_layout.h"
 #include "io/numbers.h"
 
 namespace halation::io {
 namespace {
+
+/// Where the samples of volumes or pages (n), planes (z), rows (y), columns (x) and channels (c) lie among an array's
+/// items.
+struct NpyLayout {
+    struct Axis {
+        std::size_t length = 1;
+        std::size_t step = 1;  ///< In items.
+    };
+    Axis n, z, y, x, c;
+
+    /// `axes` has one of these letters for each side.
+    NpyLayout(std::string_view axes, std::span<const std::int64_t> sides, bool is_fortran_order) {
+        std::size_t step = 1;
+        for (std::size_t turn = 0; turn < axes.size(); ++turn) {
+            const std::size_t index = is_fortran_order ? turn : axes.size() - 1 - turn;
+            Axis& axis = *std::array{&n, &z, &y, &x, &c}.at(std::string_view("nzyxc").find(axes[index]));
+            axis = {static_cast<std::size_t>(sides[index]), step};
+            step *= axis.length;
+        }
+    }
+
+    [[nodiscard]] std::size_t page_items() const { return y.length * x.length * c.length; }
+    [[nodiscard]] std::size_t row_start(std::size_t page, std::size_t row) const {
+        return page / z.length * n.step + page % z.length * z.step + row * y.step;
+    }
+    /// A row is one run of interleaved pixels.
+    [[nodiscard]] bool has_packed_rows() const { return x.step == c.length && (c.length == 1 || c.step == 1); }
+    /// Not even one channel of a row is a run.
+    [[nodiscard]] bool has_scattered_rows() const { return !has_packed_rows() && x.step != 1; }
+};
 
 struct Array {
     NumberKind kind;
@@ -93,13 +123,9 @@ std::string axes_of(const InputFile& file, const Array& array, const std::string
     return named.empty() ? std::string("yxc", count) : named;
 }
 
-struct IntegerTypes {
-    SampleType narrowest;  ///< That holds the values.
-    SampleType roomy;      ///< That also holds their sums and differences, as the array's own type would.
-};
-
-/// Looks through an array of 64-bit integers for the types that can stand in for its own.
-IntegerTypes types_for_integers(const InputFile& file, const Array& array, std::size_t count) {
+/// Looks through an array of 64-bit integers. Returns the narrowest type that holds its values, and a roomy one that
+/// also holds their sums and differences, as the array's own type would.
+std::pair<SampleType, SampleType> types_for_integers(const InputFile& file, const Array& array, std::size_t count) {
     double least = 0, most = 0;
     bool fits_doubles = true;
     std::vector<std::uint64_t> items;
@@ -114,14 +140,12 @@ IntegerTypes types_for_integers(const InputFile& file, const Array& array, std::
                 is_negative ? std::min(least, -static_cast<double>(size)) : std::max(most, static_cast<double>(size));
         }
     }
-    for (const NumberKind kind : {NumberKind{'u', 1}, {'u', 2}, {'i', 2}, {'i', 4}, {'u', 4}, doubles}) {
-        const double values = std::ldexp(1, static_cast<int>(8 * kind.bytes));
-        const double lowest = kind.letter == 'u' ? 0 : -values / 2;
-        const std::optional<SampleType> type = type_of(kind);
-        if (type && fits_doubles && least >= lowest && most < lowest + values) {
+    using enum SampleType;
+    for (const SampleType type : {u8, u16, i16, i32, u32, f64}) {
+        if (fits_doubles && holds(type, least) && holds(type, most)) {
             // This leaves i32 room for the sum of 2048 samples.
             constexpr double largest_for_i32 = 1 << 20;
-            return {*type, std::max(-least, most) < largest_for_i32 ? SampleType::i32 : SampleType::f64};
+            return {type, std::max(-least, most) < largest_for_i32 ? i32 : f64};
         }
     }
     file.fail(fmt::format("no sample type holds integers from {:.0f} to {:.0f} exactly; convert them with astype()",
@@ -148,20 +172,18 @@ public:
         has_further_arrays_ = file.peek(array_.start + count * array_.kind.bytes, 6) == "\x93NUMPY";
         if (const std::optional<SampleType> type = reading_type(array_.kind, decoding.keeps_f64)) {
             type_ = *type;
-        } else if (array_.kind.bytes == 8 && array_.kind != doubles) {
+        } else {
             // A caller that keeps all 64 bits of a float is about to compute, and others only want the values.
-            const IntegerTypes types = types_for_integers(file, array_, count);
-            narrowest_type_ = types.narrowest;
-            type_ = decoding.keeps_f64 ? types.roomy : types.narrowest;
+            const auto [narrowest, roomy] = types_for_integers(file, array_, count);
+            narrowest_type_ = narrowest;
+            type_ = decoding.keeps_f64 ? roomy : narrowest;
             notes.push_back(fmt::format("{} samples were read as {}, which holds their values", array_.kind.name(),
                                         halation::name_of(type_)));
-        } else {
-            file.fail(fmt::format("{} samples are not supported", array_.kind.name()));
         }
         if (array_.kind == doubles && type_ == SampleType::f32) {
             notes.emplace_back(narrowed_doubles_note);
         }
-        if (!layout_.has_packed_rows() && layout_.x.step != 1) {
+        if (layout_.has_scattered_rows()) {
             whole_.resize(count * array_.kind.bytes);
             array_.read(file, 0, count, whole_.data());
         }
@@ -173,43 +195,34 @@ public:
     }
 
 private:
-    class Page final : public Reader {
-    public:
-        Page(NpySource& source, int index) : Reader(source.file), source_(source), index_(index) {
-            const NpyLayout& layout = source.layout_;
-            header.shape = {static_cast<int>(layout.x.length), static_cast<int>(layout.y.length),
-                            static_cast<int>(layout.c.length), source.type_};
-            header.annotations.origin.narrowest_type = source.narrowest_type_;
-            has_unread_pictures = source.has_further_arrays_;
-            if (source.array_.kind == doubles && source.type_ == SampleType::f32) {
-                losses.emplace_back("precision");
-            }
+    std::unique_ptr<Reader> open_page(int index) override {
+        auto reader = std::make_unique<FunctionReader>(
+            file, [this, index](ImageView rows, int top) { read_rows(index, top, rows); });
+        reader->header.shape = {static_cast<int>(layout_.x.length), static_cast<int>(layout_.y.length),
+                                static_cast<int>(layout_.c.length), type_};
+        reader->header.annotations.origin.narrowest_type = narrowest_type_;
+        reader->has_unread_pictures = has_further_arrays_;
+        if (array_.kind == doubles && type_ == SampleType::f32) {
+            reader->losses.emplace_back("precision");
         }
+        return reader;
+    }
 
-    private:
-        void read_rows(ImageView rows, int top) override {
-            const NumberKind kind = source_.array_.kind;
-            const NpyLayout& layout = source_.layout_;
-            const std::size_t count = layout.x.length * layout.c.length;
-            const bool is_ours = kind == kind_of(header.shape.type);
-            if (is_ours && layout.has_packed_rows() && layout.y.step == count) {
-                source_.array_.read(file, layout.row_start(index_, top), count * rows.shape.height, rows.data);
-                return;
-            }
-            std::vector<std::byte> items(is_ours ? 0 : count * kind.bytes);
-            std::vector<double> values(is_ours ? 0 : count);
-            for (int y = 0; y < rows.shape.height; ++y) {
-                source_.gather_row(layout.row_start(index_, top + y), is_ours ? row_of(rows, y) : items.data());
-                to_doubles(kind, items.data(), values);
-                from_doubles(values, header.shape.type, row_of(rows, y));
-            }
+    void read_rows(int page, int top, const ImageView& rows) const {
+        const std::size_t count = layout_.x.length * layout_.c.length;
+        const bool is_ours = array_.kind == kind_of(type_);
+        if (is_ours && layout_.has_packed_rows() && layout_.y.step == count) {
+            array_.read(file, layout_.row_start(page, top), count * rows.shape.height, rows.data);
+            return;
         }
-
-        const NpySource& source_;
-        int index_;
-    };
-
-    std::unique_ptr<Reader> open_page(int index) override { return std::make_unique<Page>(*this, index); }
+        std::vector<std::byte> items(is_ours ? 0 : count * array_.kind.bytes);
+        std::vector<double> values(is_ours ? 0 : count);
+        for (int y = 0; y < rows.shape.height; ++y) {
+            gather_row(layout_.row_start(page, top + y), is_ours ? row_of(rows, y) : items.data());
+            to_doubles(array_.kind, items.data(), values);
+            from_doubles(values, type_, row_of(rows, y));
+        }
+    }
 
     /// Interleaves the items of the row that starts at item `first`.
     void gather_row(std::size_t first, std::byte* items) const {
@@ -237,10 +250,114 @@ private:
     std::vector<std::byte> whole_;  ///< Only where a row's items lie scattered over the file.
 };
 
+/// The header has a fixed size and is written last, when the number of pages is known.
+class NpyWriter final : public Writer {
+public:
+    NpyWriter(OutputFile& output, const Encoding& encoding)
+        : Writer(output), axes_(encoding.axes.empty() ? "yx" : encoding.axes), promised_pages_(encoding.pages) {}
+
+    void start_page(Header& header) override {
+        if (++page_ == 0) {
+            shape_ = header.shape;
+            depth_ = depth_of(header);
+            axes_ += shape_.channels > 1 && !contains(axes_, "c") ? "c" : "";
+            layout_ = NpyLayout(axes_, sides(promised_pages_), false);
+            const bool pages_follow = (axes_.starts_with('n') && depth_ == 1) || axes_.starts_with("nz") ||
+                                      (axes_.starts_with('z') && !contains(axes_, "n"));
+            const std::size_t collected_pages = pages_follow ? 1 : static_cast<std::size_t>(promised_pages_) * depth_;
+            whole_.resize(layout_.has_scattered_rows() ? collected_pages * bytes_of(shape_) : 0);
+        } else if (header.shape != shape_ || depth_of(header) != depth_) {
+            file.fail(fmt::format("an array cannot stack {} on {}; write TIFF, or pick a page with --pages N",
+                                  describe(header.shape), describe(shape_)));
+        }
+        next_row_ = 0;
+    }
+
+    void write(ConstImageView rows) override {
+        const std::size_t size = sample_bytes(shape_.type), width = shape_.width;
+        std::vector<std::byte> line(width * size);
+        for (int y = 0; y < rows.shape.height; ++y) {
+            std::size_t first = layout_.row_start(page_, next_row_++);
+            if (layout_.has_packed_rows()) {
+                put(first * size, row_of(rows, y), shape_.row_bytes());
+                continue;
+            }
+            for (int channel = 0; channel < shape_.channels; ++channel, first += layout_.c.step) {
+                copy_strided(row_of(rows, y) + channel * size, shape_.channels,
+                             whole_.empty() ? line.data() : &whole_[first * size % whole_.size()], layout_.x.step,
+                             width, size);
+                if (whole_.empty()) {
+                    put(first * size, line.data(), line.size());
+                }
+            }
+        }
+    }
+
+    void end_page() override {
+        if (!whole_.empty() && (page_ + 1) * bytes_of(shape_) % whole_.size() == 0) {
+            put((page_ + 1) * bytes_of(shape_) - whole_.size(), whole_.data(), whole_.size());
+        }
+    }
+
+    void finish() override {
+        const NumberKind kind = kind_of(shape_.type);
+        const std::string dictionary =
+            fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}", kind.bytes == 1 ? '|' : '<',
+                        kind.letter, kind.bytes, fmt::join(sides((page_ + 1) / depth_), ", "));
+        // Version 1.0, and the length of what follows these 10 bytes.
+        const std::string start = std::string("\x93NUMPY\x01\x00", 8) + integer_bytes(header_bytes - 10, 2, false);
+        file.seek(0);
+        file.write(fmt::format("{}{:<{}}\n", start, dictionary, header_bytes - start.size() - 1));
+    }
+
+private:
+    static constexpr std::size_t header_bytes = 128;
+
+    [[nodiscard]] int depth_of(const Header& header) const {
+        return contains(axes_, "z") ? header.depth.value_or(1) : 1;
+    }
+
+    [[nodiscard]] std::vector<std::int64_t> sides(int pages) const {
+        std::vector<std::int64_t> lengths;
+        for (const char axis : axes_) {
+            lengths.push_back(axis == 'n'   ? pages
+                              : axis == 'z' ? depth_
+                              : axis == 'y' ? shape_.height
+                              : axis == 'x' ? shape_.width
+                                            : shape_.channels);
+        }
+        return lengths;
+    }
+
+    /// `offset` counts from the first item. Seeking empties the stream's buffer, so it is done only where it must be.
+    void put(std::uint64_t offset, const void* bytes, std::size_t count) {
+        if (position_ != header_bytes + offset) {
+            file.seek(header_bytes + offset);
+        }
+        file.write(bytes, count);
+        position_ = header_bytes + offset + count;
+    }
+
+    std::string axes_;
+    int promised_pages_;
+    Shape shape_;
+    int depth_ = 1;
+    NpyLayout layout_{"", {}, false};
+    /// Where a row's items lie scattered, they are collected: those of one page if the pages follow each other, or all.
+    std::vector<std::byte> whole_;
+    int page_ = -1;
+    int next_row_ = 0;
+    std::uint64_t position_ = 0;
+};
+
 }  // namespace
 
 std::unique_ptr<Source> open_npy(InputFile file, const Decoding& decoding) {
     return std::make_unique<NpySource>(std::move(file), decoding);
+}
+
+std::unique_ptr<Writer> start_npy(OutputFile& file, const Encoding& encoding) {
+    return std::make_unique<NpyWriter>(file, encoding);
 }
 
 Kernel read_npy_kernel(InputFile file) {
