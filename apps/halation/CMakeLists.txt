@@ -1,7 +1,6 @@
 # The program but for its command line, so that tests can call it.
 add_library(halation_tools STATIC
     dump/edits.cpp
-    dump/launches_json.cpp
     dump/recorder.cpp
     dump/recording.cpp
     dump/replay.cpp
@@ -17,7 +16,7 @@ add_library(halation_tools STATIC
 target_include_directories(halation_tools PUBLIC . .. ../common)
 target_link_libraries(halation_tools PUBLIC halation_filtering halation_codecs halation_readable
                       nlohmann_json::nlohmann_json)
-target_link_libraries(halation_tools PRIVATE halation_channel)
+target_compile_definitions(halation_tools PRIVATE HALATION_LAYER="${HALATION_LAYER}")
 halation_embed(halation_tools replay_support dump/replay_support.c)
 halation_embed(halation_tools report_style report/report.css)
 
@@ -30,9 +29,6 @@ add_executable(halation_program
     filter_command.cpp
     inspect_command.cpp
     main.cpp
-    progress.cpp
-    recipes.cpp
-    remarks.cpp
     settings.cpp
     trace_command.cpp)
 add_dependencies(halation_program halation_layer)

@@ -1,12 +1,9 @@
-#include <fmt/core.h>
-
 #include <list>
 
 #include "chosen_device.h"
 #include "commands.h"
-#include "core/names.h"
 #include "core/views.h"
-#include "halation/error.h"
+#include "core/words.h"
 #include "json.h"
 #include "measuring.h"
 
@@ -71,10 +68,8 @@ int run_bench(const CommandLine& line) {
         backends = {Backend::cpu, Backend::avx2, Backend::avx512, Backend::opencl};
         std::erase_if(backends, [](Backend backend) { return !is_available(backend); });
     }
-    if (line.has("--dump-opencl")) {
-        throw Error(Error::Kind::usage,
-                    "--dump-opencl would record each of bench's many calls; use it with a filter command");
-    }
+    require(!line.has("--dump-opencl"),
+            "--dump-opencl would record each of bench's many calls; use it with a filter command");
 
     const NoiseInputs inputs(shape, further);
     Image copy(shape);
@@ -86,7 +81,8 @@ int run_bench(const CommandLine& line) {
     std::string text = fmt::format("{}\n{:<8}{:10.3f} ms\n", describe(shape), "copy", copy_ms);
     for (const Backend backend : backends) {
         options.backend = backend;
-        options.device = ChosenDevice(line, backend).device();
+        ChosenDevice chosen(line, backend);
+        options.device = chosen.device();
         const Filter filter = recipe.pipeline().plan(shape, options, {}, further);
         if (line.has("--verbose")) {
             fmt::print(stderr, "{}backend: {}\n", filter.describe(), name_of(filter.backend()));

@@ -33,25 +33,21 @@ ChosenDevice::ChosenDevice(const CommandLine& line, Backend backend) {
         device_ = Device::open(line.value("--device"));
         return;
     }
-    watcher_ = std::make_shared<dump::Watcher>();
     if (line.has("--opencl-source")) {
-        watcher_->edits = dump::Edits(line.value("--opencl-source"));
-        refuse_unknown_programs(watcher_->edits);
+        edits_ = dump::Edits(line.value("--opencl-source"));
+        refuse_unknown_programs(edits_);
     }
     // No folder is made for a device that is not there.
     std::ignore = opencl::find_device(line.value("--device"));
     if (line.has("--dump-opencl")) {
-        watcher_->recorder = dump::Recorder(line.value("--dump-opencl"));
+        recorder_ = dump::Recorder(line.value("--dump-opencl"));
     }
-    device_ = open_watched(line.value("--device"), watcher_);
+    device_ = open_watched(line.value("--device"), recorder_, edits_);
 }
 
-void ChosenDevice::finish() const {
-    if (!watcher_) {
-        return;
-    }
-    watcher_->recorder.finish();
-    for (const auto& [program, file] : watcher_->edits.files()) {
+void ChosenDevice::finish() {
+    recorder_.finish();
+    for (const auto& [program, file] : edits_.files()) {
         if (!file.is_used && trimmed(file.text) != trimmed(opencl::embedded_source(program))) {
             say("note", fmt::format("{} did not run, since this chain does not use that program", file.path.string()));
         }

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "command_line.h"
-#include "dump/watcher.h"
+#include "commands.h"
+#include "dump/tracing.h"
 
 namespace halation {
 
-/// The device that `--device` names, watched where `--dump-opencl` or `--opencl-source` asks for that.
+/// The device that `--device` names, watched where `--dump-opencl` or `--opencl-source` asks for that. This
+/// object must outlive the runs on it.
 class ChosenDevice {
 public:
     /// Opens nothing unless `backend` is `opencl`.
@@ -13,10 +14,11 @@ public:
 
     [[nodiscard]] const std::optional<Device>& device() const { return device_; }
     /// Writes the dump, if one was asked for, and names the edits that the run did not need.
-    void finish() const;
+    void finish();
 
 private:
-    std::shared_ptr<dump::Watcher> watcher_;
+    dump::Recorder recorder_;
+    dump::Edits edits_;
     std::optional<Device> device_;
 };
 

@@ -1,14 +1,13 @@
-#include "command_line.h"
-
 #include <CLI/CLI.hpp>
 
+#include "commands.h"
 #include "core/words.h"
-#include "halation/error.h"
 
 namespace halation {
 namespace {
 
 using FlagList = std::vector<FlagSyntax>;
+using FlagValues = decltype(CommandLine::flags);
 
 FlagList operator+(FlagList first, const FlagList& second) {
     first.insert(first.end(), second.begin(), second.end());
@@ -100,8 +99,7 @@ const std::map<std::string, std::string> examples = {
     {"bench", "  halation bench 'convolve -k sharpen' --size 1920x1080 --threads 1"},
     {"devices", "  halation devices --json"}};
 
-void add_flags(CLI::App& app, const FlagList& flags, const std::string& group,
-               std::map<std::string, std::string, std::less<>>& values) {
+void add_flags(CLI::App& app, const FlagList& flags, const std::string& group, FlagValues& values) {
     for (const FlagSyntax& flag : flags) {
         const std::string names = flag.short_name.empty() ? flag.name : flag.short_name + "," + flag.name;
         const auto store = [&values, name = flag.name](const std::string& value) { values[name] = value; };
@@ -113,21 +111,10 @@ void add_flags(CLI::App& app, const FlagList& flags, const std::string& group,
     }
 }
 
-void add_lists(CLI::App& app, const FlagList& flags, CommandLine& line) {
-    for (const FlagSyntax& flag : flags) {
-        app.add_option(flag.name, line.lists[flag.name], flag.help)
-            ->allow_extra_args(false)
-            ->type_name(flag.value)
-            ->group("Program flags");
-    }
-}
-
-std::string as_chain(const WrittenStage& stage) {
-    const auto kind =
-        std::ranges::find(filter_kinds(), stage.name, [](const FilterKind& each) { return each.syntax.name; });
-    std::string text = stage.name;
-    for (const FlagSyntax& flag : kind != filter_kinds().end() ? kind->syntax.flags : FlagList()) {
-        if (const auto given = stage.flags.find(flag.name); given != stage.flags.end()) {
+std::string as_chain(const StageSyntax& syntax, const FlagValues& values) {
+    std::string text = syntax.name;
+    for (const FlagSyntax& flag : syntax.flags) {
+        if (const auto given = values.find(flag.name); given != values.end()) {
             text += " " + flag.name;
             text += flag.value.empty() ? "" : fmt::format(" '{}'", replaced(given->second, "'", R"('\'')"));
         }
@@ -170,7 +157,8 @@ std::string describe_stray_word(const CLI::App& app) {
 
 std::optional<CommandLine> parse_command_line(int count, char** words) {
     CommandLine line;
-    WrittenStage stage;
+    line.run = run_filter;
+    FlagValues stage_flags;
     CLI::App app("Fast, exact image filters and pipelines, and the OpenCL that Halide writes for them.", "halation");
     app.set_version_flag("--version", "halation " HALATION_VERSION);
     app.require_subcommand(0, 1);
@@ -178,16 +166,19 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
                examples.at("inspect") +
                "\n\n'halation COMMAND --help' lists a command's flags. '-' is standard input or output.");
 
-    const auto add_command = [&](const std::string& name, const std::string& summary, const FlagList& flags) {
+    const auto add_command = [&](const std::string& name, auto* run, const std::string& summary,
+                                 const FlagList& flags) {
         CLI::App* command = app.add_subcommand(name, summary)->footer("Examples:\n" + examples.at(name));
         add_flags(*command, flags, "Run flags", line.flags);
-        return command;
-    };
-    const auto add_files = [&](CLI::App* command, const char* help) {
-        command->add_option("FILES", line.files, help)->type_name("");
+        return command->callback([&line, run] { line.run = run; });
     };
     const auto add_chain = [&](CLI::App* command, const FlagSyntax& with = with_type_flag) {
-        add_lists(*command, {set_flag, with}, line);
+        for (const FlagSyntax& flag : {set_flag, with}) {
+            command->add_option(flag.name, line.lists[flag.name], flag.help)
+                ->allow_extra_args(false)
+                ->type_name(flag.value)
+                ->group("Program flags");
+        }
         return command
             ->add_option_function<std::string>(
                 "CHAIN", [&](const std::string& text) { line.chain_text = text; },
@@ -199,32 +190,33 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     for (const FilterKind& kind : filter_kinds()) {
         const StageSyntax& syntax = kind.syntax;
         CLI::App* command = app.add_subcommand(syntax.name, syntax.summary)->footer("Examples:\n" + syntax.examples);
-        add_flags(*command, syntax.flags, "Stage flags", stage.flags);
+        add_flags(*command, syntax.flags, "Stage flags", stage_flags);
         add_flags(*command, (syntax.reads_image ? source_flags : FlagList{size_flag}) + run_flags, "Run flags",
                   line.flags);
-        add_files(command, syntax.reads_image ? in_and_out : "OUT");
+        command->callback([&] { line.chain_text = as_chain(syntax, stage_flags); });
+        command->add_option("FILES", line.files, syntax.reads_image ? in_and_out : "OUT")->type_name("");
     }
-    CLI::App* apply = add_command("apply", "Run a chain of stages or a program, rounding once",
+    CLI::App* apply = add_command("apply", run_filter, "Run a chain of stages or a program, rounding once",
                                   source_flags + run_flags + FlagList{indices_flag, ramp_size_flag});
     add_chain(apply, with_file_flag)->required();
-    add_files(apply, in_and_out);
-    add_chain(add_command("inspect", "Show the OpenCL of a chain, or in a binary",
+    apply->add_option("FILES", line.files, in_and_out)->type_name("");
+    add_chain(add_command("inspect", run_inspect, "Show the OpenCL of a chain, or in a binary",
                           inspect_flags + FlagList{jit_flag} + input_flags + result_flags));
-    add_chain(add_command("compile", "Build a chain or a program into a C library",
+    add_chain(add_command("compile", run_compile, "Build a chain or a program into a C library",
                           compile_flags + input_flags + result_flags))
         ->required();
-    add_chain(add_command("bench", "Time a chain on each backend",
+    add_chain(add_command("bench", run_bench, "Time a chain on each backend",
                           FlagList{size_flag, json_flag} + input_flags + backend_flags + result_flags))
         ->required();
     // CLI11 would take the program's own flags, and split words such as "[a,b]".
-    add_command("trace", "Run any program, given after '--', and record its OpenCL calls", trace_flags);
+    add_command("trace", run_trace, "Run any program, given after '--', and record its OpenCL calls", trace_flags);
     if (count > 1 && std::string_view(words[1]) == "trace") {
         char** const end = words + count;
         char** const dashes = std::find(words, end, std::string_view("--"));
         line.files.assign(std::min(dashes + 1, end), end);
         count = static_cast<int>(dashes - words);
     }
-    add_command("devices", "List the backends and OpenCL devices", {json_flag});
+    add_command("devices", run_devices, "List the backends and OpenCL devices", {json_flag});
 
     try {
         app.parse(count, words);
@@ -238,15 +230,9 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
             app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + " ";
         throw Error(Error::Kind::usage, std::string(error.what()) + "; see 'halation " + command + "--help'");
     }
-    if (app.get_subcommands().empty()) {
-        throw Error(Error::Kind::usage,
-                    "give a command, such as 'halation blur in.png out.png --sigma 2'; see 'halation --help'");
-    }
-    const CLI::App& command = *app.get_subcommands().front();
-    stage.name = line.command = command.get_name();
-    if (command.get_option_no_throw("CHAIN") == nullptr) {
-        line.chain_text = as_chain(stage);
-    }
+    require(!app.get_subcommands().empty(),
+            "give a command, such as 'halation blur in.png out.png --sigma 2'; see 'halation --help'");
+    line.command = app.get_subcommands().front()->get_name();
     return line;
 }
 

@@ -1,11 +1,32 @@
 #pragma once
 
-#include "command_line.h"
-#include "halation/filter.h"
+#include <map>
 
-/// Each command returns its exit status, or throws.
+#include "stages/recipe.h"
+
 namespace halation {
 
+/// A command as it was typed. Its syntax has been checked, and its values have not.
+struct CommandLine {
+    std::string command;
+    int (*run)(const CommandLine&) = nullptr;
+    /// CHAIN, or a stage's own command written as a chain. `inspect --from`, `trace` and `devices` have none.
+    std::optional<std::string> chain_text;
+    std::vector<std::string> files;
+    std::map<std::string, std::string, std::less<>> flags;
+    /// The words of `--set` and of `--with`, which may be given many times.
+    std::map<std::string, std::vector<std::string>> lists;
+
+    [[nodiscard]] bool has(std::string_view flag) const { return flags.contains(flag); }
+    [[nodiscard]] std::string value(const std::string& flag, const std::string& otherwise = "") const {
+        return has(flag) ? flags.at(flag) : otherwise;
+    }
+};
+
+/// Nothing after it has printed help or the version. Throws usage errors.
+[[nodiscard]] std::optional<CommandLine> parse_command_line(int count, char** words);
+
+// Each command returns its exit status, or throws.
 int run_filter(const CommandLine& line);
 int run_inspect(const CommandLine& line);
 int run_trace(const CommandLine& line);
@@ -21,9 +42,6 @@ int run_devices(const CommandLine& line);
 [[nodiscard]] Options run_options(const CommandLine& line);
 /// `--size`, `--input` and `--channels`.
 [[nodiscard]] Shape input_shape(const CommandLine& line, const std::string& default_size);
-
-// recipes.cpp: the chain or the program, and the flags that go with it.
-
 /// From CHAIN or its `@FILE`, `--set` and `--jit`. Adds the files that it reads to `files_read`.
 [[nodiscard]] Recipe recipe_of(const CommandLine& line, std::vector<std::string>* files_read = nullptr);
 /// The NAME=VALUE words of `--set` or `--with`.

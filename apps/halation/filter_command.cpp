@@ -1,19 +1,21 @@
+#include <unistd.h>
+
+#include <atomic>
+
 #include "chosen_device.h"
 #include "commands.h"
+#include "core/stopwatch.h"
+#include "core/views.h"
 #include "core/words.h"
 #include "halation/files.h"
 #include "messages.h"
-#include "progress.h"
-#include "remarks.h"
 
 namespace halation {
 namespace {
 
 int integer_within(const CommandLine& line, const std::string& flag, int least, int most) {
     const int value = parse_integer(flag, line.value(flag));
-    if (value < least || value > most) {
-        throw Error(Error::Kind::usage, fmt::format("{} goes from {} to {}, not {}", flag, least, most, value));
-    }
+    require(value >= least && value <= most, fmt::format("{} goes from {} to {}, not {}", flag, least, most, value));
     return value;
 }
 
@@ -63,6 +65,60 @@ io::FileOptions file_options(const CommandLine& line) {
     return options;
 }
 
+/// A bar on standard error, drawn only on a terminal and only once the work has taken a second.
+class Progress {
+public:
+    ~Progress() { std::fputs(shown_percent_ >= 0 ? "\r\x1b[K" : "", stderr); }
+
+    /// From 0 to 1.
+    void show(double done) {
+        const auto percent = static_cast<int>(100 * done);
+        if (percent != shown_percent_ && stopwatch_.milliseconds() > 1000 && isatty(STDERR_FILENO) != 0) {
+            shown_percent_ = percent;
+            std::fputs(fmt::format("\r[{:<40}] {:3}%", std::string(percent * 40 / 100, '#'), percent).c_str(), stderr);
+        }
+    }
+
+private:
+    Stopwatch stopwatch_;
+    int shown_percent_ = -1;
+};
+
+/// Names likely mistakes in the stages' settings, once a process.
+void say_hints(const Recipe& recipe, View view, SampleType output) {
+    static std::atomic_flag said;
+    if (!said.test_and_set()) {
+        const bool saturates =
+            (view == View::automatic || view == View::raw) && (output == SampleType::u8 || output == SampleType::u16);
+        for (const std::string& hint : recipe.hints(saturates)) {
+            say("hint", hint);
+        }
+    }
+}
+
+/// For `--verbose`.
+void describe_run(const Recipe& recipe, const Options& options, const io::FileReport& file) {
+    const Shape& input = file.input;
+    const Filter& filter = file.filter;
+    std::string text = fmt::format("input: {}\noutput: {}\n", describe(input), describe(file.output));
+    text += file.pages > 1 ? fmt::format("pages: {}\n", file.pages) : "";
+    text += recipe.describe_kernels(input.type, filter.output_meaning().depth.has_value());
+    const Report& report = file.filtering;
+    text += fmt::format("plan:\n  {}", replaced(filter.describe(), "\n", "\n  "));
+    text.resize(text.size() - 2);
+    text += fmt::format("backend: {}\n", name_of(report.backend));
+    if (options.device) {
+        text += fmt::format(
+            "device: {}\nopencl: build {:.1f} ms, upload {:.1f} ms, kernels {:.1f} ms, download {:.1f} ms\n",
+            options.device->info().name, report.build_ms, report.upload_ms, report.kernel_ms, report.download_ms);
+    } else {
+        text += fmt::format("device: the processor, {} thread{}\n", report.threads, report.threads == 1 ? "" : "s");
+    }
+    text += fmt::format("times: read {:.1f} ms, filter {:.1f} ms, write {:.1f} ms, overlapping within {:.1f} ms\n",
+                        file.read_ms, report.total_ms, file.write_ms, file.total_ms);
+    std::fputs(text.c_str(), stderr);
+}
+
 }  // namespace
 
 int run_filter(const CommandLine& line) {
@@ -71,7 +127,7 @@ int run_filter(const CommandLine& line) {
     const bool is_ramp = !recipe.reads_input();
     check_files(line, is_ramp);
     io::FileOptions options = file_options(line);
-    const ChosenDevice chosen(line, options.filter.backend);
+    ChosenDevice chosen(line, options.filter.backend);
     options.filter.device = chosen.device();
     Progress progress;
     options.on_progress = [&](double done) { progress.show(done); };

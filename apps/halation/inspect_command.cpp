@@ -1,13 +1,10 @@
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "core/views.h"
 #include "core/words.h"
-#include "dump/watcher.h"
-#include "halation/error.h"
+#include "dump/tracing.h"
 #include "inspect/check.h"
-#include "inspect/numbers.h"
 #include "inspect/readable/readable.h"
 #include "measuring.h"
 #include "messages.h"
@@ -165,28 +162,27 @@ void add_run(report::Contents& contents, const CommandLine& line, const Recipe& 
     const Shape input = input_shape(line, default_size);
     const std::vector<FurtherImage> further = further_shapes(line, recipe, input);
     const NoiseInputs inputs(input, further);
-    const auto watcher = std::make_shared<dump::Watcher>();
+    dump::Recorder recorder;
+    dump::Edits no_edits;
     Options options = result_options(line);
     options.backend = Backend::opencl;
-    options.device = dump::open_watched(line.value("--device"), watcher);
+    options.device = dump::open_watched(line.value("--device"), recorder, no_edits);
     const Filter filter = recipe.pipeline().plan(input, options, {}, further);
     Image output(filter.output_shape());
     filter.run_with(inputs.views(), output.view());
-    watcher->recorder.forget_commands();
+    recorder.forget_commands();
     recipe.pipeline().plan(input, options, {}, further).run_with(inputs.views(), output.view());
-    contents.run = watcher->recorder.recording();
+    contents.run = recorder.recording();
     contents.summary = fmt::format("Run on {} with noise of {}.", options.device->info().name, describe(input));
 }
 
 }  // namespace
 
 int run_inspect(const CommandLine& line) {
-    if (line.has("--from") == line.chain_text.has_value()) {
-        throw Error(Error::Kind::usage, "inspect needs either a CHAIN or --from FILE; see 'halation inspect --help'");
-    }
-    if (line.has("--api") && !line.has("--from")) {
-        throw Error(Error::Kind::usage, "--api chooses among the code in a file, so it needs --from FILE");
-    }
+    require(line.has("--from") != line.chain_text.has_value(),
+            "inspect needs either a CHAIN or --from FILE; see 'halation inspect --help'");
+    require(line.has("--from") || !line.has("--api"),
+            "--api chooses among the code in a file, so it needs --from FILE");
     const std::string from = line.value("--from");
     const Recipe recipe = line.chain_text ? recipe_of(line) : Recipe();
     const std::vector<ProgramSource> programs =

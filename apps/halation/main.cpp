@@ -33,12 +33,7 @@ int main(int count, char** words) {
         if (!line) {
             return 0;
         }
-        const std::map<std::string, int (*)(const CommandLine&)> commands = {{"inspect", run_inspect},
-                                                                             {"trace", run_trace},
-                                                                             {"compile", run_compile},
-                                                                             {"bench", run_bench},
-                                                                             {"devices", run_devices}};
-        const int status = commands.contains(line->command) ? commands.at(line->command)(*line) : run_filter(*line);
+        const int status = line->run(*line);
         if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
             throw Error(Error::Kind::data, "standard output cannot be written");
         }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <list>
 #include <random>
 #include <vector>
 
@@ -11,36 +12,32 @@
 
 namespace halation {
 
-/// From 0 to white; the same on every run. The rows must be packed.
-inline void fill_with_noise(const ImageView& image) {
-    std::minstd_rand random;
-    io::with_sample_type(image.shape.type, [&]<typename Sample>(Sample) {
-        std::generate_n(
-            static_cast<Sample*>(image.data), image.shape.row_bytes() / sizeof(Sample) * image.shape.height, [&] {
-                const double unit = static_cast<double>(random()) / 0x1p31;
-                return static_cast<Sample>(std::is_integral_v<Sample> ? unit * (io::white<Sample> + 1.0) : unit);
-            });
-    });
-}
-
-/// `in` and a program's further images, filled with noise.
+/// `in` and a program's further images, filled with noise from 0 to white that is the same on every run.
 class NoiseInputs {
 public:
     NoiseInputs(const Shape& input, std::span<const FurtherImage> further) {
-        images_.emplace_back(input);
+        add(input);
         for (const FurtherImage& each : further) {
-            images_.emplace_back(each.shape);
-        }
-        for (Image& image : images_) {
-            fill_with_noise(image.view());
-            views_.push_back(image.view());
+            add(each.shape);
         }
     }
 
     [[nodiscard]] std::span<const ConstImageView> views() const { return views_; }
 
 private:
-    std::vector<Image> images_;
+    void add(const Shape& shape) {
+        const ImageView image = images_.emplace_back(shape).view();
+        views_.push_back(image);
+        std::minstd_rand random;
+        io::with_sample_type(shape.type, [&]<typename Sample>(Sample) {
+            std::generate_n(static_cast<Sample*>(image.data), shape.row_bytes() / sizeof(Sample) * shape.height, [&] {
+                const double unit = static_cast<double>(random()) / 0x1p31;
+                return static_cast<Sample>(std::is_integral_v<Sample> ? unit * (io::white<Sample> + 1.0) : unit);
+            });
+        });
+    }
+
+    std::list<Image> images_;
     std::vector<ConstImageView> views_;
 };
 

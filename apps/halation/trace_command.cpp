@@ -1,13 +1,10 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sys/wait.h>
 
 #include <cstring>
 
 #include "commands.h"
 #include "core/words.h"
-#include "dump/traced_program.h"
-#include "dump/tracer.h"
+#include "dump/tracing.h"
 #include "messages.h"
 #include "report/report.h"
 
@@ -16,7 +13,7 @@ namespace {
 
 using Form = trace::NewProgram::Form;
 
-std::string why_nothing_ran(const dump::Recording& recording, const dump::Tracer::Outcome& outcome) {
+std::string why_nothing_ran(const dump::Recording& recording, const dump::Outcome& outcome) {
     if (outcome.processes == 0) {
         return "the program made no OpenCL call. A Halide pipeline makes some only with opencl in its target (such as "
                "HL_JIT_TARGET=host-opencl) and a GPU schedule (gpu_tile() on a Func). Calls are also missed if no "
@@ -30,10 +27,11 @@ std::string why_nothing_ran(const dump::Recording& recording, const dump::Tracer
 }
 
 void print_sources(const dump::Recording& recording) {
-    for (std::size_t index = 0; index < recording.programs.size(); ++index) {
-        if (const dump::Program& program = recording.programs[index]; program.form == Form::text) {
-            const std::string text = fmt::format("\n// ---- {} ----\n{}\n", program.file_name(),
-                                                 inspect::readable_source(program.source, notes_on(recording, index)));
+    for (const dump::Program& program : recording.programs) {
+        if (program.form == Form::text) {
+            const std::string text =
+                fmt::format("\n// ---- {} ----\n{}\n", program.file_name(),
+                            inspect::readable_source(program.source, notes_on(recording, program.name)));
             std::fwrite(text.data(), 1, text.size(), stderr);
         } else {
             say("note", fmt::format("the program {} was not made from source, so there is none to show", program.name));
@@ -52,7 +50,7 @@ report::Contents report_on(const CommandLine& line, const dump::Recording& recor
 }
 
 /// A file whose digest is still that in its name has not been edited, so nothing is lost if it did not run.
-void refuse_unused(const dump::Edits& edits, dump::Tracer::Outcome& outcome) {
+void refuse_unused(const dump::Edits& edits, dump::Outcome& outcome) {
     for (const auto& [name, file] : edits.files()) {
         if (!file.is_used && dump::program_name({.bytes = file.text}) != name) {
             outcome.refusals.insert(
@@ -66,20 +64,17 @@ void refuse_unused(const dump::Edits& edits, dump::Tracer::Outcome& outcome) {
 dump::Recorder recorder_for(const CommandLine& line) {
     const int limit = line.has("--replay-limit") ? parse_integer("--replay-limit", line.value("--replay-limit"))
                                                  : dump::default_replay_mib;
-    if (limit < 0 || (line.has("--replay-limit") && !line.has("--dump-opencl"))) {
-        throw Error(Error::Kind::usage, "--replay-limit needs --dump-opencl, and a number of MiB from 0 up");
-    }
+    require(limit >= 0 && (line.has("--dump-opencl") || !line.has("--replay-limit")),
+            "--replay-limit needs --dump-opencl, and a number of MiB from 0 up");
     return line.has("--dump-opencl") ? dump::Recorder(line.value("--dump-opencl"), limit) : dump::Recorder();
 }
 
 }  // namespace
 
 int run_trace(const CommandLine& line) {
-    if (line.files.empty()) {
-        throw Error(Error::Kind::usage, "trace needs a program after '--', as in 'halation trace -- ./my_app'");
-    }
-    // All that can be refused is, before the program runs.
-    dump::check_that_tracing_works();
+    require(!line.files.empty(), "trace needs a program after '--', as in 'halation trace -- ./my_app'");
+    // Whatever is refused, is refused before the program runs.
+    dump::pass_layer_to_children();
     dump::Edits edits = line.has("--opencl-source") ? dump::Edits(line.value("--opencl-source")) : dump::Edits();
     dump::Recorder recorder = recorder_for(line);
     std::optional<io::OutputFile> page_file;
@@ -87,9 +82,8 @@ int run_trace(const CommandLine& line) {
         page_file.emplace(line.value("--report"));
     }
 
-    dump::Tracer tracer(recorder, edits);
-    const int status = dump::run_traced(line.files, tracer.socket_name());
-    dump::Tracer::Outcome outcome = tracer.finish();
+    dump::Outcome outcome = dump::trace_program(line.files, recorder, edits);
+    const int status = outcome.status;
     const dump::Recording& recording = recorder.recording();
 
     if (line.flags.empty()) {
@@ -112,9 +106,8 @@ int run_trace(const CommandLine& line) {
     }
     recorder.finish();
     if (page_file) {
-        const std::string page = report::html_page(report_on(
-            line, recording, verdict.empty() ? "Traced on " + recording.device() + "." : "Here " + verdict + "."));
-        page_file->write(page.data(), page.size());
+        const std::string summary = verdict.empty() ? "Traced on " + recording.device() + "." : "Here " + verdict + ".";
+        page_file->write(report::html_page(report_on(line, recording, summary)));
         page_file->commit();
     }
     refuse_unused(edits, outcome);

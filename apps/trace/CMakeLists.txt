@@ -4,10 +4,7 @@ set(folder "${CMAKE_INSTALL_LIBDIR}/halation")
 cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
 cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}")
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
-
-add_library(halation_channel STATIC channel.cpp)
-target_include_directories(halation_channel PUBLIC ..)
-target_compile_definitions(halation_channel INTERFACE HALATION_LAYER="${folder}/trace-layer.so")
+set(HALATION_LAYER "${folder}/trace-layer.so" PARENT_SCOPE)
 
 add_library(halation_layer MODULE
     layer/gaps.cpp
@@ -17,8 +14,9 @@ add_library(halation_layer MODULE
     layer/queues.cpp
     layer/reporting.cpp)
 halation_unity_by_folder(halation_layer)
+target_include_directories(halation_layer PRIVATE ..)
 target_include_directories(halation_layer SYSTEM PRIVATE "${OPENCL_INCLUDE_DIR}")
-target_link_libraries(halation_layer PRIVATE halation_channel Threads::Threads)
+target_link_libraries(halation_layer PRIVATE Threads::Threads)
 # It brings its own C++ library and shows two symbols, so that it fits whatever the traced program has loaded.
 target_link_options(halation_layer PRIVATE -static-libstdc++
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map,--gc-sections,-z,nodelete")

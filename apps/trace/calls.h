@@ -52,7 +52,7 @@ struct Transfer {
     std::string what = {};
     std::string data = {};  ///< Packed, or empty where it was not kept.
 
-    static auto fields(auto& self) { return std::tie(self.to_device, self.buffer, self.region, self.what, self.data); }
+    auto fields() { return std::tie(to_device, buffer, region, what, data); }
 };
 
 struct Copy {
@@ -67,7 +67,7 @@ struct Fill {
     Region region = {};
     std::string pattern = {};
 
-    static auto fields(auto& self) { return std::tie(self.buffer, self.region, self.pattern); }
+    auto fields() { return std::tie(buffer, region, pattern); }
 };
 
 struct Argument {
@@ -76,7 +76,7 @@ struct Argument {
     std::uint64_t number = 0;  ///< The buffer, or the bytes of local memory.
     std::string bytes = {};    ///< Of a scalar.
 
-    static auto fields(auto& self) { return std::tie(self.kind, self.number, self.bytes); }
+    auto fields() { return std::tie(kind, number, bytes); }
 };
 
 struct Launch {
@@ -87,9 +87,7 @@ struct Launch {
     std::vector<std::uint64_t> local_size = {};  ///< Empty where the driver chooses.
     std::vector<std::uint64_t> offset = {};      ///< Empty for none.
 
-    static auto fields(auto& self) {
-        return std::tie(self.program, self.kernel, self.arguments, self.global_size, self.local_size, self.offset);
-    }
+    auto fields() { return std::tie(program, kernel, arguments, global_size, local_size, offset); }
 };
 
 /// A call that a replay cannot repeat.
@@ -97,7 +95,7 @@ struct Gap {
     std::string call = {};
     std::string reason = {};
 
-    static auto fields(auto& self) { return std::tie(self.call, self.reason); }
+    auto fields() { return std::tie(call, reason); }
 };
 
 using Action = std::variant<Allocation, Release, Transfer, Copy, Fill, Launch, Gap>;
@@ -110,9 +108,7 @@ struct Command {
     double start_ms = 0;
     double milliseconds = 0;
 
-    static auto fields(auto& self) {
-        return std::tie(self.action, self.id, self.queue, self.start_ms, self.milliseconds);
-    }
+    auto fields() { return std::tie(action, id, queue, start_ms, milliseconds); }
 };
 
 /// When the device really ran a command.
@@ -126,7 +122,7 @@ struct Queue {
     Id queue = 0;
     std::string device = {};
 
-    static auto fields(auto& self) { return std::tie(self.queue, self.device); }
+    auto fields() { return std::tie(queue, device); }
 };
 
 /// The recorder answers a program that is text with a `Verdict`.
@@ -138,7 +134,7 @@ struct NewProgram {
     Form form = Form::text;
     std::string bytes = {};
 
-    static auto fields(auto& self) { return std::tie(self.program, self.form, self.bytes); }
+    auto fields() { return std::tie(program, form, bytes); }
 };
 
 struct Build {
@@ -148,21 +144,20 @@ struct Build {
     bool failed = false;
     std::string log = {};
 
-    static auto fields(auto& self) {
-        return std::tie(self.program, self.options, self.milliseconds, self.failed, self.log);
-    }
+    auto fields() { return std::tie(program, options, milliseconds, failed, log); }
 };
 
-/// The process asked for a kernel that the verdict calls a misfit, and was given an error.
-struct Refusal {
-    Id program = 0;
+/// A kernel that an edit has dropped or given other arguments. A process that asks for it is given an error, and sends
+/// this back.
+struct Misfit {
     std::string kernel = {};
+    std::string complaint = {};
 
-    static auto fields(auto& self) { return std::tie(self.program, self.kernel); }
+    auto fields() { return std::tie(kernel, complaint); }
 };
 
 /// From a traced process to the recorder.
-using Message = std::variant<Command, std::vector<Timing>, Queue, NewProgram, Build, Refusal>;
+using Message = std::variant<Command, std::vector<Timing>, Queue, NewProgram, Build, Misfit>;
 
 /// The recorder's first words to each process.
 struct Welcome {
@@ -171,10 +166,10 @@ struct Welcome {
 };
 
 struct Verdict {
-    std::string text = {};                  ///< What to build.
-    std::vector<std::string> misfits = {};  ///< Kernels that an edit has dropped or given other arguments.
+    std::string text = {};  ///< What to build.
+    std::vector<Misfit> misfits = {};
 
-    static auto fields(auto& self) { return std::tie(self.text, self.misfits); }
+    auto fields() { return std::tie(text, misfits); }
 };
 
 }  // namespace halation::trace

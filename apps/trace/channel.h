@@ -1,109 +1,98 @@
 #pragma once
 
-#include <cstring>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
 #include <optional>
-#include <stdexcept>
 #include <string_view>
 
 #include "trace/calls.h"
 
 /// Carries the types of calls.h over a local socket. Both ends come from one build and run on one machine, so a message
-/// is its length and then its members' bytes as they lie in memory.
+/// is its members' bytes as they lie in memory.
 namespace halation::trace {
 
+/// Calls `pass(address, bytes)` for each run of plain bytes in `value`, to write it or to read it. A container's size
+/// and a variant's index come before their contents, so `value` takes its shape while it is read.
 template <typename Value>
-void encode(const Value& value, std::string& bytes) {
+void for_each_part(Value& value, const auto& pass) {
     if constexpr (requires { value.index(); }) {
-        encode(value.index(), bytes);
-        std::visit([&](const auto& held) { encode(held, bytes); }, value);
-    } else if constexpr (std::is_trivially_copyable_v<Value>) {
-        bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-    } else if constexpr (std::is_same_v<Value, std::string>) {
-        encode(value.size(), bytes);
-        bytes += value;
-    } else if constexpr (requires { value.size(); }) {
-        encode(value.size(), bytes);
-        for (const auto& element : value) {
-            encode(element, bytes);
-        }
-    } else {
-        std::apply([&](const auto&... field) { (encode(field, bytes), ...); }, Value::fields(value));
-    }
-}
-
-/// Takes `value` from the front of `bytes`. Throws if they end first.
-template <typename Value>
-void decode(Value& value, std::string_view& bytes) {
-    const auto take = [&](std::size_t count) {
-        const std::string_view taken = bytes.substr(0, count);
-        bytes = bytes.substr(count);
-        return taken;
-    };
-    [[maybe_unused]] std::size_t count = 0;
-    if constexpr (requires { value.index(); }) {
-        decode(count, bytes);
-        [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-            ((Index == count ? decode(value.template emplace<Index>(), bytes) : void()), ...);
+        std::size_t index = value.index();
+        for_each_part(index, pass);
+        [&]<std::size_t... Each>(std::index_sequence<Each...>) {
+            ((Each == index && Each != value.index() ? void(value.template emplace<Each>()) : void()), ...);
         }
         (std::make_index_sequence<std::variant_size_v<Value>>());
+        std::visit([&](auto& held) { for_each_part(held, pass); }, value);
     } else if constexpr (std::is_trivially_copyable_v<Value>) {
-        std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    } else if constexpr (std::is_same_v<Value, std::string>) {
-        decode(count, bytes);
-        value = take(count);
+        pass(reinterpret_cast<char*>(&value), sizeof value);
     } else if constexpr (requires { value.size(); }) {
-        for (decode(count, bytes); count > 0; --count) {
-            decode(value.emplace_back(), bytes);
+        std::size_t size = value.size();
+        for_each_part(size, pass);
+        value.resize(size);
+        if constexpr (std::is_same_v<Value, std::string>) {
+            pass(value.data(), size);
+        } else {
+            for (auto& element : value) {
+                for_each_part(element, pass);
+            }
         }
     } else {
-        std::apply([&](auto&... field) { (decode(field, bytes), ...); }, Value::fields(value));
+        std::apply([&](auto&... field) { (for_each_part(field, pass), ...); }, value.fields());
     }
 }
 
-/// One end of a connection. Once the other end has gone, sending does nothing and receiving gives nothing.
+/// One end of a connection. Without another end, sending does nothing and receiving gives nothing.
 class Channel {
 public:
-    /// Takes over a connected socket.
+    /// Takes over the socket.
     explicit Channel(int socket) : socket_(socket) {}
-    /// Connects to the recorder of that name.
-    explicit Channel(std::string_view name);
     Channel(const Channel&) = delete;
     Channel& operator=(const Channel&) = delete;
-    ~Channel();
+    ~Channel() { close(socket_); }
 
     [[nodiscard]] int socket() const { return socket_; }
 
-    template <typename Value>
-    void send(const Value& value) {
-        std::string bytes(sizeof(std::size_t), '\0');
-        encode(value, bytes);
-        const std::size_t length = bytes.size() - sizeof length;
-        std::memcpy(bytes.data(), &length, sizeof length);
-        send_all(bytes);
+    void send(auto value) const {
+        std::string bytes;
+        for_each_part(value, [&](const char* part, std::size_t size) { bytes.append(part, size); });
+        ssize_t sent = 0;
+        for (std::string_view rest = bytes; !rest.empty(); rest.remove_prefix(sent)) {
+            if ((sent = TEMP_FAILURE_RETRY(::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL))) <= 0) {
+                return;
+            }
+        }
     }
 
     template <typename Value>
     [[nodiscard]] std::optional<Value> receive() {
-        std::optional<std::string_view> bytes = next_message();
-        std::optional<Value> value;
-        if (bytes) {
-            decode(value.emplace(), *bytes);
-        }
-        return value;
+        Value value;
+        bool is_whole = true;
+        for_each_part(value, [&](char* part, std::size_t size) { is_whole = is_whole && read(part, size); });
+        return is_whole ? std::optional(std::move(value)) : std::nullopt;
     }
 
 private:
-    void send_all(std::string_view bytes) const;
-    /// Valid until the next call.
-    std::optional<std::string_view> next_message();
-    /// Reads until that many bytes wait in `received_`.
-    bool await(std::size_t bytes);
+    bool read(char* to, std::size_t bytes) {
+        for (std::size_t done = 0; done < bytes;) {
+            if (unread_.empty()) {
+                const ssize_t got = TEMP_FAILURE_RETRY(recv(socket_, buffer_.data(), buffer_.size(), 0));
+                if (got <= 0) {
+                    return false;
+                }
+                unread_ = std::string_view(buffer_.data(), got);
+            }
+            const std::size_t copied = unread_.copy(to + done, bytes - done);
+            unread_.remove_prefix(copied);
+            done += copied;
+        }
+        return true;
+    }
 
     int socket_;
-    std::string received_;
-    /// The part of `received_` that has arrived and has not been handed out.
-    std::size_t begin_ = 0;
-    std::size_t end_ = 0;
+    std::array<char, 1U << 16U> buffer_;
+    std::string_view unread_;  ///< Of `buffer_`.
 };
 
 }  // namespace halation::trace

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "report/loop_nest.h"
+#include "report/report.h"
 #include "support/folder.h"
 
 namespace halation::testing {

@@ -43,11 +43,11 @@ std::string difference(const KernelSignature& edited, const KernelSignature& exa
                              edited.parameters.size(), exact.parameters.size());
 }
 
-std::map<std::string, std::string> misfits_of(const Edits::File& file, std::string_view original) {
+std::vector<trace::Misfit> misfits_of(const Edits::File& file, std::string_view original) {
     const std::vector<KernelSignature> edited = inspect::kernel_signatures(file.text);
     const std::vector<KernelSignature> exact = inspect::kernel_signatures(original);
     const std::vector<KernelSignature> readable = inspect::kernel_signatures(inspect::readable_source(original));
-    std::map<std::string, std::string> misfits;
+    std::vector<trace::Misfit> misfits;
     for (std::size_t index = 0; index < exact.size(); ++index) {
         const std::string& name = exact[index].name;
         // Source may have several kernels of one name, of which `#if` keeps one.
@@ -59,9 +59,9 @@ std::map<std::string, std::string> misfits_of(const Edits::File& file, std::stri
             }
         }
         if (!complaint.empty()) {
-            misfits[name] =
-                fmt::format("{} does not fit: {}; make a new dump, and keep its kernels' names and arguments",
-                            file.path.string(), complaint);
+            misfits.push_back(
+                {name, fmt::format("{} does not fit: {}; make a new dump, and keep its kernels' names and arguments",
+                                   file.path.string(), complaint)});
         }
     }
     return misfits;

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 #include <map>
-#include <string>
-#include <vector>
+
+#include "trace/calls.h"
 
 namespace halation::dump {
 
@@ -17,10 +17,8 @@ public:
 
     /// The text to build. Says so where the folder has none for this program.
     [[nodiscard]] std::string source_for(const std::string& program, std::string_view original);
-    /// After `source_for`: the original's kernels that the edit lacks or gives other arguments, each with a message.
-    [[nodiscard]] const std::map<std::string, std::string>& misfits(const std::string& program) {
-        return misfits_[program];
-    }
+    /// After `source_for`: the original's kernels that the edit lacks or gives other arguments.
+    [[nodiscard]] const std::vector<trace::Misfit>& misfits(const std::string& program) { return misfits_[program]; }
 
     struct File {
         std::filesystem::path path;
@@ -33,7 +31,7 @@ public:
 private:
     std::filesystem::path folder_;
     std::map<std::string, File> files_;
-    std::map<std::string, std::map<std::string, std::string>> misfits_;
+    std::map<std::string, std::vector<trace::Misfit>> misfits_;
 };
 
 }  // namespace halation::dump

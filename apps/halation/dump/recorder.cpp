@@ -35,20 +35,20 @@ void Recorder::add(const std::string& name, const trace::NewProgram& source) {
     }
 }
 
-void Recorder::add(const trace::Build& build) {
+void Recorder::add(trace::Build build) {
     if (!programs_.contains(build.program)) {
         return;
     }
-    const Build added{programs_.at(build.program), build.options, build.milliseconds, build.failed};
-    std::vector<Build>& builds = recording_.builds;
-    const auto same = std::ranges::find_if(builds, [&](const Build& each) {
-        return each.program == added.program && each.options == added.options && each.failed == added.failed;
+    const trace::Id id = std::exchange(build.program, programs_.at(build.program));
+    std::vector<trace::Build>& builds = recording_.builds;
+    const auto same = std::ranges::find_if(builds, [&](const trace::Build& each) {
+        return each.program == build.program && each.options == build.options && each.failed == build.failed;
     });
-    builds_[build.program] = same - builds.begin();
+    builds_[id] = same - builds.begin();
     if (same == builds.end()) {
-        builds.push_back(added);
+        builds.push_back(std::move(build));
     } else {
-        same->milliseconds += added.milliseconds;
+        same->milliseconds += build.milliseconds;
     }
 }
 
@@ -58,10 +58,12 @@ void Recorder::add(const trace::Queue& queue) {
 }
 
 void Recorder::add(trace::Command command) {
-    if (std::optional<trace::Gap> gap = gap_in(command.action)) {
-        command.action = std::move(*gap);
+    Total* total = nullptr;
+    try {
+        total = std::visit([&](auto& action) { return take(action); }, command.action);
+    } catch (const trace::Gap& gap) {
+        take(command.action.emplace<trace::Gap>(gap));
     }
-    Total* total = std::visit([&](auto& action) { return take(action); }, command.action);
     if (total != nullptr) {
         ++total->count;
         total->milliseconds += command.milliseconds;
@@ -73,23 +75,24 @@ void Recorder::add(trace::Command command) {
         ++recording_.unlisted_events;
         return;
     }
-    const std::size_t queue = queues_.contains(command.queue) ? queues_.at(command.queue) : 0;
-    Event& event =
-        recording_.events.emplace_back(Event{std::move(command.action), queue, command.start_ms, command.milliseconds});
+    command.queue = queues_.contains(command.queue) ? queues_.at(command.queue) : 0;
+    auto* transfer = std::get_if<trace::Transfer>(&recording_.events.emplace_back(std::move(command)).action);
     if (data_ && recording_.replay_limit.empty()) {
-        add_to_replay(event);
+        add_to_replay(transfer);
     }
-    if (auto* transfer = std::get_if<trace::Transfer>(&event.action)) {
+    if (transfer != nullptr) {
         std::string().swap(transfer->data);
     }
 }
 
-void Recorder::add(const trace::Timing& timing) {
-    if (const auto awaited = awaited_.extract(timing.command)) {
-        awaited.mapped().total->milliseconds += timing.milliseconds;
-        if (const std::size_t event = awaited.mapped().event; event < recording_.events.size()) {
-            recording_.events[event].start_ms = timing.start_ms;
-            recording_.events[event].milliseconds = timing.milliseconds;
+void Recorder::add(const std::vector<trace::Timing>& timings) {
+    for (const trace::Timing& timing : timings) {
+        if (const auto awaited = awaited_.extract(timing.command)) {
+            awaited.mapped().total->milliseconds += timing.milliseconds;
+            if (const std::size_t event = awaited.mapped().event; event < recording_.events.size()) {
+                recording_.events[event].start_ms = timing.start_ms;
+                recording_.events[event].milliseconds = timing.milliseconds;
+            }
         }
     }
 }
@@ -104,8 +107,7 @@ const std::string& Recorder::name_of(trace::Id program) const {
     return recording_.programs[programs_.at(program)].name;
 }
 
-void Recorder::add_to_replay(Event& event) {
-    const auto* transfer = std::get_if<trace::Transfer>(&event.action);
+void Recorder::add_to_replay(const trace::Transfer* transfer) {
     if (recording_.replayed_events == most_replayed_events) {
         recording_.replay_limit = fmt::format("{} calls", most_replayed_events);
     } else if (transfer != nullptr &&
@@ -114,34 +116,15 @@ void Recorder::add_to_replay(Event& event) {
     } else {
         ++recording_.replayed_events;
         if (transfer != nullptr && data_) {
-            event.data_offset = std::exchange(data_bytes_, data_bytes_ + transfer->data.size());
-            data_->write(transfer->data.data(), transfer->data.size());
+            data_bytes_ += transfer->data.size();
+            data_->write(transfer->data);
         }
     }
 }
 
-std::optional<trace::Gap> Recorder::gap_in(const trace::Action& action) const {
-    std::string call;
-    std::vector<trace::Id> used;
-    if (const auto* launch = std::get_if<trace::Launch>(&action)) {
-        call = "clEnqueueNDRangeKernel of " + launch->kernel;
-        if (!builds_.contains(launch->program)) {
-            return trace::Gap{call, "the making of its program was not seen"};
-        }
-    } else if (const auto* transfer = std::get_if<trace::Transfer>(&action)) {
-        call = transfer->what;
-        used = {transfer->buffer};
-    } else if (const auto* copy = std::get_if<trace::Copy>(&action)) {
-        call = "clEnqueueCopyBuffer";
-        used = {copy->from, copy->to};
-    } else if (const auto* fill = std::get_if<trace::Fill>(&action)) {
-        call = "clEnqueueFillBuffer";
-        used = {fill->buffer};
-    }
-    if (std::ranges::all_of(used, [&](trace::Id buffer) { return buffers_.contains(buffer); })) {
-        return std::nullopt;
-    }
-    return trace::Gap{call, "the making of its buffer was not seen"};
+std::size_t Recorder::index_of(trace::Id buffer, const std::string& call) const {
+    return buffers_.contains(buffer) ? buffers_.at(buffer)
+                                     : throw trace::Gap{call, "the making of its buffer was not seen"};
 }
 
 Total* Recorder::take(trace::Allocation& allocation) {
@@ -159,7 +142,7 @@ Total* Recorder::take(trace::Release& release) {
 }
 
 Total* Recorder::take(trace::Transfer& transfer) {
-    transfer.buffer = buffers_.at(transfer.buffer);
+    transfer.buffer = index_of(transfer.buffer, transfer.what);
     if (transfer.to_device) {
         const bool is_table = transfer.region.bytes() <= trace::small_upload_bytes &&
                               transfer.region.bytes() == recording_.buffer_bytes[transfer.buffer];
@@ -174,19 +157,22 @@ Total* Recorder::take(trace::Transfer& transfer) {
 }
 
 Total* Recorder::take(trace::Copy& copy) {
-    copy.from = buffers_.at(copy.from);
-    small_uploads_.erase(copy.to = buffers_.at(copy.to));
+    copy.from = index_of(copy.from, "clEnqueueCopyBuffer");
+    small_uploads_.erase(copy.to = index_of(copy.to, "clEnqueueCopyBuffer"));
     recording_.device_copies.bytes += copy.source.bytes();
     return &recording_.device_copies;
 }
 
 Total* Recorder::take(trace::Fill& fill) {
-    small_uploads_.erase(fill.buffer = buffers_.at(fill.buffer));
+    small_uploads_.erase(fill.buffer = index_of(fill.buffer, "clEnqueueFillBuffer"));
     recording_.device_copies.bytes += fill.region.bytes();
     return &recording_.device_copies;
 }
 
 Total* Recorder::take(trace::Launch& launch) {
+    if (!builds_.contains(launch.program)) {
+        throw trace::Gap{"clEnqueueNDRangeKernel of " + launch.kernel, "the making of its program was not seen"};
+    }
     launch.program = builds_.at(launch.program);
     for (trace::Argument& argument : launch.arguments) {
         if (argument.kind == Kind::buffer) {
@@ -219,11 +205,10 @@ void Recorder::finish() {
     if (!data_) {
         return;
     }
-    for (std::size_t index = 0; index < recording_.programs.size(); ++index) {
-        const Program& program = recording_.programs[index];
+    for (const Program& program : recording_.programs) {
         if (program.form == Form::text) {
             write_file(folder_ / (program.name + ".readable.cl"),
-                       inspect::readable_source(program.source, notes_on(recording_, index)));
+                       inspect::readable_source(program.source, notes_on(recording_, program.name)));
         }
         if (program.form != Form::other) {
             write_file(folder_ / program.file_name(), program.source);

@@ -24,10 +24,10 @@ public:
     explicit Recorder(const std::filesystem::path& folder, int replay_mib = default_replay_mib);
 
     void add(const std::string& name, const trace::NewProgram& source);
-    void add(const trace::Build& build);
+    void add(trace::Build build);
     void add(const trace::Queue& queue);
     void add(trace::Command command);
-    void add(const trace::Timing& timing);
+    void add(const std::vector<trace::Timing>& timings);
 
     /// Drops the commands so far, as those of a warm-up. Only for a recorder that writes no dump and awaits no times.
     void forget_commands();
@@ -47,7 +47,8 @@ private:
         std::size_t event;
     };
 
-    // Each of these turns an action's ids into indexes, and returns the total that it counts towards, if any.
+    // Each of these turns an action's ids into indexes, and returns the total that it counts towards, if any. They
+    // throw a `Gap` for an action that uses something whose making was not recorded.
     Total* take(trace::Allocation& allocation);
     Total* take(trace::Release& release);
     Total* take(trace::Transfer& transfer);
@@ -55,9 +56,9 @@ private:
     Total* take(trace::Fill& fill);
     Total* take(trace::Launch& launch);
     Total* take(trace::Gap& gap);
-    /// Why a replay cannot repeat this action, which uses something whose making was not recorded.
-    [[nodiscard]] std::optional<trace::Gap> gap_in(const trace::Action& action) const;
-    void add_to_replay(Event& event);
+    [[nodiscard]] std::size_t index_of(trace::Id buffer, const std::string& call) const;
+    /// Of the newest event, which need not be a transfer.
+    void add_to_replay(const trace::Transfer* transfer);
 
     std::filesystem::path folder_;
     std::optional<io::OutputFile> data_;
@@ -72,10 +73,5 @@ private:
     /// By buffer index.
     std::unordered_map<std::size_t, std::string> small_uploads_;
 };
-
-/// The text of launches.json.
-[[nodiscard]] std::string launches_json(const Recording& recording);
-/// A C program that makes the same calls, reading the programs and replay.bin from its working folder.
-[[nodiscard]] std::string replay_source(const Recording& recording);
 
 }  // namespace halation::dump

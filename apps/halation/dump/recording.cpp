@@ -1,27 +1,17 @@
-// Puts a recording into words.
+// Describes a recording, in words and in JSON.
 #include "dump/recording.h"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
-#include "inspect/numbers.h"
+#include "json.h"
 
 namespace halation::dump {
 namespace {
 
 using Kind = trace::Argument::Kind;
-
-/// Source that chooses between kernels of one name by `#if`, or makes arguments by macros, may have none that fits.
-std::vector<inspect::Parameter> parameters_of(const Recording& recording, const trace::Launch& launch) {
-    for (const inspect::KernelSignature& kernel : recording.program_of(launch).kernels) {
-        if (kernel.name == launch.kernel && kernel.parameters.size() == launch.arguments.size()) {
-            return kernel.parameters;
-        }
-    }
-    return std::vector<inspect::Parameter>(launch.arguments.size());
-}
 
 std::string value_of(const trace::Argument& argument, const inspect::Parameter& parameter) {
     switch (argument.kind) {
@@ -41,6 +31,23 @@ std::string counted(std::uint64_t count, std::string_view one, std::string_view 
     return fmt::format("{} {}", count, count == 1 ? one : several);
 }
 
+Json json_of(const Recording& recording, const trace::Launch& launch) {
+    Json arguments = Json::array();
+    for (const ShownArgument& argument : shown_arguments(recording, launch)) {
+        arguments.push_back({{"name", argument.name},
+                             {"type", argument.type},
+                             {"address_space", argument.address_space},
+                             {"value", argument.value}});
+    }
+    return {{"program", recording.program_of(launch).name},
+            {"kernel", launch.kernel},
+            {"global_size", launch.global_size},
+            {"local_size", launch.local_size},
+            {"global_offset", launch.offset},
+            {"local_memory_bytes", local_bytes(launch)},
+            {"arguments", arguments}};
+}
+
 }  // namespace
 
 std::string Recording::device() const {
@@ -50,10 +57,16 @@ std::string Recording::device() const {
 }
 
 std::vector<ShownArgument> shown_arguments(const Recording& recording, const trace::Launch& launch) {
+    // Source that chooses between kernels of one name by `#if`, or makes arguments by macros, may have none that fits.
+    const std::vector<inspect::KernelSignature>& kernels = recording.program_of(launch).kernels;
+    const auto kernel = std::ranges::find_if(kernels, [&](const inspect::KernelSignature& each) {
+        return each.name == launch.kernel && each.parameters.size() == launch.arguments.size();
+    });
     std::vector<ShownArgument> shown;
-    for (const inspect::Parameter& parameter : parameters_of(recording, launch)) {
-        shown.push_back({parameter.name, parameter.type, parameter.address_space,
-                         value_of(launch.arguments[shown.size()], parameter)});
+    for (const trace::Argument& argument : launch.arguments) {
+        const inspect::Parameter parameter =
+            kernel != kernels.end() ? kernel->parameters[shown.size()] : inspect::Parameter();
+        shown.push_back({parameter, value_of(argument, parameter)});
     }
     return shown;
 }
@@ -87,21 +100,21 @@ std::string work_sizes(const trace::Launch& launch) {
                        launch.local_size.empty() ? "the driver's choice" : product(launch.local_size));
 }
 
-inspect::Notes notes_on(const Recording& recording, std::size_t program) {
+inspect::Notes notes_on(const Recording& recording, const std::string& program) {
     inspect::Notes notes;
     for (const auto& [key, use] : recording.kernels) {
-        if (key.first != program) {
+        if (recording.programs[key.first].name != program) {
             continue;
         }
         inspect::KernelNotes& kernel = notes[key.second];
         kernel.remarks.push_back(fmt::format(
             "{}: {}.", use.total.count == 1 ? "Its launch" : fmt::format("The first of {} launches", use.total.count),
             work_sizes(use.first)));
-        const std::vector<inspect::Parameter> parameters = parameters_of(recording, use.first);
+        const std::vector<ShownArgument> parameters = shown_arguments(recording, use.first);
         for (std::size_t index = 0; index < parameters.size(); ++index) {
-            const inspect::Parameter& parameter = parameters[index];
+            const ShownArgument& parameter = parameters[index];
             if (use.first.arguments[index].kind != Kind::buffer) {
-                kernel.values[parameter.name] = value_of(use.first.arguments[index], parameter);
+                kernel.values[parameter.name] = parameter.value;
             } else if (use.tables.contains(index) && parameter.is_const) {
                 kernel.tables[parameter.name] = inspect::numbers_in(use.tables.at(index), parameter.type);
             }
@@ -132,13 +145,57 @@ std::string summary_of(const Recording& recording) {
         rows +=
             fmt::format("  cannot be replayed: {} ({}): {}\n", gap.first, counted(count, "call", "calls"), gap.second);
     }
-    std::vector<std::string> devices = recording.queue_devices;
-    std::ranges::sort(devices);
-    devices.erase(std::unique(devices.begin(), devices.end()), devices.end());
+    const std::set<std::string> devices(recording.queue_devices.begin(), recording.queue_devices.end());
     rows.pop_back();
     return fmt::format("{} and {}{}{}\n{}", counted(recording.programs.size(), "program", "programs"),
                        counted(launches, "launch", "launches"), devices.empty() ? "" : " on ",
                        fmt::join(devices, " and "), rows);
+}
+
+std::string launches_json(const Recording& recording) {
+    Json json = {{"device", recording.device()},
+                 {"queue_devices", recording.queue_devices},
+                 {"programs", Json::array()},
+                 {"buffer_bytes", recording.buffer_bytes},
+                 {"launches", Json::array()},
+                 {"transfers", Json::array()},
+                 {"device_copies", Json::array()},
+                 {"not_replayed", Json::array()},
+                 {"replay_limit_reached", recording.replay_limit.empty() ? Json() : Json(recording.replay_limit)},
+                 {"unlisted_calls", recording.unlisted_events}};
+    for (const trace::Build& build : recording.builds) {
+        json["programs"].push_back({{"name", recording.programs[build.program].name},
+                                    {"options", build.options},
+                                    {"build_ms", build.milliseconds},
+                                    {"failed", build.failed}});
+    }
+    for (const auto& [gap, count] : recording.gaps) {
+        json["not_replayed"].push_back({{"call", gap.first}, {"reason", gap.second}, {"count", count}});
+    }
+    std::size_t order = 0;
+    for (const Event& event : recording.events) {
+        const auto add = [&](const char* list, const Json& facts) {
+            Json entry = {{"order", order++},
+                          {"queue", event.queue},
+                          {"start_ms", event.start_ms - recording.events.front().start_ms},
+                          {"ms", event.milliseconds}};
+            entry.update(facts);
+            json[list].push_back(std::move(entry));
+        };
+        if (const auto* launch = std::get_if<trace::Launch>(&event.action)) {
+            add("launches", json_of(recording, *launch));
+        } else if (const auto* transfer = std::get_if<trace::Transfer>(&event.action)) {
+            add("transfers", {{"direction", transfer->to_device ? "upload" : "download"},
+                              {"buffer", transfer->buffer},
+                              {"what", transfer->what},
+                              {"bytes", transfer->region.bytes()}});
+        } else if (const auto* copy = std::get_if<trace::Copy>(&event.action)) {
+            add("device_copies", {{"from", copy->from}, {"to", copy->to}, {"bytes", copy->source.bytes()}});
+        } else if (const auto* fill = std::get_if<trace::Fill>(&event.action)) {
+            add("device_copies", {{"from", "a pattern"}, {"to", fill->buffer}, {"bytes", fill->region.bytes()}});
+        }
+    }
+    return text_of(json);
 }
 
 }  // namespace halation::dump

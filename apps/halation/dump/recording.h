@@ -20,24 +20,10 @@ struct Program {
     }
 };
 
-/// One program may be built several times, with other options.
-struct Build {
-    std::size_t program = 0;
-    std::string options = {};
-    double milliseconds = 0;
-    bool failed = false;
-};
-
-/// A command whose buffers are indexes of `Recording::buffer_bytes`, and whose program is an index of `builds`.
-/// A sub-buffer's `parent` is that index plus 1. A transfer's bytes are not in it, but at `data_offset` of the replay's
-/// data.
-struct Event {
-    trace::Action action;
-    std::size_t queue = 0;
-    double start_ms = 0;  ///< On the system's steady clock.
-    double milliseconds = 0;
-    std::uint64_t data_offset = 0;
-};
+/// A command whose ids have become indexes: of `Recording::buffer_bytes` for a buffer, of `builds` for a program and of
+/// `queue_devices` for the queue. A sub-buffer's `parent` is that index plus 1. A transfer's bytes are not in it: they
+/// follow one another in the replay's data.
+using Event = trace::Command;
 
 struct Total {
     std::uint64_t count = 0;
@@ -55,7 +41,8 @@ struct KernelUse {
 /// The OpenCL calls of a run, in their order. The totals go on when the list of events is full.
 struct Recording {
     std::vector<Program> programs;
-    std::vector<Build> builds;
+    /// One program may be built several times, with other options. Each `program` is an index of `programs`.
+    std::vector<trace::Build> builds;
     std::vector<std::string> queue_devices;
     std::vector<std::uint64_t> buffer_bytes;
     std::vector<Event> events;
@@ -81,10 +68,7 @@ struct Recording {
 };
 
 /// A kernel's argument as its source declares it, with the value that a launch gave it.
-struct ShownArgument {
-    std::string name;
-    std::string type;
-    std::string address_space;
+struct ShownArgument : inspect::Parameter {
     std::string value;  ///< Numbers, "buffer N" or "N bytes".
 };
 
@@ -95,8 +79,12 @@ struct ShownArgument {
 /// Such as "64 x 32 work-items in groups of 8 x 8".
 [[nodiscard]] std::string work_sizes(const trace::Launch& launch);
 /// For the comments of a program's readable form: its kernels' work sizes and tables in this run.
-[[nodiscard]] inspect::Notes notes_on(const Recording& recording, std::size_t program);
+[[nodiscard]] inspect::Notes notes_on(const Recording& recording, const std::string& program);
 /// Some lines on launches, transfers and what a replay lacks.
 [[nodiscard]] std::string summary_of(const Recording& recording);
+/// The text of launches.json.
+[[nodiscard]] std::string launches_json(const Recording& recording);
+/// A C program that makes the same calls, reading the programs and replay.bin from its working folder.
+[[nodiscard]] std::string replay_source(const Recording& recording);
 
 }  // namespace halation::dump

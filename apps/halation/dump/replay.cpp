@@ -1,13 +1,10 @@
 // Writes main() of replay.c: one call for each event, on one queue of one device.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <cctype>
 #include <span>
 #include <utility>
 
 #include "core/words.h"
-#include "dump/recorder.h"
+#include "dump/recording.h"
 #include "embedded/replay_support.h"
 
 namespace halation::dump {
@@ -62,7 +59,6 @@ public:
     std::string text() {
         line("open_device(count > 1 ? words[1] : {}, count > 1);", c_string(recording_.device()));
         for (const Event& event : std::span(recording_.events).first(recording_.replayed_events)) {
-            data_offset_ = event.data_offset;
             std::visit([&](const auto& action) { write(action); }, event.action);
         }
         if (!recording_.replay_limit.empty()) {
@@ -96,6 +92,7 @@ private:
     void write(const trace::Transfer& transfer) {
         line("{}(buffer_{}, {}, {}); /* {} */", transfer.to_device ? "upload" : "download_and_compare", transfer.buffer,
              region_of(transfer.region), data_offset_, replaced(transfer.what, "*/", "* /"));
+        data_offset_ += transfer.region.bytes();
     }
     void write(const trace::Copy& copy) {
         line("copy(buffer_{}, {}, buffer_{}, {});", copy.from, region_of(copy.source), copy.to, region_of(copy.target));

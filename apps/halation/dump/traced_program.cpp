@@ -1,5 +1,4 @@
-#include "dump/traced_program.h"
-
+// Starts the program that is to be traced, and stands in for it towards signals.
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <spawn.h>
@@ -10,10 +9,8 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
-#include <map>
-#include <optional>
 
+#include "dump/tracing.h"
 #include "halation/error.h"
 #include "trace/environment.h"
 #include "whole_files.h"
@@ -26,10 +23,6 @@ namespace fs = std::filesystem;
 using trace::layers_variable;
 
 std::atomic<pid_t> running_program = 0;
-
-fs::path layer_path() {
-    return (fs::read_symlink("/proc/self/exe").parent_path() / HALATION_LAYER).lexically_normal();
-}
 
 /// The path of the system's loader if it would ignore a layer. Without any loader, the program may still have its own.
 std::optional<std::string> loader_without_layers() {
@@ -72,67 +65,43 @@ void pass_signals_on() {
     }
 }
 
-std::vector<std::string> environment_with_layer(const std::string& socket_name) {
-    const char* layers = std::getenv(layers_variable);
-    std::map<std::string, std::string, std::less<>> settings = {
-        {layers_variable,
-         (layers != nullptr && *layers != '\0' ? layers + std::string(":") : "") + layer_path().string()},
-        {trace::socket_variable, socket_name},
-        // A program that finds a binary in its cache shows no source, and would keep an edit's binary for later runs.
-        {"OPENCV_OPENCL_CACHE_ENABLE", "0"},
-        {"PYOPENCL_NO_CACHE", "1"},
-        {"HALATION_CACHE", ""}};
-    if (const std::optional<std::string> loader = loader_without_layers()) {
-        const char* folders = std::getenv("LD_LIBRARY_PATH");
-        settings[trace::loader_variable] = *loader;
-        settings["LD_LIBRARY_PATH"] = (layer_path().parent_path() / "front").string() +
-                                      (folders != nullptr && *folders != '\0' ? std::string(":") + folders : "");
-    }
-    std::vector<std::string> environment;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        if (!settings.contains(std::string_view(*entry, std::strcspn(*entry, "=")))) {
-            environment.emplace_back(*entry);
-        }
-    }
-    for (const auto& [name, value] : settings) {
-        environment.push_back(fmt::format("{}={}", name, value));
-    }
-    return environment;
-}
-
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-    std::vector<char*> pointers(words.size() + 1);
-    for (std::size_t index = 0; index < words.size(); ++index) {
-        pointers[index] = const_cast<char*>(words[index].c_str());
-    }
-    return pointers;
+/// Its value, or "" if it is not set.
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
 }
 
 }  // namespace
 
-void check_that_tracing_works() {
-    if (const std::string layer = layer_path(); !fs::exists(layer) || layer.find(':') != std::string::npos) {
+void pass_layer_to_children() {
+    const fs::path layer = (fs::read_symlink("/proc/self/exe").parent_path() / HALATION_LAYER).lexically_normal();
+    if (!fs::exists(layer) || layer.string().find(':') != std::string::npos) {
         throw Error(Error::Kind::device,
-                    fmt::format("trace needs {}, in a path without ':'; install Halation again", layer));
+                    fmt::format("trace needs {}, in a path without ':'; install Halation again", layer.string()));
     }
-    std::ignore = loader_without_layers();
+    const std::string layers = variable(layers_variable);
+    setenv(layers_variable, (layers + (layers.empty() ? "" : ":") + layer.string()).c_str(), 1);
+    if (const std::optional<std::string> loader = loader_without_layers()) {
+        const std::string front = layer.parent_path() / "front";
+        const std::string folders = variable("LD_LIBRARY_PATH");
+        setenv("LD_LIBRARY_PATH", (front + (folders.empty() ? "" : ":") + folders).c_str(), 1);
+        setenv(trace::loader_variable, loader->c_str(), 1);
+    }
+    // A program that finds a binary in its cache shows no source, and would keep an edit's binary for later runs.
+    setenv("OPENCV_OPENCL_CACHE_ENABLE", "0", 1);
+    setenv("PYOPENCL_NO_CACHE", "1", 1);
+    setenv("HALATION_CACHE", "", 1);
 }
 
-int run_traced(const std::vector<std::string>& words, const std::string& socket_name) {
-    // Halation ignores these two, which the program must not inherit.
-    sigset_t restored;
-    sigemptyset(&restored);
-    sigaddset(&restored, SIGPIPE);
-    sigaddset(&restored, SIGXFSZ);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &restored);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+int run_program(const std::vector<std::string>& words) {
+    // Halation ignores these two. The program would inherit that, whereas it does not inherit a handler.
+    std::signal(SIGPIPE, [](int) {});
+    std::signal(SIGXFSZ, [](int) {});
     pass_signals_on();
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](const auto& word) { return const_cast<char*>(word.c_str()); });
     pid_t child = 0;
-    const int error = posix_spawnp(&child, words.front().c_str(), nullptr, &attributes, pointers_to(words).data(),
-                                   pointers_to(environment_with_layer(socket_name)).data());
-    posix_spawnattr_destroy(&attributes);
+    const int error = posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ);
     if (error != 0) {
         const bool lacks_folder =
             error == ENOENT && words.front().find('/') == std::string::npos && fs::exists(words.front());

@@ -1,19 +1,18 @@
-#include "dump/tracer.h"
-
-#include <fmt/format.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstddef>
+#include <atomic>
+#include <cstring>
+#include <list>
+#include <mutex>
+#include <thread>
 
 #include "core/words.h"
-#include "halation/error.h"
+#include "dump/tracing.h"
 #include "inspect/readable/naming.h"
-#include "inspect/tokens.h"
 #include "messages.h"
+#include "trace/channel.h"
+#include "trace/environment.h"
 
 namespace halation::dump {
 namespace {
@@ -54,6 +53,117 @@ bool is_same_user(int socket) {
     return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
+/// While it lives, listens to the layers in this process's children, each on its own thread.
+class Tracer {
+public:
+    Tracer(Recorder& recorder, Edits& edits, Outcome& outcome, std::exception_ptr& failure)
+        : recorder_(recorder), edits_(edits), outcome_(outcome), failure_(failure) {
+        // Given no name, Linux picks a free one in its abstract namespace, which leaves no file behind.
+        sockaddr_un address = {AF_UNIX, {}};
+        socklen_t length = sizeof address;
+        auto* generic = reinterpret_cast<sockaddr*>(&address);
+        if (bind(listener_.socket(), generic, sizeof address.sun_family) != 0 ||
+            listen(listener_.socket(), SOMAXCONN) != 0 || getsockname(listener_.socket(), generic, &length) != 0) {
+            throw Error(Error::Kind::device, fmt::format("trace cannot open a local socket: {}", std::strerror(errno)));
+        }
+        // The name is a zero byte and five hexadecimal digits.
+        setenv(trace::socket_variable, address.sun_path + 1, 1);
+        acceptor_ = std::thread(&Tracer::accept_processes, this);
+    }
+
+    ~Tracer() {
+        shutdown(listener_.socket(), SHUT_RDWR);
+        acceptor_.join();
+        for (Process& process : processes_) {
+            pollfd state = {process.channel.socket(), POLLRDHUP, 0};
+            outcome_.still_running += poll(&state, 1, 0) == 0 ? 1 : 0;
+            // What has been sent can still be read.
+            shutdown(process.channel.socket(), SHUT_RDWR);
+            process.reader.join();
+        }
+    }
+
+private:
+    struct Process {
+        explicit Process(int socket) : channel(socket) {}
+
+        trace::Channel channel;
+        std::atomic<bool> has_ended = false;
+        std::jthread reader;
+    };
+
+    void accept_processes() {
+        for (int socket = 0;
+             (socket = TEMP_FAILURE_RETRY(accept4(listener_.socket(), nullptr, nullptr, SOCK_CLOEXEC))) >= 0;) {
+            if (!is_same_user(socket)) {
+                close(socket);
+                continue;
+            }
+            processes_.remove_if([](const Process& each) { return each.has_ended.load(); });
+            Process& process = processes_.emplace_back(socket);
+            const std::lock_guard lock(mutex_);
+            process.channel.send(trace::Welcome{++outcome_.processes * ids_of_a_process, recorder_.room()});
+            process.reader = std::jthread([this, &process] { read_from(process); });
+        }
+        // If this was a failure, processes that connect from now on must not wait for an answer.
+        shutdown(listener_.socket(), SHUT_RDWR);
+    }
+
+    void read_from(Process& process) {
+        try {
+            while (std::optional<trace::Message> message = process.channel.receive<trace::Message>()) {
+                const std::lock_guard lock(mutex_);
+                std::visit([&](auto& held) { take(held, process.channel); }, *message);
+            }
+        } catch (const std::exception&) {
+            // The program goes on untraced.
+            shutdown(process.channel.socket(), SHUT_RDWR);
+            const std::lock_guard lock(mutex_);
+            failure_ = std::current_exception();
+        }
+        process.has_ended = true;
+    }
+
+    void take(auto& message, trace::Channel& /*channel*/) { recorder_.add(std::move(message)); }
+
+    void take(trace::NewProgram& source, trace::Channel& channel) {
+        const std::string name = program_name(source);
+        if (source.form == Form::text) {
+            source.bytes = edits_.source_for(name, source.bytes);
+            channel.send(trace::Verdict{source.bytes, edits_.misfits(name)});
+        }
+        recorder_.add(name, source);
+    }
+
+    void take(trace::Build& build, trace::Channel& /*channel*/) {
+        recorder_.add(build);
+        if (build.failed && build.program != 0) {
+            const std::string& name = recorder_.name_of(build.program);
+            const std::string log = fmt::format(" does not build; the driver's log follows\n{}", trimmed(build.log));
+            if (edits_.files().contains(name)) {
+                outcome_.refusals.insert(edits_.files().at(name).path.string() + log);
+                for (const auto& [kernel, complaint] : edits_.misfits(name)) {
+                    outcome_.refusals.insert(complaint);
+                }
+            } else {
+                say("note", "the OpenCL program " + name + log);
+            }
+        }
+    }
+
+    void take(trace::Misfit& refused, trace::Channel& /*channel*/) { outcome_.refusals.insert(refused.complaint); }
+
+    trace::Channel listener_{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    std::thread acceptor_;
+    std::list<Process> processes_;
+    /// Guards all below.
+    std::mutex mutex_;
+    Recorder& recorder_;
+    Edits& edits_;
+    Outcome& outcome_;
+    std::exception_ptr& failure_;
+};
+
 }  // namespace
 
 std::string program_name(const trace::NewProgram& source) {
@@ -69,117 +179,17 @@ std::string program_name(const trace::NewProgram& source) {
     return fmt::format("{}_{:08x}", stem, digest(without_numbering(source.bytes)));
 }
 
-Tracer::Tracer(Recorder& recorder, Edits& edits)
-    : recorder_(recorder), edits_(edits), listener_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-    // Given no name, Linux picks a free one in its abstract namespace, which leaves no file behind.
-    sockaddr_un address = {AF_UNIX, {}};
-    socklen_t length = sizeof address;
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    if (bind(listener_.socket(), generic, sizeof address.sun_family) != 0 ||
-        listen(listener_.socket(), SOMAXCONN) != 0 || getsockname(listener_.socket(), generic, &length) != 0) {
-        throw Error(Error::Kind::device, fmt::format("trace cannot open a local socket: {}", std::strerror(errno)));
+Outcome trace_program(const std::vector<std::string>& words, Recorder& recorder, Edits& edits) {
+    Outcome outcome;
+    std::exception_ptr failure;
+    {
+        Tracer tracer(recorder, edits, outcome, failure);
+        outcome.status = run_program(words);
     }
-    name_.assign(address.sun_path + 1, length - offsetof(sockaddr_un, sun_path) - 1);
-    acceptor_ = std::thread(&Tracer::accept_processes, this);
-}
-
-Tracer::~Tracer() {
-    stop();
-}
-
-void Tracer::accept_processes() {
-    for (int socket = 0;
-         (socket = TEMP_FAILURE_RETRY(accept4(listener_.socket(), nullptr, nullptr, SOCK_CLOEXEC))) >= 0;) {
-        if (!is_same_user(socket)) {
-            close(socket);
-            continue;
-        }
-        const std::lock_guard lock(mutex_);
-        processes_.remove_if([](Process& ended) { return ended.has_ended && (ended.reader.join(), true); });
-        Process& process = processes_.emplace_back(socket);
-        process.channel.send(trace::Welcome{++outcome_.processes * ids_of_a_process, recorder_.room()});
-        process.reader = std::thread(&Tracer::read_from, this, std::ref(process));
+    if (failure) {
+        std::rethrow_exception(failure);
     }
-    // If this was a failure, processes that connect from now on must not wait for an answer.
-    shutdown(listener_.socket(), SHUT_RDWR);
-}
-
-void Tracer::read_from(Process& process) {
-    try {
-        while (std::optional<trace::Message> message = process.channel.receive<trace::Message>()) {
-            const std::lock_guard lock(mutex_);
-            take(*message, process.channel);
-        }
-    } catch (const std::exception&) {
-        // The program goes on untraced.
-        shutdown(process.channel.socket(), SHUT_RDWR);
-        const std::lock_guard lock(mutex_);
-        failure_ = std::current_exception();
-    }
-    const std::lock_guard lock(mutex_);
-    process.has_ended = true;
-}
-
-void Tracer::take(trace::Message& message, trace::Channel& channel) {
-    if (auto* command = std::get_if<trace::Command>(&message)) {
-        recorder_.add(std::move(*command));
-    } else if (const auto* timings = std::get_if<std::vector<trace::Timing>>(&message)) {
-        for (const trace::Timing& timing : *timings) {
-            recorder_.add(timing);
-        }
-    } else if (const auto* queue = std::get_if<trace::Queue>(&message)) {
-        recorder_.add(*queue);
-    } else if (auto* source = std::get_if<trace::NewProgram>(&message)) {
-        const std::string name = program_name(*source);
-        if (source->form == Form::text) {
-            source->bytes = edits_.source_for(name, source->bytes);
-            trace::Verdict verdict{source->bytes};
-            for (const auto& [kernel, complaint] : edits_.misfits(name)) {
-                verdict.misfits.push_back(kernel);
-            }
-            channel.send(verdict);
-        }
-        recorder_.add(name, *source);
-    } else if (const auto* build = std::get_if<trace::Build>(&message)) {
-        recorder_.add(*build);
-        if (build->failed && build->program != 0) {
-            const std::string& name = recorder_.name_of(build->program);
-            const std::string log = fmt::format(" does not build; the driver's log follows\n{}", trimmed(build->log));
-            if (edits_.files().contains(name)) {
-                outcome_.refusals.insert(edits_.files().at(name).path.string() + log);
-                for (const auto& [kernel, complaint] : edits_.misfits(name)) {
-                    outcome_.refusals.insert(complaint);
-                }
-            } else {
-                say("note", "the OpenCL program " + name + log);
-            }
-        }
-    } else if (const auto* refusal = std::get_if<trace::Refusal>(&message)) {
-        outcome_.refusals.insert(edits_.misfits(recorder_.name_of(refusal->program)).at(refusal->kernel));
-    }
-}
-
-void Tracer::stop() {
-    if (!acceptor_.joinable()) {
-        return;
-    }
-    shutdown(listener_.socket(), SHUT_RDWR);
-    acceptor_.join();
-    for (Process& process : processes_) {
-        pollfd state = {process.channel.socket(), POLLRDHUP, 0};
-        outcome_.still_running += poll(&state, 1, 0) == 0 ? 1 : 0;
-        // What has been sent can still be read.
-        shutdown(process.channel.socket(), SHUT_RDWR);
-        process.reader.join();
-    }
-}
-
-Tracer::Outcome Tracer::finish() {
-    stop();
-    if (failure_) {
-        std::rethrow_exception(failure_);
-    }
-    return outcome_;
+    return outcome;
 }
 
 }  // namespace halation::dump

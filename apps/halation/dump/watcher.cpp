@@ -1,7 +1,6 @@
-#include "dump/watcher.h"
-
 #include <chrono>
 
+#include "dump/tracing.h"
 #include "halation/error.h"
 #include "opencl/context.h"
 
@@ -20,59 +19,70 @@ std::string text_of(std::span<const std::byte> bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+class Watcher final : public opencl::Observer {
+public:
+    Watcher(Recorder& recorder, Edits& edits) : recorder_(recorder), edits_(edits) {}
+
+    std::string source_to_build(const std::string& program, std::string_view embedded) override {
+        const trace::Id id = programs_.try_emplace(program, programs_.size() + 1).first->second;
+        const trace::NewProgram source{id, trace::NewProgram::Form::text, edits_.source_for(program, embedded)};
+        recorder_.add(program, source);
+        return source.bytes;
+    }
+
+    void built(const std::string& program, const std::string& options, double milliseconds) override {
+        recorder_.add(trace::Build{programs_.at(program), options, milliseconds});
+    }
+
+    void created(int buffer, std::size_t bytes) override { add_finished(trace::Allocation{id_of(buffer), bytes}, 0); }
+
+    void transferred(const opencl::Transfer& transfer) override {
+        const std::size_t bytes = transfer.bytes.size();
+        const bool keeps = bytes <= std::max(recorder_.room(), trace::small_upload_bytes);
+        add_finished(trace::Transfer{transfer.to_device, id_of(transfer.buffer), trace::Region::range(0, bytes),
+                                     transfer.what, keeps ? text_of(transfer.bytes) : ""},
+                     transfer.milliseconds);
+    }
+
+    void launching(const std::string& program, const std::string& kernel) override {
+        for (const trace::Misfit& misfit : edits_.misfits(program)) {
+            if (misfit.kernel == kernel) {
+                throw Error(Error::Kind::data, misfit.complaint);
+            }
+        }
+    }
+
+    void launched(const opencl::Launch& launch) override {
+        trace::Launch call{.program = programs_.at(launch.program),
+                           .kernel = launch.kernel,
+                           .global_size = {launch.global_size.begin(), launch.global_size.end()},
+                           .local_size = {launch.local_size.begin(), launch.local_size.end()}};
+        for (const opencl::Launch::Argument& argument : launch.arguments) {
+            call.arguments.push_back(argument.buffer ? trace::Argument{Kind::buffer, id_of(*argument.buffer)}
+                                                     : trace::Argument{Kind::scalar, 0, text_of(argument.value)});
+        }
+        call.arguments.push_back({Kind::local, launch.local_bytes});
+        add_finished(std::move(call), launch.milliseconds);
+    }
+
+private:
+    void add_finished(trace::Action action, double milliseconds) {
+        const std::chrono::duration<double, std::milli> now = std::chrono::steady_clock::now().time_since_epoch();
+        recorder_.add(trace::Command{std::move(action), 0, only_queue, now.count() - milliseconds, milliseconds});
+    }
+
+    Recorder& recorder_;
+    Edits& edits_;
+    std::map<std::string, trace::Id> programs_;
+};
+
 }  // namespace
 
-std::string Watcher::source_to_build(const std::string& program, std::string_view embedded) {
-    const trace::Id id = programs_.try_emplace(program, programs_.size() + 1).first->second;
-    const trace::NewProgram source{id, trace::NewProgram::Form::text, edits.source_for(program, embedded)};
-    recorder.add(program, source);
-    return source.bytes;
-}
-
-void Watcher::built(const std::string& program, const std::string& options, double milliseconds) {
-    recorder.add(trace::Build{programs_.at(program), options, milliseconds});
-}
-
-void Watcher::created(int buffer, std::size_t bytes) {
-    add_finished(trace::Allocation{id_of(buffer), bytes}, 0);
-}
-
-void Watcher::transferred(const opencl::Transfer& transfer) {
-    const std::size_t bytes = transfer.bytes.size();
-    const bool keeps = bytes <= std::max(recorder.room(), trace::small_upload_bytes);
-    add_finished(trace::Transfer{transfer.to_device, id_of(transfer.buffer), trace::Region::range(0, bytes),
-                                 transfer.what, keeps ? text_of(transfer.bytes) : ""},
-                 transfer.milliseconds);
-}
-
-void Watcher::launching(const std::string& program, const std::string& kernel) {
-    if (const auto& misfits = edits.misfits(program); misfits.contains(kernel)) {
-        throw Error(Error::Kind::data, misfits.at(kernel));
-    }
-}
-
-void Watcher::launched(const opencl::Launch& launch) {
-    trace::Launch call{.program = programs_.at(launch.program),
-                       .kernel = launch.kernel,
-                       .global_size = {launch.global_size.begin(), launch.global_size.end()},
-                       .local_size = {launch.local_size.begin(), launch.local_size.end()}};
-    for (const opencl::Launch::Argument& argument : launch.arguments) {
-        call.arguments.push_back(argument.buffer ? trace::Argument{Kind::buffer, id_of(*argument.buffer)}
-                                                 : trace::Argument{Kind::scalar, 0, text_of(argument.value)});
-    }
-    call.arguments.push_back({Kind::local, launch.local_bytes});
-    add_finished(std::move(call), launch.milliseconds);
-}
-
-void Watcher::add_finished(trace::Action action, double milliseconds) {
-    const std::chrono::duration<double, std::milli> now = std::chrono::steady_clock::now().time_since_epoch();
-    recorder.add(trace::Command{std::move(action), 0, only_queue, now.count() - milliseconds, milliseconds});
-}
-
-Device open_watched(std::string_view selector, const std::shared_ptr<Watcher>& watcher) {
+Device open_watched(std::string_view selector, Recorder& recorder, Edits& edits) {
+    const auto watcher = std::make_shared<Watcher>(recorder, edits);
     Device device =
         opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(selector), watcher));
-    watcher->recorder.add(trace::Queue{only_queue, device.info().name});
+    recorder.add(trace::Queue{only_queue, device.info().name});
     return device;
 }
 

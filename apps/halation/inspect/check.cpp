@@ -21,19 +21,9 @@ using namespace opencl;  // NOLINT(google-build-using-namespace)
 /// Apart from the statuses that a driver might exit with.
 constexpr int reported_failure = 73;
 
-std::string_view address_space_of(cl_kernel kernel, cl_uint index) {
-    switch (query<cl_kernel_arg_address_qualifier>(cl().clGetKernelArgInfo, kernel, index,
-                                                   CL_KERNEL_ARG_ADDRESS_QUALIFIER)) {
-        case CL_KERNEL_ARG_ADDRESS_GLOBAL:
-            return "__global";
-        case CL_KERNEL_ARG_ADDRESS_LOCAL:
-            return "__local";
-        case CL_KERNEL_ARG_ADDRESS_CONSTANT:
-            return "__constant";
-        default:
-            return "__private";
-    }
-}
+const std::map<cl_uint, std::string_view> address_spaces = {{CL_KERNEL_ARG_ADDRESS_GLOBAL, "__global"},
+                                                            {CL_KERNEL_ARG_ADDRESS_LOCAL, "__local"},
+                                                            {CL_KERNEL_ARG_ADDRESS_CONSTANT, "__constant"}};
 
 void print_kernel(cl_program program, cl_device_id device, const std::string& name) {
     const Owned<cl_kernel> owned = create("looking for " + name, cl().clCreateKernel, program, name.c_str());
@@ -46,7 +36,9 @@ void print_kernel(cl_program program, cl_device_id device, const std::string& na
         query<cl_ulong>(ask, kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE),
         query<cl_ulong>(ask, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE));
     for (cl_uint index = 0; index < query<cl_uint>(cl().clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS); ++index) {
-        fmt::print("  argument {:<3}{:<11}{:<9}{}\n", index, address_space_of(kernel, index),
+        const auto space = query<cl_uint>(cl().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+        fmt::print("  argument {:<3}{:<11}{:<9}{}\n", index,
+                   address_spaces.contains(space) ? address_spaces.at(space) : "__private",
                    query<std::string>(cl().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME),
                    query<std::string>(cl().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME));
     }

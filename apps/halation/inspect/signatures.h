@@ -26,4 +26,8 @@ struct KernelSignature {
 /// Read from the text, so no device is needed. The stub is left out.
 [[nodiscard]] std::vector<KernelSignature> kernel_signatures(std::string_view source);
 
+/// The numbers in an argument's bytes, for a parameter's type such as "int", "float4" or "uchar*". Floats have the
+/// fewest digits that give their bits back. Any other type gives one word: the bytes in hexadecimal, in memory order.
+[[nodiscard]] std::vector<std::string> numbers_in(std::string_view bytes, std::string_view type);
+
 }  // namespace halation::inspect

@@ -1,92 +1,63 @@
 // Halide leaves its loop nest in the source: a GPU loop is a call of get_group_id() or get_local_id(), and comments
 // mark where each Func is produced and consumed.
-#include "report/loop_nest.h"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <vector>
-
+#include "core/words.h"
 #include "inspect/readable/naming.h"
-#include "inspect/tokens.h"
+#include "report/report.h"
 
 namespace halation::report {
-namespace {
 
-using namespace inspect;  // NOLINT(google-build-using-namespace)
-
-class Outline {
-public:
-    explicit Outline(std::string_view source) : tokens_(tokenize(source)) {}
-
-    std::string text() {
-        for (at_ = 1; at_ + 3 < tokens_.size(); ++at_) {
-            const Token& token = tokens_[at_];
-            if (token == "__kernel") {
-                open_.clear();
-                braces_ = 0;
-                if (const std::string func = func_of_kernel(tokens_[at_ + 2].text); !func.empty()) {
-                    open("kernel for " + func, 1);
-                }
-            } else if (token == "{") {
-                ++braces_;
-            } else if (token == "}") {
-                --braces_;
-                std::erase_if(open_, [&](const Level& level) { return level.braces > braces_; });
-            } else if (!open_.empty()) {
-                take(token);
-            }
-        }
-        return text_;
-    }
-
-private:
+std::string loop_nest_of(std::string_view source) {
     /// It lasts while at least that many braces are open.
     struct Level {
         std::string heading;
         int braces;
     };
+    const inspect::Tokens tokens = inspect::tokenize(source);
+    std::vector<Level> levels;
+    std::string text;
+    const auto add = [&](const std::string& line) { text += std::string(2 * levels.size(), ' ') + line + "\n"; };
+    const auto open = [&](const std::string& heading, int braces) {
+        add(heading);
+        levels.push_back({heading, braces});
+    };
+    const auto bare = [&](std::size_t at) {
+        const std::string& name = tokens[at].text;
+        return name.substr(std::min(name.find_first_not_of('_'), name.size()));
+    };
 
-    void take(const Token& token) {
-        constexpr std::string_view consume = "// consume ";
-        if ((token == "get_group_id" || token == "get_local_id") && at_ >= 2) {
-            open(fmt::format("{} {}", token == "get_group_id" ? "gpu_block" : "gpu_thread", bare(at_ - 2)), braces_);
+    int braces = 0;
+    for (std::size_t at = 1; at + 3 < tokens.size(); ++at) {
+        const std::string& token = tokens[at].text;
+        if (token == "__kernel") {
+            levels.clear();
+            braces = 0;
+            if (const std::string func = inspect::func_of_kernel(tokens[at + 2].text); !func.empty()) {
+                open("kernel for " + func, 1);
+            }
+        } else if (token == "{") {
+            ++braces;
+        } else if (token == "}") {
+            --braces;
+            std::erase_if(levels, [&](const Level& level) { return level.braces > braces; });
+        } else if (levels.empty()) {
+            continue;
+        } else if ((token == "get_group_id" || token == "get_local_id") && at >= 2) {
+            open((token == "get_group_id" ? "gpu_block " : "gpu_thread ") + bare(at - 2), braces);
         } else if (token == "for") {
-            open("for " + bare(at_ + 3), braces_ + 1);
-        } else if (token.text.starts_with("// produce ")) {
-            open(token.text.substr(3), braces_);
-        } else if (token.text.starts_with(consume)) {
-            const auto produce =
-                std::ranges::find(open_, "produce " + token.text.substr(consume.size()), &Level::heading);
-            open_.erase(produce, open_.end());
+            open("for " + bare(at + 3), braces + 1);
+        } else if (token.starts_with("// produce ")) {
+            open(token.substr(3), braces);
+        } else if (token.starts_with("// consume ")) {
+            const auto produce = std::ranges::find(levels, replaced(token, "// consume", "produce"), &Level::heading);
+            levels.erase(produce, levels.end());
         } else if (token == "barrier") {
             add("barrier");
-        } else if (is_type_name(token.text) && tokens_[at_ + 1].kind == Token::Kind::name && tokens_[at_ + 2] == "[") {
-            add(fmt::format("allocate {} {}[{}]", token.text, bare(at_ + 1), tokens_[at_ + 3].text));
+        } else if (inspect::is_type_name(token) && tokens[at + 1].kind == inspect::Token::Kind::name &&
+                   tokens[at + 2] == "[") {
+            add(fmt::format("allocate {} {}[{}]", token, bare(at + 1), tokens[at + 3].text));
         }
     }
-
-    [[nodiscard]] std::string bare(std::size_t at) const {
-        const std::string& name = tokens_[at].text;
-        return name.substr(std::min(name.find_first_not_of('_'), name.size()));
-    }
-    void add(const std::string& line) { text_ += std::string(2 * open_.size(), ' ') + line + "\n"; }
-    void open(const std::string& heading, int braces) {
-        add(heading);
-        open_.push_back({heading, braces});
-    }
-
-    Tokens tokens_;
-    std::size_t at_ = 0;
-    int braces_ = 0;
-    std::vector<Level> open_;
-    std::string text_;
-};
-
-}  // namespace
-
-std::string loop_nest_of(std::string_view source) {
-    return Outline(source).text();
+    return text;
 }
 
 }  // namespace halation::report

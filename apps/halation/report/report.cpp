@@ -4,17 +4,15 @@
 
 #include "core/words.h"
 #include "embedded/report_style.h"
-#include "inspect/readable/readable.h"
 #include "inspect/tokens.h"
-#include "report/html.h"
-#include "report/loop_nest.h"
 
 namespace halation::report {
 namespace {
 
 using namespace inspect;  // NOLINT(google-build-using-namespace)
 
-std::string highlighted(std::string_view source) {
+/// Highlighted.
+std::string code(std::string_view source) {
     static const std::set<std::string> keywords = {"__kernel", "__global", "__local", "__constant", "__private",
                                                    "const",    "restrict", "void",    "for",        "if",
                                                    "else",     "return",   "inline",  "barrier"};
@@ -29,39 +27,28 @@ std::string highlighted(std::string_view source) {
             token.space_before +
             (style.empty() ? escaped(token.text) : fmt::format("<span class={}>{}</span>", style, escaped(token.text)));
     }
-    return html;
-}
-
-std::string code(std::string_view source) {
-    return "<pre>" + highlighted(source) + "</pre>";
-}
-
-/// The body comes first, since it is what the reader came for.
-std::string kernel_section(const ReadableKernel& kernel) {
-    return fmt::format("<h3>{}</h3>\n{}", escaped(kernel.name), code(kernel.comment + kernel.body)) +
-           foldout("Arguments", code(kernel.head));
+    return "<pre>" + html + "</pre>";
 }
 
 std::string opencl_section(const ProgramSource& program, const Notes& notes) {
-    const std::vector<ReadableKernel> kernels = readable_kernels(program.source, notes);
+    const auto [readable, kernels] = make_readable(program.source, notes);
     std::string html;
     for (const ReadableKernel& kernel : kernels) {
-        html += kernel_section(kernel);
+        // The body comes first, since it is what the reader came for.
+        html += fmt::format("<h3>{}</h3>\n{}{}", escaped(kernel.name), code(kernel.comment + kernel.body),
+                            foldout("Arguments", code(kernel.head)));
     }
     if (const std::string nest = loop_nest_of(program.source); !nest.empty()) {
         html += foldout("Loop nest", "<pre>" + escaped(nest) + "</pre>", true);
     }
     if (!kernels.empty()) {
-        html += foldout("Readable source, whole", code(readable_source(program.source, notes)));
+        html += foldout("Readable source, whole", code(readable));
     }
     return html + foldout("Exact source", code(program.source), kernels.empty());
 }
 
 std::string section(const ProgramSource& program, const std::optional<dump::Recording>& run) {
-    Notes notes;
-    for (std::size_t index = 0; run && index < run->programs.size(); ++index) {
-        notes = run->programs[index].name == program.name ? notes_on(*run, index) : notes;
-    }
+    const Notes notes = run ? notes_on(*run, program.name) : Notes();
     return fmt::format("<h2>{}{}</h2>\n{}", escaped(program.name), program.api.extension,
                        program.api == opencl_api ? opencl_section(program, notes)
                        : program.api == vulkan_api
@@ -77,15 +64,6 @@ std::string escaped(std::string_view text) {
 
 std::string foldout(std::string_view title, const std::string& html, bool is_open) {
     return fmt::format("<details{}><summary>{}</summary>{}</details>\n", is_open ? " open" : "", escaped(title), html);
-}
-
-std::string argument_table(const std::vector<dump::ShownArgument>& arguments, std::string_view last_heading) {
-    std::string html = fmt::format("<table><tr><th>Argument<th>Type<th>Address space<th>{}", last_heading);
-    for (const dump::ShownArgument& argument : arguments) {
-        html += fmt::format("<tr><td>{}<td>{}<td>{}<td>{}", escaped(argument.name), escaped(argument.type),
-                            escaped(argument.address_space), escaped(argument.value));
-    }
-    return html + "</table>";
 }
 
 std::string html_page(const Contents& contents) {

@@ -6,7 +6,7 @@
 #include <map>
 #include <span>
 
-#include "report/html.h"
+#include "report/report.h"
 
 namespace halation::report {
 namespace {
@@ -27,6 +27,9 @@ struct Call {
     std::string what;
     std::string size;
     const dump::Event* event;
+    /// Where it starts on the time axis, from which the long pauses have been cut.
+    double axis_ms = 0;
+    bool follows_cut = false;
 };
 
 std::vector<Call> calls_of(const dump::Recording& run) {
@@ -56,32 +59,25 @@ std::vector<Call> calls_of(const dump::Recording& run) {
     return calls;
 }
 
-/// Where a call starts on the time axis, from which the long pauses have been cut.
-struct Placed {
-    double start_ms;
-    bool follows_cut;
-};
-
-/// A pause is long if it lasts longer than all calls together.
-std::vector<Placed> place(std::span<const Call> calls, double& length_ms) {
+/// A pause is long if it lasts longer than all calls together. Returns the length of the axis.
+double place_on_axis(std::span<Call> calls) {
     double busy_ms = 0;
     for (const Call& call : calls) {
         busy_ms += call.event->milliseconds;
     }
-    std::vector<Placed> places;
     double origin_ms = calls.front().event->start_ms;
-    length_ms = 0;
-    for (const Call& call : calls) {
+    double length_ms = 0;
+    for (Call& call : calls) {
         const double pause_ms = call.event->start_ms - origin_ms - length_ms;
-        const bool is_cut = pause_ms > busy_ms;
-        origin_ms += is_cut ? pause_ms - busy_ms / 10 : 0;
-        places.push_back({call.event->start_ms - origin_ms, is_cut});
-        length_ms = std::max(length_ms, places.back().start_ms + call.event->milliseconds);
+        call.follows_cut = pause_ms > busy_ms;
+        origin_ms += call.follows_cut ? pause_ms - busy_ms / 10 : 0;
+        call.axis_ms = call.event->start_ms - origin_ms;
+        length_ms = std::max(length_ms, call.axis_ms + call.event->milliseconds);
     }
-    return places;
+    return length_ms;
 }
 
-std::string drawing(std::span<const Call> calls, bool has_several_queues) {
+std::string drawing(std::span<Call> calls, bool has_several_queues) {
     std::map<std::pair<std::size_t, std::string_view>, double> lane_tops;
     std::string svg;
     for (const Call& call : calls) {
@@ -93,18 +89,16 @@ std::string drawing(std::span<const Call> calls, bool has_several_queues) {
         }
     }
     const double bottom = lane_height * static_cast<double>(lane_tops.size());
-    double length_ms = 0;
-    const std::vector<Placed> places = place(calls, length_ms);
-    const double scale = (plot_width - thinnest_bar) / std::max(length_ms, 1e-6);
+    const double scale = (plot_width - thinnest_bar) / std::max(place_on_axis(calls), 1e-6);
     double free_x = 0;
-    for (std::size_t index = 0; index < calls.size(); ++index) {
-        const dump::Event& event = *calls[index].event;
-        const double x = label_width + places[index].start_ms * scale;
+    for (const Call& call : calls) {
+        const dump::Event& event = *call.event;
+        const double x = label_width + call.axis_ms * scale;
         const double start_ms = event.start_ms - calls.front().event->start_ms;
         const bool has_label = x >= free_x && x + time_label_width / 2 < label_width + plot_width;
-        if (has_label || places[index].follows_cut) {
+        if (has_label || call.follows_cut) {
             svg += fmt::format("<line x1={0:.1f} x2={0:.1f} y2={1} {2}/>", x, bottom + 16,
-                               places[index].follows_cut ? "stroke-dasharray=3 stroke-width=3 " : "");
+                               call.follows_cut ? "stroke-dasharray=3 stroke-width=3 " : "");
         }
         if (has_label) {
             svg += fmt::format("<text x={:.1f} y={}>{:.3f} ms</text>", x + 4, bottom + 14, start_ms);
@@ -113,11 +107,11 @@ std::string drawing(std::span<const Call> calls, bool has_several_queues) {
         svg += fmt::format(
             "<rect class={} x={:.1f} y={} width={:.1f} height={}><title>{}\n{}\n{:.3f} ms, from {:.3f} "
             "ms</title></rect>\n",
-            calls[index].kind, x, lane_tops.at({event.queue, calls[index].kind}) + 2,
-            std::max(event.milliseconds * scale, thinnest_bar), lane_height - 4, escaped(calls[index].what),
-            escaped(calls[index].size), event.milliseconds, start_ms);
+            call.kind, x, lane_tops.at({event.queue, call.kind}) + 2,
+            std::max(event.milliseconds * scale, thinnest_bar), lane_height - 4, escaped(call.what), escaped(call.size),
+            event.milliseconds, start_ms);
     }
-    const bool has_cuts = std::ranges::any_of(places, &Placed::follows_cut);
+    const bool has_cuts = std::ranges::any_of(calls, &Call::follows_cut);
     return fmt::format(
         "<svg viewBox=\"0 0 {} {}\" role=img aria-label=\"Timeline\">\n{}</svg>\n<p>Point at a bar to see its "
         "call.{}{}</p>\n",
@@ -133,7 +127,7 @@ std::string totals(const dump::Recording& run) {
                                 total.count, total.milliseconds);
         }
     };
-    for (const dump::Build& build : run.builds) {
+    for (const trace::Build& build : run.builds) {
         add(build.failed ? "failed build" : "build", run.programs[build.program].name + " " + build.options,
             {1, 0, build.milliseconds});
     }
@@ -150,16 +144,24 @@ std::string totals(const dump::Recording& run) {
     return html + "</table>\n";
 }
 
+std::string argument_table(const std::vector<dump::ShownArgument>& arguments) {
+    std::string html = "<table><tr><th>Argument<th>Type<th>Address space<th>Value";
+    for (const dump::ShownArgument& argument : arguments) {
+        html += fmt::format("<tr><td>{}<td>{}<td>{}<td>{}", escaped(argument.name), escaped(argument.type),
+                            escaped(argument.address_space), escaped(argument.value));
+    }
+    return html + "</table>";
+}
+
 std::string listing(const dump::Recording& run, std::span<const Call> calls) {
     std::string html = "<table><tr><th class=figure>From ms<th class=figure>ms<th>Call<th>What<th>Size\n";
     for (const Call& call : calls.first(std::min(calls.size(), most_listed_calls))) {
         const auto* launch = std::get_if<trace::Launch>(&call.event->action);
-        html +=
-            fmt::format("<tr><td class=figure>{:.3f}<td class=figure>{:.3f}<td>{}<td>{}<td>{}\n",
-                        call.event->start_ms - calls.front().event->start_ms, call.event->milliseconds, call.kind,
-                        launch != nullptr ? foldout(call.what, argument_table(shown_arguments(run, *launch), "Value"))
-                                          : escaped(call.what),
-                        escaped(call.size));
+        html += fmt::format(
+            "<tr><td class=figure>{:.3f}<td class=figure>{:.3f}<td>{}<td>{}<td>{}\n",
+            call.event->start_ms - calls.front().event->start_ms, call.event->milliseconds, call.kind,
+            launch != nullptr ? foldout(call.what, argument_table(shown_arguments(run, *launch))) : escaped(call.what),
+            escaped(call.size));
     }
     return foldout(
         calls.size() > most_listed_calls ? fmt::format("The first {} calls", most_listed_calls) : "Each call",
@@ -169,7 +171,7 @@ std::string listing(const dump::Recording& run, std::span<const Call> calls) {
 }  // namespace
 
 std::string timeline_section(const dump::Recording& run) {
-    const std::vector<Call> calls = calls_of(run);
+    std::vector<Call> calls = calls_of(run);
     const std::string heading = "<h2 id=timeline>Transfers and launches</h2>\n";
     return calls.empty() ? heading + "<p>There were none.</p>\n" + totals(run)
                          : heading + drawing(calls, run.queue_devices.size() > 1) + totals(run) + listing(run, calls);

@@ -6,50 +6,33 @@
 namespace halation::trace {
 namespace {
 
-struct Opaque {};
-
-/// Wraps the table's `Entry`. What it creates is remembered, so that it is recognised as a kernel's argument.
+/// What the call creates is remembered, so that it is recognised as a kernel's argument.
 template <auto Entry>
-void name_as_gap(cl_icd_dispatch& table, const char* call, const char* reason) {
-    static const char* const named_call = call;
-    static const char* const named_reason = reason;
-    table.*Entry = [](auto... arguments) {
-        const auto result = (driver.*Entry)(arguments...);
+void name_as_gap(const char* call, const char* reason) {
+    after<Entry>([=]([[maybe_unused]] auto result, auto...) {
         if constexpr (std::is_pointer_v<decltype(result)>) {
-            if (result == nullptr) {
-                return result;
-            }
-            lasting<Registry<Opaque>>().set(result, {});
-        } else if (result != CL_SUCCESS) {
-            return result;
+            lasting<OpaqueObjects>().set(result, true);
         }
-        report_now(Gap{named_call, named_reason});
-        return result;
-    };
+        report_now(Gap{call, reason});
+    });
 }
 
 /// An extension's function goes straight to the driver. Those that only ask questions do no harm.
-void* looked_up(const char* name, void* function) {
-    const std::string_view call = function != nullptr ? name : "";
+void looked_up(std::string_view call) {
     if (call.starts_with("clEnqueue") || call.starts_with("clSetKernelArg") || call.starts_with("clCreateProgram") ||
         call.starts_with("clCreateBuffer")) {
-        report_now(Gap{name, "the program looked this extension up, and calls to it are not seen"});
+        report_now(Gap{std::string(call), "the program looked this extension up, and calls to it are not seen"});
     }
-    return function;
 }
 
 }  // namespace
 
-bool is_opaque(const void* handle) {
-    return lasting<Registry<Opaque>>().find(handle).has_value();
-}
-
-void trace_gaps(cl_icd_dispatch& table) {
+void trace_gaps() {
     const char* const images = "a replay has no images or samplers";
     const char* const shared = "a replay has no shared virtual memory";
     const char* const graphics = "a replay has no memory shared with OpenGL or EGL";
     const char* const whole_source = "a replay builds each program in one step, from source or a binary";
-#define HALATION_GAP(call, reason) name_as_gap<&cl_icd_dispatch::call>(table, #call, reason)
+#define HALATION_GAP(call, reason) name_as_gap<&Api::call>(#call, reason)
     HALATION_GAP(clCreateImage, images);
     HALATION_GAP(clCreateImage2D, images);
     HALATION_GAP(clCreateImage3D, images);
@@ -82,12 +65,8 @@ void trace_gaps(cl_icd_dispatch& table) {
     HALATION_GAP(clCompileProgram, whole_source);
     HALATION_GAP(clSetProgramSpecializationConstant, whole_source);
 #undef HALATION_GAP
-    table.clGetExtensionFunctionAddress = [](const char* name) {
-        return looked_up(name, driver.clGetExtensionFunctionAddress(name));
-    };
-    table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
-        return looked_up(name, driver.clGetExtensionFunctionAddressForPlatform(platform, name));
-    };
+    after<&Api::clGetExtensionFunctionAddress>([](void*, const char* name) { looked_up(name); });
+    after<&Api::clGetExtensionFunctionAddressForPlatform>([](void*, auto, const char* name) { looked_up(name); });
 }
 
 }  // namespace halation::trace

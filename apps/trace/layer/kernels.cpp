@@ -11,23 +11,16 @@ using std::size_t;
 
 struct ProgramFacts {
     Id id = 0;
-    std::vector<std::string> misfits = {};
+    std::vector<Misfit> misfits = {};
 };
 using Programs = Registry<ProgramFacts>;
 /// A kernel is a launch that still lacks its work sizes.
 using Kernels = Registry<Launch>;
 
-ProgramFacts facts_of(cl_program program) {
-    return lasting<Programs>().find(program).value_or(ProgramFacts{});
-}
-
-cl_program announced(cl_program program, NewProgram::Form form, std::string bytes = {}) {
-    if (program != nullptr) {
-        const Id id = new_id();
-        lasting<Programs>().set(program, {id});
-        report(NewProgram{id, form, std::move(bytes)});
-    }
-    return program;
+void announce(cl_program program, NewProgram::Form form, std::string bytes = {}) {
+    const Id id = new_id();
+    lasting<Programs>().set(program, {id});
+    report(NewProgram{id, form, std::move(bytes)});
 }
 
 cl_program create_from_source(cl_context context, cl_uint count, const char** parts, const size_t* lengths,
@@ -48,12 +41,9 @@ cl_program create_from_source(cl_context context, cl_uint count, const char** pa
     return program;
 }
 
-cl_program create_from_binary(cl_context context, cl_uint count, const cl_device_id* devices, const size_t* lengths,
-                              const unsigned char** binaries, cl_int* statuses, cl_int* status) {
-    cl_program program = driver.clCreateProgramWithBinary(context, count, devices, lengths, binaries, statuses, status);
-    return program == nullptr
-               ? nullptr
-               : announced(program, NewProgram::Form::binary, {reinterpret_cast<const char*>(binaries[0]), lengths[0]});
+void made_from_binary(cl_program program, cl_context /*context*/, cl_uint /*count*/, const cl_device_id* /*devices*/,
+                      const size_t* lengths, const unsigned char** binaries, cl_int* /*statuses*/, cl_int* /*status*/) {
+    announce(program, NewProgram::Form::binary, {reinterpret_cast<const char*>(binaries[0]), lengths[0]});
 }
 
 std::string log_of(cl_program program) {
@@ -73,23 +63,16 @@ cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, con
     const double start = now_ms();
     const cl_int status = driver.clBuildProgram(program, count, devices, options, notify, data);
     const bool failed = status != CL_SUCCESS;
-    report(Build{facts_of(program).id, options != nullptr ? options : "", now_ms() - start, failed,
+    report(Build{lasting<Programs>().find(program).id, options != nullptr ? options : "", now_ms() - start, failed,
                  failed ? log_of(program) : ""});
     return status;
 }
 
-/// Tells the recorder if so.
-bool is_refused(const ProgramFacts& program, const std::string& kernel) {
-    const bool is_misfit = std::ranges::count(program.misfits, kernel) != 0;
-    if (is_misfit) {
-        report(Refusal{program.id, kernel});
-    }
-    return is_misfit;
-}
-
 cl_kernel create_kernel(cl_program program, const char* name, cl_int* status) {
-    const ProgramFacts facts = facts_of(program);
-    if (name != nullptr && is_refused(facts, name)) {
+    const ProgramFacts facts = lasting<Programs>().find(program);
+    const auto misfit = std::ranges::find(facts.misfits, name != nullptr ? name : "", &Misfit::kernel);
+    if (misfit != facts.misfits.end()) {
+        report(*misfit);
         if (status != nullptr) {
             *status = CL_INVALID_KERNEL_DEFINITION;
         }
@@ -103,8 +86,9 @@ cl_kernel create_kernel(cl_program program, const char* name, cl_int* status) {
 }
 
 cl_int create_all_kernels(cl_program program, cl_uint room, cl_kernel* kernels, cl_uint* count) {
-    const ProgramFacts facts = facts_of(program);
-    if (!facts.misfits.empty() && is_refused(facts, facts.misfits.front())) {
+    const ProgramFacts facts = lasting<Programs>().find(program);
+    if (!facts.misfits.empty()) {
+        report(facts.misfits.front());
         return CL_INVALID_KERNEL_DEFINITION;
     }
     cl_uint own_count = 0;
@@ -117,12 +101,6 @@ cl_int create_all_kernels(cl_program program, cl_uint room, cl_kernel* kernels, 
     return status;
 }
 
-cl_kernel clone_kernel(cl_kernel original, cl_int* status) {
-    cl_kernel kernel = driver.clCloneKernel(original, status);
-    lasting<Kernels>().set(kernel, lasting<Kernels>().find(original).value_or(Launch{}));
-    return kernel;
-}
-
 Argument argument_of(size_t bytes, const void* value) {
     if (value == nullptr) {
         return {Argument::Kind::local, bytes};
@@ -132,7 +110,7 @@ Argument argument_of(size_t bytes, const void* value) {
         if (const Id buffer = buffer_id(handle); buffer != 0) {
             return {Argument::Kind::buffer, buffer};
         }
-        if (is_opaque(handle)) {
+        if (lasting<OpaqueObjects>().find(handle)) {
             return {Argument::Kind::opaque};
         }
     }
@@ -146,65 +124,43 @@ void keep_argument(cl_kernel kernel, cl_uint index, Argument argument) {
     });
 }
 
-cl_int set_argument(cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
-    const cl_int status = driver.clSetKernelArg(kernel, index, bytes, value);
-    if (status == CL_SUCCESS) {
-        keep_argument(kernel, index, argument_of(bytes, value));
-    }
-    return status;
-}
-
-cl_int set_shared_pointer(cl_kernel kernel, cl_uint index, const void* pointer) {
-    const cl_int status = driver.clSetKernelArgSVMPointer(kernel, index, pointer);
-    if (status == CL_SUCCESS) {
-        keep_argument(kernel, index, {Argument::Kind::opaque});
-    }
-    return status;
-}
-
-cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
-              const size_t* global_size, const size_t* local_size, cl_uint waits, const cl_event* wait_list,
-              cl_event* event) {
-    Enqueuing command(queue, event);
-    const cl_int status = driver.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global_size, local_size,
-                                                        waits, wait_list, command.event());
-    if (status == CL_SUCCESS) {
-        const auto listed = [&](const size_t* sizes) {
-            return std::vector<std::uint64_t>(sizes, sizes + (sizes != nullptr ? dimensions : 0));
-        };
-        Launch launched = lasting<Kernels>().find(kernel).value_or(Launch{});
-        launched.global_size = listed(global_size);
-        launched.local_size = listed(local_size);
-        launched.offset = listed(offset);
-        command.succeeded(std::move(launched));
-    }
-    return status;
+void launch(Enqueuing& command, cl_kernel kernel, cl_uint dimensions, const size_t* offset, const size_t* global_size,
+            const size_t* local_size) {
+    const auto listed = [&](const size_t* sizes) {
+        return std::vector<std::uint64_t>(sizes, sizes + (sizes != nullptr ? dimensions : 0));
+    };
+    Launch launched = lasting<Kernels>().find(kernel);
+    launched.global_size = listed(global_size);
+    launched.local_size = listed(local_size);
+    launched.offset = listed(offset);
+    command.succeeded(std::move(launched));
 }
 
 }  // namespace
 
-void trace_kernels(cl_icd_dispatch& table) {
+void trace_kernels() {
     table.clCreateProgramWithSource = create_from_source;
-    table.clCreateProgramWithBinary = create_from_binary;
-    table.clCreateProgramWithIL = [](auto... arguments) {
-        return announced(driver.clCreateProgramWithIL(arguments...), NewProgram::Form::other);
-    };
-    table.clCreateProgramWithBuiltInKernels = [](auto... arguments) {
-        return announced(driver.clCreateProgramWithBuiltInKernels(arguments...), NewProgram::Form::other);
-    };
-    table.clLinkProgram = [](auto... arguments) {
-        return announced(driver.clLinkProgram(arguments...), NewProgram::Form::other);
-    };
+    after<&Api::clCreateProgramWithBinary>(&made_from_binary);
+    const auto made_otherwise = [](cl_program program, auto...) { announce(program, NewProgram::Form::other); };
+    after<&Api::clCreateProgramWithIL>(made_otherwise);
+    after<&Api::clCreateProgramWithBuiltInKernels>(made_otherwise);
+    after<&Api::clLinkProgram>(made_otherwise);
     table.clBuildProgram = build;
     table.clCreateKernel = create_kernel;
     table.clCreateKernelsInProgram = create_all_kernels;
-    table.clCloneKernel = clone_kernel;
-    table.clSetKernelArg = set_argument;
-    table.clSetKernelArgSVMPointer = set_shared_pointer;
-    table.clEnqueueNDRangeKernel = launch;
+    after<&Api::clCloneKernel>([](cl_kernel clone, cl_kernel original, cl_int*) {
+        lasting<Kernels>().set(clone, lasting<Kernels>().find(original));
+    });
+    after<&Api::clSetKernelArg>([](cl_int, cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
+        keep_argument(kernel, index, argument_of(bytes, value));
+    });
+    after<&Api::clSetKernelArgSVMPointer>([](cl_int, cl_kernel kernel, cl_uint index, const void*) {
+        keep_argument(kernel, index, {Argument::Kind::opaque});
+    });
+    after_enqueuing<&Api::clEnqueueNDRangeKernel>(launch);
     table.clEnqueueTask = [](cl_command_queue queue, cl_kernel kernel, auto... events) {
         const size_t one = 1;
-        return launch(queue, kernel, 1, nullptr, &one, &one, events...);
+        return table.clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &one, &one, events...);
     };
 }
 

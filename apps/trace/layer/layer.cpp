@@ -4,12 +4,6 @@
 #include <algorithm>
 #include <cstring>
 
-namespace halation::trace {
-
-cl_icd_dispatch driver = {};
-
-}  // namespace halation::trace
-
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 cl_int clGetLayerInfo(cl_layer_info what, std::size_t room, void* answer, std::size_t* size) {
     const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
@@ -27,22 +21,21 @@ cl_int clGetLayerInfo(cl_layer_info what, std::size_t room, void* answer, std::s
 
 cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries, const cl_icd_dispatch** own) {
     using namespace halation::trace;
-    static cl_icd_dispatch table = {};
     // A second loader in the same process would send the first one's calls to its own drivers.
     if (driver.clGetPlatformIDs != nullptr) {
         report_now(Gap{"clInitLayer", "the process has a second OpenCL loader, whose calls are not seen"});
         return CL_INVALID_OPERATION;
     }
-    if (!has_recorder()) {
+    if (new_id() == 0) {
         return CL_INVALID_OPERATION;
     }
     *own_entries = std::min<cl_uint>(entries, sizeof table / sizeof(void*));
     std::memcpy(&driver, target, *own_entries * sizeof(void*));
     table = driver;
-    trace_queues(table);
-    trace_memory(table);
-    trace_kernels(table);
-    trace_gaps(table);
+    trace_queues();
+    trace_memory();
+    trace_kernels();
+    trace_gaps();
     *own = &table;
     return CL_SUCCESS;
 }

@@ -13,14 +13,30 @@
 /// the recorder if it succeeded. No lock is held during a call to the driver, whose threads may call back.
 namespace halation::trace {
 
-/// The functions behind this layer.
-extern cl_icd_dispatch driver;
+using Api = cl_icd_dispatch;
+/// The functions behind this layer, and the layer's own.
+inline Api driver = {};
+inline Api table = {};
 
-/// Each of these puts one file's functions into the layer's table.
-void trace_queues(cl_icd_dispatch& table);
-void trace_memory(cl_icd_dispatch& table);
-void trace_kernels(cl_icd_dispatch& table);
-void trace_gaps(cl_icd_dispatch& table);
+/// Each of these puts one file's functions into `table`.
+void trace_queues();
+void trace_memory();
+void trace_kernels();
+void trace_gaps();
+
+/// Passes calls of `Entry` on as they are. After each that succeeds, `observer` gets its result and its arguments.
+template <auto Entry>
+void after(const auto& observer) {
+    static const auto kept = observer;
+    table.*Entry = [](auto... arguments) {
+        const auto result = (driver.*Entry)(arguments...);
+        // A handle is null after a failure, whereas a status is 0 after a success.
+        if (static_cast<bool>(result) == std::is_pointer_v<decltype(result)>) {
+            kept(result, arguments...);
+        }
+        return result;
+    };
+}
 
 /// What the layer knows about the driver's handles of one kind, for any thread.
 template <typename Facts>
@@ -34,8 +50,9 @@ public:
         const std::lock_guard lock(mutex_);
         facts_.erase(handle);
     }
-    [[nodiscard]] std::optional<Facts> find(const void* handle) {
-        std::optional<Facts> copy;
+    /// Empty facts for an unknown handle.
+    [[nodiscard]] Facts find(const void* handle) {
+        Facts copy = {};
         change(handle, [&](const Facts& facts) { copy = facts; });
         return copy;
     }
@@ -71,11 +88,10 @@ std::string text_from(auto function, auto... arguments) {
 
 // reporting.cpp: the connection to the recorder.
 
-/// Connects, and says whether a recorder answered.
-[[nodiscard]] bool has_recorder();
+/// The first is 0 if no recorder answers.
 [[nodiscard]] Id new_id();
 [[nodiscard]] double now_ms();
-void report(const Message& message);
+void report(Message message);
 /// Reports an action that is no command of a queue.
 void report_now(Action action);
 [[nodiscard]] std::optional<Verdict> ask_verdict(const NewProgram& source);
@@ -105,11 +121,25 @@ private:
     double start_ms_ = now_ms();
 };
 
-// memory.cpp and gaps.cpp
+/// Passes calls of `Entry` on as an `Enqueuing`. After each that succeeds, `reporter` gets the arguments between the
+/// queue and the wait list.
+template <auto Entry, typename... Arguments>
+void after_enqueuing(void (*reporter)(Enqueuing&, Arguments...)) {
+    static const auto kept = reporter;
+    table.*Entry = [](cl_command_queue queue, Arguments... arguments, cl_uint waits, const cl_event* wait_list,
+                      cl_event* event) {
+        Enqueuing command(queue, event);
+        const cl_int status = (driver.*Entry)(queue, arguments..., waits, wait_list, command.event());
+        if (status == CL_SUCCESS) {
+            kept(command, arguments...);
+        }
+        return status;
+    };
+}
 
 /// 0 for what is no buffer.
 [[nodiscard]] Id buffer_id(const void* handle);
-/// Whether it is an image, a sampler or another object that a replay cannot make.
-[[nodiscard]] bool is_opaque(const void* handle);
+/// True for an image, a sampler or another object that a replay cannot make.
+using OpaqueObjects = Registry<bool>;
 
 }  // namespace halation::trace

@@ -53,18 +53,22 @@ Action upload(const char* call, cl_mem buffer, const Region& region, const void*
     return Transfer{true, buffer_id(buffer), region, call, keeps ? packed(host, host_region) : ""};
 }
 
-void report_download(Enqueuing& command, bool has_blocked, Transfer transfer, const void* host,
-                     const Region& host_region) {
-    if (take_room_for(transfer.region.bytes())) {
-        if (!has_blocked && !command.await()) {
-            command.succeeded(Gap{transfer.what,
-                                  "it was enqueued in a callback or while a user event was open, so its bytes could "
-                                  "not be waited for"});
-            return;
-        }
-        transfer.data = packed(host, host_region);
+void download(Enqueuing& command, bool has_blocked, const char* call, cl_mem buffer, const Region& region,
+              const void* host, const Region& host_region) {
+    const bool keeps = take_room_for(region.bytes());
+    if (keeps && !has_blocked && !command.await()) {
+        command.succeeded(Gap{call,
+                              "it was enqueued in a callback or while a user event was open, so its bytes could "
+                              "not be waited for"});
+    } else {
+        command.succeeded(Transfer{false, buffer_id(buffer), region, call, keeps ? packed(host, host_region) : ""},
+                          has_blocked);
     }
-    command.succeeded(std::move(transfer), has_blocked);
+}
+
+void announce(cl_mem buffer, const Allocation& allocation) {
+    lasting<Buffers>().set(buffer, {allocation.buffer});
+    report_now(allocation);
 }
 
 /// A replay's buffers start as zeros, so the program's do too: bytes that no kernel writes then compare equal.
@@ -75,9 +79,7 @@ cl_mem create_reported(const char* call, cl_mem_flags flags, size_t bytes, void*
         &std::free);
     cl_mem buffer = zeros ? create(flags | CL_MEM_COPY_HOST_PTR, zeros.get()) : create(flags, host);
     if (buffer != nullptr) {
-        const Id id = new_id();
-        lasting<Buffers>().set(buffer, {id});
-        report_now(Allocation{id, bytes});
+        announce(buffer, {new_id(), bytes});
         if (has_contents) {
             report_now(upload(call, buffer, Region::range(0, bytes), host, Region::range(0, bytes)));
         }
@@ -102,21 +104,11 @@ cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties
     });
 }
 
-cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void* info,
-                         cl_int* status) {
-    cl_mem buffer = driver.clCreateSubBuffer(parent, flags, type, info, status);
-    if (buffer != nullptr && buffer_id(parent) != 0) {
-        const auto& part = *static_cast<const cl_buffer_region*>(info);
-        const Id id = new_id();
-        lasting<Buffers>().set(buffer, {id});
-        report_now(Allocation{id, part.size, buffer_id(parent), part.origin});
+void made_sub_buffer(cl_mem buffer, cl_mem parent, cl_mem_flags /*flags*/, cl_buffer_create_type /*type*/,
+                     const void* info, cl_int* /*status*/) {
+    if (const auto* part = static_cast<const cl_buffer_region*>(info); buffer_id(parent) != 0) {
+        announce(buffer, {new_id(), part->size, buffer_id(parent), part->origin});
     }
-    return buffer;
-}
-
-cl_int retain(cl_mem buffer) {
-    lasting<Buffers>().change(buffer, [](BufferFacts& facts) { ++facts.references; });
-    return driver.clRetainMemObject(buffer);
 }
 
 cl_int release(cl_mem buffer) {
@@ -129,59 +121,28 @@ cl_int release(cl_mem buffer) {
     return driver.clReleaseMemObject(buffer);
 }
 
-cl_int write_range(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t bytes, const void* host,
-                   cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    Enqueuing command(queue, event);
-    const cl_int status =
-        driver.clEnqueueWriteBuffer(queue, buffer, blocks, offset, bytes, host, waits, wait_list, command.event());
-    if (status == CL_SUCCESS) {
-        command.succeeded(
-            upload("clEnqueueWriteBuffer", buffer, Region::range(offset, bytes), host, Region::range(0, bytes)));
-    }
-    return status;
+void write_range(Enqueuing& command, cl_mem buffer, cl_bool /*blocks*/, size_t offset, size_t bytes, const void* host) {
+    command.succeeded(
+        upload("clEnqueueWriteBuffer", buffer, Region::range(offset, bytes), host, Region::range(0, bytes)));
 }
 
-cl_int read_range(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t bytes, void* host,
-                  cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    Enqueuing command(queue, event);
-    const cl_int status =
-        driver.clEnqueueReadBuffer(queue, buffer, blocks, offset, bytes, host, waits, wait_list, command.event());
-    if (status == CL_SUCCESS) {
-        report_download(command, blocks,
-                        {false, buffer_id(buffer), Region::range(offset, bytes), "clEnqueueReadBuffer"}, host,
-                        Region::range(0, bytes));
-    }
-    return status;
+void read_range(Enqueuing& command, cl_mem buffer, cl_bool blocks, size_t offset, size_t bytes, void* host) {
+    download(command, blocks, "clEnqueueReadBuffer", buffer, Region::range(offset, bytes), host,
+             Region::range(0, bytes));
 }
 
-cl_int write_box(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin, const size_t* host_origin,
-                 const size_t* size, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch,
-                 size_t host_slice_pitch, const void* host, cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    Enqueuing command(queue, event);
-    const cl_int status =
-        driver.clEnqueueWriteBufferRect(queue, buffer, blocks, origin, host_origin, size, row_pitch, slice_pitch,
-                                        host_row_pitch, host_slice_pitch, host, waits, wait_list, command.event());
-    if (status == CL_SUCCESS) {
-        command.succeeded(upload("clEnqueueWriteBufferRect", buffer, box(origin, size, row_pitch, slice_pitch), host,
-                                 box(host_origin, size, host_row_pitch, host_slice_pitch)));
-    }
-    return status;
+void write_box(Enqueuing& command, cl_mem buffer, cl_bool /*blocks*/, const size_t* origin, const size_t* host_origin,
+               const size_t* size, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch,
+               const void* host) {
+    command.succeeded(upload("clEnqueueWriteBufferRect", buffer, box(origin, size, row_pitch, slice_pitch), host,
+                             box(host_origin, size, host_row_pitch, host_slice_pitch)));
 }
 
-cl_int read_box(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin, const size_t* host_origin,
-                const size_t* size, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch,
-                size_t host_slice_pitch, void* host, cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    Enqueuing command(queue, event);
-    const cl_int status =
-        driver.clEnqueueReadBufferRect(queue, buffer, blocks, origin, host_origin, size, row_pitch, slice_pitch,
-                                       host_row_pitch, host_slice_pitch, host, waits, wait_list, command.event());
-    if (status == CL_SUCCESS) {
-        report_download(
-            command, blocks,
-            {false, buffer_id(buffer), box(origin, size, row_pitch, slice_pitch), "clEnqueueReadBufferRect"}, host,
-            box(host_origin, size, host_row_pitch, host_slice_pitch));
-    }
-    return status;
+void read_box(Enqueuing& command, cl_mem buffer, cl_bool blocks, const size_t* origin, const size_t* host_origin,
+              const size_t* size, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch,
+              void* host) {
+    download(command, blocks, "clEnqueueReadBufferRect", buffer, box(origin, size, row_pitch, slice_pitch), host,
+             box(host_origin, size, host_row_pitch, host_slice_pitch));
 }
 
 /// Mapping for reading is a download, and the end of a mapping for writing is an upload.
@@ -199,8 +160,7 @@ void* map(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags fl
         facts.mappings.push_back({host, region, flags != CL_MAP_READ});
     });
     if (is_read) {
-        report_download(command, blocks, {false, buffer_id(buffer), region, "clEnqueueMapBuffer"}, host,
-                        Region::range(0, bytes));
+        download(command, blocks, "clEnqueueMapBuffer", buffer, region, host, Region::range(0, bytes));
     }
     return host;
 }
@@ -229,67 +189,46 @@ cl_int unmap(cl_command_queue queue, cl_mem buffer, void* host, cl_uint waits, c
     return status;
 }
 
-cl_int copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t bytes,
-            cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    Enqueuing command(queue, event);
-    const cl_int status =
-        driver.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, bytes, waits, wait_list, command.event());
-    if (status == CL_SUCCESS) {
-        command.succeeded(
-            Copy{buffer_id(from), buffer_id(to), Region::range(from_offset, bytes), Region::range(to_offset, bytes)});
-    }
-    return status;
+void copy(Enqueuing& command, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t bytes) {
+    command.succeeded(
+        Copy{buffer_id(from), buffer_id(to), Region::range(from_offset, bytes), Region::range(to_offset, bytes)});
 }
 
-cl_int copy_box(cl_command_queue queue, cl_mem from, cl_mem to, const size_t* from_origin, const size_t* to_origin,
-                const size_t* size, size_t from_row_pitch, size_t from_slice_pitch, size_t to_row_pitch,
-                size_t to_slice_pitch, cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    Enqueuing command(queue, event);
-    const cl_int status =
-        driver.clEnqueueCopyBufferRect(queue, from, to, from_origin, to_origin, size, from_row_pitch, from_slice_pitch,
-                                       to_row_pitch, to_slice_pitch, waits, wait_list, command.event());
-    if (status == CL_SUCCESS) {
-        command.succeeded(Copy{buffer_id(from), buffer_id(to), box(from_origin, size, from_row_pitch, from_slice_pitch),
-                               box(to_origin, size, to_row_pitch, to_slice_pitch)});
-    }
-    return status;
+void copy_box(Enqueuing& command, cl_mem from, cl_mem to, const size_t* from_origin, const size_t* to_origin,
+              const size_t* size, size_t from_row_pitch, size_t from_slice_pitch, size_t to_row_pitch,
+              size_t to_slice_pitch) {
+    command.succeeded(Copy{buffer_id(from), buffer_id(to), box(from_origin, size, from_row_pitch, from_slice_pitch),
+                           box(to_origin, size, to_row_pitch, to_slice_pitch)});
 }
 
-cl_int fill(cl_command_queue queue, cl_mem buffer, const void* pattern, size_t pattern_bytes, size_t offset,
-            size_t bytes, cl_uint waits, const cl_event* wait_list, cl_event* event) {
-    Enqueuing command(queue, event);
-    const cl_int status = driver.clEnqueueFillBuffer(queue, buffer, pattern, pattern_bytes, offset, bytes, waits,
-                                                     wait_list, command.event());
-    if (status == CL_SUCCESS) {
-        command.succeeded(
-            Fill{buffer_id(buffer), Region::range(offset, bytes), {static_cast<const char*>(pattern), pattern_bytes}});
-    }
-    return status;
+void fill(Enqueuing& command, cl_mem buffer, const void* pattern, size_t pattern_bytes, size_t offset, size_t bytes) {
+    command.succeeded(
+        Fill{buffer_id(buffer), Region::range(offset, bytes), {static_cast<const char*>(pattern), pattern_bytes}});
 }
 
 }  // namespace
 
 Id buffer_id(const void* handle) {
-    Id id = 0;
-    lasting<Buffers>().change(handle, [&](const BufferFacts& facts) { id = facts.id; });
-    return id;
+    return lasting<Buffers>().find(handle).id;
 }
 
-void trace_memory(cl_icd_dispatch& table) {
+void trace_memory() {
     table.clCreateBuffer = create_buffer;
     table.clCreateBufferWithProperties = create_buffer_with_properties;
-    table.clCreateSubBuffer = create_sub_buffer;
-    table.clRetainMemObject = retain;
+    after<&Api::clCreateSubBuffer>(&made_sub_buffer);
+    after<&Api::clRetainMemObject>([](cl_int, cl_mem buffer) {
+        lasting<Buffers>().change(buffer, [](BufferFacts& facts) { ++facts.references; });
+    });
     table.clReleaseMemObject = release;
-    table.clEnqueueWriteBuffer = write_range;
-    table.clEnqueueReadBuffer = read_range;
-    table.clEnqueueWriteBufferRect = write_box;
-    table.clEnqueueReadBufferRect = read_box;
     table.clEnqueueMapBuffer = map;
     table.clEnqueueUnmapMemObject = unmap;
-    table.clEnqueueCopyBuffer = copy;
-    table.clEnqueueCopyBufferRect = copy_box;
-    table.clEnqueueFillBuffer = fill;
+    after_enqueuing<&Api::clEnqueueWriteBuffer>(write_range);
+    after_enqueuing<&Api::clEnqueueReadBuffer>(read_range);
+    after_enqueuing<&Api::clEnqueueWriteBufferRect>(write_box);
+    after_enqueuing<&Api::clEnqueueReadBufferRect>(read_box);
+    after_enqueuing<&Api::clEnqueueCopyBuffer>(copy);
+    after_enqueuing<&Api::clEnqueueCopyBufferRect>(copy_box);
+    after_enqueuing<&Api::clEnqueueFillBuffer>(fill);
 }
 
 }  // namespace halation::trace

@@ -130,26 +130,11 @@ cl_command_queue create_queue_with_properties(cl_context context, cl_device_id d
     return queue;
 }
 
-cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info what, std::size_t room, void* answer,
-                      std::size_t* size) {
-    const cl_int status = driver.clGetCommandQueueInfo(queue, what, room, answer, size);
-    if (status == CL_SUCCESS && what == CL_QUEUE_PROPERTIES && answer != nullptr &&
-        lasting<Queues>().find(queue).value_or(QueueFacts{}).hides_profiling) {
+void hide_profiling(cl_int /*status*/, cl_command_queue queue, cl_command_queue_info what, std::size_t /*room*/,
+                    void* answer, std::size_t* /*size*/) {
+    if (what == CL_QUEUE_PROPERTIES && answer != nullptr && lasting<Queues>().find(queue).hides_profiling) {
         *static_cast<cl_command_queue_properties*>(answer) &= ~cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE};
     }
-    return status;
-}
-
-cl_event create_user_event(cl_context context, cl_int* status) {
-    cl_event event = driver.clCreateUserEvent(context, status);
-    open_user_events += event != nullptr ? 1 : 0;
-    return event;
-}
-
-cl_int set_user_event(cl_event event, cl_int state) {
-    const cl_int status = driver.clSetUserEventStatus(event, state);
-    open_user_events -= status == CL_SUCCESS ? 1 : 0;
-    return status;
 }
 
 cl_int set_event_callback(cl_event event, cl_int state, void (*function)(cl_event, cl_int, void*), void* data) {
@@ -181,8 +166,8 @@ void Enqueuing::succeeded(Action action, bool has_blocked) {
     if (callers_event_ != nullptr) {
         driver.clRetainEvent(*callers_event_);
     }
-    const std::optional<QueueFacts> known = lasting<Queues>().find(queue_);
-    const Id queue = known ? known->id : announce(queue_, false).id;
+    const Id known = lasting<Queues>().find(queue_).id;
+    const Id queue = known != 0 ? known : announce(queue_, false).id;
     const Id command = new_id();
     report(Command{std::move(action), command, queue, start_ms_});
     {
@@ -196,17 +181,15 @@ void Enqueuing::succeeded(Action action, bool has_blocked) {
     }
 }
 
-void trace_queues(cl_icd_dispatch& table) {
+void trace_queues() {
     table.clCreateCommandQueue = create_queue;
     table.clCreateCommandQueueWithProperties = create_queue_with_properties;
-    table.clGetCommandQueueInfo = get_queue_info;
-    table.clCreateUserEvent = create_user_event;
-    table.clSetUserEventStatus = set_user_event;
+    after<&Api::clGetCommandQueueInfo>(&hide_profiling);
+    after<&Api::clCreateUserEvent>([](auto...) { ++open_user_events; });
+    after<&Api::clSetUserEventStatus>([](auto...) { --open_user_events; });
     table.clSetEventCallback = set_event_callback;
     table.clFinish = [](cl_command_queue queue) { return then_collect_times(driver.clFinish(queue)); };
-    table.clWaitForEvents = [](cl_uint count, const cl_event* events) {
-        return then_collect_times(driver.clWaitForEvents(count, events));
-    };
+    table.clWaitForEvents = [](auto... events) { return then_collect_times(driver.clWaitForEvents(events...)); };
 }
 
 }  // namespace halation::trace

@@ -1,7 +1,9 @@
 // Each message is sent at once, so that the recorder has all that happened before a crash.
 #include <pthread.h>
+#include <sys/un.h>
 
 #include <chrono>
+#include <cstddef>
 #include <cstdlib>
 
 #include "trace/channel.h"
@@ -34,7 +36,13 @@ auto with_connection(const auto& work) {
     auto& connection = lasting<Connection>();
     const std::lock_guard lock(connection.mutex);
     if (!connection.channel) {
-        const Welcome welcome = connection.channel.emplace(connection.name).receive<Welcome>().value_or(Welcome{});
+        Channel& channel = connection.channel.emplace(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+        sockaddr_un address = {AF_UNIX, {}};
+        const std::size_t length = offsetof(sockaddr_un, sun_path) + 1 +
+                                   connection.name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+        // A socket that could not connect fails each later call, like one whose other end has gone.
+        std::ignore = TEMP_FAILURE_RETRY(connect(channel.socket(), reinterpret_cast<sockaddr*>(&address), length));
+        const Welcome welcome = channel.receive<Welcome>().value_or(Welcome{});
         connection.next_id = welcome.first_id;
         connection.room = welcome.data_limit;
     }
@@ -42,10 +50,6 @@ auto with_connection(const auto& work) {
 }
 
 }  // namespace
-
-bool has_recorder() {
-    return new_id() != 0;
-}
 
 Id new_id() {
     return with_connection([](Connection& connection, Channel&) { return connection.next_id++; });
@@ -55,8 +59,8 @@ double now_ms() {
     return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void report(const Message& message) {
-    with_connection([&](Connection&, Channel& channel) { channel.send(message); });
+void report(Message message) {
+    with_connection([&](Connection&, Channel& channel) { channel.send(std::move(message)); });
 }
 
 void report_now(Action action) {

@@ -256,16 +256,4 @@ Expr times(NodePool& pool, Expr value, Expr factor) {
     return factor == pool.integer(1) ? value : standard_binary(pool, "*", value, factor);
 }
 
-std::pair<Expr, std::int64_t> split_addend(Expr value) {
-    if (value->type != "int" || !value->is_sum() || value->operands[1]->kind != Kind::integer) {
-        return {value, 0};
-    }
-    return {value->operands[0], value->is("+") ? value->operands[1]->value : -value->operands[1]->value};
-}
-
-std::pair<Expr, std::int64_t> split_factor(Expr value) {
-    const bool is_multiple = value->type == "int" && value->is("*") && value->operands[1]->kind == Kind::integer;
-    return is_multiple ? std::pair(value->operands[0], value->operands[1]->value) : std::pair(value, std::int64_t{1});
-}
-
 }  // namespace halation::inspect

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <utility>
-
 #include "inspect/readable/expressions.h"
 
 /// Builds expressions in one standard form, so that the copies of an unrolled statement differ only in their numbers.
@@ -17,11 +15,6 @@ namespace halation::inspect {
 /// For an `int`: `value + addend` and `value * factor`.
 [[nodiscard]] Expr plus(NodePool& pool, Expr value, Expr addend);
 [[nodiscard]] Expr times(NodePool& pool, Expr value, Expr factor);
-
-/// Splits `x + 3` into x and 3, and anything else into itself and 0.
-[[nodiscard]] std::pair<Expr, std::int64_t> split_addend(Expr value);
-/// Splits `x * 3` into x and 3, and anything else into itself and 1.
-[[nodiscard]] std::pair<Expr, std::int64_t> split_factor(Expr value);
 
 /// An `int` as a constant plus multiples of other expressions.
 struct Sum {

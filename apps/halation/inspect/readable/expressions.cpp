@@ -33,13 +33,33 @@ std::string binary_type(const std::string& operation, const std::string& left, c
     return !tests.contains(operation) ? common : common.empty() || is_vector(common) ? "" : "bool";
 }
 
-/// That of a table is no read, since it never changes.
-void describe_element(Node& element) {
-    element.type = element_of(element.operands[0]->type);
-    element.traits |= element.operands[0]->kind == Kind::table ? 0 : trait::reads | trait::data;
+std::size_t shape_of(Expr value) {
+    if (const Expr core = split_factor(split_addend(value).first).first; core != value) {
+        return core->shape;
+    }
+    if (value->kind == Kind::table || (value->operands.empty() && value->kind != Kind::call)) {
+        return mixed(0, value->type);
+    }
+    std::size_t digest = mixed(mixed(0, value->text), value->kind);
+    for (const Expr operand : value->operands) {
+        digest = mixed(digest, operand->shape);
+    }
+    return digest;
 }
 
 }  // namespace
+
+std::pair<Expr, std::int64_t> split_addend(Expr value) {
+    if (value->type != "int" || !value->is_sum() || value->operands[1]->kind != Kind::integer) {
+        return {value, 0};
+    }
+    return {value->operands[0], value->is("+") ? value->operands[1]->value : -value->operands[1]->value};
+}
+
+std::pair<Expr, std::int64_t> split_factor(Expr value) {
+    const bool is_multiple = value->type == "int" && value->is("*") && value->operands[1]->kind == Kind::integer;
+    return is_multiple ? std::pair(value->operands[0], value->operands[1]->value) : std::pair(value, std::int64_t{1});
+}
 
 bool is_vector(std::string_view type) {
     return !type.empty() && type.back() >= '0' && type.back() <= '9';
@@ -66,6 +86,7 @@ int precedence_of(std::string_view operation) {
 
 Expr NodePool::add(Node node) {
     node.id = nodes_.size();
+    node.shape = shape_of(&node);
     return &nodes_.emplace_back(std::move(node));
 }
 
@@ -118,7 +139,9 @@ Expr NodePool::operation(Kind kind, std::string text, Exprs operands) {
             describe_call(node);
             break;
         case Kind::element:
-            describe_element(node);
+            node.type = element_of(type(0));
+            // That of a table is no read, since it never changes.
+            node.traits |= node.operands[0]->kind == Kind::table ? 0 : trait::reads | trait::data;
             break;
         default:
             // One lane, such as ".s3".

@@ -56,12 +56,24 @@ struct Node {
     std::int64_t value = 0;  ///< Of an integer.
     std::size_t id = 0;      ///< Greater than its operands'.
     int depth = 0;
+    /// A digest without its numbers and names. Only expressions of one shape can be merged into a loop.
+    std::size_t shape = 0;
 
     [[nodiscard]] bool has(unsigned any_of) const { return (traits & any_of) != 0; }
     [[nodiscard]] bool is(std::string_view operation) const { return kind == Kind::binary && text == operation; }
     [[nodiscard]] bool is_sum() const { return is("+") || is("-"); }
     [[nodiscard]] bool is_name() const { return kind == Kind::parameter || kind == Kind::variable; }
 };
+
+/// Splits `x + 3` into x and 3, and anything else into itself and 0.
+[[nodiscard]] std::pair<Expr, std::int64_t> split_addend(Expr value);
+/// Splits `x * 3` into x and 3, and anything else into itself and 1.
+[[nodiscard]] std::pair<Expr, std::int64_t> split_factor(Expr value);
+
+/// Adds a part to a digest.
+[[nodiscard]] inline std::size_t mixed(std::size_t digest, const auto& part) {
+    return (digest ^ std::hash<std::decay_t<decltype(part)>>{}(part)) * 0x100'0000'01b3U + (digest >> 29U);
+}
 
 [[nodiscard]] bool is_vector(std::string_view type);
 [[nodiscard]] bool is_floating(std::string_view type);

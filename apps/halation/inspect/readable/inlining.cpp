@@ -2,7 +2,6 @@
 // always goes. One that reads goes if all its uses come before anything can write: up to the next statement that is
 // more than a declaration.
 #include <algorithm>
-
 #include <unordered_map>
 #include <unordered_set>
 
@@ -17,26 +16,12 @@ using Kind = Node::Kind;
 /// A deeper expression keeps its temporary, which bounds the recursion of later passes.
 constexpr int deepest_inlined = 500;
 
-void visit_once(Expr value, std::unordered_set<Expr>& seen, const std::function<void(Expr)>& visit) {
+void list_once(Expr value, std::unordered_set<Expr>& seen, Exprs& nodes) {
     if (seen.insert(value).second) {
-        visit(value);
+        nodes.push_back(value);
         for (const Expr operand : value->operands) {
-            visit_once(operand, seen, visit);
+            list_once(operand, seen, nodes);
         }
-    }
-}
-
-void visit_once(std::span<const Statement> statements, std::unordered_set<Expr>& seen,
-                const std::function<void(Expr)>& visit) {
-    for (const Statement& statement : statements) {
-        if (statement.kind == Statement::Kind::assign) {
-            visit_once(statement.target, seen, visit);
-        }
-        for (const Expr value : statement.values) {
-            visit_once(value, seen, visit);
-        }
-        visit_once(statement.body, seen, visit);
-        visit_once(statement.otherwise, seen, visit);
     }
 }
 
@@ -72,10 +57,10 @@ public:
     /// Numbers the stretches in which nothing is written, and notes in which one each variable is last used.
     void survey(const Block& block) {
         for (const Statement& statement : block) {
-            const bool is_loop = statement.kind == Statement::Kind::loop;
-            stretch_ += is_loop ? 1 : 0;
-            const Statement head{statement.kind, "", statement.target, statement.values};
-            for_each_node({&head, 1}, [&](Expr node) { last_used_[node] = stretch_; });
+            stretch_ += statement.kind == Statement::Kind::loop ? 1 : 0;
+            for (const Expr node : nodes_in(std::array{statement.head()})) {
+                last_used_[node] = stretch_;
+            }
             if (statement.kind == Statement::Kind::assign && statement.target->kind != Kind::element) {
                 last_assigned_[statement.target->is_name() ? statement.target : statement.target->operands[0]] =
                     stretch_;
@@ -163,9 +148,18 @@ private:
 
 }  // namespace
 
-void for_each_node(std::span<const Statement> statements, const std::function<void(Expr)>& visit) {
+Exprs nodes_in(std::span<const Statement> statements) {
     std::unordered_set<Expr> seen;
-    visit_once(statements, seen, visit);
+    Exprs nodes;
+    for_each_statement(statements, [&](const Statement& statement) {
+        if (statement.kind == Statement::Kind::assign) {
+            list_once(statement.target, seen, nodes);
+        }
+        for (const Expr value : statement.values) {
+            list_once(value, seen, nodes);
+        }
+    });
+    return nodes;
 }
 
 void inline_temporaries(NodePool& pool, Block& body) {

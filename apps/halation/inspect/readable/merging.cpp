@@ -1,37 +1,27 @@
 // Walks all copies side by side (anti-unification). Each function takes the same part of every copy, and gives the one
-// part that stands for them, or throws.
-#include "inspect/readable/merging.h"
-
+// part that stands for them, or declines.
 #include <algorithm>
+#include <functional>
 
 #include "inspect/readable/arithmetic.h"
+#include "inspect/readable/statements.h"
 
 namespace halation::inspect {
 namespace {
 
 using Kind = Node::Kind;
 
-struct Unlike {};
-
-std::size_t mixed(std::size_t digest, std::size_t part) {
-    return (digest ^ part) * 0x100'0000'01b3U + (digest >> 29U);
-}
-
-std::size_t digest_of(std::string_view text) {
-    return std::hash<std::string_view>{}(text);
-}
-
 /// The same part of each of `wholes`.
 template <typename Whole>
 auto each(const std::vector<Whole>& wholes, const auto& part) {
-    std::vector<decltype(part(wholes[0]))> parts(wholes.size());
+    std::vector<std::decay_t<decltype(std::invoke(part, wholes[0]))>> parts(wholes.size());
     std::ranges::transform(wholes, parts.begin(), part);
     return parts;
 }
 
 template <typename Whole>
 bool are_equal(const std::vector<Whole>& wholes, const auto& part) {
-    return std::ranges::all_of(wholes, [&](const Whole& whole) { return part(whole) == part(wholes[0]); });
+    return std::ranges::adjacent_find(wholes, std::not_equal_to(), part) == wholes.end();
 }
 
 bool reads_table(Expr value) {
@@ -48,9 +38,7 @@ public:
     [[nodiscard]] Expr counter() const { return counter_; }
 
     Block merge(const std::vector<std::span<const Statement>>& copies) {
-        if (!are_equal(copies, [](auto copy) { return copy.size(); })) {
-            throw Unlike();
-        }
+        decline_unless(are_equal(copies, std::ranges::size));
         Block block;
         for (std::size_t index = 0; index < copies[0].size(); ++index) {
             block.push_back(merge(each(copies, [&](auto copy) { return &copy[index]; })));
@@ -60,14 +48,11 @@ public:
 
 private:
     Statement merge(const std::vector<const Statement*>& copies) {
-        if (!are_equal(copies, [](auto* copy) {
-                return std::tuple(copy->kind, copy->text, copy->values.size(), copy->pragma);
-            })) {
-            throw Unlike();
-        }
+        decline_unless(are_equal(
+            copies, [](auto* copy) { return std::tuple(copy->kind, copy->text, copy->values.size(), copy->pragma); }));
         Statement result{.kind = copies[0]->kind, .text = copies[0]->text, .pragma = copies[0]->pragma};
         if (copies[0]->target != nullptr) {
-            const Exprs targets = each(copies, [](auto* copy) { return copy->target; });
+            const Exprs targets = each(copies, &Statement::target);
             if (result.declares() &&
                 are_equal(targets, [](Expr target) { return std::pair(target->type, target->traits); })) {
                 known_[targets] = targets[0];
@@ -75,11 +60,8 @@ private:
             result.target = merge(targets, false);
         }
         for (std::size_t index = 0; index < copies[0]->values.size(); ++index) {
-            const bool is_bound = result.kind == Statement::Kind::loop;
             const Exprs values = each(copies, [&](auto* copy) { return copy->values[index]; });
-            if (is_bound && !are_equal(values, std::identity())) {
-                throw Unlike();
-            }
+            decline_unless(result.kind != Statement::Kind::loop || are_equal(values, std::identity()));
             result.values.push_back(merge(values, false));
         }
         result.body = merge(each(copies, [](auto* copy) { return std::span<const Statement>(copy->body); }));
@@ -109,18 +91,14 @@ private:
                 const Exprs numbers =
                     each(copies, [&, split = split](Expr copy) { return pool_.integer(split(copy).second); });
                 // A copy without a number may be of a narrower type, which an overloaded call would notice.
-                if (!are_equal(copies, [](Expr copy) { return copy->type; })) {
-                    throw Unlike();
-                }
+                decline_unless(are_equal(copies, &Node::type));
                 return converted(pool_, join(pool_, merge(rests, is_address), merge(numbers, is_address)), "int");
             }
         }
-        if (!are_equal(
-                copies,
-                [](Expr copy) { return std::tuple(copy->kind, copy->text, copy->type, copy->operands.size()); }) ||
-            first->operands.empty()) {
-            throw Unlike();
-        }
+        const auto operation = [](Expr copy) {
+            return std::tuple(copy->kind, copy->text, copy->type, copy->operands.size());
+        };
+        decline_unless(are_equal(copies, operation) && !first->operands.empty());
         Exprs operands;
         for (std::size_t index = 0; index < first->operands.size(); ++index) {
             operands.push_back(merge(each(copies, [&](Expr copy) { return copy->operands[index]; }),
@@ -138,20 +116,17 @@ private:
                 copies.end()) {
             return plus(pool_, times(pool_, counter_, pool_.integer(step)), first);
         }
-        if ((are_integers && is_address && !tabulates_addresses_) || !is_type_name(first->type) ||
-            !are_equal(copies, [](Expr copy) { return copy->type; }) ||
-            std::ranges::count(copies, Kind::variable, &Node::kind) != 0) {
-            throw Unlike();
-        }
+        decline_unless(!are_integers || !is_address || tabulates_addresses_);
+        decline_unless(is_type_name(first->type) && are_equal(copies, &Node::type) &&
+                       std::ranges::count(copies, Kind::variable, &Node::kind) == 0);
         return table_element(is_address ? "offsets" : "factors", copies, counter_);
     }
 
     /// Each inner loop's table becomes a row of one table. A row in equal steps is no table, so it ends the loop.
     Expr merge_tables(const Exprs& copies) {
-        if (!std::ranges::all_of(copies, reads_table) ||
-            !are_equal(copies, [](Expr copy) { return std::pair(copy->type, copy->operands[0]->operands.size()); })) {
-            throw Unlike();
-        }
+        decline_unless(std::ranges::all_of(copies, reads_table) && are_equal(copies, [](Expr copy) {
+                           return std::pair(copy->type, copy->operands[0]->operands.size());
+                       }));
         const Expr table = copies[0]->operands[0];
         const Expr column = merge(each(copies, [](Expr copy) { return copy->operands[1]; }), true);
         if (are_equal(copies, [](Expr copy) { return copy->operands[0]; })) {
@@ -177,38 +152,6 @@ private:
 
 }  // namespace
 
-std::size_t Shapes::of(Expr value) {
-    const Expr core = split_factor(split_addend(value).first).first;
-    if (core != value) {
-        return of(core);
-    }
-    if (value->kind == Kind::table || (value->operands.empty() && value->kind != Kind::call)) {
-        return digest_of(value->type);
-    }
-    if (!known_.contains(value)) {
-        std::size_t digest = mixed(digest_of(value->text), static_cast<std::size_t>(value->kind));
-        for (const Expr operand : value->operands) {
-            digest = mixed(digest, of(operand));
-        }
-        known_[value] = digest;
-    }
-    return known_[value];
-}
-
-std::size_t Shapes::of(const Statement& statement) {
-    std::size_t digest = mixed(digest_of(statement.text), static_cast<std::size_t>(statement.kind));
-    digest = mixed(digest, statement.target != nullptr ? of(statement.target) : 0);
-    for (const Expr value : statement.values) {
-        digest = mixed(digest, of(value));
-    }
-    for (const Block* block : {&statement.body, &statement.otherwise}) {
-        for (const Statement& inner : *block) {
-            digest = mixed(digest, of(inner));
-        }
-    }
-    return digest;
-}
-
 std::optional<Statement> merged(NodePool& pool, const std::vector<std::span<const Statement>>& copies,
                                 bool tabulates_addresses) {
     try {
@@ -219,7 +162,7 @@ std::optional<Statement> merged(NodePool& pool, const std::vector<std::span<cons
                          .values = {pool.integer(0), pool.integer(std::ssize(copies))},
                          .body = merger.merge(copies),
                          .pragma = "#pragma unroll"};
-    } catch (const Unlike&) {
+    } catch (const Declined&) {
         return std::nullopt;
     }
 }

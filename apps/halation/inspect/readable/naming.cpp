@@ -88,8 +88,12 @@ bool is_coordinate(Expr value) {
 }  // namespace
 
 Names::Names(std::set<std::string> reserved, const Block& body) : taken_(std::move(reserved)) {
-    note_values(body);
-    for_each_node(body, [&](Expr node) {
+    for_each_statement(body, [&](const Statement& statement) {
+        if (statement.target != nullptr && statement.values.size() == 1 && !statement.values[0]->operands.empty()) {
+            values_[statement.target] = statement.values[0];
+        }
+    });
+    for (const Expr node : nodes_in(body)) {
         users_.try_emplace(node);
         for (const Expr operand : node->operands) {
             Expr& user = users_[operand];
@@ -101,16 +105,6 @@ Names::Names(std::set<std::string> reserved, const Block& body) : taken_(std::mo
             const std::string name = shorter(node->text, false);
             axes_[node->traits & trait::dimensions] = name.substr(0, name.rfind("_group"));
         }
-    });
-}
-
-void Names::note_values(const Block& block) {
-    for (const Statement& statement : block) {
-        if (statement.target != nullptr && statement.values.size() == 1 && !statement.values[0]->operands.empty()) {
-            values_[statement.target] = statement.values[0];
-        }
-        note_values(statement.body);
-        note_values(statement.otherwise);
     }
 }
 

@@ -26,7 +26,6 @@ public:
     void expire();
 
 private:
-    void note_values(const Block& block);
     [[nodiscard]] std::string wish_for(Expr value) const;
     [[nodiscard]] std::string role_of_parameter(Expr parameter) const;
     [[nodiscard]] std::string axis_of(Expr value) const;

@@ -16,14 +16,6 @@ using Kind = Node::Kind;
 /// Of blocks and of brackets together. It bounds the recursion of every pass.
 constexpr int deepest_nesting = 300;
 
-struct NotUnderstood {};
-
-void require(bool condition) {
-    if (!condition) {
-        throw NotUnderstood();
-    }
-}
-
 std::string type_of_literal(const std::string& text) {
     const auto has = [&](const char* letters) { return text.find_first_of(letters) != std::string::npos; };
     if (has("xX")) {
@@ -45,14 +37,14 @@ public:
 
     Block whole() {
         Block body = block();
-        require(at_ == tokens_.size());
+        decline_unless(at_ == tokens_.size());
         return body;
     }
 
 private:
     /// Counts one level of nesting while it lives.
     struct Deeper {
-        explicit Deeper(int& nesting) : depth(nesting) { require(++depth <= deepest_nesting); }
+        explicit Deeper(int& nesting) : depth(nesting) { decline_unless(++depth <= deepest_nesting); }
         Deeper(const Deeper&) = delete;
         Deeper& operator=(const Deeper&) = delete;
         ~Deeper() { --depth; }
@@ -65,11 +57,11 @@ private:
         return at_ + ahead < tokens_.size() ? tokens_[at_ + ahead] : end;
     }
     const Token& next() {
-        require(at_ < tokens_.size());
+        decline_unless(at_ < tokens_.size());
         return tokens_[at_++];
     }
     bool accept(std::string_view text) { return peek() == text && (++at_, true); }
-    void expect(std::string_view text) { require(accept(text)); }
+    void expect(std::string_view text) { decline_unless(accept(text)); }
 
     /// Such as "__local const float *", if a type comes next.
     std::optional<std::string> type() {
@@ -90,7 +82,7 @@ private:
         if (accept("*")) {
             return text + " *";
         }
-        require(ahead == 0);
+        decline_unless(ahead == 0);
         return text;
     }
 
@@ -115,7 +107,7 @@ private:
 
     Expr declare(const std::string& type) {
         const Token& name = next();
-        require(name.kind == Token::Kind::name);
+        decline_unless(name.kind == Token::Kind::name);
         return names_[name.text].emplace_back(pool_.name(Kind::variable, name.text, type));
     }
 
@@ -134,18 +126,18 @@ private:
             const bool is_array = peek(1) == "[";
             result.target = declare(*declared + (is_array ? " *" : ""));
             if (accept("[")) {
-                require(peek().kind == Token::Kind::number && !declared->ends_with('*'));
+                decline_unless(peek().kind == Token::Kind::number && !declared->ends_with('*'));
                 result.text = "[" + next().text + "]";
                 expect("]");
             } else if (accept("=")) {
                 result.values = {expression()};
             }
         } else if (const Expr first = expression(); accept("=")) {
-            require(first->kind == Kind::variable || first->kind == Kind::element ||
-                    (first->kind == Kind::member && first->operands[0]->kind == Kind::variable));
+            decline_unless(first->kind == Kind::variable || first->kind == Kind::element ||
+                           (first->kind == Kind::member && first->operands[0]->kind == Kind::variable));
             result = {Statement::Kind::assign, "=", first, {expression()}};
         } else {
-            require(first->kind == Kind::call);
+            decline_unless(first->kind == Kind::call);
             result = {Statement::Kind::call, "", nullptr, {first}};
         }
         expect(";");
@@ -181,9 +173,9 @@ private:
         expect(";");
         expect(result.target->text);
         result.text = next().text;
-        require(result.text == "<" || result.text == "<=");
+        decline_unless(result.text == "<" || result.text == "<=");
         result.values.push_back(binary(precedence_of("<") + 1));
-        require(!result.values[1]->has(trait::pinned));
+        decline_unless(!result.values[1]->has(trait::pinned));
         for (const std::string_view word :
              {std::string_view(";"), std::string_view(result.target->text), {"++"}, {")"}}) {
             expect(word);
@@ -203,7 +195,7 @@ private:
         const Expr chosen = expression();
         expect(":");
         const Expr other = expression();
-        require(!chosen->has(trait::pinned) && !other->has(trait::pinned));
+        decline_unless(!chosen->has(trait::pinned) && !other->has(trait::pinned));
         return pool_.operation(Kind::choice, "?", {condition, chosen, other});
     }
 
@@ -212,11 +204,11 @@ private:
         for (int precedence = 0; (precedence = precedence_of(peek().text)) >= loosest;) {
             const std::string& operation = next().text;
             const Expr right = binary(precedence + 1);
-            require(precedence > precedence_of("&&") || !right->has(trait::pinned));
+            decline_unless(precedence > precedence_of("&&") || !right->has(trait::pinned));
             // Products are written apart from sums in the end, which would round this one differently.
             const bool may_fuse = (operation == "+" || operation == "-") && (left->is("*") || right->is("*"));
             left = pool_.binary(operation, left, right);
-            require(left->depth <= deepest_nesting && !(may_fuse && is_floating(left->type)));
+            decline_unless(left->depth <= deepest_nesting && !(may_fuse && is_floating(left->type)));
         }
         return left;
     }
@@ -226,7 +218,7 @@ private:
         if (peek() == "-" || peek() == "!" || peek() == "~" || peek() == "&") {
             const std::string& operation = next().text;
             const Expr operand = unary();
-            require(operation != "&" || operand->kind == Kind::element);
+            decline_unless(operation != "&" || operand->kind == Kind::element);
             if (operation == "-" && operand->kind == Kind::constant && operand->type == "long" &&
                 !operand->text.starts_with('-')) {
                 return pool_.constant("-" + operand->text, "long");
@@ -261,7 +253,7 @@ private:
                 next();
                 value = pool_.operation(Kind::member, next().text, {value});
             }
-            require(value->depth <= deepest_nesting);
+            decline_unless(value->depth <= deepest_nesting);
         }
         return value;
     }
@@ -269,7 +261,7 @@ private:
     Exprs arguments() {
         Exprs all;
         for (expect("("); !accept(")"); all.push_back(expression())) {
-            require(all.empty() || accept(","));
+            decline_unless(all.empty() || accept(","));
         }
         return all;
     }
@@ -281,10 +273,10 @@ private:
             int value = 0;
             const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
             const bool is_decimal = error == std::errc() && *end == '\0' && (text[0] != '0' || text.size() == 1);
-            require(is_decimal || text[0] != '0' || text.size() == 1 || text[1] > '9' || text[1] == '.');
+            decline_unless(is_decimal || text[0] != '0' || text.size() == 1 || text[1] > '9' || text[1] == '.');
             return is_decimal ? pool_.integer(value) : pool_.constant(text, type_of_literal(text));
         }
-        require(token.kind == Token::Kind::name && text != "sizeof" && text != "return" && text != "while");
+        decline_unless(token.kind == Token::Kind::name && text != "sizeof" && text != "return" && text != "while");
         if (peek() == "(") {
             return text == "float_from_bits" && peek(2).kind == Token::Kind::comment
                        ? float_from_bits()
@@ -294,7 +286,7 @@ private:
             return names_[text].back();
         }
         const bool is_truth = text == "true" || text == "false";
-        require(is_truth || (text[0] >= 'A' && text[0] <= 'Z'));
+        decline_unless(is_truth || (text[0] >= 'A' && text[0] <= 'Z'));
         return pool_.constant(text, is_truth ? "bool" : "");
     }
 
@@ -305,7 +297,7 @@ private:
         next();
         expect(")");
         std::uint32_t bits = 0;
-        require(std::from_chars(digits.data(), digits.data() + digits.size(), bits).ec == std::errc());
+        decline_unless(std::from_chars(digits.data(), digits.data() + digits.size(), bits).ec == std::errc());
         const auto value = std::bit_cast<float>(bits);
         if (!std::isnormal(value) && bits != 0) {
             return pool_.constant(fmt::format("as_float({:#x}u)", bits), "float");
@@ -324,12 +316,8 @@ private:
 
 }  // namespace
 
-std::optional<Block> parse_body(NodePool& pool, std::span<const Token> tokens, const Exprs& parameters) {
-    try {
-        return Parser(pool, tokens, parameters).whole();
-    } catch (const NotUnderstood&) {
-        return std::nullopt;
-    }
+Block parse_body(NodePool& pool, std::span<const Token> tokens, const Exprs& parameters) {
+    return Parser(pool, tokens, parameters).whole();
 }
 
 }  // namespace halation::inspect

@@ -1,11 +1,8 @@
-#include "inspect/readable/printing.h"
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
+// Writes statements as OpenCL C. A part that makes a line too long is given a name on a line before it.
+#include <functional>
 
 #include "core/words.h"
+#include "inspect/readable/naming.h"
 
 namespace halation::inspect {
 namespace {
@@ -51,12 +48,11 @@ private:
     }
 
     void print(const Statement& statement) {
+        std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
         if (statement.kind == Statement::Kind::comment) {
-            std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
             text_ += std::string(indent(), ' ') + statement.text + "\n";
             return;
         }
-        std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
         if (statement.kind == Statement::Kind::loop) {
             print_loop(statement);
             return;
@@ -64,11 +60,8 @@ private:
         if (statement.kind == Statement::Kind::declare) {
             names_.give(statement.target);
         }
-        Exprs parts = statement.values;
-        if (statement.kind == Statement::Kind::assign) {
-            parts.insert(parts.end(), statement.target->operands.begin(), statement.target->operands.end());
-        }
-        line(fitted(parts, statement.text == "+=" || statement.text == "-=", [&] { return head_of(statement); }));
+        line(fitted(statement.operands(),
+                    statement.text == "+=" || statement.text == "-=", [&] { return head_of(statement); }));
         if (!statement.is_inert()) {
             names_.expire();
         }

@@ -3,10 +3,8 @@
 // understand.
 #include "inspect/readable/readable.h"
 
-#include <set>
-
 #include "core/words.h"
-#include "inspect/readable/printing.h"
+#include "inspect/readable/naming.h"
 
 namespace halation::inspect {
 namespace {
@@ -105,29 +103,23 @@ std::string comment_lines(std::string_view text) {
 }
 
 /// `lines` go from "__kernel void name(", through one line for each parameter, to the closing brace.
-std::optional<ReadableKernel> rewrite_kernel(std::span<const Tokens> lines, const KernelSignature& signature,
-                                             const Tokens& source, const KernelNotes& notes) {
-    const std::size_t head = signature.parameters.size() + 1;
+ReadableKernel rewrite_kernel(std::span<const Tokens> lines, const KernelSignature& signature, const Tokens& source,
+                              const KernelNotes& notes) {
     NodePool pool(pure_helpers(source));
     Exprs parameters;
     for (const Parameter& parameter : signature.parameters) {
         const Tokens& line = lines[parameters.size() + 1];
-        if (!parameter.name.starts_with('_') || line.size() < 3 || line[line.size() - 2] != parameter.name) {
-            return std::nullopt;
-        }
+        decline_unless(parameter.name.starts_with('_') && line.size() >= 3 && line[line.size() - 2] == parameter.name);
         // A pointer's type is kept as it is written, with its address space.
         const auto star = std::ranges::find(line, "*", &Token::text);
         const std::string type =
             star == line.end() ? parameter.type : std::string(trimmed(joined({line.begin(), star}))) + " *";
         parameters.push_back(pool.name(Node::Kind::parameter, parameter.name, type));
     }
-    std::optional<Block> body = parse_body(pool, body_tokens(lines.subspan(head)), parameters);
-    if (!body) {
-        return std::nullopt;
-    }
-    inline_temporaries(pool, *body);
-    roll_up(pool, *body);
-    share_expressions(*body);
+    Block body = parse_body(pool, body_tokens(lines.subspan(parameters.size() + 1)), parameters);
+    inline_temporaries(pool, body);
+    roll_up(pool, body);
+    share_expressions(body);
 
     // A variable must not hide a function or be taken for a macro.
     std::set<std::string> reserved;
@@ -136,7 +128,7 @@ std::optional<ReadableKernel> rewrite_kernel(std::span<const Tokens> lines, cons
             reserved.insert(source[at].text);
         }
     }
-    Names names(std::move(reserved), *body);
+    Names names(std::move(reserved), body);
     // Numbered arguments choose last, so that they take no other's name.
     for (const bool hoisted : {false, true}) {
         for (const Expr parameter : parameters) {
@@ -162,26 +154,19 @@ std::optional<ReadableKernel> rewrite_kernel(std::span<const Tokens> lines, cons
             kernel.comment += comment_lines(fmt::format("{} holds {}.", name, fmt::join(table->second, ", ")));
         }
     }
-    kernel.body = print_body(*body, names);
+    kernel.body = print_body(body, names);
     return kernel;
 }
 
-/// The line after the kernel that starts at `first`, if it has the layout that Halide gives it; otherwise `first`.
-std::size_t end_of_kernel(const Lines& lines, std::size_t first, std::size_t parameters) {
-    const std::size_t body = first + parameters + 1;
-    if (lines[first].size() != 4 || body >= lines.size() || lines[body].size() != 1 || lines[body][0] != "{") {
-        return first;
+/// The lines of the kernel with which `rest` starts. Declines unless it has the layout that Halide gives it.
+std::span<const Tokens> lines_of_kernel(std::span<const Tokens> rest, const KernelSignature& signature) {
+    std::size_t end = signature.parameters.size() + 1;
+    decline_unless(rest[0].size() == 4 && end < rest.size() && rest[end].size() == 1 && rest[end][0] == "{");
+    for (std::ptrdiff_t depth = 1; depth > 0;) {
+        decline_unless(++end < rest.size());
+        depth += std::ranges::count(rest[end], "{", &Token::text) - std::ranges::count(rest[end], "}", &Token::text);
     }
-    int depth = 0;
-    for (std::size_t index = body; index < lines.size(); ++index) {
-        const Tokens& line = lines[index];
-        depth +=
-            static_cast<int>(std::ranges::count(line, "{", &Token::text) - std::ranges::count(line, "}", &Token::text));
-        if (depth <= 0) {
-            return index + 1;
-        }
-    }
-    return first;
+    return rest.first(end + 1);
 }
 
 /// The name that a line of Halide's preamble defines, or nothing.
@@ -193,7 +178,9 @@ std::string helper_defined_by(const Tokens& line) {
     return "";
 }
 
-std::string rewrite(std::string_view source, const Notes& notes, std::vector<ReadableKernel>& kernels) {
+}  // namespace
+
+Readable make_readable(std::string_view source, const Notes& notes) {
     Lines lines = split_lines(source);
     write_out_address_spaces(lines);
     const Tokens tokens = tokenize(source);
@@ -204,31 +191,35 @@ std::string rewrite(std::string_view source, const Notes& notes, std::vector<Rea
         std::string helper;
     };
     std::vector<Part> parts;
+    std::vector<ReadableKernel> kernels;
     for (std::size_t index = 0; index < lines.size(); ++index) {
         const Tokens& line = lines[index];
         const bool is_kernel = line.size() > 2 && starts_with(line, {"__kernel", "void"});
         const auto signature =
             is_kernel ? std::ranges::find(signatures, line[2].text, &KernelSignature::name) : signatures.end();
-        const std::size_t end =
-            signature == signatures.end() ? index : end_of_kernel(lines, index, signature->parameters.size());
-        const KernelNotes own =
-            end > index && notes.contains(signature->name) ? notes.at(signature->name) : KernelNotes();
-        if (const auto kernel =
-                end > index ? rewrite_kernel(std::span(lines).subspan(index, end - index), *signature, tokens, own)
-                            : std::nullopt) {
-            parts.push_back({"\n" + kernel->comment + kernel->head + kernel->body, ""});
-            kernels.push_back(*kernel);
-            index = end - 1;
-        } else if (line.size() == 1 && line[0].text.starts_with("/*OpenCL C ")) {
-            // Halide's target, which says nothing about the program.
-        } else if (!is_kernel || line[2] != stub_kernel || line.back() != "}") {
+        if (signature != signatures.end()) {
+            try {
+                const std::span own = lines_of_kernel(std::span(lines).subspan(index), *signature);
+                const ReadableKernel& kernel = kernels.emplace_back(
+                    rewrite_kernel(own, *signature, tokens,
+                                   notes.contains(signature->name) ? notes.at(signature->name) : KernelNotes()));
+                parts.push_back({"\n" + kernel.comment + kernel.head + kernel.body, ""});
+                index += own.size() - 1;
+                continue;
+            } catch (const Declined&) {
+                // Its lines are passed through.
+            }
+        }
+        // Halide's target says nothing about the program.
+        const bool is_target = line.size() == 1 && line[0].text.starts_with("/*OpenCL C ");
+        if (!is_target && !(is_kernel && line[2] == stub_kernel && line.back() == "}")) {
             parts.push_back({joined(line) + "\n", helper_defined_by(line)});
         }
     }
 
     // Other people's source is as its author wants it, and their build options may use any of its macros.
     if (kernels.empty() && source.find(stub_kernel) == std::string_view::npos) {
-        return std::string(source);
+        return {std::string(source)};
     }
     // From the end, since a helper comes before all that use it.
     std::set<std::string> used;
@@ -242,20 +233,7 @@ std::string rewrite(std::string_view source, const Notes& notes, std::vector<Rea
     }
     // A preamble of one line needs no gap after it.
     const std::size_t gap = text.find("\n\n");
-    return gap != std::string::npos && gap == text.find('\n') ? text.erase(gap, 1) : text;
-}
-
-}  // namespace
-
-std::string readable_source(std::string_view source, const Notes& notes) {
-    std::vector<ReadableKernel> kernels;
-    return rewrite(source, notes, kernels);
-}
-
-std::vector<ReadableKernel> readable_kernels(std::string_view source, const Notes& notes) {
-    std::vector<ReadableKernel> kernels;
-    rewrite(source, notes, kernels);
-    return kernels;
+    return {gap != std::string::npos && gap == text.find('\n') ? text.erase(gap, 1) : text, kernels};
 }
 
 }  // namespace halation::inspect

@@ -17,10 +17,6 @@ struct KernelNotes {
 /// By kernel.
 using Notes = std::map<std::string, KernelNotes>;
 
-/// Rewrites OpenCL C from Halide for people. Kernels keep their names, arguments and results.
-/// Any text is accepted: what the rewriter does not understand comes back as it was.
-[[nodiscard]] std::string readable_source(std::string_view source, const Notes& notes = {});
-
 /// The three parts of a rewritten kernel, each of whole lines.
 struct ReadableKernel {
     std::string name;
@@ -29,7 +25,18 @@ struct ReadableKernel {
     std::string body;
 };
 
-/// The kernels that `readable_source` rewrites, each by itself.
-[[nodiscard]] std::vector<ReadableKernel> readable_kernels(std::string_view source, const Notes& notes = {});
+struct Readable {
+    std::string source;
+    /// Those that were rewritten, each by itself.
+    std::vector<ReadableKernel> kernels = {};
+};
+
+/// Rewrites OpenCL C from Halide for people. Kernels keep their names, arguments and results.
+/// Any text is accepted: what the rewriter does not understand comes back as it was.
+[[nodiscard]] Readable make_readable(std::string_view source, const Notes& notes = {});
+
+[[nodiscard]] inline std::string readable_source(std::string_view source, const Notes& notes = {}) {
+    return make_readable(source, notes).source;
+}
 
 }  // namespace halation::inspect

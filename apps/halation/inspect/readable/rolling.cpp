@@ -4,7 +4,7 @@
 #include <set>
 
 #include "inspect/readable/arithmetic.h"
-#include "inspect/readable/merging.h"
+#include "inspect/readable/statements.h"
 
 namespace halation::inspect {
 namespace {
@@ -17,12 +17,17 @@ constexpr std::size_t longest_period = 64;
 constexpr std::size_t shortest_rolled_sum = 5;
 constexpr std::size_t longest_rolled_sum = 2000;
 
-std::size_t statement_count(std::span<const Statement> block) {
-    std::size_t count = block.size();
-    for (const Statement& statement : block) {
-        count += statement_count(statement.body) + statement_count(statement.otherwise);
-    }
-    return count;
+/// Like `Node::shape`.
+std::size_t shape_of(const Statement& outer) {
+    std::size_t digest = 0;
+    for_each_statement({&outer, 1}, [&](const Statement& statement) {
+        digest = mixed(mixed(mixed(digest, statement.text), statement.kind), statement.body.size());
+        digest = mixed(digest, statement.target != nullptr ? statement.target->shape : 0);
+        for (const Expr value : statement.values) {
+            digest = mixed(digest, value->shape);
+        }
+    });
+    return digest;
 }
 
 /// Whether `later` uses a variable that `earlier` declares.
@@ -33,31 +38,21 @@ bool leaks(std::span<const Statement> earlier, std::span<const Statement> later)
             declared.insert(statement.target);
         }
     }
-    bool is_used = false;
-    for_each_node(declared.empty() ? later.first(0) : later,
-                  [&](Expr node) { is_used = is_used || declared.contains(node); });
-    return is_used;
-}
-
-bool uses(std::span<const Statement> statements, Expr variable) {
-    bool is_used = false;
-    for_each_node(statements, [&](Expr node) { is_used = is_used || node == variable; });
-    return is_used;
+    return !declared.empty() &&
+           std::ranges::any_of(nodes_in(later), [&](Expr node) { return declared.contains(node); });
 }
 
 /// Puts an array's declaration just before its first use in `block`, or inside that statement if it is the only one.
 void declare_late(Statement array, Block& block) {
-    const auto first = std::ranges::find_if(block, [&](const Statement& each) {
-        return uses({&each, 1}, array.target);
-    });
-    if (first != block.end() && first->kind != Statement::Kind::loop && !uses({first + 1, block.end()}, array.target)) {
-        const Statement head{first->kind, "", first->target, first->values};
-        if (!uses({&head, 1}, array.target) &&
-            uses(first->body, array.target) != uses(first->otherwise, array.target)) {
-            Block& inner = uses(first->body, array.target) ? first->body : first->otherwise;
-            declare_late(std::move(array), inner);
-            return;
-        }
+    const auto is_in = [&](std::span<const Statement> part) {
+        return std::ranges::count(nodes_in(part), array.target) != 0;
+    };
+    const auto first = std::ranges::find_if(block, [&](const Statement& each) { return is_in(std::span(&each, 1)); });
+    if (first != block.end() && first->kind != Statement::Kind::loop && !is_in({first + 1, block.end()}) &&
+        !is_in(std::array{first->head()}) && is_in(first->body) != is_in(first->otherwise)) {
+        Block& inner = is_in(first->body) ? first->body : first->otherwise;
+        declare_late(std::move(array), inner);
+        return;
     }
     block.insert(first, std::move(array));
 }
@@ -104,7 +99,11 @@ public:
             roll_guards(statement);
             roll(statement.body);
             roll(statement.otherwise);
-            append_with_sums_rolled(std::move(statement), result);
+            std::map<Expr, Expr> replacements;
+            for (Expr& value : statement.values) {
+                value = statement.kind == Statement::Kind::loop ? value : with_sums_rolled(value, result, replacements);
+            }
+            result.push_back(std::move(statement));
         }
         block = std::move(result);
         roll_repeats(block);
@@ -122,10 +121,8 @@ private:
     }
 
     bool roll_period(Block& block, std::size_t period, bool tabulates) {
-        std::vector<std::size_t> shapes;
-        for (const Statement& statement : block) {
-            shapes.push_back(shapes_.of(statement));
-        }
+        std::vector<std::size_t> shapes(block.size());
+        std::ranges::transform(block, shapes.begin(), [](const Statement& each) { return shape_of(each); });
         Block result;
         for (std::size_t first = 0; first < block.size();) {
             std::size_t end = first + period;
@@ -151,7 +148,9 @@ private:
         }
         // Any two numbers are in equal steps, so two copies of simple statements may well be a coincidence.
         constexpr std::size_t many_inner_statements = 4;
-        std::size_t least = statement_count(rest.first(period)) >= period + many_inner_statements ? 2 : 3;
+        std::size_t statements = 0;
+        for_each_statement(rest.first(period), [&](const Statement&) { ++statements; });
+        std::size_t least = statements >= period + many_inner_statements ? 2 : 3;
         least += tabulates ? 2 : 0;
         Copies copies;
         for (std::size_t start = 0;
@@ -199,14 +198,6 @@ private:
         }
     }
 
-    void append_with_sums_rolled(Statement statement, Block& block) {
-        std::map<Expr, Expr> replacements;
-        for (Expr& value : statement.values) {
-            value = statement.kind == Statement::Kind::loop ? value : with_sums_rolled(value, block, replacements);
-        }
-        block.push_back(std::move(statement));
-    }
-
     /// Appends to `block` the loops that work out the long sums in `value`.
     Expr with_sums_rolled(Expr value, Block& block, std::map<Expr, Expr>& replacements) {
         if (!value->has(trait::reads) || value->operands.empty()) {
@@ -252,9 +243,8 @@ private:
         std::vector<std::tuple<std::size_t, std::vector<std::int64_t>, std::size_t>> order;
         std::map<std::size_t, std::size_t> first_of_shape;
         for (const auto& term : sum.terms) {
-            auto& key =
-                order.emplace_back(first_of_shape.try_emplace(shapes_.of(term.first), order.size()).first->second,
-                                   std::vector<std::int64_t>(), order.size());
+            auto& key = order.emplace_back(first_of_shape.try_emplace(term.first->shape, order.size()).first->second,
+                                           std::vector<std::int64_t>(), order.size());
             list_numbers(term.first, std::get<1>(key));
         }
         std::ranges::sort(order);
@@ -286,7 +276,6 @@ private:
     }
 
     NodePool& pool_;
-    Shapes shapes_;
     std::set<Expr> unrolled_;
     /// Sums within sums are tried once for each place, and a graph may have very many places.
     int sums_left_ = 10'000;

@@ -18,21 +18,11 @@ struct LaterFirst {
 };
 using Uses = std::map<Expr, std::vector<Place>, LaterFirst>;
 
-/// What is assigned to, or has its address taken, must be written out. Only its operands are uses.
-void note_location(Expr location, const Place& place, Uses& uses) {
-    for (const Expr operand : location->operands) {
-        uses[operand].push_back(place);
-    }
-}
-
 void note_uses(Block& block, Place& place, Uses& uses) {
     for (std::size_t index = 0; index < block.size(); ++index) {
         Statement& statement = block[index];
         place.emplace_back(&block, index);
-        if (statement.kind == Statement::Kind::assign) {
-            note_location(statement.target, place, uses);
-        }
-        for (const Expr value : statement.values) {
+        for (const Expr value : statement.operands()) {
             uses[value].push_back(place);
         }
         note_uses(statement.body, place, uses);
@@ -60,76 +50,68 @@ bool reads_the_same(const Place& first, const Place& second) {
            std::ranges::all_of(std::span(*block).subspan(index, second.back().second - index), &Statement::is_inert);
 }
 
-class Sharer {
-public:
-    void share(Block& body) {
-        Place place;
-        note_uses(body, place, uses_);
-        // Operands come later in this order, so all their uses are known by their turn.
-        for (auto& [value, places] : uses_) {
-            const Exprs& operands =
-                value->kind == Kind::unary && value->text == "&" ? value->operands[0]->operands : value->operands;
-            for (const Place& written : define(value, std::move(places), body)) {
-                for (const Expr operand : operands) {
-                    uses_[operand].push_back(written);
-                }
-            }
-        }
+/// A name costs a line, and the reader must look it up. `x + 1` is not worth that.
+bool is_worth_a_name(Expr value, std::size_t uses) {
+    Expr uncast = value;
+    while (uncast->kind == Kind::cast) {
+        uncast = uncast->operands[0];
     }
-
-private:
-    /// Returns where the expression is written out.
-    static std::vector<Place> define(Expr value, std::vector<Place> places, Block& body) {
-        const auto define_at = [&](const Place& place) {
-            Exprs& definitions = (*place.back().first)[place.back().second].definitions;
-            definitions.insert(definitions.begin(), value);
-            return std::vector<Place>{place};
-        };
-        if (value->kind == Kind::table) {
-            return define_at({{&body, 0}});
-        }
-        if (value->operands.empty() || value->type.empty() || value->has(trait::effects) ||
-            !is_worth_a_name(value, places.size())) {
-            return places;
-        }
-        if (!value->has(trait::pinned)) {
-            Place first = places[0];
-            for (const Place& place : places) {
-                first = before_both(std::move(first), place);
-            }
-            return define_at(first);
-        }
-        std::ranges::sort(places);
-        std::vector<Place> written;
-        for (auto same = places.begin(), end = same; same != places.end(); same = end) {
-            end = std::find_if(same, places.end(), [&](const Place& later) { return !reads_the_same(*same, later); });
-            written.push_back(end - same > 1 ? define_at(*same)[0] : *same);
-        }
-        return written;
+    if (uncast->kind == Kind::integer || uncast->kind == Kind::constant) {
+        return false;
     }
+    const bool is_simple = value->depth == 1 && value->kind != Kind::call && value->kind != Kind::element;
+    const bool names_several = std::ranges::count_if(value->operands, &Node::is_name) > 1;
+    constexpr std::size_t often = 4;
+    return value->type.ends_with('*') ? uses > 1 : is_simple ? names_several && uses >= often : uses > 1;
+}
 
-    /// A name costs a line, and the reader must look it up. `x + 1` is not worth that.
-    static bool is_worth_a_name(Expr value, std::size_t uses) {
-        Expr uncast = value;
-        while (uncast->kind == Kind::cast) {
-            uncast = uncast->operands[0];
-        }
-        if (uncast->kind == Kind::integer || uncast->kind == Kind::constant) {
-            return false;
-        }
-        const bool is_simple = value->depth == 1 && value->kind != Kind::call && value->kind != Kind::element;
-        const bool names_several = std::ranges::count_if(value->operands, &Node::is_name) > 1;
-        constexpr std::size_t often = 4;
-        return value->type.ends_with('*') ? uses > 1 : is_simple ? names_several && uses >= often : uses > 1;
+/// Returns where the expression is written out.
+std::vector<Place> define(Expr value, std::vector<Place> places, Block& body) {
+    const auto define_at = [&](const Place& place) {
+        Exprs& definitions = (*place.back().first)[place.back().second].definitions;
+        definitions.insert(definitions.begin(), value);
+        return std::vector<Place>{place};
+    };
+    if (value->kind == Kind::table) {
+        return define_at({{&body, 0}});
     }
-
-    Uses uses_;
-};
+    if (value->operands.empty() || value->type.empty() || value->has(trait::effects) ||
+        !is_worth_a_name(value, places.size())) {
+        return places;
+    }
+    if (!value->has(trait::pinned)) {
+        Place first = places[0];
+        for (const Place& place : places) {
+            first = before_both(std::move(first), place);
+        }
+        return define_at(first);
+    }
+    std::ranges::sort(places);
+    std::vector<Place> written;
+    for (auto same = places.begin(), end = same; same != places.end(); same = end) {
+        end = std::find_if(same, places.end(), [&](const Place& later) { return !reads_the_same(*same, later); });
+        written.push_back(end - same > 1 ? define_at(*same)[0] : *same);
+    }
+    return written;
+}
 
 }  // namespace
 
 void share_expressions(Block& body) {
-    Sharer().share(body);
+    Uses uses;
+    Place place;
+    note_uses(body, place, uses);
+    // Operands come later in this order, so all their uses are known by their turn.
+    for (auto& [value, places] : uses) {
+        // What has its address taken must be written out, so only its operands are uses.
+        const Exprs& operands =
+            value->kind == Kind::unary && value->text == "&" ? value->operands[0]->operands : value->operands;
+        for (const Place& written : define(value, std::move(places), body)) {
+            for (const Expr operand : operands) {
+                uses[operand].push_back(written);
+            }
+        }
+    }
 }
 
 }  // namespace halation::inspect

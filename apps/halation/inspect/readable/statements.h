@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 
@@ -36,18 +35,46 @@ struct Statement {
     Exprs definitions = {};
 
     [[nodiscard]] bool declares() const { return kind == Kind::declare || kind == Kind::loop; }
+    /// Without the statements inside it.
+    [[nodiscard]] Statement head() const { return {kind, text, target, values}; }
+    /// Its values, and the operands of what it assigns to. Each may be given a name, unlike the target itself.
+    [[nodiscard]] Exprs operands() const {
+        Exprs all = values;
+        if (kind == Kind::assign) {
+            all.insert(all.end(), target->operands.begin(), target->operands.end());
+        }
+        return all;
+    }
     /// Whatever was read before it is the same after it.
     [[nodiscard]] bool is_inert() const {
         return kind == Kind::comment || (kind == Kind::declare && (values.empty() || !values[0]->has(trait::effects)));
     }
 };
 
-/// Calls `visit` once for each node in these statements, but not for a variable where it is declared.
-void for_each_node(std::span<const Statement> statements, const std::function<void(Expr)>& visit);
+/// Visits these statements and all inside them, in the order of the text.
+void for_each_statement(std::span<const Statement> statements, const auto& visit) {
+    for (const Statement& statement : statements) {
+        visit(statement);
+        for_each_statement(statement.body, visit);
+        for_each_statement(statement.otherwise, visit);
+    }
+}
 
-/// parsing.cpp. `tokens` run from the opening brace to the closing one. Gives nothing unless all is of the plain kind
-/// that Halide writes, so that the later passes need not know the whole of C.
-[[nodiscard]] std::optional<Block> parse_body(NodePool& pool, std::span<const Token> tokens, const Exprs& parameters);
+/// Each node in these statements once, before its operands. A variable's declaration does not count.
+[[nodiscard]] Exprs nodes_in(std::span<const Statement> statements);
+
+/// Thrown to give up on a kernel or on a loop, whose code then stays as it is.
+struct Declined {};
+
+inline void decline_unless(bool condition) {
+    if (!condition) {
+        throw Declined();
+    }
+}
+
+/// parsing.cpp. `tokens` run from the opening brace to the closing one. Declines unless all is of the plain kind that
+/// Halide writes, so that the later passes need not know the whole of C.
+[[nodiscard]] Block parse_body(NodePool& pool, std::span<const Token> tokens, const Exprs& parameters);
 
 /// inlining.cpp. Puts each temporary's value where it is used, unless memory might change in between.
 void inline_temporaries(NodePool& pool, Block& body);
@@ -55,7 +82,21 @@ void inline_temporaries(NodePool& pool, Block& body);
 /// rolling.cpp. Turns repeated statements, and sums of many like terms, into loops that the driver unrolls again.
 void roll_up(NodePool& pool, Block& body);
 
+/// merging.cpp, for `roll_up`. One loop that does what these copies do in turn, if they differ only in numbers and
+/// arguments. A number that moves in equal steps is worked out from the loop's counter, and any other comes from a
+/// table. Addresses get tables only if `tabulates_addresses`. No copy may use a variable that another declares.
+[[nodiscard]] std::optional<Statement> merged(NodePool& pool, const std::vector<std::span<const Statement>>& copies,
+                                              bool tabulates_addresses);
+
 /// sharing.cpp. Fills in `definitions` with the tables, and with what would otherwise be written more than once.
 void share_expressions(Block& body);
+
+inline constexpr std::size_t line_width = 120;
+class Names;
+
+/// printing.cpp. From the opening brace to the closing one, in lines that fit. `names` has those of the parameters.
+[[nodiscard]] std::string print_body(const Block& body, Names& names);
+/// Whole lines, broken at spaces. The first starts with `first` and the others with `further`.
+[[nodiscard]] std::string wrapped(std::string_view text, const std::string& first, const std::string& further);
 
 }  // namespace halation::inspect
