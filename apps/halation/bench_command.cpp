@@ -1,9 +1,11 @@
+#include <fmt/core.h>
+
 #include <list>
 
 #include "chosen_device.h"
 #include "commands.h"
+#include "core/names.h"
 #include "core/views.h"
-#include "core/words.h"
 #include "json.h"
 #include "measuring.h"
 

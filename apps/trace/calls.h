@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -100,7 +101,12 @@ struct Gap {
 
 using Action = std::variant<Allocation, Release, Transfer, Copy, Fill, Launch, Gap>;
 
-/// One step of a run. It has an `id` if a `Timing` is to follow. Times are on the system's steady clock.
+/// The system's steady clock, which all times are on.
+[[nodiscard]] inline double now_ms() {
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// One step of a run. It has an `id` if a `Timing` is to follow.
 struct Command {
     Action action = {};
     Id id = 0;
@@ -161,8 +167,8 @@ using Message = std::variant<Command, std::vector<Timing>, Queue, NewProgram, Bu
 
 /// The recorder's first words to each process.
 struct Welcome {
-    Id first_id = 0;               ///< The process counts up from here.
-    std::uint64_t data_limit = 0;  ///< How many bytes of transfers the recorder still wants.
+    Id next_id = 0;          ///< The process counts up from here.
+    std::uint64_t room = 0;  ///< How many bytes of transfers the recorder still wants.
 };
 
 struct Verdict {

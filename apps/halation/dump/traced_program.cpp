@@ -54,17 +54,6 @@ void pass_on(int signal, siginfo_t* info, void* /*context*/) {
     }
 }
 
-void pass_signals_on() {
-    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
-        struct sigaction action = {};
-        if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
-            action.sa_sigaction = pass_on;
-            action.sa_flags = SA_SIGINFO | SA_RESTART;
-            sigaction(signal, &action, nullptr);
-        }
-    }
-}
-
 /// Its value, or "" if it is not set.
 std::string variable(const char* name) {
     const char* value = std::getenv(name);
@@ -97,7 +86,14 @@ int run_program(const std::vector<std::string>& words) {
     // Halation ignores these two. The program would inherit that, whereas it does not inherit a handler.
     std::signal(SIGPIPE, [](int) {});
     std::signal(SIGXFSZ, [](int) {});
-    pass_signals_on();
+    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
+        struct sigaction action = {};
+        if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
+            action.sa_sigaction = pass_on;
+            action.sa_flags = SA_SIGINFO | SA_RESTART;
+            sigaction(signal, &action, nullptr);
+        }
+    }
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](const auto& word) { return const_cast<char*>(word.c_str()); });
     pid_t child = 0;

@@ -1,5 +1,3 @@
-#include <chrono>
-
 #include "dump/tracing.h"
 #include "halation/error.h"
 #include "opencl/context.h"
@@ -67,8 +65,7 @@ public:
 
 private:
     void add_finished(trace::Action action, double milliseconds) {
-        const std::chrono::duration<double, std::milli> now = std::chrono::steady_clock::now().time_since_epoch();
-        recorder_.add(trace::Command{std::move(action), 0, only_queue, now.count() - milliseconds, milliseconds});
+        recorder_.add(trace::Command{std::move(action), 0, only_queue, trace::now_ms() - milliseconds, milliseconds});
     }
 
     Recorder& recorder_;

@@ -90,7 +90,6 @@ std::string text_from(auto function, auto... arguments) {
 
 /// The first is 0 if no recorder answers.
 [[nodiscard]] Id new_id();
-[[nodiscard]] double now_ms();
 void report(Message message);
 /// Reports an action that is no command of a queue.
 void report_now(Action action);

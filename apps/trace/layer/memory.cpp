@@ -5,6 +5,7 @@
 // with it, and so that a later upload of the same memory finds them there.
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 
 #include "trace/layer/layer.h"
@@ -72,25 +73,20 @@ void announce(cl_mem buffer, const Allocation& allocation) {
 }
 
 /// A replay's buffers start as zeros, so the program's do too: bytes that no kernel writes then compare equal.
-cl_mem create_reported(const char* call, cl_mem_flags flags, size_t bytes, void* host, const auto& create) {
+cl_mem create_reported(const auto& create, cl_mem_flags flags, size_t bytes, void* host, cl_int* status) {
     const bool has_contents = (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)) != 0;
     const std::unique_ptr<void, decltype(&std::free)> zeros(
         !has_contents && host == nullptr && bytes != 0 && has_room_for(bytes) ? std::calloc(bytes, 1) : nullptr,
         &std::free);
-    cl_mem buffer = zeros ? create(flags | CL_MEM_COPY_HOST_PTR, zeros.get()) : create(flags, host);
+    cl_mem buffer =
+        zeros ? create(flags | CL_MEM_COPY_HOST_PTR, bytes, zeros.get(), status) : create(flags, bytes, host, status);
     if (buffer != nullptr) {
         announce(buffer, {new_id(), bytes});
         if (has_contents) {
-            report_now(upload(call, buffer, Region::range(0, bytes), host, Region::range(0, bytes)));
+            report_now(upload("clCreateBuffer", buffer, Region::range(0, bytes), host, Region::range(0, bytes)));
         }
     }
     return buffer;
-}
-
-cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host, cl_int* status) {
-    return create_reported("clCreateBuffer", flags, bytes, host, [&](cl_mem_flags used_flags, void* contents) {
-        return driver.clCreateBuffer(context, used_flags, bytes, contents, status);
-    });
 }
 
 cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties* properties, cl_mem_flags flags,
@@ -99,9 +95,8 @@ cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties
         report_now(Gap{"clCreateBufferWithProperties", "properties may tie a buffer to memory outside OpenCL"});
         return driver.clCreateBufferWithProperties(context, properties, flags, bytes, host, status);
     }
-    return create_reported("clCreateBuffer", flags, bytes, host, [&](cl_mem_flags used_flags, void* contents) {
-        return driver.clCreateBufferWithProperties(context, properties, used_flags, bytes, contents, status);
-    });
+    return create_reported(std::bind_front(driver.clCreateBufferWithProperties, context, properties), flags, bytes,
+                           host, status);
 }
 
 void made_sub_buffer(cl_mem buffer, cl_mem parent, cl_mem_flags /*flags*/, cl_buffer_create_type /*type*/,
@@ -213,7 +208,9 @@ Id buffer_id(const void* handle) {
 }
 
 void trace_memory() {
-    table.clCreateBuffer = create_buffer;
+    table.clCreateBuffer = [](cl_context context, auto... rest) {
+        return create_reported(std::bind_front(driver.clCreateBuffer, context), rest...);
+    };
     table.clCreateBufferWithProperties = create_buffer_with_properties;
     after<&Api::clCreateSubBuffer>(&made_sub_buffer);
     after<&Api::clRetainMemObject>([](cl_int, cl_mem buffer) {

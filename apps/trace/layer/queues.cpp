@@ -37,14 +37,14 @@ std::atomic<int> open_user_events = 0;
 /// Waiting for the device is forbidden in a callback.
 thread_local bool is_in_callback = false;
 
-QueueFacts announce(cl_command_queue queue, bool hides_profiling) {
+Id announce(cl_command_queue queue, bool hides_profiling) {
     cl_device_id device = nullptr;
     // NOLINTNEXTLINE(bugprone-sizeof-expression): the answer is a handle.
     driver.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, nullptr);
     const QueueFacts facts{new_id(), hides_profiling};
     report(Queue{facts.id, text_from(driver.clGetDeviceInfo, device, CL_DEVICE_NAME)});
     lasting<Queues>().set(queue, facts);
-    return facts;
+    return facts.id;
 }
 
 /// Adds its times and releases its event, if the command has ended.
@@ -167,7 +167,7 @@ void Enqueuing::succeeded(Action action, bool has_blocked) {
         driver.clRetainEvent(*callers_event_);
     }
     const Id known = lasting<Queues>().find(queue_).id;
-    const Id queue = known != 0 ? known : announce(queue_, false).id;
+    const Id queue = known != 0 ? known : announce(queue_, false);
     const Id command = new_id();
     report(Command{std::move(action), command, queue, start_ms_});
     {

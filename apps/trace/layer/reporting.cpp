@@ -2,7 +2,6 @@
 #include <pthread.h>
 #include <sys/un.h>
 
-#include <chrono>
 #include <cstddef>
 #include <cstdlib>
 
@@ -17,8 +16,7 @@ struct Connection {
     std::mutex mutex;
     std::string name;
     std::optional<Channel> channel;
-    Id next_id = 0;
-    std::uint64_t room = 0;
+    Welcome left;  ///< Counts the ids and the room as they are used.
 
     Connection() {
         const char* given = std::getenv(socket_variable);
@@ -42,25 +40,19 @@ auto with_connection(const auto& work) {
                                    connection.name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
         // A socket that could not connect fails each later call, like one whose other end has gone.
         std::ignore = TEMP_FAILURE_RETRY(connect(channel.socket(), reinterpret_cast<sockaddr*>(&address), length));
-        const Welcome welcome = channel.receive<Welcome>().value_or(Welcome{});
-        connection.next_id = welcome.first_id;
-        connection.room = welcome.data_limit;
+        connection.left = channel.receive<Welcome>().value_or(Welcome{});
     }
-    return work(connection, *connection.channel);
+    return work(connection.left, *connection.channel);
 }
 
 }  // namespace
 
 Id new_id() {
-    return with_connection([](Connection& connection, Channel&) { return connection.next_id++; });
-}
-
-double now_ms() {
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+    return with_connection([](Welcome& left, Channel&) { return left.next_id++; });
 }
 
 void report(Message message) {
-    with_connection([&](Connection&, Channel& channel) { channel.send(std::move(message)); });
+    with_connection([&](Welcome&, Channel& channel) { channel.send(std::move(message)); });
 }
 
 void report_now(Action action) {
@@ -68,20 +60,20 @@ void report_now(Action action) {
 }
 
 std::optional<Verdict> ask_verdict(const NewProgram& source) {
-    return with_connection([&](Connection&, Channel& channel) {
+    return with_connection([&](Welcome&, Channel& channel) {
         channel.send(Message(source));
         return channel.receive<Verdict>();
     });
 }
 
 bool has_room_for(std::uint64_t bytes) {
-    return with_connection([&](Connection& connection, Channel&) { return bytes <= connection.room; });
+    return with_connection([&](Welcome& left, Channel&) { return bytes <= left.room; });
 }
 
 bool take_room_for(std::uint64_t bytes) {
-    return with_connection([&](Connection& connection, Channel&) {
-        const bool fits = bytes <= connection.room;
-        connection.room = fits ? connection.room - bytes : 0;
+    return with_connection([&](Welcome& left, Channel&) {
+        const bool fits = bytes <= left.room;
+        left.room = fits ? left.room - bytes : 0;
         return fits;
     });
 }

@@ -240,11 +240,11 @@ private:
     }
 
     /// For integers, "x < n" in place of "x + 1 <= n", and "9 - x" in place of "-x + 9".
-    [[nodiscard]] std::optional<std::string> in_plain_words(Expr value) const {
+    [[nodiscard]] std::string plainest_binary_text(Expr value) const {
         const Expr left = value->operands[0];
         const Expr right = value->operands[1];
         if (left->type != "int" || right->type != "int" || names_.find(left) != nullptr) {
-            return std::nullopt;
+            return binary_text(value, value->text);
         }
         if (value->is("<=") && left->is("+") && left->operands[1]->value == 1) {
             return operand(left->operands[0], precedence_of("+")) + " < " + operand(right, precedence_of("+"));
@@ -252,7 +252,7 @@ private:
         if (value->is("+") && right->kind == Kind::integer && left->kind == Kind::unary && left->text == "-") {
             return right->text + " - " + operand(left->operands[0], precedence_of("*"));
         }
-        return std::nullopt;
+        return binary_text(value, value->text);
     }
 
     /// Not by its own name, if it is an operation.
@@ -261,10 +261,7 @@ private:
         std::vector<std::string> listed;
         switch (value->kind) {
             case Kind::binary:
-                if (std::optional<std::string> plain = in_plain_words(value)) {
-                    return *plain;
-                }
-                return binary_text(value, value->text);
+                return plainest_binary_text(value);
             case Kind::unary:
                 return value->text +
                        (value->text == "&" ? spelt_out(operands[0]) : operand(operands[0], unary_precedence + 1));
