@@ -41,7 +41,7 @@ int run_devices(const CommandLine& line);
 /// Those, and `--backend` and `--threads`. The OpenCL flags imply that backend. No device is opened.
 [[nodiscard]] Options run_options(const CommandLine& line);
 /// `--size`, `--input` and `--channels`.
-[[nodiscard]] Shape input_shape(const CommandLine& line, const std::string& default_size);
+[[nodiscard]] Shape input_shape(const CommandLine& line, const std::string& usual_size);
 /// From CHAIN or its `@FILE`, `--set` and `--jit`. Adds the files that it reads to `files_read`.
 [[nodiscard]] Recipe recipe_of(const CommandLine& line, std::vector<std::string>* files_read = nullptr);
 /// The NAME=VALUE words of `--set` or `--with`.

@@ -33,8 +33,8 @@ Options run_options(const CommandLine& line) {
     return options;
 }
 
-Shape input_shape(const CommandLine& line, const std::string& default_size) {
-    const auto [width, height] = parse_size("--size", line.value("--size", default_size));
+Shape input_shape(const CommandLine& line, const std::string& usual_size) {
+    const auto [width, height] = parse_size("--size", line.value("--size", usual_size));
     const Shape shape{width, height, parse_integer("--channels", line.value("--channels", "3")),
                       parse_name<SampleType>("--input", line.value("--input", "u8"))};
     try {
