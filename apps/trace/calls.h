@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -52,7 +53,7 @@ struct Transfer {
     std::string what = {};
     std::string data = {};  ///< Packed, or empty where it was not kept.
 
-    static auto fields(auto& self) { return std::tie(self.to_device, self.buffer, self.region, self.what, self.data); }
+    auto fields() { return std::tie(to_device, buffer, region, what, data); }
 };
 
 struct Copy {
@@ -67,7 +68,7 @@ struct Fill {
     Region region = {};
     std::string pattern = {};
 
-    static auto fields(auto& self) { return std::tie(self.buffer, self.region, self.pattern); }
+    auto fields() { return std::tie(buffer, region, pattern); }
 };
 
 struct Argument {
@@ -76,7 +77,7 @@ struct Argument {
     std::uint64_t number = 0;  ///< The buffer, or the bytes of local memory.
     std::string bytes = {};    ///< Of a scalar.
 
-    static auto fields(auto& self) { return std::tie(self.kind, self.number, self.bytes); }
+    auto fields() { return std::tie(kind, number, bytes); }
 };
 
 struct Launch {
@@ -87,9 +88,7 @@ struct Launch {
     std::vector<std::uint64_t> local_size = {};  ///< Empty where the driver chooses.
     std::vector<std::uint64_t> offset = {};      ///< Empty for none.
 
-    static auto fields(auto& self) {
-        return std::tie(self.program, self.kernel, self.arguments, self.global_size, self.local_size, self.offset);
-    }
+    auto fields() { return std::tie(program, kernel, arguments, global_size, local_size, offset); }
 };
 
 /// A call that a replay cannot repeat.
@@ -97,12 +96,17 @@ struct Gap {
     std::string call = {};
     std::string reason = {};
 
-    static auto fields(auto& self) { return std::tie(self.call, self.reason); }
+    auto fields() { return std::tie(call, reason); }
 };
 
 using Action = std::variant<Allocation, Release, Transfer, Copy, Fill, Launch, Gap>;
 
-/// One step of a run. It has an `id` if a `Timing` is to follow. Times are on the system's steady clock.
+/// The system's steady clock, which all times are on.
+[[nodiscard]] inline double now_ms() {
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+/// One step of a run. It has an `id` if a `Timing` is to follow.
 struct Command {
     Action action = {};
     Id id = 0;
@@ -110,9 +114,7 @@ struct Command {
     double start_ms = 0;
     double milliseconds = 0;
 
-    static auto fields(auto& self) {
-        return std::tie(self.action, self.id, self.queue, self.start_ms, self.milliseconds);
-    }
+    auto fields() { return std::tie(action, id, queue, start_ms, milliseconds); }
 };
 
 /// When the device really ran a command.
@@ -126,7 +128,7 @@ struct Queue {
     Id queue = 0;
     std::string device = {};
 
-    static auto fields(auto& self) { return std::tie(self.queue, self.device); }
+    auto fields() { return std::tie(queue, device); }
 };
 
 /// The recorder answers a program that is text with a `Verdict`.
@@ -138,7 +140,7 @@ struct NewProgram {
     Form form = Form::text;
     std::string bytes = {};
 
-    static auto fields(auto& self) { return std::tie(self.program, self.form, self.bytes); }
+    auto fields() { return std::tie(program, form, bytes); }
 };
 
 struct Build {
@@ -148,33 +150,32 @@ struct Build {
     bool failed = false;
     std::string log = {};
 
-    static auto fields(auto& self) {
-        return std::tie(self.program, self.options, self.milliseconds, self.failed, self.log);
-    }
+    auto fields() { return std::tie(program, options, milliseconds, failed, log); }
 };
 
-/// The process asked for a kernel that the verdict calls a misfit, and was given an error.
-struct Refusal {
-    Id program = 0;
+/// A kernel that an edit has dropped or given other arguments. A process that asks for it is given an error, and sends
+/// this back.
+struct Misfit {
     std::string kernel = {};
+    std::string complaint = {};
 
-    static auto fields(auto& self) { return std::tie(self.program, self.kernel); }
+    auto fields() { return std::tie(kernel, complaint); }
 };
 
 /// From a traced process to the recorder.
-using Message = std::variant<Command, std::vector<Timing>, Queue, NewProgram, Build, Refusal>;
+using Message = std::variant<Command, std::vector<Timing>, Queue, NewProgram, Build, Misfit>;
 
 /// The recorder's first words to each process.
 struct Welcome {
-    Id first_id = 0;               ///< The process counts up from here.
-    std::uint64_t data_limit = 0;  ///< How many bytes of transfers the recorder still wants.
+    Id next_id = 0;          ///< The process counts up from here.
+    std::uint64_t room = 0;  ///< How many bytes of transfers the recorder still wants.
 };
 
 struct Verdict {
-    std::string text = {};                  ///< What to build.
-    std::vector<std::string> misfits = {};  ///< Kernels that an edit has dropped or given other arguments.
+    std::string text = {};  ///< What to build.
+    std::vector<Misfit> misfits = {};
 
-    static auto fields(auto& self) { return std::tie(self.text, self.misfits); }
+    auto fields() { return std::tie(text, misfits); }
 };
 
 }  // namespace halation::trace

@@ -1,7 +1,8 @@
 // Each message is sent at once, so that the recorder has all that happened before a crash.
 #include <pthread.h>
+#include <sys/un.h>
 
-#include <chrono>
+#include <cstddef>
 #include <cstdlib>
 
 #include "trace/channel.h"
@@ -15,8 +16,7 @@ struct Connection {
     std::mutex mutex;
     std::string name;
     std::optional<Channel> channel;
-    Id next_id = 0;
-    std::uint64_t room = 0;
+    Welcome left;  ///< Counts the ids and the room as they are used.
 
     Connection() {
         const char* given = std::getenv(socket_variable);
@@ -34,29 +34,25 @@ auto with_connection(const auto& work) {
     auto& connection = lasting<Connection>();
     const std::lock_guard lock(connection.mutex);
     if (!connection.channel) {
-        const Welcome welcome = connection.channel.emplace(connection.name).receive<Welcome>().value_or(Welcome{});
-        connection.next_id = welcome.first_id;
-        connection.room = welcome.data_limit;
+        Channel& channel = connection.channel.emplace(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+        sockaddr_un address = {AF_UNIX, {}};
+        const std::size_t length = offsetof(sockaddr_un, sun_path) + 1 +
+                                   connection.name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+        // A socket that could not connect fails each later call, like one whose other end has gone.
+        std::ignore = TEMP_FAILURE_RETRY(connect(channel.socket(), reinterpret_cast<sockaddr*>(&address), length));
+        connection.left = channel.receive<Welcome>().value_or(Welcome{});
     }
-    return work(connection, *connection.channel);
+    return work(connection.left, *connection.channel);
 }
 
 }  // namespace
 
-bool has_recorder() {
-    return new_id() != 0;
-}
-
 Id new_id() {
-    return with_connection([](Connection& connection, Channel&) { return connection.next_id++; });
+    return with_connection([](Welcome& left, Channel&) { return left.next_id++; });
 }
 
-double now_ms() {
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-void report(const Message& message) {
-    with_connection([&](Connection&, Channel& channel) { channel.send(message); });
+void report(Message message) {
+    with_connection([&](Welcome&, Channel& channel) { channel.send(std::move(message)); });
 }
 
 void report_now(Action action) {
@@ -64,20 +60,20 @@ void report_now(Action action) {
 }
 
 std::optional<Verdict> ask_verdict(const NewProgram& source) {
-    return with_connection([&](Connection&, Channel& channel) {
+    return with_connection([&](Welcome&, Channel& channel) {
         channel.send(Message(source));
         return channel.receive<Verdict>();
     });
 }
 
 bool has_room_for(std::uint64_t bytes) {
-    return with_connection([&](Connection& connection, Channel&) { return bytes <= connection.room; });
+    return with_connection([&](Welcome& left, Channel&) { return bytes <= left.room; });
 }
 
 bool take_room_for(std::uint64_t bytes) {
-    return with_connection([&](Connection& connection, Channel&) {
-        const bool fits = bytes <= connection.room;
-        connection.room = fits ? connection.room - bytes : 0;
+    return with_connection([&](Welcome& left, Channel&) {
+        const bool fits = bytes <= left.room;
+        left.room = fits ? left.room - bytes : 0;
         return fits;
     });
 }

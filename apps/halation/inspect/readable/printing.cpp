@@ -1,11 +1,8 @@
-#include "inspect/readable/printing.h"
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
+// Writes statements as OpenCL C. A part that makes a line too long is given a name on a line before it.
+#include <functional>
 
 #include "core/words.h"
+#include "inspect/readable/naming.h"
 
 namespace halation::inspect {
 namespace {
@@ -51,12 +48,11 @@ private:
     }
 
     void print(const Statement& statement) {
+        std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
         if (statement.kind == Statement::Kind::comment) {
-            std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
             text_ += std::string(indent(), ' ') + statement.text + "\n";
             return;
         }
-        std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
         if (statement.kind == Statement::Kind::loop) {
             print_loop(statement);
             return;
@@ -64,11 +60,8 @@ private:
         if (statement.kind == Statement::Kind::declare) {
             names_.give(statement.target);
         }
-        Exprs parts = statement.values;
-        if (statement.kind == Statement::Kind::assign) {
-            parts.insert(parts.end(), statement.target->operands.begin(), statement.target->operands.end());
-        }
-        line(fitted(parts, statement.text == "+=" || statement.text == "-=", [&] { return head_of(statement); }));
+        line(fitted(statement.operands(),
+                    statement.text == "+=" || statement.text == "-=", [&] { return head_of(statement); }));
         if (!statement.is_inert()) {
             names_.expire();
         }
@@ -247,11 +240,11 @@ private:
     }
 
     /// For integers, "x < n" in place of "x + 1 <= n", and "9 - x" in place of "-x + 9".
-    [[nodiscard]] std::optional<std::string> in_plain_words(Expr value) const {
+    [[nodiscard]] std::string plainest_binary_text(Expr value) const {
         const Expr left = value->operands[0];
         const Expr right = value->operands[1];
         if (left->type != "int" || right->type != "int" || names_.find(left) != nullptr) {
-            return std::nullopt;
+            return binary_text(value, value->text);
         }
         if (value->is("<=") && left->is("+") && left->operands[1]->value == 1) {
             return operand(left->operands[0], precedence_of("+")) + " < " + operand(right, precedence_of("+"));
@@ -259,7 +252,7 @@ private:
         if (value->is("+") && right->kind == Kind::integer && left->kind == Kind::unary && left->text == "-") {
             return right->text + " - " + operand(left->operands[0], precedence_of("*"));
         }
-        return std::nullopt;
+        return binary_text(value, value->text);
     }
 
     /// Not by its own name, if it is an operation.
@@ -268,10 +261,7 @@ private:
         std::vector<std::string> listed;
         switch (value->kind) {
             case Kind::binary:
-                if (std::optional<std::string> plain = in_plain_words(value)) {
-                    return *plain;
-                }
-                return binary_text(value, value->text);
+                return plainest_binary_text(value);
             case Kind::unary:
                 return value->text +
                        (value->text == "&" ? spelt_out(operands[0]) : operand(operands[0], unary_precedence + 1));
