@@ -261,11 +261,27 @@ private:
         if (home(value).kind == Home::Kind::tile || home(value).kind == Home::Kind::root) {
             image.pixel_samples = 1;
         }
-        // A load has the rows of the images that it reads.
-        if (home(value).kind == Home::Kind::load && !step.operands.empty()) {
-            image.first_held_row = image_of(step.operands.front()).first_held_row;
-            image.last_held_row = image_of(step.operands.front()).last_held_row;
+        if (home(value).kind == Home::Kind::load) {
+            take_held_rows(image, step);
         }
+    }
+
+    /// A load can be computed in the rows that all its operands have in memory. If one of them is made for each tile,
+    /// there is no such band, and a window must ask only for the rows near it.
+    void take_held_rows(ValueFunc& load, const Step& step) const {
+        Expr first, last;
+        for (const Operand& operand : step.operands) {
+            const ValueFunc& own = image_of(operand);
+            if (!own.first_held_row.defined()) {
+                return;
+            }
+            if (!operand.y.is_whole) {
+                first = first.defined() ? max(first, own.first_held_row) : own.first_held_row;
+                last = last.defined() ? min(last, own.last_held_row) : own.last_held_row;
+            }
+        }
+        load.first_held_row = first;
+        load.last_held_row = last;
     }
 
     /// What the program calls a value, or else the last value that is computed within its loops.
