@@ -36,6 +36,17 @@ border clamp
 out = in + 0.1 * sum(i = -1..1, j = -1..1, (in(x + i, y + j) - in) / (1 + (in(x + i, y + j) - in)^2))
 """
 LUMA = "grey = 0.299 * in(x, y, 0) + 0.587 * in(x, y, 1) + 0.114 * in(x, y, 2)"
+HARRIS_BY_STAGES = (
+    LUMA
+    + """
+gx = grey | gradient --component x
+gy = grey | gradient --component y
+xx = gx * gx | {0}
+yy = gy * gy | {0}
+xy = gx * gy | {0}
+corners = (xx * yy - xy * xy - 0.04 * (xx + yy)^2) * ({1} / 12^4)
+"""
+)
 # What `halide_schedules` computes, by its names.
 APPLICATIONS = {
     "harris": f"""{LUMA}
@@ -46,14 +57,8 @@ yy = sum(i = -1..1, j = -1..1, gy(x + i, y + j)^2)
 xy = sum(i = -1..1, j = -1..1, gx(x + i, y + j) * gy(x + i, y + j))
 corners = xx * yy - xy * xy - 0.04 * (xx + yy)^2
 """,
-    "harris, by stages": f"""{LUMA}
-gx = grey | gradient --component x
-gy = grey | gradient --component y
-xx = gx * gx | blur --box 3
-yy = gy * gy | blur --box 3
-xy = gx * gy | blur --box 3
-corners = (xx * yy - xy * xy - 0.04 * (xx + yy)^2) * (81 / 12^4)
-""",
+    "harris, by `convolve`": HARRIS_BY_STAGES.format("convolve -k 1,1,1;1,1,1;1,1,1", 1),
+    "harris, by `blur --box 3`": HARRIS_BY_STAGES.format("blur --box 3", 81),
     "unsharp": f"""{LUMA}
 soft = grey | blur --sigma {halide_schedules.SIGMA} --radius 3 --border clamp
 out = (2 * grey - soft) / grey * in

@@ -11,13 +11,14 @@ using Slot = Interpreted::Slot;
 
 /// Of a CPU's register. An odd number of cache lines keeps the registers out of each other's cache sets.
 constexpr int most_run_bytes = 21 * 64;
+constexpr int all_registers = Interpreted::registers + Interpreted::constant_registers;
 
 /// What an instruction with this opcode writes.
 Expr result_of(const Site& site, int opcode, const Func& registers, const std::function<Expr(Slot)>& slot,
                const Expr& value) {
     const Var &x = site.x, &y = site.y;
     const auto argument = [&](Slot which) {
-        return registers(x, unsafe_promise_clamped(slot(which), 0, Interpreted::registers - 1), y);
+        return registers(x, unsafe_promise_clamped(slot(which), 0, all_registers - 1), y);
     };
     const auto truth = [&](Slot which) { return !ieee::equal(argument(which), Internal::make_zero(site.type())); };
     if (opcode >= op_count) {
@@ -71,26 +72,29 @@ StepFuncs define(const Site& site, const Interpreted& step) {
         written.push_back(result_of(site, opcode, registers, slot, site.table(step.values, site.type())(next.y)));
         numbers.emplace_back(opcode);
     }
-    next.where(outside_loops(slot(Slot::opcode) == mux(next.x, numbers)));
-    registers(x, unsafe_promise_clamped(slot(Slot::target), 0, Interpreted::registers - 1), y) = mux(next.x, written);
+    // A CPU keeps its registers from one run to the next, so only its first row has to write the constant ones.
+    const Expr is_done = !site.is_gpu() && slot(Slot::target) >= Interpreted::registers && y != site.first_row();
+    const Expr tried = mux(next.x, numbers);
+    next.where(outside_loops(slot(Slot::opcode) == tried));
+    next.where(outside_loops(tried != static_cast<int>(Op::literal) || !is_done));
+    registers(x, unsafe_promise_clamped(slot(Slot::target), 0, all_registers - 1), y) = mux(next.x, written);
     const Expr source = site.table(step.results, Int(32))(index);
-    const Expr result =
-        registers(x, unsafe_promise_clamped(source, 0, Interpreted::registers - 1), y + site.first_row());
+    const Expr result = registers(x, unsafe_promise_clamped(source, 0, all_registers - 1), y + site.first_row());
     results(x, index, y) = site.is_gpu() ? result : prefetching_output(result);
 
     results.output_buffer().dim(0).set_min(0).set_stride(Expr()).dim(1).set_min(0).dim(2).set_min(0);
-    registers.bound(index, 0, Interpreted::registers).update().unroll(next.x).never_partition_all();
+    registers.bound(index, 0, all_registers).update().unroll(next.x).never_partition_all();
     if (site.is_gpu()) {
         results.split(x, run, lane, gpu_tile_samples, TailStrategy::GuardWithIf).reorder(index, lane, run, y);
         results.gpu_threads(lane).gpu_blocks(run, y).never_partition_all();
         registers.compute_at(results, lane);
         return {results};
     }
-    const int lanes = site.lanes(site.type());
+    const int lanes = 4 * site.lanes(site.type());
     const int most_lanes = most_run_bytes / site.type().bytes();
     const Expr run_lanes = max(min(results.output_buffer().dim(0).extent(), most_lanes) / lanes, 1) * lanes;
     results.split(x, run, x, run_lanes, TailStrategy::ShiftInwards).reorder(x, index, run, y).never_partition_all();
-    registers.bound_storage(x, most_lanes);
+    registers.bound_storage(x, most_lanes).hoist_storage_root();
     results.specialize(results.output_buffer().dim(0).stride() == 1).vectorize(x, lanes, TailStrategy::ShiftInwards);
     registers.compute_at(results, run).update().reorder(x, next.x, next.y).vectorize(x, lanes);
     return {results};

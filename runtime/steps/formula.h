@@ -89,10 +89,11 @@ struct Formula {
 struct Interpreted {
     static constexpr int most_operands = 4;
     static constexpr int registers = 48;
+    /// These follow the others. Each is written by one literal alone.
+    static constexpr int constant_registers = 8;
     /// Where an instruction keeps its parts in `code`. A read has its offset and steps in place of arguments, and one
     /// opcode for each operand and for dense or strided samples, from `op_count` on.
     enum Slot { opcode, target, first, second, third, row_step, slots };
-    static constexpr int opcodes = op_count + 2 * most_operands;
 
     int instructions = 0;
     Numbers code;

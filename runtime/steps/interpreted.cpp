@@ -47,15 +47,19 @@ Step interpreted(const Plan& plan, int formula_step) {
     busy_until.fill(-1);
 
     Interpreted made;
+    int constants = 0;
     made.instructions = static_cast<int>(formula.nodes.size());
     for (int index = 0; index < made.instructions; ++index) {
         const Node& node = formula.nodes[index];
         auto* const free = std::ranges::find_if(busy_until, [&](int last) { return last <= index; });
-        if (free == busy_until.end()) {
+        if ((node.op == Op::literal || node.op == Op::parameter) && constants < Interpreted::constant_registers) {
+            register_of[index] = Interpreted::registers + constants++;
+        } else if (free != busy_until.end()) {
+            *free = uses[index];
+            register_of[index] = static_cast<int>(free - busy_until.begin());
+        } else {
             refuse(step);
         }
-        *free = uses[index];
-        register_of[index] = static_cast<int>(free - busy_until.begin());
 
         std::array<int, Interpreted::slots> code = {static_cast<int>(node.op == Op::parameter ? Op::literal : node.op),
                                                     register_of[index]};
