@@ -23,8 +23,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A shared library of generated kernels. OpenCL contexts know its programs and tables by their addresses, so it is never
-/// unloaded.
+/// A shared library of generated kernels. OpenCL contexts know its programs and tables by their addresses, so it is
+/// never unloaded.
 class Library {
 public:
     /// Threads that want the same code wait for the first, and the others do not.
