@@ -193,8 +193,10 @@ bool treats_colours_alike(const Plan& plan, const Step& step) {
     const auto& formula = std::get<Formula>(step.kind);
     const std::vector<int>& results = formula.results;
     const auto is_rgba = [&](const Operand& operand) { return plan[operand.value].shape.channels == rgba; };
+    // Halide takes a vector apart by channels for the column `x / 4`, so that a pixel's lanes are no neighbours.
+    const bool reads_column = std::ranges::count(formula.nodes, Op::x, &Node::op) > 0;
     // The last test says that the result's alpha comes from alpha alone.
-    return results.size() == rgba && std::ranges::all_of(step.operands, is_rgba) &&
+    return results.size() == rgba && !reads_column && std::ranges::all_of(step.operands, is_rgba) &&
            is_alike(formula, results[0], results[1], 1) && is_alike(formula, results[0], results[2], 2) &&
            is_alike(formula, results[3], results[3], 1);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <map>
 #include <numeric>
 
@@ -512,44 +513,62 @@ Expr address_of(const std::string& buffer) {
     return reinterpret<int64_t>(Internal::Variable::make(Handle(), buffer));
 }
 
+/// Moves each prefetch out of its expression, to just before the statement.
 class PrefetchRows final : public Internal::IRMutator {
     using IRMutator::visit;
 
     Stmt visit(const Internal::Store* store) override {
-        Stmt before = Internal::Evaluate::make(0);
-        const Stmt plain = replaced(store, Marker::prefetching, [&](const Call& call) {
-            if (!Internal::is_const(call.args[1])) {
-                before = Internal::Block::make(before, prefetch_of_load(call.args[1]));
-            } else if (store->param.defined()) {
-                const Expr stride = i64(Internal::Variable::make(
-                    Int(32), fmt::format("{}.stride.{}", store->name, store->param.dimensions() - 1)));
-                const int bytes = store->value.type().bytes();
-                before = prefetch_of(address_of(store->name) + stride * (prefetched_rows * bytes), store->index, bytes);
-            }
-            if (const auto* row = call.args.size() > 2 ? call.args[2].as<Internal::Broadcast>() : nullptr) {
-                before = Internal::Block::make(before, prefetch_of(row->value, call.args[3], 1));
-            }
-            return call.args[0];
-        });
-        return plain.same_as(store) ? plain : Internal::Block::make(before, plain);
+        const Internal::ScopedValue inside(store_, store);
+        const Stmt plain = IRMutator::visit(store);
+        return joined(std::exchange(found_, {}), plain);
     }
 
     /// An update of several places at once names its values before it stores them.
     Stmt visit(const Internal::LetStmt* let) override {
-        Stmt before = Internal::Evaluate::make(0);
-        const Expr value = ReplaceMarker(Marker::prefetching, [&](const Call& call) {
-                               before = Internal::Block::make(before, prefetch_of_load(call.args[1]));
-                               return call.args[0];
-                           }).mutate(let->value);
-        const Stmt plain = Internal::LetStmt::make(let->name, value, mutate(let->body));
-        return value.same_as(let->value) ? plain : Internal::Block::make(before, plain);
+        const Expr value = mutate(let->value);
+        const Stmt before = std::exchange(found_, {});
+        return joined(before, Internal::LetStmt::make(let->name, value, mutate(let->body)));
+    }
+
+    /// An address may use the name.
+    Expr visit(const Internal::Let* let) override {
+        const Expr value = mutate(let->value);
+        const Stmt before = std::exchange(found_, {});
+        const Expr body = mutate(let->body);
+        const bool uses_name = found_.defined() && Internal::stmt_uses_var(found_, let->name);
+        found_ = joined(before, uses_name ? Internal::LetStmt::make(let->name, value, found_) : found_);
+        return Internal::Let::make(let->name, value, body);
+    }
+
+    Expr visit(const Call* call) override {
+        if (call->name != name_of(Marker::prefetching)) {
+            return IRMutator::visit(call);
+        }
+        if (!Internal::is_const(call->args[1])) {
+            found_ = joined(found_, prefetch_of_load(call->args[1]));
+        } else if (store_ != nullptr && store_->param.defined()) {
+            const std::string stride = fmt::format("{}.stride.{}", store_->name, store_->param.dimensions() - 1);
+            const int bytes = store_->value.type().bytes();
+            const Expr ahead = i64(Internal::Variable::make(Int(32), stride)) * (prefetched_rows * bytes);
+            found_ = joined(found_, prefetch_of(address_of(store_->name) + ahead, store_->index, bytes));
+        }
+        if (const auto* row = call->args.size() > 2 ? call->args[2].as<Internal::Broadcast>() : nullptr) {
+            found_ = joined(found_, prefetch_of(row->value, call->args[3], 1));
+        }
+        return mutate(call->args[0]);
+    }
+
+    static Stmt joined(const Stmt& first, const Stmt& rest) {
+        return !first.defined() ? rest : !rest.defined() ? first : Internal::Block::make(first, rest);
     }
 
     static Stmt prefetch_of_load(const Expr& sample) {
         const auto* load = sample.as<Internal::Load>();
-        return load != nullptr ? prefetch_of(address_of(load->name), load->index, load->type.bytes())
-                               : Internal::Evaluate::make(0);
+        return load != nullptr ? prefetch_of(address_of(load->name), load->index, load->type.bytes()) : Stmt();
     }
+
+    const Internal::Store* store_ = nullptr;
+    Stmt found_;
 };
 
 /// x86 packs two vectors into one within each 128 bits, and Halide shuffles both before every pack. Here those shuffles
@@ -772,6 +791,9 @@ Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte) {
 
 Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
                const Target& target) {
+    // Where a register holds one pixel, and a formula takes it both whole and with one channel repeated, the LLVM of
+    // Halide 21 mistakes the one for the other. This turns that fold off. Halide reads it when it first starts LLVM.
+    setenv("HL_LLVM_ARGS", "-vector-combine-max-scan-instrs=0", 1);
     Halide::Pipeline pipeline(output);
     pipeline.add_custom_lowering_pass(new Finish(target));
     Module module = pipeline.compile_to_module(arguments, name, target);

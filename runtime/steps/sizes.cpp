@@ -45,8 +45,9 @@ std::vector<halation_size_rule> size_rules(const Plan& plan) {
     const auto origin_of = [&](int value) {
         return value == 0 || rules[value].is_origin ? value : rules[value].origin;
     };
+    const auto is_statistic = [&](const Operand& operand) { return plan[operand.value].sizing.has_fixed_height; };
     for (const Step& step : std::span(plan.steps).subspan(1)) {
-        const auto sized = std::ranges::find_if(step.operands, [](const Operand& each) { return !each.y.is_whole; });
+        const auto sized = std::ranges::find_if_not(step.operands, is_statistic);
         const Operand operand = sized != step.operands.end() ? *sized : Operand{};
         const auto* resample = std::get_if<Resample>(&step.kind);
         const bool is_crop = step.is<Pad>() && std::get<Pad>(step.kind).has_fixed_size;
@@ -65,7 +66,7 @@ std::vector<halation_size_rule> size_rules(const Plan& plan) {
         }
         rules.push_back(rule);
         for (const Operand& other : step.operands) {
-            join(plan, rules, rule.origin, other.y.is_whole ? rule.origin : origin_of(other.value));
+            join(plan, rules, rule.origin, is_statistic(other) ? rule.origin : origin_of(other.value));
         }
     }
     return rules;

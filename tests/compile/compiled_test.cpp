@@ -160,7 +160,7 @@ TEST_F(Compile, ItsDriverIsCleanUnderSanitizersAtEverySmallSize) {
                 const int sizes[][2] = {{side, side}, {1, side}, {8 * side, 1}};
                 for (int index = 0; index < 3; ++index) {
                     int width = sizes[index][0], height = sizes[index][1], out_width, out_height;
-                    f_output_size(width, height, &out_width, &out_height);
+                    if (f_output_size(width, height, &out_width, &out_height) != 0) return 1;
                     uint8_t *in = calloc(3 * width, height), *out = malloc(out_width * out_height);
                     if (f(in, 3 * width, out, out_width, width, height) != 0 || out[0] != 0) return 1;
                     free(in), free(out);

@@ -211,15 +211,32 @@ TEST_P(FusedPrograms, A3x3MeanOfEqualFloatsIsThatFloat) {
     }
 }
 
-TEST_P(FusedPrograms, BoxesOfProductsAreAsWithout) {
-    const std::string text =
-        "a = in * in | blur --box 3\nb = in * a | convolve -k 1,1,1;1,1,1;1,1,1\nout = a - (sqrt(b) | blur --box 3)";
+TEST_P(FusedPrograms, RareShapesOfKernelAreAsWithout) {
+    const std::vector<std::pair<std::string, int>> programs = {
+        // A window reads an input and a tile through one formula.
+        {"a = in * in / 255 | blur --box 3\nb = in * a | convolve -k 1,1,1;1,1,1;1,1,1\n"
+         "out = a - (sqrt(b) | blur --box 3)",
+         3},
+        // A pixel fills a register, and is used both whole and by one channel.
+        {"p = stack(in)\nout = p - p(x, y, 0)", 4},
+        {"out = in * (x + y) / 255 | blur --box 3", 4},
+        // A formula follows a step that prefetches.
+        {"a = in | blur --box 1x7\nb = (in(x + 3, y + 3) - a(x, y + 2) | median --size 3) * in / 255\nout = b - b + a",
+         1}};
     Random random;
-    const Image image = random_image({211, 37, 3, SampleType::u8}, random);
-    const Filter filter = Pipeline(text, {.jit = true}).plan(image.shape(), {.backend = GetParam()});
-    Image output(filter.output_shape());
-    EXPECT_EQ(filter.run(image.view(), output.view()).backend, GetParam());
-    EXPECT_TRUE(is_near(samples_of(output.view()), run_on(Backend::cpu, text, image.view()), SampleType::f32, 0.1));
+    for (const auto& [text, channels] : programs) {
+        const Pipeline pipeline(text, {.jit = true});
+        for (const auto& [width, height] : {std::pair(211, 37), {8, 6}}) {
+            const Image image =
+                image_of(samples_of(random_image({width, height, channels}, random).view()), SampleType::f32);
+            const Filter filter = pipeline.plan(image.shape(), {.backend = GetParam()});
+            Image output(filter.output_shape());
+            EXPECT_EQ(filter.run(image.view(), output.view()).backend, GetParam());
+            EXPECT_TRUE(
+                is_near(samples_of(output.view()), run_on(Backend::cpu, text, image.view()), SampleType::f32, 0.01))
+                << text;
+        }
+    }
 }
 
 TEST_F(Fusing, HarrisIsOneKernelWithTheProgramsNames) {
