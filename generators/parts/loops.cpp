@@ -1,6 +1,7 @@
 #include "parts/loops.h"
 
 #include "parts/arithmetic.h"
+#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -118,13 +119,13 @@ Loops loops_within(const Loops& root, Func host, const HostLayout& layout) {
     const Var item("item"), line("line");
     store_locally(root, host, layout.gpu_samples, layout.gpu_rows);
     const std::vector<VarOrRVar> channel = split_pixels(host, x, layout.pixel_samples);
-    // Each of the outer loops has one turn.
-    host.tile(x, y, item, line, layout.gpu_samples / layout.pixel_samples, layout.gpu_rows, guard)
-        .reorder(then(channel, {line, x, y, item}))
+    const Var column(std::string("x") + once_suffix), row(std::string("y") + once_suffix);
+    host.tile(x, y, column, row, item, line, layout.gpu_samples / layout.pixel_samples, layout.gpu_rows, guard)
+        .reorder(then(channel, {line, column, row, item}))
         .gpu_threads(item)
         .never_partition_all();
-    return {root,           root.tile, {host, x}, {host, x}, layout.pixel_samples, layout.gpu_rows, layout.gpu_samples,
-            layout.gpu_rows};
+    const LoopLevel block(host, column);
+    return {root, root.tile, block, block, layout.pixel_samples, layout.gpu_rows, layout.gpu_samples, layout.gpu_rows};
 }
 
 Var Loops::launch_over(Halide::Stage stage, const VarOrRVar& second_dimension) const {

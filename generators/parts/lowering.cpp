@@ -321,6 +321,10 @@ class MarkForUnrolling final : public Internal::IRMutator {
     }
 
     Stmt visit(const For* loop) override {
+        if (Internal::ends_with(loop->name, once_suffix)) {
+            return IfThenElse::make(Internal::simplify(loop->extent > 0),
+                                    mutate(Internal::substitute(loop->name, loop->min, loop->body)));
+        }
         const bool is_serial = is_in_kernel_ && loop->for_type == Internal::ForType::Serial;
         const Internal::ScopedValue inside(is_in_kernel_, is_in_kernel_ || Internal::is_gpu(loop->for_type));
         const std::int64_t before = std::exchange(stores_, 0);

@@ -50,6 +50,9 @@ inline constexpr int prefetched_rows = 4;
 /// It also fetches a byte of the row at an i64 address.
 [[nodiscard]] Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte);
 
+/// Ends the name of a GPU's loop that has at most one turn. It becomes a test.
+inline constexpr const char* once_suffix = "_once";
+
 /// Lowers a scheduled output. In OpenCL source, short loops get `#pragma unroll`.
 [[nodiscard]] Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
                              const Target& target);

@@ -3,13 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "core/cache.h"
+#include "core/words.h"
 
 namespace halation::opencl {
 namespace {
+
+constexpr std::string_view nvidia_extension = "cl_nv_device_attribute_query";
 
 Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, const std::string& binary,
                                     const std::string& options) {
@@ -25,10 +29,33 @@ bool has_extension(cl_device_id device, std::string_view name) {
     return query<std::string>(cl().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
 }
 
+/// NVIDIA's binaries are PTX text. Its assembler (driver 580, from Hopper on) drops a negation where it merges two
+/// minima or maxima into one instruction. So what these take is subtracted from a zero that it does not know of.
+std::string without_negated_extremes(const std::string& ptx) {
+    const std::vector<std::string_view> lines = split(ptx, "\n");
+    std::set<std::string_view> operands;
+    for (const std::string_view line : lines) {
+        if (line.starts_with("\tmin.s32") || line.starts_with("\tmax.s32")) {
+            std::ranges::copy(split(line, " ,;"), std::inserter(operands, operands.end()));
+        }
+    }
+    std::string safe;
+    for (const std::string_view line : lines) {
+        const std::vector<std::string_view> words = split(line, "\t,;");
+        safe +=
+            line.starts_with("\tneg.s32") && operands.contains(words.at(2))
+                ? fmt::format("{{ .reg .b32 z; mov.u32 z, %dynamic_smem_size; shr.u32 z, z, 24; sub.s32 {}, z, {}; }}",
+                              words.at(2), words.at(3))
+                : std::string(line);
+        safe += '\n';
+    }
+    return safe.substr(0, safe.size() - 1);
+}
+
 }  // namespace
 
 std::string build_options(cl_device_id device) {
-    const bool is_nvidia = has_extension(device, "cl_nv_device_attribute_query");
+    const bool is_nvidia = has_extension(device, nvidia_extension);
     constexpr cl_device_info compute_capability = 0x4000;
     const bool has_dp4a = is_nvidia && query<cl_uint>(cl().clGetDeviceInfo, device, compute_capability) >= 7;
     return fmt::format("-D MAX_CONSTANT_BUFFER_SIZE={} -D MAX_CONSTANT_ARGS={}{}",
@@ -94,10 +121,15 @@ Owned<cl_program> build_cached(cl_context context, cl_device_id device, const st
             Error::Kind::device,
             fmt::format("the OpenCL program {}.cl does not build; the driver's log follows\n{}", name, build.log));
     }
-    if (has_cache()) {
-        write_cached(name, key, binary_of(build.program.get(), device));
+    if (!has_cache() && !has_extension(device, nvidia_extension)) {
+        return std::move(build.program);
     }
-    return std::move(build.program);
+    const std::string binary = binary_of(build.program.get(), device), safe = without_negated_extremes(binary);
+    write_cached(name, key, safe);
+    Owned<cl_program> program =
+        safe == binary ? std::move(build.program) : build_from_binary(context, device, safe, options);
+    check(program ? CL_SUCCESS : CL_INVALID_BINARY, "building a program");
+    return program;
 }
 
 }  // namespace halation::opencl
