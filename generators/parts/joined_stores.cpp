@@ -1,7 +1,6 @@
 #include "parts/joined_stores.h"
 
 #include <map>
-#include <numeric>
 
 namespace halation::generators {
 namespace {

@@ -2,10 +2,6 @@
 
 #include "table.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* The pixels of a value that have been made. The memory around them may have room for their border. */
 struct halation_stored {
     struct halation_view view;
@@ -33,7 +29,3 @@ HALATION_DRIVER int halation_make(const struct halation_job* job, const struct h
  * block for `halide_free`, or null. */
 HALATION_DRIVER void* halation_allocate(const struct halation_value* value, struct halation_box box, int rows,
                                         int aligned, struct halation_view* view, void* context);
-
-#ifdef __cplusplus
-}
-#endif

@@ -4,9 +4,6 @@
 
 /* Runs a table on a CPU. The library, `--jit` and compiled libraries all come here. Working memory is that of
  * `halide_malloc`, as the kernels' is. */
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 typedef int (*halation_task)(void* context, int index, uint8_t* work);  // NOLINT(modernize-use-using): this is C.
 
@@ -23,7 +20,3 @@ struct halation_host {
  * it. Returns 0 or one of Halide's error codes. */
 HALATION_DRIVER int halation_run(struct halation_job job, const struct halation_host* host,
                                  const struct halation_view* inputs, const struct halation_view* output, void* context);
-
-#ifdef __cplusplus
-}
-#endif

@@ -5,12 +5,10 @@
 
 /* Which pixels a kernel reads, and where they lie in memory. The driver is C, because each compiled library carries a
  * copy. There HALATION_DRIVER is `static`. */
-#ifndef HALATION_DRIVER
-#define HALATION_DRIVER
-#endif
-
 #ifdef __cplusplus
-extern "C" {
+#define HALATION_DRIVER extern "C"
+#elif !defined(HALATION_DRIVER)
+#define HALATION_DRIVER
 #endif
 
 /* Columns, rows and planes. An image has one plane. */
@@ -96,7 +94,3 @@ static inline int halation_slides(const struct halation_reach* reach) {
 static inline int halation_divide_up(int count, int divisor) {
     return (count + divisor - 1) / divisor;
 }
-
-#ifdef __cplusplus
-}
-#endif

@@ -3,9 +3,6 @@
 #include "geometry.h"
 
 /* Canny's last step, in place. A flood fill is no work for Halide, so the driver does it. */
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* Bytes that are 0, 1 for a weak edge and 2 for a strong one. */
 struct halation_edges {
@@ -20,7 +17,3 @@ HALATION_DRIVER int halation_join_edges(struct halation_edges edges, int first, 
 
 /* Turns strong edges into 255, and the rest into 0. */
 HALATION_DRIVER void halation_keep_strong_edges(struct halation_edges edges);
-
-#ifdef __cplusplus
-}
-#endif

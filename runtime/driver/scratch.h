@@ -3,9 +3,6 @@
 #include "geometry.h"
 
 /* Working memory that is kept between tiles and calls, since fresh pages cost more than a small filter. */
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* The idle blocks of one thread at a time, the most recently used first: at most 96 MiB. */
 struct halation_shelf {
@@ -26,7 +23,3 @@ HALATION_DRIVER void* halation_take_scratch(struct halation_shelf* shelf, size_t
 HALATION_DRIVER void halation_return_scratch(struct halation_shelf* shelf, void* memory);
 /* Frees the blocks that have been idle for longest, until no more than so many bytes and blocks are left. */
 HALATION_DRIVER void halation_trim_scratch(struct halation_shelf* shelf, size_t most_bytes, int most_blocks);
-
-#ifdef __cplusplus
-}
-#endif

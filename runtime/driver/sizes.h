@@ -3,9 +3,6 @@
 #include "geometry.h"
 
 /* How the sizes of a plan's values follow its input's, for code that is compiled before that is known. */
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* The length of one axis after a resize or a crop: the least of the limits that are not 0, and at least 1. */
 struct halation_length_rule {
@@ -38,7 +35,3 @@ struct halation_size_rule {
  * or if values that meet do not fit. */
 HALATION_DRIVER int halation_find_sizes(const struct halation_size_rule* rules, int count, int width, int height,
                                         int longest, struct halation_size* sizes);
-
-#ifdef __cplusplus
-}
-#endif

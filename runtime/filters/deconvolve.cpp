@@ -1,6 +1,5 @@
 // Richardson and Lucy's iteration: blur the estimate, see by what factor that misses the image, and spread the factor
 // back over the pixels that it came from.
-#include <algorithm>
 
 #include "filters/list.h"
 #include "plan/gaps.h"

@@ -31,25 +31,20 @@ public:
     void load(const CompilerPlace& place, const std::string& target, const std::string& wanted,
               const std::string& key) {
         const std::scoped_lock lock(mutex_);
-        if (is_ready_) {
-            return;
-        }
         // A sound entry may still not load here, as when a machine with a newer C library shares the cache.
-        if (const std::string cached = read_cached("fused", key); !cached.empty() && open(cached)) {
-            connect();
+        if (handle_ != nullptr || open(read_cached("fused", key)).empty()) {
             return;
         }
         const std::string code = run_compiler(place, target, wanted);
-        if (!open(code)) {
-            throw Error(Error::Kind::device, fmt::format("--jit: the compiled code cannot be loaded: {}", failure_));
+        if (const std::string failure = open(code); !failure.empty()) {
+            throw Error(Error::Kind::device, fmt::format("--jit: the compiled code cannot be loaded: {}", failure));
         }
-        connect();
         write_cached("fused", key, code);
     }
 
     template <typename Thing>
-    [[nodiscard]] Thing* find(const std::string& name) const {
-        void* const address = dlsym(handle_, name.c_str());
+    [[nodiscard]] Thing* find(const std::string& name, void* handle = nullptr) const {
+        void* const address = dlsym(handle != nullptr ? handle : handle_, name.c_str());
         if (address == nullptr) {
             throw Error(Error::Kind::device, "--jit: halation-compile is of another version than this library");
         }
@@ -57,31 +52,24 @@ public:
     }
 
 private:
-    /// The mapping keeps the file alive, so its descriptor is closed at once.
-    bool open(std::string_view code) {
+    /// Returns why it failed, or "". The mapping keeps the file alive, so its descriptor is closed at once.
+    std::string open(std::string_view code) {
         const MemoryFile file(code);
         const std::string path = file.path();
-        handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-        failure_ = handle_ == nullptr ? replaced(dlerror(), path + ": ", "") : "";
-        return handle_ != nullptr;
-    }
-
-    void connect() {
-#define HALATION_SET(result, name, parameters, arguments) set_hook(#name, &(name));
+        void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+        if (handle == nullptr) {
+            return replaced(dlerror(), path + ": ", "");
+        }
+#define HALATION_SET(result, name, parameters, arguments) *find<decltype(&(name))>(#name "_hook", handle) = &(name);
         HALATION_HOOKS(HALATION_SET)
 #undef HALATION_SET
-        is_ready_ = true;
-    }
-
-    template <typename Function>
-    void set_hook(const std::string& name, Function* function) const {
-        *find<Function*>(name + "_hook") = function;
+        handle_ = handle;
+        return "";
     }
 
     std::mutex mutex_;
+    /// Null until it is ready.
     void* handle_ = nullptr;
-    std::string failure_;
-    bool is_ready_ = false;
 };
 
 struct Libraries {
