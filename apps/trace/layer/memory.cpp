@@ -5,6 +5,7 @@
 // with it, and so that a later upload of the same memory finds them there.
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 
 #include "trace/layer/layer.h"
