@@ -1,6 +1,8 @@
 // Defines the steps of a segment one after another, and then puts each into the loops of its host.
 #include "kernel.h"
 
+#include <cstdlib>
+
 #include "algorithms/algorithms.h"
 #include "parts/border.h"
 #include "parts/lowering.h"
@@ -391,6 +393,13 @@ Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping
         (std::ranges::any_of(segment.steps(), is_f64) ||
          std::ranges::any_of(segment.inputs(), [&](int value) { return is_f64(segment.plan()[value]); }))) {
         target.set_feature(Target::CLDoubles);
+    }
+    // Where a register holds one pixel, and a formula takes it both whole and with one channel repeated, the LLVM of
+    // Halide 21 mistakes the one for the other. This turns that fold off, for all the kernels of the process.
+    if (std::ranges::any_of(segment.plan().steps, [](const Step& step) {
+            return step.is<Formula>() && std::get<Formula>(step.kind).results.size() > 1;
+        })) {
+        setenv("HL_LLVM_ARGS", "-vector-combine-max-scan-instrs=0", 1);
     }
     const Func output = Fuser(segment, target, binding, std::move(grouping), ahead_bytes).run();
     return lowered(output, binding.arguments(), name, target);

@@ -67,9 +67,7 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     ranked(x, scatter(lines), group) = gather(results);
 
     const int lanes = site.lanes(order.key_type());
-    return {named(site, "rank",
-                  reading_ahead(site, order.sample(ranked(x, groups.line_of(y), groups.group_of(y))), x,
-                                y + source.margin_rows() + rows)),
+    return {named(site, "rank", order.sample(ranked(x, groups.line_of(y), groups.group_of(y)))),
             {.block_samples = lanes, .block_rows = rows, .aligns_rows = true, .gpu_rows = rows},
             [=](const Loops& loops) mutable {
                 ranked.bound_extent(x, loops.block_samples).bound(line, 0, rows).bound_extent(group, 1);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <map>
 #include <numeric>
 
@@ -795,9 +794,6 @@ Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte) {
 
 Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
                const Target& target) {
-    // Where a register holds one pixel, and a formula takes it both whole and with one channel repeated, the LLVM of
-    // Halide 21 mistakes the one for the other. This turns that fold off. Halide reads it when it first starts LLVM.
-    setenv("HL_LLVM_ARGS", "-vector-combine-max-scan-instrs=0", 1);
     Halide::Pipeline pipeline(output);
     pipeline.add_custom_lowering_pass(new Finish(target));
     Module module = pipeline.compile_to_module(arguments, name, target);
