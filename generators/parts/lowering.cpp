@@ -664,6 +664,15 @@ Expr with_prefetch_of(const Expr& was, const Expr& value) {
     return arguments.size() > 1 ? mark(Marker::prefetching, value.type(), arguments) : value;
 }
 
+/// LLVM aligns the registers that it spills only in a frame that holds an aligned array. In any other they may lie
+/// across cache lines, by the luck of the stack's address. The prefetch keeps this array from being dropped.
+Stmt with_aligned_frame(const Stmt& kernel) {
+    const std::string name = "aligned_frame";
+    const Stmt use = prefetch_of(address_of(name), Internal::Ramp::make(0, 1, 2), 1);
+    return Internal::Allocate::make(name, UInt(8), MemoryType::Stack, {64}, Internal::const_true(),
+                                    Internal::Block::make(use, kernel));
+}
+
 class Finish final : public Internal::IRMutator {
 public:
     explicit Finish(const Target& target) : target_(target), is_gpu_(target.has_gpu_feature()) {}
@@ -695,7 +704,7 @@ public:
         for (const auto& [marker, replacement] : replacements) {
             finished = replaced(finished, marker, replacement);
         }
-        return finished;
+        return is_gpu_ ? finished : with_aligned_frame(finished);
     }
 
 private:

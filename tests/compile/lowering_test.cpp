@@ -108,6 +108,10 @@ TEST_F(Lowering, LoadsAndStoresChannelsAsWholeVectors) {
     EXPECT_THAT(statements, Not(ContainsRegex(R"(ramp\([^\n]*, (\(int64\))?3, 8\))")));
 }
 
+TEST_F(Lowering, SpillsToAnAlignedFrame) {
+    EXPECT_THAT(instructions_of("median_7x7_u8_avx2"), ContainsRegex(R"(vmovdqa +%ymm[0-9]+,0x[0-9a-f]+\(%rsp\))"));
+}
+
 TEST_F(Lowering, LeavesRgbaPixelsInTheirVectors) {
     const std::string instructions = instructions_of("premultiply_u8_avx2");
     EXPECT_THAT(instructions, HasSubstr("vblendps"));
