@@ -29,8 +29,8 @@ bool has_extension(cl_device_id device, std::string_view name) {
     return query<std::string>(cl().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
 }
 
-/// NVIDIA's binaries are PTX text. Its assembler (driver 580, from Hopper on) drops a negation where it merges two
-/// minima or maxima into one instruction. So what these take is subtracted from a zero that it does not know of.
+}  // namespace
+
 std::string without_negated_extremes(const std::string& ptx) {
     const std::vector<std::string_view> lines = split(ptx, "\n");
     std::set<std::string_view> operands;
@@ -51,8 +51,6 @@ std::string without_negated_extremes(const std::string& ptx) {
     }
     return safe.substr(0, safe.size() - 1);
 }
-
-}  // namespace
 
 std::string build_options(cl_device_id device) {
     const bool is_nvidia = has_extension(device, nvidia_extension);

@@ -22,6 +22,10 @@ struct Build {
 /// What the driver made: PTX on NVIDIA.
 [[nodiscard]] std::string binary_of(cl_program program, cl_device_id device);
 
+/// NVIDIA's binaries are PTX text. Its assembler (driver 580, from Hopper on) drops a negation where it merges two
+/// minima or maxima into one instruction. So what these take is subtracted from a zero that it does not know of.
+[[nodiscard]] std::string without_negated_extremes(const std::string& ptx);
+
 /// Goes through the cache on disk. Throws, with the whole log, when the source does not build.
 [[nodiscard]] Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name,
                                              std::string_view source);

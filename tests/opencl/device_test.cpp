@@ -8,6 +8,7 @@
 
 #include "core/views.h"
 #include "opencl/context.h"
+#include "opencl/programs.h"
 #include "support/images.h"
 
 namespace halation::testing {
@@ -15,6 +16,13 @@ namespace {
 
 using opencl::cl;
 using ::testing::HasSubstr;
+
+TEST(Ptx, OnlyANegationThatAnExtremeTakesIsRewritten) {
+    const std::string kept = "\tneg.s32 \t%r1, %r9;\n", extreme = "\tmax.s32 \t%r3, %r11, %r12;\n";
+    EXPECT_EQ(opencl::without_negated_extremes(kept + extreme), kept + extreme);
+    EXPECT_THAT(opencl::without_negated_extremes(kept + "\tneg.s32 \t%r12, %r8;\n" + extreme),
+                ::testing::MatchesRegex(kept + "[{][^\n]* sub.s32 %r12, z, +%r8; [}]\n" + extreme));
+}
 
 /// Replaces some of the driver's functions for one test. `real` still has the driver's own.
 class OpenCl : public ::testing::Test {

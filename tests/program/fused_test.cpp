@@ -220,6 +220,10 @@ TEST_P(FusedPrograms, RareShapesOfKernelAreAsWithout) {
         // A pixel fills a register, and is used both whole and by one channel.
         {"p = stack(in)\nout = p - p(x, y, 0)", 4},
         {"out = in * (x + y) / 255 | blur --box 3", 4},
+        // On NVIDIA's GPUs, the bounds of these tiles would lose a negation.
+        {"border clamp\na = in * in / 255\nb = (a + a + x - y) / 2 | blur --box 3\nc = b(x, y, 0) - b\n"
+         "out = (b - c(x, y, 0) | convolve -k 1,-2,3;0,1,0.5 --border constant) - in + c",
+         1},
         // A formula follows a step that prefetches.
         {"a = in | blur --box 1x7\nb = (in(x + 3, y + 3) - a(x, y + 2) | median --size 3) * in / 255\nout = b - b + a",
          1}};
