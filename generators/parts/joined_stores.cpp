@@ -130,9 +130,9 @@ private:
             last = each < first + stride ? each : last;
         }
         const int overlap = stride - 1 - static_cast<int>(last - first);
-        std::vector<Expr> vectors;
+        std::vector<Expr> vectors(stride);
         for (int part = 0; part < stride; ++part) {
-            vectors.push_back(dense(first + part * lanes - (part == stride - 1 ? overlap : 0)));
+            vectors[part] = dense(first + part * lanes - (part == stride - 1 ? overlap : 0));
         }
         std::vector<int> picks;
         for (int pick = static_cast<int>(offset - first); std::ssize(picks) < lanes; pick += stride) {

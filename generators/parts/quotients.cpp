@@ -55,12 +55,11 @@ Expr joined_sum(const Machine& machine, std::vector<Quotient> terms, const Expr&
     const auto plus = [](const Expr& sum, const Expr& term) { return sum.defined() ? ieee::add(sum, term) : term; };
     // `parts` is finite only if all that is divided is. Testing that does not have to wait for the divisions.
     Expr sum, parts;
-    const auto zeros =
-        std::ranges::stable_partition(terms, [](const Quotient& term) { return term.denominator.defined(); });
-    for (const Quotient& term : zeros) {
-        parts = plus(parts, term.numerator);
+    const auto is_zero = [](const Quotient& term) { return !term.denominator.defined(); };
+    for (const Quotient& term : terms) {
+        parts = is_zero(term) ? plus(parts, term.numerator) : parts;
     }
-    terms.erase(zeros.begin(), zeros.end());
+    std::erase_if(terms, is_zero);
     if (terms.empty()) {
         return parts;
     }

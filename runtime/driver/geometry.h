@@ -1,7 +1,7 @@
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include <stddef.h>  // NOLINT(modernize-deprecated-headers): this is C.
+#include <stdint.h>  // NOLINT(modernize-deprecated-headers)
 
 /* Which pixels a kernel reads, and where they lie in memory. The driver is C, because each compiled library carries a
  * copy. There HALATION_DRIVER is `static`. */

@@ -12,6 +12,7 @@
 #include "core/words.h"
 #include "io/bytes.h"
 #include "io/filtering/side_file_names.h"
+#include "io/formats/codec.h"
 #include "io/metadata/location.h"
 #include "io/metadata/maps.h"
 
