@@ -1,7 +1,8 @@
 """The cases of the CPU and GPU tables: Halation's chain, and the same request as steps for its peers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 import pictures
@@ -14,8 +15,8 @@ from steps import (
     Derivative,
     Extreme,
     Gaussian,
-    Lanczos,
     Median,
+    Resize,
     SobelMagnitude,
     SobelX,
     Step,
@@ -35,10 +36,11 @@ class Case:
     stages: list[str]
     steps: list[Step]
     output_type: str = ""  # Where it is not the input's.
+    frame: tuple[int, int] | None = None  # A size of its own. Such a case is called through the Python package.
 
     @property
     def name(self) -> str:
-        return f"{self.picture} {self.request}"
+        return ("{}x{} ".format(*self.frame) if self.frame else "") + f"{self.picture} {self.request}"
 
     @property
     def chain(self) -> str:
@@ -62,16 +64,18 @@ class Case:
 
     @property
     def resizes(self) -> bool:
-        return isinstance(self.steps[-1], Lanczos)
+        return isinstance(self.steps[-1], Resize)
 
     def output_shape(self, image: Pixels) -> tuple[int, ...]:
-        return (*map(Lanczos().length, image.shape[:2]), image.shape[2]) if self.resizes else image.shape
+        last = self.steps[-1]
+        return (*map(last.length, image.shape[:2]), image.shape[2]) if isinstance(last, Resize) else image.shape
 
     def image(self, width: int, height: int) -> Pixels:
         channels = self.picture.split()[0]
+        width, height = self.frame or (width, height)
         if self.finds_edges:
             return pictures.photograph(width, height)
-        if isinstance(self.steps[-1], Median | Extreme | Bilateral | Lanczos):
+        if isinstance(self.steps[-1], Median | Extreme | Bilateral | Resize):
             return pictures.noisy_photograph(width, height, CHANNELS[channels], self.input_dtype)
         if channels == "RGBA":
             return pictures.cut_out(width, height)
@@ -104,6 +108,23 @@ def median(picture: str, side: int) -> Case:
 
 def erosion(side: int) -> Case:
     return Case("grey u8", f"erode {side}", [f"erode --size {side}"], [Extreme(side // 2)])
+
+
+def resize(picture: str, kind: str, scale: str) -> Case:
+    name = f"{kind.replace('lanczos', 'Lanczos')} to {scale}"
+    return Case(picture, name, [f"resize --scale {scale} --filter {kind}"], [Resize(kind, Fraction(scale))])
+
+
+def frames(picture: str, width: int, height: int) -> list[Case]:
+    cases = [
+        gaussian(picture, 1),
+        box(picture, 5),
+        Case(picture, "sharpen kernel", ["convolve -k sharpen"], [SHARPEN]),
+        median(picture, 3),
+        Case(picture, "dilate 5", ["dilate --size 5"], [Extreme(2, dilates=True)]),
+        Case(picture, "Sobel x to i16", ["gradient --component x --per-channel"], [SobelX()], "i16"),
+    ]
+    return [replace(case, frame=(width, height)) for case in cases]
 
 
 SHARPEN = Dense(np.array([[0.0, -1, 0], [-1, 5, -1], [0, -1, 0]]))
@@ -146,7 +167,7 @@ CPU_GROUPS = {
         *(erosion(side) for side in (3, 15, 51)),
         Case("grey u8", "open, disk 10", ["open --radius 10"], [Extreme(10, True), Extreme(10, True, dilates=True)]),
         Case("RGB u8", "bilateral, radius 4", ["bilateral --sigma 2 --range 30"], [Bilateral(2, 30, 4)]),
-        Case("RGB u8", "Lanczos to 5/12", ["resize --scale 5/12"], [Lanczos()]),
+        resize("RGB u8", "lanczos", "5/12"),
         Case("grey f32", "derivative 2", ["derivative --sigma 2 --order 1,0"], [Derivative(Gaussian(2, 8))]),
     ],
     # Other sizes, types and channel counts, which show whether speed comes from methods or from special cases.
@@ -159,6 +180,12 @@ CPU_GROUPS = {
         box("grey u8", 7),
         box("RGB u16", 15),
         Case("grey u8", "Sobel x to i16", ["gradient --component x"], [SobelX()], "i16"),
+    ],
+    "frames": [*frames("RGB u8", 224, 224), *frames("grey u8", 640, 480)],
+    "resizes": [
+        resize(picture, *request.split())
+        for picture in ("RGB u8", "grey u8")
+        for request in ("lanczos 5/12", "lanczos 1/8", "linear 5/12", "box 1/2", "box 1/4", "linear 3/2")
     ],
 }
 

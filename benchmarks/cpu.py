@@ -1,4 +1,4 @@
-"""Times Halation, IPP, OpenCV, libvips, DIPlib and a copy in turn, checks every result, and prints Markdown tables."""
+"""Times Halation, its peers and a copy in turn, checks every result, and prints Markdown tables."""
 
 import argparse
 import os
@@ -10,13 +10,20 @@ import numpy as np
 from binding import halation, has_backend
 from cases import CPU_GROUPS, Case
 from contest import Entry, Table, add_common_flags, add_peer_flags, chosen
+from halation import Pipeline
 from peers import CPU_PEERS, Peer, installed, take
 from pictures import Pixels
+from timing import Call
 
 
 def our_entry(case: Case, image: Pixels, backend: str, threads: int) -> Entry:
     out = np.zeros(case.output_shape(image), case.output_dtype)
-    return Entry(backend, "", halation(case.chain, image, out, backend, threads), partial(take, out), is_ours=True)
+    call: Call
+    if case.frame:
+        call = partial(Pipeline(case.chain, backend=backend, threads=threads), image, out=out)
+    else:
+        call = halation(case.chain, image, out, backend, threads)
+    return Entry(backend, "", call, partial(take, out), is_ours=True)
 
 
 def run_table(
@@ -29,13 +36,13 @@ def run_table(
 ) -> Table:
     # IPP has no threads of its own.
     peers = {name: peer for name, peer in peers.items() if threads == 1 or name != "IPP"}
-    title = f"{group.capitalize()}, {size[0]}x{size[1]}, threads: {threads}"
+    title = group.capitalize() + ("" if cases[0].frame else ", {}x{}".format(*size)) + f", threads: {threads}"
     table = Table(title, arguments.backends, list(peers), arguments)
     for case in cases:
         image = case.image(*size)
         entries = [our_entry(case, image, backend, threads) for backend in arguments.backends]
         entries += [entry for peer in peers.values() for entry in peer.entries(case, image, threads)]
-        out = np.ones(image.shape, case.output_dtype)
+        out = np.ones(max(image.shape, case.output_shape(image)), case.output_dtype)
         table.add(case, image, entries, {"copy": partial(np.copyto, out, out.copy())})
     table.finish()
     return table

@@ -4,6 +4,7 @@ Every border repeats the edge. `reach` is how far from a pixel its inputs lie.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from pictures import Pixels
@@ -205,25 +206,33 @@ class Derivative:
 
 
 @dataclass(frozen=True)
-class Lanczos:
-    """To five twelfths of the size, which makes 1600 of 3840. Its truth is that of a whole image."""
+class Resize:
+    """Both sides times `scale`, with a filter that widens when it shrinks. Its truth is that of a whole image."""
 
-    scale = 5 / 12
+    filter: str  # "lanczos", "linear" or "box".
+    scale: Fraction
     reach = 0
 
     def length(self, of: int) -> int:
-        return int(of * self.scale + 0.5)
+        return int(of * self.scale + Fraction(1, 2))
 
-    def weights(self, length: int) -> Pixels:
-        step = length / self.length(length)
-        away = (np.arange(length) + 0.5) / step - (np.arange(self.length(length))[:, None] + 0.5)
-        weights = np.sinc(away) * np.sinc(away / 3) * (abs(away) < 3)
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+    def along_rows(self, image: Pixels) -> Pixels:
+        step = len(image) / self.length(len(image))
+        rows = []
+        for centre in (np.arange(self.length(len(image))) + 0.5) * step:
+            first, end = max(int(centre - 3 * step) - 3, 0), min(int(centre + 3 * step) + 4, len(image))
+            away = (np.arange(first, end) + 0.5 - centre) / max(step, 1)
+            weights = {
+                "lanczos": np.sinc(away) * np.sinc(away / 3) * (abs(away) < 3),
+                "linear": np.maximum(1 - abs(away), 0),
+                "box": 1.0 * ((away > -0.5) & (away <= 0.5)),
+            }[self.filter]
+            rows.append(np.tensordot(weights / weights.sum(), image[first:end], 1))
+        return np.array(rows)
 
     def truth(self, image: Pixels) -> Pixels:
-        down, across = map(self.weights, image.shape[:2])
-        return np.dstack([down @ plane.astype(np.float64) @ across.T for plane in np.moveaxis(image, 2, 0)])
+        return self.along_rows(np.ascontiguousarray(self.along_rows(image).swapaxes(0, 1))).swapaxes(0, 1)
 
 
-Linear = Dense | Gaussian | Box | Unsharp | SobelX | SobelMagnitude | Derivative | Lanczos
+Linear = Dense | Gaussian | Box | Unsharp | SobelX | SobelMagnitude | Derivative | Resize
 Step = Linear | Canny | Median | Extreme | Bilateral

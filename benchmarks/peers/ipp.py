@@ -20,8 +20,8 @@ from steps import (
     Derivative,
     Extreme,
     Gaussian,
-    Lanczos,
     Median,
+    Resize,
     SobelMagnitude,
     SobelX,
     Step,
@@ -35,7 +35,7 @@ from peers import Pair, host_buffers, take
 SUFFIXES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
 DATA_TYPES = {"uint8": 1, "uint16": 5, "int16": 7, "float32": 13}
 BORDER_REPLICATE, ROUND_NEAR, MASK_3X3, FILTER_SOBEL, NORM_L2 = 1, 1, 33, 2, 4
-BILATERAL_GAUSS, DISTANCE_L1, LANCZOS = 100, 2, 16
+BILATERAL_GAUSS, DISTANCE_L1, LINEAR, SUPER, LANCZOS = 100, 2, 2, 8, 16
 
 FUNCTIONS = [
     *("ippInit", "ippiGetLibVersion", "ippsMagnitude_16s32f", "ippiCannyBorderGetSize", "ippiCannyBorder_8u_C1R"),
@@ -53,14 +53,13 @@ FUNCTIONS = [
     *(
         f"ippi{way}{end}_L"
         for way in ("Erode", "Dilate")
-        for end in ("GetBufferSize", "GetSpecSize", "Init", "_8u_C1R")
+        for end in ("GetBufferSize", "GetSpecSize", "Init", "_8u_C1R", "_8u_C3R")
     ),
     *(f"ippiFilterBilateral{end}" for end in ("GetBufferSize", "Init", "_8u_C3R")),
     *(f"ippiFilterSeparable{end}" for end in ("GetBufferSize", "GetSpecSize", "Init_32f", "_32f_C1R")),
-    *(
-        f"ippiResize{end}"
-        for end in ("GetSize_8u", "GetBufferSize_8u", "AntialiasingLanczosInit", "Antialiasing_8u_C3R")
-    ),
+    *(f"ippiResize{end}_8u" for end in ("GetSize", "GetBufferSize", "LinearInit", "SuperInit")),
+    *(f"ippiResizeAntialiasing{kind}Init" for kind in ("Lanczos", "Linear")),
+    *(f"ippiResize{kind}_8u_C{channels}R" for kind in ("Antialiasing", "Linear", "Super") for channels in (1, 3)),
 ]
 
 
@@ -162,11 +161,11 @@ def extreme_methods(step: Extreme, source: Pixels, target: Pixels) -> dict[str, 
     way, footprint = "Dilate" if step.dilates else "Erode", step.footprint
     size, window = LongPair(*source.shape[1::-1]), LongPair(*footprint.shape)
     (spec,) = allocate(f"ippi{way}GetSpecSize_L", 1, size, window)
-    (buffer,) = allocate(f"ippi{way}GetBufferSize_L", 1, size, window, DATA_TYPES["uint8"], 1)
+    (buffer,) = allocate(f"ippi{way}GetBufferSize_L", 1, size, window, DATA_TYPES["uint8"], source.shape[2])
     call(f"ippi{way}Init_L", size, pointer(footprint), window, spec)
     images = pointer(source), c_int64(source.strides[0]), pointer(target), c_int64(target.strides[0]), size
     rest = BORDER_REPLICATE, pointer(np.zeros(1)), spec, buffer
-    methods: dict[str, Call] = {way: partial(call, f"ippi{way}_8u_C1R_L", *images, *rest)}
+    methods: dict[str, Call] = {way: partial(call, f"ippi{way}_{flavour(source)}_L", *images, *rest)}
     if not step.is_disk and not step.dilates:
         methods["FilterMinBorder"] = by_window("Min", len(footprint), source, target)
     return methods
@@ -192,13 +191,21 @@ def derivative(step: Derivative, source: Pixels, target: Pixels) -> Call:
     return partial(call, "ippiFilterSeparable_32f_C1R", *arguments)
 
 
-def lanczos(source: Pixels, target: Pixels) -> Call:
+def resize_methods(step: Resize, source: Pixels, target: Pixels) -> dict[str, Call]:
     sizes = Pair(*source.shape[1::-1]), Pair(*target.shape[1::-1])
-    spec, scratch = allocate("ippiResizeGetSize_8u", 2, *sizes, LANCZOS, 1)
-    call("ippiResizeAntialiasingLanczosInit", *sizes, 3, spec, scratch)
-    (buffer,) = allocate("ippiResizeGetBufferSize_8u", 1, spec, sizes[1], 3)
-    arguments = *planes(source, target)[:4], Pair(0, 0), sizes[1], BORDER_REPLICATE, None, spec, buffer
-    return partial(call, "ippiResizeAntialiasing_8u_C3R", *arguments)
+    widens = step.filter != "box" and step.scale < 1
+    name = "Antialiasing" if widens else "Super" if step.filter == "box" else "Linear"
+    kind = {"lanczos": LANCZOS, "linear": LINEAR, "box": SUPER}[step.filter]
+    spec, scratch = allocate("ippiResizeGetSize_8u", 2, *sizes, kind, int(widens))
+    if widens:
+        lobes = [3] if kind == LANCZOS else []
+        call(f"ippiResizeAntialiasing{step.filter.capitalize()}Init", *sizes, *lobes, spec, scratch)
+    else:
+        call(f"ippiResize{name}Init_8u", *sizes, spec)
+    (buffer,) = allocate("ippiResizeGetBufferSize_8u", 1, spec, sizes[1], source.shape[2])
+    border = [] if kind == SUPER else [BORDER_REPLICATE, None]
+    arguments = *planes(source, target)[:4], Pair(0, 0), sizes[1], *border, spec, buffer
+    return {f"Resize{name}": partial(call, f"ippiResize{name}_{flavour(source)}", *arguments)}
 
 
 def methods_for(step: Step, source: Pixels, target: Pixels) -> dict[str, Call]:
@@ -220,7 +227,7 @@ def methods_for(step: Step, source: Pixels, target: Pixels) -> dict[str, Call]:
             (buffer,) = allocate("ippiFilterBoxBorderGetBufferSize", 1, size, Pair(side, side), data_type, channels)
             arguments = *planes(source, target), Pair(side, side), BORDER_REPLICATE, unused_border, buffer
             return {"FilterBoxBorder": partial(call, f"ippiFilterBoxBorder_{flavour(source)}", *arguments)}
-        case SobelX() if target.dtype == np.int16:
+        case SobelX() if target.dtype == np.int16 and channels == 1:
             return {"FilterSobelNegVertBorder": sobel("NegVert", source, target)}
         case SobelMagnitude():
             across, down = np.empty((2, *source.shape), np.int16)
@@ -239,8 +246,8 @@ def methods_for(step: Step, source: Pixels, target: Pixels) -> dict[str, Call]:
             return {"FilterBilateral": bilateral(step, source, target)}
         case Derivative():
             return {"FilterSeparable": derivative(step, source, target)}
-        case Lanczos():
-            return {"ResizeAntialiasing": lanczos(source, target)}
+        case Resize():
+            return resize_methods(step, source, target)
     return {}
 
 

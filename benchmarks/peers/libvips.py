@@ -8,7 +8,7 @@ import pyvips
 from cases import Case
 from contest import Entry
 from pictures import Pixels
-from steps import Box, Dense, Gaussian, Lanczos, Step, Unsharp, whole_weights
+from steps import Box, Dense, Gaussian, Resize, Step, Unsharp, whole_weights
 
 from peers import take
 
@@ -44,8 +44,9 @@ def operation_for(step: Step, precision: str) -> Operation | None:
         case Unsharp():
             mask = mask_of(step.blur.taps[None, :], precision)
             return lambda image: (image + image - image.convsep(mask, precision=precision)).cast(image.format)
-        case Lanczos():
-            return lambda image: image.resize(step.scale, gap=0)
+        case Resize() if step.filter != "box" and step.scale < 1:
+            kernel = step.filter.replace("lanczos", "lanczos3")
+            return lambda image: image.resize(float(step.scale), kernel=kernel, gap=0)
     return None
 
 

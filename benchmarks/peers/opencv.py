@@ -16,6 +16,7 @@ from steps import (
     Extreme,
     Gaussian,
     Median,
+    Resize,
     SobelMagnitude,
     SobelX,
     Step,
@@ -68,7 +69,10 @@ def methods_for(step: Step, source: Pixels, target: Pixels) -> dict[str, Call]:
         case Derivative():
             taps = step.taps, step.smooth.taps
             return {"sepFilter2D": partial(cv2.sepFilter2D, source, -1, *taps, dst=target, borderType=CLAMP)}
-    # Its Lanczos filter does not widen when it shrinks.
+        # Its other filters do not widen when they shrink.
+        case Resize() if step.filter == "box" or (step.filter == "linear" and step.scale > 1):
+            kind = cv2.INTER_AREA if step.filter == "box" else cv2.INTER_LINEAR
+            return {"resize": partial(cv2.resize, source, target.shape[1::-1], target, interpolation=kind)}
     return {}
 
 
