@@ -1,4 +1,4 @@
-file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp parts/*.cpp)
+file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp lowering/*.cpp parts/*.cpp)
 add_library(halation_algorithms OBJECT ${algorithms} kernel.cpp)
 target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
 target_link_libraries(halation_algorithms PUBLIC Halide::Halide fmt::fmt)

@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "algorithms/algorithms.h"
+#include "lowering/lowering.h"
 #include "parts/border.h"
-#include "parts/lowering.h"
 #include "steps/grouping.h"
 
 namespace halation::generators {
@@ -129,7 +129,8 @@ private:
     [[nodiscard]] Expr prefetching_next_strip(const Expr& value) const {
         const int channels = segment_.steps().back().shape.channels;
         if (ahead_bytes_ == 0 || ahead_bytes_ % channels != 0) {
-            return prefetches() ? prefetching_output(value) : value;
+            const auto wishes = [](const Defined& step) { return step.definition.tiling.prefetches_along_rows; };
+            return prefetches() ? prefetching_output(value, std::ranges::any_of(steps_, wishes)) : value;
         }
         const auto argument = [&](std::string_view name) { return Expr(binding_.scalar(std::string(name), Int(64))); };
         return prefetching_output(value, argument(ahead_name) + i64(machine_.y) * argument(ahead_stride_name),

@@ -16,7 +16,7 @@ halation_embed(halation_compiler halide_runtime_header "${halide_headers}/Halide
 
 # The driver as one text, each header before its readers.
 set(driver "")
-foreach (name IN ITEMS geometry table sizes processor scratch hysteresis borders calls tiles driver)
+foreach (name IN ITEMS geometry table sizes processor scratch hysteresis borders calls narrow opacity tiles driver)
     file(GLOB parts "${PROJECT_SOURCE_DIR}/runtime/driver/${name}.[hc]")
     list(REVERSE parts)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})

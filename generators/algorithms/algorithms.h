@@ -16,6 +16,7 @@ StepFuncs define(const Site& site, const Listed& step);
 StepFuncs define(const Site& site, const Separable& step);
 StepFuncs define(const Site& site, const DenseFixed& step);
 StepFuncs define(const Site& site, const SeparableFixed& step);
+StepFuncs define(const Site& site, const AlphaBlur& step);
 StepFuncs define(const Site& site, const Box& step);
 StepFuncs define(const Site& site, const SmallBox& step);
 StepFuncs define(const Site& site, const WindowSums& step);
@@ -28,11 +29,15 @@ StepFuncs define(const Site& site, const SampleRange& step);
 StepFuncs define(const Site& site, const PartialHistograms& step);
 StepFuncs define(const Site& site, const Quantile& step);
 StepFuncs define(const Site& site, const Extreme& step);
+StepFuncs define(const Site& site, const SmallExtreme& step);
 StepFuncs define(const Site& site, const Chords& step);
 StepFuncs define(const Site& site, const RankByNetwork& step);
 StepFuncs define(const Site& site, const RankByHistograms& step);
 StepFuncs define(const Site& site, const Bilateral& step);
 StepFuncs define(const Site& site, const Resample& step);
+
+/// The samples of a pixel with alpha.
+inline constexpr int rgba = 4;
 
 /// Whether a formula from RGBA to RGBA does the same with each colour, given alpha.
 [[nodiscard]] bool treats_colours_alike(const Plan& plan, const Step& step);
@@ -41,6 +46,12 @@ StepFuncs define(const Site& site, const Resample& step);
 /// stays a small part of them.
 inline Expr usual_tile_samples(const OperandFunc& source, Type kept) {
     return Internal::simplify(max(4096 / kept.bytes(), 4 * source.margin_samples()));
+}
+
+/// Cases for grey and for RGB. With a known pixel, the cells of a window's row lie at constant offsets from one
+/// address, and a small window's addresses then fit the registers.
+inline std::vector<Expr> with_usual_channels(const OperandFunc& source) {
+    return {source.channels == 1, source.channels == 3};
 }
 
 /// An operand in another type, as a Func that can be staged.

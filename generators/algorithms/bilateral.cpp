@@ -56,18 +56,22 @@ struct Schedule {
         planes.compute_at(loops.tile).bound(channel, 0, channels).never_partition(loops.y);
         planes.split(x, x, lane, loops.lanes(planes.type()), loops.tail).vectorize(lane);
         means.compute_at(loops.strip).hoist_storage(loops.tile).bound(channel, 0, channels).never_partition_all();
-        means.split(x, x, lane, lanes, TailStrategy::RoundUp).vectorize(lane).reorder(lane, channel, x);
-        sums.compute_at(means, has_fixed_channels() ? x : channel).vectorize(x).update().vectorize(x);
+        means.split(x, x, lane, lanes, TailStrategy::RoundUp).reorder(lane, channel, x);
+        // A weight is a long chain of operations, which only several vectors side by side keep the processor busy with.
+        weights.compute_at(means, x).hoist_storage(loops.tile).bound_extent(x, lanes).vectorize(x);
         if (!has_fixed_channels()) {
-            weights.compute_at(means, x).hoist_storage(loops.tile).vectorize(x);
+            means.vectorize(lane);
+            sums.compute_at(means, channel).vectorize(x).update().vectorize(x);
             distances.compute_at(weights, x).vectorize(x).update().vectorize(x);
             return;
         }
         // With the channels unrolled, pulling them apart and joining them are shuffles.
         const auto count = static_cast<int>(Internal::as_const_int(channels).value());
         planes.reorder(lane, channel, x).unroll(channel);
-        weights.compute_at(sums, cell).vectorize(x);
-        means.unroll(channel);
+        const Var part("part");
+        const int summed = count == 1 || loops.has_32_registers() ? lanes : lanes / 2;
+        means.split(lane, part, lane, summed).reorder(lane, channel, part, x).vectorize(lane).unroll(channel);
+        sums.compute_at(means, part).vectorize(x).update().vectorize(x);
         joined.compute_at(loops.strip).hoist_storage(loops.tile).align_bounds(x, count).never_partition_all();
         joined.split(x, x, sample, count, TailStrategy::RoundUp)
             .unroll(sample)
@@ -88,7 +92,7 @@ public:
     StepFuncs definition() {
         step_.fixed_colours == 0 ? define_for_any_channels() : define_for_fixed_channels();
         const Func joined = named(site_, "joined", means_(site_.x / channels_, site_.x % channels_, site_.y));
-        const int lanes = site_.lanes(site_.type()) * (step_.fixed_colours == 1 || site_.has_32_registers() ? 2 : 1);
+        const int lanes = 4 * site_.lanes(site_.type());
         return {named(site_, "smoothed", joined(site_.x, site_.y)),
                 {.block_samples = 2 * site_.lanes(site_.type()),
                  .tile_samples = Internal::simplify(max(256, 2 * site_.source().window_width) * channels_)},

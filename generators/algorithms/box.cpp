@@ -4,6 +4,7 @@
 // base 4. Down the columns, integers use a running sum instead: a row enters the window and a row leaves it. Floats
 // never subtract, so that a NaN stays in its window and a huge sample leaves no rounding error behind.
 #include "algorithms/algorithms.h"
+#include "algorithms/box_blocks.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -41,19 +42,29 @@ RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, c
     return made;
 }
 
-/// `total / area`, rounded half up. The float estimate is right or 1 too small, and the remainder says which.
-Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
+/// `raised_total / area` as an i32, rounded down. The float estimate is right or 1 too small, and the remainder says
+/// which.
+Expr whole_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
     const Expr slightly_low_reciprocal = site.number(step.reciprocal, Float(32));
+    if (!step.is_large) {
+        return i32(f32(raised_total) * slightly_low_reciprocal + slightly_low_reciprocal / 2);
+    }
+    const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
+    return estimate + select(raised_total - estimate * area >= area, 1, 0);
+}
+
+/// An i32 that fits the step's type. Before AVX-512, x86 narrows fastest with saturation.
+Expr narrowed(const Site& site, const Expr& mean) {
+    return site.is_gpu() || site.has_32_registers() ? cast(site.type(), mean) : saturating_cast(site.type(), mean);
+}
+
+/// `raised_total` has half of the area in it, so the mean is rounded half up.
+Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
     if (raised_total.type() == UInt(16)) {
         const Expr high = u16(widening_mul(raised_total, site.number(step.multiplier, UInt(16))) >> 16);
         return u8_sat(i16(high >> site.number(step.shift, UInt(16))));
     }
-    if (!step.is_large) {
-        const Expr mean = i32(f32(raised_total) * slightly_low_reciprocal + slightly_low_reciprocal / 2);
-        return site.is_gpu() || site.has_32_registers() ? u8(mean) : u8_sat(mean);
-    }
-    const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
-    return cast(site.type(), estimate + select(raised_total - estimate * area >= area, 1, 0));
+    return narrowed(site, whole_mean(site, step, raised_total, area));
 }
 
 /// The differences between the rows that enter and leave are summed along the row, in narrow lanes, and added to a
@@ -164,26 +175,39 @@ StepFuncs box_on_gpu(const Site& site, const Box& step) {
 }  // namespace
 
 StepFuncs define(const Site& site, const Box& step) {
-    return site.is_gpu() ? box_on_gpu(site, step) : box_on_cpu(site, step);
+    if (site.is_gpu() || !step.in_blocks) {
+        return site.is_gpu() ? box_on_gpu(site, step) : box_on_cpu(site, step);
+    }
+    const Expr area = site.source().window_width * site.source().window_height;
+    return box_in_blocks(site, {[&](const Expr& sample) { return cast(site.type().widen(), sample); },
+                                [](const Expr& column) { return i32(column); },
+                                [&](const Expr& total) { return whole_mean(site, step, total + area / 2, area); },
+                                [&](const Expr& mean) { return narrowed(site, mean); }});
 }
 
 StepFuncs define(const Site& site, const SmallBox& /*step*/) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
-    const int side = site.step.operands.front().x.size;
-    const Type lane = site.is_gpu() ? UInt(32) : UInt(16);
-    const Func staged = staged_as(site, source, site.is_gpu() ? lane : UInt(8));
-    const Expr column = sum_of(side, [&](int k) { return cast(lane, staged(x, y + k)); });
+    const int side = site.step.operands.front().x.size, area = side * side;
+    Func staged = staged_as(site, source, site.is_gpu() ? UInt(32) : UInt(16));
+    // On a CPU, the rows of a block share their samples and these sums of two.
+    Func twos = named(site, "twos", staged(x, y) + staged(x, y + 1));
+    const Expr column = sum_of(side / 2, [&](int k) { return twos(x, y + 2 * k); }) + staged(x, y + side - 1);
     const Func columns = named(site, "columns", source.prefetching(column, y + side - 1));
-    const Expr total = sum_of(side, [&](int k) { return columns(x + k * source.channels, y); }) + side * side / 2;
-    const int block = 2 * site.lanes(UInt(16));
-    return {named(site, "blurred", u8_sat(i16(total / (side * side)))),
-            {.block_samples = block, .block_rows = 2, .tile_samples = usual_tile_samples(source, UInt(16))},
-            [=](const Loops& loops) {
-                loops.stage(staged, source);
-                if (!loops.is_gpu()) {
-                    std::ignore = loops.first_pass(columns, source, block / 2);
+    const Expr total = sum_of(side, [&](int k) { return columns(x + k * source.channels, y); }) + area / 2;
+    // This product is exact for all sums of 9 or 25 bytes.
+    const Expr mean = site.is_gpu() ? total / area : u16(widening_mul(total, u16((1 << 17) / area + 1)) >> 16) >> 1;
+    const int lanes = site.lanes(UInt(16));
+    return {named(site, "blurred", u8_sat(i16(mean))),
+            {.block_samples = 2 * lanes, .block_rows = 4, .tile_samples = 2048, .cases = with_usual_channels(source)},
+            [=](const Loops& loops) mutable {
+                if (loops.is_gpu()) {
+                    loops.stage(staged, source);
+                    return;
                 }
+                const LoopLevel block = loops.first_pass(columns, source, lanes).block;
+                staged.compute_at(block).vectorize(x).unroll(y);
+                twos.compute_at(block).vectorize(x).unroll(y);
             }};
 }
 

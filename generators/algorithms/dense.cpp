@@ -4,7 +4,7 @@
 // Bytes use the narrowest lanes that the planner has shown to be enough. A GPU multiplies floats faster than integers,
 // and gets the same results from them, since every sum is a whole number below 2^24.
 #include "algorithms/algorithms.h"
-#include "parts/lowering.h"
+#include "lowering/lowering.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -118,48 +118,55 @@ StepFuncs in_16_bits(const Site& site, const DenseFixed& step) {
     return made;
 }
 
-/// Each sample is staged in one word with the one below it, so that one multiply-add takes two taps. The word is as
-/// wide as the sums.
+/// Each sample of every other row is staged in one word with the one below it, so that one multiply-add takes two taps.
+/// The word is as wide as the sums. An odd output row uses the words of the row above it, with the weights moved down
+/// by one, so a block loads half as many as it has rows.
 StepFuncs in_pairs(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
+    const Var parity("parity");
     const OperandFunc& source = site.source();
-    const Expr width = source.window_width, height = source.window_height;
+    const Expr width = source.window_width, height = source.window_height, top = site.first_row();
     const Lookup weight = site.table(step.weights, Int(16));
     const int half = step.arithmetic == Arithmetic::scaled32 ? 16 : 8;
-    const auto packed = [&](const Expr& first, const Expr& second) {
-        return cast(UInt(2 * half), cast(UInt(half), first)) | cast(UInt(2 * half), cast(UInt(half), second)) << half;
-    };
 
-    // A kernel of odd height ends with its last two rows, and a weight of 0 for the first of them.
-    const Expr below = min(height - 1, 1), pairs_down = Internal::simplify((height + 1) / 2);
-    const auto first_of = [&](const Expr& pair) { return clamp(2 * pair, 0, max(height - 2, 0)); };
     Func pairs("pairs"), pair_weights("pair_weights"), sums("sums");
-    pairs(x, y) = packed(source.samples(x, y), source.samples(x, y + below));
-    const Expr upper = weight(first_of(y) * width + x), lower = weight(min(2 * y + 1, height - 1) * width + x);
-    pair_weights(x, y) = packed(select(2 * y + 1 < height, upper, 0), lower);
-    sums(x, y) = site.number(step.offset, Int(2 * half));
-    const auto add = [&](const Expr& column, const Expr& pair, const Expr& row) {
-        sums(x, y) += dot_of_pairs(pairs(x + column * source.channels, y + row), pair_weights(column, pair));
+    const auto byte = [&](const Expr& row) { return source.prefetching(source.samples(x, source.held_row(row)), row); };
+    pairs(x, y) = pair_of(byte(top + 2 * y), byte(top + 2 * y + 1), 2 * half);
+    const auto weight_in = [&](const Expr& row) {
+        const Expr own = select(row >= 0 && row < height, weight(clamp(row, 0, height - 1) * width + x), 0);
+        return u32(cast(UInt(half), own));
     };
+    // Narrow pairs are stored twice, since only a whole word is loaded into all lanes without a shuffle.
+    const Expr both = weight_in(2 * y - parity) | weight_in(2 * y + 1 - parity) << half;
+    pair_weights(parity, x, y) = half == 8 ? both | both << 16 : both;
+    sums(x, y) = site.number(step.offset, Int(2 * half));
+    const auto add = [&](const Expr& column, const Expr& pair) {
+        sums(x, y) +=
+            dot_of_pairs(pairs(x + column * source.channels, y / 2 + pair), pair_weights(y % 2, column, pair));
+    };
+    const Expr count = Internal::simplify(height / 2 + 1);
     if (is_small_constant(height)) {
-        const RDom tap(0, pairs_down, 0, width, "tap");
-        add(tap.y, tap.x, first_of(tap.x));
+        const RDom tap(0, count, 0, width, "tap");
+        add(tap.y, tap.x);
     } else {
-        const Expr runs = height / 4;
-        const RDom tap(0, 2, 0, width, 0, runs, "tap"), rest(0, 1, 0, width, 2 * runs, pairs_down - 2 * runs, "rest");
-        add(tap.y, 2 * tap.z + tap.x, unsafe_promise_clamped(4 * tap.z + 2 * tap.x, 0, max(height - 2, 0)));
-        add(rest.y, rest.z + rest.x, first_of(rest.z));
+        const RDom tap(0, 2, 0, width, 0, count / 2, "tap"), rest(0, 1, 0, width, 0, count % 2, "rest");
+        add(tap.y, 2 * tap.z + tap.x);
+        add(rest.y, unsafe_promise_clamped(count - 1 + rest.z + rest.x, 0, count - 1));
     }
 
-    StepFuncs made =
-        in_blocks(site, pairs, sums, (half == 16 ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y)), 2, 4);
-    made.tiling.tile_samples = usual_tile_samples(source, pairs.type());
-    made.schedule = [=](const Loops& loops) mutable {
-        pair_weights.compute_root().bound(loops.x, 0, width).bound(loops.y, 0, pairs_down).never_partition_all();
-        loops.stage_always(pairs, source);
-        loops.keep_in_registers(sums);
-    };
-    return made;
+    const int lanes = site.lanes(pairs.type());
+    return {named(site, "convolved", (half == 16 ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y - top))),
+            {.block_samples = std::min(least_call_samples / 2, lanes * (site.has_32_registers() ? 4 : 2)),
+             .block_rows = 4,
+             .aligns_rows = true,
+             .tile_samples = usual_tile_samples(source, pairs.type())},
+            [=](const Loops& loops) mutable {
+                pair_weights.compute_root().bound(parity, 0, 2).bound(x, 0, width).bound(y, 0, count);
+                pair_weights.unroll(parity).never_partition_all();
+                pairs.store_at(loops.tile).compute_at(loops.strip).align_storage(x, lanes).never_partition(y);
+                pairs.vectorize(x, 64, loops.tail);
+                loops.keep_in_registers(sums);
+            }};
 }
 
 /// The sums of a kernel of bytes, four taps of a column at a time. `quad(x, row)` is the word of the samples from an
@@ -266,9 +273,11 @@ StepFuncs define(const Site& site, const DenseFixed& step) {
         return site.is_gpu() ? in_quads_on_gpu(site, step) : in_quads_on_cpu(site, step);
     }
     if (!site.is_gpu()) {
-        // Staging pairs of bytes pays for all but the smallest kernels, where there is an instruction for them.
-        const bool is_tiny = Internal::can_prove(site.source().window_width * site.source().window_height <= 12);
-        return step.arithmetic == Arithmetic::scaled32 || (site.target.has_feature(Target::SSE41) && !is_tiny)
+        // Staging pairs of bytes pays where there is an instruction for them, unless few weights are left without the
+        // zeros.
+        const bool is_sparse =
+            site.binding.is_generated() && std::ssize(step.weights) - std::ranges::count(step.weights, 0) <= 6;
+        return step.arithmetic == Arithmetic::scaled32 || (site.target.has_feature(Target::SSE41) && !is_sparse)
                    ? in_pairs(site, step)
                    : in_16_bits(site, step);
     }

@@ -3,13 +3,15 @@
 // A rectangle is a column and then a row. Overlap does a minimum no harm, so any length is covered by five runs whose
 // length is a power of 4, and each such run is made of four shorter ones. Down the columns, a CPU does better with van
 // Herk's method: it cuts the rows into groups as high as the window, so that a window is the end of one group and the
-// start of the next, and takes running minima of both.
+// start of the next, and takes running minima of both. In a small rectangle, four rows share what their columns have in
+// common.
 //
 // Any other shape is covered by vertical chords, whose minima come from a table with a level for each power of 2, after
 // Urbach and Wilkinson.
 #include "algorithms/algorithms.h"
 #include "parts/order.h"
 #include "parts/row_groups.h"
+#include "parts/shared_windows.h"
 
 namespace halation::generators {
 namespace {
@@ -126,7 +128,88 @@ StepFuncs rectangle_on_cpu(const Site& site, const Extreme& step, const Order& o
         }};
 }
 
+StepFuncs small_rectangle_on_cpu(const Site& site, const Order& order) {
+    const Var &x = site.x, &y = site.y;
+    const Var line("line"), group("group");
+    const OperandFunc& source = site.source();
+    const Expr width = source.window_width, height = source.window_height;
+    constexpr int rows = 4, most_single_cells = 8;
+    const RowGroups groups(site, rows);
+    const auto key = [&](const Expr& row) { return order.key(source.samples(x, groups.row(group, row))); };
+
+    Func core("core"), columns("columns");
+    const RDom down(rows - 1, height - rows + 1, "down");
+    core(x, group) = order.key_type().max();
+    // These rows are in the window of the group's first row, and so in memory.
+    const Expr held = groups.row(group, down), row = unsafe_promise_clamped(groups.top_of(group) + down, held, held);
+    core(x, group) = min(core(x, group), order.key(source.samples(x, row)));
+    std::vector<Expr> windows =
+        shared_windows(rows, height, key, core(x, group), [](const Expr& a, const Expr& b) { return min(a, b); });
+    for (int index = 0; index < rows; ++index) {
+        windows[index] = source.prefetching(windows[index], groups.top_of(group) + height - 1 + index);
+    }
+    columns(x, line, group) = mux(line, windows);
+
+    // A row is covered by single cells, or by runs of four.
+    const Expr has_runs = width > most_single_cells;
+    const auto column = [&](const Expr& cell) {
+        return columns(x + unsafe_promise_clamped(cell, 0, width - 1) * source.channels, line, group);
+    };
+    Func fours("runs_of_4"), least("least");
+    const RDom if_needed(0, i32(has_runs), "if_needed");
+    const auto part = [&](int cell) {
+        return columns(x + unsafe_promise_clamped(cell + if_needed, 0, select(has_runs, 3, 0)) * source.channels, line,
+                       group);
+    };
+    fours(x, line, group) = undef(order.key_type());
+    fours(x, line, group) = min(min(part(0), part(1)), min(part(2), part(3)));
+    const RDom cell(1, select(has_runs, 0, width - 1), "cell"), run(0, select(has_runs, (width + 3) / 4, 0), "run");
+    const bool is_written_out = is_small_constant(width);
+    Expr written = column(0);
+    for (int each = 1; is_written_out && each < site.step.operands.front().x.size; ++each) {
+        written = min(written, column(each));
+    }
+    least(x, line, group) = written;
+    const Expr start = unsafe_promise_clamped(min(4 * run, width - 4), 0, select(has_runs, width - 4, 0));
+    if (!is_written_out) {
+        least(x, line, group) = min(least(x, line, group), column(cell));
+        least(x, line, group) = min(least(x, line, group), fours(x + start * source.channels, line, group));
+    }
+
+    const int block =
+        std::min(least_call_samples / 2, 64 / order.key_type().bytes() * (site.has_32_registers() ? 2 : 1));
+    return {named(site, "extreme", order.sample(least(x, groups.line_of(y), groups.group_of(y)))),
+            {.block_samples = block,
+             .block_rows = rows,
+             .aligns_rows = true,
+             .tile_samples = 2048 / order.key_type().bytes(),
+             .cases = is_written_out ? with_usual_channels(source) : std::vector<Expr>()},
+            [=](const Loops& loops) mutable {
+                for (Func stage : {columns, fours}) {
+                    stage.compute_at(loops.strip).hoist_storage(loops.tile).align_storage(x, block);
+                    stage.bound(line, 0, rows).bound_extent(group, 1);
+                }
+                columns.reorder(line, x).unroll(line).vectorize(x, block, loops.tail);
+                core.compute_at(columns, x).vectorize(x).update().vectorize(x).never_partition_all();
+                if (is_small_constant(height)) {
+                    core.update().unroll(down);
+                }
+                if (!is_written_out) {
+                    fours.update().reorder(line, x, if_needed).unroll(line);
+                    fours.update().vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
+                    least.compute_at(loops.block).bound(line, 0, rows).bound_extent(group, 1).bound_extent(x, block);
+                    least.vectorize(x).unroll(line).update(0).reorder(x, line, cell).vectorize(x).unroll(line);
+                    least.update(1).reorder(x, line, run).vectorize(x).unroll(line).never_partition_all();
+                }
+            }};
+}
+
 }  // namespace
+
+StepFuncs define(const Site& site, const SmallExtreme& step) {
+    const Order order(site.type(), site.number(step.is_reversed, Int(32)));
+    return site.is_gpu() ? rectangle_on_gpu(site, order) : small_rectangle_on_cpu(site, order);
+}
 
 StepFuncs define(const Site& site, const Extreme& step) {
     const Order order(site.type(), site.number(step.is_reversed, Int(32)));

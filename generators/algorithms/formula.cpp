@@ -3,13 +3,11 @@
 // loop over a pixel's samples, that choice is gone, and the channels share what they have in common. That
 // takes pixels apart and puts them together again, which a formula that treats the colours of RGBA alike can spare.
 #include "algorithms/algorithms.h"
-#include "parts/lowering.h"
+#include "lowering/lowering.h"
 #include "parts/quotients.h"
 
 namespace halation::generators {
 namespace {
-
-constexpr int rgba = 4;
 
 /// Whether node `other` does with `channel` what node `first` does with channel 0. Both may read alpha.
 bool is_alike(const Formula& formula, int first, int other, int channel) {
@@ -187,6 +185,21 @@ private:
     std::set<int> fused_;
 };
 
+/// A window in 16 bits has so little arithmetic that its loads count. Four rows are made before any is stored, and so
+/// share them.
+StepFuncs in_shared_rows(const Site& site, const Func& formula) {
+    Func whole = named(site, "whole_numbers", i16(formula(site.x, site.y)));
+    return {named(site, "widened", cast(site.type(), whole(site.x, site.y))),
+            {.block_samples = 32,
+             .block_rows = 4,
+             .prefetches_along_rows = true,
+             .cases = with_usual_channels(site.source())},
+            [=](const Loops& loops) mutable {
+                whole.compute_at(loops.block).vectorize(loops.x).unroll(loops.y);
+                whole.bound_extent(loops.x, loops.block_samples).bound_extent(loops.y, loops.block_rows);
+            }};
+}
+
 }  // namespace
 
 bool treats_colours_alike(const Plan& plan, const Step& step) {
@@ -220,6 +233,10 @@ StepFuncs define(const Site& site, const Formula& step) {
     const Func result = named(site, "formula", FormulaWriter(site, step, operands).result());
     if (windows.empty()) {
         return {result};
+    }
+    const auto is_in_floats = [](const Node& node) { return !node.is_short && node.op != Op::widen; };
+    if (!site.is_gpu() && step.treats_channels_alike && std::ranges::none_of(step.nodes, is_in_floats)) {
+        return in_shared_rows(site, result);
     }
     // Two vectors hide each other's latency.
     return {result,

@@ -2,7 +2,7 @@
 // for a run of lanes. On a CPU a run is some hundreds of lanes, so that choosing the operation costs little beside
 // doing it, and the registers stay in the nearest cache. On a GPU each work-item has one lane.
 #include "algorithms/algorithms.h"
-#include "parts/lowering.h"
+#include "lowering/lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -80,7 +80,7 @@ StepFuncs define(const Site& site, const Interpreted& step) {
     registers(x, unsafe_promise_clamped(slot(Slot::target), 0, all_registers - 1), y) = mux(next.x, written);
     const Expr source = site.table(step.results, Int(32))(index);
     const Expr result = registers(x, unsafe_promise_clamped(source, 0, all_registers - 1), y + site.first_row());
-    results(x, index, y) = site.is_gpu() ? result : prefetching_output(result);
+    results(x, index, y) = site.is_gpu() ? result : prefetching_output(result, false);
 
     results.output_buffer().dim(0).set_min(0).set_stride(Expr()).dim(1).set_min(0).dim(2).set_min(0);
     registers.bound(index, 0, all_registers).update().unroll(next.x).never_partition_all();

@@ -51,8 +51,11 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     const RowGroups groups(site, rows);
     const Func staged = staged_as(site, source, site.type());
 
-    Func cells("cells"), ranked("ranked");
-    const Expr key = order.key(staged(x + column * source.channels, groups.row(group, line)));
+    // A float's key takes four operations, so a CPU works it out once for all the windows of a row.
+    const bool stores_keys = !site.is_gpu() && site.type().is_float();
+    Func keys("keys"), cells("cells"), ranked("ranked");
+    keys(x, y) = order.key(staged(x, source.held_row(site.first_row() + y)));
+    const Expr key = keys(x + column * source.channels, group * rows + line);
     cells(x, column, line, group) = site.is_gpu() && key.type().bits() < 32 ? u32(key) : key;
     std::vector<Expr> lines, results;
     for (int top = 0; top < rows; top += step.rows) {
@@ -67,8 +70,15 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     ranked(x, scatter(lines), group) = gather(results);
 
     const int lanes = site.lanes(order.key_type());
-    return {named(site, "rank", order.sample(ranked(x, groups.line_of(y), groups.group_of(y)))),
-            {.block_samples = lanes, .block_rows = rows, .aligns_rows = true, .gpu_rows = rows},
+    const Expr rank = order.sample(ranked(x, groups.line_of(y), groups.group_of(y)));
+    return {named(site, "rank", stores_keys ? source.prefetching(rank, y + source.margin_rows()) : rank),
+            {.block_samples = lanes,
+             .block_rows = rows,
+             .aligns_rows = true,
+             .tile_samples = stores_keys ? Expr(1024) : Expr(),
+             .prefetches_along_rows = !stores_keys,
+             .cases = step.cell_count <= 9 ? with_usual_channels(source) : std::vector<Expr>(),
+             .gpu_rows = rows},
             [=](const Loops& loops) mutable {
                 ranked.bound_extent(x, loops.block_samples).bound(line, 0, rows).bound_extent(group, 1);
                 ranked.compute_at(loops.block).update().never_partition_all();
@@ -78,6 +88,10 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
                 }
                 ranked.update().vectorize(x, lanes, TailStrategy::RoundUp);
                 loops.stage(staged, source);
+                if (stores_keys) {
+                    keys.store_at(loops.tile).compute_at(loops.strip).never_partition(y);
+                    keys.align_storage(x, lanes).vectorize(x, 2 * lanes, loops.tail);
+                }
             }};
 }
 

@@ -1,6 +1,8 @@
 // Convolution with a column of weights and then a row of them. A CPU sums the columns of a few rows at a time, so that
 // they are still in the nearest cache when the rows are summed. A GPU does both passes in one tile's local memory.
 #include "algorithms/algorithms.h"
+#include "algorithms/box_blocks.h"
+#include "lowering/lowering.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -27,35 +29,21 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
             }};
 }
 
-/// Sums `pair(k)`, which is sample k plus its mirror image, times weight k. Samples are 8.6 fixed point, so a pair is
-/// below 2^15; weights have 15 fraction bits and total one half. Each product is rounded, as pmulhrsw does it, so that
-/// all lanes stay 16 bits wide.
-Func folded_sum(const Site& site, const std::string& name, const Numbers& weights, const Expr& radius,
-                const Lookup& pair) {
-    const Var &x = site.x, &y = site.y;
-    const Lookup weight = site.table(weights, Int(16));
-    // An inner loop of one turn is the one that gets unrolled, unless there are so few taps that all can be.
-    const Expr count = Internal::simplify(radius + 1);
-    const bool is_short = is_small_constant(count);
-    const RDom tap(0, is_short ? count : 1, 0, is_short ? 1 : count, "tap");
-    const Expr k = tap.x + tap.y;
-    Func sums(name);
-    if (pair(k).type().is_float()) {
-        sums(x, y) = rounded_products::zero;
-        sums(x, y) = rounded_products::add(sums(x, y), pair(k), weight(k));
-        return sums;
-    }
-    sums(x, y) = cast(pair(k).type(), 0);
-    sums(x, y) += site.is_gpu() ? (pair(k) * weight(k) + (1 << 14)) >> 15
-                                : i16(rounding_shift_right(widening_mul(pair(k), weight(k)), 15));
-    return sums;
-}
-
 }  // namespace
 
 StepFuncs define(const Site& site, const Separable& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
+    if (step.in_blocks && !site.is_gpu()) {
+        // Scaling comes first, so that the mean of the largest floats does not overflow.
+        const auto times = [&](const Numbers& weights) {
+            return [&site, weight = site.table(weights, Float(32))(0)](const Expr& term) {
+                return ieee::multiply(site, term, weight);
+            };
+        };
+        return box_in_blocks(site, {times(step.column), times(step.row), [](const Expr& sum) { return sum; },
+                                    [&](const Expr& mean) { return snapped(site, step.snap, source.samples, mean); }});
+    }
     const auto sum = step.is_repeatable ? repeatable_sum : weighted_sum;
     const Expr zero = cast(site.type(), 0);
 
@@ -96,16 +84,18 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
     };
     passes.columns(x, y) = site.is_gpu() ? column_sum(top + 2 * y) | column_sum(top + 2 * y + 1) << 16
                                          : source.prefetching(column_sum(y), y + source.window_height - 1);
-    passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, [&](const Expr& k) {
+    const auto pair_in_row = [&](const Expr& k) {
         const auto column = [&](const Expr& tap) {
             return passes.columns(x + tap * source.channels, site.is_gpu() ? (y - top) / 2 : y);
         };
         const Expr pair = column(k) + column(source.window_width - 1 - k);
         return site.is_gpu() ? select((y - top) % 2 == 0, pair & 0xffff, pair >> 16) : pair;
-    });
+    };
+    const bool rounds = site.type() == UInt(8);
+    passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, pair_in_row, rounds ? 1 << (bits - 1) : 0);
     const Expr sum = passes.row_sums(x, y);
-    return in_two_passes(site, passes, site.type() == UInt(8) ? u8_sat((sum + (1 << (bits - 1))) >> bits) : i16(sum),
-                         is_fixed ? 2 : 4, is_fixed && site.has_32_registers() ? 4 : 2);
+    const bool is_tall = site.has_32_registers() || is_fixed;
+    return in_two_passes(site, passes, rounds ? u8_sat(sum >> bits) : i16(sum), is_tall ? 2 : 4, is_tall ? 4 : 2);
 }
 
 }  // namespace halation::generators

@@ -1,7 +1,7 @@
 // Large dense kernels. Columns go to the frequency domain, where the kernel is one row tall, and rows are convolved
 // directly there. Every stage is a run of multiply-adds across x, so nothing is transposed and channels need no care.
 #include "algorithms/algorithms.h"
-#include "parts/lowering.h"
+#include "lowering/lowering.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "core/types.h"
-#include "parts/lowering.h"
+#include "lowering/lowering.h"
 
 namespace halation::generators {
 namespace {

@@ -1,7 +1,7 @@
 #include "parts/border.h"
 
+#include "lowering/lowering.h"
 #include "parts/arithmetic.h"
-#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {

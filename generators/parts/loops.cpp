@@ -1,7 +1,7 @@
 #include "parts/loops.h"
 
+#include "lowering/lowering.h"
 #include "parts/arithmetic.h"
-#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -105,6 +105,11 @@ Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout)
         root.reorder(x, y, tile_x);
     }
     loops.tile = {root, tile_x};
+    for (const Expr& condition : layout.tiling.cases) {
+        if (!Internal::is_const(Internal::simplify(condition))) {
+            root.specialize(condition);
+        }
+    }
     return loops;
 }
 
@@ -183,7 +188,7 @@ Loops Loops::first_pass(Func columns, const OperandFunc& source, int samples, in
         inner.block_rows = tile_rows;
         return inner;
     }
-    columns.compute_at(strip).bound_extent(y, block_rows).align_storage(x, lanes(columns.type()));
+    columns.compute_at(strip).hoist_storage(tile).bound_extent(y, block_rows).align_storage(x, lanes(columns.type()));
     columns.vectorize(x, samples, tail).reorder(y, x).unroll(y);
     inner.block = {columns, x};
     inner.block_samples = samples;

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "lowering/lowering.h"
 #include "parts/arithmetic.h"
-#include "parts/lowering.h"
 
 namespace halation::generators {
 namespace {

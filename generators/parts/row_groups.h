@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lowering/lowering.h"
 #include "parts/loops.h"
-#include "parts/lowering.h"
 
 namespace halation::generators {
 

@@ -89,6 +89,10 @@ struct Tiling {
     Expr tile_samples = {};
     /// A CPU makes all the tiles of this many rows before the next, counted from the kernel's first row.
     Expr group_rows = {};
+    /// The rows are made whole, and registers are short. So the output is prefetched further along its own row.
+    bool prefetches_along_rows = false;
+    /// A CPU's kernel gets loops of their own for the first of these conditions that holds.
+    std::vector<Expr> cases = {};
     /// The outputs of a work-group.
     int gpu_samples = 0;
     int gpu_rows = 0;

@@ -94,6 +94,27 @@ Expr rounded_products::total(const Expr& sum) {
     return reinterpret<int32_t>(sum) - std::bit_cast<int32_t>(zero);
 }
 
+Func folded_sum(const Site& site, const std::string& name, const Numbers& weights, const Expr& radius,
+                const Lookup& pair, int start) {
+    const Var &x = site.x, &y = site.y;
+    const Lookup weight = site.table(weights, Int(16));
+    // An inner loop of one turn is the one that gets unrolled, unless there are so few taps that all can be.
+    const Expr count = Internal::simplify(radius + 1);
+    const bool is_short = is_small_constant(count);
+    const RDom tap(0, is_short ? count : 1, 0, is_short ? 1 : count, "tap");
+    const Expr k = tap.x + tap.y;
+    Func sums(name);
+    if (pair(k).type().is_float()) {
+        sums(x, y) = rounded_products::zero;
+        sums(x, y) = rounded_products::add(sums(x, y), pair(k), weight(k));
+        return sums;
+    }
+    sums(x, y) = cast(pair(k).type(), start);
+    sums(x, y) += site.is_gpu() ? (pair(k) * weight(k) + (1 << 14)) >> 15
+                                : i16(rounding_shift_right(widening_mul(pair(k), weight(k)), 15));
+    return sums;
+}
+
 Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr& mean) {
     if (site.binding.is_generated() && !snap.is_on()) {
         return mean;

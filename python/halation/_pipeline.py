@@ -134,6 +134,8 @@ class Pipeline:
         for name in {*self._further} & {"image", "out", "dtype", "view", "axes"}:
             raise ValueError(f"the program's input {name!r} has the name of a keyword of the call; rename it")
         self._plans: dict[Any, _Planned] = {}
+        # What the last call with two plain arrays was given, and what ran it. The frames of a video repeat that.
+        self._repeated: tuple[Any, Any] = None, None
 
     def __repr__(self) -> str:
         return f"halation.Pipeline({self._text!r})"
@@ -167,6 +169,12 @@ class Pipeline:
         further_images
             One for each `input` line of a program. A program that reads no image takes `size=(width, height)`.
         """
+        given = None
+        if type(image) is np.ndarray and type(out) is np.ndarray and not further_images:
+            given = image.shape, image.dtype, out.shape, out.dtype, view, axes, _machine.default_threads
+            last, run_packed = self._repeated
+            if dtype is None and given == last and run_packed(image, out):
+                return out
         if out is not None and type(out) is not np.ndarray:
             result = self(image, out=writable(out, "out"), dtype=dtype, view=view, axes=axes, **further_images)
             if is_masked(out):
@@ -189,7 +197,11 @@ class Pipeline:
             dtype = out.dtype
         threads = _machine.default_threads if self._threads is None else self._threads
         key = (layouts, dtype, view, axes, threads)
-        return self._run(self._plans.get(key) or self._plan(key), images, out)
+        planned = self._plans.get(key) or self._plan(key)
+        result = self._run(planned, images, out)
+        if given is not None and planned.is_plain and planned.filter is not None:
+            self._repeated = given, planned.filter.run_packed
+        return result
 
     def opencl(
         self,

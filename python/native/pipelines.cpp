@@ -218,6 +218,13 @@ public:
                          {count, depth.value_or(1), shape.height, shape.width, shape.channels}};
     }
 
+    /// None unless the array is packed, aligned and one page.
+    [[nodiscard]] std::optional<ImageView> image(const Shape& shape) const {
+        const bool fits = std::cmp_equal(buffer_.len, bytes_of(shape)) &&
+                          reinterpret_cast<std::uintptr_t>(buffer_.buf) % sample_bytes(shape.type) == 0;
+        return fits ? std::optional(ImageView{buffer_.buf, shape}) : std::nullopt;
+    }
+
 private:
     Py_buffer buffer_{};
 };
@@ -235,6 +242,11 @@ std::string_view run(const StackFilter& stack, const std::vector<InputArray>& in
 /// The short way for the usual call. Returns false, having done nothing, unless both arrays are packed.
 bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
     const PackedArray source(input, PyBUF_SIMPLE), target(output, PyBUF_WRITABLE);
+    if (const std::array images = {source.image(stack.input), target.image(stack.filter.output_shape())};
+        images[0] && images[1] && !stack.depth) {
+        without_gil([&] { stack.filter.run(images[0].value(), images[1].value()); });
+        return true;
+    }
     const std::optional<ArrayView> from = source.pages(stack.input, stack.depth);
     const std::optional<ArrayView> to =
         target.pages(stack.filter.output_shape(), stack.depth ? stack.filter.output_meaning().depth : std::nullopt);

@@ -139,7 +139,20 @@ int Filter::slab_planes() const {
 }
 
 Report Filter::run(ConstImageView input, ImageView output) const {
-    return run_with(std::span(&input, 1), output);
+    if (state_->is_plain) {
+        check_view(input, state_->plan.input_shape(), "input");
+        check_view(output, output_shape(), "output");
+    }
+    if (!state_->is_plain || overlap(input, output)) {
+        return run_with(std::span(&input, 1), output);
+    }
+    const Stopwatch stopwatch;
+    input.row_stride = stride_of(input);
+    output.row_stride = stride_of(output);
+    const halation_view whole = view_of(input);
+    Report report = state_->runner->run(std::span(&whole, 1), view_of(output));
+    report.total_ms = stopwatch.milliseconds();
+    return report;
 }
 
 Report Filter::run_with(std::span<const ConstImageView> inputs, ImageView output) const {

@@ -20,6 +20,8 @@ struct Filter::State {
     /// The runner makes only the whole output, from the whole of each input.
     bool takes_whole_image;
     std::unique_ptr<Runner> runner = {};
+    /// It runs on a CPU, and reads one image that is no volume. Such a call may be a matter of microseconds.
+    bool is_plain = backend != Backend::opencl && plan.input_count() == 1 && plan.reads_input() && !meaning.depth;
 
     /// `calls_for` finds the kernels for the backend that the options come to.
     [[nodiscard]] static Filter make(Plan plan, const OutputMeaning& meaning, const Options& options,

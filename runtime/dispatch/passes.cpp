@@ -116,7 +116,7 @@ halation_pass pass_for(const Survey& found, const Shape& shape) {
         // A resize makes whole groups of rows, and works out its weights for each call.
         const auto shrunk = [](int length, double scale) { return static_cast<int>(length / scale); };
         width = std::max({shrunk(8192 / channels, found.resizing->x), least_call_samples, 8 * margin_x});
-        height = strip = std::max({1, shrunk(128, found.resizing->y), 4 * margin_y});
+        height = strip = std::max({1, shrunk(is_chain ? 128 : 768, found.resizing->y), 4 * margin_y});
         group = Resample::rows;
     }
     // More planes share more of what their windows read, as long as a strip's values stay within some megabytes.
@@ -125,6 +125,7 @@ halation_pass pass_for(const Survey& found, const Shape& shape) {
                                  channels * static_cast<double>(found.calls.size());
     const int depth = std::max({least_planes, 4 * found.repeated_planes,
                                 std::min(2 * margin_z, static_cast<int>(strip_samples / plane_samples))});
+    const bool is_plain = !has_groups && !found.resizing && !found.needs_whole_rows && margin_z == 0;
     return {.calls = nullptr,
             .call_count = static_cast<int>(found.calls.size()),
             .tile = {width, height, divide_up(depth, least_planes) * least_planes},
@@ -132,6 +133,7 @@ halation_pass pass_for(const Survey& found, const Shape& shape) {
                            std::max(group, margin_y / 2), std::max(least_planes, margin_z / 2)},
             .margin = {margin_x, margin_y, margin_z},
             .strip_rows = divide_up(strip, group) * group,
+            .full_width = is_plain ? row_samples / channels : 0,
             .row_group = group,
             .aligns_rows = has_groups ? 1 : 0,
             .work = channels * found.breadth * (1 + std::ranges::max(found.margin) / 6.0)};

@@ -23,9 +23,11 @@ std::uint64_t bits_of(double value, bool is_float, std::size_t bytes) {
 int least_samples(const Segment& segment) {
     int least = 0;
     for (const Step& step : segment.steps()) {
-        const int parts = step.is<Formula>() || step.is<Convert>()   ? 4
-                          : step.is<Dense>() || step.is<Separable>() ? 2
-                                                                     : 1;
+        const bool has_short_blocks = step.is<Dense>() || step.is<Separable>() || step.is<DenseFixed>() ||
+                                      step.is<SeparableFixed>() || step.is<AlphaBlur>() || step.is<SmallBox>() ||
+                                      step.is<SmallExtreme>() ||
+                                      (step.is<RankByNetwork>() && std::get<RankByNetwork>(step.kind).is_unrolled);
+        const int parts = step.is<Formula>() || step.is<Convert>() ? 4 : has_short_blocks ? 2 : 1;
         least = std::max(least, least_call_samples / parts);
     }
     return least;
@@ -56,6 +58,15 @@ bool works_along_rows(const Step& step) {
         return operand.x.slides() && operand.y.is_pointwise() && operand.z.is_pointwise();
     };
     return !step.uses_position() && std::ranges::all_of(step.operands, is_along_rows);
+}
+
+bool is_alike_everywhere(const Step& step) {
+    const auto slides = [](const Operand& operand) {
+        return operand.x.slides() && operand.y.slides() && operand.z.slides() && operand.plane_pitch == 0;
+    };
+    const auto* passes = std::get_if<Separable>(&step.kind);
+    return !step.uses_position() && (passes == nullptr || !passes->in_blocks) && !step.runs_across_planes &&
+           std::ranges::all_of(step.operands, slides);
 }
 
 }  // namespace
@@ -109,6 +120,8 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
          .least_rows = is_statistic ? 1 : least_call_rows,
          .repeats_edge_rows = repeats_edge_rows(segment) ? 1 : 0,
          .may_fold = !segment.runs_across_planes() && std::ranges::all_of(segment.steps(), works_along_rows) ? 1 : 0,
+         .may_pack = std::ranges::all_of(segment.steps(), is_alike_everywhere) ? 1 : 0,
+         .asks_opacity = segment.steps().front().is<AlphaBlur>() ? 1 : 0,
          .results = interpreted != nullptr ? static_cast<int>(interpreted->results.size()) : 0});
 }
 
@@ -133,6 +146,9 @@ halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const 
     }
     if (name == made_columns_name || name == made_rows_name) {
         return argument(halation_extent, name == made_rows_name ? halation_y : halation_x);
+    }
+    if (name == opacity_name) {
+        return argument(halation_opacity);
     }
     if (name == ahead_name || name == ahead_stride_name) {
         // The first call is ahead of the last by the rows that the windows reach down.

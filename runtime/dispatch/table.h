@@ -22,7 +22,9 @@ public:
     [[nodiscard]] const Plan& plan() const { return calls_.plan; }
     [[nodiscard]] const halation_table& table() const { return table_; }
     /// A run at the planned size.
-    [[nodiscard]] halation_job job() const { return {&table_, sizes_.data(), nullptr, nullptr, nullptr}; }
+    [[nodiscard]] halation_job job() const {
+        return {&table_, sizes_.data(), nullptr, nullptr, nullptr, halation_mixed};
+    }
     /// For a device, which adds its handles of the tables.
     [[nodiscard]] std::span<halation_argument> arguments_of(std::size_t call) { return arguments_[call]; }
 

@@ -34,7 +34,17 @@ static void halation_move(char* to, ptrdiff_t to_stride, const char* from, ptrdi
         case 16:
             HALATION_MOVE(16);
         default:
-            HALATION_MOVE(bytes);
+            break;
+    }
+    if (bytes < 16 || bytes > 256) {
+        HALATION_MOVE(bytes);
+    }
+    /* For a short row, a call of `memcpy` would cost more than its moves. */
+    for (int index = 0; index < count; ++index, to += to_stride, from += from_stride) {
+        for (size_t at = 0; at + 16 < bytes; at += 16) {
+            memcpy(to + at, from + at, 16);
+        }
+        memcpy(to + bytes - 16, from + bytes - 16, 16);
     }
 #undef HALATION_MOVE
 }
@@ -75,7 +85,7 @@ void halation_copy_with_border(const struct halation_view* from, const struct ha
                                const struct halation_size* size, const struct halation_operand* operand,
                                int sample_bytes) {
     /* So few rows stay in the nearest cache from one of their columns to the next. */
-    enum { most_rows = 8 };
+    const int most_rows = to->stride[halation_y] <= 512 ? 32 : 8;
     const struct halation_span rows = to->box.axis[halation_y], planes = to->box.axis[halation_z];
     const struct halation_span held = from->box.axis[halation_y];
     for (int z = 0; z < planes.count; ++z) {
@@ -93,5 +103,13 @@ void halation_copy_with_border(const struct halation_view* from, const struct ha
             halation_copy_rows(from, from->data + plane * from->stride[halation_z] + row * from->stride[halation_y], to,
                                target, run, size, operand, sample_bytes);
         }
+    }
+}
+
+void halation_zero(const struct halation_view* view) {
+    const ptrdiff_t bytes = (view->box.axis[halation_y].count - 1) * view->stride[halation_y] +
+                            view->box.axis[halation_x].count * view->stride[halation_x];
+    for (int z = 0; z < view->box.axis[halation_z].count; ++z) {
+        memset(view->data + z * view->stride[halation_z], 0, (size_t)bytes);
     }
 }

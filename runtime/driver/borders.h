@@ -8,3 +8,6 @@
 HALATION_DRIVER void halation_copy_with_border(const struct halation_view* from, const struct halation_view* to,
                                                const struct halation_size* size, const struct halation_operand* operand,
                                                int sample_bytes);
+
+/* Fills a view of working memory with zeros, and the gaps between its rows too. */
+HALATION_DRIVER void halation_zero(const struct halation_view* view);

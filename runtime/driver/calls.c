@@ -3,9 +3,8 @@
  * that have the border. So is a box that is below the kernel's least size. */
 #include "calls.h"
 
-#include <string.h>
-
 #include "borders.h"
+#include "narrow.h"
 
 struct halation_slot {
     union {
@@ -88,6 +87,9 @@ int halation_invoke(const struct halation_job* job, const struct halation_kernel
             }
             case halation_ahead_stride:
                 slot->number.bits = (uint64_t)job->ahead->stride[halation_y];
+                break;
+            case halation_opacity:
+                slot->number.integer = job->opacity;
                 break;
             case halation_numbers:
                 slot->axes[0] = (struct halide_dimension_t){0, argument->count, 1, 0};
@@ -196,14 +198,6 @@ static int halation_first_reader(const struct halation_kernel_call* call, int in
     return first;
 }
 
-static void halation_clear(const struct halation_view* view) {
-    const ptrdiff_t bytes = (view->box.axis[halation_y].count - 1) * view->stride[halation_y] +
-                            view->box.axis[halation_x].count * view->stride[halation_x];
-    for (int z = 0; z < view->box.axis[halation_z].count; ++z) {
-        memset(view->data + z * view->stride[halation_z], 0, (size_t)bytes);
-    }
-}
-
 static int halation_make_part(const struct halation_making* making, const struct halation_view* output) {
     const struct halation_job* const job = making->job;
     const struct halation_kernel_call* const call = making->call;
@@ -252,7 +246,7 @@ static int halation_make_part(const struct halation_making* making, const struct
             if (copies[index] != NULL && made.axis[halation_x].count > output->box.axis[halation_x].count &&
                 halation_slides(&operand->reach[halation_x])) {
                 /* Zeros cost far less than their stand-ins would. */
-                halation_clear(&filled);
+                halation_zero(&filled);
                 filled.box.axis[halation_x].count -= made.axis[halation_x].count - output->box.axis[halation_x].count;
             }
             halation_copy_with_border(&stored->view, &filled, &job->sizes[operand->value], operand,
@@ -287,13 +281,28 @@ static struct halation_span halation_middle(const struct halation_making* making
     return pays ? (struct halation_span){first, end - first} : span;
 }
 
+/* Moves the start of a long middle back into the end before it, by up to a cache line, to where the output starts one.
+ * Stores that straddle two lines take twice as long. */
+static struct halation_span halation_aligned(const struct halation_making* making, const struct halation_view* output,
+                                             struct halation_span middle) {
+    enum { line = 64 };
+    const int left = output->box.axis[halation_x].first;
+    const int least = halation_max(halation_max(left, making->inner.axis[halation_x].first), middle.first - line);
+    for (int x = middle.first; output->stride[halation_y] % line == 0 && middle.count >= 8 * line && x >= least; --x) {
+        if ((uintptr_t)(output->data + (x - left) * output->stride[halation_x]) % line == 0) {
+            return (struct halation_span){x, halation_end(middle) - x};
+        }
+    }
+    return middle;
+}
+
 /* Cuts the ends off along this axis and those after it. */
 static int halation_make_in_parts(const struct halation_making* making, const struct halation_view* output, int axis) {
     if (axis == halation_axes) {
         return halation_make_part(making, output);
     }
     const struct halation_span span = output->box.axis[axis], middle = halation_middle(making, axis, span);
-    const struct halation_span parts[] = {middle,
+    const struct halation_span parts[] = {axis == halation_x ? halation_aligned(making, output, middle) : middle,
                                           {span.first, middle.first - span.first},
                                           {halation_end(middle), halation_end(span) - halation_end(middle)}};
     int status = 0;
@@ -312,6 +321,9 @@ static int halation_make_in_parts(const struct halation_making* making, const st
 
 int halation_make(const struct halation_job* job, const struct halation_kernel_call* call,
                   const struct halation_stored* const* operands, const struct halation_view* output, void* context) {
+    if (halation_is_narrow(call, &output->box)) {
+        return halation_make_narrow(job, call, operands, output, context);
+    }
     struct halation_making making = {job, call,        operands, context, {call->least_columns, 1, 1},
                                      0,   output->box, {1, 1, 1}};
     const struct halation_span rows = output->box.axis[halation_y];

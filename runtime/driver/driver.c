@@ -121,7 +121,11 @@ static int halation_run_pass(const struct halation_job* job, const struct halati
                              const struct halation_pass* pass, struct halation_values values, void* context) {
     const struct halation_kernel_call* const call = &job->table->calls[pass->calls[pass->call_count - 1]];
     struct halation_stored* const own = &values.kept[call->value];
-    struct halation_tiling tiling = {job, pass, values.kept, values.needed[call->value], {0}, {0}, {0}};
+    struct halation_pass fitted = *pass;
+    const int width = values.needed[call->value].axis[halation_x].count + pass->margin[halation_x];
+    fitted.tile[halation_y] *= halation_max(1, pass->full_width / width);
+    fitted.strip_rows *= halation_max(1, pass->full_width / width);
+    struct halation_tiling tiling = {job, &fitted, values.kept, values.needed[call->value], {0}, {0}, {0}};
     const int threads = halation_threads_for(&tiling, host, context);
     if (call->kernel == NULL) {
         const int classes = call->operands[0].value;

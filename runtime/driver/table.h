@@ -19,7 +19,11 @@ enum {
     halation_param,   /* The caller's float number `index`. */
     halation_ahead,   /* To prefetch: the address of the first input, `index` rows below the output's end. */
     halation_ahead_stride,
+    halation_opacity, /* One of the following, for all the pixels that the call reads. */
 };
+
+/* The alpha of RGBA bytes: any, only 255, only 0, or never 255. */
+enum { halation_mixed, halation_opaque, halation_clear, halation_translucent };
 
 struct halation_argument {
     int role, index, count;
@@ -56,6 +60,10 @@ struct halation_kernel_call {
     int repeats_edge_rows;
     /* Its windows slide along a row and nothing depends on a pixel's place, so any piece of a row can be a row. */
     int may_fold;
+    /* They slide down the columns too, so narrow pieces of an image can lie side by side. */
+    int may_pack;
+    /* Its first operand is RGBA bytes, and it is faster for being told their opacity. */
+    int asks_opacity;
     /* Unless this is 0, its output has an axis of this many results between the lanes and the rows. */
     int results;
 };
@@ -81,6 +89,8 @@ struct halation_pass {
     int margin[halation_axes];
     /* The calls take turns on strips of about this many rows. */
     int strip_rows;
+    /* Where rows are shorter than this with their margin, tiles and strips are as many times taller. */
+    int full_width;
     /* Tiles and strips have multiples of this many rows, which with `aligns_rows` count from the top of the image. */
     int row_group, aligns_rows;
     /* The time for a pixel, in small steps on one sample. */
@@ -107,4 +117,6 @@ struct halation_job {
     const struct halide_device_interface_t* device;
     /* The driver sets this to the first input. */
     const struct halation_view* ahead;
+    /* And this for a call that asks. */
+    int opacity;
 };

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "opacity.h"
+
 /* A value that lives in a tile. */
 struct halation_rows {
     struct halation_stored stored;
@@ -115,7 +117,8 @@ static int halation_run_call(const struct halation_tile* tile, int index, const 
         const int value = call->operands[each].value;
         operands[each] = table->values[value].is_kept ? &tile->kept[value] : &tile->values[value].stored;
     }
-    const int status = halation_make(tile->job, call, operands, output, tile->context);
+    const int status = (call->asks_opacity ? halation_make_by_opacity : halation_make)(tile->job, call, operands,
+                                                                                       output, tile->context);
     for (int each = 0; each < call->operand_count; ++each) {
         const struct halation_value* const value = &table->values[call->operands[each].value];
         if (!value->is_kept && !value->rolls && value->last_call == index) {

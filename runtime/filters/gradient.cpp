@@ -75,8 +75,9 @@ public:
 
         const bool of_bytes = plan.type(brightness.signal.value) == SampleType::u8 && type == SampleType::f32 &&
                               holds(SampleType::u8, brightness.window.border_value) && derivatives_.empty();
+        const bool needs_one_slope = components == std::vector{Component::x} || components == std::vector{Component::y};
         const std::function<Slopes(int)> slopes_in =
-            derivatives_.empty() ? add_operator(plan, brightness, of_bytes, type)
+            derivatives_.empty() ? add_operator(plan, brightness, of_bytes, needs_one_slope, type)
                                  : add_derivatives(plan, brightness, components,
                                                    {.type = type, .real = type, .is_bit_exact = goal.is_bit_exact});
         const bool divides_later = is_exact && brightness.scale != 1;
@@ -128,11 +129,14 @@ private:
 
     /// These two return the slopes of a channel.
     std::function<Slopes(int)> add_operator(PlanBuilder& plan, const Brightness& brightness, bool of_bytes,
-                                            SampleType type) const {
+                                            bool needs_one_slope, SampleType type) const {
         const Operand cells =
             brightness.window.on(of_bytes ? brightness.signal.value : plan.convert(brightness.signal.value, type));
         const Smoothing smoothing{parameter("side", weights().side), parameter("centre", weights().centre)};
-        return [=](int channel) { return slopes_of(cells, channel, smoothing, of_bytes); };
+        return [=](int channel) {
+            return of_bytes && needs_one_slope ? byte_slopes_by_rows(cells, channel, smoothing)
+                                               : slopes_of(cells, channel, smoothing, of_bytes);
+        };
     }
 
     std::function<Slopes(int)> add_derivatives(PlanBuilder& plan, const Brightness& brightness,
@@ -152,7 +156,7 @@ private:
         return [=](int channel) { return Slopes{sample(x, channel), sample(y, channel)}; };
     }
 
-    /// A single x or y is picked by a parameter, so that one pipeline serves both.
+    /// A single x or y of floats is picked by a parameter, so that one pipeline serves both.
     static Term component_of(const Slopes& slopes, Component component, bool of_bytes, bool is_single) {
         if (component == Component::angle) {
             return apply(Op::atan2, {widened(slopes.y), widened(slopes.x)});
@@ -161,7 +165,7 @@ private:
             return of_bytes ? apply(Op::sqrt, {slopes.squared_magnitude()}) : apply(Op::hypot, {slopes.x, slopes.y});
         }
         const Term is_x = parameter("is_x", component == Component::x ? 1 : 0);
-        return widened(is_single                   ? select(of_bytes ? shortened(is_x) : is_x, slopes.x, slopes.y)
+        return widened(is_single && !of_bytes      ? select(is_x, slopes.x, slopes.y)
                        : component == Component::x ? slopes.x
                                                    : slopes.y);
     }

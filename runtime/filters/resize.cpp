@@ -105,8 +105,11 @@ public:
         const SampleType stored = plan.type(input.value);
         const bool is_read_as_it_is =
             !weighs && !linear && type == SampleType::f32 && (stored == SampleType::u8 || stored == SampleType::u16);
-        int value = add_resized(
-            plan, is_read_as_it_is ? input.value : add_light(plan, input, colours, linear, weighs, type), type);
+        const bool stays_bytes = is_read_as_it_is && stored == SampleType::u8 && goal.type == stored && goal.rounds() &&
+                                 !goal.is_unrounded && (!blends || goal.tolerance >= Resample::error_in_bytes);
+        int value =
+            add_resized(plan, is_read_as_it_is ? input.value : add_light(plan, input, colours, linear, weighs, type),
+                        stays_bytes ? stored : type);
         if (weighs) {
             const Term alpha = sample(value, colours);
             // Negative weights can take alpha below 0, and a later stage would then weigh by that.

@@ -182,6 +182,29 @@ std::optional<Numbers> folded_taps(const Numbers& any_taps) {
     return half;
 }
 
+/// The taps of a symmetric blur, if fixed point is exact enough for it.
+std::optional<AlphaBlur> folded(const SumRequest& request) {
+    const LinearFilter& filter = request.filter;
+    if (request.is_exact || !filter.is_separable() || filter.bias != 0 || std::abs(filter.sum() - 1) > 1e-6 ||
+        std::max(filter.window.width, filter.window.height) > 31) {
+        return std::nullopt;
+    }
+    const std::optional<Numbers> row = folded_taps(filter.row);
+    const std::optional<Numbers> column = folded_taps(filter.column);
+    if (!row || !column) {
+        return std::nullopt;
+    }
+    const SeparableFixed passes{quantize(*column, 1), quantize(*row, 1)};
+    const double rounding = static_cast<double>(row->size() + column->size()) * product_error;
+    const double misfit =
+        2 * 255 * (worst_error(passes.row, *row) + worst_error(passes.column, *column)) / one_in_weights;
+    // Even a flat image has the products' errors, and it stays flat only if they are below half the tolerance.
+    if (rounding + std::max(rounding, misfit) > request.levels()) {
+        return std::nullopt;
+    }
+    return AlphaBlur{passes, times(*column, 1 / one_in_weights), times(*row, 1 / one_in_weights)};
+}
+
 }  // namespace
 
 std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request) {
@@ -212,32 +235,33 @@ std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request
     if (levels == 1 && !box.is_large && window.cells() <= 256) {
         divide_in_16_bits(box, window.cells(), 255.5 * window.cells());
     }
-    return Sums{plan.add(box, operands, type, "box " + window.size() + " by running sums")};
+    box.in_blocks = fits_blocks(window) && (is_u16 || (levels == 2 && !box.is_large));
+    return Sums{plan.add(box, operands, type, "box " + window.size() + (box.in_blocks ? "" : " by running sums"))};
 }
 
 std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& request) {
-    const LinearFilter& filter = request.filter;
-    const Window& window = filter.window;
-    if (!reads_plain(plan, request, SampleType::u8) || request.is_exact || !filter.is_separable() || filter.bias != 0 ||
-        std::abs(filter.sum() - 1) > 1e-6 || std::max(window.width, window.height) > 31) {
+    const Window& window = request.filter.window;
+    const std::optional<AlphaBlur> blur = reads_plain(plan, request, SampleType::u8) ? folded(request) : std::nullopt;
+    if (!blur) {
         return std::nullopt;
     }
-    const std::optional<Numbers> row = folded_taps(filter.row);
-    const std::optional<Numbers> column = folded_taps(filter.column);
-    if (!row || !column) {
+    return Sums{
+        plan.add(blur->plain, {window.on(request.input)}, request.allows_bytes() ? SampleType::u8 : SampleType::i16,
+                 "separable " + window.size() + " in fixed point"),
+        request.allows_bytes() ? 1 : one_in_sums};
+}
+
+std::optional<int> add_alpha_blur(PlanBuilder& plan, const SumRequest& request) {
+    const Window& window = request.filter.window;
+    const bool applies = reads_plain(plan, request, SampleType::u8) && request.allows_bytes() && window.depth == 1 &&
+                         plan.shape(request.input).channels == 4;
+    std::optional<AlphaBlur> blur = applies ? folded(request) : std::nullopt;
+    if (!blur) {
         return std::nullopt;
     }
-    const SeparableFixed passes{quantize(*column, 1), quantize(*row, 1)};
-    // Even a flat image has the products' errors, and it stays flat only if they are below half the tolerance.
-    const double rounding = static_cast<double>(row->size() + column->size()) * product_error;
-    const double misfit =
-        2 * 255 * (worst_error(passes.row, *row) + worst_error(passes.column, *column)) / one_in_weights;
-    if (rounding + std::max(rounding, misfit) > request.levels()) {
-        return std::nullopt;
-    }
-    return Sums{plan.add(passes, {window.on(request.input)}, request.allows_bytes() ? SampleType::u8 : SampleType::i16,
-                         "separable " + window.size() + " in fixed point"),
-                request.allows_bytes() ? 1 : one_in_sums};
+    blur->is_repeatable = request.filter.is_small();
+    return plan.add(*blur, {window.on(request.input)}, SampleType::u8,
+                    "separable " + window.size() + ", weighted by alpha");
 }
 
 std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& request) {

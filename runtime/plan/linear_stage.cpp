@@ -64,6 +64,17 @@ public:
         }
 
         SumRequest request = request_for_sums();
+        if (alpha_.weighs && !stage_.flags.linear && !wants_truth && input_.white == white_of(SampleType::u8)) {
+            SumRequest plain = request;
+            plain.load = {};
+            plain.largest = input_.largest;
+            plain.filter.bias = filter.bias;
+            if (const std::optional<int> blurred = add_alpha_blur(plan_, plain)) {
+                Signal output = described_output({});
+                output.value = *blurred;
+                return output;
+            }
+        }
         if (wants_truth) {
             // f32 is exact only for whole samples, and only if the division by alpha brings no further product.
             const bool stays_small = !alpha_.weighs || (std::abs(filter.sum() - 1) < 1e-12 && filter.bias == 0);

@@ -72,6 +72,8 @@ struct SumRequest {
 [[nodiscard]] std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request);
 [[nodiscard]] std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& request);
 [[nodiscard]] std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& request);
+/// The whole of a blur that weighs RGBA bytes by alpha, where `by_fixed_point_passes` would take it without that.
+[[nodiscard]] std::optional<int> add_alpha_blur(PlanBuilder& plan, const SumRequest& request);
 /// Approximations for large kernels.
 [[nodiscard]] std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request);
 [[nodiscard]] std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request);
@@ -88,6 +90,11 @@ struct SumRequest {
 /// up to 2^-24 of the running sum, which on average is half the total; on a flat image they can all go the same way.
 [[nodiscard]] inline double error_of_f32_sum(double terms) {
     return (2 + terms * 2 / 3) * 0x1p-24;
+}
+
+[[nodiscard]] inline bool fits_blocks(const Window& window) {
+    return window.depth == 1 && std::min(window.width, window.height) >= least_block_side &&
+           std::max(window.width, window.height) <= most_block_side;
 }
 
 /// Those of a window's cells that are kept, with their places.

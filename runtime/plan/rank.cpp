@@ -77,6 +77,10 @@ int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool i
         network.is_reversed = is_greatest;
         return plan.add(network, {window.on(value)}, type, description);
     }
+    if (window.depth == 1 && window.width <= SmallExtreme::most_width && window.height >= SmallExtreme::least_height &&
+        window.height <= SmallExtreme::most_height) {
+        return plan.add(SmallExtreme{is_greatest}, {window.on(value)}, type, description);
+    }
     // Within twice its length, an axis has shown all that it and its border hold.
     const auto shorten = [&](int& first, int& size, int length) {
         if (size > Extreme::longest_side && window.border != Border::crop) {

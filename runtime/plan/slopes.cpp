@@ -70,4 +70,14 @@ Slopes slopes_of(const Operand& window, int channel, const Smoothing& smoothing,
             (falling - rising) * side + (at(1, 2) - at(1, 0)) * centre};
 }
 
+Slopes byte_slopes_by_rows(const Operand& window, int channel, const Smoothing& smoothing) {
+    const auto at = [&](int dx, int dy) { return shortened(read(window, dx, dy, channel)); };
+    const auto smoothed = [&](const Term& before, const Term& middle, const Term& after) {
+        return (before + after) * shortened(smoothing.side) + middle * shortened(smoothing.centre);
+    };
+    const auto rise = [&](int dy) { return at(2, dy) - at(0, dy); };
+    const auto level = [&](int dy) { return smoothed(at(0, dy), at(1, dy), at(2, dy)); };
+    return {smoothed(rise(0), rise(1), rise(2)), level(2) - level(0)};
+}
+
 }  // namespace halation

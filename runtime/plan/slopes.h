@@ -43,5 +43,7 @@ struct Smoothing {
 
 /// Of a 3x3 window. With `of_bytes` they lie within 16 * 255, and are computed in 16 bits.
 [[nodiscard]] Slopes slopes_of(const Operand& window, int channel, const Smoothing& smoothing, bool of_bytes);
+/// The same for bytes. The two slopes share nothing, but each shares its terms with the rows above and below.
+[[nodiscard]] Slopes byte_slopes_by_rows(const Operand& window, int channel, const Smoothing& smoothing);
 
 }  // namespace halation

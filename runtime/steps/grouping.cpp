@@ -25,7 +25,8 @@ int nodes_of(const Step& step) {
 
 /// Whether its definition fits into any host, at any place.
 bool shares_tiles(const Step& step) {
-    return step.is<Convert>() || step.is<Formula>() || step.is<Dense>() || step.is<Separable>();
+    return step.is<Convert>() || step.is<Formula>() || step.is<Dense>() ||
+           (step.is<Separable>() && !std::get<Separable>(step.kind).in_blocks);
 }
 
 /// Whether it reads at other places than its own, or at least is laid out for that.

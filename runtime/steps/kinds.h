@@ -69,15 +69,21 @@ struct Listed {
     }
 };
 
+/// A CPU sums a box in blocks if both of its sides are in this range.
+inline constexpr int least_block_side = 7, most_block_side = 48;
+
 /// As `Dense`, down the columns and then along the rows.
 struct Separable {
     Numbers column, row;
     bool is_repeatable = false;
     double bias = 0;
     Snap snap = {};
+    /// It is a box of f32, for blocks.
+    bool in_blocks = false;
 
     [[nodiscard]] Fields fields() const {
         return snap.fields()
+            .choice(in_blocks)
             .table("column_weights", column)
             .table("row_weights", row)
             .number("bias", bias)
@@ -132,7 +138,21 @@ struct SeparableFixed {
     [[nodiscard]] Fields fields() const { return Fields().table("column_weights", column).table("row_weights", row); }
 };
 
-/// The exact mean of a window of u8 or u16, by running sums.
+/// A symmetric blur of RGBA bytes that weighs colour by alpha. Where a window is wholly opaque, its result is that of
+/// `plain`. Any other is summed in floats, with each product and sum rounded by itself.
+struct AlphaBlur {
+    SeparableFixed plain;
+    /// The taps up to the centre, whose own is halved. Each half sums to 1/2.
+    Numbers column, row;
+    /// Without this a GPU takes floats for all windows.
+    bool is_repeatable = true;
+
+    [[nodiscard]] Fields fields() const {
+        return plain.fields().table("column_taps", column).table("row_taps", row).choice(is_repeatable);
+    }
+};
+
+/// The exact mean of a window of u8 or u16, by running sums or in blocks.
 struct Box {
     /// A row of the window is added up from sums of 4 pixels if this is 1, and of 16 too if it is 2.
     int levels = 0;
@@ -144,9 +164,11 @@ struct Box {
     /// Unless this is 0, the whole sum fits a u16, and a CPU divides it by a high product and a shift.
     int multiplier = 0;
     int shift = 0;
+    bool in_blocks = false;
 
     [[nodiscard]] Fields fields() const {
         return Fields()
+            .choice(in_blocks)
             .number("reciprocal", reciprocal)
             .number("multiplier", multiplier)
             .number("shift", shift)
@@ -246,8 +268,8 @@ struct Quantile {
 struct Hysteresis : WithoutFields {};
 
 using Kind = std::variant<Input, Convert, Pad, PlainRamp, Formula, Interpreted, Dense, Separable, DenseFixed,
-                          SeparableFixed, Box, SmallBox, WindowSums, Spectral, RestoreOutliers, ShrinkRows, ExpandRows,
-                          PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed, Extreme, Chords,
-                          RankByNetwork, RankByHistograms, Bilateral, Resample>;
+                          SeparableFixed, AlphaBlur, Box, SmallBox, WindowSums, Spectral, RestoreOutliers, ShrinkRows,
+                          ExpandRows, PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed,
+                          Extreme, SmallExtreme, Chords, RankByNetwork, RankByHistograms, Bilateral, Resample>;
 
 }  // namespace halation

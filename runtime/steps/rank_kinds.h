@@ -24,6 +24,15 @@ struct Extreme {
     }
 };
 
+/// The same for a rectangle so small that a CPU takes its cells almost one by one.
+struct SmallExtreme {
+    static constexpr int least_height = 3, most_height = 32, most_width = 32;
+
+    bool is_reversed = false;
+
+    [[nodiscard]] Fields fields() const { return Fields().number("is_reversed", is_reversed); }
+};
+
 /// The least sample of any shape, which is covered by vertical chords whose lengths are powers of 2.
 struct Chords {
     bool is_reversed = false;

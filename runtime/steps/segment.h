@@ -68,6 +68,8 @@ private:
 /// Where a call's output lies in its value. The output buffer itself starts at (0, 0).
 inline constexpr std::string_view first_column_name = "first_column";
 inline constexpr std::string_view first_row_name = "first_row";
+/// What the driver has found of the alpha under a call's windows.
+inline constexpr std::string_view opacity_name = "opacity";
 /// The address and the stride of the rows that a kernel prefetches.
 inline constexpr std::string_view ahead_name = "ahead";
 inline constexpr std::string_view ahead_stride_name = "ahead_stride";

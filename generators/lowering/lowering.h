@@ -2,7 +2,7 @@
 
 #include "parts/site.h"
 
-/// Finishing touches that no schedule can express. All rewriting of Halide's internal code is in this one file.
+/// Finishing touches that no schedule can express. All rewriting of Halide's internal code is in this folder.
 namespace halation::generators {
 
 /// A condition that holds on an interval of the innermost loop that it depends on. That loop gets a second form
@@ -16,6 +16,10 @@ namespace halation::generators {
 /// A condition of an update that is tested once, outside all the loops that it does not depend on.
 [[nodiscard]] Expr outside_loops(const Expr& condition);
 
+/// A condition to give to `specialize`, and to use in definitions. Within the branches it is known, whatever Halide
+/// makes of it on the way.
+[[nodiscard]] Expr as_case(const Expr& condition);
+
 /// `select`, hidden from Halide's search for stages that it can skip. That search fails with an internal error in
 /// Halide 21 where a condition is used twice, depends on a promise about bounds, and guards the only use of a stage.
 [[nodiscard]] Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false);
@@ -25,6 +29,7 @@ namespace halation::generators {
 
 /// The sum of the two products of the halves of two words, as x86 makes it in vectors. Two u32 hold i16 and give an i32
 /// (pmaddwd). Of two u16, the first holds u8 and the second i8, and they give a saturated i16 (pmaddubsw).
+/// There the second may also be a u32 that holds the u16 twice, and is the same in all lanes.
 [[nodiscard]] Expr dot_of_pairs(const Expr& a, const Expr& b);
 
 /// An i32 plus the four products of the bytes of two words: VNNI's vpdpbusd, or NVIDIA's dp4a. The second word's bytes
@@ -37,6 +42,16 @@ namespace halation::generators {
 /// The word of four bytes, the first lowest. For AVX-512, in vectors of a multiple of 64 lanes.
 [[nodiscard]] Expr word_of(const std::array<Expr, 4>& bytes);
 
+/// The word of `bits` whose halves hold two bytes, the first lowest.
+[[nodiscard]] Expr pair_of(const Expr& first, const Expr& second, int bits);
+
+/// The word of four i32, each saturated to a byte.
+[[nodiscard]] Expr saturated_bytes(const std::array<Expr, 4>& numbers);
+
+/// For two vectors of words that hold i16: words of one i16 from each. Of every eight i16, it takes the first four for
+/// `half` 0, and the last four for 1.
+[[nodiscard]] Expr unpacked_halves(const Expr& a, const Expr& b, int half);
+
 /// For vectors of whole RGBA pixels: the alpha of each sample's pixel, and the colours of one value with the alphas of
 /// another. Each is one shuffle.
 [[nodiscard]] Expr alpha_of(const Expr& sample);
@@ -44,9 +59,9 @@ namespace halation::generators {
 
 /// A processor's own prefetcher loses track of the short rows of a tile, so they are asked for this many rows ahead.
 inline constexpr int prefetched_rows = 4;
-/// `value`. Where it is stored, the cache fetches `sample`, or else the output's row that lies ahead.
+/// `value`. Where it is stored, the cache fetches `sample`, or else the output that lies ahead.
 [[nodiscard]] Expr prefetching(const Expr& value, const Expr& sample);
-[[nodiscard]] Expr prefetching_output(const Expr& value);
+[[nodiscard]] Expr prefetching_output(const Expr& value, bool is_along_row);
 /// It also fetches a byte of the row at an i64 address.
 [[nodiscard]] Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte);
 

@@ -1,6 +1,6 @@
-#include "parts/joined_stores.h"
-
 #include <map>
+
+#include "lowering/passes.h"
 
 namespace halation::generators {
 namespace {
@@ -156,11 +156,23 @@ private:
     bool is_second_round_ = false;
 };
 
+const Internal::Call* as_prefetching(const Expr& value) {
+    const auto* call = value.as<Internal::Call>();
+    return call != nullptr && call->name == name_of(Marker::prefetching) ? call : nullptr;
+}
+
+Expr without_prefetch(const Expr& value) {
+    return as_prefetching(value) != nullptr ? as_prefetching(value)->args[0] : value;
+}
+
+Expr with_prefetch_of(const Expr& was, const Expr& value) {
+    std::vector<Expr> arguments = as_prefetching(was) != nullptr ? as_prefetching(was)->args : std::vector{was};
+    arguments.front() = value;
+    return arguments.size() > 1 ? mark(Marker::prefetching, value.type(), arguments) : value;
+}
+
 class JoinStores final : public Internal::IRMutator {
 public:
-    JoinStores(std::function<Expr(const Expr&)> unwrap, std::function<Expr(const Expr&, const Expr&)> rewrap)
-        : unwrap_(std::move(unwrap)), rewrap_(std::move(rewrap)) {}
-
     using IRMutator::mutate;
 
     Stmt mutate(const Stmt& statement) override {
@@ -189,9 +201,11 @@ private:
             const Store& first = *stores[next].as<Store>();
             const std::size_t count = channels_from(stores, next);
             std::vector<Expr> channels;
-            std::ranges::transform(std::span(values).subspan(next, count), std::back_inserter(channels), unwrap_);
+            std::ranges::transform(std::span(values).subspan(next, count), std::back_inserter(channels),
+                                   without_prefetch);
             const Expr& base = first.index.as<Ramp>()->base;
-            const Expr value = count == 1 ? values[next] : rewrap_(values[next], Shuffle::make_interleave(channels));
+            const Expr value =
+                count == 1 ? values[next] : with_prefetch_of(values[next], Shuffle::make_interleave(channels));
             const int lanes = value.type().lanes();
             joined.push_back(Store::make(
                 first.name, value, count == 1 ? first.index : Ramp::make(base, Internal::make_one(base.type()), lanes),
@@ -214,16 +228,12 @@ private:
         }
         return stride;
     }
-
-    std::function<Expr(const Expr&)> unwrap_;
-    std::function<Expr(const Expr&, const Expr&)> rewrap_;
 };
 
 }  // namespace
 
-Stmt with_joined_stores(const Stmt& statement, const std::function<Expr(const Expr&)>& unwrap,
-                        const std::function<Expr(const Expr&, const Expr&)>& rewrap) {
-    return JoinStores(unwrap, rewrap).mutate(statement);
+Stmt with_joined_stores(const Stmt& kernel) {
+    return JoinStores().mutate(kernel);
 }
 
 }  // namespace halation::generators

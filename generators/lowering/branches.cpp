@@ -1,0 +1,238 @@
+// Gives loops and statements a form of their own for the case that is usual.
+#include <algorithm>
+#include <utility>
+
+#include "lowering/passes.h"
+
+namespace halation::generators {
+namespace {
+
+using Internal::Call;
+using Internal::For;
+using Internal::IfThenElse;
+using Internal::Stmt;
+
+/// The conditions of `usually_in_loop` in a statement, in terms of what is defined outside it.
+class UsualConditions final : public Internal::IRVisitor {
+public:
+    std::vector<Expr> found;
+
+private:
+    using IRVisitor::visit;
+
+    template <typename AnyLet>
+    void visit_let(const AnyLet* let) {
+        let->value.accept(this);
+        const std::size_t outside = found.size();
+        let->body.accept(this);
+        for (Expr& condition : std::span(found).subspan(outside)) {
+            condition = Internal::substitute(let->name, let->value, condition);
+        }
+    }
+    void visit(const Internal::Let* let) override { visit_let(let); }
+    void visit(const Internal::LetStmt* let) override { visit_let(let); }
+    void visit(const Call* call) override {
+        IRVisitor::visit(call);
+        if (call->name == name_of(Marker::usually_in_loop)) {
+            found.push_back(only_argument(*call));
+        }
+    }
+};
+
+bool reads_memory(const Expr& value) {
+    class Search final : public Internal::IRGraphVisitor {
+    public:
+        bool has_load = false;
+
+    private:
+        using IRGraphVisitor::visit;
+        void visit(const Internal::Load* /*load*/) override { has_load = true; }
+    } search;
+    value.accept(&search);
+    return search.has_load;
+}
+
+class UnswitchLoops final : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    Stmt visit(const For* loop) override { return unswitched(loop, mutate(loop->body)); }
+
+    static Stmt unswitched(const For* loop, const Stmt& body) {
+        Stmt whole = with_body(*loop, loop->extent, body);
+        if (loop->for_type != Internal::ForType::Serial) {
+            return replaced(whole, Marker::usually_in_loop, only_argument);
+        }
+        if (const auto* test = body.as<IfThenElse>(); test != nullptr && !test->else_case.defined()) {
+            const auto* call = test->condition.as<Call>();
+            if (call != nullptr && call->name == name_of(Marker::outside_loops) &&
+                !Internal::expr_uses_var(test->condition, loop->name)) {
+                return IfThenElse::make(test->condition, unswitched(loop, test->then_case));
+            }
+        }
+        UsualConditions conditions;
+        body.accept(&conditions);
+        const auto depends = [&](const Expr& condition) { return Internal::expr_uses_var(condition, loop->name); };
+        // An address that comes from a table can be anywhere between its first turn and its last.
+        if (std::ranges::none_of(conditions.found, depends) || std::ranges::any_of(conditions.found, reads_memory)) {
+            return whole;
+        }
+        Expr holds_throughout = Internal::const_true();
+        for (const Expr& condition : conditions.found) {
+            holds_throughout = holds_throughout && Internal::substitute(loop->name, loop->min, condition) &&
+                               Internal::substitute(loop->name, loop->min + loop->extent - 1, condition);
+        }
+        const Stmt usual = replaced(whole, Marker::usually_in_loop, [](const Call&) { return Internal::const_true(); });
+        // An extent that is not a constant keeps the rare loop from being unrolled.
+        const Expr opaque_extent = Call::make(Int(32), "max", {loop->extent, 0}, Call::PureExtern);
+        return IfThenElse::make(
+            Internal::simplify(holds_throughout), Internal::simplify(usual, false),
+            replaced(with_body(*loop, opaque_extent, body), Marker::usually_in_loop, only_argument));
+    }
+};
+
+class DecideCases final : public Internal::IRMutator {
+public:
+    bool has_decided = false;
+
+private:
+    using IRMutator::visit;
+
+    static const Call* as_marker(const Expr& condition) {
+        const auto* call = condition.as<Call>();
+        return call != nullptr && call->name == name_of(Marker::as_case) ? call : nullptr;
+    }
+
+    template <typename AnyLet>
+    auto visit_let(const AnyLet* let) {
+        return as_marker(let->value) != nullptr ? mutate(Internal::substitute(let->name, let->value, let->body))
+                                                : IRMutator::visit(let);
+    }
+    Expr visit(const Internal::Let* let) override { return visit_let(let); }
+    Stmt visit(const Internal::LetStmt* let) override { return visit_let(let); }
+
+    Stmt visit(const IfThenElse* test) override {
+        const Call* own = as_marker(test->condition);
+        if (own == nullptr) {
+            return IRMutator::visit(test);
+        }
+        has_decided = true;
+        const auto knowing = [&](const Stmt& branch, bool holds) {
+            return replaced(mutate(branch), Marker::as_case, [&](const Call& call) {
+                return Internal::equal(call.args[1], own->args[1]) ? Internal::make_bool(holds) : Expr(&call);
+            });
+        };
+        return IfThenElse::make(own->args[0], knowing(test->then_case, true), knowing(test->else_case, false));
+    }
+};
+
+Expr as_false(const Call& call) {
+    return Internal::const_false(call.type.lanes());
+}
+
+/// Takes the conditions of `in_all_lanes` to be true in a run of definitions and in the store that ends it.
+class AssumeAllLanes final : public Internal::IRMutator {
+public:
+    /// The test of that, or undefined if there was no condition.
+    Expr holds;
+
+    using IRMutator::mutate;
+
+    Stmt mutate(const Stmt& statement) override {
+        const bool is_in_run =
+            statement.as<Internal::LetStmt>() != nullptr || statement.as<Internal::Store>() != nullptr;
+        return is_in_run ? IRMutator::mutate(statement) : statement;
+    }
+
+private:
+    using IRMutator::visit;
+
+    /// Halide tests just one end of a ramp, if each comparison is reduced by itself.
+    static Expr reduced(const Expr& condition) {
+        using Internal::VectorReduce;
+        const auto* both = condition.as<Internal::And>();
+        return both != nullptr                ? reduced(both->a) && reduced(both->b)
+               : condition.type().is_scalar() ? condition
+                                              : VectorReduce::make(VectorReduce::And, condition, 1);
+    }
+
+    /// A later test may read what an earlier one guards.
+    static Expr in_turn(const Expr& first, const Expr& second) {
+        return !first.defined()    ? second
+               : !second.defined() ? first
+                                   : Call::make(Bool(), Call::if_then_else, {first, second, Internal::const_false()},
+                                                Call::PureIntrinsic);
+    }
+
+    template <typename AnyLet>
+    auto visit_let(const AnyLet* let) {
+        const Expr value = mutate(let->value);
+        const Expr outside = std::exchange(holds, Expr());
+        const auto body = mutate(let->body);
+        holds = in_turn(outside, holds.defined() ? Internal::Let::make(let->name, value, holds) : holds);
+        return AnyLet::make(let->name, value, body);
+    }
+    Expr visit(const Internal::Let* let) override { return visit_let(let); }
+    Stmt visit(const Internal::LetStmt* let) override { return visit_let(let); }
+
+    Expr visit(const Call* call) override {
+        if (call->name != name_of(Marker::in_all_lanes)) {
+            return IRMutator::visit(call);
+        }
+        const Expr condition = reduced(mutate(only_argument(*call)));
+        holds = in_turn(holds, condition);
+        return Internal::const_true(call->type.lanes());
+    }
+};
+
+/// Gives each statement that asks `in_all_lanes` a form for either answer. Halide's own `likely` splits a loop only
+/// where it can solve for the bounds, which among the tiles of fused steps it often cannot.
+class BranchOnVectors final : public Internal::IRMutator {
+public:
+    using IRMutator::mutate;
+
+    Stmt mutate(const Stmt& statement) override {
+        // A load that serves only one answer may be out of bounds for the other, so it must not precede the test.
+        const auto* let = statement.as<Internal::LetStmt>();
+        AssumeAllLanes first, all;
+        if (let != nullptr) {
+            first.mutate(let->value);
+        }
+        const bool may_start =
+            let == nullptr || first.holds.defined() || (!is_in_plain_run_ && reads_memory(let->value));
+        const Stmt assumed = may_start ? all.mutate(statement) : statement;
+        if (!all.holds.defined()) {
+            const Internal::ScopedValue plain(is_in_plain_run_, let != nullptr && (may_start || is_in_plain_run_));
+            return IRMutator::mutate(statement);
+        }
+        const Stmt usual = Internal::simplify(assumed);
+        const Stmt rare = Internal::simplify(replaced(statement, Marker::in_all_lanes, as_false));
+        // LLVM would keep what the test has computed in registers for the rare form, and spill them in every turn.
+        // After a call that it knows nothing of, it has to load the samples again.
+        const Expr barrier = reads_memory(all.holds) ? Call::make(Int(32), "fegetround", {}, Call::Extern) : 0;
+        return IfThenElse::make(Internal::simplify(all.holds), mutate(usual),
+                                Internal::Block::make(Internal::Evaluate::make(barrier), rare));
+    }
+
+private:
+    /// The rest of this run of definitions has been searched, and asks nothing.
+    bool is_in_plain_run_ = false;
+};
+
+}  // namespace
+
+Stmt with_unswitched_loops(const Stmt& kernel) {
+    const Stmt unswitched = replaced(UnswitchLoops().mutate(kernel), Marker::usually_in_loop, only_argument);
+    return replaced(unswitched, Marker::outside_loops, only_argument);
+}
+
+Stmt with_decided_cases(const Stmt& kernel) {
+    DecideCases cases;
+    const Stmt decided = replaced(cases.mutate(kernel), Marker::as_case, only_argument);
+    return cases.has_decided ? Internal::simplify(decided) : decided;
+}
+
+Stmt with_branches_on_vectors(const Stmt& kernel) {
+    return replaced(BranchOnVectors().mutate(kernel), Marker::in_all_lanes, as_false);
+}
+
+}  // namespace halation::generators

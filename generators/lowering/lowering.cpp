@@ -1,0 +1,174 @@
+#include "lowering/lowering.h"
+
+#include <algorithm>
+
+#include "lowering/passes.h"
+
+namespace halation::generators {
+namespace {
+
+using Internal::Call;
+using Internal::For;
+using Internal::Stmt;
+
+class ReplaceMarker final : public Internal::IRMutator {
+public:
+    ReplaceMarker(Marker marker, Replacement replacement)
+        : name_(name_of(marker)), replacement_(std::move(replacement)) {}
+
+private:
+    using IRMutator::visit;
+
+    Expr visit(const Call* call) override {
+        const Expr mutated = IRMutator::visit(call);
+        return call->name == name_ ? replacement_(*mutated.as<Call>()) : mutated;
+    }
+
+    std::string name_;
+    Replacement replacement_;
+};
+
+Expr as_select(const Call& call) {
+    return Internal::Select::make(call.args[0], call.args[1], call.args[2]);
+}
+
+class Finish final : public Internal::IRMutator {
+public:
+    explicit Finish(const Target& target) : target_(target) {}
+
+    using IRMutator::mutate;
+
+    Stmt mutate(const Stmt& pipeline) override {
+        Stmt finished = with_unswitched_loops(with_decided_cases(without_kernel_assertions(pipeline)));
+        if (target_.has_gpu_feature()) {
+            finished = for_opencl(finished);
+        } else {
+            finished = with_branches_on_vectors(with_joined_stores(with_wide_indices(finished)));
+            finished = with_vector_instructions(with_prefetches(with_wide_indices(finished)), target_);
+            finished = with_aligned_frame(finished);
+        }
+        return replaced(replaced(finished, Marker::opaque_select, as_select), Marker::contracted,
+                        [](const Call& call) { return call.args[0] * call.args[1] + call.args[2]; });
+    }
+
+private:
+    Target target_;
+};
+
+}  // namespace
+
+std::string name_of(Marker marker) {
+    return "halation_marker_" + std::to_string(static_cast<int>(marker));
+}
+
+Expr mark(Marker marker, Type type, const std::vector<Expr>& arguments) {
+    return Call::make(type, name_of(marker), arguments, marker == Marker::unroll ? Call::Extern : Call::PureExtern);
+}
+
+Stmt replaced(const Stmt& statement, Marker marker, const Replacement& replacement) {
+    return ReplaceMarker(marker, replacement).mutate(statement);
+}
+
+Expr only_argument(const Call& call) {
+    return call.args.front();
+}
+
+Stmt with_body(const For& loop, const Expr& extent, const Stmt& body) {
+    return For::make(loop.name, loop.min, extent, loop.for_type, loop.partition_policy, loop.device_api, body);
+}
+
+Expr usually_in_loop(const Expr& condition) {
+    return mark(Marker::usually_in_loop, Bool(), {condition});
+}
+
+Expr in_all_lanes(const Expr& condition) {
+    return mark(Marker::in_all_lanes, Bool(), {condition});
+}
+
+Expr outside_loops(const Expr& condition) {
+    return mark(Marker::outside_loops, Bool(), {condition});
+}
+
+Expr as_case(const Expr& condition) {
+    static int cases = 0;
+    const Expr simplified = Internal::simplify(condition);
+    return Internal::is_const(simplified) ? simplified : mark(Marker::as_case, Bool(), {condition, ++cases});
+}
+
+Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
+    return mark(Marker::opaque_select, if_true.type(), {condition, if_true, if_false});
+}
+
+Expr contracted(const Expr& a, const Expr& b, const Expr& sum) {
+    return mark(Marker::contracted, sum.type(), {a, b, sum});
+}
+
+Expr dot_of_pairs(const Expr& a, const Expr& b) {
+    return mark(Marker::dot_of_pairs, Int(a.type().bits()), {a, b});
+}
+
+Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other_bytes) {
+    return mark(Marker::dot_of_quads, Int(32), {sum, unsigned_bytes, other_bytes});
+}
+
+Expr word_at(const Expr& first_byte, const Expr& word) {
+    return mark(Marker::word_at, UInt(32), {first_byte, word});
+}
+
+Expr word_of(const std::array<Expr, 4>& bytes) {
+    return mark(Marker::word_of, UInt(32), {bytes.begin(), bytes.end()});
+}
+
+Expr pair_of(const Expr& first, const Expr& second, int bits) {
+    return mark(Marker::pair_of, UInt(bits), {first, second});
+}
+
+Expr saturated_bytes(const std::array<Expr, 4>& numbers) {
+    return mark(Marker::saturated_bytes, UInt(32), {numbers.begin(), numbers.end()});
+}
+
+Expr unpacked_halves(const Expr& a, const Expr& b, int half) {
+    return mark(Marker::unpacked_halves, UInt(32), {a, b, half});
+}
+
+Expr alpha_of(const Expr& sample) {
+    return mark(Marker::alpha_of, sample.type(), {sample});
+}
+
+Expr with_alpha(const Expr& colour, const Expr& alpha) {
+    return mark(Marker::with_alpha, colour.type(), {colour, alpha});
+}
+
+Expr prefetching(const Expr& value, const Expr& sample) {
+    return mark(Marker::prefetching, value.type(), {value, sample});
+}
+
+Expr prefetching_output(const Expr& value, bool is_along_row) {
+    constexpr int bytes_ahead = 768;
+    return prefetching(value, is_along_row ? bytes_ahead : 0);
+}
+
+Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte) {
+    return mark(Marker::prefetching, value.type(), {value, 0, row, byte});
+}
+
+Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
+               const Target& target) {
+    Halide::Pipeline pipeline(output);
+    pipeline.add_custom_lowering_pass(new Finish(target));
+    Module module = pipeline.compile_to_module(arguments, name, target);
+    if (Buffer<> source = module.get_device_code_buffer(); source.defined()) {
+        // The text cannot grow, since its size is part of the pipeline's code.
+        const std::span room(static_cast<char*>(source.get()->data()), source.size_in_bytes());
+        std::string text(room.begin(), std::ranges::find(room, '\0'));
+        patch_opencl(text);
+        if (text.size() >= room.size()) {
+            throw std::logic_error("the patched OpenCL source is longer than the one that Halide wrote");
+        }
+        std::ranges::fill(room, '\0');
+        std::ranges::copy(text, room.begin());
+    }
+    return module;
+}
+
+}  // namespace halation::generators
