@@ -137,12 +137,12 @@ private:
                                   machine_.x * (ahead_bytes_ / channels));
     }
 
-    [[nodiscard]] Expr with_prefetch(const Expr& value, const Expr& row) const {
+    [[nodiscard]] Expr with_prefetch(const Expr& value, const Expr& column, const Expr& row) const {
         const ImageParam& input = inputs_.front().buffer;
         const auto held = [&](const Expr& at, int axis) {
             return unsafe_promise_clamped(at, input.dim(axis).min(), input.dim(axis).max());
         };
-        return prefetching(value, input(held(machine_.x, 0), held(row + prefetched_rows, 1)));
+        return prefetching(value, input(held(column, 0), held(row, 1)));
     }
 
     /// What it takes to make a sample of a value from the kernel's inputs. All but plain arithmetic counts as much.
@@ -190,9 +190,13 @@ private:
             });
         }
         source.is_cheap = image.pixel_samples == 1 && operations_for(operand.value) <= 2;
+        source.fetching = [this, &operand](const Expr& value, const Expr& column, const Expr& row) {
+            return with_prefetch(value, column, row + binding_.number(&operand.y.first, Int(32)));
+        };
         if (prefetches()) {
-            source.prefetching = [this, top = binding.number(&operand.y.first, Int(32))](
-                                     const Expr& value, const Expr& row) { return with_prefetch(value, row + top); };
+            source.prefetching = [this, fetching = source.fetching](const Expr& value, const Expr& row) {
+                return fetching(value, machine_.x, row + prefetched_rows);
+            };
         }
         // The interpreter learns its offsets at run time.
         if (step.is<Interpreted>()) {
@@ -217,7 +221,8 @@ private:
                   argument(first_column_name),
                   argument(first_row_name),
                   argument(made_columns_name),
-                  argument(made_rows_name)};
+                  argument(made_rows_name),
+                  argument(first_plane_name)};
         // Prebuilt kernels give the same bits on every backend. And where the rows of a block share products, LLVM
         // would fuse only some of them, so that a result would depend on where its band starts.
         site.may_fuse_products = binding_.is_generated() && std::ranges::all_of(segment_.steps(), [](const Step& each) {
@@ -254,7 +259,7 @@ private:
         const auto* formula = std::get_if<Formula>(&step.kind);
         image.pixel_samples = formula != nullptr && !formula->treats_channels_alike && !site.has_pixels_in_vectors
                                   ? step.shape.channels
-                                  : 1;
+                                  : definition.pixel_samples;
         for (const Operand& operand : step.operands) {
             const bool is_inline = !is_input(operand.value) && step.is_pointwise() &&
                                    (formula == nullptr || formula->treats_channels_alike);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "plan/transforms.h"
 #include "stages/recipe.h"
 #include "steps/interpreted.h"
 
@@ -62,6 +63,10 @@ Variant Variant::parse(std::string_view line) {
         Listed cells{1, {0}, {0}, {1}, fields.at(chain) == "listed maximum"};
         cells.snap.ulps = fields.at(chain) == "listed mean" ? 1 : 0;
         variant.plan = plan.finish(plan.add(cells, {Window::centred(3, 3).on(plan.add_input(shape))}, type, ""));
+    } else if (fields.at(chain) == "large volume") {
+        PlanBuilder plan;
+        const Window window = Window::centred(9, 9).deepened(9);
+        variant.plan = plan.finish(add_transform(plan, plan.add_input(shape, 9), {window, Numbers(window.cells(), 1)}));
     } else {
         variant.plan = Recipe::of(split_chain(fields.at(chain)), parse_kernel)
                            .plan({shape, type, parse_name<View>("VIEW", fields.at(view))})

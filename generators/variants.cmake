@@ -14,7 +14,7 @@
 #   INTERPRETED  The pipeline that interprets any formula of this step's type.
 #
 # An empty chain converts or copies its input. "listed sum", "listed mean" and "listed maximum" are a step that only
-# volumes have.
+# volumes have, and "large volume" is their way through the frequency domain.
 
 # Conversions and copies.
 foreach (type IN ITEMS u8 u16 i16 i32 u32 f32 f64)
@@ -71,14 +71,11 @@ halation_variant(box_narrow u8 1 u8 "blur --box 3x30")
 halation_variant(box_by_fours_short u8 1 u8 "blur --box 9")
 halation_variant(box_by_fours u8 1 u8 "blur --box 9x30")
 halation_variant(box_by_fours_tall u8 1 u8 "blur --box 9x300")
-halation_variant(box_by_sixteens u8 1 u8 "blur --box 61x5")
-halation_variant(box_in_blocks u8 1 u8 "blur --box 31")
+halation_variant(box_by_sixteens u8 1 u8 "blur --box 31")
 halation_variant(box_by_sixteens_tall u8 1 u8 "blur --box 31x300")
 halation_variant(box_wide u8 1 u8 "blur --box 300")
-halation_variant(box_u16_by_fours u16 1 u16 "blur --box 9x60")
-halation_variant(box_u16_by_sixteens u16 1 u16 "blur --box 61")
-halation_variant(box_u16_in_blocks u16 1 u16 "blur --box 9")
-halation_variant(box_u16_in_wide_blocks u16 1 u16 "blur --box 31")
+halation_variant(box_u16_by_fours u16 1 u16 "blur --box 9")
+halation_variant(box_u16_by_sixteens u16 1 u16 "blur --box 31")
 
 # Floats, with the conversions that people's images need most.
 set(dense "convolve -k disk:3 --divisor 1.01")
@@ -131,6 +128,9 @@ endforeach ()
 halation_variant(spectral_u8 u8 1 u8 "convolve -k disk:15")
 halation_variant(spectral_f32 u8 1 u8 "convolve -k disk:15" STEPS "dense")
 halation_variant(spectral_f64 f64 1 f64 "convolve -k disk:15" STEPS "dense")
+halation_variant(transform_planes f64 1 f64 "large volume" STEPS "transform the planes")
+halation_variant(spectral_complex f64 1 f64 "large volume" STEPS "dense")
+halation_variant(transform_planes_back f64 1 f64 "large volume" STEPS "transform them back")
 halation_variant(snap_to_whole_f32 u8 1 f32 "convolve -k disk:15" STEPS "snap")
 halation_variant(snap_to_whole_f64 u16 1 f32 "convolve -k disk:15" STEPS "snap" "convert")
 halation_variant(classify_samples f32 1 f32 "convolve -k disk:15" STEPS "classify" "round")
@@ -143,6 +143,8 @@ halation_variant(mend_f64 f64 1 f64 "convolve -k disk:15" STEPS "put them back")
 halation_variant(shrink_rows_u8 u8 1 u8 "blur --sigma 20" STEPS "convert" "shrink")
 halation_variant(shrink_rows_u16 u16 1 u8 "blur --sigma 100" STEPS "convert" "shrink")
 halation_variant(shrink_rows_f32 u8 1 u8 "blur --sigma 20" STEPS "shrink")
+halation_variant(coarse_row_f32 u8 1 u8 "blur --sigma 20" STEPS "blur those rows")
+halation_variant(coarse_row_f64 u16 1 u16 "blur --sigma 100" STEPS "blur those rows")
 halation_variant(expand_rows_u8 u8 1 u8 "blur --sigma 20" STEPS "expand" "round")
 halation_variant(expand_rows_f32 u8 1 u8 "blur --sigma 20" STEPS "expand")
 

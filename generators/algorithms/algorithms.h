@@ -21,9 +21,11 @@ StepFuncs define(const Site& site, const Box& step);
 StepFuncs define(const Site& site, const SmallBox& step);
 StepFuncs define(const Site& site, const WindowSums& step);
 StepFuncs define(const Site& site, const Spectral& step);
+StepFuncs define(const Site& site, const PlaneTransform& step);
 StepFuncs define(const Site& site, const RestoreOutliers& step);
 StepFuncs define(const Site& site, const ShrinkRows& step);
 StepFuncs define(const Site& site, const ExpandRows& step);
+StepFuncs define(const Site& site, const CoarseRow& step);
 StepFuncs define(const Site& site, const PartialRanges& step);
 StepFuncs define(const Site& site, const SampleRange& step);
 StepFuncs define(const Site& site, const PartialHistograms& step);
@@ -35,6 +37,9 @@ StepFuncs define(const Site& site, const RankByNetwork& step);
 StepFuncs define(const Site& site, const RankByHistograms& step);
 StepFuncs define(const Site& site, const Bilateral& step);
 StepFuncs define(const Site& site, const Resample& step);
+
+/// A CPU's `Separable` that is a box.
+StepFuncs box_of_floats(const Site& site, const Separable& step);
 
 /// The samples of a pixel with alpha.
 inline constexpr int rgba = 4;

@@ -4,7 +4,7 @@
 // base 4. Down the columns, integers use a running sum instead: a row enters the window and a row leaves it. Floats
 // never subtract, so that a NaN stays in its window and a huge sample leaves no rounding error behind.
 #include "algorithms/algorithms.h"
-#include "algorithms/box_blocks.h"
+#include "parts/shared_windows.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -42,35 +42,61 @@ RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, c
     return made;
 }
 
-/// `raised_total / area` as an i32, rounded down. The float estimate is right or 1 too small, and the remainder says
-/// which.
-Expr whole_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
-    const Expr slightly_low_reciprocal = site.number(step.reciprocal, Float(32));
-    if (!step.is_large) {
-        return i32(f32(raised_total) * slightly_low_reciprocal + slightly_low_reciprocal / 2);
-    }
-    const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
-    return estimate + select(raised_total - estimate * area >= area, 1, 0);
-}
-
-/// An i32 that fits the step's type. Before AVX-512, x86 narrows fastest with saturation.
-Expr narrowed(const Site& site, const Expr& mean) {
-    return site.is_gpu() || site.has_32_registers() ? cast(site.type(), mean) : saturating_cast(site.type(), mean);
-}
-
-/// `raised_total` has half of the area in it, so the mean is rounded half up.
+/// `total / area`, rounded half up. The float estimate is right or 1 too small, and the remainder says which.
 Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
     if (raised_total.type() == UInt(16)) {
         const Expr high = u16(widening_mul(raised_total, site.number(step.multiplier, UInt(16))) >> 16);
         return u8_sat(i16(high >> site.number(step.shift, UInt(16))));
     }
-    return narrowed(site, whole_mean(site, step, raised_total, area));
+    const Expr slightly_low_reciprocal = site.number(step.reciprocal, Float(32));
+    const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
+    const Expr mean = step.is_large ? estimate + select(raised_total - estimate * area >= area, 1, 0)
+                                    : i32(f32(raised_total) * slightly_low_reciprocal + slightly_low_reciprocal / 2);
+    // Before AVX-512, x86 narrows fastest with saturation.
+    return site.is_gpu() || site.has_32_registers() ? cast(site.type(), mean) : saturating_cast(site.type(), mean);
 }
 
-/// The differences between the rows that enter and leave are summed along the row, in narrow lanes, and added to a
-/// running total. Halide has no word for that: folding all of a call's rows into one row of storage makes each start
-/// from what the last left there.
-StepFuncs box_on_cpu(const Site& site, const Box& step) {
+/// Each column keeps a running sum, and these are summed along the row. Halide has no word for a running sum: folding
+/// all of a call's rows into one row of storage makes each start from what the last left there.
+StepFuncs box_by_columns(const Site& site, const Box& step) {
+    const Var &x = site.x, &y = site.y;
+    const OperandFunc& source = site.source();
+    const Expr width = source.window_width, height = source.window_height, top = site.first_row();
+    const Type total = site.type() == UInt(8) ? UInt(16) : Int(32);
+
+    // A call starts from the window of its first row, in which the last row has been swapped for the first.
+    Func first_columns("first_columns"), columns("columns");
+    const RDom down(0, height - 1, "down");
+    first_columns(x) = cast(total, source.samples(x, top));
+    first_columns(x) += cast(total, source.samples(x, top + down));
+    RDom at_start(0, 1, "at_start");
+    at_start.where(y == top);
+    columns(x, y) = undef(total);
+    columns(x, y) = first_columns(x + at_start);
+    columns(x, y) += cast(total, source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, top));
+    RadixSums row = radix_sums(site, columns, width, source.channels, 0, step.levels);
+
+    const int block = 4 * site.lanes(total);
+    const Expr mean = exact_mean(site, step, row.sums(x, y) + cast(total, width * height / 2), width * height);
+    return {named(site, "blurred", source.prefetching(mean, y + height - 1)),
+            {.block_samples = block, .tile_samples = usual_tile_samples(source, total)},
+            [=](const Loops& loops) mutable {
+                const TailStrategy guard = TailStrategy::GuardWithIf;
+                first_columns.compute_at(loops.tile).vectorize(x, block, loops.tail);
+                first_columns.update().reorder(x, down).vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
+                columns.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
+                columns.update(0).reorder(x, at_start).vectorize(x, block, guard);
+                columns.update(1).vectorize(x, block / 2, TailStrategy::ShiftInwardsAndBlend);
+                for (Func level : row.levels) {
+                    level.compute_at(loops.strip).hoist_storage(loops.tile).vectorize(x, block / 2, loops.tail);
+                }
+                loops.keep_in_registers(row.sums, false);
+            }};
+}
+
+/// Where the totals need wider lanes than the columns, it pays to turn that round. The differences between the rows
+/// that enter and leave are summed along the row, in narrow lanes, and added to a running total.
+StepFuncs box_by_differences(const Site& site, const Box& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
@@ -79,7 +105,7 @@ StepFuncs box_on_cpu(const Site& site, const Box& step) {
     // A call starts from the window of its first row, whose differences are therefore 0.
     Func first_columns("first_columns"), first_totals("first_totals"), totals("totals");
     const RDom down(0, height, "down"), across(0, width, "across");
-    const Type total = step.multiplier != 0 ? UInt(16) : Int(32);
+    const Type total = Int(32);
     first_columns(x) += cast(total, source.samples(x, top + down));
     first_totals(x) = cast(total, width * height / 2);
     first_totals(x) += first_columns(x + across * source.channels);
@@ -175,14 +201,48 @@ StepFuncs box_on_gpu(const Site& site, const Box& step) {
 }  // namespace
 
 StepFuncs define(const Site& site, const Box& step) {
-    if (site.is_gpu() || !step.in_blocks) {
-        return site.is_gpu() ? box_on_gpu(site, step) : box_on_cpu(site, step);
-    }
-    const Expr area = site.source().window_width * site.source().window_height;
-    return box_in_blocks(site, {[&](const Expr& sample) { return cast(site.type().widen(), sample); },
-                                [](const Expr& column) { return i32(column); },
-                                [&](const Expr& total) { return whole_mean(site, step, total + area / 2, area); },
-                                [&](const Expr& mean) { return narrowed(site, mean); }});
+    const bool has_one_width = step.multiplier != 0 || site.type() == UInt(16);
+    return site.is_gpu() ? box_on_gpu(site, step) : (has_one_width ? box_by_columns : box_by_differences)(site, step);
+}
+
+/// Four rows share what their columns have in common. Their groups count from the top of the image, which makes the
+/// rounding the same wherever a tile starts.
+StepFuncs box_of_floats(const Site& site, const Separable& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var line("line"), group("group");
+    const OperandFunc& source = site.source();
+    const Expr height = source.window_height;
+    constexpr int rows = 4;
+
+    // Scaling comes first, so that the mean of the largest floats does not overflow. A group at an end of the output
+    // reaches past what is in memory, for results that nobody takes.
+    const Expr weight = site.table(step.column, Float(32))(0);
+    const auto held = [&](const Expr& row) { return source.held_row(max(rows * group + row, site.first_row())); };
+    const auto term = [&](const Expr& row) { return ieee::multiply(site, source.samples(x, held(row)), weight); };
+    Func core("core"), columns("columns");
+    const RDom down(rows - 1, height - rows + 1, "down");
+    core(x, group) = 0.0F;
+    core(x, group) = ieee::add_product(
+        site, core(x, group), source.samples(x, unsafe_promise_clamped(rows * group + down, held(down), held(down))),
+        weight);
+    columns(x, line, group) =
+        ieee::multiply(site, mux(line, shared_windows(rows, height, term, core(x, group), ieee::add)),
+                       site.table(step.row, Float(32))(0));
+    const RadixSums row = radix_sums(site, named(site, "own_columns", columns(x, y % rows, y / rows)),
+                                     source.window_width, source.channels, 0, 1);
+
+    const int lanes = site.lanes(Float(32));
+    const Expr mean = snapped(site, step.snap, source.samples, row.sums(x, y));
+    return {
+        named(site, "blurred", source.prefetching(mean, y + height + 1)),
+        {.block_samples = 4 * lanes, .tile_samples = Internal::simplify(max(1024, 4 * source.margin_samples()))},
+        [=, fours = row.levels.front()](const Loops& loops) mutable {
+            columns.store_at(loops.tile).compute_at(loops.strip).fold_storage(group, 1).bound(line, 0, rows);
+            columns.align_storage(x, lanes).reorder(line, x).unroll(line).vectorize(x, 2 * lanes, loops.tail);
+            core.compute_at(columns, x).vectorize(x).update().vectorize(x).unroll(down, 4, TailStrategy::GuardWithIf);
+            fours.compute_at(loops.strip).hoist_storage(loops.tile).vectorize(x, 2 * lanes, loops.tail);
+            loops.keep_in_registers(row.sums, false);
+        }};
 }
 
 StepFuncs define(const Site& site, const SmallBox& /*step*/) {

@@ -1,30 +1,38 @@
 // The two ends of a wide blur, which does its work on one coarse row for every `factor` rows. Both weigh with the same
 // quadratic B-spline.
 #include "algorithms/algorithms.h"
+#include "parts/row_groups.h"
 
 namespace halation::generators {
 
-/// Coarse row y weighs the `taps * factor` rows from `y * factor` on.
+/// Coarse row y weighs the `taps * factor` rows from `y * factor` on. Each run of `factor` rows is read once, and
+/// summed for all three coarse rows that it goes into.
 StepFuncs define(const Site& site, const ShrinkRows& step) {
     const Var &x = site.x, &y = site.y;
+    const Var part("part");
     const Expr factor = site.integer(step.factor);
     const Lookup spline = site.table(step.spline, Float(32));
-    Func sums("sums");
+    Func sums("sums"), parts("parts");
     const RDom k(0, factor, "k");
-    sums(x, y) += sum_of(RowSpline::taps, [&](int part) {
-        return site.source().samples(x, (y + part) * factor + k) * spline(part * factor + k);
-    });
-    return {
-        named(site, "coarse", sums(x, y)), {.gpu_rows = 1}, [sums, k](const Loops& loops) mutable {
-            if (loops.is_gpu()) {
-                sums.compute_at(loops.block).update().never_partition_all();
-                return;
-            }
-            // Whole rows are added at a time, so that the input is read in the order in which it is stored.
-            const int lanes = 2 * loops.lanes(Float(32));
-            sums.compute_at(loops.strip).vectorize(loops.x, lanes, TailStrategy::GuardWithIf);
-            sums.update().reorder(loops.x, k).vectorize(loops.x, lanes, TailStrategy::GuardWithIf).never_partition(k);
-        }};
+    constexpr int samples_ahead = 256;
+    const Expr row = (site.is_gpu() ? y + part : y) * factor + k;
+    const Expr sample = site.source().samples(x, row);
+    sums(x, part, y) +=
+        (site.is_gpu() ? sample : select(part == 0, site.source().fetching(sample, x + samples_ahead, row), sample)) *
+        spline(part * factor + k);
+    parts(x, part, y) = sums(x, part, y);
+    const Expr coarse = sum_of(RowSpline::taps, [&](int each) { return parts(x, each, site.is_gpu() ? y : y + each); });
+    return {named(site, "coarse", coarse), {.tile_samples = 2048, .gpu_rows = 1}, [=](const Loops& loops) mutable {
+                sums.bound(part, 0, RowSpline::taps).unroll(part).update().reorder(x, part, k).unroll(part);
+                sums.update().never_partition_all();
+                if (loops.is_gpu()) {
+                    sums.compute_at(loops.block);
+                    return;
+                }
+                parts.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 4).bound(part, 0, RowSpline::taps);
+                parts.reorder(part, x).unroll(part).vectorize(x, 4 * loops.lanes(Float(32)), loops.tail);
+                sums.compute_at(parts, x).vectorize(x).update().vectorize(x);
+            }};
 }
 
 /// The transpose of `ShrinkRows`: row y is made from the coarse rows from `y / factor` on.
@@ -39,6 +47,74 @@ StepFuncs define(const Site& site, const ExpandRows& step) {
                                     spline((RowSpline::taps - 1 - part) * factor + y % factor);
                          })),
             {.gpu_rows = 4}};
+}
+
+/// A CPU transposes a group of rows, so that a vector holds one column of them. Coarse pixels count from the image's
+/// left edge, which makes the result the same wherever a tile starts.
+StepFuncs define(const Site& site, const CoarseRow& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var line("line"), channel("channel"), group("group"), lane("lane");
+    const OperandFunc& source = site.source();
+    const Expr factor = site.integer(step.factor), channels = source.channels, left = site.first_column();
+    const Lookup spline = site.table(step.spline, site.type()), weight = site.table(step.weights, site.type());
+    const int rows = site.is_gpu() ? 1 : site.lanes(site.type());
+    const RowGroups groups(site, rows);
+    Func turned("turned"), shrinking("shrinking"), shrunk("shrunk"), blurring("blurring"), blurred("blurred");
+    turned(line, x, group) = source.samples(x, groups.row(group, line));
+
+    // From here on, x counts coarse pixels. Several are summed side by side, and those past the end are like the last.
+    const Expr last = (left + site.columns() - 1) / factor + RowSpline::taps + site.integer(step.count) - 2;
+    const RDom k(0, RowSpline::taps * factor, "k"), tap(0, site.integer(step.count), "tap");
+    const Expr column = (min(x, last) * factor - left + factor - 1 + k) * channels + channel;
+    shrinking(line, x, channel, group) +=
+        turned(line,
+               unsafe_promise_clamped(column, max(column, 0),
+                                      min(column, (site.columns() + source.window_width - 1) * channels - 1)),
+               group) *
+        spline(k);
+    shrunk(line, x, channel, group) = shrinking(line, x, channel, group);
+    blurring(line, x, channel, group) += shrunk(line, x + tap, channel, group) * weight(tap);
+    blurred(line, x, channel, group) = blurring(line, x, channel, group);
+
+    // For each output sample: its coarse pixel, its channel and its place between two coarse pixels.
+    Func places("places"), expanded("expanded"), turned_block("turned_block"), turned_back("turned_back");
+    const Expr pixel = left + min(x / channels, site.columns() - 1);
+    places(x) = Tuple(unbounded(pixel / factor), unbounded(x % channels), unbounded(pixel % factor));
+    expanded(line, x, group) = sum_of(RowSpline::taps, [&](int part) {
+        return blurred(line, unsafe_promise_clamped(places(x)[0], pixel / factor, pixel / factor) + part,
+                       unsafe_promise_clamped(places(x)[1], 0, channels - 1), group) *
+               spline((RowSpline::taps - 1 - part) * factor + places(x)[2]);
+    });
+    turned_block(x, line, group) = expanded(line, x, group);
+    turned_back(x, line, group) = turned_block(x, line, group);
+    return {
+        named(site, "blurred_rows", turned_back(x, groups.line_of(y), groups.group_of(y))),
+        {.block_samples = 4 * site.lanes(site.type()),
+         .tile_samples = Internal::simplify(max(1024, 4 * source.margin_samples())),
+         .group_rows = rows,
+         .gpu_rows = 1},
+        [=](const Loops& loops) mutable {
+            for (auto [stored, sums] : {std::pair(shrunk, shrinking), {blurred, blurring}}) {
+                stored.bound(line, 0, rows).bound(channel, 0, channels).never_partition_all();
+                if (loops.is_gpu()) {
+                    sums.compute_at(stored, loops.launch_over(stored.compute_root(), group));
+                    stored.gpu_blocks(channel);
+                    continue;
+                }
+                stored.compute_at(loops.tile).vectorize(line).unroll(x, 8, TailStrategy::RoundUp);
+                sums.compute_at(stored, x).vectorize(line).unroll(x);
+                sums.update().reorder(line, x, sums.rvars().front()).vectorize(line).unroll(x).never_partition_all();
+            }
+            if (loops.is_gpu()) {
+                return;
+            }
+            places.compute_root().never_partition_all();
+            turned.compute_at(loops.tile).bound(line, 0, rows).split(x, x, lane, rows, loops.tail);
+            turned.reorder(line, lane, x).vectorize(lane).unroll(line).never_partition_all();
+            turned_back.compute_at(loops.tile).bound(line, 0, rows).split(x, x, lane, rows, loops.tail);
+            turned_back.reorder(lane, line, x).vectorize(lane).unroll(line).never_partition_all();
+            turned_block.compute_at(turned_back, x).bound_extent(x, rows).unroll(x).vectorize(line);
+        }};
 }
 
 }  // namespace halation::generators

@@ -1,5 +1,5 @@
-// Resizing of bytes in fixed point, with one multiply-add for two taps. The sums down the columns are kept as i16 with 6
-// fraction bits, two rows to a word, and these words are transposed for the sums along the rows.
+// Resizing of bytes in fixed point, with one multiply-add for two taps. The sums down the columns are kept as i16 with
+// 6 fraction bits, two rows to a word, and these words are transposed for the sums along the rows.
 //
 // If all roundings went the same way, the weights down the columns would cost 0.16 of a level, those along the rows
 // 0.25, and the i16 between them 0.02. That makes `Resample::error_in_bytes`. A usual error is a tenth of it.
@@ -35,7 +35,8 @@ public:
     [[nodiscard]] const Expr& sum_bits() const { return sum_bits_; }
     [[nodiscard]] const Expr& is_usual() const { return is_usual_; }
     [[nodiscard]] Expr product(const Expr& samples, const Expr& i, const Expr& k) const {
-        return dot_of_pairs(samples, pairs_(i, k)) >> u32(select(is_usual(), 0, shift_));
+        const Expr whole = dot_of_pairs(samples, pairs_(i, k));
+        return opaque_select(is_usual_, whole, whole >> u32(shift_));
     }
 
     void schedule(const Loops& loops) {
@@ -62,9 +63,9 @@ public:
             constexpr int samples_ahead = 192;
             const Expr row = clamp(any_row, down.first_of(site.first_row()), down.end_of(last_row) - 1);
             const Expr held = min(x, last_sample);
-            const Expr sample = select(in_all_lanes(x <= last_sample),
-                                       source.samples(unsafe_promise_clamped(x, held, held), row),
-                                       source.samples(held, row));
+            const Expr sample =
+                select(in_all_lanes(x <= last_sample), source.samples(unsafe_promise_clamped(x, held, held), row),
+                       source.samples(held, row));
             return prefetching(sample, source.samples(unsafe_promise_clamped(x + samples_ahead, held, held), row));
         };
         pairs_(x, y) = pair_of(byte(2 * y), byte(2 * y + 1), 32);
@@ -78,8 +79,9 @@ public:
         const Expr dropped = weights_.sum_bits() - fraction_bits;
         sums_(x, y) = 1 << (dropped - 1);
         sums_(x, y) += weights_.product(
-            pairs_(x, unsafe_promise_clamped(own_spans_(y)[0] + pair, down.first_of(own) / 2, (down.end_of(own) - 1) / 2)), own,
-            pair);
+            pairs_(x,
+                   unsafe_promise_clamped(own_spans_(y)[0] + pair, down.first_of(own) / 2, (down.end_of(own) - 1) / 2)),
+            own, pair);
         columns_(x, y) = u32(sums_(x, y) >> u32(dropped));
         const Expr row = groups.top_of(group_) + 2 * line_;
         turned(line_, x, group_) = (columns_(x, row) & 0xffff) | columns_(x, row + 1) << 16;
@@ -180,9 +182,10 @@ public:
         const Expr channels = source.channels, width = across.from() / across.to(), height = down.from() / down.to();
         // Up to this area, a product with 15 fraction bits is within a quarter of a level of the mean.
         constexpr int most_cells = 64, word = 4;
-        const Expr has_blocks = filter == static_cast<int>(Resample::Filter::box) && width * across.to() == across.from() &&
-                  height * down.to() == down.from() && i64(width) * height <= most_cells && channels <= word &&
-                  site.first_column() + site.columns() <= across.to();
+        const Expr has_blocks = filter == static_cast<int>(Resample::Filter::box) &&
+                                width * across.to() == across.from() && height * down.to() == down.from() &&
+                                i64(width) * height <= most_cells && channels <= word &&
+                                site.first_column() + site.columns() <= across.to();
         applies = as_case(has_blocks);
         halves_grey = as_case(has_blocks && width == 2 && height == 2 && channels == 1);
         // Halide checks what is read even where this does not apply, so it is told of one sample that is always there.
@@ -208,12 +211,9 @@ public:
         picked(pixel_.y * channels + pixel_.x, y) =
             means_(unsafe_promise_clamped(pixel_.y * step + pixel_.x, 0, last), y);
 
-        const auto two = [&](int row) {
-            const Expr both = concat_bits({halving_(2 * x, row, y), halving_(2 * x + 1, row, y)});
-            return dot_of_pairs(both, u16(0x0101));
-        };
-        halving_(x, line_, y) = read(x, line_);
-        halved(x, y) = u8_sat(i16(rounding_shift_right(widening_mul(two(0) + two(1), i16(1 << 13)), 15)));
+        two_ = RDom(0, 2, 0, 2, "two");
+        halving_(x, y) += i16(read(2 * x + two_.x, two_.y));
+        halved(x, y) = u8_sat(i16(rounding_shift_right(widening_mul(halving_(x, y), i16(1 << 13)), 15)));
     }
 
     void schedule(const Loops& loops) {
@@ -225,12 +225,12 @@ public:
         }
         picked.compute_at(loops.strip).hoist_storage(loops.tile);
         picked.update().allow_race_conditions().vectorize(pixel_.x).unroll(pixel_.y, 8, TailStrategy::GuardWithIf);
-        halving_.compute_at(loops.block).bound_extent(x, 2 * loops.block_samples).vectorize(x).unroll(line_);
+        halving_.compute_at(loops.block).bound_extent(x, loops.block_samples).vectorize(x);
+        halving_.update().reorder(two_.x, x, two_.y).atomic().vectorize(two_.x).vectorize(x).unroll(two_.y);
     }
 
 private:
-    Var line_{"line"};
-    RDom pixel_;
+    RDom pixel_, two_;
     Func column_sums_{"block_column_sums"}, columns_{"block_columns"}, row_sums_{"block_sums"}, means_{"means"},
         halving_{"halving"};
 };
@@ -247,18 +247,19 @@ StepFuncs resized_bytes(const Site& site, const Expr& filter, const AxisTaps& do
     const BlockMeans blocks(site, filter, down, across);
     const Expr resized = select(blocks.halves_grey, blocks.halved(x, y), blocks.applies, blocks.picked(x, y),
                                 sums.at(x, groups.line_of(y), groups.group_of(y)));
-    return {named(site, "resized", resized),
-            {.block_samples = 64,
-             .tile_samples = select(blocks.applies, max_row_samples, 1024),
-             .group_rows = rows,
-             .cases = {blocks.halves_grey, blocks.applies}},
-            [down = down, across = across, columns = columns, sums = sums, blocks = blocks](const Loops& loops) mutable {
-                down.schedule(loops, false);
-                across.schedule(loops, false);
-                columns.schedule(loops);
-                sums.schedule(loops);
-                blocks.schedule(loops);
-            }};
+    return {
+        named(site, "resized", resized),
+        {.block_samples = 64,
+         .tile_samples = select(blocks.applies, max_row_samples, 1024),
+         .group_rows = rows,
+         .cases = {blocks.halves_grey, blocks.applies}},
+        [down = down, across = across, columns = columns, sums = sums, blocks = blocks](const Loops& loops) mutable {
+            down.schedule(loops, false);
+            across.schedule(loops, false);
+            columns.schedule(loops);
+            sums.schedule(loops);
+            blocks.schedule(loops);
+        }};
 }
 
 }  // namespace halation::generators

@@ -1,8 +1,6 @@
 // Convolution with a column of weights and then a row of them. A CPU sums the columns of a few rows at a time, so that
 // they are still in the nearest cache when the rows are summed. A GPU does both passes in one tile's local memory.
 #include "algorithms/algorithms.h"
-#include "algorithms/box_blocks.h"
-#include "lowering/lowering.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -34,15 +32,8 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
 StepFuncs define(const Site& site, const Separable& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
-    if (step.in_blocks && !site.is_gpu()) {
-        // Scaling comes first, so that the mean of the largest floats does not overflow.
-        const auto times = [&](const Numbers& weights) {
-            return [&site, weight = site.table(weights, Float(32))(0)](const Expr& term) {
-                return ieee::multiply(site, term, weight);
-            };
-        };
-        return box_in_blocks(site, {times(step.column), times(step.row), [](const Expr& sum) { return sum; },
-                                    [&](const Expr& mean) { return snapped(site, step.snap, source.samples, mean); }});
+    if (step.is_box && !site.is_gpu()) {
+        return box_of_floats(site, step);
     }
     const auto sum = step.is_repeatable ? repeatable_sum : weighted_sum;
     const Expr zero = cast(site.type(), 0);

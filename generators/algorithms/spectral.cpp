@@ -19,7 +19,8 @@ Complex conjugate(const Complex& value) {
     return {value.re, -value.im};
 }
 
-/// A stage's values by (x, a, b, group), and the registers in which they are summed. `a` is unrolled.
+/// A stage's values by (x, quarter, a, b, group), and the registers in which they are summed. Frequency or row
+/// `quarter * count + a` of a small transform is at that place, where `count` is a quarter of its length.
 struct ComplexStage {
     Func values, sums;
 };
@@ -32,13 +33,13 @@ struct Transform {
 };
 
 void schedule_on_gpu(const Loops& loops, Transform transform) {
-    const Var a("a"), b("b"), group("group"), half("half"), unrolled("unrolled");
+    const Var a("a"), b("b"), group("group"), half("half"), quarter("quarter");
     for (ComplexStage each : transform.stages()) {
-        each.values.compute_root().split(a, a, unrolled, 4, TailStrategy::RoundUp).unroll(unrolled);
-        each.values.fuse(b, group, b).reorder(unrolled, loops.x);
+        each.values.compute_root().bound(quarter, 0, 4).unroll(quarter).fuse(b, group, b).reorder(quarter, loops.x);
         const Var item = loops.launch_over(each.values, a);
         each.values.gpu_blocks(b);
-        each.sums.compute_at(each.values, item).unroll(a).update().reorder(a, each.sums.rvars()[0]).unroll(a);
+        each.sums.compute_at(each.values, item).unroll(quarter);
+        each.sums.update().reorder(quarter, each.sums.rvars()[0]).unroll(quarter);
     }
     transform.staged.compute_root().bound(half, 0, 2).fuse(b, group, b).reorder(half, loops.x).unroll(half);
     loops.launch_over(transform.staged, a);
@@ -47,100 +48,194 @@ void schedule_on_gpu(const Loops& loops, Transform transform) {
 
 void schedule_on_cpu(const Loops& loops, Transform transform) {
     const Var& x = loops.x;
-    const Var a("a"), b("b"), half("half"), item("item"), unrolled("unrolled");
+    const Var a("a"), b("b"), half("half"), item("item"), quarter("quarter");
     const int lanes = loops.lanes(transform.staged.type());
     const int block = loops.has_32_registers() ? 2 * lanes : lanes;
     for (ComplexStage each : transform.stages()) {
-        // Outputs of `product` share no samples, so its block is wide and not tall.
+        // The quarters of `product` share no samples, so its block is wide and not tall.
         const bool wide = each.values.function().same_as(transform.product.values.function());
-        each.values.compute_at(loops.tile)
-            .align_storage(x, lanes)
-            .split(a, a, unrolled, wide ? 1 : 4, TailStrategy::RoundUp)
-            .split(x, x, item, wide ? 4 * block : block, TailStrategy::RoundUp)
-            .vectorize(item)
-            .unroll(unrolled);
-        wide ? each.values.reorder(item, unrolled, x, a) : each.values.reorder(item, unrolled, a, x);
-        each.sums.compute_at(each.values, wide ? x : a).vectorize(x).unroll(a);
-        each.sums.update().reorder(x, a, each.sums.rvars()[0]).vectorize(x).unroll(a);
+        each.values.compute_at(loops.tile).bound(quarter, 0, 4).align_storage(x, lanes).never_partition_all();
+        each.values.split(x, x, item, wide ? 4 * block : block, TailStrategy::RoundUp).vectorize(item);
+        wide ? each.values.reorder(item, x, quarter, a) : each.values.reorder(item, quarter, x, a).unroll(quarter);
+        each.sums.compute_at(each.values, x).vectorize(x).unroll(quarter);
+        each.sums.update().reorder(x, quarter, each.sums.rvars()[0]).vectorize(x).unroll(quarter);
     }
-    transform.forward.values.compute_at(transform.half_back.values, b);
-    transform.product.values.compute_at(transform.half_back.values, b);
-    transform.staged.compute_at(transform.half_forward.values, b)
-        .vectorize(x, lanes, TailStrategy::GuardWithIf)
-        .never_partition(half, a, b);
+    transform.forward.values.compute_at(transform.half_back.values, b).hoist_storage(loops.tile);
+    transform.product.values.compute_at(transform.half_back.values, b).hoist_storage(loops.tile);
+    transform.staged.compute_at(transform.half_forward.values, b).hoist_storage(loops.tile).align_storage(x, lanes);
+    transform.staged.bound(half, 0, 2).vectorize(x, lanes, TailStrategy::ShiftInwards).never_partition(half, a, b);
+    transform.staged.reorder(half, x).unroll(half);
 }
+
+/// The stages of one `Spectral`.
+class Stages {
+public:
+    using Terms = std::function<Complex(Expr)>;
+
+    explicit Stages(const Site& site) : x_(site.x), zero_(cast(site.type(), 0)) {}
+
+    /// Each value is a sum of `count` products.
+    [[nodiscard]] ComplexStage sum(const std::string& name, const Expr& count, const Terms& sample,
+                                   const Terms& weight) const {
+        ComplexStage made = summed(name, count, sample, weight);
+        made.values(x_, quarter, a, b, group) = made.sums(x_, quarter, a, b, group);
+        return made;
+    }
+
+    /// A transform of `4 * count` points. `weight(k)` is that of sample k for the first quarter of the results. For the
+    /// others it only turns by right angles, so the samples are summed apart by k % 4, and one butterfly does the rest.
+    [[nodiscard]] ComplexStage transform(const std::string& name, const Expr& count, const Terms& sample,
+                                         const Terms& weight, bool is_inverse) const {
+        const auto of_quarter = [&](const Terms& term) { return [&](const Expr& k) { return term(4 * k + quarter); }; };
+        ComplexStage made = summed(name, count, of_quarter(sample), of_quarter(weight));
+        const auto part = [&](int index) { return complex_of(made.sums(x_, index, a, b, group)); };
+        const auto plus = [](const Complex& p, const Complex& q) { return Complex{p.re + q.re, p.im + q.im}; };
+        const auto minus = [](const Complex& p, const Complex& q) { return Complex{p.re - q.re, p.im - q.im}; };
+        const Complex even = plus(part(0), part(2)), odd = plus(part(1), part(3)), rest = minus(part(0), part(2));
+        const Complex other = is_inverse ? minus(part(3), part(1)) : minus(part(1), part(3));
+        const std::array results = {plus(even, odd), Complex{rest.re + other.im, rest.im - other.re}, minus(even, odd),
+                                    Complex{rest.re - other.im, rest.im + other.re}};
+        made.values(x_, quarter, a, b, group) =
+            Tuple(mux(quarter, {results[0].re, results[1].re, results[2].re, results[3].re}),
+                  mux(quarter, {results[0].im, results[1].im, results[2].im, results[3].im}));
+        return made;
+    }
+
+    /// Result `index` of the stage's transform of `4 * count` points.
+    [[nodiscard]] static Complex at(const ComplexStage& stage, const Expr& x, const Expr& index, const Expr& count,
+                                    const Expr& b, const Expr& group) {
+        const Expr quarter = i32(index >= count) + i32(index >= 2 * count) + i32(index >= 3 * count);
+        return complex_of(
+            stage.values(x, quarter, unsafe_promise_clamped(index - quarter * count, 0, count - 1), b, group));
+    }
+
+    Var quarter{"quarter"}, a{"a"}, b{"b"}, group{"group"};
+
+private:
+    [[nodiscard]] ComplexStage summed(const std::string& name, const Expr& count, const Terms& sample,
+                                      const Terms& weight) const {
+        ComplexStage made{Func(name), Func(name + "_sums")};
+        const RDom k(0, count, "k");
+        made.sums(x_, quarter, a, b, group) = Tuple(zero_, zero_);
+        const Complex s = sample(k), w = weight(k), sum = complex_of(made.sums(x_, quarter, a, b, group));
+        made.sums(x_, quarter, a, b, group) =
+            Tuple(sum.re + s.re * w.re - s.im * w.im, sum.im + s.re * w.im + s.im * w.re);
+        return made;
+    }
+
+    Var x_;
+    Expr zero_;
+};
 
 }  // namespace
 
 /// A transform of `outer * inner` rows runs as two small ones, of `outer` and of `inner` points. Two runs of
-/// `useful_rows` output rows share it, as its real and imaginary parts. Groups count from the top of the image, so
+/// `useful_rows` real output rows share it, as its real and imaginary parts. Groups count from the top of the image, so
 /// that the result does not depend on the band.
 StepFuncs define(const Site& site, const Spectral& step) {
     const Var &x = site.x, &y = site.y;
-    const Var a("a"), b("b"), group("group"), half("half");
+    const Stages stages(site);
+    const Var &quarter = stages.quarter, &a = stages.a, &b = stages.b, &group = stages.group;
+    const Var half("half");
     const OperandFunc& source = site.source();
-    const Expr outer = 4 * site.integer(step.outer_fours), inner = 4 * site.integer(step.inner_fours);
+    const Expr outer_fours = site.integer(step.outer_fours), inner_fours = site.integer(step.inner_fours);
+    const Expr outer = 4 * outer_fours, inner = 4 * inner_fours;
     const Expr useful = site.integer(step.useful_rows), width = source.window_width;
-    const Expr zero = cast(site.type(), 0);
     const auto complex_table = [&](const Numbers& numbers) {
         return [table = site.table(numbers, site.type())](const Expr& index) {
             return Complex{table(2 * index), table(2 * index + 1)};
         };
     };
-    const auto outer_root = complex_table(step.outer_roots);
-    const auto inner_root = complex_table(step.inner_roots);
-    const auto spectrum = complex_table(step.spectrum);
-
-    const auto stage = [&](const std::string& name, const Expr& count, const auto& sample, const auto& weight) {
-        ComplexStage made{Func(name), Func(name + "_sums")};
-        const RDom k(0, count, "k");
-        const Complex s = sample(k), w = weight(k), sum = [&] {
-            made.sums(x, a, b, group) = Tuple(zero, zero);
-            return complex_of(made.sums(x, a, b, group));
-        }();
-        made.sums(x, a, b, group) = Tuple(sum.re + s.re * w.re - s.im * w.im, sum.im + s.re * w.im + s.im * w.re);
-        made.values(x, a, b, group) = made.sums(x, a, b, group);
-        return made;
-    };
+    const auto root = complex_table(step.roots);
+    const auto spectrum = complex_table(*step.spectrum);
 
     Func staged("staged");
-    staged(x, half, a, b, group) =
-        source.samples(x, (2 * group + half) * useful + unsafe_promise_clamped(a * inner + b, 0, outer * inner - 1));
+    const Expr own_row = unsafe_promise_clamped(a * inner + b, 0, outer * inner - 1);
+    staged(x, half, a, b, group) = step.is_complex ? source.samples(2 * x + half, group * useful + own_row)
+                                                   : source.samples(x, (2 * group + half) * useful + own_row);
 
-    const auto outer_index = [&](const Expr& row, const Expr& frequency) {
-        return (b * outer + row) * outer + frequency;
-    };
-    const ComplexStage half_forward = stage(
-        "half_forward", outer,
-        [&](const Expr& k) {
-            return Complex{staged(x, 0, k, b, group), staged(x, 1, k, b, group)};
+    // Row `n * inner + m` goes to frequency `f + outer * g`. Each weight is a root of unity, to the power of a part of
+    // their product. The table goes round often enough that no power needs reducing.
+    const ComplexStage half_forward = stages.transform(
+        "half_forward", outer_fours,
+        [&](const Expr& n) {
+            return Complex{staged(x, 0, n, b, group), staged(x, 1, n, b, group)};
         },
-        [&](const Expr& k) { return outer_root(outer_index(k, a)); });
-    const ComplexStage forward = stage(
-        "forward", inner, [&](const Expr& k) { return complex_of(half_forward.values(x, b, k, group)); },
-        [&](const Expr& k) { return inner_root(k * inner + a); });
-    const ComplexStage product = stage(
+        [&](const Expr& n) { return root(n * a * inner); }, false);
+    const ComplexStage forward = stages.transform(
+        "forward", inner_fours, [&](const Expr& m) { return Stages::at(half_forward, x, b, outer_fours, m, group); },
+        [&](const Expr& m) { return root(m * (b + outer * a)); }, false);
+    const Expr plane = step.is_complex ? site.first_plane() % site.integer(step.planes) : 0;
+    const Expr pixel = step.is_complex ? source.channels / 2 : source.channels;
+    const ComplexStage product = stages.sum(
         "product", width,
-        [&](const Expr& k) { return complex_of(forward.values(x + k * source.channels, a, b, group)); },
-        [&](const Expr& k) { return spectrum((a * outer + b) * width + k); });
-    const ComplexStage half_back = stage(
-        "half_back", inner, [&](const Expr& k) { return complex_of(product.values(x, k, b, group)); },
-        [&](const Expr& k) { return conjugate(inner_root(k * inner + a)); });
-    const ComplexStage back = stage(
-        "back", outer, [&](const Expr& k) { return complex_of(half_back.values(x, b, k, group)); },
-        [&](const Expr& k) { return conjugate(outer_root(outer_index(a, k))); });
+        [&](const Expr& k) { return complex_of(forward.values(x + k * pixel, quarter, a, b, group)); },
+        [&](const Expr& k) { return spectrum(((plane * inner + quarter * inner_fours + a) * outer + b) * width + k); });
+    const ComplexStage half_back = stages.transform(
+        "half_back", inner_fours, [&](const Expr& g) { return Stages::at(product, x, g, inner_fours, b, group); },
+        [&](const Expr& g) { return conjugate(root(g * a * outer)); }, true);
+    const ComplexStage back = stages.transform(
+        "back", outer_fours, [&](const Expr& f) { return Stages::at(half_back, x, b, inner_fours, f, group); },
+        [&](const Expr& f) { return conjugate(root(f * (b + inner * a))); }, true);
 
     const Expr run = y / useful, row = y % useful;
-    const Complex both = complex_of(
-        back.values(x, clamp(row / inner, 0, (useful - 1) / inner), clamp(row % inner, 0, inner - 1), run / 2));
+    const Complex both = Stages::at(back, step.is_complex ? x / 2 : x, row / inner, outer_fours,
+                                    clamp(row % inner, 0, inner - 1), step.is_complex ? run : run / 2);
+    const Expr result = step.is_complex ? mux(x % 2, {both.re, both.im})
+                                        : select(run % 2 == 0, both.re, both.im) + site.number(step.bias, site.type());
     const Transform transform{staged, half_forward, forward, product, half_back, back};
-    return {named(site, "convolved", select(run % 2 == 0, both.re, both.im) + site.number(step.bias, site.type())),
+    return {named(site, "convolved", result),
             {.block_samples = 2 * site.lanes(Float(32)),
              .tile_samples = max(256, 3 * source.margin_samples()),
              .gpu_rows = 1},
             [transform](const Loops& loops) {
                 loops.is_gpu() ? schedule_on_gpu(loops, transform) : schedule_on_cpu(loops, transform);
-            }};
+            },
+            "output",
+            step.is_complex ? 2 : 1};
+}
+
+/// Rows are made two at a time, from a copy of a few columns of all that their block reads.
+StepFuncs define(const Site& site, const PlaneTransform& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var part("part"), line("line");
+    const OperandFunc& source = site.source();
+    const Expr inputs = site.integer(step.inputs), outputs = site.integer(step.outputs);
+    const Lookup weight = site.table(step.weights, site.type());
+    const int read_parts = step.is_inverse ? 2 : 1, made_parts = 2 / read_parts;
+
+    Func staged("staged"), sums("sums"), mixed("mixed");
+    staged(x, part, y) = source.samples(read_parts * x + part, y);
+    const RDom k(0, read_parts, 0, inputs, "k");
+    const Expr block = 2 * y / outputs, own = 2 * y - block * outputs + line;
+    sums(x, part, line, y) +=
+        staged(x, k.x, block * site.integer(step.stride) + k.y) * weight((own * inputs + k.y) * 2 + part + k.x);
+    mixed(x, part, line, y) = sums(x, part, line, y);
+    const int lanes = site.lanes(site.type()) * (site.has_32_registers() ? 8 : 4) / made_parts;
+    return {named(site, "transformed",
+                  step.is_inverse ? mixed(x, 0, y % 2, y / 2)
+                                  : mux(x % 2, {mixed(x / 2, 0, y % 2, y / 2), mixed(x / 2, 1, y % 2, y / 2)})),
+            {.block_samples = 2 * site.lanes(Float(32)), .tile_samples = 64, .gpu_rows = 1},
+            [=](const Loops& loops) mutable {
+                mixed.bound(part, 0, made_parts).bound(line, 0, 2).reorder(part, line, x).unroll(part).unroll(line);
+                sums.unroll(part)
+                    .unroll(line)
+                    .update()
+                    .reorder(x, part, line, k.x, k.y)
+                    .unroll(part)
+                    .unroll(line)
+                    .unroll(k.x);
+                if (loops.is_gpu()) {
+                    sums.compute_at(mixed, loops.launch_over(mixed.compute_root(), y));
+                    return;
+                }
+                staged.compute_at(loops.tile).bound(part, 0, read_parts).reorder(part, x).unroll(part);
+                staged.vectorize(x, 2 * loops.lanes(staged.type()), loops.tail).never_partition(y);
+                mixed.compute_at(loops.tile).vectorize(x, lanes, loops.tail).never_partition_all();
+                sums.compute_at(mixed, x).vectorize(x).update().vectorize(x);
+            },
+            "output",
+            made_parts};
 }
 
 StepFuncs define(const Site& site, const RestoreOutliers& step) {
@@ -148,11 +243,13 @@ StepFuncs define(const Site& site, const RestoreOutliers& step) {
     const OperandFunc& source = site.source();
     const Expr worst = i32(site.sources[2].samples(x, y));
     Func direct("direct");
-    RDom tap(0, source.window_width, 0, source.window_height, "tap");
+    const Expr height = site.integer(step.plane_rows), pitch = site.integer(step.plane_pitch);
+    RDom tap(0, source.window_width, 0, height, 0, site.integer(step.planes), "tap");
+    const Expr row = unsafe_promise_clamped(tap.z * pitch + tap.y, 0, source.window_height - 1);
     tap.where(outside_loops(worst == +RestoreOutliers::huge));
     direct(x, y) = site.number(step.bias, site.type());
-    direct(x, y) += cast(site.type(), source.samples(x + tap.x * source.channels, y + tap.y)) *
-                    site.table(step.weights, site.type())(tap.y * source.window_width + tap.x);
+    direct(x, y) += cast(site.type(), source.samples(x + tap.x * source.channels, y + row)) *
+                    site.table(*step.weights, site.type())((tap.z * height + tap.y) * source.window_width + tap.x);
     // Halide's operators assume that there is no NaN, so it is no constant here: the class sets an infinity's quiet
     // bit.
     const Expr not_a_number = cast(site.type(), reinterpret<float>(worst << 20 | 0x7F800000));

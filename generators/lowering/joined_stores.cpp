@@ -14,12 +14,12 @@ using Internal::Store;
 /// The most samples of a pixel that are taken apart by shuffles.
 constexpr int most_stride = 4;
 
-/// The stride of a vector of channels, or 0 for any other index.
+/// The stride of a vector of channels or of a transposed column, or 0 for any other index.
 int stride_of(const Expr& index) {
     const auto* ramp = index.as<Ramp>();
     const auto stride =
         ramp != nullptr && ramp->base.type().is_scalar() ? Internal::as_const_int(ramp->stride) : std::nullopt;
-    return stride && *stride >= 1 && *stride <= most_stride ? static_cast<int>(*stride) : 0;
+    return stride && *stride >= 1 && (*stride <= most_stride || *stride == ramp->lanes) ? static_cast<int>(*stride) : 0;
 }
 
 std::optional<std::int64_t> distance(const Expr& index, const Expr& from) {

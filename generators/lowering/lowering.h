@@ -24,6 +24,11 @@ namespace halation::generators {
 /// Halide 21 where a condition is used twice, depends on a promise about bounds, and guards the only use of a stage.
 [[nodiscard]] Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false);
 
+/// The same number, of which Halide knows no bounds. It would clamp an index again that it reads from a table.
+[[nodiscard]] inline Expr unbounded(const Expr& number) {
+    return opaque_select(Internal::const_true(), number, number);
+}
+
 /// `a * b + sum`, which Halide leaves as it is, and which LLVM makes one instruction where there is one.
 [[nodiscard]] Expr contracted(const Expr& a, const Expr& b, const Expr& sum);
 

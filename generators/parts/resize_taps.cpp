@@ -45,8 +45,7 @@ AxisTaps::AxisTaps(const Site& site, Type real, const Expr& filter, Expr from, E
       weights_(name + "_weights") {
     const Var &i = site.x, &k = site.y;
     const Expr first = first_of(i);
-    // With known bounds, Halide would clamp an index again wherever it is read from a table.
-    spans_(i) = Tuple(opaque_select(Internal::const_true(), first, first), end_of(i) - first, i32((2 * i64(first) + 1) * to_ - centre_of(i)));
+    spans_(i) = Tuple(unbounded(first), end_of(i) - first, i32((2 * i64(first) + 1) * to_ - centre_of(i)));
     const Expr t = abs(cast(real, spans_(i)[2] + 2 * k * to_)) / cast(real, 2 * widened_);
     raw_(i, k) = select(k >= 0 && k < count(i), filter_at(support_, t), cast(real, 0));
     const RDom tap(0, most(), "tap");

@@ -29,6 +29,8 @@ struct OperandFunc {
     Lookup held_row = {};
     /// A value that is about to be stored. Meanwhile a CPU fetches the input that lies a few rows below this row.
     std::function<Expr(Expr, Expr)> prefetching = [](const Expr& value, const Expr& /*row*/) { return value; };
+    /// The same for a sample and a row of the kernel's first input, which need not be in memory.
+    std::function<Expr(Expr, Expr, Expr)> fetching = {};
     /// The samples are floats that were made from i16 in this kernel.
     bool is_short = false;
     /// Computing a sample again costs no more than to store and load it.
@@ -61,6 +63,8 @@ struct Site : Machine {
     std::function<Expr()> first_column, first_row;
     /// How many columns of pixels and rows the kernel makes.
     std::function<Expr()> columns = {}, rows = {};
+    /// The plane of a volume that it makes.
+    std::function<Expr()> first_plane = {};
     /// The formula treats the colours of RGBA alike, and leaves the samples of a pixel in neighbouring lanes.
     bool has_pixels_in_vectors = false;
     /// On a GPU, its windows are too large for local memory.
@@ -106,6 +110,8 @@ struct StepFuncs {
     std::function<void(const Loops&)> schedule = {};
     /// Of a kernel that ends with this step.
     std::string output_name = "output";
+    /// Unless it is a formula: the neighbouring samples that it computes together.
+    int pixel_samples = 1;
 };
 
 }  // namespace halation::generators

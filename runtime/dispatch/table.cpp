@@ -57,7 +57,7 @@ bool works_along_rows(const Step& step) {
     const auto is_along_rows = [](const Operand& operand) {
         return operand.x.slides() && operand.y.is_pointwise() && operand.z.is_pointwise();
     };
-    return !step.uses_position() && std::ranges::all_of(step.operands, is_along_rows);
+    return !step.uses_position() && !step.is<CoarseRow>() && std::ranges::all_of(step.operands, is_along_rows);
 }
 
 bool is_alike_everywhere(const Step& step) {
@@ -65,8 +65,8 @@ bool is_alike_everywhere(const Step& step) {
         return operand.x.slides() && operand.y.slides() && operand.z.slides() && operand.plane_pitch == 0;
     };
     const auto* passes = std::get_if<Separable>(&step.kind);
-    return !step.uses_position() && (passes == nullptr || !passes->in_blocks) && !step.runs_across_planes &&
-           std::ranges::all_of(step.operands, slides);
+    return !step.uses_position() && !step.is<CoarseRow>() && (passes == nullptr || !passes->is_box) &&
+           !step.runs_across_planes && std::ranges::all_of(step.operands, slides);
 }
 
 }  // namespace
@@ -144,6 +144,9 @@ halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const 
     if (name == first_column_name || name == first_row_name) {
         return argument(halation_first, name == first_row_name ? halation_y : halation_x);
     }
+    if (name == first_plane_name) {
+        return argument(halation_first, halation_z);
+    }
     if (name == made_columns_name || name == made_rows_name) {
         return argument(halation_extent, name == made_rows_name ? halation_y : halation_x);
     }
@@ -178,10 +181,13 @@ halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const 
         throw std::logic_error(fmt::format("a kernel was built for another segment: it takes {}", name));
     }
     const Numbers& numbers = *table->member;
-    std::vector<std::byte>& bytes = numbers_.emplace_back(numbers.size() * wanted.type.bytes());
-    for (std::size_t entry = 0; entry < numbers.size(); ++entry) {
-        const std::uint64_t number = bits(numbers[entry]);
-        std::memcpy(&bytes[entry * wanted.type.bytes()], &number, wanted.type.bytes());
+    std::vector<std::byte>& bytes = numbers_[{&numbers, wanted.type.as_u32()}];
+    if (bytes.empty()) {
+        bytes.resize(numbers.size() * wanted.type.bytes());
+        for (std::size_t entry = 0; entry < numbers.size(); ++entry) {
+            const std::uint64_t number = bits(numbers[entry]);
+            std::memcpy(&bytes[entry * wanted.type.bytes()], &number, wanted.type.bytes());
+        }
     }
     halation_argument listed = argument(halation_numbers, 0, std::ssize(numbers));
     listed.numbers = bytes.data();

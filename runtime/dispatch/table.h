@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -42,7 +43,8 @@ private:
     /// What those point to.
     std::deque<std::vector<halation_operand>> operands_;
     std::deque<std::vector<halation_argument>> arguments_;
-    std::deque<std::vector<std::byte>> numbers_;
+    /// By the plan's table and the kernel's type for it. Steps may share one.
+    std::map<std::pair<const Numbers*, std::uint32_t>, std::vector<std::byte>> numbers_;
     std::deque<std::vector<int>> calls_of_passes_;
 };
 

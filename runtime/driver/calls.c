@@ -144,6 +144,7 @@ static struct halation_view halation_slice(const struct halation_view* view, int
     slice.data += (at - view->box.axis[other].first) * view->stride[other];
     slice.stride[halation_y] = view->stride[row_axis];
     slice.box.axis[halation_y] = view->box.axis[row_axis];
+    slice.box.axis[halation_z] = (struct halation_span){at, 1};
     return slice;
 }
 

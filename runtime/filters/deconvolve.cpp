@@ -63,8 +63,11 @@ private:
             return plan_linear_stage_with_gaps(plan, plain, {filter, filling}, {.type = type, .real = type}).value;
         }
         filter.window = flags.bordered(filter.window);
-        // An error beside the brightest sample would swamp the quotients of a dark background.
-        const SumRequest request{.input = value, .filter = filter, .real = type, .is_local = true, .is_inner = true};
+        // An error beside the brightest sample would swamp the quotients of a dark background. But f32 samples are
+        // transformed in f64, whose noise lies far below their last digit. That pays from about 24x24 on.
+        const bool is_local = type == SampleType::f64 || filter.window.cells() < 600;
+        const SumRequest request{
+            .input = value, .filter = filter, .real = type, .is_local = is_local, .is_inner = true};
         return plan.convert(plan_sums(plan, request).value, type);
     }
 

@@ -55,7 +55,7 @@ public:
                                     [&](const halation_operand& operand) { return takes_planes_as_rows(operand); })) {
                 run_on_long_rows();
             } else if (may_be_stacked()) {
-                run_stacked(operands().front());
+                run_stacked();
             } else {
                 run_plane_by_plane();
             }
@@ -175,30 +175,40 @@ private:
         const Call& own = table_.calls().calls[index_];
         const std::span steps = Segment(plan_, own.first, own.last).steps();
         const halation_operand& operand = operands().front();
-        return operands().size() == 1 && Reach::of(operand.reach[halation_y]).slides() &&
+        return (operands().size() == 1 || operand.plane_pitch != 0) && Reach::of(operand.reach[halation_y]).slides() &&
                std::ranges::all_of(steps.subspan(1), [&](const Step& step) {
                    return step.is_pointwise() ||
                           (&step == &steps[1] && steps[0].is_pointwise() && operand.border != halation_constant);
                });
     }
 
-    /// A window across planes has its own distance between them, which leaves room for a band of rows.
-    void run_stacked(const halation_operand& operand) {
-        const halation_reach &y = operand.reach[halation_y], &z = operand.reach[halation_z];
+    /// A window across planes has its own distance between them, which leaves room for a band of rows. Any operand
+    /// after the first has no window.
+    void run_stacked() {
+        const halation_operand& first = operands().front();
+        const halation_reach& y = first.reach[halation_y];
         const Planes& made = values_[call().value];
-        const int pitch = operand.plane_pitch != 0 ? operand.plane_pitch : made.height + y.size - 1;
+        const int pitch = first.plane_pitch != 0 ? first.plane_pitch : made.height + y.size - 1;
         const int most_rows = pitch - y.size + 1;
-        const Planes stack = take(operand.value, {made.held.first + z.first, made.held.count + z.size - 1}, pitch);
+        std::vector<Planes> stacks;
+        for (const halation_operand& operand : operands()) {
+            stacks.push_back(take(operand.value, Reach::of(operand.reach[halation_z]).wanted(made.held, 1), pitch));
+        }
         const Planes results = take(call().value, made.held, pitch);
         for (int top = 0; top < made.height; top += most_rows) {
-            const int rows = std::min(most_rows, made.height - top), height = stack.held.count * pitch;
-            copy(values_[operand.value], operand, {top + y.first, pitch}, stack.held, stack, 0);
-            launch({as_image(operand.value, stack, {0, height}, plan_[operand.value].shape.width, height)},
-                   as_image(call().value, results, {-y.first, (made.held.count - 1) * pitch + rows},
-                            plan_[call().value].shape.width, height));
+            const int rows = std::min(most_rows, made.height - top), height = stacks.front().held.count * pitch;
+            std::vector<halation_view> inputs;
+            for (const halation_operand& operand : operands()) {
+                const Planes& stack = stacks[inputs.size()];
+                copy(values_[operand.value], operand, {top + y.first, pitch}, stack.held, stack, 0);
+                inputs.push_back(as_image(operand.value, stack, {0, stack.held.count * pitch},
+                                          plan_[operand.value].shape.width, height));
+            }
+            launch(inputs, as_image(call().value, results, {-y.first, (made.held.count - 1) * pitch + rows},
+                                    plan_[call().value].shape.width, height));
             copy(results, result(), {0, rows}, made.held, made, top);
         }
-        queue_.give_back(stack.buffer);
+        std::ranges::for_each(stacks, [&](const Planes& stack) { queue_.give_back(stack.buffer); });
         queue_.give_back(results.buffer);
     }
 
@@ -215,7 +225,9 @@ private:
                 inputs.push_back(as_plane(operand.value, plane));
             }
             const Planes plane = take(call().value, {z, 1});
-            launch(inputs, as_plane(call().value, plane));
+            halation_view output = as_plane(call().value, plane);
+            output.box.axis[halation_z].first = z;
+            launch(inputs, output);
             copy(plane, result(), {0, plane.height}, plane.held, made, (z - made.held.first) * made.height);
             queue_.give_back(plane.buffer);
             std::ranges::for_each(inputs,

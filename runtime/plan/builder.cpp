@@ -47,23 +47,34 @@ int PlanBuilder::add_input(const Shape& shape, std::optional<int> depth) {
     return plan_.size() - 1;
 }
 
+int PlanBuilder::depth_after(const Operand& operand) const {
+    if (!is_volume_ && !operand.z.is_pointwise()) {
+        throw Error(Error::Kind::usage,
+                    "a third number, or a kernel of several planes, needs a volume; give --axes with z, or for "
+                    "a TIFF's pages --volume");
+    }
+    const int planes = plan_[operand.value].depth;
+    const int left = planes - (operand.border == Border::crop ? operand.z.first + operand.z.size - 1 : 0);
+    if (left < 1) {
+        throw Error(Error::Kind::data,
+                    fmt::format("--border crop leaves none of the {} planes; choose another border", planes));
+    }
+    return left;
+}
+
+SharedNumbers PlanBuilder::shared(const Numbers& recipe, const std::function<Numbers()>& make) {
+    SharedNumbers& table = shared_[recipe];
+    table = table ? table : std::make_shared<const Numbers>(make());
+    return table;
+}
+
 int PlanBuilder::add(Step step) {
     std::optional<int> depth;
     for (Operand& operand : step.operands) {
         if (operand.z.is_whole) {
             continue;
         }
-        if (!is_volume_ && !operand.z.is_pointwise()) {
-            throw Error(Error::Kind::usage,
-                        "a third number, or a kernel of several planes, needs a volume; give --axes with z, or for "
-                        "a TIFF's pages --volume");
-        }
-        const int planes = plan_[operand.value].depth;
-        const int left = planes - (operand.border == Border::crop ? operand.z.first + operand.z.size - 1 : 0);
-        if (left < 1) {
-            throw Error(Error::Kind::data,
-                        fmt::format("--border crop leaves none of the {} planes; choose another border", planes));
-        }
+        const int left = depth_after(operand);
         depth = std::min(depth.value_or(left), left);
         if (operand.z.size > 1 && operand.plane_pitch == 0) {
             std::swap(operand.y, operand.z);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -86,9 +88,14 @@ public:
     /// Compiled code calls the value so.
     void name(int value, const std::string& name) { plan_.steps[value].name = name; }
     void store_whole(int value) { plan_.steps[value].is_stored_whole = true; }
+    void set_depth(int value, int depth) { plan_.steps[value].depth = depth; }
+    /// The table that `make` gave for these numbers, which is made only once.
+    [[nodiscard]] SharedNumbers shared(const Numbers& recipe, const std::function<Numbers()>& make);
 
     [[nodiscard]] bool is_nominal() const { return is_nominal_; }
     [[nodiscard]] bool is_volume() const { return is_volume_; }
+    /// The planes that a window leaves. Throws if there are none.
+    [[nodiscard]] int depth_after(const Operand& operand) const;
     /// Throws if a value of this shape would be past a limit.
     void check_limits(const Shape& shape) const;
     [[nodiscard]] const Step& step(int value) const { return plan_[value]; }
@@ -102,6 +109,7 @@ private:
     void set_size(Step& step, const Operand& operand) const;
 
     Plan plan_;
+    std::map<Numbers, SharedNumbers> shared_;
     bool is_nominal_;
     bool is_volume_ = false;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <mutex>
 #include <numeric>
 
@@ -14,6 +15,8 @@ namespace halation {
 namespace {
 
 constexpr int spline_taps = RowSpline::taps;
+/// A shorter row is applied faster than it is transposed.
+constexpr int least_coarse_side = 40;
 
 /// A quadratic B-spline over three coarse rows. Numbers `factor` apart sum to 1.
 Numbers spline_for(int factor) {
@@ -82,28 +85,47 @@ Fit fit_column(const Numbers& column, int top, int factor) {
     return fit;
 }
 
-/// The largest factor whose fit is within the tolerance. Files of a batch ask for the same one, so the last is kept.
+/// The largest factor whose fit is within the tolerance. Files of a batch ask for the same one, so the last few are
+/// kept.
 std::optional<Fit> best_fit(const Numbers& column, int top, double tolerance) {
     static std::mutex mutex;
-    static std::tuple<Numbers, int, double> last_request;
-    static std::optional<Fit> last_fit;
+    static std::map<std::tuple<Numbers, int, double>, std::optional<Fit>> known;
+    constexpr std::size_t most_known = 8;
     const std::scoped_lock lock(mutex);
-    if (last_request != std::tie(column, top, tolerance)) {
-        last_request = {};
-        last_fit.reset();
-        for (int factor = static_cast<int>(column.size()) / 9; factor >= 2 && !last_fit;) {
-            Fit fit = fit_column(column, top, factor);
-            // The error falls with about the cube of the factor.
-            const double shrink = std::clamp(std::cbrt(tolerance / fit.error), 0.5, 0.875);
-            factor = static_cast<int>(factor * shrink);
-            last_fit = fit.error <= tolerance ? std::optional(std::move(fit)) : std::nullopt;
-        }
-        last_request = {column, top, tolerance};
+    if (const auto found = known.find({column, top, tolerance}); found != known.end()) {
+        return found->second;
     }
-    return last_fit;
+    std::optional<Fit> best;
+    for (int factor = static_cast<int>(column.size()) / 9; factor >= 2 && !best;) {
+        Fit fit = fit_column(column, top, factor);
+        // The error falls with about the cube of the factor.
+        const double shrink = std::clamp(std::cbrt(tolerance / fit.error), 0.5, 0.875);
+        factor = static_cast<int>(factor * shrink);
+        best = fit.error <= tolerance ? std::optional(std::move(fit)) : std::nullopt;
+    }
+    if (known.size() == most_known) {
+        known.clear();
+    }
+    return known[{column, top, tolerance}] = best;
 }
 
-int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fit& fit, SampleType row_type) {
+/// The rows of a coarse image, through coarse columns.
+int add_coarse_row(PlanBuilder& plan, int input, const Window& window, const Fit& fit, double gain) {
+    const bool crops = window.border == Border::crop;
+    const auto count = static_cast<int>(fit.coarse.size());
+    Step step = plan.step(input);
+    step.shape.width -= crops ? window.width - 1 : 0;
+    const Reach columns{fit.top - (crops ? window.left : 0) - fit.factor + 1,
+                        (count + 2 * spline_taps - 1) * fit.factor - 1};
+    return plan.add({CoarseRow{{fit.factor, fit.spline}, count, times(fit.coarse, gain)},
+                     {{input, columns, {}, crops ? Border::clamp : window.border, window.border_value}},
+                     step.shape,
+                     fmt::format("blur those rows at one pixel in {}", fit.factor),
+                     step.sizing});
+}
+
+int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fit& fit,
+              const std::optional<Fit>& across, SampleType row_type) {
     const Window& window = filter.window;
     const bool crops = window.border == Border::crop;
     Shape shape = plan.shape(input);
@@ -124,8 +146,12 @@ int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fi
                          "dense " + part.size() + " on those rows");
     };
     convolve({1, taps, 0, 0, Border::crop}, fit.coarse, 0, row_type);
-    convolve(window.row(fit.factor * total(fit.coarse)), times(filter.row, filter.gain() / total(filter.row)),
-             filter.bias, row_type);
+    const Window row = window.row(fit.factor * total(fit.coarse));
+    if (across) {
+        value = add_coarse_row(plan, value, row, *across, filter.gain());
+    } else {
+        convolve(row, times(filter.row, filter.gain() / total(filter.row)), filter.bias, row_type);
+    }
     value = plan.convert(value, SampleType::f32);
     shape = {plan.shape(value).width, height, shape.channels, SampleType::f32};
     return plan.add({ExpandRows{{fit.factor, fit.spline}},
@@ -149,15 +175,28 @@ std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request)
     // Two thirds of the tolerance go to the fit, and the rest to rounding. Signed samples span twice their largest.
     const double tolerance = std::min(request.tolerance, request.distant_tolerance);
     const double fit_share = request.is_signed ? 1 / 3.0 : 2 / 3.0;
-    const std::optional<Fit> fit =
-        tolerance < 1e-6 ? std::nullopt
-                         : best_fit(times(filter.column, 1 / total(filter.column)), window.top, tolerance * fit_share);
-    if (!fit || error_of_f32_sum(fit->factor + 8) > tolerance / 3) {
+    const auto fit_of = [&](const Numbers& taps, int first, double share) {
+        return tolerance < 1e-6 ? std::nullopt : best_fit(times(taps, 1 / total(taps)), first, tolerance * share);
+    };
+    // If the rows are wide and smooth too, each axis gets two fifths of the tolerance.
+    const bool is_wide = window.width >= least_coarse_side && filter.bias == 0 &&
+                         (window.border != Border::crop || window.width <= plan.shape(request.input).width);
+    std::optional<Fit> across = is_wide ? fit_of(filter.row, window.left, fit_share * 0.6) : std::nullopt;
+    std::optional<Fit> fit = across ? fit_of(filter.column, window.top, fit_share * 0.6) : std::nullopt;
+    if (!fit) {
+        across.reset();
+        fit = fit_of(filter.column, window.top, fit_share);
+    }
+    const double rounding_share = across ? 0.2 : 1 / 3.0;
+    if (!fit || error_of_f32_sum(fit->factor + 8) > tolerance * rounding_share) {
         return std::nullopt;
     }
-    const double terms = fit->factor + 8.0 + static_cast<double>(fit->coarse.size()) + window.width;
-    const SampleType row_type = error_of_f32_sum(terms) <= tolerance / 3 ? SampleType::f32 : SampleType::f64;
-    return Sums{.value = add_steps(plan, request.loaded(plan, SampleType::f32), filter, *fit, row_type),
+    const double terms =
+        fit->factor + 8.0 + static_cast<double>(fit->coarse.size()) +
+        (across ? spline_taps * across->factor + static_cast<double>(across->coarse.size()) : window.width);
+    const SampleType row_type =
+        error_of_f32_sum(terms) <= tolerance * rounding_share ? SampleType::f32 : SampleType::f64;
+    return Sums{.value = add_steps(plan, request.loaded(plan, SampleType::f32), filter, *fit, across, row_type),
                 .noise = error_of_f32_sum(8) * filter.gain() * request.largest};
 }
 

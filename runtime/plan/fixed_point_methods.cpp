@@ -235,8 +235,7 @@ std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request
     if (levels == 1 && !box.is_large && window.cells() <= 256) {
         divide_in_16_bits(box, window.cells(), 255.5 * window.cells());
     }
-    box.in_blocks = fits_blocks(window) && (is_u16 || (levels == 2 && !box.is_large));
-    return Sums{plan.add(box, operands, type, "box " + window.size() + (box.in_blocks ? "" : " by running sums"))};
+    return Sums{plan.add(box, operands, type, "box " + window.size() + " by running sums")};
 }
 
 std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& request) {

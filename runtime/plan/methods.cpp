@@ -28,17 +28,17 @@ bool in_fixed_order(const SumRequest& request, SampleType type) {
     return type == SampleType::f64 || (request.is_repeatable && !request.is_exact);
 }
 
-bool takes_blocks(const PlanBuilder& plan, const SumRequest& request) {
+bool is_box_of_floats(const PlanBuilder& plan, const SumRequest& request) {
     const Window& window = request.filter.window;
-    return request.filter.is_box && fits_blocks(window) && !request.load &&
-           plan.type(request.input) == SampleType::f32 && needs_snap(request, SampleType::f32) &&
-           type_for(request, window.width + window.height) == SampleType::f32;
+    return request.filter.is_box && window.depth == 1 && window.width >= 4 && window.height >= 3 &&
+           window.width + window.height <= 96 && !request.load && plan.type(request.input) == SampleType::f32 &&
+           needs_snap(request, SampleType::f32) && type_for(request, window.width + window.height) == SampleType::f32;
 }
 
 std::optional<Sums> by_window_sums(PlanBuilder& plan, const SumRequest& request) {
     const Window& window = request.filter.window;
     const int sides = window.width + window.height + window.depth - 1;
-    if (!request.filter.is_box || sides < 48 || takes_blocks(plan, request)) {
+    if (!request.filter.is_box || sides < 48 || is_box_of_floats(plan, request)) {
         return std::nullopt;
     }
     const SampleType type = type_for(request, 32 + sides / 16.0);
@@ -67,7 +67,7 @@ std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) 
         passes.snap = snap_for(passes.row, window.width, window.width + window.height, type);
         passes.snap.row = down.row;
         passes.snap.other_row = down.other_row;
-        passes.in_blocks = takes_blocks(plan, request);
+        passes.is_box = is_box_of_floats(plan, request);
     }
     return sums_of(request,
                    plan.add(passes, {window.on(request.loaded(plan, type))}, type, "separable " + window.size()));
@@ -174,6 +174,7 @@ Sums plan_sums(PlanBuilder& plan, const SumRequest& request) {
     if (filter.window.depth > 1) {
         const bool is_line = filter.window.is_pillar();
         std::optional<Sums> sums = is_line ? by_window_sums(plan, request) : by_pass_along_z(plan, request);
+        sums = sums || is_line ? sums : by_spectrum(plan, request);
         sums = sums || is_line ? sums : by_sum_of_planes(plan, request);
         return sums ? *sums : is_line ? by_every_weight(plan, request) : by_listed_cells(plan, request);
     }

@@ -92,11 +92,6 @@ struct SumRequest {
     return (2 + terms * 2 / 3) * 0x1p-24;
 }
 
-[[nodiscard]] inline bool fits_blocks(const Window& window) {
-    return window.depth == 1 && std::min(window.width, window.height) >= least_block_side &&
-           std::max(window.width, window.height) <= most_block_side;
-}
-
 /// Those of a window's cells that are kept, with their places.
 [[nodiscard]] Listed listed(const Window& window, const Numbers& cells, const std::function<bool(double)>& is_kept);
 

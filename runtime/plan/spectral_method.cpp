@@ -3,99 +3,16 @@
 // spoil even that are left out and put back into their own windows afterwards. A float result would also show the
 // error as noise around 0. From whole samples, a result that is within that noise of a whole number is moved onto it.
 // For others, the signs of each window's samples are found apart, and the result is held to them.
-#include <fmt/format.h>
-
 #include <cmath>
-#include <complex>
-#include <numbers>
 
+#include "core/limits.h"
 #include "plan/methods.h"
 #include "plan/rank.h"
 #include "plan/snapping.h"
+#include "plan/transforms.h"
 
 namespace halation {
 namespace {
-
-/// A transform of `outer * inner` rows, both multiples of 4.
-struct Transform {
-    int outer = 4;
-    int inner = 4;
-
-    [[nodiscard]] int rows() const { return outer * inner; }
-};
-
-/// The one with the fewest multiply-adds for the whole image. The constant stands for the passes through memory.
-Transform cheapest_transform(const Window& window, int image_height) {
-    Transform best;
-    double least = HUGE_VAL;
-    for (Transform each; each.rows() <= 2304; (each.inner > each.outer ? each.outer : each.inner) += 4) {
-        const int useful = each.rows() - window.height + 1;
-        const double cost = useful < 1 ? HUGE_VAL
-                                       : std::ceil(image_height / (2.0 * useful)) * each.rows() *
-                                             (2 * (each.outer + each.inner) + window.width + 40);
-        if (cost < least) {
-            least = cost;
-            best = each;
-        }
-    }
-    return best;
-}
-
-void append(Numbers& table, std::complex<double> value) {
-    table.insert(table.end(), {value.real(), value.imag()});
-}
-
-/// For each frequency, one row of complex weights. It carries the 1 / rows that the inverse transform leaves out.
-Numbers spectrum_of(const LinearFilter& filter, const std::vector<std::complex<double>>& roots) {
-    const std::size_t rows = roots.size();
-    const std::size_t width = filter.window.width;
-    const Numbers cells = times(filter.dense(), 1 / (filter.divisor * static_cast<double>(rows)));
-    Numbers spectrum(2 * rows * width);
-    for (std::size_t frequency = 0; frequency <= rows / 2; ++frequency) {
-        double* const weights = &spectrum[2 * frequency * width];
-        for (std::size_t j = 0; j < cells.size() / width; ++j) {
-            const std::complex<double> root = roots[frequency * j % rows];
-            for (std::size_t i = 0; i < width; ++i) {
-                weights[2 * i] += cells[j * width + i] * root.real();
-                weights[2 * i + 1] -= cells[j * width + i] * root.imag();
-            }
-        }
-        for (std::size_t index = 0; frequency % (rows / 2) != 0 && index < 2 * width; ++index) {
-            spectrum[2 * (rows - frequency) * width + index] = index % 2 == 0 ? weights[index] : -weights[index];
-        }
-    }
-    return spectrum;
-}
-
-int add_transform(PlanBuilder& plan, int input, const LinearFilter& filter) {
-    const Window& window = filter.window;
-    const Transform transform = cheapest_transform(window, plan.shape(input).height);
-    const int rows = transform.rows();
-    const int useful = rows - window.height + 1;
-
-    std::vector<std::complex<double>> roots(rows);
-    for (int index = 0; index < rows; ++index) {
-        roots[index] = std::polar(1.0, -2 * std::numbers::pi * index / rows);
-    }
-    Numbers outer_roots;
-    Numbers inner_roots;
-    for (int within = 0; within < transform.inner; ++within) {
-        for (int index = 0; index < transform.outer * transform.outer; ++index) {
-            const int row = index / transform.outer * transform.inner + within;
-            append(outer_roots, roots[row * (index % transform.outer) % rows]);
-        }
-        for (int frequency = 0; frequency < transform.inner; ++frequency) {
-            append(inner_roots, roots[within * frequency * transform.outer % rows]);
-        }
-    }
-    const Spectral spectral{transform.outer / 4, transform.inner / 4,       useful, filter.bias, outer_roots,
-                            inner_roots,         spectrum_of(filter, roots)};
-    const int value =
-        plan.add(spectral, {window.on(input)}, plan.type(input),
-                 fmt::format("dense {} through a {}-point transform of the columns", window.size(), rows));
-    plan.read_in_groups(value, 2 * useful);
-    return value;
-}
 
 /// Returns the `RestoreOutliers::Class` of each sample.
 int add_classes(PlanBuilder& plan, int input, double least_huge = HUGE_VAL) {
@@ -116,9 +33,11 @@ int add_greatest_class(PlanBuilder& plan, int classes, Footprint footprint) {
 }
 
 /// The transform, with exactly the bias for a window of zeros, and no less than that where no term is negative. Cells
-/// of weight 0 do not count.
-int add_transform_with_signs(PlanBuilder& plan, int input, int classes, const LinearFilter& filter) {
-    const Term signs = sample(add_greatest_class(plan, classes, Footprint::of(filter.window, filter.dense())));
+/// of weight 0 do not count. `worst` is the greatest class in the whole window, if that is known.
+int add_transform_with_signs(PlanBuilder& plan, int input, int classes, const LinearFilter& filter,
+                             std::optional<int> worst = {}) {
+    const Footprint footprint = Footprint::of(filter.window, filter.dense());
+    const Term signs = sample(worst && footprint.is_full() ? *worst : add_greatest_class(plan, classes, footprint));
     const Term sum = sample(add_transform(plan, input, filter));
     const Term bias = parameter("bias", filter.bias);
     const Term has_no_negative_term =
@@ -167,11 +86,16 @@ int add_mended_transform(PlanBuilder& plan, int input, const SumRequest& request
     bordered.window = window;
     const int tame = plan.each_sample(select(abs(sample(input)) < largest_transformed, sample(input), 0),
                                       SampleType::f64, "leave out huge samples and NaN");
-    const int transformed = request.has_float_result() ? add_transform_with_signs(plan, tame, classes, bordered)
+    const int transformed = request.has_float_result() ? add_transform_with_signs(plan, tame, classes, bordered, worst)
                                                        : add_transform(plan, tame, bordered);
-    RestoreOutliers mend{times(filter.dense(), 1 / filter.divisor), filter.bias};
+    const Numbers weights = times(filter.dense(), 1 / filter.divisor);
+    RestoreOutliers mend{plan.shared(weights, [&] { return Numbers(weights); }), filter.bias, window.depth,
+                         window.height, window.on(input).plane_pitch};
     if (request.keeps_flat()) {
-        mend.snap = snap_for(mend.weights, window.width, window.cells(), SampleType::f64);
+        mend.snap = snap_for(weights, window.width, window.cells(), SampleType::f64);
+        for (int* row : {&mend.snap.row, &mend.snap.other_row}) {
+            *row = window.cell(*row * window.width).y;
+        }
     }
     return plan.add(mend, {window.on(input), {transformed}, {worst}}, SampleType::f64,
                     "put them back into their windows");
@@ -183,10 +107,15 @@ std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     const Window& window = filter.window;
     const double tolerance = std::min(request.tolerance, request.distant_tolerance);
-    const double f32_error = (8 + window.width / 3.0) * 0x1p-24;
+    const bool is_flat = window.depth == 1;
+    const double f32_error = (8 + window.width / 3.0 + 2 * (window.depth - 1)) * 0x1p-24;
     const double f64_error = f32_error * 0x1p-29;
     // The direct method is faster up to here, which `scripts/benchmark scaling` shows.
-    if (filter.is_small() || window.width * (window.height - 4) <= 240 || request.is_exact || request.is_local ||
+    const bool is_faster = is_flat ? !filter.is_small() && window.width * (window.height - 4) > 240
+                                   : window.cells() >= 1000 && window.width * window.height >= 25;
+    // The samples of a volume become pairs.
+    const bool has_room = is_flat || 2 * plan.shape(request.input).channels <= max_channels;
+    if (!is_faster || !has_room || request.is_exact || request.is_repeatable || request.is_local ||
         f64_error > tolerance) {
         return std::nullopt;
     }
@@ -200,7 +129,7 @@ std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request) {
         return request.has_float_result() && may_snap_to_whole(plan, request, noise_in(type));
     };
     // Without a snap, a mean of equal samples is exact once it has been rounded from f64 to f32.
-    const bool in_f32 = request.real == SampleType::f32 && f32_error <= tolerance &&
+    const bool in_f32 = is_flat && request.real == SampleType::f32 && f32_error <= tolerance &&
                         (snaps_in(SampleType::f32) || !request.keeps_flat());
     const SampleType type = in_f32 ? SampleType::f32 : SampleType::f64;
     const int input = request.loaded(plan, type);

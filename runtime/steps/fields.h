@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,8 @@
 namespace halation {
 
 using Numbers = std::vector<double>;
+/// For a table so large that the turns of an iteration should not each have one.
+using SharedNumbers = std::shared_ptr<const Numbers>;
 
 /// Who says what a number is.
 enum class Origin {

@@ -26,7 +26,7 @@ int nodes_of(const Step& step) {
 /// Whether its definition fits into any host, at any place.
 bool shares_tiles(const Step& step) {
     return step.is<Convert>() || step.is<Formula>() || step.is<Dense>() ||
-           (step.is<Separable>() && !std::get<Separable>(step.kind).in_blocks);
+           (step.is<Separable>() && !std::get<Separable>(step.kind).is_box);
 }
 
 /// Whether it reads at other places than its own, or at least is laid out for that.

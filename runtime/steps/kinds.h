@@ -69,21 +69,18 @@ struct Listed {
     }
 };
 
-/// A CPU sums a box in blocks if both of its sides are in this range.
-inline constexpr int least_block_side = 7, most_block_side = 48;
-
 /// As `Dense`, down the columns and then along the rows.
 struct Separable {
     Numbers column, row;
     bool is_repeatable = false;
     double bias = 0;
     Snap snap = {};
-    /// It is a box of f32, for blocks.
-    bool in_blocks = false;
+    /// It is a mean of f32 with equal weights, at least 4 wide and 3 high.
+    bool is_box = false;
 
     [[nodiscard]] Fields fields() const {
         return snap.fields()
-            .choice(in_blocks)
+            .choice(is_box)
             .table("column_weights", column)
             .table("row_weights", row)
             .number("bias", bias)
@@ -152,7 +149,7 @@ struct AlphaBlur {
     }
 };
 
-/// The exact mean of a window of u8 or u16, by running sums or in blocks.
+/// The exact mean of a window of u8 or u16, by running sums.
 struct Box {
     /// A row of the window is added up from sums of 4 pixels if this is 1, and of 16 too if it is 2.
     int levels = 0;
@@ -164,11 +161,9 @@ struct Box {
     /// Unless this is 0, the whole sum fits a u16, and a CPU divides it by a high product and a shift.
     int multiplier = 0;
     int shift = 0;
-    bool in_blocks = false;
 
     [[nodiscard]] Fields fields() const {
         return Fields()
-            .choice(in_blocks)
             .number("reciprocal", reciprocal)
             .number("multiplier", multiplier)
             .number("shift", shift)
@@ -197,11 +192,15 @@ struct WindowSums {
 struct Spectral {
     int outer_fours = 1;
     int inner_fours = 1;
-    /// The output rows that one transform gives. A group of the operand is two of these.
+    /// The output rows that one transform gives. A group of a real operand is two of these.
     int useful_rows = 1;
     double bias = 0;
-    /// Complex numbers, as pairs.
-    Numbers outer_roots, inner_roots, spectrum;
+    /// Complex numbers, as pairs. The roots are the powers of the transform's root of unity.
+    Numbers roots;
+    SharedNumbers spectrum;
+    /// The samples are pairs too, from a `PlaneTransform`. There is then a spectrum for each plane of its blocks.
+    bool is_complex = false;
+    int planes = 1;
 
     [[nodiscard]] Fields fields() const {
         return Fields()
@@ -209,9 +208,31 @@ struct Spectral {
             .number("inner_fours", inner_fours)
             .number("useful_rows", useful_rows)
             .number("bias", bias)
-            .table("outer_roots", outer_roots)
-            .table("inner_roots", inner_roots)
-            .table("spectrum", spectrum);
+            .table("roots", roots)
+            .table("spectrum", *spectrum)
+            .number("planes", planes)
+            .choice(is_complex);
+    }
+};
+
+/// A Fourier transform across the planes of a volume, as a product with a matrix. Each block of `outputs` planes, an
+/// even number, is made from `inputs` planes, and the next block's start `stride` later. It goes from real samples to
+/// pairs of a real and an imaginary part, or back.
+struct PlaneTransform {
+    bool is_inverse = false;
+    int inputs = 1;
+    int outputs = 2;
+    int stride = 1;
+    /// For each output and each input, the weights of the two parts.
+    Numbers weights;
+
+    [[nodiscard]] Fields fields() const {
+        return Fields()
+            .number("inputs", inputs)
+            .number("outputs", outputs)
+            .number("stride", stride)
+            .table("weights", weights)
+            .choice(is_inverse);
     }
 };
 
@@ -221,11 +242,20 @@ struct RestoreOutliers {
     /// What a sample is, as a u8. The greatest class in a window speaks for all of it.
     enum Class { zero, positive, negative, huge, not_finite };
 
-    Numbers weights;
+    SharedNumbers weights;
     double bias = 0;
+    /// Of the window. Its planes lie `plane_pitch` rows apart.
+    int planes = 1, plane_rows = 1, plane_pitch = 0;
     Snap snap = {};
 
-    [[nodiscard]] Fields fields() const { return snap.fields().table("weights", weights).number("bias", bias); }
+    [[nodiscard]] Fields fields() const {
+        return snap.fields()
+            .table("weights", *weights)
+            .number("bias", bias)
+            .number("planes", planes)
+            .number("plane_rows", plane_rows)
+            .number("plane_pitch", plane_pitch);
+    }
 };
 
 /// The two ends of a wide blur, which works on one coarse row for every `factor` rows.
@@ -240,6 +270,13 @@ struct RowSpline {
 };
 struct ShrinkRows : RowSpline {};
 struct ExpandRows : RowSpline {};
+/// Both ends at once along the rows, with `weights` between them. Its window starts `factor - 1` pixels before the fit.
+struct CoarseRow : RowSpline {
+    int count = 1;
+    Numbers weights;
+
+    [[nodiscard]] Fields fields() const { return RowSpline::fields().number("count", count).table("weights", weights); }
+};
 
 /// For each group of rows, `lanes` minima of its finite samples and then `lanes` minima of their negatives.
 struct PartialRanges : WithoutFields {
@@ -267,9 +304,10 @@ struct Quantile {
 /// A flood fill is not Halide's kind of work, so the runners do this themselves.
 struct Hysteresis : WithoutFields {};
 
-using Kind = std::variant<Input, Convert, Pad, PlainRamp, Formula, Interpreted, Dense, Separable, DenseFixed,
-                          SeparableFixed, AlphaBlur, Box, SmallBox, WindowSums, Spectral, RestoreOutliers, ShrinkRows,
-                          ExpandRows, PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed,
-                          Extreme, SmallExtreme, Chords, RankByNetwork, RankByHistograms, Bilateral, Resample>;
+using Kind =
+    std::variant<Input, Convert, Pad, PlainRamp, Formula, Interpreted, Dense, Separable, DenseFixed, SeparableFixed,
+                 AlphaBlur, Box, SmallBox, WindowSums, Spectral, PlaneTransform, RestoreOutliers, ShrinkRows,
+                 ExpandRows, CoarseRow, PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed,
+                 Extreme, SmallExtreme, Chords, RankByNetwork, RankByHistograms, Bilateral, Resample>;
 
 }  // namespace halation

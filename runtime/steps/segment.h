@@ -68,6 +68,7 @@ private:
 /// Where a call's output lies in its value. The output buffer itself starts at (0, 0).
 inline constexpr std::string_view first_column_name = "first_column";
 inline constexpr std::string_view first_row_name = "first_row";
+inline constexpr std::string_view first_plane_name = "first_plane";
 /// What the driver has found of the alpha under a call's windows.
 inline constexpr std::string_view opacity_name = "opacity";
 /// The address and the stride of the rows that a kernel prefetches.
