@@ -3,7 +3,7 @@ add_library(halation_algorithms OBJECT ${algorithms} kernel.cpp)
 target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
 target_link_libraries(halation_algorithms PUBLIC Halide::Halide fmt::fmt)
 # Halide.h takes longer to compile than any of these files, and their own run time is nothing beside LLVM's.
-set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+target_precompile_headers(halation_algorithms PRIVATE <Halide.h>) #DEV set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_compile_options(halation_algorithms PUBLIC -O0)
 
 add_executable(halation_generator main.cpp variant.cpp)
@@ -68,6 +68,7 @@ function(halation_variant name input channels output chain)
     endif ()
     list(JOIN backends "," listed)
     list(JOIN ARG_STEPS ">" steps)
+    string(REPLACE "|" ">" chain "${chain}")
     set_property(GLOBAL APPEND_STRING PROPERTY HALATION_VARIANTS
                  "${name}|${listed}|${input}|${channels}|${output}|${chain}|${ARG_VIEW}|${steps}|${ARG_BY_WINDOW}|${ARG_LARGE}|${ARG_INTERPRETED}|${ARG_QUADS}|${ARG_BY_CHANNELS}\n")
     set_property(GLOBAL APPEND PROPERTY HALATION_VARIANT_FILES "${folder}/${name}.txt")

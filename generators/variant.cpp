@@ -68,7 +68,9 @@ Variant Variant::parse(std::string_view line) {
         const Window window = Window::centred(9, 9).deepened(9);
         variant.plan = plan.finish(add_transform(plan, plan.add_input(shape, 9), {window, Numbers(window.cells(), 1)}));
     } else {
-        variant.plan = Recipe::of(split_chain(fields.at(chain)), parse_kernel)
+        std::string text(fields.at(chain));
+        std::ranges::replace(text, '>', '|');
+        variant.plan = Recipe::of(split_chain(text), parse_kernel)
                            .plan({shape, type, parse_name<View>("VIEW", fields.at(view))})
                            .plan;
     }

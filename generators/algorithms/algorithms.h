@@ -38,6 +38,8 @@ StepFuncs define(const Site& site, const RankByHistograms& step);
 StepFuncs define(const Site& site, const Bilateral& step);
 StepFuncs define(const Site& site, const Resample& step);
 
+/// A CPU's `Bilateral` that is for bytes.
+StepFuncs bilateral_of_bytes(const Site& site, const Bilateral& step);
 /// A CPU's `Separable` that is a box.
 StepFuncs box_of_floats(const Site& site, const Separable& step);
 

@@ -20,10 +20,7 @@ Expr power_of_two(const Site& site, const Expr& exponent) {
     const Expr kept = select(ieee::less(exponent, -60.0F), -127.0F, exponent);
     const Expr raised = ieee::add(kept, rounder);
     const Expr fraction = ieee::subtract(kept, ieee::subtract(raised, rounder));
-    Expr series = 0.00957009667F;
-    for (const float term : {0.0559178599F, 0.240247450F, 0.693121815F, 0.999999261F}) {
-        series = series * fraction + term;
-    }
+    const Expr series = polynomial(fraction, {0.00957009667F, 0.0559178599F, 0.240247450F, 0.693121815F, 0.999999261F});
     return ieee::multiply(site, series, reinterpret<float>(reinterpret<uint32_t>(raised) << 23));
 }
 
@@ -86,7 +83,8 @@ public:
           step_(step),
           channels_(step.fixed_colours == 0 ? site.source().channels : step.fixed_colours + (step.weighs ? 1 : 0)),
           cell_(0, site.integer(step.cell_count), "cell") {
-        planes_(site.x, channel_, site.y) = site.source().samples(site.x * channels_ + channel_, site.y);
+        planes_(site.x, channel_, site.y) =
+            cast(site.type(), site.source().samples(site.x * channels_ + channel_, site.y));
     }
 
     StepFuncs definition() {
@@ -178,7 +176,8 @@ private:
 }  // namespace
 
 StepFuncs define(const Site& site, const Bilateral& step) {
-    return BilateralSums(site, step).definition();
+    return step.is_for_bytes && !site.is_gpu() ? bilateral_of_bytes(site, step)
+                                               : BilateralSums(site, step).definition();
 }
 
 }  // namespace halation::generators

@@ -17,8 +17,9 @@ struct RadixSums {
 };
 
 /// The sums of `count` samples that lie (step_x, step_y) apart. `count` is at least 4 to the power of `levels`.
+/// They count from `start`. Meanwhile a CPU fetches the input that follows `fetched_row` of the window.
 RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, const Expr& step_x, int step_y,
-                     int levels) {
+                     int levels, const Expr& start = 0, const Expr& fetched_row = {}) {
     const Var &x = site.x, &y = site.y;
     const auto along = [&](const Func& level, const Expr& k) { return level(x + k * step_x, y + k * step_y); };
     const auto add = [&](const Expr& a, const Expr& b) { return a.type().is_float() ? ieee::add(a, b) : a + b; };
@@ -26,17 +27,19 @@ RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, c
     std::vector<Func> all = {samples};
     for (int level = 0; level < levels; ++level) {
         const auto part = [&](int k) { return along(all.back(), k << (2 * level)); };
-        all.push_back(
-            named(site, level == 0 ? "fours" : "sixteens", add(add(part(0), part(1)), add(part(2), part(3)))));
+        const Expr four = add(add(part(0), part(1)), add(part(2), part(3)));
+        const bool fetches = level == 0 && fetched_row.defined();
+        all.push_back(named(site, level == 0 ? "fours" : "sixteens",
+                            fetches ? site.source().prefetching(four, y + fetched_row) : four));
         made.levels.push_back(all.back());
     }
-    made.sums(x, y) = cast(samples.type(), 0);
+    made.sums(x, y) = cast(samples.type(), start);
     Expr left = count;
     for (int level = levels; level >= 0; --level) {
         const int length = 1 << (2 * level);
         const RDom digit(0, Internal::simplify(left / length), "digit");
-        const Expr start = unsafe_promise_clamped(count - left + digit * length, 0, count - length);
-        made.sums(x, y) = add(made.sums(x, y), along(all[level], start));
+        const Expr first = unsafe_promise_clamped(count - left + digit * length, 0, count - length);
+        made.sums(x, y) = add(made.sums(x, y), along(all[level], first));
         left = left % length;
     }
     return made;
@@ -74,11 +77,10 @@ StepFuncs box_by_columns(const Site& site, const Box& step) {
     columns(x, y) = undef(total);
     columns(x, y) = first_columns(x + at_start);
     columns(x, y) += cast(total, source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, top));
-    RadixSums row = radix_sums(site, columns, width, source.channels, 0, step.levels);
+    RadixSums row = radix_sums(site, columns, width, source.channels, 0, step.levels, width * height / 2, height - 1);
 
     const int block = 4 * site.lanes(total);
-    const Expr mean = exact_mean(site, step, row.sums(x, y) + cast(total, width * height / 2), width * height);
-    return {named(site, "blurred", source.prefetching(mean, y + height - 1)),
+    return {named(site, "blurred", exact_mean(site, step, row.sums(x, y), width * height)),
             {.block_samples = block, .tile_samples = usual_tile_samples(source, total)},
             [=](const Loops& loops) mutable {
                 const TailStrategy guard = TailStrategy::GuardWithIf;
@@ -229,12 +231,12 @@ StepFuncs box_of_floats(const Site& site, const Separable& step) {
         ieee::multiply(site, mux(line, shared_windows(rows, height, term, core(x, group), ieee::add)),
                        site.table(step.row, Float(32))(0));
     const RadixSums row = radix_sums(site, named(site, "own_columns", columns(x, y % rows, y / rows)),
-                                     source.window_width, source.channels, 0, 1);
+                                     source.window_width, source.channels, 0, 1, 0, height + 1);
 
     const int lanes = site.lanes(Float(32));
     const Expr mean = snapped(site, step.snap, source.samples, row.sums(x, y));
     return {
-        named(site, "blurred", source.prefetching(mean, y + height + 1)),
+        named(site, "blurred", mean),
         {.block_samples = 4 * lanes, .tile_samples = Internal::simplify(max(1024, 4 * source.margin_samples()))},
         [=, fours = row.levels.front()](const Loops& loops) mutable {
             columns.store_at(loops.tile).compute_at(loops.strip).fold_storage(group, 1).bound(line, 0, rows);

@@ -46,14 +46,14 @@ StepFuncs define(const Site& site, const ExpandRows& step) {
                              return site.source().samples(x, y / factor + part) *
                                     spline((RowSpline::taps - 1 - part) * factor + y % factor);
                          })),
-            {.gpu_rows = 4}};
+            {.block_samples = 4 * site.lanes(Float(32)), .tile_samples = 2048, .gpu_rows = 4}};
 }
 
 /// A CPU transposes a group of rows, so that a vector holds one column of them. Coarse pixels count from the image's
 /// left edge, which makes the result the same wherever a tile starts.
 StepFuncs define(const Site& site, const CoarseRow& step) {
     const Var &x = site.x, &y = site.y;
-    const Var line("line"), channel("channel"), group("group"), lane("lane");
+    const Var line("line"), group("group"), lane("lane");
     const OperandFunc& source = site.source();
     const Expr factor = site.integer(step.factor), channels = source.channels, left = site.first_column();
     const Lookup spline = site.table(step.spline, site.type()), weight = site.table(step.weights, site.type());
@@ -62,28 +62,31 @@ StepFuncs define(const Site& site, const CoarseRow& step) {
     Func turned("turned"), shrinking("shrinking"), shrunk("shrunk"), blurring("blurring"), blurred("blurred");
     turned(line, x, group) = source.samples(x, groups.row(group, line));
 
-    // From here on, x counts coarse pixels. Several are summed side by side, and those past the end are like the last.
+    // From here on, x counts the samples of coarse pixels. Several are summed side by side, and those past the end are
+    // like the last.
+    Func starts("starts"), own_starts("own_starts");
     const Expr last = (left + site.columns() - 1) / factor + RowSpline::taps + site.integer(step.count) - 2;
+    const auto start_of = [&](const Expr& pixel) { return (min(pixel, last) * factor - left + factor - 1) * channels; };
+    starts(x) = unbounded(start_of(quotient(site, x, channels)) + x - quotient(site, x, channels) * channels);
+    own_starts(x) = starts(x);
     const RDom k(0, RowSpline::taps * factor, "k"), tap(0, site.integer(step.count), "tap");
-    const Expr column = (min(x, last) * factor - left + factor - 1 + k) * channels + channel;
-    shrinking(line, x, channel, group) +=
-        turned(line,
-               unsafe_promise_clamped(column, max(column, 0),
-                                      min(column, (site.columns() + source.window_width - 1) * channels - 1)),
-               group) *
-        spline(k);
-    shrunk(line, x, channel, group) = shrinking(line, x, channel, group);
-    blurring(line, x, channel, group) += shrunk(line, x + tap, channel, group) * weight(tap);
-    blurred(line, x, channel, group) = blurring(line, x, channel, group);
+    const Expr column = unsafe_promise_clamped(own_starts(x) + k * channels, max(start_of(x / channels), 0),
+                                               start_of(x / channels) + RowSpline::taps * factor * channels - 1);
+    shrinking(line, x, group) += turned(line, column, group) * spline(k);
+    shrunk(line, x, group) = shrinking(line, x, group);
+    blurring(line, x, group) += shrunk(line, x + tap * channels, group) * weight(tap);
+    blurred(line, x, group) = blurring(line, x, group);
 
-    // For each output sample: its coarse pixel, its channel and its place between two coarse pixels.
+    // For each output sample: the first coarse one that it is made from, and the weights.
     Func places("places"), expanded("expanded"), turned_block("turned_block"), turned_back("turned_back");
-    const Expr pixel = left + min(x / channels, site.columns() - 1);
-    places(x) = Tuple(unbounded(pixel / factor), unbounded(x % channels), unbounded(pixel % factor));
+    const Expr own = quotient(site, x, channels), pixel = left + min(own, site.columns() - 1);
+    const Expr coarse = quotient(site, pixel, factor);
+    places(x) = Tuple(unbounded((coarse - own) * channels + x), unbounded(pixel - coarse * factor));
+    const Expr first = (left + min(x / channels, site.columns() - 1)) / factor * channels;
     expanded(line, x, group) = sum_of(RowSpline::taps, [&](int part) {
-        return blurred(line, unsafe_promise_clamped(places(x)[0], pixel / factor, pixel / factor) + part,
-                       unsafe_promise_clamped(places(x)[1], 0, channels - 1), group) *
-               spline((RowSpline::taps - 1 - part) * factor + places(x)[2]);
+        return blurred(line, unsafe_promise_clamped(places(x)[0], first, first + channels - 1) + part * channels,
+                       group) *
+               spline((RowSpline::taps - 1 - part) * factor + places(x)[1]);
     });
     turned_block(x, line, group) = expanded(line, x, group);
     turned_back(x, line, group) = turned_block(x, line, group);
@@ -95,10 +98,9 @@ StepFuncs define(const Site& site, const CoarseRow& step) {
          .gpu_rows = 1},
         [=](const Loops& loops) mutable {
             for (auto [stored, sums] : {std::pair(shrunk, shrinking), {blurred, blurring}}) {
-                stored.bound(line, 0, rows).bound(channel, 0, channels).never_partition_all();
+                stored.bound(line, 0, rows).never_partition_all();
                 if (loops.is_gpu()) {
                     sums.compute_at(stored, loops.launch_over(stored.compute_root(), group));
-                    stored.gpu_blocks(channel);
                     continue;
                 }
                 stored.compute_at(loops.tile).vectorize(line).unroll(x, 8, TailStrategy::RoundUp);
@@ -108,7 +110,12 @@ StepFuncs define(const Site& site, const CoarseRow& step) {
             if (loops.is_gpu()) {
                 return;
             }
-            places.compute_root().never_partition_all();
+            for (Func table : {starts, places}) {
+                table.compute_root().vectorize(x, 8, TailStrategy::RoundUp).never_partition_all();
+            }
+            // What lies past the tile is computed too, since its start is looked up.
+            shrunk.align_extent(x, 8);
+            own_starts.compute_at(shrunk, x).unroll(x);
             turned.compute_at(loops.tile).bound(line, 0, rows).split(x, x, lane, rows, loops.tail);
             turned.reorder(line, lane, x).vectorize(lane).unroll(line).never_partition_all();
             turned_back.compute_at(loops.tile).bound(line, 0, rows).split(x, x, lane, rows, loops.tail);

@@ -232,7 +232,9 @@ StepFuncs define(const Site& site, const Formula& step) {
     }
     const Func result = named(site, "formula", FormulaWriter(site, step, operands).result());
     if (windows.empty()) {
-        return {result};
+        // A curve is a long chain of operations, which only several vectors side by side keep the processor busy with.
+        const auto is_curve = [](const Node& node) { return node.op == Op::decode_srgb || node.op == Op::encode_srgb; };
+        return {result, {.block_samples = std::ranges::any_of(step.nodes, is_curve) ? least_call_samples / 4 : 0}};
     }
     const auto is_in_floats = [](const Node& node) { return !node.is_short && node.op != Op::widen; };
     if (!site.is_gpu() && step.treats_channels_alike && std::ranges::none_of(step.nodes, is_in_floats)) {

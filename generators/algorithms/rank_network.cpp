@@ -77,7 +77,7 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
              .aligns_rows = true,
              .tile_samples = stores_keys ? Expr(1024) : Expr(),
              .prefetches_along_rows = !stores_keys,
-             .cases = step.cell_count <= 9 ? with_usual_channels(source) : std::vector<Expr>(),
+             .cases = step.cell_count <= 25 ? with_usual_channels(source) : std::vector<Expr>(),
              .gpu_rows = rows},
             [=](const Loops& loops) mutable {
                 ranked.bound_extent(x, loops.block_samples).bound(line, 0, rows).bound_extent(group, 1);

@@ -24,7 +24,6 @@ public:
         const Expr bits = select(14 + doublings <= most_bits + 1, min(14 + doublings, most_bits), 14 + doublings);
         sum_bits_ = min(bits, most_bits);
         shift_ = bits - sum_bits_;
-        is_usual_ = as_case(shift_ == 0);
         const auto whole = [&](const Expr& tap) {
             return i32(round(taps.weight(site.x, tap) * reinterpret<float>((bits + 127) << 23)));
         };
@@ -33,10 +32,17 @@ public:
     }
 
     [[nodiscard]] const Expr& sum_bits() const { return sum_bits_; }
-    [[nodiscard]] const Expr& is_usual() const { return is_usual_; }
-    [[nodiscard]] Expr product(const Expr& samples, const Expr& i, const Expr& k) const {
-        const Expr whole = dot_of_pairs(samples, pairs_(i, k));
-        return opaque_select(is_usual_, whole, whole >> u32(shift_));
+
+    /// Calls `add` with a loop over the pairs and its products, once as they are and once shifted. The loop that does
+    /// not apply has no turns.
+    using Product = std::function<Expr(Expr samples, Expr output)>;
+    void sum(const Expr& pairs, const std::function<void(RDom&, const Product&)>& add) const {
+        for (const bool shifts : {false, true}) {
+            RDom pair(0, select((shift_ != 0) == Internal::make_bool(shifts), pairs, 0), "pair");
+            add(pair, [&](const Expr& samples, const Expr& output) {
+                return dot_of_pairs(samples, pairs_(output, pair)) >> u32(shifts ? shift_ : 0);
+            });
+        }
     }
 
     void schedule(const Loops& loops) {
@@ -45,7 +51,7 @@ public:
 
 private:
     Func pairs_{"pair_weights"};
-    Expr sum_bits_, shift_, is_usual_;
+    Expr sum_bits_, shift_;
 };
 
 /// The first pass. `turned(line, x, group)` is the word of two rows of a group.
@@ -74,14 +80,14 @@ public:
         const Expr own = min(y, last_row), first = down.first(own) / 2;
         spans_(y) = Tuple(first, select(y == own, (down.first(own) + down.count(own) + 1) / 2 - first, 0));
         own_spans_(y) = spans_(y);
-        RDom pair(0, down.most() / 2 + 1, "pair");
-        pair.where(pair < own_spans_(y)[1]);
         const Expr dropped = weights_.sum_bits() - fraction_bits;
         sums_(x, y) = 1 << (dropped - 1);
-        sums_(x, y) += weights_.product(
-            pairs_(x,
-                   unsafe_promise_clamped(own_spans_(y)[0] + pair, down.first_of(own) / 2, (down.end_of(own) - 1) / 2)),
-            own, pair);
+        weights_.sum(down.most() / 2 + 1, [&](RDom& pair, const PairedWeights::Product& product) {
+            pair.where(pair < own_spans_(y)[1]);
+            const Expr rows =
+                unsafe_promise_clamped(own_spans_(y)[0] + pair, down.first_of(own) / 2, (down.end_of(own) - 1) / 2);
+            sums_(x, y) += product(pairs_(x, rows), own);
+        });
         columns_(x, y) = u32(sums_(x, y) >> u32(dropped));
         const Expr row = groups.top_of(group_) + 2 * line_;
         turned(line_, x, group_) = (columns_(x, row) & 0xffff) | columns_(x, row + 1) << 16;
@@ -99,8 +105,10 @@ public:
         columns_.never_partition_all();
         spans_.compute_root().never_partition_all();
         own_spans_.compute_at(columns_, loops.y);
-        sums_.compute_at(columns_, loops.y).vectorize(x).update().vectorize(x).never_partition_all();
-        sums_.update().specialize(weights_.is_usual());
+        sums_.compute_at(columns_, loops.y).vectorize(x);
+        for (const int index : {0, 1}) {
+            sums_.update(index).vectorize(x).never_partition_all();
+        }
     }
 
 private:
@@ -120,22 +128,31 @@ public:
         const Expr channels = site.source().channels;
         // For each output sample: its pixel, and the first sample that it reads.
         const Expr pixel = min(x / channels + site.first_column(), last_pixel);
-        taps_(x) = Tuple(pixel, across.first(pixel) * channels + x % channels);
+        const Expr own = quotient(site, x, channels);
+        const Expr same =
+            unsafe_promise_clamped(min(own + site.first_column(), last_pixel), site.first_column(), last_pixel);
+        taps_(x) = Tuple(unbounded(same), (across.first(same) - own) * channels + x);
         own_taps_(x) = taps_(x);
-        const RDom pair(0, (across.most() + 1) / 2, "pair");
         const auto column = [&](const Expr& tap) {
             return turned(line_,
                           unsafe_promise_clamped(own_taps_(x)[1] + tap * channels, across.first_of(pixel) * channels,
                                                  (across.first_of(pixel) + across.most() + 1) * channels - 1),
                           group_);
         };
-        const Expr a = column(2 * pair), b = column(2 * pair + 1), dropped = weights_.sum_bits() + fraction_bits;
+        const Expr dropped = weights_.sum_bits() + fraction_bits;
         sums_(line_, half_, x, group_) = 1 << (dropped - 1);
-        sums_(line_, half_, x, group_) +=
-            weights_.product(select(half_ == 0, unpacked_halves(a, b, 0), unpacked_halves(a, b, 1)),
-                             unsafe_promise_clamped(own_taps_(x)[0], site.first_column(), last_pixel), pair);
+        weights_.sum((across.most() + 1) / 2, [&](const RDom& pair, const PairedWeights::Product& product) {
+            const Expr a = column(2 * pair), b = column(2 * pair + 1);
+            sums_(line_, half_, x, group_) +=
+                product(select(half_ == 0, unpacked_halves(a, b, 0), unpacked_halves(a, b, 1)),
+                        unsafe_promise_clamped(own_taps_(x)[0], site.first_column(), last_pixel));
+        });
         const auto level = [&](int byte) { return sums_(line_, half_, 4 * x + byte, group_) >> u32(dropped); };
-        words_(line_, x, half_, group_) = saturated_bytes({level(0), level(1), level(2), level(3)});
+        // Sixteen words are a cache line, so each fetches that of another row of the output.
+        const Expr word = saturated_bytes({level(0), level(1), level(2), level(3)});
+        const int lanes = site.lanes(Int(32));
+        const Expr fetching = fetching_output(word, x / 16 * 64, 2 * lanes * group_ + x % 16 + 16 * half_);
+        words_(line_, x, half_, group_) = select(16 * half_ < 2 * lanes, fetching, word);
         turned_back_(x, line_, half_, group_) = words_(line_, x, half_, group_);
         bytes(x, line_, half_, group_) = extract_bits(UInt(8), turned_back_(x / 4, line_, half_, group_), 8 * (x % 4));
     }
@@ -149,7 +166,7 @@ public:
         const Var &x = loops.x, lane("lane");
         const int lanes = loops.lanes(Int(32));
         weights_.schedule(loops);
-        taps_.compute_root().never_partition_all();
+        taps_.compute_root().vectorize(x, 8, TailStrategy::RoundUp).never_partition_all();
         // What lies past the tile is computed too, since its taps are looked up.
         bytes.compute_at(loops.tile).align_bounds(x, 4 * lanes).bound(line_, 0, lanes).bound(half_, 0, 2);
         bytes.split(x, x, lane, 4 * lanes, TailStrategy::RoundUp).reorder(lane, line_, half_, x);
@@ -159,8 +176,13 @@ public:
         words_.never_partition_all();
         own_taps_.compute_at(words_, x).unroll(x);
         sums_.compute_at(words_, x).vectorize(line_).unroll(half_).unroll(x);
-        sums_.update().reorder(line_, half_, x, sums_.rvars().front()).vectorize(line_).unroll(half_).unroll(x);
-        sums_.update().specialize(weights_.is_usual());
+        for (const int index : {0, 1}) {
+            sums_.update(index)
+                .reorder(line_, half_, x, sums_.rvars(index).front())
+                .vectorize(line_)
+                .unroll(half_)
+                .unroll(x);
+        }
     }
 
 private:

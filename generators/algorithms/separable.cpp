@@ -82,11 +82,22 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
         const Expr pair = column(k) + column(source.window_width - 1 - k);
         return site.is_gpu() ? select((y - top) % 2 == 0, pair & 0xffff, pair >> 16) : pair;
     };
-    const bool rounds = site.type() == UInt(8);
+    const bool rounds = site.type() == UInt(8) && step.amount == 0;
     passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, pair_in_row, rounds ? 1 << (bits - 1) : 0);
     const Expr sum = passes.row_sums(x, y);
+    Expr result = rounds ? u8_sat(sum >> bits) : i16(sum);
+    if (step.amount != 0) {
+        // Twice the detail fills an i16, and its rounded product with the amount has 3 fraction bits.
+        const Expr centre = cast(sum.type(), passes.staged(x + radius_x * source.channels, y + radius_y));
+        const Expr own = site.is_gpu() && !in_floats ? centre : centre << bits;
+        const Expr twice = (own - sum) * 2, amount = site.number(step.amount, sum.type()), start = (own >> 3) + 4;
+        result = u8_sat((site.is_gpu()
+                             ? start + ((twice * amount + (1 << 14)) >> 15)
+                             : saturating_add(start, i16(rounding_shift_right(widening_mul(twice, amount), 15)))) >>
+                        3);
+    }
     const bool is_tall = site.has_32_registers() || is_fixed;
-    return in_two_passes(site, passes, rounds ? u8_sat(sum >> bits) : i16(sum), is_tall ? 2 : 4, is_tall ? 4 : 2);
+    return in_two_passes(site, passes, result, is_tall ? 2 : 4, is_tall ? 4 : 2);
 }
 
 }  // namespace halation::generators

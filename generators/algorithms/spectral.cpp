@@ -23,6 +23,7 @@ Complex conjugate(const Complex& value) {
 /// `quarter * count + a` of a small transform is at that place, where `count` is a quarter of its length.
 struct ComplexStage {
     Func values, sums;
+    Expr count = {};
 };
 
 struct Transform {
@@ -35,7 +36,7 @@ struct Transform {
 void schedule_on_gpu(const Loops& loops, Transform transform) {
     const Var a("a"), b("b"), group("group"), half("half"), quarter("quarter");
     for (ComplexStage each : transform.stages()) {
-        each.values.compute_root().bound(quarter, 0, 4).unroll(quarter).fuse(b, group, b).reorder(quarter, loops.x);
+        each.values.compute_root().unroll(quarter).fuse(b, group, b).reorder(quarter, loops.x);
         const Var item = loops.launch_over(each.values, a);
         each.values.gpu_blocks(b);
         each.sums.compute_at(each.values, item).unroll(quarter);
@@ -46,23 +47,29 @@ void schedule_on_gpu(const Loops& loops, Transform transform) {
     transform.staged.gpu_blocks(b);
 }
 
-void schedule_on_cpu(const Loops& loops, Transform transform) {
+void schedule_on_cpu(const Loops& loops, Transform transform, const Expr& samples) {
     const Var& x = loops.x;
     const Var a("a"), b("b"), half("half"), item("item"), quarter("quarter");
     const int lanes = loops.lanes(transform.staged.type());
-    const int block = loops.has_32_registers() ? 2 * lanes : lanes;
+    const int block = loops.has_32_registers() ? 2 * lanes : lanes, line = 64 / transform.staged.type().bytes();
+    // An odd number of cache lines keeps the rows of a column out of one cache set.
+    const Expr stride = Internal::simplify((divide_up(samples + 6 * block, line) | 1) * line);
     for (ComplexStage each : transform.stages()) {
         // The quarters of `product` share no samples, so its block is wide and not tall.
         const bool wide = each.values.function().same_as(transform.product.values.function());
-        each.values.compute_at(loops.tile).bound(quarter, 0, 4).align_storage(x, lanes).never_partition_all();
+        each.values.compute_at(loops.tile).bound_storage(x, stride).never_partition_all();
         each.values.split(x, x, item, wide ? 4 * block : block, TailStrategy::RoundUp).vectorize(item);
-        wide ? each.values.reorder(item, x, quarter, a) : each.values.reorder(item, quarter, x, a).unroll(quarter);
-        each.sums.compute_at(each.values, x).vectorize(x).unroll(quarter);
+        wide ? each.values.reorder(item, x, quarter, a) : each.values.reorder(item, quarter, a, x).unroll(quarter);
+        each.sums.compute_at(each.values, wide ? x : a).vectorize(x).unroll(quarter);
         each.sums.update().reorder(x, quarter, each.sums.rvars()[0]).vectorize(x).unroll(quarter);
+    }
+    // The rows that a later stage takes together follow one another.
+    for (ComplexStage each : {transform.half_forward, transform.half_back}) {
+        each.values.reorder_storage(x, b, a, quarter);
     }
     transform.forward.values.compute_at(transform.half_back.values, b).hoist_storage(loops.tile);
     transform.product.values.compute_at(transform.half_back.values, b).hoist_storage(loops.tile);
-    transform.staged.compute_at(transform.half_forward.values, b).hoist_storage(loops.tile).align_storage(x, lanes);
+    transform.staged.compute_at(transform.half_forward.values, b).hoist_storage(loops.tile).bound_storage(x, stride);
     transform.staged.bound(half, 0, 2).vectorize(x, lanes, TailStrategy::ShiftInwards).never_partition(half, a, b);
     transform.staged.reorder(half, x).unroll(half);
 }
@@ -88,6 +95,7 @@ public:
                                          const Terms& weight, bool is_inverse) const {
         const auto of_quarter = [&](const Terms& term) { return [&](const Expr& k) { return term(4 * k + quarter); }; };
         ComplexStage made = summed(name, count, of_quarter(sample), of_quarter(weight));
+        made.count = count;
         const auto part = [&](int index) { return complex_of(made.sums(x_, index, a, b, group)); };
         const auto plus = [](const Complex& p, const Complex& q) { return Complex{p.re + q.re, p.im + q.im}; };
         const auto minus = [](const Complex& p, const Complex& q) { return Complex{p.re - q.re, p.im - q.im}; };
@@ -101,12 +109,10 @@ public:
         return made;
     }
 
-    /// Result `index` of the stage's transform of `4 * count` points.
+    /// Result `index` of the stage's transform of `4 * count` points. The quarters are stored one after another.
     [[nodiscard]] static Complex at(const ComplexStage& stage, const Expr& x, const Expr& index, const Expr& count,
                                     const Expr& b, const Expr& group) {
-        const Expr quarter = i32(index >= count) + i32(index >= 2 * count) + i32(index >= 3 * count);
-        return complex_of(
-            stage.values(x, quarter, unsafe_promise_clamped(index - quarter * count, 0, count - 1), b, group));
+        return complex_of(stage.values(x, 0, unsafe_promise_clamped(unbounded(index), 0, count - 1), b, group));
     }
 
     Var quarter{"quarter"}, a{"a"}, b{"b"}, group{"group"};
@@ -167,10 +173,11 @@ StepFuncs define(const Site& site, const Spectral& step) {
         [&](const Expr& m) { return root(m * (b + outer * a)); }, false);
     const Expr plane = step.is_complex ? site.first_plane() % site.integer(step.planes) : 0;
     const Expr pixel = step.is_complex ? source.channels / 2 : source.channels;
-    const ComplexStage product = stages.sum(
+    ComplexStage product = stages.sum(
         "product", width,
         [&](const Expr& k) { return complex_of(forward.values(x + k * pixel, quarter, a, b, group)); },
         [&](const Expr& k) { return spectrum(((plane * inner + quarter * inner_fours + a) * outer + b) * width + k); });
+    product.count = inner_fours;
     const ComplexStage half_back = stages.transform(
         "half_back", inner_fours, [&](const Expr& g) { return Stages::at(product, x, g, inner_fours, b, group); },
         [&](const Expr& g) { return conjugate(root(g * a * outer)); }, true);
@@ -183,16 +190,23 @@ StepFuncs define(const Site& site, const Spectral& step) {
                                     clamp(row % inner, 0, inner - 1), step.is_complex ? run : run / 2);
     const Expr result = step.is_complex ? mux(x % 2, {both.re, both.im})
                                         : select(run % 2 == 0, both.re, both.im) + site.number(step.bias, site.type());
+    // A tile's values should stay in the second-level cache, as far as its margin allows.
+    const int parts = step.is_complex ? 2 : 1, block = 4 * site.lanes(Float(32));
+    const Expr samples =
+        max(parts * clamp((1 << 18) / site.type().bytes() / (outer * inner), 64, 256), 3 * source.margin_samples());
+    const Expr tile = Internal::simplify(divide_up(samples, block) * block);
     const Transform transform{staged, half_forward, forward, product, half_back, back};
     return {named(site, "convolved", result),
-            {.block_samples = 2 * site.lanes(Float(32)),
-             .tile_samples = max(256, 3 * source.margin_samples()),
-             .gpu_rows = 1},
-            [transform](const Loops& loops) {
-                loops.is_gpu() ? schedule_on_gpu(loops, transform) : schedule_on_cpu(loops, transform);
+            {.block_samples = block, .tile_samples = tile, .gpu_rows = 1},
+            [=](const Loops& loops) {
+                for (ComplexStage each : transform.stages()) {
+                    each.values.bound(quarter, 0, 4).bound(a, 0, each.count).reorder_storage(x, a, quarter);
+                }
+                loops.is_gpu() ? schedule_on_gpu(loops, transform)
+                               : schedule_on_cpu(loops, transform, (tile + source.margin_samples()) / parts);
             },
             "output",
-            step.is_complex ? 2 : 1};
+            parts};
 }
 
 /// Rows are made two at a time, from a copy of a few columns of all that their block reads.

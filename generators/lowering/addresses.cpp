@@ -91,6 +91,10 @@ Expr address_of(const std::string& buffer) {
 
 /// Moves each prefetch out of its expression, to just before the statement.
 class PrefetchRows final : public Internal::IRMutator {
+public:
+    explicit PrefetchRows(Func output) : output_(std::move(output)) {}
+
+private:
     using IRMutator::visit;
 
     Stmt visit(const Internal::Store* store) override {
@@ -117,6 +121,13 @@ class PrefetchRows final : public Internal::IRMutator {
     }
 
     Expr visit(const Call* call) override {
+        if (call->name == name_of(Marker::fetching_output)) {
+            const auto scalar = [&](int index) { return i64(Internal::extract_lane(call->args[index], 0)); };
+            const Expr stride = Internal::Variable::make(Int(32), output_.name() + ".stride.1");
+            const Expr sample = Internal::Ramp::make(scalar(2) * stride + scalar(1), i64(1), 2);
+            found_ = joined(found_, prefetch_of(address_of(output_.name()), sample, output_.type().bytes()));
+            return mutate(call->args[0]);
+        }
         if (call->name != name_of(Marker::prefetching)) {
             return IRMutator::visit(call);
         }
@@ -146,6 +157,7 @@ class PrefetchRows final : public Internal::IRMutator {
         return load != nullptr ? prefetch_of(address_of(load->name), load->index, load->type.bytes()) : Stmt();
     }
 
+    Func output_;
     const Internal::Store* store_ = nullptr;
     Stmt found_;
 };
@@ -156,8 +168,8 @@ Stmt with_wide_indices(const Stmt& kernel) {
     return WidenIndices().mutate(kernel);
 }
 
-Stmt with_prefetches(const Stmt& kernel) {
-    return PrefetchRows().mutate(kernel);
+Stmt with_prefetches(const Stmt& kernel, const Func& output) {
+    return PrefetchRows(output).mutate(kernel);
 }
 
 /// LLVM aligns the registers that it spills only in a frame that holds an aligned array. In any other they may lie

@@ -90,41 +90,6 @@ class UnswitchLoops final : public Internal::IRMutator {
     }
 };
 
-class DecideCases final : public Internal::IRMutator {
-public:
-    bool has_decided = false;
-
-private:
-    using IRMutator::visit;
-
-    static const Call* as_marker(const Expr& condition) {
-        const auto* call = condition.as<Call>();
-        return call != nullptr && call->name == name_of(Marker::as_case) ? call : nullptr;
-    }
-
-    template <typename AnyLet>
-    auto visit_let(const AnyLet* let) {
-        return as_marker(let->value) != nullptr ? mutate(Internal::substitute(let->name, let->value, let->body))
-                                                : IRMutator::visit(let);
-    }
-    Expr visit(const Internal::Let* let) override { return visit_let(let); }
-    Stmt visit(const Internal::LetStmt* let) override { return visit_let(let); }
-
-    Stmt visit(const IfThenElse* test) override {
-        const Call* own = as_marker(test->condition);
-        if (own == nullptr) {
-            return IRMutator::visit(test);
-        }
-        has_decided = true;
-        const auto knowing = [&](const Stmt& branch, bool holds) {
-            return replaced(mutate(branch), Marker::as_case, [&](const Call& call) {
-                return Internal::equal(call.args[1], own->args[1]) ? Internal::make_bool(holds) : Expr(&call);
-            });
-        };
-        return IfThenElse::make(own->args[0], knowing(test->then_case, true), knowing(test->else_case, false));
-    }
-};
-
 Expr as_false(const Call& call) {
     return Internal::const_false(call.type.lanes());
 }
@@ -223,12 +188,6 @@ private:
 Stmt with_unswitched_loops(const Stmt& kernel) {
     const Stmt unswitched = replaced(UnswitchLoops().mutate(kernel), Marker::usually_in_loop, only_argument);
     return replaced(unswitched, Marker::outside_loops, only_argument);
-}
-
-Stmt with_decided_cases(const Stmt& kernel) {
-    DecideCases cases;
-    const Stmt decided = replaced(cases.mutate(kernel), Marker::as_case, only_argument);
-    return cases.has_decided ? Internal::simplify(decided) : decided;
 }
 
 Stmt with_branches_on_vectors(const Stmt& kernel) {

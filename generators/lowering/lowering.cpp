@@ -34,17 +34,18 @@ Expr as_select(const Call& call) {
 
 class Finish final : public Internal::IRMutator {
 public:
-    explicit Finish(const Target& target) : target_(target) {}
+    Finish(const Target& target, Func output) : target_(target), output_(std::move(output)) {}
 
     using IRMutator::mutate;
 
     Stmt mutate(const Stmt& pipeline) override {
-        Stmt finished = with_unswitched_loops(with_decided_cases(without_kernel_assertions(pipeline)));
+        Stmt finished =
+            with_unswitched_loops(replaced(without_kernel_assertions(pipeline), Marker::as_case, only_argument));
         if (target_.has_gpu_feature()) {
             finished = for_opencl(finished);
         } else {
             finished = with_branches_on_vectors(with_joined_stores(with_wide_indices(finished)));
-            finished = with_vector_instructions(with_prefetches(with_wide_indices(finished)), target_);
+            finished = with_vector_instructions(with_prefetches(with_wide_indices(finished), output_), target_);
             finished = with_aligned_frame(finished);
         }
         return replaced(replaced(finished, Marker::opaque_select, as_select), Marker::contracted,
@@ -53,6 +54,7 @@ public:
 
 private:
     Target target_;
+    Func output_;
 };
 
 }  // namespace
@@ -90,9 +92,8 @@ Expr outside_loops(const Expr& condition) {
 }
 
 Expr as_case(const Expr& condition) {
-    static int cases = 0;
     const Expr simplified = Internal::simplify(condition);
-    return Internal::is_const(simplified) ? simplified : mark(Marker::as_case, Bool(), {condition, ++cases});
+    return Internal::is_const(simplified) ? simplified : mark(Marker::as_case, Bool(), {condition});
 }
 
 Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
@@ -131,6 +132,14 @@ Expr unpacked_halves(const Expr& a, const Expr& b, int half) {
     return mark(Marker::unpacked_halves, UInt(32), {a, b, half});
 }
 
+Expr unpacked(const Expr& first, const Expr& second) {
+    return mark(Marker::unpacked, UInt(32), {first, second});
+}
+
+Expr in_order(const Expr& value) {
+    return mark(Marker::in_order, value.type(), {value});
+}
+
 Expr alpha_of(const Expr& sample) {
     return mark(Marker::alpha_of, sample.type(), {sample});
 }
@@ -152,10 +161,14 @@ Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte) {
     return mark(Marker::prefetching, value.type(), {value, 0, row, byte});
 }
 
+Expr fetching_output(const Expr& value, const Expr& x, const Expr& y) {
+    return mark(Marker::fetching_output, value.type(), {value, x, y});
+}
+
 Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
                const Target& target) {
     Halide::Pipeline pipeline(output);
-    pipeline.add_custom_lowering_pass(new Finish(target));
+    pipeline.add_custom_lowering_pass(new Finish(target, output));
     Module module = pipeline.compile_to_module(arguments, name, target);
     if (Buffer<> source = module.get_device_code_buffer(); source.defined()) {
         // The text cannot grow, since its size is part of the pipeline's code.

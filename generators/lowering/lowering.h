@@ -16,8 +16,8 @@ namespace halation::generators {
 /// A condition of an update that is tested once, outside all the loops that it does not depend on.
 [[nodiscard]] Expr outside_loops(const Expr& condition);
 
-/// A condition to give to `specialize`, and to use in definitions. Within the branches it is known, whatever Halide
-/// makes of it on the way.
+/// A condition to give to `specialize`, and to use in definitions. Halide would take a long one apart, and then fail to
+/// know it again within the branches.
 [[nodiscard]] Expr as_case(const Expr& condition);
 
 /// `select`, hidden from Halide's search for stages that it can skip. That search fails with an internal error in
@@ -57,6 +57,11 @@ namespace halation::generators {
 /// `half` 0, and the last four for 1.
 [[nodiscard]] Expr unpacked_halves(const Expr& a, const Expr& b, int half);
 
+/// Words of two i16, in the order of lanes in which x86 makes them, and a result of such words in the right order
+/// again. The vectors are whole registers of i16.
+[[nodiscard]] Expr unpacked(const Expr& first, const Expr& second);
+[[nodiscard]] Expr in_order(const Expr& value);
+
 /// For vectors of whole RGBA pixels: the alpha of each sample's pixel, and the colours of one value with the alphas of
 /// another. Each is one shuffle.
 [[nodiscard]] Expr alpha_of(const Expr& sample);
@@ -69,6 +74,9 @@ inline constexpr int prefetched_rows = 4;
 [[nodiscard]] Expr prefetching_output(const Expr& value, bool is_along_row);
 /// It also fetches a byte of the row at an i64 address.
 [[nodiscard]] Expr prefetching_output(const Expr& value, const Expr& row, const Expr& byte);
+
+/// For a stage that takes longer than the one that stores its results: the cache fetches this sample of the output.
+[[nodiscard]] Expr fetching_output(const Expr& value, const Expr& x, const Expr& y);
 
 /// Ends the name of a GPU's loop that has at most one turn. It becomes a test.
 inline constexpr const char* once_suffix = "_once";

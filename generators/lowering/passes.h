@@ -20,9 +20,12 @@ enum class Marker {
     pair_of,
     saturated_bytes,
     unpacked_halves,
+    unpacked,
+    in_order,
     alpha_of,
     with_alpha,
     prefetching,
+    fetching_output,
     unroll
 };
 
@@ -35,13 +38,12 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 [[nodiscard]] Internal::Stmt with_body(const Internal::For& loop, const Expr& extent, const Internal::Stmt& body);
 
 /// In `branches.cpp`.
-[[nodiscard]] Internal::Stmt with_decided_cases(const Internal::Stmt& kernel);
 [[nodiscard]] Internal::Stmt with_unswitched_loops(const Internal::Stmt& kernel);
 [[nodiscard]] Internal::Stmt with_branches_on_vectors(const Internal::Stmt& kernel);
 
 /// In `addresses.cpp`.
 [[nodiscard]] Internal::Stmt with_wide_indices(const Internal::Stmt& kernel);
-[[nodiscard]] Internal::Stmt with_prefetches(const Internal::Stmt& kernel);
+[[nodiscard]] Internal::Stmt with_prefetches(const Internal::Stmt& kernel, const Func& output);
 [[nodiscard]] Internal::Stmt with_aligned_frame(const Internal::Stmt& kernel);
 
 /// In `joined_stores.cpp`. Rewrites each run of a CPU's vector stores that takes pixels apart, so that the channels

@@ -184,6 +184,33 @@ Expr as_unpacked_halves(const Call& call) {
                                                 unpacking(halves.lanes(), 8, 1, half)));
 }
 
+/// For each word that unpacking `lanes` i16 makes, the lane that it comes from.
+std::vector<int> unpacked_lanes(int lanes, int vector_bytes) {
+    const int words = vector_bytes / 4;
+    std::vector<int> origins(lanes);
+    for (int word = 0; word < lanes; ++word) {
+        origins[word] = word / (2 * words) * 2 * words + word % words / 4 * 8 + word / words % 2 * 4 + word % 4;
+    }
+    return origins;
+}
+
+Expr as_unpacked(const Call& call, int vector_bytes) {
+    std::vector<int> indices;
+    for (const int lane : unpacked_lanes(call.type.lanes(), vector_bytes)) {
+        indices.insert(indices.end(), {lane, lane + call.type.lanes()});
+    }
+    return reinterpret(call.type, Shuffle::make(call.args, indices));
+}
+
+Expr as_in_order(const Call& call, int vector_bytes) {
+    const std::vector<int> origins = unpacked_lanes(call.type.lanes(), vector_bytes);
+    std::vector<int> places(origins.size());
+    for (int word = 0; word < std::ssize(origins); ++word) {
+        places[origins[word]] = word;
+    }
+    return Shuffle::make(call.args, places);
+}
+
 /// Interleaving as many vectors as each has lanes is a transposition. Halide crosses the vectors' 128-bit pieces in
 /// every round of it, which takes two shuffles where one does. Here only the last rounds do, and move whole pieces.
 class TransposeByPieces final : public Internal::IRMutator {
@@ -245,6 +272,8 @@ Stmt with_vector_instructions(const Stmt& kernel, const Target& target) {
         {Marker::with_alpha, as_shuffle([](int lane, int lanes) { return lane + (lane % 4 == 3 ? lanes : 0); })},
         {Marker::word_of, as_unpacking},
         {Marker::pair_of, [=](const Call& call) { return as_pairs(call, vector_bytes); }},
+        {Marker::unpacked, [=](const Call& call) { return as_unpacked(call, vector_bytes); }},
+        {Marker::in_order, [=](const Call& call) { return as_in_order(call, vector_bytes); }},
         {Marker::saturated_bytes, as_saturated_bytes},
         {Marker::unpacked_halves, as_unpacked_halves}};
     Stmt spelt = TransposeByPieces(vector_bytes).mutate(kernel);

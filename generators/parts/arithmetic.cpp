@@ -48,11 +48,8 @@ Expr angle_of(const Expr& y, const Expr& x) {
     const Expr across = abs(x), down = abs(y);
     const Expr larger = ieee::maximum(across, down);
     const Expr ratio = ieee::divide(ieee::minimum(across, down), select(ieee::equal(larger, 0.0F), 1.0F, larger));
-    Expr series = 0.0028662257F;
-    for (const float term : {-0.0161657367F, 0.0429096138F, -0.0752896400F, 0.1065626393F, -0.1420889944F,
-                             0.1999355085F, -0.3333314528F, 1.0F}) {
-        series = series * (ratio * ratio) + term;
-    }
+    const Expr series = polynomial(ratio * ratio, {0.0028662257F, -0.0161657367F, 0.0429096138F, -0.0752896400F,
+                                                   0.1065626393F, -0.1420889944F, 0.1999355085F, -0.3333314528F, 1.0F});
     constexpr float pi = std::numbers::pi_v<float>;
     const Expr in_quadrant = select(down > across, pi / 2 - series * ratio, series * ratio);
     const Expr in_half = select(x < 0, pi - in_quadrant, in_quadrant);
@@ -60,14 +57,33 @@ Expr angle_of(const Expr& y, const Expr& x) {
     return select(ieee::is_nan(either), either, y < 0, -in_half, in_half);
 }
 
+/// The curved part for a level up to 1, to within 1e-6. Roots take the bend out of the powers, which polynomials
+/// then fit: x^2.4 is x^2 times sqrt(x)^0.8, and x^(1 / 2.4) is a fourth root to the power of 5/3.
+Expr usual_srgb_curve(const Expr& level, bool decodes) {
+    const Expr raised = level * (1 / 1.055F) + 0.055F / 1.055F;
+    return decodes ? raised * raised *
+                         polynomial(sqrt(raised), {0.156413287F, -0.81856662F, 1.86343956F, -2.43910575F, 2.07043433F,
+                                                   -1.29523122F, 1.43496931F, 0.0276475195F})
+                   : polynomial(sqrt(sqrt(level)), {0.0682103261F, -0.318504959F, 0.657446027F, -0.85325402F,
+                                                    1.36608565F, 0.139560536F, -0.0595422201F});
+}
+
 /// Halide's vectorised curves assume finite arguments, so what is not finite takes the straight part.
-Expr srgb_curve(const Expr& level, bool decodes) {
+Expr srgb_curve(const Machine& machine, const Expr& level, bool decodes) {
     const auto number = [&](double value) { return like(level, value); };
     const Expr size = min(max(abs(level), number(0.003)), number(1e30));
     const Expr curved = decodes ? exp(log((size + number(0.055)) * number(1 / 1.055)) * number(2.4))
                                 : number(1.055) * exp(log(size) * number(1 / 2.4)) - number(0.055);
-    return select(ieee::is_finite(level) && ieee::less(number(decodes ? 0.04045 : 0.0031308), abs(level)),
-                  select(level < 0, -curved, curved), level * number(decodes ? 1 / 12.92 : 12.92));
+    const Expr knee = number(decodes ? 0.04045 : 0.0031308), straight = level * number(decodes ? 1 / 12.92 : 12.92);
+    Expr any =
+        select(ieee::is_finite(level) && ieee::less(knee, abs(level)), select(level < 0, -curved, curved), straight);
+    if (machine.is_gpu() || level.type().bits() == 64) {
+        return any;
+    }
+    // Sums of white may pass it by their rounding, and those of black be a little negative.
+    const Expr is_usual = ieee::less(-knee, level) && ieee::less(level, 1.001F);
+    const Expr usual = select(ieee::less(knee, level), usual_srgb_curve(ieee::maximum(level, knee), decodes), straight);
+    return select(in_all_lanes(is_usual), usual, select(is_usual, usual, any));
 }
 
 }  // namespace
@@ -141,6 +157,14 @@ Expr ieee::is_finite(const Expr& value) {
 Expr ieee::is_nan(const Expr& value) {
     const auto [size, infinity] = size_bits(value);
     return size > infinity;
+}
+
+Expr polynomial(const Expr& x, std::initializer_list<float> terms) {
+    Expr series = *terms.begin();
+    for (const float term : std::span(terms).subspan(1)) {
+        series = series * x + term;
+    }
+    return series;
 }
 
 Expr converted(const Machine& machine, const Expr& value, Type to) {
@@ -226,7 +250,7 @@ Expr operation(const Machine& machine, Op op, const Expr& a, const Expr& b, cons
             return ieee::is_nan(a);
         case Op::decode_srgb:
         case Op::encode_srgb:
-            return srgb_curve(a, op == Op::decode_srgb);
+            return srgb_curve(machine, a, op == Op::decode_srgb);
         case Op::literal:
         case Op::parameter:
         case Op::read:

@@ -18,6 +18,12 @@ inline Expr divide_up(const Expr& count, const Expr& divisor) {
     return (count + divisor - 1) / divisor;
 }
 
+/// `count / divisor` for a count of 0 or more. A CPU has no vector division of integers, but one of f64 is as exact.
+inline Expr quotient(const Machine& machine, const Expr& count, const Expr& divisor) {
+    return machine.is_gpu() || Internal::is_const(divisor) ? count / divisor
+                                                           : i32((f64(count) + Expr(0.5)) / f64(divisor));
+}
+
 inline Expr sum_of(int count, const std::function<Expr(int)>& term) {
     Expr total = term(0);
     for (int index = 1; index < count; ++index) {
@@ -25,6 +31,9 @@ inline Expr sum_of(int count, const std::function<Expr(int)>& term) {
     }
     return total;
 }
+
+/// By Horner's rule, from the highest power down.
+[[nodiscard]] Expr polynomial(const Expr& x, std::initializer_list<float> terms);
 
 /// `select` that runs only the side it picks.
 inline Expr branch(const Expr& condition, const Expr& if_true, const Expr& if_false) {

@@ -27,6 +27,8 @@ struct Survey {
     double breadth = 1;
     bool needs_whole_rows = false;
     bool runs_across_planes = false;
+    /// The most rows that one row stands for, of a wide blur's values within a tile.
+    int coarseness = 1;
     /// The most pixels of another value that stand for one of this, where a tile holds that value or resizes it.
     std::optional<Scale> resizing = {};
 };
@@ -55,6 +57,8 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
             continue;
         }
         found.calls.insert(found.calls.begin(), index);
+        found.coarseness =
+            std::max(found.coarseness, plan[call.value].sizing.row_divisor / plan[value].sizing.row_divisor);
         found.runs_across_planes = found.runs_across_planes || call.row_axis == halation_z;
         found.needs_whole_rows = found.needs_whole_rows || plan[call.value].sizing.has_fixed_width;
         const bool starts_up =
@@ -87,6 +91,12 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
                                                         plan[call.value].shape.width);
         }
     }
+    if (found.coarseness > 1) {
+        // The margins were counted in coarse rows.
+        found.margin[halation_y] *= found.coarseness;
+        found.window_rows = std::max(found.window_rows, 6 * found.coarseness);
+        found.breadth = 1;
+    }
     if (found.needs_whole_rows) {
         // Each row of a statistic stands for a group of the image's rows, in which the margins were counted.
         found.row_group = 1;
@@ -105,9 +115,10 @@ halation_pass pass_for(const Survey& found, const Shape& shape) {
     // A strip holds its rows of all the tile's planes, so where these must be many, it is narrower.
     const int least_planes = found.runs_across_planes ? least_call_rows : 1;
     const int channels = shape.channels, row_samples = 2048 / (1 + found.repeated_planes / 12);
-    int width = found.needs_whole_rows || !(is_chain || has_groups || margin_z > 0)
-                    ? any_length
-                    : std::max({row_samples / channels, least_call_samples, 16 * margin_x});
+    int width =
+        found.needs_whole_rows || !(is_chain || has_groups || margin_z > 0)
+            ? any_length
+            : std::max({row_samples / channels, least_call_samples, (found.coarseness > 1 ? 8 : 16) * margin_x});
     const int usual_rows = static_cast<int>(std::ceil((is_chain ? 16 : 64) / found.breadth));
     int strip =
         has_groups ? group : std::max({usual_rows, (is_chain ? 4 : 8) * found.window_rows, 8 * found.start_up_rows});
@@ -147,7 +158,7 @@ std::vector<std::pair<halation_pass, std::vector<int>>> plan_passes(const Calls&
     const Plan& plan = calls.plan;
     for (int value = 0; value < plan.size(); ++value) {
         const Step& step = plan[value];
-        values[value].is_kept = step.is<Input>() || step.is_stored_whole || step.sizing.row_divisor > 1 ||
+        values[value].is_kept = step.is<Input>() || step.is_stored_whole || step.sizing.has_fixed_width ||
                                 step.is<Hysteresis>() || value == plan.size() - 1;
     }
     for (int index = 0; index < std::ssize(kernel_calls); ++index) {

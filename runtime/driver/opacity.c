@@ -1,43 +1,46 @@
-/* Looks at the alpha under a box in cells of some columns, and makes each run of cells of one opacity by itself. A kernel
- * gives the same result whatever it is told, as long as that is true. */
+/* Looks at the alpha under a box in cells of some columns, and makes each run of cells of one opacity by itself. A
+ * kernel gives the same result whatever it is told, as long as that is true. */
 #include "opacity.h"
 
 #include <string.h>
 
-enum { halation_cell_pixels = 64, halation_run_pixels = 512, halation_cell_rows = 64 };
+enum { halation_least_scanned = 4, halation_cell_pixels = 64, halation_run_pixels = 512, halation_cell_rows = 64 };
 
-/* The least and the greatest alpha. */
-struct halation_alphas {
-    uint8_t least, most;
-};
+typedef uint8_t halation_bytes __attribute__((vector_size(4 * halation_least_scanned)));
 
-/* Each byte of a cell's row has a least and a greatest of its own, so that the compiler takes whole vectors. */
-static struct halation_alphas halation_alphas_in(const struct halation_view* image, struct halation_span columns,
-                                                 struct halation_span rows, int plane) {
-    enum { lanes = 16 };
-    const struct halation_box box = {{columns, rows, {plane, 1}}};
-    const struct halation_view part = halation_part(image, box);
-    uint8_t least[lanes], most[lanes] = {0};
-    memset(least, 255, lanes);
-    for (int y = 0; y < rows.count; ++y) {
-        const uint8_t* const row = (const uint8_t*)part.data + y * part.stride[halation_y];
+/* With a `step` of 1, rows are taken in pairs. A window of three rows or more is opaque only if it holds an opaque
+ * pair. */
+static int halation_opacity_of(const struct halation_view* pixels, int step) {
+    enum { lanes = sizeof(halation_bytes) };
+    const ptrdiff_t stride = pixels->stride[halation_y];
+    const int rows = pixels->box.axis[halation_y].count, bytes = 4 * pixels->box.axis[halation_x].count;
+    halation_bytes any = {0}, any_pair = any, all = ~any;
+    for (int y = 0; y < rows; y += 1 + step) {
+        const char* const upper = pixels->data + halation_max(0, halation_min(y, rows - 1 - step)) * stride;
+        const char* const lower = upper + (rows > step ? step : 0) * stride;
         for (int line = 0; line < 4 * halation_cell_pixels; line += 64) {
-            __builtin_prefetch(row + 6 * halation_cell_pixels + line, 0, 2);
+            __builtin_prefetch(upper + 6 * halation_cell_pixels + line, 0, 2);
+            __builtin_prefetch(lower + 6 * halation_cell_pixels + line, 0, 2);
         }
-        for (int at = 0; at < 4 * columns.count; at += lanes) {
-            const uint8_t* const bytes = row + halation_min(at, 4 * columns.count - lanes);
-            for (int lane = 0; lane < lanes; ++lane) {
-                least[lane] = bytes[lane] < least[lane] ? bytes[lane] : least[lane];
-                most[lane] = bytes[lane] > most[lane] ? bytes[lane] : most[lane];
-            }
+        for (int next = 0; next < bytes; next += lanes) {
+            halation_bytes a, b;
+            memcpy(&a, upper + halation_min(next, bytes - lanes), lanes);
+            memcpy(&b, lower + halation_min(next, bytes - lanes), lanes);
+            all &= a & b;
+            any |= a | b;
+            any_pair |= (halation_bytes)((a & b) == 255);
         }
     }
-    struct halation_alphas alphas = {255, 0};
+    int is_opaque = 1, is_clear = 1, is_translucent = 1;
     for (int lane = 3; lane < lanes; lane += 4) {
-        alphas.least = least[lane] < alphas.least ? least[lane] : alphas.least;
-        alphas.most = most[lane] > alphas.most ? most[lane] : alphas.most;
+        is_opaque &= all[lane] == 255;
+        is_clear &= any[lane] == 0;
+        is_translucent &= any_pair[lane] == 0;
     }
-    return alphas;
+    return is_opaque        ? halation_opaque
+           : is_clear       ? halation_clear
+           : is_translucent ? halation_translucent
+                            : halation_mixed;
 }
 
 static int halation_opacity_under(const struct halation_job* job, const struct halation_kernel_call* call,
@@ -49,15 +52,12 @@ static int halation_opacity_under(const struct halation_job* job, const struct h
         held.axis[axis] = halation_held(wanted.axis[axis], job->sizes[operand->value].length[axis], operand->border);
     }
     const int is_from_afar = operand->border == halation_constant || operand->border == halation_wrap;
-    if (held.axis[halation_x].count < 4 || !halation_contains(&image->box, is_from_afar ? &wanted : &held)) {
+    if (held.axis[halation_x].count < halation_least_scanned ||
+        !halation_contains(&image->box, is_from_afar ? &wanted : &held)) {
         return halation_mixed;
     }
-    const struct halation_alphas alphas =
-        halation_alphas_in(image, held.axis[halation_x], held.axis[halation_y], held.axis[halation_z].first);
-    return alphas.least == 255 ? halation_opaque
-           : alphas.most == 0  ? halation_clear
-           : alphas.most < 255 ? halation_translucent
-                               : halation_mixed;
+    const struct halation_view pixels = halation_part(image, held);
+    return halation_opacity_of(&pixels, operand->reach[halation_y].size > 2);
 }
 
 /* `band` lies in one plane. A run ends before it has pushed its start out of the cache. */
@@ -72,7 +72,8 @@ static int halation_make_band(const struct halation_job* job, const struct halat
     for (run.axis[halation_x].count = 0; status == 0; columns->first += columns->count) {
         columns->count = end - columns->first < 2 * halation_cell_pixels ? end - columns->first : halation_cell_pixels;
         const int opacity = columns->count > 0 ? halation_opacity_under(job, call, &operands[0]->view, &cell) : -1;
-        if (run.axis[halation_x].count > 0 && (opacity != told.opacity || run.axis[halation_x].count >= halation_run_pixels)) {
+        if (run.axis[halation_x].count > 0 &&
+            (opacity != told.opacity || run.axis[halation_x].count >= halation_run_pixels)) {
             const struct halation_view part = halation_part(band, run);
             status = halation_make(&told, call, operands, &part, context);
             run.axis[halation_x] = (struct halation_span){columns->first, 0};

@@ -19,10 +19,10 @@ enum {
     halation_param,   /* The caller's float number `index`. */
     halation_ahead,   /* To prefetch: the address of the first input, `index` rows below the output's end. */
     halation_ahead_stride,
-    halation_opacity, /* One of the following, for all the pixels that the call reads. */
+    halation_opacity, /* One of the following, for the pixels that the call reads. */
 };
 
-/* The alpha of RGBA bytes: any, only 255, only 0, or never 255. */
+/* The alpha of RGBA bytes: any, only 255, only 0, or below 255 somewhere in every window. */
 enum { halation_mixed, halation_opaque, halation_clear, halation_translucent };
 
 struct halation_argument {

@@ -55,7 +55,11 @@ public:
         signal.hides_colour = signal.hides_colour && !weighs;
         const int light = weighs ? add_light(plan, signal, colours, flags.linear, false, type)
                                  : add_colours_alone(plan, signal, colours, flags, type);
-        signal.value = add_means(plan, light, window, weighs);
+        const bool reads_bytes = plan.type(signal.value) == SampleType::u8 && type == SampleType::f32 &&
+                                 !flags.linear && (colours == 1 || colours == 3) && colours == signal.channels() &&
+                                 holds(SampleType::u8, window.border_value);
+        signal.value = reads_bytes && allows_fixed_point(goal) ? add_means(plan, signal.value, window, false)
+                                                               : add_means(plan, light, window, weighs);
         signal.value = flags.linear ? add_encoded(plan, signal.value, colours, signal) : signal.value;
         signal.value = !weighs && colours < signal.channels() ? with_alpha_of(plan, signal.value, own) : signal.value;
         return weighs && signal.may_be_negative ? unbounded(signal) : signal;
@@ -111,14 +115,32 @@ private:
         return goal.rounds() && input.is_bounded() && input.largest > 0x1p17 ? SampleType::f64 : goal.real;
     }
 
+    /// A weight in fixed point is off by up to 0.3%, and half a unit. The first moves a mean by up to 0.4 of a level,
+    /// and the second by more with each cell. Outside these ranges a distance has too few steps, or a scale too few
+    /// bits.
+    [[nodiscard]] bool allows_fixed_point(const Goal& goal) const {
+        const int radius = disk_.window.width / 2;
+        return radius >= 1 && radius <= Bilateral::most_byte_radius && range_ >= 4 && range_ <= 1000 &&
+               0.4 + 0.003 * disk_.count() <= goal.tolerance;
+    }
+
     int add_means(PlanBuilder& plan, int value, const Window& window, bool weighs) const {
-        const SampleType type = plan.type(value);
+        const bool is_for_bytes = plan.type(value) == SampleType::u8;
+        const SampleType type = is_for_bytes ? SampleType::f32 : plan.type(value);
         const int colours = plan.shape(value).channels - (weighs ? 1 : 0);
         const bool is_prebuilt = type == SampleType::f32 && (colours == 3 || (colours == 1 && !weighs));
         Bilateral step{.fixed_colours = is_prebuilt ? colours : 0,
                        .weighs = weighs,
                        .range_scale = std::min(1e37, std::sqrt(std::numbers::log2e / 2) / range_),
-                       .cell_count = disk_.count()};
+                       .cell_count = disk_.count(),
+                       .is_for_bytes = is_for_bytes};
+        if (is_for_bytes) {
+            // A distance past the farthest has no weight left, which is why that one may stand for it.
+            const double scale = step.range_scale * 0x1p13;
+            step.farthest = std::min(3 * 255, static_cast<int>(32767 / scale) + 1);
+            step.whole_scale = 65535 / step.farthest;
+            step.fine_scale = static_cast<int>(scale / step.whole_scale * 0x1p16);
+        }
         for (const Cell& cell : disk_.cells) {
             const double distance = std::hypot(cell.x + disk_.window.left, cell.y + disk_.window.top);
             step.cells.insert(step.cells.end(), {1.0 * cell.x, 1.0 * cell.y});

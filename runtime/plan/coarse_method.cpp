@@ -98,8 +98,9 @@ std::optional<Fit> best_fit(const Numbers& column, int top, double tolerance) {
     std::optional<Fit> best;
     for (int factor = static_cast<int>(column.size()) / 9; factor >= 2 && !best;) {
         Fit fit = fit_column(column, top, factor);
-        // The error falls with about the cube of the factor.
-        const double shrink = std::clamp(std::cbrt(tolerance / fit.error), 0.5, 0.875);
+        // The error falls with the cube of the factor at first, and in the end, where the cut-off ends are all that is
+        // left of it, with the factor itself.
+        const double shrink = std::clamp(std::pow(tolerance / fit.error, 0.4), 0.4, 0.875);
         factor = static_cast<int>(factor * shrink);
         best = fit.error <= tolerance ? std::optional(std::move(fit)) : std::nullopt;
     }
@@ -141,11 +142,22 @@ int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fi
                           shape,
                           fmt::format("shrink to one row in {}", fit.factor),
                           {.row_divisor = fit.factor}});
+    // Tiles would repeat much of a tall coarse window, or hold many rows of an input that is computed. But where the
+    // coarse rows are many, they are better off in the cache.
+    const Step& source = plan.step(plan.step(input).is<Convert>() ? plan.step(input).operands.front().value : input);
+    const bool stays_in_tiles = fit.factor < 12 && taps <= 32 && source.is<Input>();
+    const auto keep = [&] {
+        if (!stays_in_tiles) {
+            plan.store_whole(value);
+        }
+    };
+    keep();
     const auto convolve = [&](const Window& part, const Numbers& weights, double bias, SampleType type) {
         value = plan.add(Dense{weights, type == SampleType::f64, bias}, {part.on(plan.convert(value, type))}, type,
                          "dense " + part.size() + " on those rows");
     };
     convolve({1, taps, 0, 0, Border::crop}, fit.coarse, 0, row_type);
+    keep();
     const Window row = window.row(fit.factor * total(fit.coarse));
     if (across) {
         value = add_coarse_row(plan, value, row, *across, filter.gain());
@@ -153,6 +165,7 @@ int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fi
         convolve(row, times(filter.row, filter.gain() / total(filter.row)), filter.bias, row_type);
     }
     value = plan.convert(value, SampleType::f32);
+    keep();
     shape = {plan.shape(value).width, height, shape.channels, SampleType::f32};
     return plan.add({ExpandRows{{fit.factor, fit.spline}},
                      {{value, {}, {.size = spline_taps, .group = fit.factor}}},
@@ -172,30 +185,30 @@ std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request)
         request.real != SampleType::f32) {
         return std::nullopt;
     }
-    // Two thirds of the tolerance go to the fit, and the rest to rounding. Signed samples span twice their largest.
+    // Rounding needs a small share of a wide tolerance, and the rest goes to the fit. Signed samples span twice their
+    // largest.
     const double tolerance = std::min(request.tolerance, request.distant_tolerance);
-    const double fit_share = request.is_signed ? 1 / 3.0 : 2 / 3.0;
-    const auto fit_of = [&](const Numbers& taps, int first, double share) {
-        return tolerance < 1e-6 ? std::nullopt : best_fit(times(taps, 1 / total(taps)), first, tolerance * share);
+    const double for_rounding = std::clamp(2e-5, tolerance / 20, tolerance / 3);
+    const double for_fit = (tolerance - for_rounding) / (request.is_signed ? 2 : 1);
+    const auto fit_of = [&](const Numbers& taps, int first, double error) {
+        return tolerance < 1e-6 ? std::nullopt : best_fit(times(taps, 1 / total(taps)), first, error);
     };
-    // If the rows are wide and smooth too, each axis gets two fifths of the tolerance.
+    // Rows that are wide and smooth too get a third of that, since only the coarse ones are filtered.
     const bool is_wide = window.width >= least_coarse_side && filter.bias == 0 &&
                          (window.border != Border::crop || window.width <= plan.shape(request.input).width);
-    std::optional<Fit> across = is_wide ? fit_of(filter.row, window.left, fit_share * 0.6) : std::nullopt;
-    std::optional<Fit> fit = across ? fit_of(filter.column, window.top, fit_share * 0.6) : std::nullopt;
+    std::optional<Fit> across = is_wide ? fit_of(filter.row, window.left, for_fit * 0.35) : std::nullopt;
+    std::optional<Fit> fit = across ? fit_of(filter.column, window.top, for_fit - across->error) : std::nullopt;
     if (!fit) {
         across.reset();
-        fit = fit_of(filter.column, window.top, fit_share);
+        fit = fit_of(filter.column, window.top, for_fit);
     }
-    const double rounding_share = across ? 0.2 : 1 / 3.0;
-    if (!fit || error_of_f32_sum(fit->factor + 8) > tolerance * rounding_share) {
+    if (!fit || error_of_f32_sum(fit->factor + 8) > for_rounding) {
         return std::nullopt;
     }
     const double terms =
         fit->factor + 8.0 + static_cast<double>(fit->coarse.size()) +
         (across ? spline_taps * across->factor + static_cast<double>(across->coarse.size()) : window.width);
-    const SampleType row_type =
-        error_of_f32_sum(terms) <= tolerance * rounding_share ? SampleType::f32 : SampleType::f64;
+    const SampleType row_type = error_of_f32_sum(terms) <= for_rounding ? SampleType::f32 : SampleType::f64;
     return Sums{.value = add_steps(plan, request.loaded(plan, SampleType::f32), filter, *fit, across, row_type),
                 .noise = error_of_f32_sum(8) * filter.gain() * request.largest};
 }

@@ -198,8 +198,10 @@ std::optional<AlphaBlur> folded(const SumRequest& request) {
     const double rounding = static_cast<double>(row->size() + column->size()) * product_error;
     const double misfit =
         2 * 255 * (worst_error(passes.row, *row) + worst_error(passes.column, *column)) / one_in_weights;
-    // Even a flat image has the products' errors, and it stays flat only if they are below half the tolerance.
-    if (rounding + std::max(rounding, misfit) > request.levels()) {
+    // Even a flat image has the products' errors, and it stays flat only if they are below half the tolerance. A
+    // later stage that keeps it flat does not magnify them.
+    const bool is_last = request.rounded_type || request.is_inner;
+    if (rounding + std::max(is_last ? rounding : 0, misfit) > request.levels()) {
         return std::nullopt;
     }
     return AlphaBlur{passes, times(*column, 1 / one_in_weights), times(*row, 1 / one_in_weights)};
@@ -248,6 +250,21 @@ std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& r
         plan.add(blur->plain, {window.on(request.input)}, request.allows_bytes() ? SampleType::u8 : SampleType::i16,
                  "separable " + window.size() + " in fixed point"),
         request.allows_bytes() ? 1 : one_in_sums};
+}
+
+std::optional<int> add_unsharp_mask(PlanBuilder& plan, SumRequest request, double amount) {
+    // The amount's rounding and that of its product each cost up to 1/16 of a level. Like the others, they count twice.
+    request.tolerance -= 0.25 / 255 / std::abs(amount);
+    const double whole = std::round(std::ldexp(amount, SeparableFixed::amount_bits));
+    const bool applies = reads_plain(plan, request, SampleType::u8) && request.filter.window.depth == 1 && whole != 0 &&
+                         std::abs(whole) <= largest_i16;
+    std::optional<AlphaBlur> blur = applies ? folded(request) : std::nullopt;
+    if (!blur) {
+        return std::nullopt;
+    }
+    blur->plain.amount = static_cast<int>(whole);
+    return plan.add(blur->plain, {request.filter.window.on(request.input)}, SampleType::u8,
+                    "unsharp mask " + request.filter.window.size() + " in fixed point");
 }
 
 std::optional<int> add_alpha_blur(PlanBuilder& plan, const SumRequest& request) {

@@ -64,16 +64,10 @@ public:
         }
 
         SumRequest request = request_for_sums();
-        if (alpha_.weighs && !stage_.flags.linear && !wants_truth && input_.white == white_of(SampleType::u8)) {
-            SumRequest plain = request;
-            plain.load = {};
-            plain.largest = input_.largest;
-            plain.filter.bias = filter.bias;
-            if (const std::optional<int> blurred = add_alpha_blur(plan_, plain)) {
-                Signal output = described_output({});
-                output.value = *blurred;
-                return output;
-            }
+        if (const std::optional<int> whole = wants_truth ? std::nullopt : add_in_one_step(request)) {
+            Signal output = described_output({});
+            output.value = *whole;
+            return output;
         }
         if (wants_truth) {
             // f32 is exact only for whole samples, and only if the division by alpha brings no further product.
@@ -107,6 +101,21 @@ private:
         const double share = goal_.tolerance / (magnified * std::max(reach, 1e-30));
         // Stages before the last are promised to be as good as f32, and no better.
         return is_float(goal_.type) ? std::max(share, usual) : share;
+    }
+
+    /// Two common stages from bytes to bytes have a step that also does what is wrapped around their sums.
+    std::optional<int> add_in_one_step(SumRequest request) {
+        if (stage_.flags.linear || goal_.type != SampleType::u8 || !goal_.rounds() || goal_.is_unrounded) {
+            return std::nullopt;
+        }
+        if (stage_.sharpen && stage_.sharpen->threshold == 0 && !alpha_.is_apart()) {
+            return add_unsharp_mask(plan_, request, stage_.sharpen->amount);
+        }
+        request.load = {};
+        request.largest = input_.largest;
+        request.filter.bias = stage_.filter.bias;
+        return alpha_.weighs && input_.white == white_of(SampleType::u8) ? add_alpha_blur(plan_, request)
+                                                                         : std::nullopt;
     }
 
     SumRequest request_for_sums() {

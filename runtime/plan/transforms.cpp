@@ -27,7 +27,7 @@ Transform cheapest_transform(const Window& window, int rows) {
         const int useful = each.rows() - window.height + 1;
         const double cost = useful < 1 ? HUGE_VAL
                                        : 1.0 * divide_up(rows, useful) * each.rows() *
-                                             (0.75 * (each.outer + each.inner) + window.width + 30);
+                                             (1.5 * (each.outer + each.inner) + window.width + 10);
         if (cost < least) {
             least = cost;
             best = each;

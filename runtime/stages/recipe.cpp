@@ -123,9 +123,23 @@ Goal goal_before(std::span<const BoundStage> later, const Goal& last) {
     return later.empty() ? last : goal;
 }
 
+/// How the stages share the error of an integer result. A small kernel that gets the floats of another has no
+/// cheaper method than floats, and so needs next to none of what bytes allow.
+Numbers shares_of_error(std::span<const BoundStage> stages, const Signal& input) {
+    Numbers shares;
+    bool gets_floats = false;
+    for (const BoundStage& stage : stages) {
+        const std::optional<LinearFilter> kernel = stage.operation->kernel(false, false);
+        const bool is_plain = input.came_as_bytes && !input.has_alpha && !stage.flags.linear;
+        shares.push_back(gets_floats && is_plain && kernel && kernel->is_small() ? 1.0 / 16 : 1);
+        gets_floats = kernel.has_value();
+    }
+    return times(shares, 1 / total(shares));
+}
+
 /// Adds a chain's steps, or those of one definition's stages.
 Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage> stages, Goal last) {
-    last.tolerance = last.rounds() ? error_budget / static_cast<double>(stages.size()) : 0;
+    const Numbers shares = shares_of_error(stages, signal);
     last.is_bit_exact = stages.size() == 1 && signal.came_as_bytes && !is_float(last.type);
     signal.has_alpha = signal.has_alpha || names_alpha(stages, signal.channels());
     if (can_take_luma_first(stages, signal)) {
@@ -139,6 +153,7 @@ Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage>
             !plan.is_volume() || stages[index].operation->traits().takes_volumes,
             stages[index].kind->syntax.name +
                 " takes planes only, and not a volume; to filter each by itself, leave out --volume, or give n for z");
+        last.tolerance = last.rounds() ? error_budget * shares[index] : 0;
         Goal goal = goal_before(stages.subspan(index + 1), last);
         // A later division by alpha can magnify any error.
         goal.tolerance = signal.has_alpha && index + 1 < stages.size() ? 0 : goal.tolerance;

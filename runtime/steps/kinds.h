@@ -127,12 +127,20 @@ struct DenseFixed {
 
 /// A symmetric blur of bytes in 16-bit fixed point. The result is u8, or i16 with `fraction_bits`.
 struct SeparableFixed {
-    static constexpr int fraction_bits = 6;
+    static constexpr int fraction_bits = 6, amount_bits = 11;
 
     /// The taps up to the centre, whose own is halved, with 15 fraction bits.
     Numbers column, row;
+    /// Unless this is 0, the result is the unsharp mask with this amount, which has `amount_bits` fraction bits.
+    int amount = 0;
 
-    [[nodiscard]] Fields fields() const { return Fields().table("column_weights", column).table("row_weights", row); }
+    [[nodiscard]] Fields fields() const {
+        return Fields()
+            .table("column_weights", column)
+            .table("row_weights", row)
+            .number("amount", amount)
+            .choice(amount != 0);
+    }
 };
 
 /// A symmetric blur of RGBA bytes that weighs colour by alpha. Where a window is wholly opaque, its result is that of
