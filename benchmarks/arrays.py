@@ -13,6 +13,7 @@ import halation
 import halation.ndimage
 import numpy as np
 import scipy.ndimage
+import scipy.signal
 from timing import figure, median_ms, print_header, print_row
 
 VOLUME, IMAGE = (128, 256, 256), (2048, 2048)
@@ -51,6 +52,38 @@ def compare(pattern: str, backend: str, rounds: int) -> None:
     print_row("**Geometric mean**", "", "", f"**{figure(statistics.geometric_mean(speedups))}**")
 
 
+def large_kernels(backend: str, rounds: int) -> None:
+    """A microscope's point-spread function, beside the peers that transform. They all take the border as 0."""
+    from skimage.restoration import richardson_lucy
+
+    print_header("32x256x256 f32, with a 21x31x31 kernel", "Peer, ms", "Halation, ms", "Speed-up")
+    random = np.random.default_rng(0)
+    volume, kernel = random.random((32, 256, 256), np.float32), random.random((21, 31, 31), np.float32)
+    kernel /= kernel.sum()
+    deconvolve = functools.partial(halation.deconvolve, axes="zyx", border="constant", backend=backend)
+    cases = {
+        "`convolve`, beside `scipy.signal.fftconvolve`": (
+            lambda: scipy.signal.fftconvolve(volume, kernel, "same"),
+            lambda: halation.ndimage.convolve(volume, kernel, mode="constant", backend=backend),
+        ),
+        "`deconvolve`, 10 iterations, beside scikit-image": (
+            lambda: richardson_lucy(volume, kernel, 10, clip=False),
+            lambda: deconvolve(volume, kernel, iterations=10),
+        ),
+    }
+    # scikit-image starts from a flat estimate and Halation from the image, so the reference does the latter.
+    estimate = volume.astype(float)
+    for _ in range(10):
+        quotient = volume / scipy.signal.fftconvolve(estimate, kernel, "same")
+        estimate *= scipy.signal.fftconvolve(quotient, np.flip(kernel), "same")
+    references = scipy.signal.fftconvolve(volume.astype(float), kernel, "same"), estimate
+    for (title, (theirs, ours)), reference in zip(cases.items(), references, strict=True):
+        if np.abs(ours() - reference).max() > 1e-4 * reference.max():
+            sys.exit(f"{title}: the result is wrong")
+        times = median_ms({"theirs": theirs, "ours": ours}, rounds, 0.1)
+        print_row(title, figure(times["theirs"]), figure(times["ours"]), figure(times["theirs"] / times["ours"]))
+
+
 def overheads() -> None:
     print_header("Cost", "Microseconds")
     tiny, out = np.zeros((2, 4, 4), np.uint8)
@@ -68,13 +101,16 @@ def overheads() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", default="", help="a regular expression")
+    parser.add_argument("--case", default="", help="a regular expression, or `large` for the large kernels")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     halation.set_threads(arguments.threads)
-    compare(arguments.case, arguments.backend, arguments.rounds)
+    if arguments.case != "large":
+        compare(arguments.case, arguments.backend, arguments.rounds)
+    if arguments.case in ("", "large"):
+        large_kernels(arguments.backend, arguments.rounds)
     if not arguments.case:
         overheads()
 

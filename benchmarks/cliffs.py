@@ -45,11 +45,38 @@ def thumbnails(chain: str, with_planning: bool) -> Request:
     return prepare
 
 
+def shaped(chain: str, width: int, height: int, to: tuple[int, int] | None = None, channels: int = 1) -> Request:
+    """On bytes of a size of its own. `to` is the output's width and height."""
+
+    def prepare(_width: int, _height: int) -> Call:
+        image = noise(width, height, channels, "uint8")
+        return halation(chain, image, np.empty((*reversed(to or (width, height)), channels), np.uint8))
+
+    return prepare
+
+
+def resizing(width: int, height: int, to: tuple[int, int]) -> Request:
+    return shaped("resize --width {} --height {}".format(*to), width, height, to)
+
+
+def deconvolving(iterations: int, calls: int) -> Request:
+    """With planning, on an image that has gaps."""
+
+    def prepare(_width: int, _height: int) -> Call:
+        image = noise(256, 256, 1, "float32").copy()
+        image[::7, ::5] = np.nan
+        chain = f"deconvolve -k gaussian:1 --nodata nan --iterations {iterations}"
+        return lambda: [halation(chain, image, np.empty_like(image))() for _ in range(calls)]
+
+    return prepare
+
+
 def dense_63(gain: float) -> Request:
     return filtering(f"convolve -k {kernel_text(gain * random_kernel(63))}", 1, "uint16")
 
 
 WIDE = "blur --sigma 100"
+MILLION = 1_000_000
 CLIFFS = [
     Cliff("opaque RGBA u8 disk 100", filtering("convolve -k disk:100", 4), "RGB", filtering("convolve -k disk:100")),
     Cliff("RGB u16 Gaussian 500", filtering("blur --sigma 500", 3, "uint16"), "u8", filtering("blur --sigma 500")),
@@ -71,6 +98,18 @@ CLIFFS = [
         Cliff(f"50 thumbnails, Gaussian {sigma}", thumbnails(chain, True), "planned before", thumbnails(chain, False))
         for sigma, chain in [(20, "blur --sigma 20"), (100, WIDE)]
     ),
+    *(
+        Cliff(f"3x1000000 `{chain}`", shaped(chain, 3, MILLION), "its transpose", shaped(chain, MILLION, 3))
+        for chain in ["blur --sigma 2", "blur --box 31", "median --size 3", "erode --size 51", "gradient"]
+    ),
+    Cliff("1000000x3 to 1x1", resizing(MILLION, 3, (1, 1)), "to half", resizing(MILLION, 3, (MILLION // 2, 2))),
+    Cliff(
+        "1000000x3 to 3x1000000",
+        resizing(MILLION, 3, (3, MILLION)),
+        "the way back",
+        resizing(3, MILLION, (MILLION, 3)),
+    ),
+    Cliff("`deconvolve --nodata`, 200 iterations", deconvolving(200, 1), "10 times 20", deconvolving(20, 10)),
 ]
 
 

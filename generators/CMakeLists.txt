@@ -3,7 +3,7 @@ add_library(halation_algorithms OBJECT ${algorithms} kernel.cpp)
 target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
 target_link_libraries(halation_algorithms PUBLIC Halide::Halide fmt::fmt)
 # Halide.h takes longer to compile than any of these files, and their own run time is nothing beside LLVM's.
-target_precompile_headers(halation_algorithms PRIVATE <Halide.h>) #DEV set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+set_target_properties(halation_algorithms PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 target_compile_options(halation_algorithms PUBLIC -O0)
 
 add_executable(halation_generator main.cpp variant.cpp)

@@ -172,7 +172,7 @@ halation_variant(add_detail_u8 u8 3 u8 "sharpen --threshold 1" STEPS "add the de
 foreach (type IN ITEMS u8 u16 f32)
     halation_variant(premultiply_${type} ${type} 4 ${type} "convolve -k disk:3" STEPS "multiply colour")
 endforeach ()
-halation_variant(unpremultiply_u8 u8 4 u8 "convolve -k disk:3" STEPS "divide by alpha" "round")
+halation_variant(unpremultiply_u8 u8 4 u8 "blur --sigma 6" STEPS "divide by alpha" "round")
 halation_variant(unpremultiply_u16 u16 4 u16 "blur --sigma 2" STEPS "divide by alpha" "round")
 halation_variant(unpremultiply_f32 f32 4 f32 "blur --sigma 2" STEPS "divide by alpha")
 halation_variant(premultiply_u8_f64 u8 4 u8 "blur --box 40" STEPS "multiply colour")

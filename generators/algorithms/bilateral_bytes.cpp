@@ -54,7 +54,9 @@ StepFuncs bilateral_of_bytes(const Site& site, const Bilateral& step) {
     exponents(pair) = i16(min(site.table(step.exponents, Float(32))(pairs + 1 + pair) * -2048 + 0.5F, 32767));
     weights(x, pair, y) = falling_power(saturating_add(rounded_product(root, root), exponents(pair)));
 
-    const RDom each(0, pairs, "each");
+    // A disk has an even number of pairs.
+    const RDom turn(0, 2, 0, pairs / 2, "turn");
+    const Expr each = 2 * turn.y + turn.x;
     const Expr dx = offset(each, 0), dy = offset(each, 1);
     const Expr both = unpacked(weights(x + near(radius + min(dx, 0)), each, y + radius),
                                weights(x + near(radius - max(dx, 0)), each, y + near(radius - dy)));
@@ -81,25 +83,31 @@ StepFuncs bilateral_of_bytes(const Site& site, const Bilateral& step) {
     Func joined = named(site, "joined", means(x / colours, x % colours, y));
 
     const int lanes = site.lanes(Int(16));
-    return {named(site, "smoothed", joined(x, y)),
-            {.block_samples = 32, .tile_samples = tile_pixels * colours},
-            [=](const Loops& loops) mutable {
-                const Var lane("lane"), colour("colour");
-                exponents.compute_root();
-                // With constant strides, a cell's addresses take few instructions.
-                planes.compute_at(loops.tile).bound(channel, 0, colours).bound_storage(x, stored_pixels);
-                planes.split(x, x, lane, lanes, loops.tail).reorder(lane, channel, x).vectorize(lane).unroll(channel);
-                planes.never_partition(y);
-                weights.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, Bilateral::most_byte_radius + 1);
-                weights.bound_storage(x, stored_pixels).vectorize(x, 64, TailStrategy::RoundUp).never_partition_all();
-                means.compute_at(loops.strip).hoist_storage(loops.tile).bound(channel, 0, colours).never_partition_all();
-                means.split(x, x, lane, colours == 1 ? 2 * lanes : lanes, TailStrategy::RoundUp).reorder(lane, channel, x);
-                means.vectorize(lane).unroll(channel);
-                sums.compute_at(means, x).vectorize(x).update().vectorize(x);
-                joined.compute_at(loops.strip).hoist_storage(loops.tile).align_bounds(x, colours).never_partition_all();
-                joined.split(x, x, colour, colours, TailStrategy::RoundUp).unroll(colour);
-                joined.vectorize(x, loops.lanes(Float(32)), TailStrategy::RoundUp);
-            }};
+    return {
+        named(site, "smoothed", joined(x, y)),
+        {.block_samples = 32, .tile_samples = tile_pixels * colours},
+        [=](const Loops& loops) mutable {
+            const Var lane("lane"), colour("colour");
+            exponents.compute_root();
+            // With constant strides, a cell's addresses take few instructions.
+            planes.compute_at(loops.tile).bound(channel, 0, colours).bound_storage(x, stored_pixels);
+            planes.split(x, x, lane, lanes, loops.tail).reorder(lane, channel, x).vectorize(lane).unroll(channel);
+            planes.never_partition(y);
+            weights.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, Bilateral::most_byte_radius + 1);
+            weights.bound_storage(x, stored_pixels).vectorize(x, 64, TailStrategy::RoundUp).never_partition_all();
+            means.compute_at(loops.strip).hoist_storage(loops.tile).bound(channel, 0, colours).never_partition_all();
+            means.split(x, x, lane, colours == 1 ? 2 * lanes : lanes, TailStrategy::RoundUp).reorder(lane, channel, x);
+            means.vectorize(lane).unroll(channel);
+            // In registers they would leave none for the samples, and each vector would pay for its addresses.
+            const int block = colours == 1 ? 2 * lanes : lanes;
+            sums.compute_at(loops.strip).hoist_storage(loops.tile).bound_storage(x, stored_pixels);
+            sums.vectorize(x, block, TailStrategy::RoundUp).never_partition_all();
+            sums.update().reorder(turn.x, x, turn.y).vectorize(x, block, TailStrategy::RoundUp).unroll(turn.x);
+            sums.update().never_partition_all();
+            joined.compute_at(loops.strip).hoist_storage(loops.tile).align_bounds(x, colours).never_partition_all();
+            joined.split(x, x, colour, colours, TailStrategy::RoundUp).unroll(colour);
+            joined.vectorize(x, loops.lanes(Float(32)), TailStrategy::RoundUp);
+        }};
 }
 
 }  // namespace halation::generators

@@ -224,9 +224,10 @@ StepFuncs box_of_floats(const Site& site, const Separable& step) {
     Func core("core"), columns("columns");
     const RDom down(rows - 1, height - rows + 1, "down");
     core(x, group) = 0.0F;
-    core(x, group) = ieee::add_product(
-        site, core(x, group), source.samples(x, unsafe_promise_clamped(rows * group + down, held(down), held(down))),
-        weight);
+    core(x, group) = ieee::add(
+        core(x, group),
+        ieee::multiply(site, source.samples(x, unsafe_promise_clamped(rows * group + down, held(down), held(down))),
+                       weight));
     columns(x, line, group) =
         ieee::multiply(site, mux(line, shared_windows(rows, height, term, core(x, group), ieee::add)),
                        site.table(step.row, Float(32))(0));

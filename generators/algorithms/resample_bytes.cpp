@@ -20,14 +20,17 @@ public:
     PairedWeights(const Site& site, const AxisTaps& taps, int most_bits, const Lookup& lead) {
         // Weights fall as the filter widens, and get a bit more for each doubling. Where a sum has no room for that, a
         // few bits are given up, and past those each product is shifted.
-        const Expr doublings = 31 - i32(count_leading_zeros(max(taps.from() / taps.to(), 1)));
+        const Expr doublings = 31 - i32(count_leading_zeros(max(taps.widening(), 1)));
         const Expr bits = select(14 + doublings <= most_bits + 1, min(14 + doublings, most_bits), 14 + doublings);
         sum_bits_ = min(bits, most_bits);
         shift_ = bits - sum_bits_;
         const auto whole = [&](const Expr& tap) {
             return i32(round(taps.weight(site.x, tap) * reinterpret<float>((bits + 127) << 23)));
         };
-        const auto half = [&](const Expr& tap) { return u32(select(lead(site.x) == 1, whole(tap - 1), whole(tap))); };
+        // With a cast, Halide would convert straight to unsigned, and AVX-512 would lose the negative weights.
+        const auto half = [&](const Expr& tap) {
+            return reinterpret<std::uint32_t>(select(lead(site.x) == 1, whole(tap - 1), whole(tap)));
+        };
         pairs_(site.x, site.y) = (half(2 * site.y) & 0xffff) | half(2 * site.y + 1) << 16;
     }
 

@@ -1,9 +1,17 @@
 #pragma once
 
-#include "parts/site.h"
+#include <string>
+#include <vector>
+
+#include "Halide.h"
 
 /// Finishing touches that no schedule can express. All rewriting of Halide's internal code is in this folder.
 namespace halation::generators {
+
+// NOLINTBEGIN(google-build-using-namespace): the generators are written in Halide.
+using namespace Halide;
+using namespace Halide::ConciseCasts;
+// NOLINTEND(google-build-using-namespace)
 
 /// A condition that holds on an interval of the innermost loop that it depends on. That loop gets a second form
 /// without it, for when it holds at both ends.

@@ -6,15 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "Halide.h"
+#include "lowering/lowering.h"
 #include "steps/segment.h"
 
 namespace halation::generators {
-
-// NOLINTBEGIN(google-build-using-namespace): this folder is written in Halide.
-using namespace Halide;
-using namespace Halide::ConciseCasts;
-// NOLINTEND(google-build-using-namespace)
 
 using Lookup = std::function<Expr(Expr)>;
 

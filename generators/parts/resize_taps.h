@@ -14,6 +14,8 @@ public:
 
     [[nodiscard]] const Expr& from() const { return from_; }
     [[nodiscard]] const Expr& to() const { return to_; }
+    /// How many times as wide as its support the filter is, rounded down.
+    [[nodiscard]] Expr widening() const { return widened_ / to_; }
     /// No output has more taps.
     [[nodiscard]] Expr most() const;
     [[nodiscard]] Expr first(const Expr& i) const { return spans_(i)[0]; }

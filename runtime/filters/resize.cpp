@@ -106,7 +106,8 @@ public:
         const bool is_read_as_it_is =
             !weighs && !linear && type == SampleType::f32 && (stored == SampleType::u8 || stored == SampleType::u16);
         const bool stays_bytes = is_read_as_it_is && stored == SampleType::u8 && goal.type == stored && goal.rounds() &&
-                                 !goal.is_unrounded && (!blends || goal.tolerance >= Resample::error_in_bytes);
+                                 !narrows_first(plan, input.value) && !goal.is_unrounded &&
+                                 (!blends || goal.tolerance >= Resample::error_in_bytes);
         int value =
             add_resized(plan, is_read_as_it_is ? input.value : add_light(plan, input, colours, linear, weighs, type),
                         stays_bytes ? stored : type);
@@ -149,12 +150,11 @@ private:
     /// With taps dropped at an edge, the sizes of Lanczos's weights sum to nearly 1.7 along each axis.
     [[nodiscard]] double gain() const { return overshoots() ? 3 : 1; }
 
-    [[nodiscard]] Step step_for(const PlanBuilder& plan, int value, ResampleFilter filter) const {
+    [[nodiscard]] static Step step_for(const PlanBuilder& plan, int value, Resample resample) {
         const Shape from = plan.shape(value);
-        Resample resample = step_;
-        resample.filter = filter;
-        resample.width = halation_length_by(&step_.width_rule, from.width, from.height);
-        resample.height = halation_length_by(&step_.height_rule, from.height, from.width);
+        const ResampleFilter filter = resample.filter;
+        resample.width = halation_length_by(&resample.width_rule, from.width, from.height);
+        resample.height = halation_length_by(&resample.height_rule, from.height, from.width);
         plan.check_limits({resample.width, resample.height, from.channels});
         return {resample,
                 {{value, reach_of(filter, from.width, resample.width), reach_of(filter, from.height, resample.height)}},
@@ -163,9 +163,29 @@ private:
     }
 
     int add_resized(PlanBuilder& plan, int value, SampleType type, std::optional<ResampleFilter> filter = {}) const {
-        Step step = step_for(plan, value, filter.value_or(step_.filter));
-        step.shape.type = type;
-        return plan.add(std::move(step));
+        const auto add = [&](int of, Resample resample) {
+            resample.filter = filter.value_or(step_.filter);
+            Step step = step_for(plan, of, resample);
+            step.shape.type = type;
+            return plan.add(std::move(step));
+        };
+        if (!narrows_first(plan, value)) {
+            return add(value, step_);
+        }
+        constexpr LengthRule same = {0, 0, 1, 1};
+        const int narrowed = add(value, {.width_rule = step_.width_rule, .height_rule = same});
+        plan.store_whole(narrowed);
+        return add(narrowed, {.width_rule = same, .height_rule = step_.height_rule});
+    }
+
+    /// A step resizes the columns first. If the image gets far taller and far narrower, that would make much more than
+    /// either image holds. Code for any size can only tell from a tall output.
+    [[nodiscard]] bool narrows_first(const PlanBuilder& plan, int value) const {
+        const std::int64_t width = step_.width_rule.own_limit, height = step_.height_rule.own_limit;
+        const bool keeps_proportions = width == 0 || height == 0 || step_.width_rule.other_limit != 0;
+        const Shape from = plan.shape(value);
+        return !keeps_proportions &&
+               (plan.is_nominal() ? height >= 16 * width : from.width >= 4 * width && height >= 4 * from.height);
     }
 
     /// f32, unless the sums are so long or the samples so large that its rounding would show.
@@ -178,7 +198,7 @@ private:
         if (plan.is_nominal() && !has_scale) {
             return input.white == white_of(SampleType::u8) ? goal.real : SampleType::f64;
         }
-        const Operand taps = step_for(plan, input.value, step_.filter).operands.front();
+        const Operand taps = step_for(plan, input.value, step_).operands.front();
         const double error = error_of_f32_sum(taps.x.cells() + taps.y.cells());
         const double allowed = input.is_bounded() && goal.tolerance > 0 && !input.has_alpha
                                    ? goal.tolerance / input.largest

@@ -61,6 +61,24 @@ Chords chords_of(std::vector<Cell> cells, bool is_reversed) {
     return made;
 }
 
+/// Without the cells that can change no extreme. Within twice its length, an axis has shown all that it and its border
+/// hold, and within its length if the window goes that far both ways.
+Window shortened(const PlanBuilder& plan, int value, Window window) {
+    const auto shorten = [&](int& first, int& size, int length) {
+        const int last = first + size - 1;
+        const int reach = first <= -length && last >= length ? length : 2 * length;
+        const bool may_shorten = size > Extreme::longest_side || !plan.is_nominal();
+        if (may_shorten && window.border != Border::crop && first <= 0 && last >= 0) {
+            first = std::max(first, -reach);
+            size = std::min(last, reach) - first + 1;
+        }
+    };
+    shorten(window.left, window.width, plan.shape(value).width);
+    shorten(window.top, window.height, plan.shape(value).height);
+    shorten(window.front, window.depth, plan.step(value).depth);
+    return window;
+}
+
 int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool is_greatest) {
     const SampleType type = plan.type(value);
     Window window = footprint.window;
@@ -68,12 +86,13 @@ int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool i
     if (!footprint.is_full()) {
         return plan.add(chords_of(footprint.cells, is_greatest), {window.on(value)}, type, description);
     }
+    window = shortened(plan, value, window);
     if (window.depth > 1 && !window.is_pillar()) {
         return add_extreme(plan, add_extreme(plan, value, {window.pillar()}, is_greatest), {window.plane(1)},
                            is_greatest);
     }
-    if (is_unrolled(footprint, type, 3)) {
-        RankByNetwork network = unrolled_network(footprint, 0);
+    if (is_unrolled({window}, type, 3)) {
+        RankByNetwork network = unrolled_network({window}, 0);
         network.is_reversed = is_greatest;
         return plan.add(network, {window.on(value)}, type, description);
     }
@@ -81,17 +100,6 @@ int add_extreme(PlanBuilder& plan, int value, const Footprint& footprint, bool i
         window.height <= SmallExtreme::most_height) {
         return plan.add(SmallExtreme{is_greatest}, {window.on(value)}, type, description);
     }
-    // Within twice its length, an axis has shown all that it and its border hold.
-    const auto shorten = [&](int& first, int& size, int length) {
-        if (size > Extreme::longest_side && window.border != Border::crop) {
-            const int last = std::min(first + size - 1, 2 * length);
-            first = std::max(first, -2 * length);
-            size = last - first + 1;
-        }
-    };
-    shorten(window.left, window.width, plan.shape(value).width);
-    shorten(window.top, window.height, plan.shape(value).height);
-    shorten(window.front, window.depth, plan.step(value).depth);
     // The minima of minima are those of a longer window.
     while (std::max({window.width, window.height, window.depth}) > Extreme::longest_side) {
         value = window.border == Border::crop ? value : plan.pad(value, window);

@@ -144,7 +144,8 @@ struct SeparableFixed {
 };
 
 /// A symmetric blur of RGBA bytes that weighs colour by alpha. Where a window is wholly opaque, its result is that of
-/// `plain`. Any other is summed in floats, with each product and sum rounded by itself.
+/// `plain`. Any other is summed in floats, with each product and sum rounded by itself, from the opaque columns' plain
+/// sums and the floats of the rest.
 struct AlphaBlur {
     SeparableFixed plain;
     /// The taps up to the centre, whose own is halved. Each half sums to 1/2.

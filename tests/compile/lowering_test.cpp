@@ -1,4 +1,4 @@
-// Each rewrite in generators/parts/lowering.cpp has left its trace. Most only bring speed, so no other test would
+// Each rewrite in generators/lowering has left its trace. Most only bring speed, so no other test would
 // notice if a new Halide made them miss.
 #include <fmt/format.h>
 
@@ -106,6 +106,24 @@ TEST_F(Lowering, LoadsAndStoresChannelsAsWholeVectors) {
     const std::string statements = succeed("cat f_avx2.stmt").out;
     EXPECT_THAT(statements, HasSubstr("interleave_vectors"));
     EXPECT_THAT(statements, Not(ContainsRegex(R"(ramp\([^\n]*, (\(int64\))?3, 8\))")));
+}
+
+TEST_F(Lowering, TransposesAndUnpacksWithinThePiecesOfAVector) {
+    for (const char* pipeline : {"resize_u8_avx2", "coarse_row_f32_avx2"}) {
+        const std::string instructions = instructions_of(pipeline);
+        EXPECT_THAT(instructions, ContainsRegex("vp?unpckl(qdq|pd)")) << pipeline;
+        EXPECT_THAT(instructions, Not(HasSubstr("vinsertps"))) << pipeline;
+    }
+    for (const char* pipeline : {"resize_u8_avx2", "bilateral_rgb_bytes_avx2"}) {
+        EXPECT_THAT(instructions_of(pipeline), ContainsRegex("vpunpckhwd[^\n]*ymm")) << pipeline;
+    }
+    EXPECT_THAT(instructions_of("dense_scaled32_avx2"), ContainsRegex("vpunpckhbw[^\n]*ymm"));
+}
+
+TEST_F(Lowering, KnowsItsCaseWithinEachBranch) {
+    succeed("halation compile 'resize --scale 0.5 --filter box' --name f --out-dir . --backend avx2 --emit stmt");
+    EXPECT_EQ(succeed("grep -c 'produce bytes' f_avx2.stmt").out, "1\n");
+    EXPECT_THAT(succeed("sed -n '/produce words/,/produce turned_back/p' f_avx2.stmt").out, HasSubstr("llvm.prefetch"));
 }
 
 TEST_F(Lowering, SpillsToAnAlignedFrame) {

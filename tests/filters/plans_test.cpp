@@ -22,7 +22,7 @@ protected:
             return {random_.integer(10, 50), random_.integer(10, 30), channels, each.input};
         }
         if (border == Border::crop) {
-            constexpr int side = 300;
+            constexpr int side = 600;
             const Shape left = Pipeline(chain).plan({side, side, channels, each.input}).output_shape();
             return {std::max(0, side - left.width) + random_.integer(1, 150),
                     std::max(0, side - left.height) + random_.integer(1, 110), channels, each.input};
@@ -51,8 +51,9 @@ TEST_P(Plans, KeepTheirPromise) {
         const Options options{.threads = random_.integer(1, 3), .view = each.view, .type = each.output};
         if (border == Border::clamp) {
             const Options on_device{.backend = Backend::opencl, .view = each.view, .type = each.output};
-            EXPECT_THAT(Pipeline(chain).plan(input.view().shape, on_device).describe(),
-                        ::testing::HasSubstr("[" + each.pipeline));
+            // A window is shortened to what an image can show it.
+            const Shape roomy{300, 300, input.view().shape.channels, each.input};
+            EXPECT_THAT(Pipeline(chain).plan(roomy, on_device).describe(), ::testing::HasSubstr("[" + each.pipeline));
         }
         const Samples portable = run_on(Backend::cpu, chain, input.view(), options);
         const Samples truth = each.promise == Promise::alike ? portable : reference(chain, input.view());

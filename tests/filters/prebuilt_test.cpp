@@ -52,8 +52,10 @@ TEST(Prebuilt, SomeCaseRunsEachPipelineOfTheCpu) {
             plans += Pipeline(each.chain_with(Border::clamp, random)).plan(shape, options).describe();
         }
         for (const Prebuilt& each : all_prebuilt()) {
-            // Only volumes have windows that are lists of cells.
-            if (each.backend == backend && !each.name.starts_with("listed_") && can_run(each)) {
+            // `Volume` and `EveryPipeline` run the steps that only volumes have.
+            const bool is_for_volumes = each.name.starts_with("listed_") || each.name.starts_with("transform_planes") ||
+                                        each.name == "spectral_complex";
+            if (each.backend == backend && !is_for_volumes && can_run(each)) {
                 EXPECT_NE(plans.find(fmt::format("[{}]", each.name)), std::string::npos)
                     << "add a case that uses " << each.name << " on " << name_of(backend);
             }

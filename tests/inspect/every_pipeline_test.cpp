@@ -9,6 +9,7 @@
 #include "opencl/context.h"
 #include "opencl/own_kernels.h"
 #include "plan/methods.h"
+#include "plan/transforms.h"
 #include "support/cases.h"
 
 namespace halation::testing {
@@ -41,31 +42,35 @@ private:
     bool rewrites_;
 };
 
-/// The steps that list the cells of a window across planes. Only `halation.ndimage` plans the maximum.
+/// The steps that only volumes have. Only `halation.ndimage` plans the maximum of listed cells.
 void compare_volumes(const Device& device, Random& random) {
     const Window window = Window::centred(2, 1, Border::wrap).deepened(2);
-    const Listed sum = listed(window, {0.1, 0.2, 0.3, 0.4}, [](double) { return true; });
+    const Numbers weights = {0.1, 0.2, 0.3, 0.4};
+    const auto compare = [&](SampleType type, const std::function<int(PlanBuilder&, int)>& add) {
+        const Image input = random_image({60, 1, 1, type}, random);
+        const auto run = [&](const Options& options) {
+            PlanBuilder plan;
+            const int made = add(plan, plan.add_input({5, 4, 1, type}, 3));
+            Image output(input.shape());
+            const Filter filter = Filter::State::make(plan.finish(made), {.depth = 3}, options);
+            EXPECT_EQ(filter.run_array({input.data(), type, "zyx", {3, 4, 5}}, {output.data(), type, "zyx", {3, 4, 5}})
+                          .backend,
+                      options.backend);
+            return samples_of(output.view());
+        };
+        EXPECT_TRUE(
+            is_near(run({.backend = Backend::opencl, .device = device}), run({.backend = Backend::cpu}), f32, 1e-5));
+    };
+    const Listed sum = listed(window, weights, [](double) { return true; });
     Listed mean = sum, maximum = sum;
     mean.snap.ulps = 4;
     maximum.takes_maximum = true;
     for (const SampleType type : {f32, f64}) {
-        const Image input = random_image({60, 1, 1, type}, random);
         for (const Listed& step : {sum, mean, maximum}) {
-            const auto run = [&](const Options& options) {
-                PlanBuilder plan;
-                const int made = plan.add(step, {window.on(plan.add_input({5, 4, 1, type}, 3))}, type, "");
-                Image output(input.shape());
-                const Filter filter = Filter::State::make(plan.finish(made), {.depth = 3}, options);
-                EXPECT_EQ(
-                    filter.run_array({input.data(), type, "zyx", {3, 4, 5}}, {output.data(), type, "zyx", {3, 4, 5}})
-                        .backend,
-                    options.backend);
-                return samples_of(output.view());
-            };
-            EXPECT_TRUE(is_near(run({.backend = Backend::opencl, .device = device}), run({.backend = Backend::cpu}),
-                                f32, 1e-5));
+            compare(type, [&](PlanBuilder& plan, int input) { return plan.add(step, {window.on(input)}, type, ""); });
         }
     }
+    compare(f64, [&](PlanBuilder& plan, int input) { return add_transform(plan, input, {window, weights}); });
 }
 
 void compare_every_pipeline(bool rewrites) {

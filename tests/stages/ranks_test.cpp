@@ -36,7 +36,8 @@ protected:
                                               each.percentile, each.footprint.text(), edge.flags());
         expect_result(chain, image, shape.type, percentile_of(image, each.footprint, each.percentile, edge), 0);
         if (shape.type == u8 || shape.type == u16 || shape.type == f32) {
-            EXPECT_THAT(plan_of(chain, shape), HasSubstr(fmt::format("[{}", each.pipeline)));
+            EXPECT_THAT(plan_of(chain, {99, 99, shape.channels, shape.type}),
+                        HasSubstr(fmt::format("[{}", each.pipeline)));
         }
     }
 
@@ -60,19 +61,18 @@ TEST_P(Ranks, TakeEveryBorder) {
 
 INSTANTIATE_TEST_SUITE_P(
     Each, Ranks,
-    ::testing::Values(RankCase{"median3", {3, 3}, 50, "median_3x3"}, RankCase{"median5", {5, 5}, 50, "median_5x5"},
-                      RankCase{"median7", {7, 7}, 50, "median_7x7"}, RankCase{"quartile", {5, 5}, 25, "rank_network"},
-                      RankCase{"even", {4, 2}, 50, "rank_network"}, RankCase{"row", {19, 1}, 50, "rank_network"},
-                      RankCase{"hook", hook, 50, "rank_network"},
-                      RankCase{"disk", Cells::disk(4.5), 90, "rank_network"},
-                      RankCase{"stack", stacked(3, 3, 60), 50, "rank_network"},
-                      RankCase{"large", {41, 26}, 50, "rank_histograms"},
-                      RankCase{"large_disk", Cells::disk(19), 10, "rank_histograms"},
-                      RankCase{"large_stack", stacked(19, 3, 110), 70, "rank_histograms"},
-                      RankCase{"least3", {3, 3}, 0, "extreme_3x3"}, RankCase{"greatest3", {3, 3}, 100, "extreme_3x3"},
-                      RankCase{"one", {1, 1}, 50, "extreme"}, RankCase{"least", {22, 6}, 0, "extreme"},
-                      RankCase{"greatest", {5, 21}, 100, "extreme"}, RankCase{"least_hook", hook, 0, "chords"},
-                      RankCase{"greatest_disk", Cells::disk(8), 100, "chords"}),
+    ::testing::Values(
+        RankCase{"median3", {3, 3}, 50, "median_3x3"}, RankCase{"median5", {5, 5}, 50, "median_5x5"},
+        RankCase{"median7", {7, 7}, 50, "median_7x7"}, RankCase{"quartile", {5, 5}, 25, "rank_network"},
+        RankCase{"even", {4, 2}, 50, "rank_network"}, RankCase{"row", {19, 1}, 50, "rank_network"},
+        RankCase{"hook", hook, 50, "rank_network"}, RankCase{"disk", Cells::disk(4.5), 90, "rank_network"},
+        RankCase{"stack", stacked(3, 3, 60), 50, "rank_network"}, RankCase{"large", {41, 26}, 50, "rank_histograms"},
+        RankCase{"large_disk", Cells::disk(19), 10, "rank_histograms"},
+        RankCase{"large_stack", stacked(19, 3, 110), 70, "rank_histograms"},
+        RankCase{"least3", {3, 3}, 0, "extreme_3x3"}, RankCase{"greatest3", {3, 3}, 100, "extreme_3x3"},
+        RankCase{"one", {1, 1}, 50, "extreme"}, RankCase{"least", {22, 6}, 0, "small_extreme"},
+        RankCase{"greatest", {5, 21}, 100, "small_extreme"}, RankCase{"least_of_two_rows", {17, 2}, 0, "extreme"},
+        RankCase{"least_hook", hook, 0, "chords"}, RankCase{"greatest_disk", Cells::disk(8), 100, "chords"}),
     ::testing::PrintToStringParamName());
 
 TEST(RankTiles, JoinWithoutSeams) {

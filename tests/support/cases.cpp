@@ -150,6 +150,8 @@ std::vector<Case> linear_cases() {
         {"wide_gaussian", u8, u8, "expand_rows_u8", close, blur(8, 40)},
         {"wide_gaussian_of_u16", u16, u8, "shrink_rows_u16", close, blur(26, 30)},
         {"wide_gaussian_in_linear_light", u8, u8, "shrink_rows_f32", close, blur(36, 40, "--linear"), 1, {1, 3}},
+        {"very_wide_gaussian", u8, u8, "coarse_row_f32", close, blur(12, 60)},
+        {"very_wide_gaussian_of_u16", u16, u16, "coarse_row_f64", close, blur(62, 66)},
         {"wide_gaussian_of_f32", f32, f32, "separable_", close, blur(8, 25)},
         {"box_3x3", u8, u8, "box_3x3", exact, box(3, 3)},
         {"box_5x5", u8, u8, "box_5x5", exact, box(5, 5)},
@@ -167,9 +169,12 @@ std::vector<Case> linear_cases() {
         {"box_of_u16_by_fours", u16, u16, "box_u16_by_fours", exact, box(6, 15)},
         {"box_of_u16_by_sixteens", u16, u16, "box_u16_by_sixteens", exact, box(16, 128)},
         {"box_to_u16", u8, u16, "row_sums_f32", exact, box(25, 140)},
-        {"box_of_f32", f32, f32, "column_sums_f32", close, box(25, 140)},
-        {"flat_box_of_f32", f32, f32, "dense_mean_f32", close, fixed("blur --box 90x3")},
+        {"box_of_f32", f32, f32, "box_f32]", close, box(6, 15)},
+        {"larger_box_of_f32", f32, f32, "box_f32_large", close, box(36, 48)},
+        {"large_box_of_f32", f32, f32, "column_sums_f32", close, box(49, 140)},
+        {"flat_box_of_f32", f32, f32, "dense_mean_f32", close, fixed("blur --box 90x2")},
         {"sharpen", u8, u8, "sharpen_u8]", same_bytes, fixed("sharpen --sigma 1.2 --amount 1.5")},
+        {"sharpen_of_bands", u8, u8, "sharpen_u8_large", same_bytes, fixed("sharpen --amount -0.7"), 1, bands},
         {"sharpen_7x7", u8, u8, "sharpen_u8_7x7", same_bytes, fixed("sharpen")},
         {"sharpen_13x13", u8, u8, "sharpen_u8_13x13", same_bytes, fixed("sharpen --sigma 2"), 1, {1, 3}},
         {"sharpen_with_threshold", u8, u8, "add_detail_u8", same_bytes,
@@ -195,6 +200,7 @@ std::vector<Case> linear_cases() {
          {4}},
         {"weighted_real_kernel_of_rgba", u8, u8, "unpremultiply_u8", same_bytes, real_kernel(2, 15), 1, {4}},
         {"weighted_wide_gaussian", u8, u8, "blur_rgba_wide", close, blur(2.4, 3), 1, {4}},
+        {"weighted_wider_gaussian", u8, u8, "blur_rgba_large", close, blur(3.9, 4.1), 1, {4}},
         {"weighted_u16", u16, u16, "unpremultiply_u16", close, real_kernel(2, 9), 1, {4}},
         {"weighted_f32", f32, f32, "unpremultiply_f32", close, blur(0.5, 2), 1, {4}},
         {"weighted_sharpen", u8, u8, "sharpen_rgba", same_bytes, fixed("sharpen"), 1, {4}},
@@ -215,7 +221,9 @@ std::vector<Case> linear_cases() {
         {"linear_light_with_alpha", u8, u8, "blur_linear_rgba", close, blur(0.7, 2, "--linear"), 1, {4}},
         {"linear_light_of_u16", u16, u16, "formula_f", close, blur(0.5, 3, "--linear"), 1, any},
         {"gradient_x", u8, i16, "slope_u8_i16", exact, gradient("--component x"), 1, {1}},
-        {"gradient_y_to_f32", u8, f32, "slope_u8_f32", exact, gradient("--component y"), 1, {1}},
+        {"gradient_y", u8, i16, "slope_down_u8_i16", exact, gradient("--component y"), 1, {1}},
+        {"gradient_x_to_f32", u8, f32, "slope_u8_f32", exact, gradient("--component x"), 1, {1}},
+        {"gradient_y_to_f32", u8, f32, "slope_down_u8_f32", exact, gradient("--component y"), 1, {1}},
         {"gradient_y_of_f32", f32, f32, "slope_f32", close, gradient("--component y"), 32, {1}},
         {"gradient_x_of_rgb", u8, f32, "slope_rgb_f32", close, gradient("--component x"), 32, {3}},
         {"gradient_of_colour", u8, i16, "convert_f", exact, gradient("--component y,x"), 1, {2, 3, 4}},
@@ -264,7 +272,23 @@ std::vector<Case> linear_cases() {
          u8,
          "dense_f32_u8_3x3",
          close,
+         fixed("convolve -k emboss | convolve -k sharpen"),
+         1,
+         {1, 3}},
+        {"chain_in_fixed_point",
+         u8,
+         u8,
+         "dense_fixed_u8_3x3",
+         close,
          fixed("blur --sigma 1 | convolve -k sharpen"),
+         1,
+         {1, 3}},
+        {"chain_from_fixed_point",
+         u8,
+         u8,
+         "convert_fixed_f32",
+         close,
+         fixed("blur --sigma 1.2 | blur --sigma 1"),
          1,
          {1, 3}},
     };
@@ -282,7 +306,12 @@ std::vector<Case> rank_cases() {
             const std::string name = fmt::format("{}_{}", pipeline, name_of(type));
             all.push_back({name, type, type, name, exact, fixed(chain), 1, std::move(channels)});
         };
-        add("extreme", type == u8 ? "open --size 9x4" : type == u16 ? "close --size 6x7" : "erode --size 9");
+        add("extreme", type == u8 ? "open --size 39x2" : type == u16 ? "close --size 6x2" : "erode --size 9x2");
+        add("small_extreme", type == u8 ? "open --size 9x4" : type == u16 ? "close --size 6x7" : "erode --size 30x3");
+        if (type == u8) {
+            add("small_extreme_5x5", "dilate --size 5");
+            add("small_extreme_7x7", "erode --size 7");
+        }
         add("chords", type == u8 ? "dilate --footprint 1,1,0;0,0,0;0,1,0;0,1,1" : "erode --radius 4");
         add("rank_network", "median --size 4 --percentile 30");
         add("rank_histograms", "median --size 33", {1});
@@ -312,6 +341,7 @@ std::vector<Case> edge_and_view_cases() {
             viewed("magnitude_u8_scaled", u8, 1, "gradient", View::scaled),
             viewed("magnitude_rgb_scaled", u8, 3, "gradient", View::scaled),
             viewed("slope_u8_scaled", u8, 1, "gradient --component x", View::scaled),
+            viewed("slope_down_u8_scaled", u8, 1, "gradient --component y", View::scaled),
             viewed("slope_rgb_scaled", u8, 3, "gradient --component x", View::scaled),
             viewed("view_scaled", f32, 1, "gradient", View::scaled),
             viewed("view_normalize", f32, 1, "gradient", View::normalize),
@@ -325,13 +355,30 @@ std::vector<Case> other_cases() {
     const auto pad = fixed("pad --by 40,0,1,7");
     return {
         {"derivative", u8, f32, "separable_", close, fixed("derivative --sigma 1.3 --order 1,2")},
-        {"bilateral_grey", f32, f32, "bilateral_grey", close, bilateral, 1, {1}},
+        {"bilateral_grey", f32, f32, "bilateral_grey]", close, bilateral, 1, {1}},
         {"bilateral_rgb", f32, f32, "bilateral_rgb]", close, bilateral, 1, {3}},
+        {"bilateral_of_grey_bytes",
+         u8,
+         u8,
+         "bilateral_grey_bytes",
+         close,
+         fixed("bilateral --sigma 2 --range 60"),
+         1,
+         {1}},
+        {"bilateral_of_rgb_bytes",
+         u8,
+         u8,
+         "bilateral_rgb_bytes",
+         close,
+         fixed("bilateral --sigma 1.5 --range 150"),
+         1,
+         {3}},
         {"bilateral_rgba", f32, f32, "bilateral_rgba", alike, fixed("bilateral --sigma 1 --range 1"), 1, {4}},
         {"bilateral_of_bands", f32, f32, "bilateral_f32", close, bilateral, 1, {5}},
         {"bilateral_of_f64", f64, f64, "bilateral_f64", close, bilateral},
         {"deconvolve", f32, f32, "correct_estimate_f32", close, fixed("deconvolve -k gaussian:1 --iterations 2"), 4},
         {"resize", u8, u8, "resize_u8]", close, halve},
+        {"resize_by_blocks", u8, u8, "resize_u8]", close, fixed("resize --scale 0.5 --filter box")},
         {"resize_of_rgba", u8, u8, "resize_unpremultiply_u8", alike, halve, 1, {4}},
         {"resize_to_f32", u8, f32, "resize_u8_f32", close, fixed("resize --scale 1.75 --filter cubic")},
         {"resize_of_u16", u16, f32, "resize_u16_f32", close, fixed("resize --scale 0.375 --filter linear")},
