@@ -9,7 +9,13 @@ from cases import Case
 from contest import Entry
 from pictures import Pixels
 
-CPU_PEERS = {"IPP": "ipp", "OpenCV": "opencv", "libvips": "libvips", "DIPlib": "dip", "fast_image_resize": "fast_image_resize"}
+CPU_PEERS = {
+    "IPP": "ipp",
+    "OpenCV": "opencv",
+    "libvips": "libvips",
+    "DIPlib": "dip",
+    "fast_image_resize": "fast_image_resize",
+}
 GPU_PEERS = {"NPP": "npp", "CuPy": "cupy_ndimage"}
 
 

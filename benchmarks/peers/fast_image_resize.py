@@ -29,4 +29,6 @@ def entries(case: Case, image: Pixels, threads: int) -> list[Entry]:
         thread_pool=library.ResizerThreadPool(threads),
     )
     call = partial(library.Resizer().resize, source, target, options)
-    return [Entry("fast_image_resize", "convolution", call, lambda: np.frombuffer(target.get_buffer(), "u1").reshape(shape))]
+    return [
+        Entry("fast_image_resize", "convolution", call, lambda: np.frombuffer(target.get_buffer(), "u1").reshape(shape))
+    ]

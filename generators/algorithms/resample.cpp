@@ -9,9 +9,9 @@
 namespace halation::generators {
 namespace {
 
-/// An image resized down its columns. Rows past the kernel's last are 0.
+/// An image resized down its columns. Rows past the last are 0.
 Func column_sums_of(const Site& site, const AxisTaps& down, const Func& image, Type real) {
-    const Expr own_row = min(site.y, site.first_row() + site.rows() - 1);
+    const Expr own_row = min(site.y, min(site.first_row() + site.rows(), down.to()) - 1);
     RDom row(0, down.most(), "row");
     row.where(row < select(site.y == own_row, down.count(own_row), 0));
     const Expr tap =
@@ -46,7 +46,7 @@ StepFuncs on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
     const Var &x = site.x, &y = site.y;
     const Var line("line"), group("group"), lane("lane");
     const OperandFunc& source = site.source();
-    const Expr channels = source.channels, last_pixel = site.first_column() + site.columns() - 1;
+    const Expr channels = source.channels, last_pixel = min(site.first_column() + site.columns(), across.to()) - 1;
     const int lanes = site.lanes(site.type()), block = 4 * lanes, rows = Resample::rows / 2;
     const RowGroups groups(site, rows);
 
@@ -66,7 +66,8 @@ StepFuncs on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
     Func taps("taps"), own_taps("own_taps"), row_sums("row_sums"), turned_block("turned_block"),
         turned_back("turned_back");
     const Expr pixel = min(x / channels + site.first_column(), last_pixel);
-    taps(x) = Tuple(pixel, across.first(pixel) * channels + x % channels, across.count(pixel));
+    const Expr is_taken = x / channels + site.first_column() <= last_pixel;
+    taps(x) = Tuple(pixel, across.first(pixel) * channels + x % channels, select(is_taken, across.count(pixel), 0));
     own_taps(x) = taps(x);
     RDom column(0, across.most(), "column");
     column.where(column < own_taps(x)[2]);

@@ -19,7 +19,7 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
              .block_rows = rows,
              .tile_samples = usual_tile_samples(site.source(), passes.columns.type())},
             [passes, samples, source = site.source()](const Loops& loops) {
-                loops.stage(passes.staged, source);
+                loops.stage_by_strips(passes.staged, source);
                 Loops first = loops.first_pass(passes.columns, source, samples, passes.rows_per_word);
                 first.block_rows *= loops.uses_global_memory ? passes.rows_per_word : 1;
                 first.keep_in_registers(passes.column_sums);

@@ -179,6 +179,13 @@ void Loops::stage_always(Func staged, const OperandFunc& source, std::size_t ope
         .never_partition_all();
 }
 
+void Loops::stage_by_strips(Func staged, const OperandFunc& source) const {
+    stage(staged, source);
+    if (!is_gpu() && !is_read_in_place.front()) {
+        staged.store_at(tile).compute_at(strip);
+    }
+}
+
 Loops Loops::first_pass(Func columns, const OperandFunc& source, int samples, int rows_per_word) const {
     Loops inner = *this;
     if (is_gpu()) {

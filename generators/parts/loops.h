@@ -35,6 +35,8 @@ public:
     void stage(const Func& staged, const OperandFunc& source, std::size_t operand = 0) const;
     /// The same in any case, for a Func that rearranges its operand.
     void stage_always(Func staged, const OperandFunc& source, std::size_t operand = 0) const;
+    /// `stage`, but a CPU adds rows as they are needed, so that they are read from the nearest caches.
+    void stage_by_strips(Func staged, const OperandFunc& source) const;
     /// Puts a GPU's stage into local memory, with a column for each work-item. Returns the level of a work-item.
     LoopLevel share(Func shared, const Expr& samples, const Expr& rows, int together = 1) const;
     /// The first of two passes: whole strips on a CPU, and local memory on a GPU. Returns the loops for its own sums.

@@ -106,7 +106,7 @@ public:
         const bool is_read_as_it_is =
             !weighs && !linear && type == SampleType::f32 && (stored == SampleType::u8 || stored == SampleType::u16);
         const bool stays_bytes = is_read_as_it_is && stored == SampleType::u8 && goal.type == stored && goal.rounds() &&
-                                 !narrows_first(plan, input.value) && !goal.is_unrounded &&
+                                 first_axis(plan, input.value) == FirstAxis::both && !goal.is_unrounded &&
                                  (!blends || goal.tolerance >= Resample::error_in_bytes);
         int value =
             add_resized(plan, is_read_as_it_is ? input.value : add_light(plan, input, colours, linear, weighs, type),
@@ -146,6 +146,8 @@ public:
     }
 
 private:
+    enum class FirstAxis { both, x, y };
+
     [[nodiscard]] bool overshoots() const { return step_.filter >= ResampleFilter::cubic; }
     /// With taps dropped at an edge, the sizes of Lanczos's weights sum to nearly 1.7 along each axis.
     [[nodiscard]] double gain() const { return overshoots() ? 3 : 1; }
@@ -169,23 +171,33 @@ private:
             step.shape.type = type;
             return plan.add(std::move(step));
         };
-        if (!narrows_first(plan, value)) {
+        const FirstAxis first = first_axis(plan, value);
+        if (first == FirstAxis::both) {
             return add(value, step_);
         }
         constexpr LengthRule same = {0, 0, 1, 1};
-        const int narrowed = add(value, {.width_rule = step_.width_rule, .height_rule = same});
-        plan.store_whole(narrowed);
-        return add(narrowed, {.width_rule = same, .height_rule = step_.height_rule});
+        const Resample across{.width_rule = step_.width_rule, .height_rule = same};
+        const Resample down{.width_rule = same, .height_rule = step_.height_rule};
+        const int shrunk = add(value, first == FirstAxis::x ? across : down);
+        plan.store_whole(shrunk);
+        return add(shrunk, first == FirstAxis::x ? down : across);
     }
 
-    /// A step resizes the columns first. If the image gets far taller and far narrower, that would make much more than
-    /// either image holds. Code for any size can only tell from a tall output.
-    [[nodiscard]] bool narrows_first(const PlanBuilder& plan, int value) const {
+    /// Where one side shrinks much and the other grows much, one step would make far more than either image holds, or
+    /// make the same sums again for each tile. Code for any size can only tell that from the output's proportions.
+    [[nodiscard]] FirstAxis first_axis(const PlanBuilder& plan, int value) const {
         const std::int64_t width = step_.width_rule.own_limit, height = step_.height_rule.own_limit;
-        const bool keeps_proportions = width == 0 || height == 0 || step_.width_rule.other_limit != 0;
+        if (width == 0 || height == 0 || step_.width_rule.other_limit != 0) {
+            return FirstAxis::both;
+        }
         const Shape from = plan.shape(value);
-        return !keeps_proportions &&
-               (plan.is_nominal() ? height >= 16 * width : from.width >= 4 * width && height >= 4 * from.height);
+        const auto swaps = [&](std::int64_t short_side, int from_long, std::int64_t long_side, int from_short) {
+            return plan.is_nominal() ? long_side >= 16 * short_side
+                                     : from_long >= 4 * short_side && long_side / 4 >= from_short;
+        };
+        return swaps(width, from.width, height, from.height)   ? FirstAxis::x
+               : swaps(height, from.height, width, from.width) ? FirstAxis::y
+                                                               : FirstAxis::both;
     }
 
     /// f32, unless the sums are so long or the samples so large that its rounding would show.

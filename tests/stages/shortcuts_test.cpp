@@ -44,10 +44,7 @@ TEST(CutOut, GetsTheSameBytesWhateverItsTiles) {
         const Samples truth = reference(chain, input.view());
         // OpenCL knows no shortcut.
         const Samples expected = run_on(Backend::opencl, chain, input.view());
-        const auto visible = [&](int x, int y, int channel) {
-            return (truth.at(x, y, 3) < 0.5 && channel < 3 ? truth : expected).at(x, y, channel);
-        };
-        EXPECT_TRUE(is_near(tabulated_like(truth, visible), truth, u8, 1)) << chain;
+        EXPECT_TRUE(is_near(expected, truth, u8, 1)) << chain;
         expect_result(chain, image, u8, expected, 0, {.threads = 3});
     }
 }
@@ -88,14 +85,17 @@ TEST(ResizeOfBytes, HasEveryFilterAtAnyRatio) {
     }
     expect_resized(black_and_white({5, 9000, 3}, random), 7, 4, "lanczos", 1);
     expect_resized(black_and_white({40000, 3, 1}, random), 3, 2000, "cubic", 1);
+    expect_resized(black_and_white({3, 4000, 2}, random), 2000, 3, "cubic", 1);
 }
 
 TEST(ResizeOfBytes, KeepsAFlatImageFlat) {
-    for (const int level : {1, 128, 255}) {
-        const Samples flat = tabulated(3000, 40, 1, [&](int, int, int) { return level; });
-        for (const int width : {1, 188, 200, 1000, 1999, 3500}) {
-            expect_resized(flat, width, 1 + width % 57, "lanczos", 0);
-            expect_resized(flat, width, 8, "box", 0);
+    const auto flat = [](int width, int height) {
+        return tabulated(width, height, 3, [](int, int, int channel) { return 1 + 127 * channel; });
+    };
+    for (const int width : {1, 188, 200, 1000, 1999, 3500}) {
+        for (const auto& [filter, height] : {std::pair{"lanczos", 1 + width % 57}, {"box", 8}}) {
+            expect_result(fmt::format("resize --width {} --height {} --filter {}", width, height, filter),
+                          flat(3000, 40), u8, flat(width, height), 0);
         }
     }
 }

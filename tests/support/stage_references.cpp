@@ -65,7 +65,9 @@ double resampled(const std::string& filter, int from, int to, int at, const Line
     }
     double sum = 0;
     double total = 0;
-    for (int tap = 0; tap < from; ++tap) {
+    // No filter reaches further than this.
+    const double centre = (at + 0.5) * from / to, reach = 4 * std::max(1.0, 1.0 * from / to);
+    for (int tap = std::max(0, static_cast<int>(centre - reach)); tap < from && tap < centre + reach; ++tap) {
         const double t = ((2.0 * tap + 1) * to - (2.0 * at + 1) * from) / (2.0 * std::max(from, to));
         if (const double weight = filter_at(filter, t); weight != 0) {
             sum += weight * line(tap);
