@@ -155,6 +155,10 @@ halation_variant(expand_rows_f32 u8 1 u8 "blur --sigma 20" STEPS "expand")
 
 # Alpha and linear light: whole stages for 8-bit pictures, and their ends alone for other windows.
 halation_variant(blur_rgba u8 4 u8 "blur --sigma 2")
+foreach (radius RANGE 2 7)
+    math(EXPR side "2 * ${radius} + 1")
+    halation_variant(blur_rgba_${side}x${side} u8 4 u8 "blur --sigma 2 --radius ${radius}" BY_WINDOW GPU_ONLY)
+endforeach ()
 halation_variant(blur_rgba_wide u8 4 u8 "blur --sigma 3")
 halation_variant(blur_rgba_large u8 4 u8 "blur --sigma 3" LARGE GPU_ONLY)
 halation_variant(sharpen_rgba u8 4 u8 "sharpen")

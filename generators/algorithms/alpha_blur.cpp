@@ -17,26 +17,34 @@ static_assert(255 * per_white == 1, "an opaque pixel keeps its colour");
 
 constexpr int bits = SeparableFixed::fraction_bits;
 
+/// In order. A GPU takes them in runs, within which a work-item's rows share their loads.
+void each_tap(const Site& site, const Expr& count, const std::function<void(Expr)>& add) {
+    if (site.is_gpu()) {
+        in_runs(1, count, [&](const Expr& /*column*/, const Expr& k) { add(k); });
+        return;
+    }
+    const RDom tap(0, 1, 0, count, "tap");
+    add(tap.x + tap.y);
+}
+
 /// Weight k times sample k plus its mirror image, summed from the outside in.
 Func folded_floats(const Site& site, const std::string& name, const Numbers& weights, const Expr& side,
                    const Lookup& sample) {
-    const RDom tap(0, 1, 0, Internal::simplify(side / 2 + 1), "tap");
-    const Expr k = tap.x + tap.y;
     Func sums(name);
     sums(site.x, site.y) = 0.0F;
-    sums(site.x, site.y) =
-        ieee::add(sums(site.x, site.y),
-                  ieee::multiply(site, ieee::add(sample(k), sample(side - 1 - k)), site.table(weights, Float(32))(k)));
+    const Lookup weight = site.table(weights, Float(32));
+    each_tap(site, Internal::simplify(side / 2 + 1), [&](const Expr& k) {
+        sums(site.x, site.y) = ieee::add(sums(site.x, site.y),
+                                         ieee::multiply(site, ieee::add(sample(k), sample(side - 1 - k)), weight(k)));
+    });
     return sums;
 }
 
 /// The least of 255 and `side` whole numbers.
 Func least_of(const Site& site, const std::string& name, const Expr& side, const Lookup& sample) {
-    const RDom tap(0, 1, 0, side, "tap");
-    const Expr next = sample(tap.x + tap.y);
     Func least(name);
-    least(site.x, site.y) = cast(next.type(), 255);
-    least(site.x, site.y) = min(least(site.x, site.y), next);
+    least(site.x, site.y) = cast(sample(0).type(), 255);
+    each_tap(site, side, [&](const Expr& k) { least(site.x, site.y) = min(least(site.x, site.y), sample(k)); });
     return least;
 }
 
@@ -156,12 +164,17 @@ StepFuncs alpha_blur_on_gpu(const Site& site, const AlphaBlur& step) {
     const Func weighted =
         named(site, "weighted", step.is_repeatable ? select(least(x, y) < 0, row_sums(x, y), plain) : row_sums(x, y));
     return {named(site, "blurred", u8_sat(level_of(site, weighted))),
-            {.gpu_rows = gpu_tile_rows},
+            {.gpu_rows = gpu_tile_rows / 2},
             [=, is_repeatable = step.is_repeatable](const Loops& loops) {
                 loops.stage(staged, source);
                 const Loops down = loops.first_pass(columns, source, 1);
                 Loops across = loops;
                 across.block = loops.share(weighted, loops.tile_samples, loops.tile_rows);
+                // Row by row, so that what the sums share fits the registers.
+                if (is_repeatable && !loops.uses_global_memory) {
+                    across.block = {weighted, y};
+                    across.block_rows = 1;
+                }
                 down.keep_in_registers(column_sums);
                 across.keep_in_registers(row_sums);
                 if (is_repeatable) {

@@ -27,11 +27,11 @@ public:
         const auto whole = [&](const Expr& tap) {
             return i32(round(taps.weight(site.x, tap) * reinterpret<float>((bits + 127) << 23)));
         };
-        // With a cast, Halide would convert straight to unsigned, and AVX-512 would lose the negative weights.
+        // Without the mask, Halide would convert the float straight to unsigned, and AVX-512 lose negative weights.
         const auto half = [&](const Expr& tap) {
-            return reinterpret<std::uint32_t>(select(lead(site.x) == 1, whole(tap - 1), whole(tap)));
+            return u32(select(lead(site.x) == 1, whole(tap - 1), whole(tap)) & 0xffff);
         };
-        pairs_(site.x, site.y) = (half(2 * site.y) & 0xffff) | half(2 * site.y + 1) << 16;
+        pairs_(site.x, site.y) = half(2 * site.y) | half(2 * site.y + 1) << 16;
     }
 
     [[nodiscard]] const Expr& sum_bits() const { return sum_bits_; }

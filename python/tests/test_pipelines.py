@@ -339,3 +339,19 @@ def test_mistakes_raise() -> None:
     for kind, words, call in mistakes:
         with pytest.raises(kind, match=words):
             call()
+
+
+def test_a_repeated_call_checks_its_arrays_again(rng):
+    pipeline, image = halation.Pipeline("blur --box 3"), rng.integers(0, 256, (40, 50), np.uint8)
+    out, wide = np.empty_like(image), np.zeros((40, 100), np.uint8)
+    expected = halation.blur(image, box=3)
+    for _ in range(2):
+        assert_array_equal(pipeline(image, out=out), expected)
+    assert_array_equal(pipeline(image[::-1], out=out), expected[::-1])
+    assert_array_equal(pipeline(image, out=wide[:, ::2]), expected)
+    assert not wide[:, 1::2].any()
+    in_place = image.copy()
+    assert_array_equal(pipeline(in_place, out=in_place), expected)
+    out.flags.writeable = False
+    with pytest.raises((ValueError, TypeError)):
+        pipeline(image, out=out)

@@ -120,6 +120,11 @@ TEST_F(Lowering, TransposesAndUnpacksWithinThePiecesOfAVector) {
     EXPECT_THAT(instructions_of("dense_scaled32_avx2"), ContainsRegex("vpunpckhbw[^\n]*ymm"));
 }
 
+TEST_F(Lowering, KeepsTheSignOfAResizesWeights) {
+    EXPECT_THAT(instructions_of("resize_u8_avx512"),
+                ::testing::AllOf(HasSubstr("vcvttps2dq"), Not(HasSubstr("ps2udq"))));
+}
+
 TEST_F(Lowering, KnowsItsCaseWithinEachBranch) {
     succeed("halation compile 'resize --scale 0.5 --filter box' --name f --out-dir . --backend avx2 --emit stmt");
     // Each kernel has three branches, of which only that for any ratio makes these.

@@ -36,7 +36,7 @@ protected:
                                               each.percentile, each.footprint.text(), edge.flags());
         expect_result(chain, image, shape.type, percentile_of(image, each.footprint, each.percentile, edge), 0);
         if (shape.type == u8 || shape.type == u16 || shape.type == f32) {
-            EXPECT_THAT(plan_of(chain, {99, 99, shape.channels, shape.type}),
+            EXPECT_THAT(plan_of(chain, {999, 999, shape.channels, shape.type}),
                         HasSubstr(fmt::format("[{}", each.pipeline)));
         }
     }
