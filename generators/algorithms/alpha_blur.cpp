@@ -170,8 +170,8 @@ StepFuncs alpha_blur_on_gpu(const Site& site, const AlphaBlur& step) {
                 const Loops down = loops.first_pass(columns, source, 1);
                 Loops across = loops;
                 across.block = loops.share(weighted, loops.tile_samples, loops.tile_rows);
-                // Row by row, so that what the sums share fits the registers.
-                if (is_repeatable && !loops.uses_global_memory) {
+                // Unrolled sums share their loads, which fit the registers only row by row.
+                if (Internal::is_const(width) && is_repeatable && !loops.uses_global_memory) {
                     across.block = {weighted, y};
                     across.block_rows = 1;
                 }

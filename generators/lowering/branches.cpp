@@ -1,5 +1,6 @@
 // Gives loops and statements a form of their own for the case that is usual.
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "lowering/passes.h"

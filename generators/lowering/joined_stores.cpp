@@ -1,4 +1,5 @@
 #include <map>
+#include <span>
 
 #include "lowering/passes.h"
 

@@ -1,6 +1,7 @@
 #include "lowering/lowering.h"
 
 #include <algorithm>
+#include <span>
 
 #include "lowering/passes.h"
 

@@ -341,7 +341,7 @@ def test_mistakes_raise() -> None:
             call()
 
 
-def test_a_repeated_call_checks_its_arrays_again(rng):
+def test_a_repeated_call_checks_its_arrays_again(rng: np.random.Generator) -> None:
     pipeline, image = halation.Pipeline("blur --box 3"), rng.integers(0, 256, (40, 50), np.uint8)
     out, wide = np.empty_like(image), np.zeros((40, 100), np.uint8)
     expected = halation.blur(image, box=3)
