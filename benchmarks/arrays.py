@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import timeit
+from collections.abc import Callable
 from typing import Any
 
 import halation
@@ -61,13 +62,13 @@ def large_kernels(backend: str, rounds: int) -> None:
     volume, kernel = random.random((32, 256, 256), np.float32), random.random((21, 31, 31), np.float32)
     kernel /= kernel.sum()
     deconvolve = functools.partial(halation.deconvolve, axes="zyx", border="constant", backend=backend)
-    cases = {
+    cases: dict[str, tuple[Callable[[], Any], Callable[[], Any]]] = {
         "`convolve`, beside `scipy.signal.fftconvolve`": (
             lambda: scipy.signal.fftconvolve(volume, kernel, "same"),
             lambda: halation.ndimage.convolve(volume, kernel, mode="constant", backend=backend),
         ),
         "`deconvolve`, 10 iterations, beside scikit-image": (
-            lambda: richardson_lucy(volume, kernel, 10, clip=False),
+            functools.partial(richardson_lucy, volume, kernel, 10, clip=False),
             lambda: deconvolve(volume, kernel, iterations=10),
         ),
     }
