@@ -21,14 +21,4 @@ inline std::vector<Expr> shared_windows(int count, const Expr& length, const Loo
     return windows;
 }
 
-/// Evenly spaced places, for `scatter`.
-inline std::vector<Expr> counting(int count, const Expr& first = 0, const Expr& step = 1) {
-    std::vector<Expr> numbers;
-    numbers.reserve(count);
-    for (int index = 0; index < count; ++index) {
-        numbers.push_back(first + index * step);
-    }
-    return numbers;
-}
-
 }  // namespace halation::generators
