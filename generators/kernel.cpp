@@ -42,6 +42,10 @@ public:
         Func output = images_[last].samples;
         const int together = pixel_samples_of_host(last);
         output.output_buffer().dim(0).set_min(0).dim(1).set_min(0);
+        if (!machine_.is_gpu() && segment_.takes_whole_groups()) {
+            const Expr rows = output.output_buffer().dim(1).extent();
+            output.output_buffer().dim(1).set_extent(rows / least_call_rows * least_call_rows);
+        }
         if (together > 1) {
             output.output_buffer().dim(0).set_extent(output.output_buffer().dim(0).extent() / together * together);
         }
@@ -189,6 +193,7 @@ private:
                 return node.op == Op::widen && formula->nodes[node.arguments.front()].is_short;
             });
         }
+        source.is_in_memory = is_read_in_place(operand);
         source.is_cheap = image.pixel_samples == 1 && operations_for(operand.value) <= 2;
         source.fetching = [this, &operand](const Expr& value, const Expr& column, const Expr& row) {
             return with_prefetch(value, column, row + binding_.number(&operand.y.first, Int(32)));

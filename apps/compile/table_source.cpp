@@ -94,10 +94,10 @@ std::string initializer(const halation_size_rule& rule) {
 
 std::string initializer(const halation_kernel_call& call, const std::string& function) {
     const auto& [kernel, value, operands, operand_count, arguments, argument_count, row_axis, least_columns, least_rows,
-                 repeats_edge_rows, may_fold, may_pack, asks_opacity, results] = call;
+                 takes_whole_groups, repeats_edge_rows, may_fold, may_pack, asks_opacity, results] = call;
     return braced(function, value, array("struct halation_operand", operands, operand_count), operand_count,
                   array("struct halation_argument", arguments, argument_count), argument_count, row_axis, least_columns,
-                  least_rows, repeats_edge_rows, may_fold, may_pack, asks_opacity, results);
+                  least_rows, takes_whole_groups, repeats_edge_rows, may_fold, may_pack, asks_opacity, results);
 }
 
 }  // namespace

@@ -1,55 +1,30 @@
 // Box filters whose cost hardly depends on their size.
 //
-// Along an axis, a window is added up from sums of 16, of 4 and of single pixels, one for each digit of its length in
-// base 4. Down the columns, integers use a running sum instead: a row enters the window and a row leaves it. Floats
-// never subtract, so that a NaN stays in its window and a huge sample leaves no rounding error behind.
+// Along a row, a window is added up from the sums of short runs. Down the columns, integers use a running sum instead:
+// a row enters the window and a row leaves it.
 #include "algorithms/algorithms.h"
+#include "parts/long_sums.h"
 #include "parts/shared_windows.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
 namespace {
 
-struct RadixSums {
-    /// The sums of 4 and of 16, as far as there are any.
-    std::vector<Func> levels;
-    Func sums{"sums"};
-};
+/// `dividend / area` in 16 bits, where the planner has found that exact.
+Expr short_quotient(const Site& site, const Box& step, const Expr& dividend) {
+    const Expr high = u16(widening_mul(dividend, site.number(step.multiplier, UInt(16))) >> 16);
+    return high >> site.number(step.shift, UInt(16));
+}
 
-/// The sums of `count` samples that lie (step_x, step_y) apart. `count` is at least 4 to the power of `levels`.
-/// They count from `start`. Meanwhile a CPU fetches the input that follows `fetched_row` of the window.
-RadixSums radix_sums(const Site& site, const Func& samples, const Expr& count, const Expr& step_x, int step_y,
-                     int levels, const Expr& start = 0, const Expr& fetched_row = {}) {
-    const Var &x = site.x, &y = site.y;
-    const auto along = [&](const Func& level, const Expr& k) { return level(x + k * step_x, y + k * step_y); };
-    const auto add = [&](const Expr& a, const Expr& b) { return a.type().is_float() ? ieee::add(a, b) : a + b; };
-    RadixSums made;
-    std::vector<Func> all = {samples};
-    for (int level = 0; level < levels; ++level) {
-        const auto part = [&](int k) { return along(all.back(), k << (2 * level)); };
-        const Expr four = add(add(part(0), part(1)), add(part(2), part(3)));
-        const bool fetches = level == 0 && fetched_row.defined();
-        all.push_back(named(site, level == 0 ? "fours" : "sixteens",
-                            fetches ? site.source().prefetching(four, y + fetched_row) : four));
-        made.levels.push_back(all.back());
-    }
-    made.sums(x, y) = cast(samples.type(), start);
-    Expr left = count;
-    for (int level = levels; level >= 0; --level) {
-        const int length = 1 << (2 * level);
-        const RDom digit(0, Internal::simplify(left / length), "digit");
-        const Expr first = unsafe_promise_clamped(count - left + digit * length, 0, count - length);
-        made.sums(x, y) = add(made.sums(x, y), along(all[level], first));
-        left = left % length;
-    }
-    return made;
+LongSums row_sums(const Site& site, const Box& step, const Line& line) {
+    const bool is_short = step.levels == 1 || (step.levels == 2 && !step.is_large);
+    return is_short ? in_best_runs(site, line) : in_base_four(site, line, step.levels);
 }
 
 /// `total / area`, rounded half up. The float estimate is right or 1 too small, and the remainder says which.
 Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
     if (raised_total.type() == UInt(16)) {
-        const Expr high = u16(widening_mul(raised_total, site.number(step.multiplier, UInt(16))) >> 16);
-        return u8_sat(i16(high >> site.number(step.shift, UInt(16))));
+        return u8_sat(i16(short_quotient(site, step, raised_total)));
     }
     const Expr slightly_low_reciprocal = site.number(step.reciprocal, Float(32));
     const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
@@ -77,7 +52,7 @@ StepFuncs box_by_columns(const Site& site, const Box& step) {
     columns(x, y) = undef(total);
     columns(x, y) = first_columns(x + at_start);
     columns(x, y) += cast(total, source.samples(x, y + height - 1)) - source.samples(x, max(y - 1, top));
-    RadixSums row = radix_sums(site, columns, width, source.channels, 0, step.levels, width * height / 2, height - 1);
+    const LongSums row = row_sums(site, step, {columns, width, source.channels, 0, width * height / 2, height - 1});
 
     const int block = 4 * site.lanes(total);
     return {named(site, "blurred", exact_mean(site, step, row.sums(x, y), width * height)),
@@ -89,65 +64,67 @@ StepFuncs box_by_columns(const Site& site, const Box& step) {
                 columns.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
                 columns.update(0).reorder(x, at_start).vectorize(x, block, guard);
                 columns.update(1).vectorize(x, block / 2, TailStrategy::ShiftInwardsAndBlend);
-                for (Func level : row.levels) {
-                    level.compute_at(loops.strip).hoist_storage(loops.tile).vectorize(x, block / 2, loops.tail);
-                }
+                row.store_by_rows(loops, block);
                 loops.keep_in_registers(row.sums, false);
             }};
 }
 
 /// Where the totals need wider lanes than the columns, it pays to turn that round. The differences between the rows
-/// that enter and leave are summed along the row, in narrow lanes, and added to a running total.
+/// that enter and leave are summed along the row, in narrow lanes, and added to a running total. Unless the box is
+/// large, that is kept as a mean and a remainder, which stay narrow too.
 StepFuncs box_by_differences(const Site& site, const Box& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
-    const Expr width = source.window_width, height = source.window_height;
+    const Expr width = source.window_width, height = source.window_height, area = width * height;
     const Expr top = site.first_row(), line = y - top;
 
-    // A call starts from the window of its first row, whose differences are therefore 0.
+    // A call starts from the window of its first row, in which the last row has been swapped for the first.
     Func first_columns("first_columns"), first_totals("first_totals"), totals("totals");
-    const RDom down(0, height, "down"), across(0, width, "across");
-    const Type total = Int(32);
-    first_columns(x) += cast(total, source.samples(x, top + down));
-    first_totals(x) = cast(total, width * height / 2);
-    first_totals(x) += first_columns(x + across * source.channels);
-    const Type signed_type = Int(2 * site.type().bits());
+    const RDom down(0, height - 1, "down"), across(0, width, "across");
+    const Type column = step.is_large ? Int(32) : UInt(16);
+    first_columns(x) = cast(column, source.samples(x, top));
+    first_columns(x) += cast(column, source.samples(x, top + down));
+    first_totals(x) = area / 2;
+    first_totals(x) += i32(first_columns(x + across * source.channels));
     const Expr entering = source.prefetching(source.samples(x, y + height - 1), y + height - 1);
-    const Expr change = cast(signed_type, entering) - source.samples(x, max(y - 1, site.first_row()));
     const Func differences =
         named(site, "differences",
-              cast(step.is_wide ? Int(32) : signed_type, change & cast(signed_type, select(line == 0, 0, -1))));
-    RadixSums row = radix_sums(site, differences, width, source.channels, 0, step.levels);
+              cast(step.is_wide ? Int(32) : Int(16), i16(entering) - source.samples(x, max(y - 1, top))));
+    // A mean falls by no more than this from one row to the next. So much more keeps the dividend positive.
+    const Expr fall = step.is_large ? 0 : (255 + height - 1) / height;
+    const LongSums row =
+        row_sums(site, step, {differences, width, source.channels, 0, Internal::simplify(fall * area)});
+
     RDom at_start(0, 1, "at_start");
     at_start.where(line == 0);
-    totals(x, y) = undef(total);
-    totals(x, y) = first_totals(x + at_start);
-    totals(x, y) += cast(total, row.sums(x, y));
+    const Expr first_total = first_totals(x + at_start), first_mean = quotient(site, first_total, area);
+    Expr mean;
+    if (step.is_large) {
+        totals(x, y) = undef<std::int32_t>();
+        totals(x, y) = first_total;
+        totals(x, y) += i32(row.sums(x, y));
+        mean = exact_mean(site, step, totals(x, y), area);
+    } else {
+        totals(x, y) = Tuple(undef<std::uint16_t>(), undef<std::uint16_t>());
+        totals(x, y) = Tuple(u16(first_mean), u16(first_total - first_mean * area));
+        const Expr dividend = totals(x, y)[1] + u16(row.sums(x, y)), rise = short_quotient(site, step, dividend);
+        totals(x, y) = Tuple(totals(x, y)[0] + rise - u16(fall), dividend - rise * u16(area));
+        mean = u8_sat(i16(totals(x, y)[0]));
+    }
 
     const int block = 4 * site.lanes(Int(16));
-    return {named(site, "blurred", exact_mean(site, step, totals(x, y), width * height)),
-            {.block_samples = block, .tile_samples = usual_tile_samples(source, signed_type)},
+    return {named(site, "blurred", mean),
+            {.block_samples = block, .tile_samples = usual_tile_samples(source, Int(16))},
             [=](const Loops& loops) mutable {
                 const TailStrategy guard = TailStrategy::GuardWithIf;
-                first_columns.compute_at(loops.tile)
-                    .vectorize(x, block, guard)
-                    .update()
-                    .reorder(x, down)
-                    .vectorize(x, block, guard);
-                first_totals.compute_at(loops.tile)
-                    .vectorize(x, block, guard)
-                    .update()
-                    .reorder(x, across)
-                    .vectorize(x, block, guard);
-                row.levels.push_back(differences);
-                for (Func level : row.levels) {
-                    level.compute_at(loops.strip)
-                        .store_at(loops.tile)
-                        .fold_storage(y, 1)
-                        .vectorize(x, block / 2, loops.tail);
+                for (auto [sums, cell] : {std::pair(first_columns, down), {first_totals, across}}) {
+                    sums.compute_at(loops.tile).vectorize(x, block, loops.tail);
+                    sums.update().reorder(x, cell).vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
                 }
+                Func(differences).compute_at(loops.strip).hoist_storage(loops.tile).vectorize(x, block, loops.tail);
+                row.store_by_rows(loops, block);
                 totals.store_at(loops.tile).compute_at(loops.strip).fold_storage(y, 1);
-                totals.update(0).reorder(x, at_start).vectorize(x, block, guard);
+                totals.update(0).reorder(x, at_start).vectorize(x, site.lanes(Int(16)), guard);
                 totals.update(1).vectorize(x, block, TailStrategy::ShiftInwardsAndBlend);
                 Loops each_block = loops;
                 each_block.block = {totals, x};
@@ -173,7 +150,7 @@ StepFuncs box_on_gpu(const Site& site, const Box& step) {
         running(x, down - 1, group) + source.samples(x, top + down + height - 1) - source.samples(x, top + down - 1);
     columns(x, y) = cast(step.is_large ? Int(32) : UInt(16), running(x, y % group_rows, y / group_rows));
     const Func wide = named(site, "column_sums", i32(columns(x, y - site.first_row())));
-    RadixSums row = radix_sums(site, wide, width, source.channels, 0, step.levels);
+    LongSums row = in_base_four(site, {wide, width, source.channels}, step.levels);
 
     const int rows = step.is_wide ? 1 : 4;
     return {named(site, "blurred", exact_mean(site, step, row.sums(x, y) + width * height / 2, width * height)),
@@ -203,7 +180,7 @@ StepFuncs box_on_gpu(const Site& site, const Box& step) {
 }  // namespace
 
 StepFuncs define(const Site& site, const Box& step) {
-    const bool has_one_width = step.multiplier != 0 || site.type() == UInt(16);
+    const bool has_one_width = step.has_short_totals || site.type() == UInt(16);
     return site.is_gpu() ? box_on_gpu(site, step) : (has_one_width ? box_by_columns : box_by_differences)(site, step);
 }
 
@@ -231,19 +208,19 @@ StepFuncs box_of_floats(const Site& site, const Separable& step) {
     columns(x, line, group) =
         ieee::multiply(site, mux(line, shared_windows(rows, height, term, core(x, group), ieee::add)),
                        site.table(step.row, Float(32))(0));
-    const RadixSums row = radix_sums(site, named(site, "own_columns", columns(x, y % rows, y / rows)),
-                                     source.window_width, source.channels, 0, 1, 0, height + 1);
+    const LongSums row = in_best_runs(site, {named(site, "own_columns", columns(x, y % rows, y / rows)),
+                                             source.window_width, source.channels, 0, 0, height + 1});
 
     const int lanes = site.lanes(Float(32));
     const Expr mean = snapped(site, step.snap, source.samples, row.sums(x, y));
     return {
         named(site, "blurred", mean),
         {.block_samples = 4 * lanes, .tile_samples = Internal::simplify(max(1024, 4 * source.margin_samples()))},
-        [=, fours = row.levels.front()](const Loops& loops) mutable {
+        [=](const Loops& loops) mutable {
             columns.store_at(loops.tile).compute_at(loops.strip).fold_storage(group, 1).bound(line, 0, rows);
             columns.align_storage(x, lanes).reorder(line, x).unroll(line).vectorize(x, 2 * lanes, loops.tail);
             core.compute_at(columns, x).vectorize(x).update().vectorize(x).unroll(down, 4, TailStrategy::GuardWithIf);
-            fours.compute_at(loops.strip).hoist_storage(loops.tile).vectorize(x, 2 * lanes, loops.tail);
+            row.store_by_rows(loops, 4 * lanes);
             loops.keep_in_registers(row.sums, false);
         }};
 }
@@ -281,8 +258,8 @@ StepFuncs define(const Site& site, const WindowSums& step) {
     const Func staged = named(
         site, "staged",
         ieee::multiply(site, cast(site.type(), source.samples(site.x, site.y)), site.number(step.scale, site.type())));
-    const RadixSums made =
-        radix_sums(site, staged, count, step.is_vertical ? 0 : source.channels, step.is_vertical ? 1 : 0, 2);
+    const LongSums made =
+        in_base_four(site, {staged, count, step.is_vertical ? 0 : source.channels, step.is_vertical ? 1 : 0}, 2);
     const int block = 4 * site.lanes(site.type());
     return {
         named(site, "summed", snapped(site, step.snap, source.samples, made.sums(site.x, site.y))),

@@ -24,7 +24,7 @@ StepFuncs in_blocks(const Site& site, const Func& staged, const Func& sums, cons
         named(site, "convolved", result),
         {.block_samples = site.lanes(sums.type()) * vectors * (site.has_32_registers() ? 2 : 1), .block_rows = rows},
         [staged, sums, source = site.source()](const Loops& loops) {
-            loops.stage(staged, source);
+            loops.stage_by_strips(staged, source);
             loops.keep_in_registers(sums);
         }};
 }
@@ -78,27 +78,45 @@ Expr scaled_to_byte(const Site& site, const DenseFixed& step, const Expr& sum) {
     return truncated_to_byte(site, strict_float(f32(sum) * site.number(step.scale, Float(32))));
 }
 
-/// Samples in 8.6 fixed point times weights in 0.15, each product rounded as pmulhrsw does it.
+/// Each product is rounded to 8.6 fixed point, as pmulhrsw does it. A CPU lowers a sample by 128 and puts it into the
+/// high byte of a lane, which takes x86 one instruction if the lanes may be in its own order.
 StepFuncs with_rounded_products(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
     const Func staged = staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
     const Lookup weight = site.table(step.weights, site.is_gpu() ? Float(32) : Int(16));
+    const bool is_unrolled = !site.is_gpu() && Internal::can_prove(source.window_width * source.window_height <= 9);
+    const bool unpacks = !site.is_gpu() && site.target.arch == Target::X86;
     Func sums("sums");
     sums(x, y) = site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), rounded_products::zero)
-                               : site.number(step.offset, Int(16));
+                               : site.number(step.offset_of_lowered, Int(16));
     in_runs(source.window_width, source.window_height, [&](const Expr& column, const Expr& row) {
         const Expr sample = staged(x + column * source.channels, y + row);
         const Expr factor = weight(row * source.window_width + column);
-        sums(x, y) =
-            site.is_gpu()
-                ? rounded_products::add(sums(x, y), sample, factor)
-                : sums(x, y) + i16(rounding_shift_right(widening_mul(i16(sample) << fraction_bits, factor), 15));
+        if (site.is_gpu()) {
+            sums(x, y) = rounded_products::add(sums(x, y), sample, factor * (1 << (15 - DenseFixed::weight_bits)));
+            return;
+        }
+        const Expr lowered = sample ^ u8(0x80), high = i16(unpacks ? unpacked(u8(0), lowered) : u16(lowered) << 8);
+        sums(x, y) += i16(rounding_shift_right(widening_mul(high, factor), 15));
     });
-    const Expr sum = site.is_gpu() ? rounded_products::total(sums(x, y)) : sums(x, y);
-    StepFuncs made = in_blocks(site, staged, sums, u8_sat(sum >> fraction_bits), 2, 4);
-    made.tiling.block_samples = 2 * site.lanes(Int(16));
-    return made;
+    const Expr level = u8_sat((site.is_gpu() ? rounded_products::total(sums(x, y)) : sums(x, y)) >> fraction_bits);
+    Func levels = named(site, "levels", unpacks ? in_order(level, 2) : level);
+    return {named(site, "convolved", levels(x, y)),
+            {.block_samples = 2 * site.lanes(Int(16)),
+             .block_rows = 4,
+             .cases = is_unrolled ? with_usual_channels(source) : std::vector<Expr>()},
+            [=](const Loops& loops) mutable {
+                loops.stage(staged, source);
+                loops.keep_in_registers(sums);
+                if (is_unrolled) {
+                    sums.update().unroll(sums.rvars()[1]);
+                }
+                if (unpacks) {
+                    levels.compute_at(loops.block).vectorize(x).unroll(y);
+                    levels.bound_extent(x, loops.block_samples).bound_extent(y, loops.block_rows);
+                }
+            }};
 }
 
 Expr divided_to_byte(const Site& site, const DenseFixed& step, const Expr& sum) {
@@ -158,7 +176,7 @@ StepFuncs in_pairs(const Site& site, const DenseFixed& step) {
     return {named(site, "convolved", (half == 16 ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y - top))),
             {.block_samples = std::min(least_call_samples / 2, lanes * (site.has_32_registers() ? 4 : 2)),
              .block_rows = 4,
-             .aligns_rows = true,
+             .row_tail = RowTail::none,
              .tile_samples = usual_tile_samples(source, pairs.type())},
             [=](const Loops& loops) mutable {
                 pair_weights.compute_root().bound(parity, 0, 2).bound(x, 0, width).bound(y, 0, count);
@@ -208,7 +226,7 @@ StepFuncs in_quads_on_cpu(const Site& site, const DenseFixed& step) {
     return {named(site, "convolved", scaled_to_byte(site, step, sums(x, y - top))),
             {.block_samples = 4 * site.lanes(Int(32)),
              .block_rows = 4,
-             .aligns_rows = true,
+             .row_tail = RowTail::none,
              .tile_samples = usual_tile_samples(source, UInt(32))},
             [=](const Loops& loops) mutable {
                 quads.store_at(loops.tile)
@@ -253,7 +271,9 @@ StepFuncs define(const Site& site, const Dense& step) {
     if (is_known_3x3_box(site, step)) {
         return as_3x3_box(site, step);
     }
-    const Func staged = staged_as(site, site.source(), site.type());
+    const OperandFunc& source = site.source();
+    const Expr sample = cast(site.type(), source.samples(site.x, site.y));
+    const Func staged = named(site, "staged", source.is_in_memory ? sample : source.prefetching(sample, site.y));
     const Func sums = (step.is_repeatable ? repeatable_sum : weighted_sum)(
         site, "sums", taps_on(staged, site.source(), step.weights), cast(site.type(), 0));
     const Expr sum = sums(site.x, site.y);

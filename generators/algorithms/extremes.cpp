@@ -133,16 +133,14 @@ StepFuncs small_rectangle_on_cpu(const Site& site, const Order& order) {
     const Var line("line"), group("group");
     const OperandFunc& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
-    constexpr int rows = 4, most_single_cells = 8;
+    constexpr int rows = least_call_rows, most_single_cells = 8;
     const RowGroups groups(site, rows);
-    const auto key = [&](const Expr& row) { return order.key(source.samples(x, groups.row(group, row))); };
+    const auto key = [&](const Expr& row) { return order.key(source.samples(x, groups.top_of(group) + row)); };
 
     Func core("core"), columns("columns");
     const RDom down(rows - 1, height - rows + 1, "down");
     core(x, group) = order.key_type().max();
-    // These rows are in the window of the group's first row, and so in memory.
-    const Expr held = groups.row(group, down), row = unsafe_promise_clamped(groups.top_of(group) + down, held, held);
-    core(x, group) = min(core(x, group), order.key(source.samples(x, row)));
+    core(x, group) = min(core(x, group), key(down));
     std::vector<Expr> windows =
         shared_windows(rows, height, key, core(x, group), [](const Expr& a, const Expr& b) { return min(a, b); });
     for (int index = 0; index < rows; ++index) {
@@ -181,7 +179,7 @@ StepFuncs small_rectangle_on_cpu(const Site& site, const Order& order) {
     return {named(site, "extreme", order.sample(least(x, groups.line_of(y), groups.group_of(y)))),
             {.block_samples = block,
              .block_rows = rows,
-             .aligns_rows = true,
+             .row_tail = RowTail::none,
              .tile_samples = 2048 / order.key_type().bytes(),
              .cases = is_written_out ? with_usual_channels(source) : std::vector<Expr>()},
             [=](const Loops& loops) mutable {
@@ -245,7 +243,7 @@ StepFuncs define(const Site& site, const Chords& step) {
     const int block = std::min(least_call_samples, 4 * site.lanes(order.key_type()));
     return {named(site, "extreme", order.sample(least(x, y))),
             {.block_samples = block,
-             .tile_samples = Internal::simplify(max(512 / order.key_type().bytes(), 2 * source.margin_samples())),
+             .tile_samples = Internal::simplify(max(1024 / order.key_type().bytes(), 2 * source.margin_samples())),
              .group_rows = groups.rows(),
              .gpu_rows = 8},
             [=](const Loops& loops) mutable {
@@ -261,7 +259,10 @@ StepFuncs define(const Site& site, const Chords& step) {
                 const int lanes = loops.lanes(order.key_type());
                 table.compute_at(loops.tile).align_storage(x, lanes);
                 table.update(0).vectorize(x, lanes, TailStrategy::ShiftInwardsAndBlend).never_partition(line, group);
-                table.update(1).reorder(x, longer.x, longer.y).vectorize(x, lanes, TailStrategy::ShiftInwardsAndBlend);
+                // Column by column, so that the last vector of a row is not loaded just after it was stored.
+                const Var lane("lane");
+                table.update(1).split(x, x, lane, 2 * lanes, TailStrategy::ShiftInwardsAndBlend).vectorize(lane);
+                table.update(1).reorder(lane, longer.x, x, longer.y);
                 table.update(1).never_partition(longer.x, longer.y, group);
             }};
 }

@@ -54,7 +54,8 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     // A float's key takes four operations, so a CPU works it out once for all the windows of a row.
     const bool stores_keys = !site.is_gpu() && site.type().is_float();
     Func keys("keys"), cells("cells"), ranked("ranked");
-    keys(x, y) = order.key(staged(x, source.held_row(site.first_row() + y)));
+    const Expr row = site.first_row() + y;
+    keys(x, y) = order.key(staged(x, step.is_unrolled ? row : source.held_row(row)));
     const Expr key = keys(x + column * source.channels, group * rows + line);
     cells(x, column, line, group) = site.is_gpu() && key.type().bits() < 32 ? u32(key) : key;
     std::vector<Expr> lines, results;
@@ -74,8 +75,8 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     return {named(site, "rank", stores_keys ? source.prefetching(rank, y + source.margin_rows()) : rank),
             {.block_samples = lanes,
              .block_rows = rows,
-             .aligns_rows = true,
-             .tile_samples = stores_keys ? Expr(1024) : Expr(),
+             .row_tail = step.is_unrolled ? RowTail::none : RowTail::guarded,
+             .tile_samples = stores_keys ? Expr(4096) : Expr(),
              .prefetches_along_rows = !stores_keys,
              .cases = step.cell_count <= 25 ? with_usual_channels(source) : std::vector<Expr>(),
              .gpu_rows = rows},

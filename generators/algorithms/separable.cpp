@@ -9,18 +9,22 @@ namespace {
 /// `staged` is summed into `column_sums`, stored as `columns`, and summed into `row_sums`.
 struct Passes {
     Func staged, column_sums, columns{"columns"}, row_sums;
+    /// The first pass is unrolled, and with few registers its block is half as wide.
+    bool is_unrolled = false;
     int rows_per_word = 1;  ///< Of `columns`.
 };
 
 StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& result, int vectors, int rows) {
     const int samples = vectors * site.lanes(passes.columns.type());
+    const int first_samples = passes.is_unrolled && !site.has_32_registers() ? samples / 2 : samples;
     return {named(site, "convolved", result),
             {.block_samples = samples,
              .block_rows = rows,
-             .tile_samples = usual_tile_samples(site.source(), passes.columns.type())},
-            [passes, samples, source = site.source()](const Loops& loops) {
+             .tile_samples = usual_tile_samples(site.source(), passes.columns.type()),
+             .cases = passes.is_unrolled ? with_usual_channels(site.source()) : std::vector<Expr>()},
+            [passes, first_samples, source = site.source()](const Loops& loops) {
                 loops.stage_by_strips(passes.staged, source);
-                Loops first = loops.first_pass(passes.columns, source, samples, passes.rows_per_word);
+                Loops first = loops.first_pass(passes.columns, source, first_samples, passes.rows_per_word);
                 first.block_rows *= loops.uses_global_memory ? passes.rows_per_word : 1;
                 first.keep_in_registers(passes.column_sums);
                 loops.keep_in_registers(passes.row_sums);
@@ -96,6 +100,7 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
                              : saturating_add(start, i16(rounding_shift_right(widening_mul(twice, amount), 15)))) >>
                         3);
     }
+    passes.is_unrolled = is_fixed;
     const bool is_tall = site.has_32_registers() || is_fixed;
     return in_two_passes(site, passes, result, is_tall ? 2 : 4, is_tall ? 4 : 2);
 }

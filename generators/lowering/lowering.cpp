@@ -134,11 +134,11 @@ Expr unpacked_halves(const Expr& a, const Expr& b, int half) {
 }
 
 Expr unpacked(const Expr& first, const Expr& second) {
-    return mark(Marker::unpacked, UInt(32), {first, second});
+    return mark(Marker::unpacked, UInt(2 * second.type().bits()), {first, second});
 }
 
-Expr in_order(const Expr& value) {
-    return mark(Marker::in_order, value.type(), {value});
+Expr in_order(const Expr& value, int word_bytes) {
+    return mark(Marker::in_order, value.type(), {value, word_bytes});
 }
 
 Expr alpha_of(const Expr& sample) {

@@ -65,10 +65,10 @@ using namespace Halide::ConciseCasts;
 /// `half` 0, and the last four for 1.
 [[nodiscard]] Expr unpacked_halves(const Expr& a, const Expr& b, int half);
 
-/// Words of two i16, in the order of lanes in which x86 makes them, and a result of such words in the right order
-/// again. The vectors are whole registers of i16.
+/// Words of two numbers, in the order of lanes in which x86 makes them, and a result of such words in the right order
+/// again. Both must be computed in vectors of the same samples.
 [[nodiscard]] Expr unpacked(const Expr& first, const Expr& second);
-[[nodiscard]] Expr in_order(const Expr& value);
+[[nodiscard]] Expr in_order(const Expr& value, int word_bytes = 4);
 
 /// For vectors of whole RGBA pixels: the alpha of each sample's pixel, and the colours of one value with the alphas of
 /// another. Each is one shuffle.

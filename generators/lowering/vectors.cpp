@@ -184,31 +184,33 @@ Expr as_unpacked_halves(const Call& call) {
                                                 unpacking(halves.lanes(), 8, 1, half)));
 }
 
-/// For each word that unpacking `lanes` i16 makes, the lane that it comes from.
-std::vector<int> unpacked_lanes(int lanes, int vector_bytes) {
-    const int words = vector_bytes / 4;
+/// For each of the `lanes` words that unpacking makes, the lane that it comes from.
+std::vector<int> unpacked_lanes(int lanes, int word_bytes, int vector_bytes) {
+    const int words = vector_bytes / word_bytes, piece = 16 / word_bytes;
     std::vector<int> origins(lanes);
     for (int word = 0; word < lanes; ++word) {
-        origins[word] = word / (2 * words) * 2 * words + word % words / 4 * 8 + word / words % 2 * 4 + word % 4;
+        const int within = word % words / piece * 2 * piece + word / words % 2 * piece + word % piece;
+        origins[word] = lanes % (2 * words) == 0 ? word / (2 * words) * 2 * words + within : word;
     }
     return origins;
 }
 
 Expr as_unpacked(const Call& call, int vector_bytes) {
     std::vector<int> indices;
-    for (const int lane : unpacked_lanes(call.type.lanes(), vector_bytes)) {
+    for (const int lane : unpacked_lanes(call.type.lanes(), call.type.bytes(), vector_bytes)) {
         indices.insert(indices.end(), {lane, lane + call.type.lanes()});
     }
     return reinterpret(call.type, Shuffle::make(call.args, indices));
 }
 
 Expr as_in_order(const Call& call, int vector_bytes) {
-    const std::vector<int> origins = unpacked_lanes(call.type.lanes(), vector_bytes);
+    const auto word_bytes = static_cast<int>(Internal::as_const_int(call.args[1]).value());
+    const std::vector<int> origins = unpacked_lanes(call.type.lanes(), word_bytes, vector_bytes);
     std::vector<int> places(origins.size());
     for (int word = 0; word < std::ssize(origins); ++word) {
         places[origins[word]] = word;
     }
-    return Shuffle::make(call.args, places);
+    return Shuffle::make({call.args.front()}, places);
 }
 
 /// Interleaving as many vectors as each has lanes is a transposition. Halide crosses the vectors' 128-bit pieces in

@@ -49,10 +49,13 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
     // A block that has become wider gets fewer rows, so that it still fits the registers.
     const int rows = samples > wanted ? std::max(1, layout.tiling.block_rows / 2) : layout.tiling.block_rows;
     const TailStrategy tail = TailStrategy::ShiftInwards;
+    const TailStrategy row_tail = layout.tiling.row_tail == RowTail::overlaps ? tail
+                                  : layout.tiling.row_tail == RowTail::none   ? TailStrategy::RoundUp
+                                                                              : guard;
 
     const std::vector<VarOrRVar> channel = split_pixels(host, x, layout.pixel_samples, is_root);
     host.split(x, x, lane, pixels, tail)
-        .split(y, y, line, rows, layout.tiling.aligns_rows ? guard : tail)
+        .split(y, y, line, rows, row_tail)
         .reorder(then(channel, {lane, line, x, y}))
         .vectorize(lane)
         .unroll(line)

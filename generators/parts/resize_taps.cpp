@@ -64,7 +64,11 @@ void AxisTaps::schedule(const Loops& loops, bool stores_weights) {
         table.compute_root().never_partition_all();
         if (loops.is_gpu()) {
             table.gpu_tile(loops.x, item, 64, TailStrategy::GuardWithIf);
-        } else if (table.outputs() == 1) {
+        } else if (stores_weights && table.dimensions() == 2) {
+            // A few outputs may have a million taps each.
+            table.reorder_storage(loops.y, loops.x).reorder(loops.y, loops.x);
+            table.vectorize(loops.y, loops.lanes(table.type()), TailStrategy::RoundUp);
+        } else if (!stores_weights && table.outputs() == 1) {
             table.vectorize(loops.x, loops.lanes(table.type()), TailStrategy::RoundUp);
         }
     }
@@ -72,6 +76,8 @@ void AxisTaps::schedule(const Loops& loops, bool stores_weights) {
         raw_.gpu_blocks(loops.y);
         weights_.gpu_blocks(loops.y);
         totals_.update().gpu_tile(loops.x, item, 64, TailStrategy::GuardWithIf).never_partition_all();
+    } else if (stores_weights) {
+        totals_.update().never_partition_all();
     } else {
         totals_.update().vectorize(loops.x, loops.lanes(totals_.type()), TailStrategy::RoundUp);
     }

@@ -33,6 +33,8 @@ struct OperandFunc {
     std::function<Expr(Expr, Expr, Expr)> fetching = {};
     /// The samples are floats that were made from i16 in this kernel.
     bool is_short = false;
+    /// A CPU reads it where it lies.
+    bool is_in_memory = false;
     /// Computing a sample again costs no more than to store and load it.
     bool is_cheap = false;
 
@@ -82,13 +84,19 @@ struct Site : Machine {
     [[nodiscard]] Lookup table(const Numbers& member, Type as) const { return binding.table(member, as); }
 };
 
+/// What a CPU does with the last rows of a call, where they are fewer than a block's.
+enum class RowTail {
+    overlaps,  ///< The block moves up.
+    guarded,   ///< Blocks start at multiples of their height, and the step copes with one that passes the last row.
+    none,      ///< There are no such rows, since `Segment::takes_whole_groups` holds.
+};
+
 /// The loops that a step would like its host to have. Whatever is left at 0 or undefined is the host's choice.
 struct Tiling {
     /// The outputs that a CPU makes at once, in registers.
     int block_samples = 0;
     int block_rows = 1;
-    /// Blocks start at multiples of their height, and the step copes with one that passes the last row.
-    bool aligns_rows = false;
+    RowTail row_tail = RowTail::overlaps;
     /// The width of a CPU's tile, for a step that keeps intermediate rows.
     Expr tile_samples = {};
     /// A CPU makes all the tiles of this many rows before the next, counted from the kernel's first row.

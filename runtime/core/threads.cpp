@@ -32,7 +32,7 @@ struct Job {
     const std::function<void(int)>& task;
     const int count;
     int vacancies;  ///< Helpers that may still join.
-    int helpers = 0;
+    std::atomic<int> helpers = 0;
     std::atomic<int> next = 0;
     std::atomic_flag failed = ATOMIC_FLAG_INIT;
     std::exception_ptr failure = nullptr;
@@ -54,17 +54,36 @@ struct Job {
     }
 };
 
+/// Whether `holds` comes true within about the time that it takes to fall asleep and be woken.
+bool comes_true_soon(const auto& holds) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+    while (!holds()) {
+        if (std::chrono::steady_clock::now() > end) {
+            return false;
+        }
+        std::this_thread::yield();
+    }
+    return true;
+}
+
+/// A small job takes less time than waking its workers. So they stay awake for a moment after each, and those that
+/// sleep are woken by one another, while the caller is already at work.
 class Pool {
 public:
     void run(Job& job) {
-        std::unique_lock lock(mutex_);
+        std::unique_lock lock = locked();
         grow_to(job.vacancies);
         open_jobs_.push_back(&job);
-        lock.unlock();
-        job_opened_.notify_all();
+        has_open_job_ = true;
+        unlock_and_wake(lock, job.vacancies, 1);
         job.work();
+        lock = locked();
+        close(job);
+        lock.unlock();
+        if (comes_true_soon([&] { return job.helpers == 0; })) {
+            return;
+        }
         lock.lock();
-        open_jobs_.remove(&job);
         while (!helper_left_.wait_for(lock, Interrupter::interval, [&] { return job.helpers == 0; })) {
             // A helper's task may be long, and have tasks of its own between which it can stop.
             if (job.interrupter != nullptr) {
@@ -76,6 +95,41 @@ public:
     }
 
 private:
+    std::unique_lock<std::mutex> locked() {
+        return comes_true_soon([&] { return mutex_.try_lock(); }) ? std::unique_lock(mutex_, std::adopt_lock)
+                                                                  : std::unique_lock(mutex_);
+    }
+
+    void close(Job& job) {
+        open_jobs_.remove(&job);
+        has_open_job_ = !open_jobs_.empty();
+    }
+
+    void unlock_and_wake(std::unique_lock<std::mutex>& lock, int vacancies, int most) {
+        const int wanted = std::min(most, vacancies - awake_);
+        lock.unlock();
+        for (int each = 0; each < wanted; ++each) {
+            job_opened_.notify_one();
+        }
+    }
+
+    /// False after the idle lifetime.
+    bool await_job(std::unique_lock<std::mutex>& lock) {
+        ++awake_;
+        lock.unlock();
+        const bool has_job = comes_true_soon([&] {
+            if (has_open_job_ && lock.try_lock() && open_jobs_.empty()) {
+                lock.unlock();
+            }
+            return lock.owns_lock();
+        });
+        if (!has_job) {
+            lock.lock();
+        }
+        --awake_;
+        return job_opened_.wait_for(lock, idle_lifetime, [&] { return !open_jobs_.empty(); });
+    }
+
     void grow_to(int workers) {
         try {
             for (; workers_ < workers; ++workers_) {
@@ -96,16 +150,17 @@ private:
         pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
         std::unique_lock lock(mutex_);
-        while (job_opened_.wait_for(lock, idle_lifetime, [&] { return !open_jobs_.empty(); })) {
+        while (await_job(lock)) {
             Job& job = *open_jobs_.front();
             ++job.helpers;
             if (--job.vacancies == 0) {
-                open_jobs_.pop_front();
+                close(job);
             }
-            lock.unlock();
+            unlock_and_wake(lock, open_jobs_.empty() ? 0 : open_jobs_.front()->vacancies, 3);
             job.work();
-            lock.lock();
-            open_jobs_.remove(&job);
+            lock = locked();
+            close(job);
+            // From here on the job may be gone.
             --job.helpers;
             helper_left_.notify_all();
         }
@@ -116,7 +171,10 @@ private:
     std::condition_variable job_opened_;
     std::condition_variable helper_left_;
     std::list<Job*> open_jobs_;
+    std::atomic<bool> has_open_job_ = false;
     int workers_ = 0;
+    /// The workers that have no job and are not asleep.
+    int awake_ = 0;
 };
 
 /// Never destroyed, since workers may wait in it when the process ends. A forked child has no workers and starts anew.

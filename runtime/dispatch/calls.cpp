@@ -37,6 +37,11 @@ public:
 
 private:
     [[nodiscard]] const Prebuilt* find(const Segment& segment) const {
+        const std::string kinds = segment.kinds();
+        if (const auto next = by_signature_.lower_bound(kinds);
+            next == by_signature_.end() || !next->first.starts_with(kinds)) {
+            return nullptr;
+        }
         for (const Specialisation specialisation :
              {Specialisation{.has_byte_weights = true}, {true, true}, {true, false}, {false, true}, {}}) {
             const std::string signature = segment.signature(specialisation);

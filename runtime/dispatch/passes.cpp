@@ -124,10 +124,13 @@ halation_pass pass_for(const Survey& found, const Shape& shape) {
         has_groups ? group : std::max({usual_rows, (is_chain ? 4 : 8) * found.window_rows, 8 * found.start_up_rows});
     int height = is_chain && !has_groups ? std::max({strips_in_a_tile * usual_rows, 8 * margin_y, strip}) : strip;
     if (found.resizing && !has_groups && !found.needs_whole_rows) {
-        // A resize makes whole groups of rows, and works out its weights for each call.
+        // A resize makes whole groups of rows, and works out its weights for each call. Where it enlarges much, a
+        // margin of a few input rows is a great many of the output's.
+        constexpr int most_rows = 2048;
         const auto shrunk = [](int length, double scale) { return static_cast<int>(length / scale); };
         width = std::max({shrunk(8192 / channels, found.resizing->x), least_call_samples, 8 * margin_x});
-        height = strip = std::max({1, shrunk(is_chain ? 128 : 768, found.resizing->y), 4 * margin_y});
+        height = strip =
+            std::max({1, shrunk(is_chain ? 128 : 768, found.resizing->y), std::min(4 * margin_y, most_rows)});
         group = Resample::rows;
     }
     // More planes share more of what their windows read, as long as a strip's values stay within some megabytes.

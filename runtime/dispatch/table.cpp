@@ -118,6 +118,7 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
          .least_columns =
              is_statistic ? 1 : divide_up(least_samples(segment), works_by_pixel ? 1 : last.shape.channels),
          .least_rows = is_statistic ? 1 : least_call_rows,
+         .takes_whole_groups = segment.takes_whole_groups() ? 1 : 0,
          .repeats_edge_rows = repeats_edge_rows(segment) ? 1 : 0,
          .may_fold = !segment.runs_across_planes() && std::ranges::all_of(segment.steps(), works_along_rows) ? 1 : 0,
          .may_pack = std::ranges::all_of(segment.steps(), is_alike_everywhere) ? 1 : 0,

@@ -10,37 +10,40 @@ static int halation_source(const struct halation_view* from, const struct halati
     return source < 0 ? source : halation_clamped(source - held.first, 0, held.count - 1);
 }
 
-/* `count` copies of `bytes` each, the strides apart. The compiler makes plain moves of each size that it knows. */
+/* `count` copies of `bytes` each, the strides apart. For a short one a call of `memcpy` would cost more than its
+ * moves, so it is made of one or two of a size that the compiler knows. */
 static void halation_move(char* to, ptrdiff_t to_stride, const char* from, ptrdiff_t from_stride, int count,
                           size_t bytes) {
-#define HALATION_MOVE(size)                                               \
-    for (int index = 0; index < count; ++index) {                         \
-        memcpy(to + index * to_stride, from + index * from_stride, size); \
-    }                                                                     \
+#define HALATION_MOVE(size, has_second)                                                        \
+    _Pragma("GCC unroll 2") for (; count > 0; --count, to += to_stride, from += from_stride) { \
+        memcpy(to, from, size);                                                                \
+        if (has_second) {                                                                      \
+            memcpy(to + bytes - (size), from + bytes - (size), size);                          \
+        }                                                                                      \
+    }                                                                                          \
     return
     switch (bytes) {
         case 1:
-            HALATION_MOVE(1);
+            HALATION_MOVE(1, 0);
         case 2:
-            HALATION_MOVE(2);
+            HALATION_MOVE(2, 0);
         case 3:
-            HALATION_MOVE(3);
+            HALATION_MOVE(2, 1);
         case 4:
-            HALATION_MOVE(4);
-        case 8:
-            HALATION_MOVE(8);
-        case 12:
-            HALATION_MOVE(12);
-        case 16:
-            HALATION_MOVE(16);
+            HALATION_MOVE(4, 0);
         default:
             break;
     }
-    if (bytes < 16 || bytes > 256) {
-        HALATION_MOVE(bytes);
+    if (bytes <= 8) {
+        HALATION_MOVE(4, 1);
     }
-    /* For a short row, a call of `memcpy` would cost more than its moves. */
-    for (int index = 0; index < count; ++index, to += to_stride, from += from_stride) {
+    if (bytes <= 16) {
+        HALATION_MOVE(8, 1);
+    }
+    if (bytes > 256) {
+        HALATION_MOVE(bytes, 0);
+    }
+    for (; count > 0; --count, to += to_stride, from += from_stride) {
         for (size_t at = 0; at + 16 < bytes; at += 16) {
             memcpy(to + at, from + at, 16);
         }
@@ -54,30 +57,44 @@ static void halation_fill(char* to, ptrdiff_t bytes, const struct halation_opera
     halation_move(to, sample_bytes, (const char*)&operand->blank, 0, (int)(bytes / sample_bytes), (size_t)sample_bytes);
 }
 
-/* Rows that follow one another in both images. The columns that `from` has are copied row by row, and the others
- * column by column, so that each stand-in is worked out once. */
+/* Rows that follow one another in both images. The columns that `from` has are copied first, and the border then grows
+ * outwards from them. Each of its columns is made for all the rows at once. Every border repeats itself, so where
+ * enough of it is there, a whole run of columns is copied. */
 static void halation_copy_rows(const struct halation_view* from, const char* source, const struct halation_view* to,
                                char* target, int rows, const struct halation_size* size,
                                const struct halation_operand* operand, int sample_bytes) {
     const ptrdiff_t pixel = to->stride[halation_x], source_stride = from->stride[halation_y];
-    const ptrdiff_t target_stride = to->stride[halation_y];
+    const ptrdiff_t stride = to->stride[halation_y];
     const struct halation_span held = from->box.axis[halation_x], columns = to->box.axis[halation_x];
-    const int first = halation_clamped(held.first, columns.first, halation_end(columns));
-    const int end = halation_clamped(halation_end(held), first, halation_end(columns));
+    const int length = size->length[halation_x], period = halation_period(length, operand->border);
+    int first = halation_clamped(held.first, columns.first, halation_end(columns));
+    int end = halation_clamped(halation_end(held), first, halation_end(columns));
     if (end > first && source + (first - held.first) * pixel != target + (first - columns.first) * pixel) {
-        halation_move(target + (first - columns.first) * pixel, target_stride, source + (first - held.first) * pixel,
+        halation_move(target + (first - columns.first) * pixel, stride, source + (first - held.first) * pixel,
                       source_stride, rows, (size_t)((end - first) * pixel));
     }
-    for (int x = columns.first == first ? end : columns.first; x < halation_end(columns);
-         x = x + 1 == first ? end : x + 1) {
-        const int column = halation_source(from, size, operand->border, halation_x, x);
+    while (end - first < columns.count) {
+        const int is_left = first > columns.first;
+        /* A border of one pixel repeats only itself, and any other the image too. */
+        const int repeating = period > 1 ? end - first
+                              : is_left  ? halation_min(end, 0) - first
+                                         : end - halation_max(first, length);
+        const int distance = repeating < period ? 0 : repeating - repeating % period;
+        const int count = halation_clamped(distance, 1, is_left ? first - columns.first : halation_end(columns) - end);
+        const int x = is_left ? first - count : end;
+        const int column = distance > 0 ? 0 : halation_source(from, size, operand->border, halation_x, x);
+        const int same = distance == 0 ? held.first + column : is_left ? x + distance : x - distance;
         char* const place = target + (x - columns.first) * pixel;
-        if (column >= 0) {
-            halation_move(place, target_stride, source + column * pixel, source_stride, rows, (size_t)pixel);
-        } else {
+        if (column < 0) {
             halation_fill(place, pixel, operand, sample_bytes);
-            halation_move(place + target_stride, target_stride, place, 0, rows - 1, (size_t)pixel);
+            halation_move(place + stride, stride, place, 0, rows - 1, (size_t)pixel);
+        } else if (same >= first && same < end) {
+            halation_move(place, stride, place + (same - x) * pixel, stride, rows, (size_t)(count * pixel));
+        } else {
+            halation_move(place, stride, source + column * pixel, source_stride, rows, (size_t)pixel);
         }
+        first -= is_left ? count : 0;
+        end += is_left ? 0 : count;
     }
 }
 
@@ -85,7 +102,8 @@ void halation_copy_with_border(const struct halation_view* from, const struct ha
                                const struct halation_size* size, const struct halation_operand* operand,
                                int sample_bytes) {
     /* So few rows stay in the nearest cache from one of their columns to the next. */
-    const int most_rows = to->stride[halation_y] <= 512 ? 32 : 8;
+    const ptrdiff_t row_bytes = to->box.axis[halation_x].count * to->stride[halation_x];
+    const int most_rows = row_bytes <= 64 ? 128 : row_bytes <= 512 ? 32 : 8;
     const struct halation_span rows = to->box.axis[halation_y], planes = to->box.axis[halation_z];
     const struct halation_span held = from->box.axis[halation_y];
     for (int z = 0; z < planes.count; ++z) {
@@ -95,7 +113,7 @@ void halation_copy_with_border(const struct halation_view* from, const struct ha
             char* const target = to->data + z * to->stride[halation_z] + (y - rows.first) * to->stride[halation_y];
             if (plane < 0 || row < 0) {
                 run = 1;
-                halation_fill(target, to->box.axis[halation_x].count * to->stride[halation_x], operand, sample_bytes);
+                halation_fill(target, row_bytes, operand, sample_bytes);
                 continue;
             }
             const int left = halation_min(halation_end(rows), halation_end(held)) - y;
@@ -103,6 +121,15 @@ void halation_copy_with_border(const struct halation_view* from, const struct ha
             halation_copy_rows(from, from->data + plane * from->stride[halation_z] + row * from->stride[halation_y], to,
                                target, run, size, operand, sample_bytes);
         }
+    }
+}
+
+void halation_copy(const struct halation_view* from, const struct halation_view* to) {
+    const struct halation_view same = halation_part(from, to->box);
+    for (int z = 0; z < to->box.axis[halation_z].count; ++z) {
+        halation_move(to->data + z * to->stride[halation_z], to->stride[halation_y],
+                      same.data + z * same.stride[halation_z], same.stride[halation_y], to->box.axis[halation_y].count,
+                      (size_t)(to->box.axis[halation_x].count * to->stride[halation_x]));
     }
 }
 

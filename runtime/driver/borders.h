@@ -11,3 +11,6 @@ HALATION_DRIVER void halation_copy_with_border(const struct halation_view* from,
 
 /* Fills a view of working memory with zeros, and the gaps between its rows too. */
 HALATION_DRIVER void halation_zero(const struct halation_view* view);
+
+/* Fills `to` from a view that holds all of it. */
+HALATION_DRIVER void halation_copy(const struct halation_view* from, const struct halation_view* to);

@@ -169,6 +169,23 @@ static void halation_fold(struct halation_view* row, int count, int step) {
     row->box.axis[halation_y].count = count;
 }
 
+/* Rows that are left over from whole groups are made by one more, which overlaps the last. */
+static int halation_invoke_groups(const struct halation_making* making, const struct halation_view* inputs,
+                                  struct halation_view output) {
+    const struct halation_kernel_call* const call = making->call;
+    struct halation_box last = output.box;
+    const int left_over = call->takes_whole_groups ? last.axis[halation_y].count % call->least_rows : 0;
+    output.box.axis[halation_y].count -= left_over;
+    const int status = halation_invoke(making->job, call, inputs, &output, making->context);
+    if (status != 0 || left_over == 0) {
+        return status;
+    }
+    last.axis[halation_y] =
+        (struct halation_span){halation_end(last.axis[halation_y]) - call->least_rows, call->least_rows};
+    output = halation_part(&output, last);
+    return halation_invoke(making->job, call, inputs, &output, making->context);
+}
+
 static int halation_invoke_slices(const struct halation_making* making, const struct halation_view* inputs,
                                   const struct halation_view* output) {
     const struct halation_kernel_call* const call = making->call;
@@ -185,7 +202,7 @@ static int halation_invoke_slices(const struct halation_making* making, const st
         for (int index = 0; making->folds && index <= call->operand_count; ++index) {
             halation_fold(&slices[index], call->least_rows, output->box.axis[halation_x].count / call->least_rows);
         }
-        status = halation_invoke(making->job, call, slices, &slices[call->operand_count], making->context);
+        status = halation_invoke_groups(making, slices, slices[call->operand_count]);
     }
     return status;
 }
@@ -258,8 +275,7 @@ static int halation_make_part(const struct halation_making* making, const struct
     const int status =
         has_memory ? halation_invoke_slices(making, views, &views[count]) : halide_error_code_out_of_memory;
     if (status == 0 && is_enlarged) {
-        const struct halation_operand plain = {.border = halation_clamp};
-        halation_copy_with_border(&views[count], output, &job->sizes[call->value], &plain, 1);
+        halation_copy(&views[count], output);
     }
     for (int index = 0; index <= count; ++index) {
         if (copies[index] != NULL) {
@@ -320,10 +336,32 @@ static int halation_make_in_parts(const struct halation_making* making, const st
     return status;
 }
 
+/* On rows of a few blocks, ends as wide as a block would be much of the work. So the middle takes all that it can, and
+ * the few columns beside it are packed. A long row gains more from wide ends, which let its middle start a cache line.
+ */
+static int halation_make_rows(const struct halation_making* making, const struct halation_view* output) {
+    const struct halation_span span = output->box.axis[halation_x], middle = making->inner.axis[halation_x];
+    const struct halation_span sides[] = {{span.first, middle.first - span.first},
+                                          {halation_end(middle), halation_end(span) - halation_end(middle)}};
+    const int least = making->least[halation_x], left_over = span.count - middle.count;
+    if (!making->call->may_pack || making->folds || left_over == 0 || left_over > least ||
+        middle.count < halation_max(least, 4 * left_over) || span.count > 24 * least) {
+        return halation_make_in_parts(making, output, halation_x);
+    }
+    struct halation_box box = output->box;
+    box.axis[halation_x] = middle;
+    const struct halation_view part = halation_part(output, box);
+    const int status = halation_make_in_parts(making, &part, halation_y);
+    return status != 0
+               ? status
+               : halation_make_narrow(making->job, making->call, making->operands, output, sides, making->context);
+}
+
 int halation_make(const struct halation_job* job, const struct halation_kernel_call* call,
                   const struct halation_stored* const* operands, const struct halation_view* output, void* context) {
     if (halation_is_narrow(call, &output->box)) {
-        return halation_make_narrow(job, call, operands, output, context);
+        const struct halation_span all[] = {output->box.axis[halation_x], {0, 0}};
+        return halation_make_narrow(job, call, operands, output, all, context);
     }
     struct halation_making making = {job, call,        operands, context, {call->least_columns, 1, 1},
                                      0,   output->box, {1, 1, 1}};
@@ -350,12 +388,13 @@ int halation_make(const struct halation_job* job, const struct halation_kernel_c
             most_rows = halation_min(most_rows, operand->plane_pitch - operand->reach[halation_y].size + 1);
         }
     }
+
     int status = 0;
     for (int y = rows.first; status == 0 && y < halation_end(rows); y += most_rows) {
         struct halation_box box = output->box;
         box.axis[halation_y] = (struct halation_span){y, halation_min(most_rows, halation_end(rows) - y)};
         const struct halation_view part = halation_part(output, box);
-        status = halation_make_in_parts(&making, &part, halation_x);
+        status = halation_make_rows(&making, &part);
     }
     return status;
 }

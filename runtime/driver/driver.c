@@ -18,11 +18,17 @@ struct halation_tiling {
     int start[halation_axes], length[halation_axes], count[halation_axes];
 };
 
-static int halation_threads_for(const struct halation_tiling* tiling, const struct halation_host* host, void* context) {
+/* For how many threads there is work. */
+static double halation_worthwhile(const struct halation_tiling* tiling) {
     double worthwhile = tiling->pass->work / halation_work_of_a_thread;
     for (int axis = 0; axis < halation_axes; ++axis) {
         worthwhile *= tiling->box.axis[axis].count;
     }
+    return worthwhile;
+}
+
+static int halation_threads_for(const struct halation_tiling* tiling, const struct halation_host* host, void* context) {
+    const double worthwhile = halation_worthwhile(tiling);
     const int most = worthwhile < 1 ? 1 : host->threads(context);
     return worthwhile + 1 < most ? (int)worthwhile + 1 : most;
 }
@@ -56,7 +62,8 @@ static int halation_lay_out(struct halation_tiling* tiling, int threads) {
                 most = margins;
             }
         }
-        if (threads == 1 || tiles >= 4 * threads || best < 0) {
+        if (threads == 1 || tiles >= 4 * threads || (tiles >= 2 * threads && tiles >= halation_worthwhile(tiling)) ||
+            best < 0) {
             return tiles;
         }
         halation_cut(tiling, best, halation_divide_up(tiling->length[best], 2));

@@ -28,6 +28,13 @@ struct halation_span halation_wanted(const struct halation_reach* reach, struct 
     return (struct halation_span){start + reach->first, last / reach->group * reach->stride - start + reach->size};
 }
 
+int halation_period(int length, int border) {
+    return border == halation_wrap         ? length
+           : border == halation_symmetric  ? 2 * length
+           : border == halation_reflect101 ? halation_max(1, 2 * length - 2)
+                                           : 1;
+}
+
 int halation_stand_in(int at, int length, int border) {
     if (at >= 0 && at < length) {
         return at;
@@ -35,10 +42,11 @@ int halation_stand_in(int at, int length, int border) {
     if (border == halation_constant) {
         return -1;
     }
-    if (border == halation_clamp || border == halation_crop || length == 1) {
+    const int period = halation_period(length, border);
+    if (period == 1) {
         return at < 0 ? 0 : length - 1;
     }
-    const int period = border == halation_wrap ? length : border == halation_symmetric ? 2 * length : 2 * length - 2;
+
     const int phase = at % period + (at % period < 0 ? period : 0);
     return phase < length ? phase : period - phase - (border == halation_symmetric);
 }

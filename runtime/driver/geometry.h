@@ -56,6 +56,9 @@ HALATION_DRIVER int halation_scaled_size(int support, int from, int to);
 HALATION_DRIVER struct halation_span halation_wanted(const struct halation_reach* reach, struct halation_span output,
                                                      int from, int to);
 
+/* After how many pixels a border repeats itself. */
+HALATION_DRIVER int halation_period(int length, int border);
+
 /* The pixel that stands in for the one at `at`, or -1 where a constant border does. */
 HALATION_DRIVER int halation_stand_in(int at, int length, int border);
 

@@ -56,6 +56,8 @@ struct halation_kernel_call {
     int row_axis;
     /* The least output that it can make. */
     int least_columns, least_rows;
+    /* Its rows must be a multiple of the least. */
+    int takes_whole_groups;
     /* It makes the first operand's border before the first row and after the last by itself. */
     int repeats_edge_rows;
     /* Its windows slide along a row and nothing depends on a pixel's place, so any piece of a row can be a row. */

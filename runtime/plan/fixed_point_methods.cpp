@@ -22,10 +22,10 @@ bool reads_plain(const PlanBuilder& plan, const SumRequest& request, SampleType 
            holds(type, request.filter.window.border_value);
 }
 
-/// Whether `divide(n)` is n / divisor, rounded down, for every n from 0 to `most` or until the result saturates.
+/// Whether `divide(n)` is n / divisor, rounded down, for every n from 0 to `most` or until the result is `levels`.
 template <typename Divide>
-bool divides_exactly(double divisor, double most, const Divide& divide) {
-    for (int level = 1; level <= 255 && (level - 1) * divisor <= most; ++level) {
+bool divides_exactly(double divisor, double most, int levels, const Divide& divide) {
+    for (int level = 1; level <= levels && (level - 1) * divisor <= most; ++level) {
         const double step = level * divisor;
         if ((step <= most && divide(step) < level) || divide(std::min(step - 1, most)) >= level) {
             return false;
@@ -37,7 +37,8 @@ bool divides_exactly(double divisor, double most, const Divide& divide) {
 std::optional<float> exact_reciprocal(double divisor) {
     const auto nearest = static_cast<float>(1 / divisor);
     for (const float candidate : {nearest, std::nextafter(nearest, 2.0F)}) {
-        if (divides_exactly(divisor, exact_in_float, [&](double n) { return static_cast<float>(n) * candidate; })) {
+        if (divides_exactly(divisor, exact_in_float, 255,
+                            [&](double n) { return static_cast<float>(n) * candidate; })) {
             return candidate;
         }
     }
@@ -54,7 +55,7 @@ bool fits_i16(const Numbers& weights, double largest_sample, double offset) {
 bool divide_in_16_bits(auto& step, double divisor, double most) {
     const int shift = static_cast<int>(std::ceil(std::log2(divisor))) - 1;
     const double multiplier = std::ceil(std::ldexp(1, 16 + shift) / divisor);
-    const bool is_exact = shift < 16 && multiplier <= 65535 && divides_exactly(divisor, most, [&](double n) {
+    const bool is_exact = shift < 16 && multiplier <= 65535 && divides_exactly(divisor, most, 1024, [&](double n) {
                               return std::ldexp(n * multiplier, -16 - shift);
                           });
     step.multiplier = is_exact ? static_cast<int>(multiplier) : 0;
@@ -83,13 +84,13 @@ std::optional<DenseFixed> with_rounded_products(const SumRequest& request) {
     if (request.is_exact || filter.window.cells() > 25) {
         return std::nullopt;
     }
-    const Numbers wanted = times(filter.dense(), one_in_weights / filter.divisor);
+    constexpr double one = 1 << DenseFixed::weight_bits;
+    const Numbers wanted = times(filter.dense(), one / filter.divisor);
     DenseFixed dense{Arithmetic::rounded16, quantize(wanted, 1), std::round(one_in_sums * (filter.bias + 0.5))};
-    const double error =
-        (filter.window.cells() + 1) * product_error + 255 * worst_error(dense.weights, wanted) / one_in_weights;
-    const bool fits =
-        std::ranges::all_of(dense.weights, [](double weight) { return std::abs(weight) <= largest_i16; }) &&
-        fits_i16(dense.weights, 256 * one_in_sums / one_in_weights, dense.offset);
+    dense.offset_of_lowered = dense.offset + 128 * one_in_sums / one * total(dense.weights);
+    const double error = (filter.window.cells() + 1) * product_error + 255 * worst_error(dense.weights, wanted) / one;
+    const bool fits = std::ranges::all_of(dense.weights, [](double weight) { return std::abs(weight) < one; }) &&
+                      fits_i16(dense.weights, 256 * one_in_sums / one, dense.offset);
     return fits && error <= request.levels() ? std::optional(dense) : std::nullopt;
 }
 
@@ -182,8 +183,8 @@ std::optional<Numbers> folded_taps(const Numbers& any_taps) {
     return half;
 }
 
-/// The taps of a symmetric blur, if fixed point is exact enough for it.
-std::optional<AlphaBlur> folded(const SumRequest& request) {
+/// A symmetric blur, if fixed point is exact enough for it.
+std::optional<SeparableFixed> folded(const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     if (request.is_exact || !filter.is_separable() || filter.bias != 0 || std::abs(filter.sum() - 1) > 1e-6 ||
         std::max(filter.window.width, filter.window.height) > 31) {
@@ -204,7 +205,7 @@ std::optional<AlphaBlur> folded(const SumRequest& request) {
     if (rounding + std::max(is_last ? rounding : 0, misfit) > request.levels()) {
         return std::nullopt;
     }
-    return AlphaBlur{passes, times(*column, 1 / one_in_weights), times(*row, 1 / one_in_weights)};
+    return passes;
 }
 
 }  // namespace
@@ -234,22 +235,26 @@ std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request
             .is_wide = window.width > 128,
             .is_large = is_u16 || window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
             .reciprocal = (1 - 0x1p-20) / window.cells()};
-    if (levels == 1 && !box.is_large && window.cells() <= 256) {
-        divide_in_16_bits(box, window.cells(), 255.5 * window.cells());
+    if (!box.is_large) {
+        const int area = window.cells();
+        box.has_short_totals = levels == 1 && area <= 256 && divide_in_16_bits(box, area, 255.5 * area);
+        // From row to row a total changes by up to 255 for each column, either way, and joins a remainder.
+        const int dividend = 2 * (255 * window.width + area);
+        box.is_large = !box.has_short_totals && (dividend > 65535 || !divide_in_16_bits(box, area, dividend));
     }
     return Sums{plan.add(box, operands, type, "box " + window.size() + " by running sums")};
 }
 
 std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& request) {
     const Window& window = request.filter.window;
-    const std::optional<AlphaBlur> blur = reads_plain(plan, request, SampleType::u8) ? folded(request) : std::nullopt;
+    const std::optional<SeparableFixed> blur =
+        reads_plain(plan, request, SampleType::u8) ? folded(request) : std::nullopt;
     if (!blur) {
         return std::nullopt;
     }
-    return Sums{
-        plan.add(blur->plain, {window.on(request.input)}, request.allows_bytes() ? SampleType::u8 : SampleType::i16,
-                 "separable " + window.size() + " in fixed point"),
-        request.allows_bytes() ? 1 : one_in_sums};
+    return Sums{plan.add(*blur, {window.on(request.input)}, request.allows_bytes() ? SampleType::u8 : SampleType::i16,
+                         "separable " + window.size() + " in fixed point"),
+                request.allows_bytes() ? 1 : one_in_sums};
 }
 
 std::optional<int> add_unsharp_mask(PlanBuilder& plan, SumRequest request, double amount) {
@@ -258,12 +263,12 @@ std::optional<int> add_unsharp_mask(PlanBuilder& plan, SumRequest request, doubl
     const double whole = std::round(std::ldexp(amount, SeparableFixed::amount_bits));
     const bool applies = reads_plain(plan, request, SampleType::u8) && request.filter.window.depth == 1 && whole != 0 &&
                          std::abs(whole) <= largest_i16;
-    std::optional<AlphaBlur> blur = applies ? folded(request) : std::nullopt;
+    std::optional<SeparableFixed> blur = applies ? folded(request) : std::nullopt;
     if (!blur) {
         return std::nullopt;
     }
-    blur->plain.amount = static_cast<int>(whole);
-    return plan.add(blur->plain, {request.filter.window.on(request.input)}, SampleType::u8,
+    blur->amount = static_cast<int>(whole);
+    return plan.add(*blur, {request.filter.window.on(request.input)}, SampleType::u8,
                     "unsharp mask " + request.filter.window.size() + " in fixed point");
 }
 
@@ -271,13 +276,14 @@ std::optional<int> add_alpha_blur(PlanBuilder& plan, const SumRequest& request) 
     const Window& window = request.filter.window;
     const bool applies = reads_plain(plan, request, SampleType::u8) && request.allows_bytes() && window.depth == 1 &&
                          plan.shape(request.input).channels == 4;
-    std::optional<AlphaBlur> blur = applies ? folded(request) : std::nullopt;
-    if (!blur) {
+    const std::optional<SeparableFixed> plain = applies ? folded(request) : std::nullopt;
+    if (!plain) {
         return std::nullopt;
     }
-    blur->is_repeatable = request.filter.is_small();
-    return plan.add(*blur, {window.on(request.input)}, SampleType::u8,
-                    "separable " + window.size() + ", weighted by alpha");
+    const auto in_floats = [](const Numbers& taps) { return times(folded_taps(taps).value(), 1 / one_in_weights); };
+    const LinearFilter& filter = request.filter;
+    return plan.add(AlphaBlur{*plain, in_floats(filter.column), in_floats(filter.row), filter.is_small()},
+                    {window.on(request.input)}, SampleType::u8, "separable " + window.size() + ", weighted by alpha");
 }
 
 std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& request) {

@@ -94,9 +94,11 @@ struct DenseFixed {
     enum class Arithmetic {
         plain16,    ///< The weights fit an i8. The sum fits an i16 and is the result.
         divided16,  ///< They fit the same. A CPU divides the sum by `multiplier` and `shift`, and a GPU by `scale`.
-        rounded16,  ///< Weights have 15 fraction bits, and each product is rounded to 6.
+        rounded16,  ///< Weights have `weight_bits` fraction bits, and each product is rounded to 6.
         scaled32,   ///< The sum is below 2^24, and is multiplied by `scale`.
     };
+
+    static constexpr int weight_bits = 13;
 
     Arithmetic arithmetic = Arithmetic::scaled32;
     Numbers weights;
@@ -160,14 +162,16 @@ struct AlphaBlur {
 
 /// The exact mean of a window of u8 or u16, by running sums.
 struct Box {
-    /// A row of the window is added up from sums of 4 pixels if this is 1, and of 16 too if it is 2.
+    /// A row of the window has at least 4 to this power of pixels. It is 0, 1 or 2.
     int levels = 0;
     /// The sum of a row of differences does not fit an i16.
     bool is_wide = false;
     /// A float's estimate of the mean may be 1 too low, and the sum of a column may not fit a u16.
     bool is_large = false;
     double reciprocal = 1;
-    /// Unless this is 0, the whole sum fits a u16, and a CPU divides it by a high product and a shift.
+    /// The whole sum fits a u16.
+    bool has_short_totals = false;
+    /// Unless the box is large, a CPU divides by a high product and a shift: the whole sum, or else its change.
     int multiplier = 0;
     int shift = 0;
 
@@ -179,7 +183,7 @@ struct Box {
             .choice(levels)
             .choice(is_wide)
             .choice(is_large)
-            .choice(multiplier != 0);
+            .choice(has_short_totals);
     }
 };
 

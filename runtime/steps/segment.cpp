@@ -93,14 +93,31 @@ bool Segment::runs_across_planes() const {
     return std::ranges::any_of(steps(), &Step::runs_across_planes);
 }
 
+bool Segment::takes_whole_groups() const {
+    return std::ranges::any_of(steps(), [](const Step& step) {
+        const auto* dense = std::get_if<DenseFixed>(&step.kind);
+        const auto* network = std::get_if<RankByNetwork>(&step.kind);
+        return step.is<SmallExtreme>() || (network != nullptr && network->is_unrolled) ||
+               (dense != nullptr && dense->arithmetic != DenseFixed::Arithmetic::rounded16);
+    });
+}
+
+std::string Segment::kinds() const {
+    std::string text;
+    for (const Step& step : steps()) {
+        text += std::to_string(step.kind.index()) + ",";
+    }
+    return text + ":";
+}
+
 std::string Segment::signature(const Specialisation& specialisation) const {
     const bool has_fixed_channels = specialisation.has_fixed_channels || counts_channels();
     const auto layout_of = [&](int value) {
         const Shape& shape = (*plan_)[value].shape;
         return fmt::format("t{}c{}", static_cast<int>(shape.type), has_fixed_channels ? shape.channels : 0);
     };
-    std::string text = fmt::format("{:d}{:d}{:d}", specialisation.has_fixed_window, specialisation.has_fixed_channels,
-                                   specialisation.has_byte_weights);
+    std::string text = kinds() + fmt::format("{:d}{:d}{:d}", specialisation.has_fixed_window,
+                                             specialisation.has_fixed_channels, specialisation.has_byte_weights);
     for (int value = first_; value <= last_; ++value) {
         const Step& step = (*plan_)[value];
         const auto* dense = specialisation.has_byte_weights ? std::get_if<DenseFixed>(&step.kind) : nullptr;
@@ -110,7 +127,7 @@ std::string Segment::signature(const Specialisation& specialisation) const {
                 fields.choice(number.value);
             }
         }
-        text += fmt::format("k{}{}", step.kind.index(), layout_of(value));
+        text += layout_of(value);
         text += dense != nullptr ? fmt::format("b{}", static_cast<int>(dense->bytes))
                                  : fmt::format("({})", fmt::join(fields.choices, ","));
         for (const Operand& operand : step.operands) {

@@ -43,11 +43,15 @@ public:
 
     /// Whether a kernel can compute these steps with only the last one's value to show for it.
     [[nodiscard]] bool is_closed() const;
+    /// How all its signatures start. It is quick to work out.
+    [[nodiscard]] std::string kinds() const;
     /// Two segments can share a kernel if, and only if, their signatures are equal.
     [[nodiscard]] std::string signature(const Specialisation& specialisation) const;
     /// Whether a formula in it addresses channels by number, so that their count is part of the code.
     [[nodiscard]] bool counts_channels() const;
     [[nodiscard]] bool runs_across_planes() const;
+    /// Whether a CPU's kernel must be given a multiple of `least_call_rows` rows, which spares its blocks all tests.
+    [[nodiscard]] bool takes_whole_groups() const;
     /// All numbers and tables, each with a name of its own. The sizes of windows and values are among them.
     [[nodiscard]] Fields arguments() const;
     /// The height of a work-group's tile.
