@@ -85,6 +85,7 @@ TEST_F(Faults, AMemoryCap) {
     const std::string capped = "ulimit -v 262144; halation ";
     succeed(capped + "apply 'ramp | blur --sigma 2' tall.jpg --size 4000x40000 --threads 2");
     refuse(capped + "edges tall.jpg out.png", 1, "out of memory");
+    succeed(capped + "apply 'ramp | resize --width 3 --height 1000000' thin.npy --size 100000x3 --threads 2");
     refuse(capped + "apply 'pad --by 9000 | blur --sigma 1 --border wrap' in.ppm out.png", 1, "out of memory");
     succeed("halation ramp large.webp --size 6000x6000 --dx 0 --dy 0 --lossless");
     refuse(capped + "sharpen large.webp out.png", 1, "out of memory");

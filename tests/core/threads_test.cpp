@@ -36,6 +36,20 @@ TEST_F(Threads, AContainersQuotaIsFoundUnderEachSpelling) {
     EXPECT_EQ(quota_of("4:cpuset:/docker/abc\n"), HUGE_VAL);
 }
 
+/// Workers meet these jobs awake, asleep, and while they leave another.
+TEST_F(Threads, EachTaskOfManySmallJobsRunsOnce) {
+    const auto call = [] {
+        for (int job = 0; job < 300; ++job) {
+            std::vector<int> runs(1 + job % 9);
+            parallel_for(static_cast<int>(runs.size()), 4, [&](int task) { ++runs[task]; });
+            ASSERT_EQ(std::ranges::count(runs, 1), std::ssize(runs));
+            std::this_thread::sleep_for(std::chrono::microseconds(job % 10 == 0 ? 300 : 0));
+        }
+    };
+    const std::jthread other(call);
+    call();
+}
+
 TEST_F(Threads, IdleWorkersFreeWhatTheyKeepAndComeBack) {
     static std::atomic<int> kept = 0;
     struct Kept {

@@ -23,6 +23,32 @@ TEST(ThinImage, IsFilteredInPiecesSideBySide) {
     }
 }
 
+/// The heights leave each possible remainder of a group of rows.
+TEST(Frame, HasItsEdgesMadeSideBySide) {
+    Random random;
+    int height = 101;
+    for (const char* stages : {"blur --sigma 1", "blur --box 17", "convolve -k emboss --bias 9", "median --size 3",
+                               "convolve -k disk:1.3 --divisor 1.01", "dilate --size 5x8"}) {
+        for (const Edge& edge : every_edge(9)) {
+            const std::string chain = stages + edge.flags();
+            ++height;
+            const Samples image = noise({random.integer(150, 230), height, height % 3 == 0 ? 3 : 1}, random);
+            expect_result(chain, image, u8, reference(chain, image_of(image, u8).view()), 1);
+        }
+    }
+}
+
+/// A running mean rises and falls fastest where whole rows turn from black to white and back.
+TEST(Box, IsExactAcrossTheSteepestSteps) {
+    Random random;
+    const Samples stripes =
+        tabulated_like(noise({140, 150, 1}, random), [](int, int y, int) { return y / 45 % 2 * 255; });
+    for (const char* size : {"17x2", "128x1", "41x41", "60x28", "6x257", "16x17"}) {
+        const std::string chain = std::string("blur --box ") + size;
+        expect_result(chain, stripes, u8, reference(chain, image_of(stripes, u8).view()), 0);
+    }
+}
+
 /// From the left: opaque, clear, translucent and noisy, with one faint pixel among the opaque ones.
 Samples cut_out(Random& random) {
     Samples image = noise({900, 150, 4}, random);
