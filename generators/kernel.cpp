@@ -405,6 +405,13 @@ Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping
          std::ranges::any_of(segment.inputs(), [&](int value) { return is_f64(segment.plan()[value]); }))) {
         target.set_feature(Target::CLDoubles);
     }
+    // Resizing bytes is mostly shuffles, for which a Xeon has a second port only in 256 bits.
+    if (const auto resizes_bytes =
+            [](const Step& step) { return step.is<Resample>() && step.shape.type == SampleType::u8; };
+        std::ranges::all_of(segment.steps(), resizes_bytes)) {
+        target.set_features({Target::AVX512, Target::AVX512_Skylake, Target::AVX512_Cannonlake, Target::AVX512_Zen4},
+                            false);
+    }
     // Where a register holds one pixel, and a formula takes it both whole and with one channel repeated, the LLVM of
     // Halide 21 mistakes the one for the other. This turns that fold off, for all the kernels of the process.
     if (std::ranges::any_of(segment.plan().steps, [](const Step& step) {

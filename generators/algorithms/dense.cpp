@@ -18,6 +18,11 @@ Taps taps_on(const Func& staged, const OperandFunc& source, const Numbers& weigh
     return {weights, source.window_width, source.window_height, staged, source.channels};
 }
 
+/// A CPU would spend much of so short a sum on its loop over the columns.
+bool unrolls_all_taps(const Site& site) {
+    return !site.is_gpu() && Internal::can_prove(site.source().window_width <= 3 && site.source().window_height <= 3);
+}
+
 /// `vectors` by `rows` of sums on a processor with 16 registers, and twice as wide with 32.
 StepFuncs in_blocks(const Site& site, const Func& staged, const Func& sums, const Expr& result, int vectors, int rows) {
     return {
@@ -85,7 +90,7 @@ StepFuncs with_rounded_products(const Site& site, const DenseFixed& step) {
     const OperandFunc& source = site.source();
     const Func staged = staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
     const Lookup weight = site.table(step.weights, site.is_gpu() ? Float(32) : Int(16));
-    const bool is_unrolled = !site.is_gpu() && Internal::can_prove(source.window_width * source.window_height <= 9);
+    const bool is_unrolled = unrolls_all_taps(site);
     const bool unpacks = !site.is_gpu() && site.target.arch == Target::X86;
     Func sums("sums");
     sums(x, y) = site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), rounded_products::zero)
@@ -173,17 +178,22 @@ StepFuncs in_pairs(const Site& site, const DenseFixed& step) {
     }
 
     const int lanes = site.lanes(pairs.type());
+    const bool is_unrolled = unrolls_all_taps(site);
     return {named(site, "convolved", (half == 16 ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y - top))),
             {.block_samples = std::min(least_call_samples / 2, lanes * (site.has_32_registers() ? 4 : 2)),
              .block_rows = 4,
              .row_tail = RowTail::none,
-             .tile_samples = usual_tile_samples(source, pairs.type())},
+             .tile_samples = usual_tile_samples(source, pairs.type()),
+             .cases = is_unrolled ? with_usual_channels(source) : std::vector<Expr>()},
             [=](const Loops& loops) mutable {
                 pair_weights.compute_root().bound(parity, 0, 2).bound(x, 0, width).bound(y, 0, count);
                 pair_weights.unroll(parity).never_partition_all();
                 pairs.store_at(loops.tile).compute_at(loops.strip).align_storage(x, lanes).never_partition(y);
                 pairs.vectorize(x, 64, loops.tail);
                 loops.keep_in_registers(sums);
+                if (is_unrolled) {
+                    sums.update().unroll(sums.rvars()[1]);
+                }
             }};
 }
 

@@ -192,7 +192,7 @@ StepFuncs in_shared_rows(const Site& site, const Func& formula) {
     return {named(site, "widened", cast(site.type(), whole(site.x, site.y))),
             {.block_samples = 32,
              .block_rows = 4,
-             .prefetches_along_rows = true,
+
              .cases = with_usual_channels(site.source())},
             [=](const Loops& loops) mutable {
                 whole.compute_at(loops.block).vectorize(loops.x).unroll(loops.y);

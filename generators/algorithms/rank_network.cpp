@@ -13,10 +13,32 @@ using Wiring = RankByNetwork::Slot;
 /// A compiled pipeline unrolls any network up to this size.
 constexpr int most_unrolled_comparisons = 600;
 
+/// For each comparison: both of its results are used.
+std::vector<bool> needs_both(const RankByNetwork& step) {
+    std::vector<bool> is_read(step.wire_count), both(step.comparison_count);
+    for (const double wire : step.results) {
+        is_read[static_cast<int>(wire)] = true;
+    }
+    for (int comparison = step.comparison_count - 1; comparison >= 0; --comparison) {
+        const auto at = [&](Wiring slot) {
+            return is_read[static_cast<int>(step.comparisons[comparison * Wiring::slots + slot])];
+        };
+        both[comparison] = at(Wiring::lesser) && at(Wiring::greater);
+        at(Wiring::lesser) = at(Wiring::greater) = false;
+        at(Wiring::first) = at(Wiring::second) = true;
+    }
+    return both;
+}
+
 /// The network's results for the keys that `cell(column, row)` gives.
-std::vector<Expr> unrolled_results(const RankByNetwork& step, const std::function<Expr(int, int)>& cell) {
+std::vector<Expr> unrolled_results(const Machine& machine, const RankByNetwork& step,
+                                   const std::function<Expr(int, int)>& cell) {
     const auto entry = [](const Numbers& table, int index) { return static_cast<int>(table[index]); };
     std::vector<Expr> wires(step.wire_count), results;
+    // A Xeon has one port for the minima and maxima of 512 bits, and a second for the exclusive or of three numbers.
+    const std::vector<bool> spares_maximum = machine.target.has_feature(Target::AVX512_Skylake)
+                                                 ? needs_both(step)
+                                                 : std::vector<bool>(step.comparison_count);
     for (int load = 0; load < step.load_count; ++load) {
         wires[load] = cell(entry(step.loads, 2 * load), entry(step.loads, 2 * load + 1));
     }
@@ -25,8 +47,8 @@ std::vector<Expr> unrolled_results(const RankByNetwork& step, const std::functio
             return wires[entry(step.comparisons, comparison * Wiring::slots + slot)];
         };
         const Expr a = wire(Wiring::first), b = wire(Wiring::second);
-        wire(Wiring::lesser) = min(a, b);
-        wire(Wiring::greater) = max(a, b);
+        const Expr lesser = wire(Wiring::lesser) = min(a, b);
+        wire(Wiring::greater) = spares_maximum[comparison] ? a ^ b ^ lesser : max(a, b);
     }
     results.reserve(step.rows);
     for (int row = 0; row < step.rows; ++row) {
@@ -61,7 +83,7 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     std::vector<Expr> lines, results;
     for (int top = 0; top < rows; top += step.rows) {
         for (const Expr& result :
-             unrolled_results(step, [&](int dx, int dy) -> Expr { return cells(x, dx, top + dy, group); })) {
+             unrolled_results(site, step, [&](int dx, int dy) -> Expr { return cells(x, dx, top + dy, group); })) {
             lines.emplace_back(static_cast<int>(results.size()));
             results.push_back(result);
         }

@@ -68,10 +68,14 @@ class WidenIndices final : public Internal::IRMutator {
     int loops_ = 0;
 };
 
+/// LLVM's numbers. The output goes into the first level, since on Intel's processors a store across two lines takes
+/// twice as long unless both are there.
+enum CacheLevel { second_level = 2, first_level = 3 };
+
 /// Halide's own prefetch keeps its line out of the second-level cache, where windows come back for it. `index` counts
 /// units of `bytes` from `start`.
-Stmt prefetch_of(const Expr& start, const Expr& index, int bytes) {
-    constexpr int line_bytes = 64, for_reading = 0, into_second_level = 2, as_data = 1;
+Stmt prefetch_of(const Expr& start, const Expr& index, int bytes, CacheLevel level = second_level) {
+    constexpr int line_bytes = 64, for_reading = 0, as_data = 1;
     const auto* ramp = index.as<Internal::Ramp>();
     const std::int64_t units = ramp != nullptr ? ramp->lanes * Internal::as_const_int(ramp->stride).value_or(1) : 0;
     Stmt lines = Internal::Evaluate::make(0);
@@ -79,7 +83,7 @@ Stmt prefetch_of(const Expr& start, const Expr& index, int bytes) {
         const Expr address = start + i64(ramp->base) * bytes + byte;
         const Expr line =
             Call::make(Int(32), "llvm.prefetch.p0",
-                       {reinterpret(Handle(), address), for_reading, into_second_level, as_data}, Call::Extern);
+                       {reinterpret(Handle(), address), for_reading, static_cast<int>(level), as_data}, Call::Extern);
         lines = Internal::Block::make(lines, Internal::Evaluate::make(line));
     }
     return lines;
@@ -140,7 +144,7 @@ private:
             const Expr ahead = along_row != 0
                                    ? Expr(along_row)
                                    : i64(Internal::Variable::make(Int(32), stride)) * (prefetched_rows * bytes);
-            found_ = joined(found_, prefetch_of(address_of(store_->name) + ahead, store_->index, bytes));
+            found_ = joined(found_, prefetch_of(address_of(store_->name) + ahead, store_->index, bytes, first_level));
         }
         if (const auto* row = call->args.size() > 2 ? call->args[2].as<Internal::Broadcast>() : nullptr) {
             found_ = joined(found_, prefetch_of(row->value, call->args[3], 1));
