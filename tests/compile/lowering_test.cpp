@@ -94,7 +94,8 @@ TEST_F(Lowering, TakesPairsAndQuadsOfTaps) {
 
 TEST_F(Lowering, PrefetchesAndPacksWholeVectors) {
     const std::string instructions = instructions_of("dense_rounded16_3x3_avx2");
-    EXPECT_THAT(instructions, HasSubstr("prefetcht1"));
+    EXPECT_THAT(instructions, HasSubstr("prefetcht0"));
+    EXPECT_THAT(instructions_of("dense_scaled32_avx2"), HasSubstr("prefetcht1"));
     EXPECT_THAT(instructions, HasSubstr("vpackuswb"));
     EXPECT_THAT(instructions, Not(HasSubstr("vperm2i128")));
 }
