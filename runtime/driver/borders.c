@@ -124,7 +124,7 @@ void halation_copy_with_border(const struct halation_view* from, const struct ha
     }
 }
 
-void halation_copy(const struct halation_view* from, const struct halation_view* to) {
+void halation_copy_box(const struct halation_view* from, const struct halation_view* to) {
     const struct halation_view same = halation_part(from, to->box);
     for (int z = 0; z < to->box.axis[halation_z].count; ++z) {
         halation_move(to->data + z * to->stride[halation_z], to->stride[halation_y],

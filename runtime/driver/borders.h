@@ -13,4 +13,4 @@ HALATION_DRIVER void halation_copy_with_border(const struct halation_view* from,
 HALATION_DRIVER void halation_zero(const struct halation_view* view);
 
 /* Fills `to` from a view that holds all of it. */
-HALATION_DRIVER void halation_copy(const struct halation_view* from, const struct halation_view* to);
+HALATION_DRIVER void halation_copy_box(const struct halation_view* from, const struct halation_view* to);

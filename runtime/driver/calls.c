@@ -275,7 +275,7 @@ static int halation_make_part(const struct halation_making* making, const struct
     const int status =
         has_memory ? halation_invoke_slices(making, views, &views[count]) : halide_error_code_out_of_memory;
     if (status == 0 && is_enlarged) {
-        halation_copy(&views[count], output);
+        halation_copy_box(&views[count], output);
     }
     for (int index = 0; index <= count; ++index) {
         if (copies[index] != NULL) {

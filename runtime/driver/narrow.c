@@ -67,7 +67,7 @@ static int halation_make_pieces(const struct halation_job* job, const struct hal
     for (int piece = 0, column = 0; status == 0 && piece < piece_count; ++piece) {
         const struct halation_view from = halation_place(&packed[count], column, pieces[piece]);
         const struct halation_view to = halation_part(output, pieces[piece]);
-        halation_copy(&from, &to);
+        halation_copy_box(&from, &to);
         column += halation_pitch(call, pieces[piece].axis[halation_x].count);
     }
     return status;

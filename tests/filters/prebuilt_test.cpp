@@ -23,7 +23,9 @@ TEST(Prebuilt, EachBackendHoldsItsOwnCode) {
         const std::string target = each.metadata()->target;
         const auto has = [&](const char* feature) { return target.find(feature) != std::string::npos; };
         EXPECT_EQ(has("opencl"), each.backend == Backend::opencl) << each.name << " is " << target;
-        EXPECT_EQ(has("avx512"), each.backend == Backend::avx512) << each.name << " is " << target;
+        // Resizing bytes is faster in 256 bits.
+        EXPECT_EQ(has("avx512"), each.backend == Backend::avx512 && each.name != "resize_u8")
+            << each.name << " is " << target;
         EXPECT_EQ(has("avx2"), each.backend == Backend::avx2 || each.backend == Backend::avx512)
             << each.name << " is " << target;
         EXPECT_THAT(each.metadata()->name, ::testing::StartsWith(std::string(each.name)));
