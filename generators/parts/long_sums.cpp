@@ -21,8 +21,8 @@ Func first_level(const Site& site, const Line& line, const std::string& name, co
 }
 
 /// Adds `runs` runs of `length` samples, from the sample `first` on.
-void add_runs(const Site& site, const Line& line, Func sums, const Func& level, const Expr& length, const Expr& first,
-              const Expr& runs) {
+void add_runs(const Site& site, const Line& line, const Func& sums, const Func& level, const Expr& length,
+              const Expr& first, const Expr& runs) {
     const RDom run(0, Internal::simplify(runs), "digit");
     const Expr cell = unsafe_promise_clamped(first + run * length, 0, line.count - length);
     sums(site.x, site.y) = added(sums(site.x, site.y), along(site, line, level, cell));
