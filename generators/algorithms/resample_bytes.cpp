@@ -47,6 +47,10 @@ public:
             });
         }
     }
+    /// For a filter so narrow that no product is shifted.
+    [[nodiscard]] Expr first_product(const Expr& samples, const Expr& output) const {
+        return dot_of_pairs(samples, pairs_(output, 0));
+    }
 
     void schedule(const Loops& loops) {
         pairs_.compute_root().vectorize(loops.x, loops.lanes(Int(32)), TailStrategy::RoundUp).never_partition_all();
@@ -124,9 +128,12 @@ private:
 class RowSums {
 public:
     Func bytes{"bytes"};
+    /// As in a linear enlargement, where setting up a loop would take as long as its one turn.
+    Expr has_one_pair;
 
     RowSums(const Site& site, const AxisTaps& across, const Func& turned, const Expr& last_pixel)
-        : weights_(site, across, 22 - fraction_bits, [](const Expr& /*pixel*/) { return Expr(0); }) {
+        : has_one_pair(as_case(across.most() <= 2)),
+          weights_(site, across, 22 - fraction_bits, [](const Expr& /*pixel*/) { return Expr(0); }) {
         const Var& x = site.x;
         const Expr channels = site.source().channels;
         // For each output sample: its pixel, and the first sample that it reads.
@@ -143,13 +150,17 @@ public:
                           group_);
         };
         const Expr dropped = weights_.sum_bits() + fraction_bits;
-        sums_(line_, half_, x, group_) = 1 << (dropped - 1);
-        weights_.sum((across.most() + 1) / 2, [&](const RDom& pair, const PairedWeights::Product& product) {
+        const auto both = [&](const Expr& pair) {
             const Expr a = column(2 * pair), b = column(2 * pair + 1);
-            sums_(line_, half_, x, group_) +=
-                product(select(half_ == 0, unpacked_halves(a, b, 0), unpacked_halves(a, b, 1)),
-                        unsafe_promise_clamped(own_taps_(x)[0], site.first_column(), last_pixel));
-        });
+            return select(half_ == 0, unpacked_halves(a, b, 0), unpacked_halves(a, b, 1));
+        };
+        const Expr output = unsafe_promise_clamped(own_taps_(x)[0], site.first_column(), last_pixel);
+        sums_(line_, half_, x, group_) =
+            (1 << (dropped - 1)) + select(has_one_pair, weights_.first_product(both(0), output), 0);
+        weights_.sum(select(has_one_pair, 0, (across.most() + 1) / 2),
+                     [&](const RDom& pair, const PairedWeights::Product& product) {
+                         sums_(line_, half_, x, group_) += product(both(pair), output);
+                     });
         const auto level = [&](int byte) { return sums_(line_, half_, 4 * x + byte, group_) >> u32(dropped); };
         // Sixteen words are a cache line, so each fetches that of another row of the output.
         const Expr word = saturated_bytes({level(0), level(1), level(2), level(3)});
@@ -277,7 +288,7 @@ StepFuncs resized_bytes(const Site& site, const Expr& filter, const AxisTaps& do
         {.block_samples = 64,
          .tile_samples = select(blocks.applies, max_row_samples, 1024),
          .group_rows = rows,
-         .cases = {blocks.halves_grey, blocks.applies}},
+         .cases = {blocks.halves_grey, blocks.applies, sums.has_one_pair}},
         [down = down, across = across, columns = columns, sums = sums, blocks = blocks](const Loops& loops) mutable {
             down.schedule(loops, false);
             across.schedule(loops, false);
