@@ -128,9 +128,9 @@ TEST_F(Lowering, KeepsTheSignOfAResizesWeights) {
 
 TEST_F(Lowering, KnowsItsCaseWithinEachBranch) {
     succeed("halation compile 'resize --scale 0.5 --filter box' --name f --out-dir . --backend avx2 --emit stmt");
-    // Each kernel has three branches, of which only that for any ratio makes these.
+    // Of the kernel's four branches, the one that halves grey makes neither of these.
     EXPECT_EQ(succeed("grep -c 'produce bytes' f_avx2.stmt").out, succeed("grep -c 'produce picked' f_avx2.stmt").out);
-    EXPECT_EQ(succeed("grep -c 'produce bytes' f_avx2.stmt").out, "2\n");
+    EXPECT_EQ(succeed("grep -c 'produce bytes' f_avx2.stmt").out, "3\n");
     EXPECT_THAT(succeed("sed -n '/produce words/,/produce turned_back/p' f_avx2.stmt").out, HasSubstr("llvm.prefetch"));
 }
 
