@@ -68,11 +68,4 @@ inline Func staged_as(const Site& site, const OperandFunc& source, Type type) {
     return staged;
 }
 
-/// A Func with only a pure definition, which can be inlined into its host.
-inline Func named(const Site& site, const std::string& name, const Expr& value) {
-    Func result(name);
-    result(site.x, site.y) = value;
-    return result;
-}
-
 }  // namespace halation::generators

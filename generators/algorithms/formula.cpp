@@ -190,10 +190,7 @@ private:
 StepFuncs in_shared_rows(const Site& site, const Func& formula) {
     Func whole = named(site, "whole_numbers", i16(formula(site.x, site.y)));
     return {named(site, "widened", cast(site.type(), whole(site.x, site.y))),
-            {.block_samples = 32,
-             .block_rows = 4,
-
-             .cases = with_usual_channels(site.source())},
+            {.block_samples = 32, .block_rows = 4, .cases = with_usual_channels(site.source())},
             [=](const Loops& loops) mutable {
                 whole.compute_at(loops.block).vectorize(loops.x).unroll(loops.y);
                 whole.bound_extent(loops.x, loops.block_samples).bound_extent(loops.y, loops.block_rows);

@@ -14,10 +14,8 @@ Expr along(const Site& site, const Line& line, const Func& level, const Expr& ce
 }
 
 Func first_level(const Site& site, const Line& line, const std::string& name, const Expr& run) {
-    Func level(name);
-    level(site.x, site.y) =
-        line.fetched_row.defined() ? site.source().prefetching(run, site.y + line.fetched_row) : run;
-    return level;
+    return named(site, name,
+                 line.fetched_row.defined() ? site.source().prefetching(run, site.y + line.fetched_row) : run);
 }
 
 /// Adds `runs` runs of `length` samples, from the sample `first` on.
@@ -45,9 +43,7 @@ LongSums in_base_four(const Site& site, const Line& line, int levels) {
     for (int level = 0; level < levels; ++level) {
         const auto part = [&](int k) { return along(site, line, all.back(), k << (2 * level)); };
         const Expr four = added(added(part(0), part(1)), added(part(2), part(3)));
-        Func sixteens("sixteens");
-        sixteens(site.x, site.y) = four;
-        all.push_back(level == 0 ? first_level(site, line, "fours", four) : sixteens);
+        all.push_back(level == 0 ? first_level(site, line, "fours", four) : named(site, "sixteens", four));
         made.levels.push_back(all.back());
     }
     made.sums(site.x, site.y) = cast(line.samples.type(), line.start);

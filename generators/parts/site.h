@@ -84,6 +84,13 @@ struct Site : Machine {
     [[nodiscard]] Lookup table(const Numbers& member, Type as) const { return binding.table(member, as); }
 };
 
+/// A Func with only a pure definition, which can be inlined into its host.
+inline Func named(const Site& site, const std::string& name, const Expr& value) {
+    Func result(name);
+    result(site.x, site.y) = value;
+    return result;
+}
+
 /// What a CPU does with the last rows of a call, where they are fewer than a block's.
 enum class RowTail {
     overlaps,  ///< The block moves up.
