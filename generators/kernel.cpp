@@ -67,7 +67,8 @@ private:
         return is_input(operand.value) ? inputs_.at(segment_.input_of(operand)) : images_[operand.value];
     }
 
-    /// A value without its samples. A pointwise step has the size of its operand, so that a kernel gets each size once.
+    /// A value without its samples. A pointwise step or a formula has the size of its operand, so that a kernel gets
+    /// each size once.
     [[nodiscard]] ValueFunc size_of(int value) const {
         if (value == segment_.last()) {
             return {};
@@ -75,7 +76,8 @@ private:
         const Expr channels = binding_.number(&plan_[value].shape.channels, Int(32));
         const auto keeps_size = [&](const Step& step) {
             const Shape& from = plan_[step.operands.empty() ? 0 : step.operands.front().value].shape;
-            return step.is_pointwise() && !step.operands.empty() && !step.operands.front().y.is_whole &&
+            const bool slides = step.is_pointwise() || (step.is<Formula>() && binding_.is_generated());
+            return slides && !step.operands.empty() && !step.operands.front().y.is_whole &&
                    from.width == step.shape.width && from.height == step.shape.height;
         };
         while (!is_input(value) && keeps_size(plan_[value])) {
@@ -98,7 +100,9 @@ private:
         }
         // The driver provides all that is read. Halide's own check would refuse some of it, since it bounds the start
         // and the length of a tile's rows apart. A GPU's inner tile may reach past a band, and then any row will do.
-        const bool has_inner_tiles = std::ranges::count(grouping_.homes, Home::Kind::tile, &Home::kind) > 0;
+        const bool has_inner_tiles = std::ranges::any_of(grouping_.homes, [](const Home& each) {
+            return each.kind == Home::Kind::tile || each.kind == Home::Kind::copied;
+        });
         if (!machine_.is_gpu() || (has_inner_tiles && binding_.is_generated())) {
             image.samples = Func("held");
             image.samples(x, y) = buffer(unsafe_promise_clamped(x, buffer.dim(0).min(), buffer.dim(0).max()),
@@ -175,14 +179,17 @@ private:
         const bool is_plain = (operand.y.is_whole && !step.is<Interpreted>()) ||
                               (operand.is_pointwise() &&
                                (is_formula || (step.is<RestoreOutliers>() && &operand != step.operands.data())));
+        const bool is_by_column = !step.is<Resample>() && !step.is<Spectral>() && !step.is<WindowSums>();
+        const Func rows("source_rows");
         OperandFunc source{is_plain            ? image.samples
-                           : machine_.is_gpu() ? with_border(machine_, binding, image, operand)
+                           : machine_.is_gpu() ? with_border(machine_, binding, image, operand, is_by_column, rows)
                                                : shifted(machine_, binding, image, operand),
                            image.width,
                            image.height,
                            image.channels,
                            side(operand.x.size),
                            operand.y.slides() ? side(operand.y.size) : Expr(1)};
+        source.rows = rows;
         source.held_row = [&binding, image, &operand, is_band = is_read_in_place(operand)](const Expr& row) {
             return is_band ? min(row, image.buffer.dim(1).max() - binding.number(&operand.y.first, Int(32))) : row;
         };
@@ -192,6 +199,9 @@ private:
                 const Node& node = formula->nodes[result];
                 return node.op == Op::widen && formula->nodes[node.arguments.front()].is_short;
             });
+        }
+        if (machine_.is_gpu() && !is_plain && is_input(operand.value) && image.samples.type() == UInt(8)) {
+            source.words = words_with_border(machine_, binding, image, operand);
         }
         source.is_in_memory = is_read_in_place(operand);
         source.is_cheap = image.pixel_samples == 1 && operations_for(operand.value) <= 2;
@@ -205,11 +215,20 @@ private:
         }
         // The interpreter learns its offsets at run time.
         if (step.is<Interpreted>()) {
-            source.within = machine_.is_gpu()
-                                ? [samples = source.samples](const Expr& x, const Expr& y) { return samples(x, y); }
-                                : shifted_within(binding, image, operand);
+            source.within = shifted_within(binding, image, operand);
         }
         return source;
+    }
+
+    void share_copy(const Site& site, const Operand& operand, OperandFunc& source) {
+        const auto& shared = grouping_.shared_copies;
+        const auto known = shared.find(&operand);
+        if (!binding_.is_generated() || (known == shared.end() && !copies_.contains(&operand))) {
+            return;
+        }
+        source.makes_copy = known == shared.end();
+        Func& copy = copies_[source.makes_copy ? &operand : known->second];
+        source.copy = copy = copy.defined() ? copy : staged_as(site, source, site.type());
     }
 
     void define_step(int value) {
@@ -234,9 +253,11 @@ private:
                                      return each.is<Formula>() || each.is<Convert>();
                                  });
         site.has_pixels_in_vectors = has_pixels_in_vectors() || loads_rgba_by_sample(value);
+        site.is_last = value == segment_.last();
         site.uses_global_memory = grouping_.groups[grouping_.homes[value].root].uses_global_memory;
         for (const Operand& operand : step.operands) {
             site.sources.push_back(source_of(step, operand));
+            share_copy(site, operand, site.sources.back());
         }
         StepFuncs& definition = steps_[value].definition = std::visit(
             [&]<typename AnyKind>(const AnyKind& kind) -> StepFuncs {
@@ -361,7 +382,11 @@ private:
         if (own.kind == Home::Kind::root && value != segment_.last()) {
             throw std::logic_error("a step of this segment does not fit into the loops of its kernel");
         }
-        if (own.kind != Home::Kind::inlined) {
+        if (own.kind == Home::Kind::copied) {
+            Loops& loops = steps_[value].loops.emplace(steps_[own.root].loops.value());
+            loops.tile_samples = layout_of(value).gpu_samples;
+            loops.tile_rows = layout_of(value).gpu_rows;
+        } else if (own.kind != Home::Kind::inlined) {
             steps_[value].loops = own.kind == Home::Kind::root
                                       ? loops_of_root(machine_, image.samples, layout_of(value))
                                       : loops_within(steps_[own.root].loops.value(), image.samples, layout_of(value));
@@ -394,6 +419,8 @@ private:
     /// By value.
     std::vector<ValueFunc> images_;
     std::vector<Defined> steps_;
+    /// By the operand of the step that makes it.
+    std::map<const Operand*, Func> copies_;
 };
 
 Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping, Target target,

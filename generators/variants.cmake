@@ -9,9 +9,10 @@
 #   ALWAYS       With BY_WINDOW: no backend can go without it.
 #   LARGE        On OpenCL its stages go through global memory, so it takes windows of any size.
 #   GPU_ONLY     The CPU backends have it already.
+#   CPU_ONLY     A formula that OpenCL does as well in its printed form.
 #   BY_CHANNELS  Compiled for the example's number of channels.
 #   QUADS        Takes four taps at once: only for OpenCL, and for `avx512` on the processors that have VNNI.
-#   INTERPRETED  The pipeline that interprets any formula of this step's type.
+#   INTERPRETED  The pipeline that interprets any formula of this step's type on a CPU.
 #
 # An empty chain converts or copies its input. "listed sum", "listed mean" and "listed maximum" are a step that only
 # volumes have, and "large volume" is their way through the frequency domain.
@@ -104,8 +105,8 @@ foreach (type IN ITEMS f32 f64)
     halation_variant(column_sums_${type} ${type} 1 ${type} "blur --box 60" STEPS "sums over 1x60")
     halation_variant(row_sums_${type} ${type} 1 ${type} "blur --box 60" STEPS "sums over 60x1")
 endforeach ()
-halation_variant(divide_exactly_f32 u8 1 i16 "convolve -k 1,2,1 --divisor 3" STEPS "divide")
-halation_variant(divide_exactly_f64 i32 1 i32 "convolve -k 1,2,1 --divisor 3" STEPS "divide")
+halation_variant(divide_exactly_f32 u8 1 i16 "convolve -k 1,2,1 --divisor 3" STEPS "divide" CPU_ONLY)
+halation_variant(divide_exactly_f64 i32 1 i32 "convolve -k 1,2,1 --divisor 3" STEPS "divide" CPU_ONLY)
 
 # Means with a float result, which give equal samples back exactly.
 set(dense_mean "blur --box 9x1")
@@ -121,6 +122,28 @@ halation_variant(separable_mean_u8_f32 u8 1 f32 "${separable_mean}")
 halation_variant(dense_mean_f32_3x3 f32 1 f32 "blur --box 3" BY_WINDOW)
 halation_variant(dense_mean_f32_5x5 f32 1 f32 "convolve -k disk:2" BY_WINDOW)
 halation_variant(dense_mean_f32_7x7 f32 1 f32 "convolve -k disk:3" BY_WINDOW)
+
+# A GPU works in runs of 8 samples where it knows the channels. Grey and RGB have such kernels for the commonest windows.
+function(halation_grey_and_rgb name type chain)
+    halation_variant(${name}_grey ${type} 1 ${type} "${chain}" BY_CHANNELS GPU_ONLY ${ARGN})
+    halation_variant(${name}_rgb ${type} 3 ${type} "${chain}" BY_CHANNELS GPU_ONLY ${ARGN})
+endfunction()
+foreach (arithmetic IN ITEMS plain16 divided16 rounded16)
+    halation_grey_and_rgb(dense_${arithmetic}_3x3 u8 "${kernel_${arithmetic}}" BY_WINDOW)
+endforeach ()
+foreach (radius RANGE 2 6)
+    math(EXPR side "2 * ${radius} + 1")
+    halation_grey_and_rgb(separable_fixed_${side}x${side} u8 "blur --sigma 2 --radius ${radius}" BY_WINDOW)
+    if (radius LESS 4)
+        halation_grey_and_rgb(dense_unsigned_bytes_${side}x${side} u8 "convolve -k disk:${radius}" BY_WINDOW QUADS)
+    endif ()
+endforeach ()
+halation_grey_and_rgb(sharpen_u8_7x7 u8 "sharpen" BY_WINDOW)
+halation_grey_and_rgb(box_3x3 u8 "blur --box 3" BY_WINDOW)
+halation_grey_and_rgb(box_5x5 u8 "blur --box 5" BY_WINDOW)
+halation_grey_and_rgb(extreme_3x3_u8 u8 "erode --size 3" BY_WINDOW)
+halation_grey_and_rgb(median_3x3_u8 u8 "median --size 3" BY_WINDOW)
+halation_grey_and_rgb(separable_mean_f32_large f32 "${separable_mean}" LARGE)
 
 # Windows that span the planes of a volume.
 foreach (type IN ITEMS f32 f64)
@@ -160,7 +183,6 @@ foreach (radius RANGE 2 7)
     halation_variant(blur_rgba_${side}x${side} u8 4 u8 "blur --sigma 2 --radius ${radius}" BY_WINDOW GPU_ONLY)
 endforeach ()
 halation_variant(blur_rgba_wide u8 4 u8 "blur --sigma 3")
-halation_variant(blur_rgba_large u8 4 u8 "blur --sigma 3" LARGE GPU_ONLY)
 halation_variant(sharpen_rgba u8 4 u8 "sharpen")
 halation_variant(blur_linear u8 3 u8 "blur --sigma 2 --linear")
 halation_variant(blur_linear_rgba u8 4 u8 "blur --sigma 2 --linear")

@@ -15,6 +15,7 @@ set_property(SOURCE jit/loader.cpp PROPERTY COMPILE_DEFINITIONS HALATION_VERSION
              HALATION_SYSTEM="${Halide_CMAKE_TARGET}")
 halation_embed(halation_running hysteresis_kernels opencl/hysteresis.cl)
 configure_file(opencl/hysteresis.cl "${PROJECT_BINARY_DIR}/opencl/hysteresis.cl" COPYONLY)
+halation_embed(halation_running soft_doubles_functions opencl/soft_doubles.cl)
 halation_embed(halation_running copy_planes_kernels opencl/copy_planes.cl)
 configure_file(opencl/copy_planes.cl "${PROJECT_BINARY_DIR}/opencl/copy_planes.cl" COPYONLY)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)

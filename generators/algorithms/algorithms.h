@@ -40,6 +40,10 @@ StepFuncs define(const Site& site, const Resample& step);
 
 /// A CPU's `Bilateral` that is for bytes.
 StepFuncs bilateral_of_bytes(const Site& site, const Bilateral& step);
+StepFuncs rank_on_gpu(const Site& site, const Rank& step);
+StepFuncs box_on_gpu(const Site& site, const Box& step);
+/// `total / area`, rounded half up. The float estimate is right or 1 too small, and the remainder says which.
+[[nodiscard]] Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area);
 /// A CPU's `Separable` that is a box.
 StepFuncs box_of_floats(const Site& site, const Separable& step);
 
@@ -63,9 +67,7 @@ inline std::vector<Expr> with_usual_channels(const OperandFunc& source) {
 
 /// An operand in another type, as a Func that can be staged.
 inline Func staged_as(const Site& site, const OperandFunc& source, Type type) {
-    Func staged("staged");
-    staged(site.x, site.y) = cast(type, source.samples(site.x, site.y));
-    return staged;
+    return source.copy.defined() ? source.copy : named(site, "staged", cast(type, source.samples(site.x, site.y)));
 }
 
 }  // namespace halation::generators

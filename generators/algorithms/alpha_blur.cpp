@@ -7,6 +7,7 @@
 #include "algorithms/algorithms.h"
 #include "driver/table.h"
 #include "lowering/lowering.h"
+#include "parts/runs.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -57,9 +58,9 @@ Expr by_channel(const Site& site, const Expr& colour, const Expr& alpha) {
     return site.is_gpu() ? select(site.x % rgba == rgba - 1, alpha, colour) : with_alpha(colour, alpha);
 }
 
-Func premultiplied(const Site& site) {
-    const Expr own = f32(site.source().samples(site.x, site.y));
-    const Expr alpha = site.is_gpu() ? f32(alpha_in(site, site.source().samples, site.y)) : alpha_of(own);
+Func premultiplied(const Site& site, const Func& bytes) {
+    const Expr own = f32(bytes(site.x, site.y));
+    const Expr alpha = site.is_gpu() ? f32(alpha_in(site, bytes, site.y)) : alpha_of(own);
     return named(site, "staged",
                  by_channel(site, ieee::multiply(site, own, ieee::multiply(site, alpha, per_white)), own));
 }
@@ -98,7 +99,7 @@ StepFuncs alpha_blur_on_cpu(const Site& site, const AlphaBlur& step) {
     });
     const Func opaque_columns = named(site, "opaque_columns", select(least_columns(x, y) == 255, plain_down(x, y), -1));
 
-    Func staged = premultiplied(site);
+    Func staged = premultiplied(site, source.samples);
     const Func column_sums =
         folded_floats(site, "column_sums", step.column, height, [&](const Expr& row) { return staged(x, y + row); });
     const Func columns =
@@ -128,62 +129,98 @@ StepFuncs alpha_blur_on_cpu(const Site& site, const AlphaBlur& step) {
             }};
 }
 
-/// Opaque colours are whole numbers among the floats, so both blurs read the same local memory, which is what limits a
-/// GPU. A column that is not opaque has its sign bit set.
+/// Makes the updates of a Func only where `condition` holds, which is the same throughout a work-item's block.
+Func only_where(const Func& sums, const Expr& condition) {
+    for (int index = 0; index < sums.num_update_definitions(); ++index) {
+        Internal::Definition update = sums.function().update(index);
+        update.predicate() = update.predicate() && same_in_block(condition);
+    }
+    return sums;
+}
+
+/// A work-item first looks at the alpha under its block, and leaves out the blur that it does not need. Opaque colours
+/// are whole numbers among the floats, so both row passes read the same local memory. There a column that is not opaque
+/// has its sign bit set.
 StepFuncs alpha_blur_on_gpu(const Site& site, const AlphaBlur& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
-    const Expr width = source.window_width, height = source.window_height;
-    const Func staged = premultiplied(site);
-    const auto above = [&](const Expr& row) -> Expr { return staged(x, y + row); };
-    const Func column_sums = folded_floats(site, "column_sums", step.column, height, above);
-    const Func plain_down = folded_sum(site, "plain_down", step.plain.column, height / 2,
-                                       [&](const Expr& k) { return above(k) + above(height - 1 - k); });
-    const Func least_down =
-        least_of(site, "least_down", height, [&](const Expr& row) { return alpha_in(site, staged, y + row); });
+    const Expr width = source.window_width, height = source.window_height, line = y - site.first_row();
+    constexpr int item_rows = 2;
+    RunTile tile(site, item_rows, rgba * (step.is_repeatable ? 14 : 30));
+    const auto extremes = [&](const std::string& name, const Expr& sample) {
+        Func both(name);
+        both(x, y) = Tuple(Int(32).max(), 0);
+        both(x, y) = Tuple(min(both(x, y)[0], sample), max(both(x, y)[1], sample & Int(32).max()));
+        return both;
+    };
+
+    const RDom below(0, tile.rows() + source.margin_rows(), "below");
+    Func alphas =
+        extremes("alphas", i32(source.words.value().words(x, site.first_row() + y * tile.rows() + below) >> 24));
+    const FuncRef own_alphas = alphas(x / rgba, line / tile.rows());
+    const Func staged = premultiplied(site, tile.floats());
+    const auto byte = [&](const Expr& row) -> Expr { return tile.floats()(x, y + row); };
+    const Func column_sums = only_where(
+        folded_floats(site, "column_sums", step.column, height, [&](const Expr& row) { return staged(x, y + row); }),
+        own_alphas[1] > 0 && (own_alphas[0] < 255 || !step.is_repeatable));
+    const Func plain_down = only_where(folded_sum(site, "plain_down", step.plain.column, height / 2,
+                                                  [&](const Expr& k) { return byte(k) + byte(height - 1 - k); }),
+                                       own_alphas[1] == 255);
+    const Func least_down = least_of(site, "least_down", height,
+                                     [&](const Expr& row) { return source.words.value().words(x, y + row) >> 24; });
     const Expr marked = reinterpret<float>(reinterpret<std::uint32_t>(column_sums(x, y)) | u32(1) << 31);
     const Expr plain_column = opaque_column(site, rounded_products::total(plain_down(x, y)));
-    const Func columns =
-        named(site, "columns",
-              step.is_repeatable ? select(least_down(x, y) == 255, plain_column, marked) : column_sums(x, y));
+    const RunStage columns = tile.stage_of(
+        "columns", named(site, "column",
+                         step.is_repeatable ? opaque_select(least_down(x / rgba, y) == 255, plain_column, marked)
+                                            : column_sums(x, y)));
 
-    const auto beside = [&](const Expr& column) -> Expr { return columns(x + column * rgba, y); };
-    const auto size = [&](const Expr& column) { return abs(beside(column)); };
-    const Func row_sums = folded_floats(site, "row_sums", step.row, width, size);
-    const Func plain_across = folded_sum(
-        site, "plain_across", step.plain.row, width / 2,
-        [&](const Expr& k) {
-            // This sum's last place is that of the fixed point.
-            constexpr float high = 1 << (23 - bits);
-            return reinterpret<int>(ieee::add(ieee::add(size(k), size(width - 1 - k)), high)) & 0xffff;
-        },
-        1 << (bits - 1));
-    const Func least =
-        least_of(site, "least", width, [&](const Expr& column) { return reinterpret<int>(beside(column)); });
-    const Expr plain = by_channel(site, f32(plain_across(x, y) >> bits), 255.0F);
-    const Func weighted =
-        named(site, "weighted", step.is_repeatable ? select(least(x, y) < 0, row_sums(x, y), plain) : row_sums(x, y));
-    return {named(site, "blurred", u8_sat(level_of(site, weighted))),
-            {.gpu_rows = gpu_tile_rows / 2},
-            [=, is_repeatable = step.is_repeatable](const Loops& loops) {
-                loops.stage(staged, source);
-                const Loops down = loops.first_pass(columns, source, 1);
-                Loops across = loops;
-                across.block = loops.share(weighted, loops.tile_samples, loops.tile_rows);
-                // Unrolled sums share their loads, which fit the registers only row by row.
-                if (Internal::is_const(width) && is_repeatable && !loops.uses_global_memory) {
-                    across.block = {weighted, y};
-                    across.block_rows = 1;
+    const auto alpha_bits = [&](const Expr& pixel, const Expr& row) {
+        return reinterpret<int>(columns.samples(pixel * rgba + rgba - 1, row));
+    };
+    constexpr int run_pixels = gpu_run_samples / rgba;
+    const RDom around(0, width + run_pixels - 1, 0, item_rows, "around");
+    Func marks = extremes("marks", alpha_bits(x * run_pixels + around.x, site.first_row() + y * item_rows + around.y));
+    const FuncRef own_marks = marks(x / gpu_run_samples, line / item_rows);
+    const Expr needs_floats = own_marks[1] > 0 && (own_marks[0] < 0 || !step.is_repeatable);
+    const auto size = [&](const Expr& column) { return abs(columns.samples(x + column * rgba, y)); };
+    const Func row_sums = only_where(folded_floats(site, "row_sums", step.row, width, size), needs_floats);
+    Func weighted("weighted");
+    weighted(x, y) = 0;
+    weighted(x, y) += level_of(site, row_sums);
+    only_where(weighted, needs_floats);
+    const auto plain_pair = [&](const Expr& k) {
+        // This sum's last place is that of the fixed point.
+        constexpr float high = 1 << (23 - bits);
+        return reinterpret<int>(ieee::add(ieee::add(size(k), size(width - 1 - k)), high)) & 0xffff;
+    };
+    const Func plain_across =
+        only_where(folded_sum(site, "plain_across", step.plain.row, width / 2, plain_pair, 1 << (bits - 1)),
+                   own_marks[1] >= std::bit_cast<int>(255.0F));
+    const Func least = least_of(site, "least", width, [&](const Expr& column) { return alpha_bits(x + column, y); });
+    const Expr plain = by_channel(site, plain_across(x, y) >> bits, 255);
+    return {
+        tile.result("blurred", u8_sat(step.is_repeatable ? opaque_select(least(x / rgba, y) < 0, weighted(x, y), plain)
+                                                         : weighted(x, y))),
+        tile.tiling(), [=, is_repeatable = step.is_repeatable](const Loops& loops) mutable {
+            const Loops down = tile.share(loops, columns, tile.rows());
+            tile.by_row(loops);
+            tile.load_words(down, tile.rows() + source.margin_rows());
+            for (auto [both, block] : {std::pair(alphas, down.block), {marks, loops.block}}) {
+                both.compute_at(block).bound_extent(x, 1).bound_extent(y, 1).update().never_partition_all();
+            }
+            down.keep_in_registers(column_sums);
+            loops.keep_in_registers(row_sums);
+            loops.keep_in_registers(weighted);
+            if (is_repeatable) {
+                down.keep_in_registers(plain_down);
+                loops.keep_in_registers(plain_across);
+                for (auto [pixels, each] : {std::pair(down, least_down), {loops, least}}) {
+                    pixels.block_samples /= rgba;
+                    pixels.keep_in_registers(each);
                 }
-                down.keep_in_registers(column_sums);
-                across.keep_in_registers(row_sums);
-                if (is_repeatable) {
-                    down.keep_in_registers(plain_down);
-                    down.keep_in_registers(least_down);
-                    across.keep_in_registers(plain_across);
-                    across.keep_in_registers(least);
-                }
-            }};
+            }
+        }};
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 // a row enters the window and a row leaves it.
 #include "algorithms/algorithms.h"
 #include "parts/long_sums.h"
+#include "parts/runs.h"
 #include "parts/shared_windows.h"
 #include "parts/weighted_sum.h"
 
@@ -19,19 +20,6 @@ Expr short_quotient(const Site& site, const Box& step, const Expr& dividend) {
 LongSums row_sums(const Site& site, const Box& step, const Line& line) {
     const bool is_short = step.levels == 1 || (step.levels == 2 && !step.is_large);
     return is_short ? in_best_runs(site, line) : in_base_four(site, line, step.levels);
-}
-
-/// `total / area`, rounded half up. The float estimate is right or 1 too small, and the remainder says which.
-Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
-    if (raised_total.type() == UInt(16)) {
-        return u8_sat(i16(short_quotient(site, step, raised_total)));
-    }
-    const Expr slightly_low_reciprocal = site.number(step.reciprocal, Float(32));
-    const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
-    const Expr mean = step.is_large ? estimate + select(raised_total - estimate * area >= area, 1, 0)
-                                    : i32(f32(raised_total) * slightly_low_reciprocal + slightly_low_reciprocal / 2);
-    // Before AVX-512, x86 narrows fastest with saturation.
-    return site.is_gpu() || site.has_32_registers() ? cast(site.type(), mean) : saturating_cast(site.type(), mean);
 }
 
 /// Each column keeps a running sum, and these are summed along the row. Halide has no word for a running sum: folding
@@ -132,52 +120,19 @@ StepFuncs box_by_differences(const Site& site, const Box& step) {
             }};
 }
 
-/// One kernel runs down the columns, a work-item for each, and a second sums the rows in local memory.
-StepFuncs box_on_gpu(const Site& site, const Box& step) {
-    const Var &x = site.x, &y = site.y;
-    const Var line("line"), group("group");
-    const OperandFunc& source = site.source();
-    const Expr width = source.window_width, height = source.window_height;
-    constexpr int group_rows = 32;
-
-    const Expr top = site.first_row() + group * group_rows;
-    const RDom first(0, height, "first"), down(1, group_rows - 1, "down");
-    Func running("running"), columns("columns");
-    running(x, line, group) = undef<int32_t>();
-    running(x, 0, group) = 0;
-    running(x, 0, group) += source.samples(x, top + first);
-    running(x, down, group) =
-        running(x, down - 1, group) + source.samples(x, top + down + height - 1) - source.samples(x, top + down - 1);
-    columns(x, y) = cast(step.is_large ? Int(32) : UInt(16), running(x, y % group_rows, y / group_rows));
-    const Func wide = named(site, "column_sums", i32(columns(x, y - site.first_row())));
-    LongSums row = in_base_four(site, {wide, width, source.channels}, step.levels);
-
-    const int rows = step.is_wide ? 1 : 4;
-    return {named(site, "blurred", exact_mean(site, step, row.sums(x, y) + width * height / 2, width * height)),
-            {.gpu_samples = gpu_most_items, .gpu_rows = rows},
-            [=](const Loops& loops) mutable {
-                const Loops scan = loops_of_root(loops, columns.compute_root().align_bounds(y, group_rows),
-                                                 {.tiling = {}, .gpu_rows = group_rows});
-                running.compute_at(scan.block).bound(line, 0, group_rows);
-                for (int index = 0; index < running.num_update_definitions(); ++index) {
-                    running.update(index).never_partition_all();
-                }
-                // A wide row leaves room for only one level.
-                for (Func level : std::span(row.levels).subspan(step.is_wide ? 1 : 0)) {
-                    const Var item("item");
-                    level.compute_at(loops.tile)
-                        .bound_extent(y, rows)
-                        .bound_storage(x, gpu_most_items + source.margin_samples());
-                    level.split(x, x, item, gpu_most_items, TailStrategy::GuardWithIf)
-                        .reorder(y, x, item)
-                        .gpu_threads(item)
-                        .never_partition_all();
-                }
-                loops.keep_in_registers(row.sums);
-            }};
-}
-
 }  // namespace
+
+Expr exact_mean(const Site& site, const Box& step, const Expr& raised_total, const Expr& area) {
+    if (raised_total.type() == UInt(16)) {
+        return u8_sat(i16(short_quotient(site, step, raised_total)));
+    }
+    const Expr slightly_low_reciprocal = site.number(step.reciprocal, Float(32));
+    const Expr estimate = i32(f32(raised_total) * slightly_low_reciprocal);
+    const Expr mean = step.is_large ? estimate + select(raised_total - estimate * area >= area, 1, 0)
+                                    : i32(f32(raised_total) * slightly_low_reciprocal + slightly_low_reciprocal / 2);
+    // Before AVX-512, x86 narrows fastest with saturation.
+    return site.is_gpu() || site.has_32_registers() ? cast(site.type(), mean) : saturating_cast(site.type(), mean);
+}
 
 StepFuncs define(const Site& site, const Box& step) {
     const bool has_one_width = step.has_short_totals || site.type() == UInt(16);
@@ -229,7 +184,9 @@ StepFuncs define(const Site& site, const SmallBox& /*step*/) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
     const int side = site.step.operands.front().x.size, area = side * side;
-    Func staged = staged_as(site, source, site.is_gpu() ? UInt(32) : UInt(16));
+    std::optional<RunTile> runs = takes_runs(site) ? std::optional(RunTile(site, side == 3 ? 8 : 4)) : std::nullopt;
+    Func staged = runs ? named(site, "staged", u32(runs->bytes()(x, y)))
+                       : staged_as(site, source, site.is_gpu() ? UInt(32) : UInt(16));
     // On a CPU, the rows of a block share their samples and these sums of two.
     Func twos = named(site, "twos", staged(x, y) + staged(x, y + 1));
     const Expr column = sum_of(side / 2, [&](int k) { return twos(x, y + 2 * k); }) + staged(x, y + side - 1);
@@ -237,6 +194,12 @@ StepFuncs define(const Site& site, const SmallBox& /*step*/) {
     const Expr total = sum_of(side, [&](int k) { return columns(x + k * source.channels, y); }) + area / 2;
     // This product is exact for all sums of 9 or 25 bytes.
     const Expr mean = site.is_gpu() ? total / area : u16(widening_mul(total, u16((1 << 17) / area + 1)) >> 16) >> 1;
+    if (runs) {
+        return {runs->result("blurred", mean), runs->tiling(), [=](const Loops& loops) {
+                    runs->load_words(loops, loops.block_rows + side - 1);
+                    runs->by_row(loops);
+                }};
+    }
     const int lanes = site.lanes(UInt(16));
     return {named(site, "blurred", u8_sat(i16(mean))),
             {.block_samples = 2 * lanes, .block_rows = 4, .tile_samples = 2048, .cases = with_usual_channels(source)},

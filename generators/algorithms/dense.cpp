@@ -5,6 +5,7 @@
 // and gets the same results from them, since every sum is a whole number below 2^24.
 #include "algorithms/algorithms.h"
 #include "lowering/lowering.h"
+#include "parts/runs.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -32,6 +33,20 @@ StepFuncs in_blocks(const Site& site, const Func& staged, const Func& sums, cons
             loops.stage_by_strips(staged, source);
             loops.keep_in_registers(sums);
         }};
+}
+
+/// Sums of so few taps are faster straight from the words than from a stage in local memory.
+std::optional<RunTile> runs_for_few_taps(const Site& site) {
+    const bool has_few =
+        takes_runs(site) && site.step.operands.front().x.size * site.step.operands.front().y.size <= 15;
+    return has_few ? std::optional(RunTile(site, 8)) : std::nullopt;
+}
+
+StepFuncs in_runs_of(const Site& site, RunTile tile, const Func& sums, const Expr& result) {
+    return {tile.result("convolved", result), tile.tiling(), [=, source = site.source()](const Loops& loops) {
+                tile.load_words(loops, loops.block_rows + source.margin_rows());
+                tile.by_row(loops).keep_in_registers(sums);
+            }};
 }
 
 /// Whether it is a plain sum or mean of 3x3 floats, and the kernel is generated for a CPU that has multiply-adds.
@@ -88,7 +103,8 @@ Expr scaled_to_byte(const Site& site, const DenseFixed& step, const Expr& sum) {
 StepFuncs with_rounded_products(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
-    const Func staged = staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
+    const std::optional<RunTile> runs = runs_for_few_taps(site);
+    const Func staged = runs ? runs->floats() : staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
     const Lookup weight = site.table(step.weights, site.is_gpu() ? Float(32) : Int(16));
     const bool is_unrolled = unrolls_all_taps(site);
     const bool unpacks = !site.is_gpu() && site.target.arch == Target::X86;
@@ -106,6 +122,9 @@ StepFuncs with_rounded_products(const Site& site, const DenseFixed& step) {
         sums(x, y) += i16(rounding_shift_right(widening_mul(high, factor), 15));
     });
     const Expr level = u8_sat((site.is_gpu() ? rounded_products::total(sums(x, y)) : sums(x, y)) >> fraction_bits);
+    if (runs) {
+        return in_runs_of(site, *runs, sums, level);
+    }
     Func levels = named(site, "levels", unpacks ? in_order(level, 2) : level);
     return {named(site, "convolved", levels(x, y)),
             {.block_samples = 2 * site.lanes(Int(16)),
@@ -248,6 +267,39 @@ StepFuncs in_quads_on_cpu(const Site& site, const DenseFixed& step) {
             }};
 }
 
+/// For a GPU, which has the quads of every fourth row. Those of the rows between are halves of two.
+Expr add_quad(const Site& site, const DenseFixed& step, const Expr& sum, const Expr& upper, const Expr& lower,
+              const Expr& weights) {
+    // As two shifts, Clang would make this an instruction that Oclgrind lacks.
+    const Expr between =
+        Internal::Call::make(UInt(32), "upsample", {u16(lower), u16(upper >> 16)}, Internal::Call::PureExtern);
+    return dot_of_quads(sum, select(site.y % 4 < 2, upper, between),
+                        step.bytes == DenseFixed::Bytes::as_signed ? i32(weights) : weights);
+}
+
+/// The quads are made once, from four rows of words.
+StepFuncs in_quads_and_runs(const Site& site, const DenseFixed& step) {
+    const Var &x = site.x, &y = site.y;
+    const Expr top = site.first_row();
+    RunTile tile(site, site.step.operands.front().y.size <= 5 ? 8 : 4);
+    const int count = tile.rows() / 4 + site.step.operands.front().y.size / 4 + 1;
+    const Expr quad = sum_of(4, [&](int row) { return u32(tile.bytes()(x, top + 4 * y + row)) << 8 * row; });
+    Func transposed = named(site, "transposed", quad);
+    const RunStage quads = tile.stage_of("sample_quads", transposed);
+    const Func sums = quad_sums(site, step, site.number(step.offset, Int(32)),
+                                [&](const Expr& sum, const Expr& column, const Expr& first, const Expr& weights) {
+                                    return add_quad(site, step, sum, quads.samples(column, y / 4 + first),
+                                                    quads.samples(column, y / 4 + first + 1), weights);
+                                });
+    return {tile.result("convolved", scaled_to_byte(site, step, sums(x, y - top))), tile.tiling(),
+            [=](const Loops& loops) mutable {
+                const Loops down = tile.share(loops, quads, count);
+                tile.load_words(down, 4 * count);
+                down.keep_block(transposed);
+                tile.by_row(loops).keep_in_registers(sums);
+            }};
+}
+
 /// Local memory holds its bytes column by column, so a word of it is a quad.
 StepFuncs in_quads_on_gpu(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
@@ -255,17 +307,13 @@ StepFuncs in_quads_on_gpu(const Site& site, const DenseFixed& step) {
     const Expr top = site.first_row();
     constexpr int rows = 2 * gpu_tile_rows;
     const Func staged = named(site, "staged", source.samples(x, y + top));
-    const Func sums =
-        quad_sums(site, step, site.number(step.offset, Int(32)),
-                  [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
-                      const Expr upper = word_at(staged(column, y / rows * rows), y % rows / 4 + quad);
-                      const Expr lower = word_at(staged(column, y / rows * rows + 4), y % rows / 4 + quad);
-                      // As two shifts, Clang would make this an instruction that Oclgrind lacks.
-                      const Expr between = Internal::Call::make(UInt(32), "upsample", {u16(lower), u16(upper >> 16)},
-                                                                Internal::Call::PureExtern);
-                      return dot_of_quads(sum, select(y % 4 < 2, upper, between),
-                                          step.bytes == DenseFixed::Bytes::as_signed ? i32(weights) : weights);
-                  });
+    const Func sums = quad_sums(site, step, site.number(step.offset, Int(32)),
+                                [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
+                                    const Expr upper = word_at(staged(column, y / rows * rows), y % rows / 4 + quad);
+                                    const Expr lower =
+                                        word_at(staged(column, y / rows * rows + 4), y % rows / 4 + quad);
+                                    return add_quad(site, step, sum, upper, lower, weights);
+                                });
     source.window_height = source.window_height / 4 * 4 + 3;
     return {named(site, "convolved", scaled_to_byte(site, step, sums(x, y - top))),
             {.gpu_rows = rows},
@@ -283,7 +331,9 @@ StepFuncs define(const Site& site, const Dense& step) {
     }
     const OperandFunc& source = site.source();
     const Expr sample = cast(site.type(), source.samples(site.x, site.y));
-    const Func staged = named(site, "staged", source.is_in_memory ? sample : source.prefetching(sample, site.y));
+    const Func staged = site.is_gpu() || source.is_in_memory
+                            ? staged_as(site, source, site.type())
+                            : named(site, "staged", source.prefetching(sample, site.y));
     const Func sums = (step.is_repeatable ? repeatable_sum : weighted_sum)(
         site, "sums", taps_on(staged, site.source(), step.weights), cast(site.type(), 0));
     const Expr sum = sums(site.x, site.y);
@@ -300,7 +350,9 @@ StepFuncs define(const Site& site, const DenseFixed& step) {
     // A GPU reads four rows as one word, which only a tile in local memory is laid out for.
     const bool has_quads = site.is_gpu() ? !site.uses_global_memory : site.target.has_feature(Target::AVX512_Zen4);
     if (step.bytes != DenseFixed::Bytes::no && has_quads) {
-        return site.is_gpu() ? in_quads_on_gpu(site, step) : in_quads_on_cpu(site, step);
+        // Past 7x7, a run's sums would be too long to unroll.
+        const bool has_runs = takes_runs(site) && step.weights.size() <= 49;
+        return (has_runs ? in_quads_and_runs : site.is_gpu() ? in_quads_on_gpu : in_quads_on_cpu)(site, step);
     }
     if (!site.is_gpu()) {
         // Staging pairs of bytes pays where there is an instruction for them, unless few weights are left without the
@@ -311,10 +363,12 @@ StepFuncs define(const Site& site, const DenseFixed& step) {
                    ? in_pairs(site, step)
                    : in_16_bits(site, step);
     }
-    const Func staged = staged_as(site, site.source(), Float(32));
+    const std::optional<RunTile> runs = runs_for_few_taps(site);
+    const Func staged = runs ? runs->floats() : staged_as(site, site.source(), Float(32));
     const Func sums =
         weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Float(32)));
-    return in_blocks(site, staged, sums, scaled_to_byte(site, step, sums(site.x, site.y)), 1, 1);
+    const Expr level = scaled_to_byte(site, step, sums(site.x, site.y));
+    return runs ? in_runs_of(site, *runs, sums, level) : in_blocks(site, staged, sums, level, 1, 1);
 }
 
 }  // namespace halation::generators

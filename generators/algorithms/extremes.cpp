@@ -59,7 +59,7 @@ StepFuncs rectangle_on_gpu(const Site& site, const Order& order) {
     const RunMinima down = run_minima(site, keys, source.window_height, 0, 1);
     const Func columns = named(site, "columns", down.least);
     const RunMinima across = run_minima(site, columns, source.window_width, source.channels, 0);
-    return {named(site, "extreme", order.sample(across.least)), {}, [=](const Loops& loops) {
+    return {named(site, "extreme", order.sample(across.least)), {.gpu_rows = 8}, [=](const Loops& loops) {
                 store_on_device(loops, keys);
                 store_on_device(loops, columns);
                 for (const std::vector<Func>& levels : {down.levels, across.levels}) {

@@ -146,6 +146,11 @@ private:
         if (node.op == Op::add && site_.may_fuse_products) {
             return sum_of_terms(node);
         }
+        // A compiled library has no say in how its source is built.
+        if (site_.is_gpu() && site_.binding.is_generated() && site_.type() == Float(32) &&
+            (node.op == Op::divide || node.op == Op::sqrt)) {
+            return node.op == Op::divide ? exact_quotient(real(a), real(b)) : exact_root(real(a));
+        }
         return operation(site_, node.op, real(a), real(b), real(c));
     }
 

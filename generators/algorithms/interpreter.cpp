@@ -1,6 +1,6 @@
-// Runs any formula without a pipeline of its own. Its instructions work on registers, each of which holds one value
-// for a run of lanes. On a CPU a run is some hundreds of lanes, so that choosing the operation costs little beside
-// doing it, and the registers stay in the nearest cache. On a GPU each work-item has one lane.
+// Runs any formula without a pipeline of its own on a CPU. Its instructions work on registers, each of which holds one
+// value for a run of lanes. A run is some hundreds of lanes, so that choosing the operation costs little beside doing
+// it, and the registers stay in the nearest cache.
 #include "algorithms/algorithms.h"
 #include "lowering/lowering.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 using Slot = Interpreted::Slot;
 
-/// Of a CPU's register. An odd number of cache lines keeps the registers out of each other's cache sets.
+/// Of a register. An odd number of cache lines keeps the registers out of each other's cache sets.
 constexpr int most_run_bytes = 21 * 64;
 constexpr int all_registers = Interpreted::registers + Interpreted::constant_registers;
 
@@ -25,9 +25,7 @@ Expr result_of(const Site& site, int opcode, const Func& registers, const std::f
         const OperandFunc& source = site.sources.at((opcode - op_count) / 2);
         const Expr column = ((opcode - op_count) % 2 == 0 ? x : x * slot(Slot::third)) + slot(Slot::first);
         const Expr row = y * slot(Slot::row_step) + slot(Slot::second), sample = source.within(column, row);
-        return site.is_gpu()
-                   ? sample
-                   : prefetching(sample, source.within(column + 2 * most_run_bytes / site.type().bytes(), row));
+        return prefetching(sample, source.within(column + 2 * most_run_bytes / site.type().bytes(), row));
     }
     const auto op = static_cast<Op>(opcode);
     switch (op) {
@@ -52,7 +50,7 @@ Expr result_of(const Site& site, int opcode, const Func& registers, const std::f
 /// Its result is a Func of (lane, result, y), and is scheduled here.
 StepFuncs define(const Site& site, const Interpreted& step) {
     const Var &x = site.x, &y = site.y;
-    const Var index("index"), lane("lane"), run("run");
+    const Var index("index"), run("run");
     const Lookup code = site.table(step.code, Int(32));
     std::vector<int> opcodes;
     for (int opcode = 0; opcode < op_count + 2 * std::ssize(site.sources); ++opcode) {
@@ -72,24 +70,18 @@ StepFuncs define(const Site& site, const Interpreted& step) {
         written.push_back(result_of(site, opcode, registers, slot, site.table(step.values, site.type())(next.y)));
         numbers.emplace_back(opcode);
     }
-    // A CPU keeps its registers from one run to the next, so only its first row has to write the constant ones.
-    const Expr is_done = !site.is_gpu() && slot(Slot::target) >= Interpreted::registers && y != site.first_row();
+    // The registers stay from one run to the next, so only the first row has to write the constant ones.
+    const Expr is_done = slot(Slot::target) >= Interpreted::registers && y != site.first_row();
     const Expr tried = mux(next.x, numbers);
     next.where(outside_loops(slot(Slot::opcode) == tried));
     next.where(outside_loops(tried != static_cast<int>(Op::literal) || !is_done));
     registers(x, unsafe_promise_clamped(slot(Slot::target), 0, all_registers - 1), y) = mux(next.x, written);
     const Expr source = site.table(step.results, Int(32))(index);
     const Expr result = registers(x, unsafe_promise_clamped(source, 0, all_registers - 1), y + site.first_row());
-    results(x, index, y) = site.is_gpu() ? result : prefetching_output(result, false);
+    results(x, index, y) = prefetching_output(result, false);
 
     results.output_buffer().dim(0).set_min(0).set_stride(Expr()).dim(1).set_min(0).dim(2).set_min(0);
     registers.bound(index, 0, all_registers).update().unroll(next.x).never_partition_all();
-    if (site.is_gpu()) {
-        results.split(x, run, lane, gpu_tile_samples, TailStrategy::GuardWithIf).reorder(index, lane, run, y);
-        results.gpu_threads(lane).gpu_blocks(run, y).never_partition_all();
-        registers.compute_at(results, lane);
-        return {results};
-    }
     const int lanes = 4 * site.lanes(site.type());
     const int most_lanes = most_run_bytes / site.type().bytes();
     const Expr run_lanes = max(min(results.output_buffer().dim(0).extent(), most_lanes) / lanes, 1) * lanes;

@@ -7,7 +7,7 @@
 //
 // Each search is a choice among 16 and then a second one, and the sums for the first are taken in vectors.
 #include "algorithms/algorithms.h"
-#include "parts/bisection.h"
+#include "parts/order.h"
 
 namespace halation::generators {
 namespace {
@@ -266,7 +266,7 @@ private:
 }  // namespace
 
 StepFuncs define(const Site& site, const RankByHistograms& step) {
-    return site.is_gpu() ? by_bisection(site, step) : HistogramRank(site, step).definition();
+    return site.is_gpu() ? rank_on_gpu(site, step) : HistogramRank(site, step).definition();
 }
 
 }  // namespace halation::generators

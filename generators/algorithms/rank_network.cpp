@@ -2,8 +2,9 @@
 // outputs. Each lane of a vector is another column. The commonest networks are unrolled into the code, and a CPU
 // interprets any other, on wires that stay in the nearest cache.
 #include "algorithms/algorithms.h"
-#include "parts/bisection.h"
+#include "parts/order.h"
 #include "parts/row_groups.h"
+#include "parts/runs.h"
 
 namespace halation::generators {
 namespace {
@@ -69,9 +70,11 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     const OperandFunc& source = site.source();
     const Order order(site.type(), step.ranks.front() == 0 ? site.number(step.is_reversed, Int(32)) : 0);
     // A work-item with few comparisons would be mostly overhead, so it takes several groups of rows.
-    const int rows = step.rows * (site.is_gpu() ? std::clamp(256 / step.comparison_count, 1, 4) : 1);
+    const bool has_runs = takes_runs(site) && step.cell_count <= 9 && step.rows == 4;
+    const int rows = step.rows * (site.is_gpu() && !has_runs ? std::clamp(256 / step.comparison_count, 1, 4) : 1);
     const RowGroups groups(site, rows);
-    const Func staged = staged_as(site, source, site.type());
+    std::optional<RunTile> runs = has_runs ? std::optional(RunTile(site, 2 * rows)) : std::nullopt;
+    const Func staged = runs ? runs->bytes() : staged_as(site, source, site.type());
 
     // A float's key takes four operations, so a CPU works it out once for all the windows of a row.
     const bool stores_keys = !site.is_gpu() && site.type().is_float();
@@ -94,17 +97,24 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
 
     const int lanes = site.lanes(order.key_type());
     const Expr rank = order.sample(ranked(x, groups.line_of(y), groups.group_of(y)));
-    return {named(site, "rank", stores_keys ? source.prefetching(rank, y + source.margin_rows()) : rank),
-            {.block_samples = lanes,
-             .block_rows = rows,
-             .row_tail = step.is_unrolled ? RowTail::none : RowTail::guarded,
-             .tile_samples = stores_keys ? Expr(4096) : Expr(),
-             .prefetches_along_rows = !stores_keys,
-             .cases = step.cell_count <= 25 ? with_usual_channels(source) : std::vector<Expr>(),
-             .gpu_rows = rows},
+    return {runs ? runs->result("rank", rank)
+                 : named(site, "rank", stores_keys ? source.prefetching(rank, y + source.margin_rows()) : rank),
+            runs ? runs->tiling()
+                 : Tiling{.block_samples = lanes,
+                          .block_rows = rows,
+                          .row_tail = step.is_unrolled ? RowTail::none : RowTail::guarded,
+                          .tile_samples = stores_keys ? Expr(4096) : Expr(),
+                          .prefetches_along_rows = !stores_keys,
+                          .cases = step.cell_count <= 25 ? with_usual_channels(source) : std::vector<Expr>(),
+                          .gpu_rows = rows},
             [=](const Loops& loops) mutable {
                 ranked.bound_extent(x, loops.block_samples).bound(line, 0, rows).bound_extent(group, 1);
-                ranked.compute_at(loops.block).update().never_partition_all();
+                ranked.compute_at(runs ? runs->by_row(loops, rows).block : loops.block).update().never_partition_all();
+                if (runs) {
+                    runs->load_words(loops, loops.block_rows + source.margin_rows());
+                } else if (Func table = source.rows; table.defined()) {
+                    table.compute_at(loops.block).never_partition_all();
+                }
                 if (loops.is_gpu()) {
                     cells.compute_at(ranked, x).reorder(line, column, x).never_partition_all();
                     return;
@@ -199,7 +209,7 @@ StepFuncs define(const Site& site, const RankByNetwork& step) {
          step.cell_count * 4 > site.step.operands.front().y.size * site.step.operands.front().x.size)) {
         return by_unrolled_network(site, step);
     }
-    return site.is_gpu() ? by_bisection(site, step) : by_interpreted_network(site, step);
+    return site.is_gpu() ? rank_on_gpu(site, step) : by_interpreted_network(site, step);
 }
 
 }  // namespace halation::generators

@@ -1,6 +1,7 @@
 // Convolution with a column of weights and then a row of them. A CPU sums the columns of a few rows at a time, so that
 // they are still in the nearest cache when the rows are summed. A GPU does both passes in one tile's local memory.
 #include "algorithms/algorithms.h"
+#include "parts/runs.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -31,6 +32,97 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
             }};
 }
 
+constexpr int bits = SeparableFixed::fraction_bits;
+
+/// A half, where the sum is rounded to a byte.
+int start_of_row(const Site& site, const SeparableFixed& step) {
+    return site.type() == UInt(8) && step.amount == 0 ? 1 << (bits - 1) : 0;
+}
+
+/// The step's result, from the blur and the pixel's own sample in fixed point.
+Expr level_of(const Site& site, const SeparableFixed& step, const Expr& sum, const Expr& own) {
+    if (step.amount == 0) {
+        return site.type() == UInt(8) ? u8_sat(sum >> bits) : i16(sum);
+    }
+    // Twice the detail fills an i16, and its rounded product with the amount has 3 fraction bits.
+    const Expr twice = (own - sum) * 2, amount = site.number(step.amount, sum.type()), start = (own >> 3) + 4;
+    return u8_sat((site.is_gpu() ? start + ((twice * amount + (1 << 14)) >> 15)
+                                 : saturating_add(start, i16(rounding_shift_right(widening_mul(twice, amount), 15)))) >>
+                  3);
+}
+
+StepFuncs in_runs_of_bytes(const Site& site, const SeparableFixed& step) {
+    const Var &x = site.x, &y = site.y;
+    const OperandFunc& source = site.source();
+    const Expr width = source.window_width, height = source.window_height;
+    RunTile tile(site, site.step.operands.front().y.size <= 5 ? 6 : 4);
+    const Func column_sums = folded_sum(site, "column_sums", step.column, height / 2, [&](const Expr& k) {
+        return tile.floats()(x, y + k) + tile.floats()(x, y + height - 1 - k);
+    });
+    // Sharpening also needs the pixel's own byte, which goes along above the sum.
+    const Expr sum = u16(rounded_products::total(column_sums(x, y)));
+    const RunStage columns = tile.stage_of(
+        "columns",
+        named(site, "column", step.amount == 0 ? sum : u32(sum) | u32(tile.bytes()(x, y + height / 2)) << 16));
+    const auto beside = [&](const Expr& tap) { return i32(columns.samples(x + tap * source.channels, y)); };
+    const auto pair = [&](const Expr& k) {
+        const Expr both = beside(k) + beside(width - 1 - k);
+        return step.amount == 0 ? both : both & 0xffff;
+    };
+    const Func row_sums = folded_sum(site, "row_sums", step.row, width / 2, pair, start_of_row(site, step));
+    const Expr own = beside(width / 2) >> 16 << bits;
+    return {tile.result("convolved", level_of(site, step, row_sums(x, y), own)), tile.tiling(),
+            [=](const Loops& loops) {
+                const Loops down = tile.share(loops, columns, tile.rows());
+                tile.load_words(down, tile.rows() + source.margin_rows());
+                down.keep_in_registers(column_sums);
+                tile.by_row(loops).keep_in_registers(row_sums);
+            }};
+}
+
+/// A long window of floats, through a GPU's global memory. A row pass with a load for each tap would be bound by those
+/// loads, where the samples of a run share them. So that neighbouring work-items still read neighbouring floats, both
+/// stages have each 32 runs side by side.
+StepFuncs in_runs_of_floats(const Site& site, const Separable& step) {
+    const Var &x = site.x, &y = site.y;
+    const OperandFunc& source = site.source();
+    constexpr int run = gpu_run_samples, side_by_side = 32, block = run * side_by_side;
+    const auto place_of = [](const Expr& own_run, const Expr& lane) {
+        return own_run + own_run / side_by_side * (block - side_by_side) + lane * side_by_side;
+    };
+    const Expr sample = x / block * block + x % side_by_side * run + x % block / side_by_side;
+    const Func staged = named(site, "staged", f32(source.samples(sample, y)));
+    const Func column_sums = weighted_sum(
+        site, "column_sums", {step.column, 1, source.window_height, staged, source.channels, false, 16}, 0.0F);
+    const Func columns = named(site, "columns", column_sums(x, y));
+
+    Func row_sums("row_sums");
+    row_sums(x, y) = 0.0F;
+    const auto add = [&](const Expr& eights, const Expr& rest) {
+        const Expr ahead = x % run + rest * source.channels;
+        row_sums(x, y) += columns(place_of(x / run + eights * source.channels + ahead / run, ahead % run), y) *
+                          site.table(step.row, Float(32))(run * eights + rest);
+    };
+    const RDom tap(0, run, 0, source.window_width / run, "tap");
+    add(tap.y, tap.x);
+    // The few taps that are left over stay a loop.
+    const RDom last(0, 1, 0, source.window_width - source.window_width / run * run, "last");
+    add(source.window_width / run, unsafe_promise_clamped(last.x + last.y, 0, source.window_width % run - 1));
+
+    const Expr result =
+        step.snap.is_on()
+            ? snapped(site, step.snap, named(site, "staged_in_order", staged(place_of(x / run, x % run), y)),
+                      row_sums(x, y))
+            : row_sums(x, y) + site.number(step.bias, Float(32));
+    const Func convolved = named(site, "convolved", result);
+    return {convolved, {.gpu_samples = block, .gpu_rows = gpu_tile_rows, .gpu_run_rows = 2}, [=](const Loops& loops) {
+                loops.stage(staged, source);
+                loops.first_pass(columns, source, 1).keep_in_registers(column_sums);
+                loops.keep_in_registers(row_sums);
+                loops.keep_block(convolved);
+            }};
+}
+
 }  // namespace
 
 StepFuncs define(const Site& site, const Separable& step) {
@@ -38,6 +130,10 @@ StepFuncs define(const Site& site, const Separable& step) {
     const OperandFunc& source = site.source();
     if (step.is_box && !site.is_gpu()) {
         return box_of_floats(site, step);
+    }
+    if (site.is_gpu() && site.uses_global_memory && site.is_last && site.type() == Float(32) && !step.is_repeatable &&
+        Internal::is_const(source.channels)) {
+        return in_runs_of_floats(site, step);
     }
     const auto sum = step.is_repeatable ? repeatable_sum : weighted_sum;
     const Expr zero = cast(site.type(), 0);
@@ -60,7 +156,9 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
     const Expr radius_x = source.window_width / 2, radius_y = source.window_height / 2;
-    constexpr int bits = SeparableFixed::fraction_bits;
+    if (takes_runs(site)) {
+        return in_runs_of_bytes(site, step);
+    }
 
     Passes passes;
     // A GPU is faster in floats, as long as local memory has the room for them.
@@ -86,20 +184,10 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
         const Expr pair = column(k) + column(source.window_width - 1 - k);
         return site.is_gpu() ? select((y - top) % 2 == 0, pair & 0xffff, pair >> 16) : pair;
     };
-    const bool rounds = site.type() == UInt(8) && step.amount == 0;
-    passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, pair_in_row, rounds ? 1 << (bits - 1) : 0);
-    const Expr sum = passes.row_sums(x, y);
-    Expr result = rounds ? u8_sat(sum >> bits) : i16(sum);
-    if (step.amount != 0) {
-        // Twice the detail fills an i16, and its rounded product with the amount has 3 fraction bits.
-        const Expr centre = cast(sum.type(), passes.staged(x + radius_x * source.channels, y + radius_y));
-        const Expr own = site.is_gpu() && !in_floats ? centre : centre << bits;
-        const Expr twice = (own - sum) * 2, amount = site.number(step.amount, sum.type()), start = (own >> 3) + 4;
-        result = u8_sat((site.is_gpu()
-                             ? start + ((twice * amount + (1 << 14)) >> 15)
-                             : saturating_add(start, i16(rounding_shift_right(widening_mul(twice, amount), 15)))) >>
-                        3);
-    }
+    passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, pair_in_row, start_of_row(site, step));
+    const Expr centre = cast(passes.row_sums.type(), passes.staged(x + radius_x * source.channels, y + radius_y));
+    const Expr result =
+        level_of(site, step, passes.row_sums(x, y), site.is_gpu() && !in_floats ? centre : centre << bits);
     passes.is_unrolled = is_fixed;
     const bool is_tall = site.has_32_registers() || is_fixed;
     return in_two_passes(site, passes, result, is_tall ? 2 : 4, is_tall ? 4 : 2);

@@ -34,40 +34,60 @@ private:
     void visit(const Internal::LetStmt* let) override { visit_let(let); }
     void visit(const Call* call) override {
         IRVisitor::visit(call);
-        if (call->name == name_of(Marker::usually_in_loop)) {
+        if (call->name == name_of(Marker::usually_in_loop) || call->name == name_of(Marker::by_form_of_loop)) {
             found.push_back(only_argument(*call));
         }
     }
 };
 
-bool reads_memory(const Expr& value) {
-    class Search final : public Internal::IRGraphVisitor {
-    public:
-        bool has_load = false;
+Stmt in_form(const Stmt& loop, bool is_usual) {
+    const Stmt chosen =
+        replaced(loop, Marker::by_form_of_loop, [&](const Call& call) { return call.args[is_usual ? 1 : 2]; });
+    return replaced(chosen, Marker::usually_in_loop,
+                    [&](const Call& call) { return is_usual ? Internal::const_true() : only_argument(call); });
+}
 
-    private:
-        using IRGraphVisitor::visit;
-        void visit(const Internal::Load* /*load*/) override { has_load = true; }
-    } search;
-    value.accept(&search);
-    return search.has_load;
+/// Moves the definitions around a test of `same_in_block` into it.
+Stmt with_test_first(const Stmt& body) {
+    const auto* let = body.as<Internal::LetStmt>();
+    const Stmt inner = let != nullptr ? with_test_first(let->body) : Stmt();
+    const auto* test = inner.as<IfThenElse>();
+    const auto* call = test != nullptr && !test->else_case.defined() ? test->condition.as<Call>() : nullptr;
+    return call == nullptr || call->name != name_of(Marker::same_in_block)
+               ? body
+               : IfThenElse::make(Internal::substitute(let->name, let->value, test->condition),
+                                  Internal::LetStmt::make(let->name, let->value, test->then_case));
 }
 
 class UnswitchLoops final : public Internal::IRMutator {
     using IRMutator::visit;
 
-    Stmt visit(const For* loop) override { return unswitched(loop, mutate(loop->body)); }
+    Internal::Scope<> private_arrays_;
+    bool is_in_kernel_ = false;
 
-    static Stmt unswitched(const For* loop, const Stmt& body) {
+    Stmt visit(const Internal::Allocate* array) override {
+        const Internal::ScopedBinding<> own(is_in_kernel_ && array->memory_type != MemoryType::GPUShared,
+                                            private_arrays_, array->name);
+        return IRMutator::visit(array);
+    }
+
+    Stmt visit(const For* loop) override {
+        const Internal::ScopedValue inside(is_in_kernel_, is_in_kernel_ || Internal::is_gpu(loop->for_type));
+        return unswitched(loop, with_test_first(mutate(loop->body)));
+    }
+
+    Stmt unswitched(const For* loop, const Stmt& body) const {
         Stmt whole = with_body(*loop, loop->extent, body);
         if (loop->for_type != Internal::ForType::Serial) {
-            return replaced(whole, Marker::usually_in_loop, only_argument);
+            return in_form(whole, false);
         }
         if (const auto* test = body.as<IfThenElse>(); test != nullptr && !test->else_case.defined()) {
             const auto* call = test->condition.as<Call>();
-            if (call != nullptr && call->name == name_of(Marker::outside_loops) &&
-                !Internal::expr_uses_var(test->condition, loop->name)) {
-                return IfThenElse::make(test->condition, unswitched(loop, test->then_case));
+            if (call != nullptr && (call->name == name_of(Marker::same_in_block) ||
+                                    (call->name == name_of(Marker::outside_loops) &&
+                                     !Internal::expr_uses_var(test->condition, loop->name)))) {
+                return IfThenElse::make(Internal::substitute(loop->name, loop->min, test->condition),
+                                        unswitched(loop, test->then_case));
             }
         }
         UsualConditions conditions;
@@ -82,12 +102,12 @@ class UnswitchLoops final : public Internal::IRMutator {
             holds_throughout = holds_throughout && Internal::substitute(loop->name, loop->min, condition) &&
                                Internal::substitute(loop->name, loop->min + loop->extent - 1, condition);
         }
-        const Stmt usual = replaced(whole, Marker::usually_in_loop, [](const Call&) { return Internal::const_true(); });
-        // An extent that is not a constant keeps the rare loop from being unrolled.
-        const Expr opaque_extent = Call::make(Int(32), "max", {loop->extent, 0}, Call::PureExtern);
-        return IfThenElse::make(
-            Internal::simplify(holds_throughout), Internal::simplify(usual, false),
-            replaced(with_body(*loop, opaque_extent, body), Marker::usually_in_loop, only_argument));
+        // The rare form is kept short, unless it indexes an array that could then not live in registers.
+        const Stmt rare = indexes(body, loop->name, private_arrays_)
+                              ? whole
+                              : with_body(*loop, loop->extent, with_pragma(Marker::keep_rolled, body));
+        return IfThenElse::make(Internal::simplify(holds_throughout), Internal::simplify(in_form(whole, true), false),
+                                in_form(rare, false));
     }
 };
 
@@ -188,7 +208,7 @@ private:
 
 Stmt with_unswitched_loops(const Stmt& kernel) {
     const Stmt unswitched = replaced(UnswitchLoops().mutate(kernel), Marker::usually_in_loop, only_argument);
-    return replaced(unswitched, Marker::outside_loops, only_argument);
+    return replaced(replaced(unswitched, Marker::outside_loops, only_argument), Marker::same_in_block, only_argument);
 }
 
 Stmt with_branches_on_vectors(const Stmt& kernel) {

@@ -40,12 +40,11 @@ public:
     using IRMutator::mutate;
 
     Stmt mutate(const Stmt& pipeline) override {
-        Stmt finished =
-            with_unswitched_loops(replaced(without_kernel_assertions(pipeline), Marker::as_case, only_argument));
+        Stmt finished = replaced(without_kernel_assertions(pipeline), Marker::as_case, only_argument);
         if (target_.has_gpu_feature()) {
-            finished = for_opencl(finished);
+            finished = for_opencl(with_unswitched_loops(with_mended_words(with_last_groups_first(finished))));
         } else {
-            finished = with_branches_on_vectors(with_joined_stores(with_wide_indices(finished)));
+            finished = with_branches_on_vectors(with_joined_stores(with_wide_indices(with_unswitched_loops(finished))));
             finished = with_vector_instructions(with_prefetches(with_wide_indices(finished), output_), target_);
             finished = with_aligned_frame(finished);
         }
@@ -65,7 +64,7 @@ std::string name_of(Marker marker) {
 }
 
 Expr mark(Marker marker, Type type, const std::vector<Expr>& arguments) {
-    return Call::make(type, name_of(marker), arguments, marker == Marker::unroll ? Call::Extern : Call::PureExtern);
+    return Call::make(type, name_of(marker), arguments, marker >= Marker::unroll ? Call::Extern : Call::PureExtern);
 }
 
 Stmt replaced(const Stmt& statement, Marker marker, const Replacement& replacement) {
@@ -80,6 +79,66 @@ Stmt with_body(const For& loop, const Expr& extent, const Stmt& body) {
     return For::make(loop.name, loop.min, extent, loop.for_type, loop.partition_policy, loop.device_api, body);
 }
 
+Stmt with_pragma(Marker pragma, const Stmt& body) {
+    return Internal::Block::make(Internal::Evaluate::make(mark(pragma, Int(32), {})), body);
+}
+
+bool indexes(const Stmt& body, const std::string& variable, const Internal::Scope<>& arrays) {
+    class Search final : public Internal::IRVisitor {
+    public:
+        explicit Search(const Internal::Scope<>& arrays) : arrays_(arrays) {}
+
+        Internal::Scope<> varying;
+        bool is_found = false;
+
+    private:
+        using IRVisitor::visit;
+
+        void note(const std::string& name, const Expr& value) {
+            if (Internal::expr_uses_vars(value, varying)) {
+                varying.push(name);
+            }
+        }
+        void look_at(const std::string& array, const Expr& index) {
+            is_found = is_found || (arrays_.contains(array) && Internal::expr_uses_vars(index, varying));
+        }
+        void visit(const Internal::Let* let) override {
+            note(let->name, let->value);
+            IRVisitor::visit(let);
+        }
+        void visit(const Internal::LetStmt* let) override {
+            note(let->name, let->value);
+            IRVisitor::visit(let);
+        }
+        void visit(const Internal::Load* load) override {
+            look_at(load->name, load->index);
+            IRVisitor::visit(load);
+        }
+        void visit(const Internal::Store* store) override {
+            look_at(store->name, store->index);
+            IRVisitor::visit(store);
+        }
+
+        const Internal::Scope<>& arrays_;
+    } search(arrays);
+    search.varying.push(variable);
+    body.accept(&search);
+    return search.is_found;
+}
+
+bool reads_memory(const Internal::IRHandle& code) {
+    class Search final : public Internal::IRGraphVisitor {
+    public:
+        bool has_load = false;
+
+    private:
+        using IRGraphVisitor::visit;
+        void visit(const Internal::Load* /*load*/) override { has_load = true; }
+    } search;
+    code.accept(&search);
+    return search.has_load;
+}
+
 Expr usually_in_loop(const Expr& condition) {
     return mark(Marker::usually_in_loop, Bool(), {condition});
 }
@@ -90,6 +149,10 @@ Expr in_all_lanes(const Expr& condition) {
 
 Expr outside_loops(const Expr& condition) {
     return mark(Marker::outside_loops, Bool(), {condition});
+}
+
+Expr same_in_block(const Expr& condition) {
+    return mark(Marker::same_in_block, Bool(), {condition});
 }
 
 Expr as_case(const Expr& condition) {
@@ -111,6 +174,42 @@ Expr dot_of_pairs(const Expr& a, const Expr& b) {
 
 Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other_bytes) {
     return mark(Marker::dot_of_quads, Int(32), {sum, unsigned_bytes, other_bytes});
+}
+
+Expr by_form_of_loop(const Expr& condition, const Expr& usual, const Expr& otherwise) {
+    return mark(Marker::by_form_of_loop, usual.type(), {condition, usual, otherwise});
+}
+
+Expr word_from(const Expr& first_byte) {
+    return mark(Marker::word_from, UInt(32), {first_byte});
+}
+
+Expr byte_of_word(const Expr& x, const Expr& y) {
+    return mark(Marker::byte_of_word, Int(32), {x, y});
+}
+
+Expr mended_word(const MendedWord& word) {
+    return mark(Marker::mended, UInt(32), {word.first_byte, word.byte, word.is_held, word.is_needed});
+}
+
+Expr saturated_byte(const Expr& number) {
+    return Call::make(UInt(8), "convert_uchar_sat", {number}, Call::PureExtern);
+}
+
+Expr packed_bytes(const std::vector<Expr>& numbers) {
+    return mark(Marker::packed_bytes, UInt(32), numbers);
+}
+
+Expr stand_in(const Expr& at, const Expr& size, const Expr& channels, const Expr& border) {
+    return mark(Marker::stand_in, Int(32), {at, size, channels, border});
+}
+
+Expr exact_quotient(const Expr& dividend, const Expr& divisor) {
+    return mark(Marker::exact_quotient, Float(32), {dividend, divisor});
+}
+
+Expr exact_root(const Expr& square) {
+    return mark(Marker::exact_root, Float(32), {square});
 }
 
 Expr word_at(const Expr& first_byte, const Expr& word) {
@@ -175,7 +274,8 @@ Module lowered(const Func& output, const std::vector<Argument>& arguments, const
         // The text cannot grow, since its size is part of the pipeline's code.
         const std::span room(static_cast<char*>(source.get()->data()), source.size_in_bytes());
         std::string text(room.begin(), std::ranges::find(room, '\0'));
-        patch_opencl(text);
+        write_pragmas(text);
+        define_functions(text);
         if (text.size() >= room.size()) {
             throw std::logic_error("the patched OpenCL source is longer than the one that Halide wrote");
         }

@@ -17,12 +17,18 @@ using namespace Halide::ConciseCasts;
 /// without it, for when it holds at both ends.
 [[nodiscard]] Expr usually_in_loop(const Expr& condition);
 
+/// `usual` in the form of the loop that is for when such a condition holds throughout, and `otherwise` in the other.
+[[nodiscard]] Expr by_form_of_loop(const Expr& condition, const Expr& usual, const Expr& otherwise);
+
 /// True only where a condition holds in all the lanes of a CPU's vector, and not always then. Its statement gets a form
 /// for each answer, so the side of a `select` that is not picked is never computed.
 [[nodiscard]] Expr in_all_lanes(const Expr& condition);
 
 /// A condition of an update that is tested once, outside all the loops that it does not depend on.
 [[nodiscard]] Expr outside_loops(const Expr& condition);
+
+/// The same for one that seems to depend on those loops, but is the same in all their turns.
+[[nodiscard]] Expr same_in_block(const Expr& condition);
 
 /// A condition to give to `specialize`, and to use in definitions. Halide would take a long one apart, and then fail to
 /// know it again within the branches.
@@ -48,6 +54,39 @@ using namespace Halide::ConciseCasts;
 /// An i32 plus the four products of the bytes of two words: VNNI's vpdpbusd, or NVIDIA's dp4a. The second word's bytes
 /// are signed if it is an i32, which on a CPU it must be.
 [[nodiscard]] Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other_bytes);
+
+/// For a GPU: the word that starts at any byte of a buffer. The four bytes after that word must be in the buffer too.
+[[nodiscard]] Expr word_from(const Expr& first_byte);
+
+/// Such a word, or else one that is made from single bytes.
+struct MendedWord {
+    Expr first_byte;
+    /// The byte that lies `byte_of_word` after the first.
+    Expr byte;
+    /// The word is the right one, and 4 more bytes follow it in the buffer. This holds throughout a block if it holds
+    /// for its first and last words.
+    Expr is_held;
+    /// Where this fails for a block's first word, none of its words is used.
+    Expr is_needed;
+};
+
+[[nodiscard]] Expr byte_of_word(const Expr& x, const Expr& y);
+
+/// The whole value of a stored Func. A work-item takes one way or the other for its whole block.
+[[nodiscard]] Expr mended_word(const MendedWord& word);
+
+/// For a GPU: an i32 or an f32 that depends on samples, limited to 0 to 255 and truncated.
+[[nodiscard]] Expr saturated_byte(const Expr& number);
+
+/// For a GPU: four i32, limited to 0 to 255, as the bytes of a word.
+[[nodiscard]] Expr packed_bytes(const std::vector<Expr>& numbers);
+
+/// For a GPU: the function of that name in steps/opencl_functions.h. It is called outside the loops that it can be.
+[[nodiscard]] Expr stand_in(const Expr& at, const Expr& size, const Expr& channels, const Expr& border);
+
+/// For a GPU: the quotient or the root of f32, as steps/opencl_functions.h makes them.
+[[nodiscard]] Expr exact_quotient(const Expr& dividend, const Expr& divisor);
+[[nodiscard]] Expr exact_root(const Expr& square);
 
 /// Word number `word` from a stored byte on, whose index is a multiple of 4. The caller sees to it that it is stored.
 [[nodiscard]] Expr word_at(const Expr& first_byte, const Expr& word);
@@ -88,6 +127,12 @@ inline constexpr int prefetched_rows = 4;
 
 /// Ends the name of a GPU's loop that has at most one turn. It becomes a test.
 inline constexpr const char* once_suffix = "_once";
+
+/// Ends the name of a GPU's loop that is unrolled only four times, for the driver's sake.
+inline constexpr const char* fours_suffix = "_by_fours";
+
+/// Ends the name of a GPU's loop that copies neighbouring samples from registers. They are stored at once.
+inline constexpr const char* run_suffix = "_of_run";
 
 /// Lowers a scheduled output. In OpenCL source, short loops get `#pragma unroll`.
 [[nodiscard]] Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,

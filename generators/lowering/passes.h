@@ -8,13 +8,22 @@ namespace halation::generators {
 /// Calls that stand for something until a pass below replaces them.
 enum class Marker {
     usually_in_loop,
+    by_form_of_loop,
+    word_from,
+    mended,
+    byte_of_word,
     in_all_lanes,
     outside_loops,
+    same_in_block,
     as_case,
     opaque_select,
     contracted,
     dot_of_pairs,
     dot_of_quads,
+    packed_bytes,
+    stand_in,
+    exact_quotient,
+    exact_root,
     word_at,
     word_of,
     pair_of,
@@ -26,7 +35,10 @@ enum class Marker {
     with_alpha,
     prefetching,
     fetching_output,
-    unroll
+    // These three start the body of a loop in OpenCL, and become its pragma.
+    unroll,
+    unroll_four,
+    keep_rolled
 };
 
 [[nodiscard]] std::string name_of(Marker marker);
@@ -36,6 +48,10 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 [[nodiscard]] Internal::Stmt replaced(const Internal::Stmt& statement, Marker marker, const Replacement& replacement);
 [[nodiscard]] Expr only_argument(const Internal::Call& call);
 [[nodiscard]] Internal::Stmt with_body(const Internal::For& loop, const Expr& extent, const Internal::Stmt& body);
+[[nodiscard]] Internal::Stmt with_pragma(Marker pragma, const Internal::Stmt& body);
+/// Whether one of these arrays is read or written at an index that depends on the variable.
+[[nodiscard]] bool indexes(const Internal::Stmt& body, const std::string& variable, const Internal::Scope<>& arrays);
+[[nodiscard]] bool reads_memory(const Internal::IRHandle& code);
 
 /// In `branches.cpp`.
 [[nodiscard]] Internal::Stmt with_unswitched_loops(const Internal::Stmt& kernel);
@@ -54,9 +70,24 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 /// In `vectors.cpp`.
 [[nodiscard]] Internal::Stmt with_vector_instructions(const Internal::Stmt& kernel, const Target& target);
 
+/// In `words.cpp`. They replace `mended_word`; `word_from` and `word_at`; and a whole loop whose name ends with
+/// `run_suffix`.
+[[nodiscard]] Internal::Stmt with_mended_words(const Internal::Stmt& kernel);
+[[nodiscard]] Internal::Stmt with_word_loads(const Internal::Stmt& kernel);
+[[nodiscard]] Internal::Stmt stored_at_once(const Internal::For& loop, int lanes);
+
+/// In `unrolling.cpp`.
+[[nodiscard]] Internal::Stmt with_unrolling_marked(const Internal::Stmt& kernel);
+void write_pragmas(std::string& source);
+
+/// In `functions.cpp`.
+[[nodiscard]] Internal::Stmt with_stand_ins_lifted(const Internal::Stmt& kernel);
+[[nodiscard]] Internal::Stmt with_opencl_functions(const Internal::Stmt& kernel);
+void define_functions(std::string& text);
+
 /// In `opencl.cpp`.
 [[nodiscard]] Internal::Stmt without_kernel_assertions(const Internal::Stmt& kernel);
+[[nodiscard]] Internal::Stmt with_last_groups_first(const Internal::Stmt& kernel);
 [[nodiscard]] Internal::Stmt for_opencl(const Internal::Stmt& kernel);
-void patch_opencl(std::string& source);
 
 }  // namespace halation::generators

@@ -195,9 +195,11 @@ Expr converted(const Machine& machine, const Expr& value, Type to) {
 }
 
 Expr truncated_to_byte(const Machine& machine, const Expr& value) {
-    return machine.is_gpu() || machine.target.has_feature(Target::AVX512_Skylake)
-               ? u8(i32(min(max(value, 0.0F), 255.0F)))
-               : u8_sat(i32(value));
+    if (machine.is_gpu()) {
+        return saturated_byte(value);
+    }
+    return machine.target.has_feature(Target::AVX512_Skylake) ? u8(i32(min(max(value, 0.0F), 255.0F)))
+                                                              : u8_sat(i32(value));
 }
 
 Expr operation(const Machine& machine, Op op, const Expr& a, const Expr& b, const Expr& c) {

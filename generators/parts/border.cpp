@@ -14,16 +14,8 @@ public:
 
     [[nodiscard]] Expr is(Border border) const { return rule_ == static_cast<int>(border); }
 
-    /// The pixel, from 0 to `size - 1`, that stands in for the one at `at`. Mirrors and wrapping repeat without end.
-    [[nodiscard]] Expr stand_in(const Expr& at, const Expr& size) const {
-        const Expr wraps = is(Border::wrap), repeats_edge = is(Border::symmetric);
-        const Expr period = max(select(wraps, size, repeats_edge, 2 * size, 2 * size - 2), 1);
-        // No window reaches this far to the left. Each value is used once, so that Halide leaves it inside a branch.
-        constexpr int farthest = 1 << 21;
-        const Expr phase = mod_round_to_zero(at + (div_round_to_zero(farthest, period) + 1) * period, period);
-        const Expr fold = select(wraps, 2 * size, repeats_edge, period - 1, period);
-        const Expr folded = (fold - i32(abs(2 * phase - fold))) / 2;
-        return clamp(select(wraps || repeats_edge || is(Border::reflect101), folded, at), 0, size - 1);
+    [[nodiscard]] Expr stand_in(const Expr& at, const Expr& size, const Expr& channels = 1) const {
+        return generators::stand_in(at, size, channels, rule_);
     }
 
     /// Tells Halide that a tile needs only the pixels near it. `unit` samples make a pixel.
@@ -59,7 +51,8 @@ std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const ValueFunc
     };
 }
 
-Func with_border(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand) {
+Func with_border(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand,
+                 bool is_by_column, Func rows) {
     const Var &x = machine.x, &y = machine.y;
     const BorderRule rule(binding, operand);
     const Expr channels = image.channels;
@@ -87,17 +80,50 @@ Func with_border(const Machine& machine, Binding& binding, const ValueFunc& imag
     };
     const Expr own_index = is_by_pixel ? pixel : column;
     const Expr last_index = is_by_pixel ? image.width - 1 : image.width * channels - 1;
-    const Expr other_pixel = rule.stand_in(pixel, image.width);
-    const Expr other_index = is_by_pixel ? other_pixel : column + (other_pixel - pixel) * channels;
+    const Expr other_index = rule.stand_in(own_index, image.width, is_by_pixel ? 1 : channels);
 
     // A work-item reads down a column, and most get a loop without the rule. A tile may overshoot the band, and then
     // any row will do.
-    const Expr is_held = usually_in_loop(min(own_index, last_index - own_index, row - first_row, last_row - row) >= 0);
-    const Expr sample = sample_at(select(is_held, own_index, other_index),
-                                  select(is_held, row, clamp(rule.stand_in(row, image.height), first_row, last_row)));
+    const Expr row_slack = min(row - first_row, last_row - row), column_slack = min(own_index, last_index - own_index);
+    const Expr has_row = usually_in_loop((is_by_column ? row_slack : min(column_slack, row_slack)) >= 0);
+    const Expr has_column = is_by_column ? Internal::const_false() : has_row;
+    const Expr source_row = select(has_row, row, clamp(rule.stand_in(row, image.height), first_row, last_row));
+    if (is_by_column) {
+        rows(y) = source_row;
+    }
+    const Expr sample = sample_at(select(has_column, own_index, other_index), is_by_column ? rows(y) : source_row);
     Func bordered("bordered");
-    bordered(x, y) = select(!is_held && is_blank && (is_beside || is_above_or_below), blank, sample);
+    bordered(x, y) = select(is_blank && ((!has_column && is_beside) || (!has_row && is_above_or_below)), blank, sample);
     return bordered;
+}
+
+Words words_with_border(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand) {
+    const Var &x = machine.x, &y = machine.y;
+    const BorderRule rule(binding, operand);
+    const Expr column = 4 * x + offset_of(binding, operand.x) * image.channels, row = y + offset_of(binding, operand.y);
+    const Expr samples = image.width * image.channels, first = image.first_held_row, last = image.last_held_row;
+    Words made;
+    made.rows(y) = select(usually_in_loop(min(row - first, last - row) >= 0), row,
+                          clamp(rule.stand_in(row, image.height), first, last));
+    const auto byte_at = [&](const Expr& index) {
+        return image.samples(unsafe_promise_clamped(index, 0, samples - 1),
+                             unsafe_promise_clamped(made.rows(y), first, last));
+    };
+    const Expr is_blank = rule.is(Border::constant), has_row = row >= 0 && row < image.height;
+    const auto bordered = [&](const Expr& at) {
+        return select(is_blank && !(has_row && at >= 0 && at < samples), binding.number(&operand.border_value, UInt(8)),
+                      byte_at(rule.stand_in(at, image.width, image.channels)));
+    };
+    const Expr is_held = column >= 0 && column + 8 <= samples && (has_row || !is_blank);
+    made.words(x, y) =
+        mended_word({.first_byte = byte_at(column),
+                     .byte = bordered(column + byte_of_word(x, y)),
+                     .is_held = is_held,
+                     .is_needed = column < samples + binding.number(&operand.x.size, Int(32)) * image.channels});
+    made.unstored(x, y) =
+        by_form_of_loop(is_held, word_from(byte_at(column)),
+                        sum_of(4, [&](int byte) { return u32(bordered(column + byte)) << 8 * byte; }));
+    return made;
 }
 
 }  // namespace halation::generators

@@ -17,8 +17,13 @@ struct ValueFunc {
 };
 
 /// For a GPU: the image continued past its edges by the operand's border, and shifted as `OperandFunc::samples` is.
-[[nodiscard]] Func with_border(const Machine& machine, Binding& binding, const ValueFunc& image,
-                               const Operand& operand);
+/// A loop over it gets a second form for the interior. With `is_by_column` that serves the left and right edges too: a
+/// work-item stays in one column, and applies the rule to that once. It then defines `rows` as in `OperandFunc`.
+[[nodiscard]] Func with_border(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand,
+                               bool is_by_column, Func rows);
+/// The same for an input of bytes, four to a word.
+[[nodiscard]] Words words_with_border(const Machine& machine, Binding& binding, const ValueFunc& image,
+                                      const Operand& operand);
 
 /// The same for an image that has all that will be read of it.
 [[nodiscard]] Func shifted(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand);

@@ -23,7 +23,7 @@ void add_runs(const Site& site, const Line& line, const Func& sums, const Func& 
               const Expr& first, const Expr& runs) {
     const RDom run(0, Internal::simplify(runs), "digit");
     const Expr cell = unsafe_promise_clamped(first + run * length, 0, line.count - length);
-    sums(site.x, site.y) = added(sums(site.x, site.y), along(site, line, level, cell));
+    sums(site.x, site.y) = added(sums(site.x, site.y), line.widened(along(site, line, level, cell)));
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ LongSums in_best_runs(const Site& site, const Line& line) {
     Expr least = Int(32).max();
     for (int length = shortest; length <= longest; ++length) {
         const Expr loads = length + line.count / length + line.count % length;
-        least = min(least, select(line.count >= length, 16 * loads + length, Int(32).max()));
+        least = min(least, select(min(line.count, line.longest_run) >= length, 16 * loads + length, Int(32).max()));
     }
     const Expr length = Internal::simplify(clamp(least % 16, shortest, longest));
 
@@ -73,7 +73,8 @@ LongSums in_best_runs(const Site& site, const Line& line) {
     made.run(x, y) = added(added(sample(0), sample(1)), sample(2));
     made.run(x, y) = added(made.run(x, y), sample(further));
     const Func& runs = made.levels.emplace_back(first_level(site, line, "runs", made.run(x, y)));
-    made.sums(x, y) = Internal::is_const_zero(line.start) ? runs(x, y) : runs(x, y) + cast(runs.type(), line.start);
+    made.sums(x, y) =
+        Internal::is_const_zero(line.start) ? line.widened(runs(x, y)) : runs(x, y) + cast(runs.type(), line.start);
     add_runs(site, line, made.sums, runs, length, length, line.count / length - 1);
     add_runs(site, line, made.sums, line.samples, 1, line.count - line.count % length, line.count % length);
     return made;

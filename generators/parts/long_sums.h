@@ -16,6 +16,10 @@ struct Line {
     Expr start = 0;
     /// Unless this is undefined, a CPU meanwhile fetches the input that follows this row of the window.
     Expr fetched_row = {};
+    /// For `in_best_runs`: the most samples whose sum fits their type, which is 3 or more, and how such a sum is
+    /// widened.
+    Expr longest_run = 8;
+    Lookup widened = [](const Expr& sum) { return sum; };
 };
 
 struct LongSums {

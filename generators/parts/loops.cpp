@@ -63,10 +63,26 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
     return {machine, {}, {host, y}, {host, x}, samples, rows};
 }
 
+Loops split_runs(const Machine& machine, Func root, const HostLayout& layout) {
+    const Var &x = machine.x, &y = machine.y;
+    const Var item("item"), line("line"), part("part");
+    const Var lane(std::string("lane") + run_suffix);
+    const int rows = layout.tiling.gpu_run_rows;
+    const std::vector<VarOrRVar> channel = split_pixels(root, x, layout.pixel_samples, true);
+    root.tile(x, y, item, line, layout.gpu_samples / layout.pixel_samples, layout.gpu_rows, guard)
+        .tile(item, line, item, part, lane, line, gpu_run_samples / layout.pixel_samples, rows)
+        .reorder(then(channel, {lane, line, item, part, x, y}));
+    root.gpu_threads(item, part).gpu_blocks(x, y).never_partition_all();
+    return {machine, {root, x}, {root, item}, {root, item}, gpu_run_samples, rows, layout.gpu_samples, layout.gpu_rows};
+}
+
 }  // namespace
 
 Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout) {
     const Var &x = machine.x, &y = machine.y;
+    if (machine.is_gpu() && layout.tiling.gpu_run_rows != 0) {
+        return split_runs(machine, root, layout);
+    }
     if (machine.is_gpu()) {
         const Var item("item"), line("line");
         const std::vector<VarOrRVar> channel = split_pixels(root, x, layout.pixel_samples, true);
@@ -84,14 +100,16 @@ Loops loops_of_root(const Machine& machine, Func root, const HostLayout& layout)
                                       : root.reorder(item, part).fuse(item, part, item);
         }
         root.gpu_threads(item).gpu_blocks(x, y).never_partition_all();
-        return {machine,
-                {root, x},
-                {root, item},
-                {root, item},
-                layout.pixel_samples,
-                layout.gpu_rows / parts,
-                layout.gpu_samples,
-                layout.gpu_rows};
+        Loops loops{machine,
+                    {root, x},
+                    {root, item},
+                    {root, item},
+                    layout.pixel_samples,
+                    layout.gpu_rows / parts,
+                    layout.gpu_samples,
+                    layout.gpu_rows};
+        loops.line = {root, line};
+        return loops;
     }
 
     Loops loops = split_blocks(machine, root, layout, true);
@@ -159,7 +177,7 @@ LoopLevel Loops::share(Func shared, const Expr& samples, const Expr& rows, int t
 }
 
 void Loops::stage(const Func& staged, const OperandFunc& source, std::size_t operand) const {
-    if (!is_read_in_place.at(operand)) {
+    if (!is_read_in_place.at(operand) && source.makes_copy) {
         stage_always(staged, source, operand);
     }
 }
@@ -203,6 +221,10 @@ Loops Loops::first_pass(Func columns, const OperandFunc& source, int samples, in
     inner.block = {columns, x};
     inner.block_samples = samples;
     return inner;
+}
+
+void Loops::keep_block(Func values) const {
+    values.compute_at(block).bound_extent(x, block_samples).bound_extent(y, block_rows).never_partition_all();
 }
 
 void Loops::keep_in_registers(Func sums, bool unrolls_taps) const {

@@ -30,6 +30,8 @@ public:
     std::vector<int> operand_samples = {};
     /// Around the tiles of `Tiling::group_rows` rows.
     LoopLevel group = {};
+    /// Around each row of a work-item of a GPU's root.
+    LoopLevel line = {};
 
     /// Stores what a tile reads of an operand, in the cache or in local memory, unless that is read in place.
     void stage(const Func& staged, const OperandFunc& source, std::size_t operand = 0) const;
@@ -41,6 +43,8 @@ public:
     LoopLevel share(Func shared, const Expr& samples, const Expr& rows, int together = 1) const;
     /// The first of two passes: whole strips on a CPU, and local memory on a GPU. Returns the loops for its own sums.
     [[nodiscard]] Loops first_pass(Func columns, const OperandFunc& source, int samples, int rows_per_word = 1) const;
+    /// On a GPU, makes all of a block of a pure Func before any of it is stored, so that its loads are shared.
+    void keep_block(Func values) const;
     /// Keeps a block of sums in registers. With `unrolls_taps`, a CPU unrolls the innermost reduction variable.
     void keep_in_registers(Func sums, bool unrolls_taps = true) const;
     /// A kernel of its own for one stage of a Func whose first dimension is x. Returns the work-item's variable.

@@ -15,6 +15,14 @@ namespace halation::generators {
 
 [[nodiscard]] Type type_of(SampleType type);
 
+/// An input of bytes on a GPU, four to a word.
+struct Words {
+    /// To be stored, and to be read within a loop down a column.
+    Func words{"words"}, unstored{"word"};
+    /// For each y, the row in memory that is read.
+    Func rows{"source_rows"};
+};
+
 /// An operand, as its step's definition reads it.
 struct OperandFunc {
     /// With the border, and shifted so that cell (i, j) of the window of the output sample (x, y) is at
@@ -33,6 +41,13 @@ struct OperandFunc {
     std::function<Expr(Expr, Expr, Expr)> fetching = {};
     /// The samples are floats that were made from i16 in this kernel.
     bool is_short = false;
+    /// On a GPU: for each y, the row that `samples` reads. A step that reads several columns may store it.
+    Func rows = {};
+    /// On a GPU, where it is an input of bytes: `samples`, four to a word.
+    std::optional<Words> words = {};
+    /// On a GPU, where several windows read one copy in local memory: that copy, and whether this step places it.
+    Func copy = {};
+    bool makes_copy = true;
     /// A CPU reads it where it lies.
     bool is_in_memory = false;
     /// Computing a sample again costs no more than to store and load it.
@@ -71,6 +86,8 @@ struct Site : Machine {
     bool has_pixels_in_vectors = false;
     /// On a GPU, its windows are too large for local memory.
     bool uses_global_memory = false;
+    /// Its result is the kernel's.
+    bool is_last = false;
     /// A formula may round a product and a sum as one.
     bool may_fuse_products = false;
 
@@ -90,6 +107,8 @@ inline Func named(const Site& site, const std::string& name, const Expr& value) 
     result(site.x, site.y) = value;
     return result;
 }
+
+inline constexpr int gpu_run_samples = 8;
 
 /// What a CPU does with the last rows of a call, where they are fewer than a block's.
 enum class RowTail {
@@ -115,6 +134,8 @@ struct Tiling {
     /// The outputs of a work-group.
     int gpu_samples = 0;
     int gpu_rows = 0;
+    /// Unless this is 0, a work-item makes a run of `gpu_run_samples` in each of this many rows.
+    int gpu_run_rows = 0;
 };
 
 class Loops;

@@ -30,9 +30,9 @@ Func written_out(const Site& site, const std::string& name, const Taps& taps, co
 }
 
 /// The order of the cells is the same whether the sides are constants or arguments.
-void in_runs_of_four(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add) {
+void in_fixed_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add, int longest_run) {
     Expr left = height;
-    for (const int length : {4, 3, 2, 1}) {
+    for (const int length : longest_run == 4 ? std::vector{4, 3, 2, 1} : std::vector{longest_run, 4, 1}) {
         const Expr runs = Internal::simplify(left / length);
         if (!Internal::is_const_zero(runs)) {
             const RDom tap(0, length, 0, width, 0, runs, "tap");
@@ -53,22 +53,23 @@ Func summed(const Site& site, const std::string& name, const Taps& taps, const E
                                  weight(row * taps.width + column));
     };
     if (taps.is_unrolled_row) {
-        in_runs(1, taps.width, [&](const Expr& /*only*/, const Expr& column) { add(column, 0); });
+        in_runs(
+            1, taps.width, [&](const Expr& /*only*/, const Expr& column) { add(column, 0); }, taps.longest_run);
     } else {
-        visit_cells(taps.width, taps.height, add);
+        visit_cells(taps.width, taps.height, add, taps.longest_run);
     }
     return sums;
 }
 
 }  // namespace
 
-void in_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add) {
+void in_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add, int longest_run) {
     if (is_small_constant(height)) {
         const RDom tap(0, Internal::simplify(height), 0, width, "tap");
         add(tap.y, tap.x);
         return;
     }
-    in_runs_of_four(width, height, add);
+    in_fixed_runs(width, height, add, longest_run);
 }
 
 Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
@@ -139,10 +140,9 @@ Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr
 }
 
 Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
-    return summed(site, name, taps, start, in_runs_of_four,
-                  [&](const Expr& sum, const Expr& sample, const Expr& weight) {
-                      return ieee::add(sum, ieee::multiply(site, sample, weight));
-                  });
+    return summed(site, name, taps, start, in_fixed_runs, [&](const Expr& sum, const Expr& sample, const Expr& weight) {
+        return ieee::add(sum, ieee::multiply(site, sample, weight));
+    });
 }
 
 }  // namespace halation::generators

@@ -12,11 +12,13 @@ struct Taps {
     Expr channels;
     /// The table is a single row, and its taps are taken in unrolled runs, as those of a column are.
     bool is_unrolled_row = false;
+    /// Of the unrolled runs, a multiple of 4.
+    int longest_run = 4;
 };
 
 /// Calls `add(column, row)` with reduction variables that cover the cells. Their innermost is a short run of rows,
 /// which when unrolled lets the rows of a block share their loads. The order does not depend on the target.
-void in_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add);
+void in_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add, int longest_run = 4);
 
 /// The sum of the products in `type`, from `start` on. Keep it in registers.
 [[nodiscard]] Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);

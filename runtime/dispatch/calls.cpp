@@ -42,22 +42,26 @@ private:
             next == by_signature_.end() || !next->first.starts_with(kinds)) {
             return nullptr;
         }
-        for (const Specialisation specialisation :
-             {Specialisation{.has_byte_weights = true}, {true, true}, {true, false}, {false, true}, {}}) {
-            const std::string signature = segment.signature(specialisation);
-            const Prebuilt* best = nullptr;
-            for (auto [each, end] = by_signature_.equal_range(signature); each != end; ++each) {
+        // A kernel that goes through global memory is taken only where no other fits.
+        const Prebuilt* best = nullptr;
+        for (const Specialisation specialisation : {Specialisation{true, true, true},
+                                                    {.has_byte_weights = true},
+                                                    {true, true},
+                                                    {true, false},
+                                                    {false, true},
+                                                    {}}) {
+            for (auto [each, end] = by_signature_.equal_range(segment.signature(specialisation)); each != end; ++each) {
                 const Prebuilt* candidate = each->second;
                 if (candidate->uses_local_memory ? segment.fits_local_memory() : best == nullptr) {
                     best = candidate;
                 }
             }
-            // Asked last, since it looks through the whole plan.
-            if (best != nullptr) {
-                return segment.is_closed() ? best : nullptr;
+            if (best != nullptr && (best->uses_local_memory || best->backend != Backend::opencl)) {
+                break;
             }
         }
-        return nullptr;
+        // Asked last, since it looks through the whole plan.
+        return best != nullptr && segment.is_closed() ? best : nullptr;
     }
 
     std::multimap<std::string_view, const Prebuilt*> by_signature_;
@@ -74,6 +78,15 @@ const Catalogue& catalogue_of(Backend backend) {
         return made;
     }();
     return all.at(static_cast<std::size_t>(backend));
+}
+
+Call printed_if_longer(const Plan& plan, Call prebuilt, bool varies) {
+    const int last = end_of_printable(plan, prebuilt.first, !varies && prebuilt.code.call == nullptr);
+    if (last < 0 || (prebuilt.code.call != nullptr && prebuilt.last >= last)) {
+        return prebuilt;
+    }
+    PrintedFormula formula = printed(Segment(plan, prebuilt.first, last), varies);
+    return {prebuilt.first, last, {.name = printed_name(formula.source), .printed = std::move(formula)}};
 }
 
 /// Lets a formula read only its own type. Returns how many steps that put before it.
@@ -103,17 +116,21 @@ int convert_operands(Plan& plan, int formula) {
 }  // namespace
 
 Calls prebuilt_calls(Plan plan, Backend backend) {
+    constexpr int many_formulas = 16;
+    const bool varies = std::ranges::count_if(plan.steps, &Step::is<Formula>) > many_formulas;
     std::vector<Call> calls;
     for (int first = 0; first < plan.size();) {
-        const Call call = catalogue_of(backend).longest_call(plan, first);
-        if (call.code.call == nullptr && plan[first].is<Formula>()) {
+        Call call = catalogue_of(backend).longest_call(plan, first);
+        if (backend == Backend::opencl) {
+            call = printed_if_longer(plan, std::move(call), varies);
+        } else if (call.code.call == nullptr && plan[first].is<Formula>()) {
             // With its operands converted, a formula may find a kernel after all.
             if (convert_operands(plan, first) == 0) {
                 plan.steps[first] = interpreted(plan, first);
             }
             continue;
         }
-        if (call.code.call != nullptr || plan[first].is<Hysteresis>()) {
+        if (call.code.call != nullptr || call.code.printed || plan[first].is<Hysteresis>()) {
             calls.push_back(call);
         } else if (!plan[first].is<Input>()) {
             throw std::logic_error(fmt::format("generators/variants.cmake lacks a kernel for '{}' to {} on {}",

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "dispatch/prebuilt.h"
+#include "dispatch/printed.h"
 
 namespace halation {
 
@@ -14,6 +16,8 @@ struct KernelCode {
     std::string name = "hysteresis";
     int (*call)(void** arguments) = nullptr;
     std::span<const halide_filter_argument_t> arguments = {};
+    /// In place of those two.
+    std::optional<PrintedFormula> printed = {};
 
     [[nodiscard]] static KernelCode of(std::string name, int (*call)(void**),
                                        const halide_filter_metadata_t& metadata) {
@@ -39,7 +43,7 @@ struct Calls {
 };
 
 /// Each call takes as many steps as any prebuilt kernel can, with the most specialised one that does. Formulas without
-/// a kernel of their own are interpreted.
+/// a kernel of their own are interpreted on a CPU, and printed for OpenCL.
 [[nodiscard]] Calls prebuilt_calls(Plan plan, Backend backend);
 
 /// The best of the driver's instruction sets that this processor runs and a CPU backend allows.

@@ -59,7 +59,7 @@ Context::Context(cl_command_queue callers_queue)
 Context::~Context() = default;
 
 Program& Context::program(std::string_view name, std::string_view source) {
-    if (const auto found = programs_.find(source.data()); found != programs_.end()) {
+    if (const auto found = programs_.find(name); found != programs_.end()) {
         return found->second;
     }
     Program program{std::string(name), nullptr};
@@ -69,7 +69,7 @@ Program& Context::program(std::string_view name, std::string_view source) {
     if (observer_) {
         observer_->built(program.name, build_options(device_), stopwatch.milliseconds());
     }
-    return programs_.emplace(source.data(), std::move(program)).first->second;
+    return programs_.emplace(name, std::move(program)).first->second;
 }
 
 std::size_t Context::largest_buffer() const {

@@ -56,7 +56,7 @@ public:
     /// Throws an error that names the limit when `bytes` is past it.
     void check_fits(std::size_t bytes) const;
 
-    /// Builds it on first use. The address of `source`, which is embedded in the pipeline, identifies it.
+    /// Builds it on first use. No two programs have one name.
     Program& program(std::string_view name, std::string_view source);
     [[nodiscard]] Owned<cl_mem> create_buffer(std::size_t bytes);
     /// The number under which the observer knows a buffer.
@@ -74,7 +74,7 @@ private:
     DeviceInfo info_;
     Owned<cl_context> context_;
     std::shared_ptr<Observer> observer_;
-    std::map<const void*, Program> programs_;
+    std::map<std::string, Program, std::less<>> programs_;
     std::map<const void*, Owned<cl_mem>> constants_;
     std::map<cl_mem, int> buffer_numbers_;
     int buffers_created_ = 0;

@@ -1,5 +1,6 @@
 #include "opencl/halide_hooks.h"
 
+#include <deque>
 #include <limits>
 #include <utility>
 
@@ -28,6 +29,53 @@ int guarded(void* user_context, const Work& work) noexcept {
     }
 }
 
+void launch(const PipelineCall& call, const Launch& sizes, std::span<const Queue::Argument> arguments) {
+    if (call.queue == nullptr) {
+        call.rehearsed->emplace_back(sizes).arguments =
+            recorded(arguments, [](cl_mem buffer) { return static_cast<int>(handle_of(buffer)); });
+    } else if (std::ranges::count(sizes.global_size, 0) == 0) {
+        call.queue->launch(*call.program, sizes, arguments);
+    }
+}
+
+void launch_printed(PipelineCall& context, const PrintedFormula& formula, const halation_job& job,
+                    const halation_kernel_call& call, std::span<const halation_view> inputs,
+                    const halation_view& output) {
+    std::vector<Queue::Argument> arguments;
+    std::deque<int> integers;
+    std::deque<float> floats;
+    const auto add_image = [&](const halation_view& view, int value, int width, int height) {
+        arguments.push_back(Queue::Argument::of(buffer_of(view.device)));
+        const auto stride = static_cast<int>(view.stride[halation_y] / job.table->values[value].sample_bytes);
+        for (const int number : {stride, view.box.axis[halation_y].first, width, height}) {
+            arguments.push_back(Queue::Argument::of(integers.emplace_back(number)));
+        }
+    };
+    for (int index = 0; index < call.operand_count; ++index) {
+        const int value = call.operands[index].value;
+        add_image(inputs[index], value, job.sizes[value].length[halation_x], job.sizes[value].length[halation_y]);
+    }
+    const int items = output.box.axis[halation_x].count * formula.items_for_a_pixel,
+              rows = output.box.axis[halation_y].count;
+    add_image(output, call.value, items, rows);
+    for (const double& number : formula.parameters) {
+        arguments.push_back(formula.is_f64 ? Queue::Argument::of(number)
+                                           : Queue::Argument::of(floats.emplace_back(static_cast<float>(number))));
+    }
+    for (const int& offset : formula.offsets) {
+        arguments.push_back(Queue::Argument::of(offset));
+    }
+    context.program = context.queue != nullptr ? &context.queue->program(context.pipeline, formula.source) : nullptr;
+    constexpr std::size_t group = gpu_tile_samples;
+    launch(context,
+           {.program = std::string(context.pipeline),
+            .kernel = PrintedFormula::kernel,
+            .global_size = {group * divide_up(items, group), std::size_t{1} * divide_up(rows, formula.rows_for_an_item),
+                            1},
+            .local_size = {group, 1, 1}},
+           arguments);
+}
+
 }  // namespace
 
 void check_addressable(std::size_t row_samples, std::size_t rows) {
@@ -38,11 +86,13 @@ void check_addressable(std::size_t row_samples, std::size_t rows) {
     }
 }
 
-void invoke(Queue& queue, const halation_job& job, const halation_kernel_call& call, std::string_view name,
+void invoke(Destination to, const halation_job& job, const halation_kernel_call& call, const KernelCode& code,
             std::span<const halation_view> inputs, const halation_view& output) {
-    PipelineCall context;
-    context.queue = &queue;
-    context.pipeline = name;
+    PipelineCall context{{}, to, code.name, nullptr, {}};
+    if (code.printed) {
+        launch_printed(context, *code.printed, job, call, inputs, output);
+        return;
+    }
     context.check(halation_invoke(&job, &call, inputs.data(), &output, static_cast<CallContext*>(&context)));
 }
 
@@ -62,7 +112,7 @@ std::string_view embedded_source(std::string_view program) {
 
 std::string_view embedded_source(const KernelCode& code) {
     if (code.call == nullptr) {
-        return hysteresis_program.source;
+        return code.printed ? code.printed->source : hysteresis_program.source;
     }
     // A pipeline hands over its source before it checks any argument, so zeroed ones will do.
     PipelineCall call;
@@ -121,12 +171,7 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
             .global_size = {size(groups_x) * items_x, size(groups_y) * items_y, size(groups_z) * items_z},
             .local_size = {size(items_x), size(items_y), size(items_z)},
             .local_bytes = size(local_bytes)};
-        if (call.queue == nullptr) {
-            call.rehearsed->emplace_back(sizes_only).arguments =
-                recorded(arguments, [](cl_mem buffer) { return static_cast<int>(handle_of(buffer)); });
-        } else if (size(groups_x) * size(groups_y) * size(groups_z) != 0) {
-            call.queue->launch(*call.program, sizes_only, arguments);
-        }
+        launch(call, sizes_only, arguments);
     });
 }
 

@@ -11,14 +11,18 @@
 /// process, frees every buffer after every call, cuts build logs short and cannot be watched.
 namespace halation::opencl {
 
-/// The user context of one call of an OpenCL pipeline.
-struct PipelineCall : CallContext {
+/// Where launches go.
+struct Destination {
     Queue* queue = nullptr;
+    /// In place of a queue: they are only listed here. A buffer's number is its handle.
+    std::vector<Launch>* rehearsed = nullptr;
+};
+
+/// The user context of one call of an OpenCL pipeline.
+struct PipelineCall : CallContext, Destination {
     std::string_view pipeline;
     Program* program = nullptr;
-    /// In place of a queue: the call only lists its launches here. A buffer's number is its handle.
-    std::vector<Launch>* rehearsed = nullptr;
-    /// With neither, the call only stores the embedded source here, and fails.
+    /// Without a destination, the call only stores the embedded source here, and fails.
     std::string_view source;
 };
 
@@ -46,12 +50,12 @@ inline constexpr std::uint64_t rehearsed_image = 2;
 void check_addressable(std::size_t row_samples, std::size_t rows);
 
 /// Launches one call of a table.
-void invoke(Queue& queue, const halation_job& job, const halation_kernel_call& call, std::string_view name,
+void invoke(Destination to, const halation_job& job, const halation_kernel_call& call, const KernelCode& code,
             std::span<const halation_view> inputs, const halation_view& output);
 
 /// Byte for byte what the driver gets. Needs no device. Throws if there is no such program.
 [[nodiscard]] std::string_view embedded_source(std::string_view program);
-/// The same for any pipeline that calls these hooks.
+/// The same for a printed formula, or any pipeline that calls these hooks.
 [[nodiscard]] std::string_view embedded_source(const KernelCode& code);
 
 }  // namespace halation::opencl

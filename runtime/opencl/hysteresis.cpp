@@ -12,26 +12,32 @@ void join_edges(Queue& queue, const halation_view& classes, const halation_view&
     const int height = edges.box.axis[halation_y].count;
     const auto classes_stride = static_cast<int>(classes.stride[halation_y]);
     const auto edges_stride = static_cast<int>(edges.stride[halation_y]);
-    cl_mem parents = queue.take_buffer((std::size_t{1} * width * height + 1) * sizeof(cl_int));
-    const auto buffer = [](cl_mem memory) { return Queue::Argument{nullptr, sizeof(cl_mem), memory}; };
-    const auto number = [](const int& value) { return Queue::Argument{&value, sizeof value, nullptr}; };
-    std::vector arguments = {buffer(buffer_of(classes.device)), buffer(parents), number(width), number(height),
-                             number(classes_stride)};
-    const auto launch = [&](const char* kernel) {
-        constexpr int items = gpu_tile_samples;
-        constexpr int rows_an_item = 8;
-        queue.launch(program,
-                     {.program = {},
-                      .kernel = kernel,
-                      .global_size = {std::size_t{items} * divide_up(width, items),
-                                      std::size_t{1} * divide_up(height, rows_an_item), 1},
-                      .local_size = {items, 1, 1}},
-                     arguments);
+    const std::size_t pixels = std::size_t{1} * width * height;
+    cl_mem weak = queue.take_buffer((pixels + 1) * sizeof(cl_int));
+    cl_mem parents = queue.take_buffer((pixels + 1) * sizeof(cl_int));
+    const std::array arguments = {Queue::Argument::of(weak),
+                                  Queue::Argument::of(parents),
+                                  Queue::Argument::of(buffer_of(classes.device)),
+                                  Queue::Argument::of(buffer_of(edges.device)),
+                                  Queue::Argument::of(width),
+                                  Queue::Argument::of(height),
+                                  Queue::Argument::of(classes_stride),
+                                  Queue::Argument::of(edges_stride)};
+    constexpr std::size_t items = gpu_tile_samples;
+    const auto launch = [&](const char* kernel, std::size_t groups, std::size_t rows) {
+        queue.launch(
+            program,
+            {.program = {}, .kernel = kernel, .global_size = {items * groups, rows, 1}, .local_size = {items, 1, 1}},
+            arguments);
     };
-    launch("start_weak_edges");
-    launch("unite_weak_edges");
-    arguments.insert(arguments.end(), {buffer(buffer_of(edges.device)), number(edges_stride)});
-    launch("keep_joined_edges");
+    queue.launch(program, {.program = {}, .kernel = "empty_list", .global_size = {1, 1, 1}, .local_size = {1, 1, 1}},
+                 std::span(arguments).first(1));
+    launch("list_weak_edges", divide_up(width, items), divide_up(height, 8));
+    // An item for every 32 pixels is about one for each weak edge of a photograph.
+    const std::size_t groups = pixels / (32 * items) + 1;
+    launch("unite_weak_edges", groups, 1);
+    launch("keep_joined_edges", groups, 1);
+    queue.give_back(weak);
     queue.give_back(parents);
 }
 

@@ -177,8 +177,9 @@ private:
             for (const halation_operand& operand : operands) {
                 inputs.push_back(values[operand.value]);
             }
-            if (call.kernel != nullptr) {
-                opencl::invoke(queue, job, call, table_.calls().calls[index].code.name, inputs, values[call.value]);
+            if (!plan_[call.value].is<Hysteresis>()) {
+                opencl::invoke({.queue = &queue}, job, call, table_.calls().calls[index].code, inputs,
+                               values[call.value]);
             } else {
                 opencl::join_edges(queue, inputs.front(), values[call.value]);
             }

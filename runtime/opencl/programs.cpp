@@ -9,6 +9,7 @@
 
 #include "core/cache.h"
 #include "core/words.h"
+#include "opencl/soft_doubles.h"
 
 namespace halation::opencl {
 namespace {
@@ -27,6 +28,19 @@ Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, con
 
 bool has_extension(cl_device_id device, std::string_view name) {
     return query<std::string>(cl().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
+}
+
+std::string fitted_to(cl_device_id device, const std::string& name, std::string_view source) {
+    constexpr std::string_view doubles = "cl_khr_fp64";
+    if (source.find(doubles) == std::string_view::npos || has_extension(device, doubles)) {
+        return std::string(source);
+    }
+    if (std::optional<std::string> soft = with_soft_doubles(source)) {
+        return *std::move(soft);
+    }
+    throw Error(Error::Kind::device,
+                fmt::format("{}.cl needs double precision ({}), which this OpenCL device lacks; use a CPU backend",
+                            name, doubles));
 }
 
 }  // namespace
@@ -55,11 +69,17 @@ std::string without_negated_extremes(const std::string& ptx) {
 std::string build_options(cl_device_id device) {
     const bool is_nvidia = has_extension(device, nvidia_extension);
     constexpr cl_device_info compute_capability = 0x4000;
-    const bool has_dp4a = is_nvidia && query<cl_uint>(cl().clGetDeviceInfo, device, compute_capability) >= 7;
-    return fmt::format("-D MAX_CONSTANT_BUFFER_SIZE={} -D MAX_CONSTANT_ARGS={}{}",
+    const cl_uint generation = is_nvidia ? query<cl_uint>(cl().clGetDeviceInfo, device, compute_capability) : 0;
+    const auto floats = query<cl_device_fp_config>(cl().clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
+    return fmt::format("-D MAX_CONSTANT_BUFFER_SIZE={} -D MAX_CONSTANT_ARGS={}{}{}",
                        query<cl_ulong>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
                        query<cl_uint>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_ARGS),
-                       has_dp4a ? " -D HAS_DP4A" : "");
+                       generation >= 8   ? " -D HAS_DP4A -D HAS_PACK"
+                       : generation == 7 ? " -D HAS_DP4A"
+                                         : "",
+                       (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0
+                           ? " -D ROUNDS_CORRECTLY -cl-fp32-correctly-rounded-divide-sqrt"
+                           : "");
 }
 
 Build build_from_source(cl_context context, cl_device_id device, std::string_view source, const std::string& options) {
@@ -96,8 +116,8 @@ std::string binary_of(cl_program program, cl_device_id device) {
 }
 
 Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name,
-                               std::string_view source) {
-    const std::string options = build_options(device);
+                               std::string_view any_source) {
+    const std::string source = fitted_to(device, name, any_source), options = build_options(device);
     std::string key = fmt::format("{}\n{}\n", source, options);
     for (const cl_device_info fact : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
         key += query<std::string>(cl().clGetDeviceInfo, device, fact) + "\n";
@@ -108,21 +128,17 @@ Owned<cl_program> build_cached(cl_context context, cl_device_id device, const st
         }
     }
     Build build = build_from_source(context, device, source, options);
-    constexpr std::string_view doubles = "cl_khr_fp64";
-    if (!build.program && source.find(doubles) != std::string_view::npos && !has_extension(device, doubles)) {
-        throw Error(Error::Kind::device,
-                    fmt::format("{}.cl needs double precision ({}), which this OpenCL device lacks; use a CPU backend",
-                                name, doubles));
-    }
     if (!build.program) {
         throw Error(
             Error::Kind::device,
             fmt::format("the OpenCL program {}.cl does not build; the driver's log follows\n{}", name, build.log));
     }
-    if (!has_cache() && !has_extension(device, nvidia_extension)) {
+    const bool is_nvidia = has_extension(device, nvidia_extension);
+    if (!has_cache() && !is_nvidia) {
         return std::move(build.program);
     }
-    const std::string binary = binary_of(build.program.get(), device), safe = without_negated_extremes(binary);
+    const std::string binary = binary_of(build.program.get(), device);
+    const std::string safe = is_nvidia ? without_negated_extremes(binary) : binary;
     write_cached(name, key, safe);
     Owned<cl_program> program =
         safe == binary ? std::move(build.program) : build_from_binary(context, device, safe, options);

@@ -26,8 +26,9 @@ struct Build {
 /// minima or maxima into one instruction. So what these take is subtracted from a zero that it does not know of.
 [[nodiscard]] std::string without_negated_extremes(const std::string& ptx);
 
-/// Goes through the cache on disk. Throws, with the whole log, when the source does not build.
+/// Goes through the cache on disk, and emulates doubles where the device has none. Throws, with the whole log, when the
+/// source does not build.
 [[nodiscard]] Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name,
-                                             std::string_view source);
+                                             std::string_view any_source);
 
 }  // namespace halation::opencl

@@ -33,6 +33,13 @@ public:
         const void* value;
         std::size_t size;
         cl_mem buffer;  ///< Null for a scalar.
+
+        [[nodiscard]] static Argument of(cl_mem memory) { return {nullptr, sizeof(cl_mem), memory}; }
+        /// The number must stay where it is until the launch.
+        template <typename Number>
+        [[nodiscard]] static Argument of(const Number& number) {
+            return {&number, sizeof number, nullptr};
+        }
     };
     /// `sizes` gives the kernel, work sizes and local memory.
     void launch(Program& program, Launch sizes, std::span<const Argument> arguments);

@@ -33,15 +33,11 @@ Rehearsal rehearse(const Plan& plan) {
                                   std::back_inserter(rehearsal.tables[static_cast<int>(argument.number)]));
             }
         }
-        if (const halation_kernel_call& call = table.table().calls[index]; call.kernel != nullptr) {
+        if (const halation_kernel_call& call = table.table().calls[index]; !calls.plan[call.value].is<Hysteresis>()) {
             std::vector<halation_view> inputs;
             std::ranges::transform(std::span(call.operands, call.operand_count), std::back_inserter(inputs), whole,
                                    &halation_operand::value);
-            const halation_view output = whole(call.value);
-            PipelineCall context;
-            context.pipeline = calls.calls[index].code.name;
-            context.rehearsed = &rehearsal.launches;
-            context.check(halation_invoke(&job, &call, inputs.data(), &output, static_cast<CallContext*>(&context)));
+            invoke({.rehearsed = &rehearsal.launches}, job, call, calls.calls[index].code, inputs, whole(call.value));
         }
     }
     return rehearsal;

@@ -121,11 +121,10 @@ private:
         const int samples = step.shape.width * step.shape.channels;
         const std::array numbers = {source.border,   samples,    from.height,  step.depth, from.held.first,
                                     from.held.count, rows.first, planes.first, to_row,     to.height};
-        std::vector<Queue::Argument> arguments = {{nullptr, sizeof(cl_mem), from.buffer},
-                                                  {nullptr, sizeof(cl_mem), to.buffer},
-                                                  {&source.blank, sizeof source.blank, nullptr}};
+        std::vector<Queue::Argument> arguments = {Queue::Argument::of(from.buffer), Queue::Argument::of(to.buffer),
+                                                  Queue::Argument::of(source.blank)};
         for (const int& number : numbers) {
-            arguments.push_back({&number, sizeof number, nullptr});
+            arguments.push_back(Queue::Argument::of(number));
         }
         constexpr std::array types = {"uchar", "ushort", "uint", "ulong"};
         constexpr std::size_t items = gpu_tile_samples;
@@ -148,7 +147,7 @@ private:
     }
 
     void launch(const std::vector<halation_view>& inputs, const halation_view& output) {
-        invoke(queue_, job_, call(), table_.calls().calls[index_].code.name, inputs, output);
+        invoke({.queue = &queue_}, job_, call(), table_.calls().calls[index_].code, inputs, output);
     }
 
     [[nodiscard]] bool takes_planes_as_rows(const halation_operand& operand) const {

@@ -233,7 +233,8 @@ std::optional<Sums> by_running_sums(PlanBuilder& plan, const SumRequest& request
     // makes the estimate low by less than half of 1 / area.
     Box box{.levels = levels,
             .is_wide = window.width > 128,
-            .is_large = is_u16 || window.cells() > 1700 || window.width > 128 || window.height > 257 || levels == 0,
+            .is_large = is_u16 || window.cells() > 1700 || window.width > 128 ||
+                        4 * window.height > Box::most_short_rows || levels == 0,
             .reciprocal = (1 - 0x1p-20) / window.cells()};
     if (!box.is_large) {
         const int area = window.cells();

@@ -16,10 +16,27 @@ SampleType compared_type(SampleType type, double border_value) {
                                                     : SampleType::f32;
 }
 
+/// The first cell and the length of each run of cells down a column.
+std::vector<std::pair<Cell, int>> runs_in(std::vector<Cell> cells) {
+    std::ranges::sort(cells);
+    std::vector<std::pair<Cell, int>> runs;
+    for (const Cell& cell : cells) {
+        if (runs.empty() || cell != Cell{runs.back().first.x, runs.back().first.y + runs.back().second}) {
+            runs.emplace_back(cell, 0);
+        }
+        ++runs.back().second;
+    }
+    return runs;
+}
+
 Rank rank_of(const std::vector<Cell>& cells, const Ranking& ranking) {
     Rank rank{.cell_count = static_cast<int>(cells.size()), .skips_nan = ranking.skips_nan};
     for (const Cell& cell : cells) {
         rank.cells.insert(rank.cells.end(), {1.0 * cell.x, 1.0 * cell.y});
+    }
+    for (const auto& [top, length] : runs_in(cells)) {
+        rank.runs.insert(rank.runs.end(), {1.0 * top.x, 1.0 * top.y, top.y + length - 1.0});
+        ++rank.run_count;
     }
     for (int left_out = 0; left_out <= (ranking.skips_nan ? rank.cell_count : 0); ++left_out) {
         rank.ranks.push_back(ranking.among(std::max(1, rank.cell_count - left_out)));
@@ -42,18 +59,13 @@ RankByNetwork unrolled_network(const Footprint& footprint, int rank) {
 }
 
 /// Each run of cells down a column is two chords that overlap, or one.
-Chords chords_of(std::vector<Cell> cells, bool is_reversed) {
-    std::ranges::sort(cells);
+Chords chords_of(const std::vector<Cell>& cells, bool is_reversed) {
     Chords made{.is_reversed = is_reversed};
-    for (std::size_t first = 0, end = 1; first < cells.size(); first = end++) {
-        while (end < cells.size() && cells[end] == Cell{cells[first].x, cells[end - 1].y + 1}) {
-            ++end;
-        }
-        const std::size_t length = std::bit_floor(end - first);
-        const int level = std::countr_zero(length);
-        for (std::size_t start = first; start < end; start += length) {
-            const Cell& top = cells[std::min(start, end - length)];
-            made.chords.insert(made.chords.end(), {1.0 * top.x, 1.0 * top.y, 1.0 * level});
+    for (const auto& [top, run] : runs_in(cells)) {
+        const int level = std::bit_width(static_cast<unsigned>(run)) - 1, length = 1 << level;
+        for (int start = 0; start < run; start += length) {
+            made.chords.insert(made.chords.end(),
+                               {1.0 * top.x, 1.0 * top.y + std::min(start, run - length), 1.0 * level});
             ++made.count;
         }
         made.levels = std::max(made.levels, level + 1);

@@ -141,7 +141,7 @@ Node FormulaBuilder::node_of(const Expression& expression) const {
                                                              : Param{"height", 1.0 * setting_.shape.height};
     return setting_.is_generated && !param.is_fixed
                ? Node{.op = Op::parameter, .value = param.value, .name = param.name, .origin = expression.origin}
-               : Node{.value = param.value};
+               : Node{.value = param.value, .origin = expression.origin};
 }
 
 /// Depth first with a stack of its own, since a long sum is as deep as it is long.

@@ -66,6 +66,7 @@ struct Node {
     bool is_short = false;
     /// Of a parameter.
     std::string name = {};
+    /// A literal has one too, where it stands for a `param` or a size.
     Origin origin = Origin::planner;
 };
 

@@ -23,12 +23,6 @@ int nodes_of(const Step& step) {
                                                                                            : for_an_algorithm);
 }
 
-/// Whether its definition fits into any host, at any place.
-bool shares_tiles(const Step& step) {
-    return step.is<Convert>() || step.is<Formula>() || step.is<Dense>() ||
-           (step.is<Separable>() && !std::get<Separable>(step.kind).is_box);
-}
-
 /// Whether it reads at other places than its own, or at least is laid out for that.
 bool has_window(const Step& step, const Operand& operand) {
     return !(step.is<Formula>() || step.is<Convert>()) || !(operand.is_pointwise() || operand.y.is_whole);
@@ -89,11 +83,18 @@ public:
                 made_.groups[value].uses_global_memory = !choose_gpu_tile(value, value);
             }
             add_to_kernel(value);
+            made_.shared_copies.merge(copies_shared_by(value));
         }
         return made_;
     }
 
 private:
+    /// Whether its definition fits into any host, at any place. A CPU has a method of its own for boxes.
+    [[nodiscard]] bool shares_tiles(const Step& step) const {
+        return step.is<Convert>() || step.is<Formula>() || step.is<Dense>() ||
+               (step.is<Separable>() && (for_gpu_ || !std::get<Separable>(step.kind).is_box));
+    }
+
     /// What the steps of a kernel have in common so far.
     struct KernelState {
         int nodes = 0;
@@ -195,7 +196,9 @@ private:
             if (theirs.root != home.root || !operand->x.slides() || !operand->y.slides() || reads_far_away) {
                 return std::nullopt;
             }
-            if (has_window(plan_[reader], *operand) || theirs.host != first.host ||
+            const bool lacks_block =
+                made_.homes[theirs.host].kind == Home::Kind::copied && !plan_[value].is_pointwise();
+            if (has_window(plan_[reader], *operand) || theirs.host != first.host || lacks_block ||
                 plan_[theirs.host].shape.channels != plan_[value].shape.channels ||
                 plan_[reader].shape.channels != plan_[value].shape.channels) {
                 home.kind = Home::Kind::tile;
@@ -204,7 +207,48 @@ private:
                                                  widened(theirs.reach.y, operand->y, operand->border)});
         }
         home.host = home.kind == Home::Kind::tile ? value : home.host;
+        home.kind = home.kind == Home::Kind::tile && is_best_copied(value) ? Home::Kind::copied : home.kind;
         return home;
+    }
+
+    /// Whether a step copies this operand into local memory, as samples of its own type.
+    [[nodiscard]] bool copies(const Reading& each) const {
+        return for_gpu_ && has_fixed_channels_ && !each.operand->is_pointwise() && !each.operand->y.is_whole &&
+               shares_tiles(plan_[each.reader]);
+    }
+
+    /// Each window's copy is made by the last step that needs the same one.
+    [[nodiscard]] std::map<const Operand*, const Operand*> copies_shared_by(int reader) const {
+        std::map<const Operand*, const Operand*> shared;
+        const Home& host = made_.homes[made_.homes[reader].host];
+        for (const Operand& operand : plan_[reader].operands) {
+            for (const Reading& later : direct_readings_[operand.value]) {
+                const Home& theirs = made_.homes[made_.homes[later.reader].host];
+                if (later.reader > reader && copies({reader, &operand}) && copies(later) && *later.operand == operand &&
+                    theirs.root == host.root && theirs.reach == host.reach &&
+                    plan_[later.reader].shape == plan_[reader].shape) {
+                    shared[&operand] = later.operand;
+                }
+            }
+        }
+        return shared;
+    }
+
+    /// It is computed once for each copy, which for a short formula is still cheaper than a tile of its own.
+    [[nodiscard]] bool is_best_copied(int value) const {
+        constexpr int most_nodes = 96;
+        const auto* formula = std::get_if<Formula>(&plan_[value].kind);
+        std::set<const Operand*> windows;
+        for (const Reading& each : readings_[value]) {
+            if (!copies(each)) {
+                return false;
+            }
+            if (!made_.shared_copies.contains(each.operand)) {
+                windows.insert(each.operand);
+            }
+        }
+        return formula != nullptr && formula->results.size() == 1 && !plan_[value].is_pointwise() &&
+               (windows.size() == 1 || std::ssize(windows) * std::ssize(formula->nodes) <= most_nodes);
     }
 
     bool join_readers(int value) {
@@ -241,9 +285,15 @@ private:
 
     /// Sets the largest tile at which the members from `first` on fit a work-group, if there is one.
     bool choose_gpu_tile(int root, int first) {
-        for (const auto& [samples, rows] :
-             std::array<std::pair<int, int>, 5>{{{128, 16}, {128, gpu_pixel_tile_rows}, {128, 8}, {64, 16}, {64, 8}}}) {
-            const int width = width_for(root, samples);
+        // Stages in a row wait for each other, so more groups must fit the device. Their margins fill the last warp.
+        const bool has_inner_stages =
+            for_gpu_ && std::any_of(made_.homes.begin() + first, made_.homes.begin() + root, [&](const Home& each) {
+                return each.root == root && each.kind == Home::Kind::copied;
+            });
+        constexpr std::array<std::pair<int, int>, 5> tiles = {
+            {{128, 16}, {128, gpu_pixel_tile_rows}, {128, 8}, {64, 16}, {64, 8}}};
+        for (const auto& [samples, rows] : std::span(tiles).subspan(has_inner_stages ? 1 : 0)) {
+            const int width = width_for(root, samples - (has_inner_stages ? 8 : 0));
             if (!for_gpu_ || fits(root, first, width, rows)) {
                 made_.groups[root].gpu_width = width;
                 made_.groups[root].gpu_rows = rows;
@@ -267,7 +317,15 @@ private:
                 channels = std::max(channels, operand.is_pointwise() ? 1 : plan_[operand.value].shape.channels);
             }
             const int own_samples = (width + host.margin_x()) * (has_fixed_channels_ ? step.shape.channels : 1);
-            bytes += local_bytes_of(plan_, step, (width + host.margin_x()) * (has_fixed_channels_ ? channels : 1),
+            Step copying = {step.is<Formula>() ? Formula{} : step.kind, {}, step.shape};
+            const auto shared = copies_shared_by(value);
+            for (const Operand& operand : step.operands) {
+                if (!shared.contains(&operand)) {
+                    copying.operands.push_back(operand);
+                }
+            }
+            bytes += local_bytes_of(plan_, step.is<Separable>() ? step : copying,
+                                    (width + host.margin_x()) * (has_fixed_channels_ ? channels : 1),
                                     rows + host.margin_y());
             bytes +=
                 home.kind == Home::Kind::tile

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "steps/segment.h"
@@ -13,6 +14,8 @@ struct Home {
         load,
         /// Computed within the loops of its host.
         inlined,
+        /// A formula with windows that only other windows read. A GPU computes it as they copy their operand.
+        copied,
         /// Stored for each tile of its root.
         tile,
         /// Stored whole, by loops of its own.
@@ -44,6 +47,8 @@ struct Group {
 struct Grouping {
     std::vector<Home> homes;
     std::vector<Group> groups;
+    /// The windows that read another's copy in a GPU's local memory, and for each the one that makes the copy.
+    std::map<const Operand*, const Operand*> shared_copies = {};
 };
 
 /// The homes of a segment's steps within their kernel. `has_fixed_channels` says whether the channels are part of the

@@ -162,11 +162,14 @@ struct AlphaBlur {
 
 /// The exact mean of a window of u8 or u16, by running sums.
 struct Box {
+    /// The sum of so many bytes fits a u16.
+    static constexpr int most_short_rows = 257;
+
     /// A row of the window has at least 4 to this power of pixels. It is 0, 1 or 2.
     int levels = 0;
     /// The sum of a row of differences does not fit an i16.
     bool is_wide = false;
-    /// A float's estimate of the mean may be 1 too low, and the sum of a column may not fit a u16.
+    /// A float's estimate of the mean may be 1 too low, and the sum of four columns may not fit a u16.
     bool is_large = false;
     double reciprocal = 1;
     /// The whole sum fits a u16.

@@ -51,7 +51,7 @@ struct Chords {
     }
 };
 
-/// The sample of a given rank. A GPU needs no more than this, and finds it bit by bit.
+/// The sample of a given rank. A GPU needs no more than this.
 struct Rank {
     int cell_count = 0;
     /// The column and the row of each cell.
@@ -60,13 +60,18 @@ struct Rank {
     bool skips_nan = false;
     /// The rank, from 0, for each number of samples that are left out.
     Numbers ranks = {};
+    /// For each run of cells down a column: the column, and its first and last row.
+    int run_count = 0;
+    Numbers runs = {};
 
     [[nodiscard]] Fields fields() const {
         return Fields()
             .number("cell_count", cell_count)
             .table("cells", cells)
             .number("skips_nan", skips_nan)
-            .table("ranks", ranks);
+            .table("ranks", ranks)
+            .number("run_count", run_count)
+            .table("runs", runs);
     }
 };
 

@@ -186,7 +186,7 @@ int Segment::gpu_rows() const {
     }
     // Only sums that need not be repeatable have more than 15 taps, whose margins leave room for fewer rows.
     const bool may_be_wide = std::ranges::any_of(steps(), [](const Step& step) {
-        return step.is<AlphaBlur>() || (step.is<Separable>() && !std::get<Separable>(step.kind).is_repeatable);
+        return step.is<Separable>() && !std::get<Separable>(step.kind).is_repeatable;
     });
     return may_be_wide ? gpu_tile_rows / 2 : gpu_pixel_tile_rows;
 }
@@ -202,9 +202,8 @@ std::string input_name(std::size_t index) {
 }
 
 int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows) {
-    rows = step.is<AlphaBlur>() ? gpu_tile_rows / 2 : rows;
     const bool stages = step.is<Dense>() || step.is<DenseFixed>() || step.is<Separable>() ||
-                        step.is<SeparableFixed>() || step.is<AlphaBlur>() || step.is<SmallBox>() || step.is<Formula>();
+                        step.is<SeparableFixed>() || step.is<SmallBox>() || step.is<Formula>();
     int bytes = 0;
     for (const Operand& operand : step.operands) {
         if (!stages || operand.is_pointwise() || operand.y.is_whole) {
@@ -215,14 +214,13 @@ int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows) {
         if (items > gpu_most_items) {
             return gpu_local_bytes + 1;
         }
-        const bool has_two_passes = step.is<Separable>() || step.is<AlphaBlur>() || step.is<SeparableFixed>();
+        const bool has_two_passes = step.is<Separable>() || step.is<SeparableFixed>();
         const int sample = step.is<SeparableFixed>() && operand.y.size > 13 ? 2
                            : step.shape.type == SampleType::f64             ? 8
                                                                             : 4;
         // A column has up to two words of padding, and each array may be rounded up.
         const int column = (rows + operand.y.size - 1) * sample + 8 + (has_two_passes ? rows * sample + 8 : 0);
-        const bool has_plain_columns = step.is<AlphaBlur>() && std::get<AlphaBlur>(step.kind).is_repeatable;
-        bytes += items * (column + (has_plain_columns ? 2 * rows + 8 : 0)) + 64;
+        bytes += items * column + 64;
     }
     return bytes;
 }

@@ -30,10 +30,10 @@ TEST_F(Lowering, LeavesNoMarkerInAnyKernel) {
 }
 
 TEST_F(Lowering, GivesKernelsUnrolledLoopsForTheInterior) {
-    // Only the staging loop for the rim has an extent that the driver cannot see through.
     const std::string source = source_of("dense_plain16_3x3");
-    EXPECT_THAT(source, HasSubstr("#pragma unroll"));
-    EXPECT_THAT(source, HasSubstr("max(18, 0)"));
+    EXPECT_THAT(source, HasSubstr("#pragma unroll\n"));
+    // The staging loop for the top and bottom stays short.
+    EXPECT_THAT(source, HasSubstr("#pragma unroll 1\n"));
 }
 
 TEST_F(Lowering, NeverComparesAClampWithItsLimit) {

@@ -5,6 +5,7 @@
 
 #include "api/filter_state.h"
 #include "dispatch/prebuilt.h"
+#include "dispatch/printed.h"
 #include "inspect/readable/readable.h"
 #include "opencl/context.h"
 #include "opencl/own_kernels.h"
@@ -25,8 +26,8 @@ public:
         std::string readable = inspect::readable_source(embedded);
         // Source that is not Halide's is passed through.
         const auto lines_saved = std::ranges::count(embedded, '\n') - std::ranges::count(readable, '\n');
-        EXPECT_EQ(lines_saved > 0,
-                  program != opencl::hysteresis_program.name && program != opencl::copy_planes_program.name)
+        EXPECT_EQ(lines_saved > 0, !is_printed_name(program) && program != opencl::hysteresis_program.name &&
+                                       program != opencl::copy_planes_program.name)
             << program;
         EXPECT_THAT(readable, ::testing::Not(::testing::HasSubstr("__address_space_"))) << program;
         return rewrites_ ? readable : std::string(embedded);
@@ -73,6 +74,17 @@ void compare_volumes(const Device& device, Random& random) {
     compare(f64, [&](PlanBuilder& plan, int input) { return add_transform(plan, input, {window, weights}); });
 }
 
+/// With the CPU, or where the device `rewrites` the source, with the source as it is.
+void compare(const std::string& chain, const Image& input, Options options, const Device& device, bool rewrites) {
+    const Samples expected = run_on(rewrites ? Backend::opencl : Backend::cpu, chain, input.view(), options);
+    options.device = device;
+    const Samples actual = run_on(Backend::opencl, chain, input.view(), options);
+    const double largest =
+        std::abs(std::ranges::max(expected.values, {}, [](double value) { return std::abs(value); }));
+    EXPECT_TRUE(
+        is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (is_float(options.type.value()) ? 0 : 1)));
+}
+
 void compare_every_pipeline(bool rewrites) {
     Random random;
     const auto rewriter = std::make_shared<Rewriter>(rewrites);
@@ -81,15 +93,23 @@ void compare_every_pipeline(bool rewrites) {
     for (const Case& each : cases()) {
         SCOPED_TRACE(each.name);
         const std::string chain = each.chain_with(Border::reflect101, random);
-        const int channels = each.channels.empty() ? 3 : each.channels.back();
-        const Image input = random_image({rewrites ? 47 : 13, rewrites ? 19 : 7, channels, each.input}, random);
         const Options options{.view = each.view, .type = each.output};
-        const Samples expected = run_on(rewrites ? Backend::opencl : Backend::cpu, chain, input.view(), options);
-        const Samples actual =
-            run_on(Backend::opencl, chain, input.view(), {.device = device, .view = each.view, .type = each.output});
-        const double largest =
-            std::abs(std::ranges::max(expected.values, {}, [](double value) { return std::abs(value); }));
-        EXPECT_TRUE(is_near(actual, expected, f32, rewrites ? 0 : 1e-5 * largest + (is_float(each.output) ? 0 : 1)));
+        const auto shape_with = [&](int channels) {
+            return Shape{rewrites ? 47 : 13, rewrites ? 19 : 7, channels, each.input};
+        };
+        const Shape usual = shape_with(each.channels.empty() ? 3 : each.channels.back());
+        compare(chain, random_image(usual, random), options, device, rewrites);
+        // A kernel for RGB has one for grey beside it, and one for any other number of channels.
+        const auto is_for_rgb = [](const OpenClProgram& program) {
+            return program.name.ends_with("_rgb") && !program.name.starts_with("bilateral") &&
+                   !program.name.starts_with("edge");
+        };
+        if (std::ranges::any_of(Pipeline(chain).opencl_programs(usual, options), is_for_rgb)) {
+            for (const int channels : {1, 2, 5}) {
+                compare(each.channels.empty() ? chain : chain + " --alpha separate",
+                        random_image(shape_with(channels), random), options, device, rewrites);
+            }
+        }
     }
     compare_volumes(device, random);
     for (const Prebuilt& pipeline : all_prebuilt()) {

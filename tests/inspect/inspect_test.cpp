@@ -46,7 +46,7 @@ __kernel void _kernel_blur_s0_x(__global int *_blur) {
 TEST_F(Inspect, ShowsTheBuildsSourceWithoutADevice) {
     succeed(
         "export OCL_ICD_VENDORS=/nowhere; diff -B <(halation inspect 'blur --sigma 2') "
-        "$BUILD/opencl/separable_fixed_13x13.cl");
+        "$BUILD/opencl/separable_fixed_13x13_rgb.cl");
     const std::string ramp = succeed("halation inspect ramp --readable").out;
     EXPECT_THAT(ramp, HasSubstr("x + y"));
     EXPECT_LT(std::ranges::count(ramp, '\n'), 24);

@@ -159,29 +159,6 @@ TEST_F(OpenCl, RecoversFromAFailedBuild) {
     EXPECT_TRUE(blurs_rightly(device));
 }
 
-TEST_F(OpenCl, SaysWhenADeviceLacksDoubles) {
-    const Device device = fresh_device();
-    const Image doubles = random_image({67, 41, 1, SampleType::f64}, random_);
-    const auto error_with = [&](const Image& image) {
-        return error_of([&] {
-            std::ignore =
-                run_on(Backend::opencl, "blur --sigma 1", image.view(), {.device = device, .type = image.shape().type});
-        });
-    };
-    // Other tests may have left these programs in the disk cache.
-    api().clCreateProgramWithBinary = [](auto...) -> cl_program { return nullptr; };
-    api().clBuildProgram = [](cl_program program, cl_uint size, const cl_device_id* ids, const char*, auto... rest) {
-        return real.clBuildProgram(program, size, ids, "-D int=no_such_type", rest...);
-    };
-    EXPECT_THAT(error_with(doubles), HasSubstr("the driver's log"));
-    api().clGetDeviceInfo = [](cl_device_id id, cl_device_info what, auto... rest) {
-        // A device's name lists no extension.
-        return real.clGetDeviceInfo(id, what == CL_DEVICE_EXTENSIONS ? CL_DEVICE_NAME : what, rest...);
-    };
-    EXPECT_THAT(error_with(doubles), HasSubstr("needs double precision"));
-    EXPECT_THAT(error_with(input_), HasSubstr("the driver's log"));
-}
-
 TEST_F(OpenCl, NamesALimitOfTheDevice) {
     api().clGetKernelWorkGroupInfo = [](cl_kernel, cl_device_id, cl_kernel_work_group_info, std::size_t, void* answer,
                                         std::size_t*) {

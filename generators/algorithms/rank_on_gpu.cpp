@@ -1,0 +1,123 @@
+// A rank in a window that is too large for an unrolled network, on a GPU.
+#include "algorithms/algorithms.h"
+#include "parts/order.h"
+#include "parts/row_groups.h"
+
+namespace halation::generators {
+namespace {
+
+constexpr int bins = 16, fine_bins = bins * bins;
+
+/// From the bin `first` on: the samples counted so far, those before the bin that holds the rank, and that bin.
+Func search(const Site& site, const std::string& name, const Func& counts, const Expr& first, const Expr& before,
+            const Expr& rank) {
+    const Var &x = site.x, &y = site.y;
+    const RDom bin(0, bins, "bin");
+    Func found(name);
+    found(x, y) = Tuple(before, before, 0);
+    const Expr total = found(x, y)[0] + counts(first + bin, x, y);
+    found(x, y) = Tuple(total, select(total <= rank, total, found(x, y)[1]), found(x, y)[2] + i32(total <= rank));
+    return found;
+}
+
+/// Each work-item slides a histogram down its column, after Huang. It lies in local memory, and has a coarse bin for
+/// every 16 fine ones, so that a rank is found in 32 steps. As in box.cpp, the running state is a Func whose rows are
+/// all folded into one.
+StepFuncs by_byte_histogram(const Site& site, const Rank& step) {
+    const Var &x = site.x, &y = site.y;
+    const Var bin("bin");
+    const OperandFunc& source = site.source();
+    // The histograms of so few items fit local memory, and so many rows make up for counting the first window.
+    constexpr int items = 32, rows = 64;
+    const Lookup cells = site.table(step.cells, Int(32)), runs = site.table(step.runs, Int(32));
+    Func keys("keys"), counts("counts");
+    keys(x, y) = source.samples(x, y);
+    const auto key = [&](const Expr& column, const Expr& row, int up) {
+        return i32(keys(x + unsafe_promise_clamped(column, 0, source.window_width - 1) * source.channels,
+                        max(y - up, site.first_row()) + unsafe_promise_clamped(row, 0, source.window_height - 1)));
+    };
+    const auto coarse = [](const Expr& fine) { return fine_bins + fine / bins; };
+
+    const Expr is_first = (y - site.first_row()) % rows == 0;
+    RDom empty(0, fine_bins + bins, "empty"), cell(0, site.integer(step.cell_count), "cell"),
+        run(0, site.integer(step.run_count), "run");
+    empty.where(outside_loops(is_first));
+    cell.where(outside_loops(is_first));
+    run.where(outside_loops(!is_first));
+    counts(bin, x, y) = undef<std::uint16_t>();
+    counts(empty, x, y) = u16(0);
+    const Expr own = key(cells(2 * cell), cells(2 * cell + 1), 0);
+    counts(scatter(own, coarse(own)), x, y) = gather(counts(own, x, y) + 1, counts(coarse(own), x, y) + 1);
+    // All four counts are read before any is written, so where two are one, it must stay as it is.
+    const Expr leaves = key(runs(3 * run), runs(3 * run + 1), 1), enters = key(runs(3 * run), runs(3 * run + 2), 0);
+    const Expr moves = u16(leaves != enters), moves_far = u16(coarse(leaves) != coarse(enters));
+    counts(scatter(leaves, enters, coarse(leaves), coarse(enters)), x, y) =
+        gather(counts(leaves, x, y) - moves, counts(enters, x, y) + moves, counts(coarse(leaves), x, y) - moves_far,
+               counts(coarse(enters), x, y) + moves_far);
+
+    const Expr rank = site.table(step.ranks, Int(32))(0);
+    const Func high = search(site, "coarse_search", counts, fine_bins, 0, rank);
+    const Expr first = unsafe_promise_clamped(high(x, y)[2], 0, bins - 1) * bins;
+    const Func low = search(site, "fine_search", counts, first, high(x, y)[1], rank);
+    Func result("rank");
+    result(x, y) = u8(first + low(x, y)[2]);
+    return {result, {.gpu_samples = items, .gpu_rows = rows}, [=](const Loops& loops) mutable {
+                store_on_device(loops, keys);
+                counts.store_at(loops.block).compute_at(loops.line).fold_storage(y, 1).store_in(MemoryType::GPUShared);
+                counts.bound(bin, 0, fine_bins + bins).bound_storage(x, 1).never_partition_all();
+                for (int index = 0; index < counts.num_update_definitions(); ++index) {
+                    counts.update(index).never_partition_all();
+                }
+                for (Func found : {high, low}) {
+                    found.compute_at(loops.line).update().never_partition_all();
+                }
+            }};
+}
+
+/// The key is found bit by bit, each by a count of the window's keys that lie below a trial.
+StepFuncs by_bisection(const Site& site, const Rank& step) {
+    const Var &x = site.x, &y = site.y;
+    const OperandFunc& source = site.source();
+    const Order order(site.type());
+    const int bits = site.type().bits();
+    const Type wide = UInt(std::max(bits, 32));
+    const Expr cell_count = site.integer(step.cell_count);
+    const Lookup cells = site.table(step.cells, Int(32)), ranks = site.table(step.ranks, Int(32));
+
+    Func keys("keys"), search("search");
+    keys(x, y) = order.key(source.samples(x, y));
+    // For each bit, one phase counts and the other decides. Pass -1 counts the samples that are numbers.
+    const Expr skips_nan = site.type().is_float() ? site.number(step.skips_nan, Int(32)) : 0;
+    RDom pass(0, cell_count, 0, 2, -skips_nan, bits + skips_nan, "pass");
+    pass.where(pass.y == 0 || pass.x == 0);
+    const auto bit = [&](const Expr& place) { return cast(wide, 1) << cast(wide, max(place, 0)); };
+    const Expr first_trial =
+        site.type().is_float() ? select(skips_nan == 1, order.first_nan(), bit(bits - 1)) : bit(bits - 1);
+    search(x, y) = Tuple(first_trial, 0, ranks(0));
+    const Expr trial = search(x, y)[0], below = search(x, y)[1], rank = search(x, y)[2];
+
+    const Expr key = keys(x + unsafe_promise_clamped(cells(2 * pass.x), 0, source.window_width - 1) * source.channels,
+                          y + unsafe_promise_clamped(cells(2 * pass.x + 1), 0, source.window_height - 1));
+    const Expr place = bits - 1 - pass.z;
+    const Expr kept = select(pass.z<0, cast(wide, 0), below> rank, trial ^ bit(place), trial);
+    const Expr counts = pass.y == 0;
+    search(x, y) = Tuple(select(counts, trial, place > 0, kept | bit(place - 1), kept),
+                         select(counts, below + i32(key < trial), 0),
+                         select(counts || pass.z >= 0, rank, ranks((cell_count - below) * i32(pass.z < 0))));
+
+    Func result("rank");
+    result(x, y) = order.sample(trial);
+    return {result, {.gpu_rows = 4}, [=](const Loops& loops) mutable {
+                store_on_device(loops, keys);
+                loops.keep_in_registers(search);
+                search.update().unroll(pass.y);
+            }};
+}
+
+}  // namespace
+
+StepFuncs rank_on_gpu(const Site& site, const Rank& step) {
+    return (site.type() == UInt(8) ? by_byte_histogram : by_bisection)(site, step);
+}
+
+}  // namespace halation::generators
