@@ -73,11 +73,13 @@ def halation(
 class Resident:
     """A filter with its input uploaded to the default OpenCL device. Each call returns when its work is complete."""
 
-    def __init__(self, chain: str, image: Pixels, output_dtype: str, jit: bool = False) -> None:
+    def __init__(
+        self, chain: str, image: Pixels, output_dtype: str, jit: bool = False, output_shape: tuple[int, ...] = ()
+    ) -> None:
         planned = plan(chain, image, output_dtype, "opencl", 0, jit)
         self.handle = owned(library.make_resident(planned), library.free_resident)
         self.input = self.pinned(library.pinned_input(self.handle), image.shape, image.dtype.name)
-        self.output = self.pinned(library.pinned_output(self.handle), image.shape, output_dtype)
+        self.output = self.pinned(library.pinned_output(self.handle), output_shape or image.shape, output_dtype)
         self.upload = partial(library.upload, self.handle)
         self.run = partial(library.run_on_device, self.handle)
         self.download = partial(library.download, self.handle)

@@ -207,7 +207,7 @@ GPU_GROUPS = {
         CANNY,
     ],
     "further": [
-        *(median("grey u8", side) for side in (3, 5, 7, 15)),
+        *(median("grey u8", side) for side in (3, 5, 7, 15, 31)),
         median("grey u16", 7),
         median("grey f32", 5),
         *(erosion(side) for side in (3, 15, 51)),

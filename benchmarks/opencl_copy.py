@@ -8,6 +8,7 @@ from timing import Call
 
 DEVICE_TYPE_ALL = c_uint64(0xFFFFFFFF)
 DEVICE_NAME = 0x102B
+PLATFORM_NAME = 0x0902
 MEM_READ_WRITE = c_uint64(1)
 
 
@@ -29,6 +30,8 @@ class OpenClCopies:
                 for device in map(c_void_p, devices[: count.value]):
                     self.cl.clGetDeviceInfo(device, DEVICE_NAME, c_size_t(len(name)), name, None)
                     if name.value.decode().strip() == device_name.strip():
+                        self.cl.clGetPlatformInfo(c_void_p(platform), PLATFORM_NAME, c_size_t(len(name)), name, None)
+                        self.platform_name = name.value.decode()
                         return device
         raise LookupError(device_name)
 

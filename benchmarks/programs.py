@@ -18,6 +18,7 @@ import cv2
 import numba
 import numpy as np
 from binding import HALATION, Resident, halation, has_backend, library
+from opencl_copy import OpenClCopies
 from peers import halide_schedules
 from pictures import Pixels, noise
 from timing import Call, figure, median_ms, print_header, print_row
@@ -153,37 +154,51 @@ def beside_peers(backend: str) -> None:
         print_row(program.name, program.peer_name, *map(figure, figures))
 
 
-def beside_schedules() -> None:
-    backend = "avx512" if has_backend("avx512") else "avx2"
-    print_header("1536x2560 RGB f32, one thread", "`--jit`", "By hand", "Speed-up", "By hand, planar", "Speed-up")
+def beside_schedules(on_gpu: bool = False) -> None:
+    backend = "opencl" if on_gpu else "avx512" if has_backend("avx512") else "avx2"
+    where = library.device_name().decode() if on_gpu else "one thread"
+    if on_gpu:
+        os.environ["HL_OCL_PLATFORM_NAME"] = OpenClCopies(where).platform_name
+    print_header(f"1536x2560 RGB f32, {where}", "`--jit`", "By hand", "Speed-up", "By hand, planar", "Speed-up")
     image = noise(1536, 2560, 3, "float32")
     planes = np.ascontiguousarray(image.transpose(2, 0, 1))
     for title, text in APPLICATIONS.items():
         name = title.split(",")[0]
+        if on_gpu and name == "unsharp":
+            continue
         out = np.zeros((2560, 1536, 1 if name == "harris" else 3), np.float32)
         theirs, their_planes = np.zeros_like(out), np.zeros((out.shape[2], 2560, 1536), np.float32)
+        resident = Resident(text, image, "float32", jit=True, output_shape=out.shape) if on_gpu else None
+        by_hand, fetch = halide_schedules.calls_for(name, backend, image, theirs)
+        planar_by_hand, fetch_planes = halide_schedules.calls_for(name, backend, planes, their_planes)
         calls = {
-            "ours": halation(text, image, out, jit=True),
-            "interleaved": halide_schedules.call_for(name, backend, image, theirs),
-            "planar": halide_schedules.call_for(name, backend, planes, their_planes),
+            "ours": resident.run if resident else halation(text, image, out, jit=True),
+            "interleaved": by_hand,
+            "planar": planar_by_hand,
         }
         ours, interleaved, planar = median_ms(calls, 5 if name == "nonlocal_means" else 25).values()
+        fetch()
+        fetch_planes()
+        if resident:
+            out = resident.result()
         for expected in (theirs, their_planes.transpose(1, 2, 0)):
             check_interior(out, expected)
         print_row(title, *map(figure, (ours, interleaved, interleaved / ours, planar, planar / ours)))
 
 
 def on_device() -> None:
-    print_header(f"7680x4320 on {library.device_name().decode()}", "Prebuilt", "`--jit`", "Gain of fusing")
+    print_header(f"7680x4320 on {library.device_name().decode()}", "Prebuilt", "`--jit`", "Gain of fusing", "x copy")
+    copy_call = OpenClCopies(library.device_name().decode()).call_for(7680 * 4320 * 4)
     for program in PROGRAMS:
         image = noise(7680, 4320, 1, program.dtype)
         expected = np.zeros(image.shape, np.float32)
         halation(program.text, image, expected, threads=0)()
         ways = {str(jit): Resident(program.text, image, "float32", jit) for jit in (False, True)}
-        prebuilt, fused = median_ms({name: way.run for name, way in ways.items()}).values()
+        prebuilt, fused, copy = median_ms({name: way.run for name, way in ways.items()} | {"copy": copy_call}).values()
         for way in ways.values():
             check_interior(way.result(), expected)
-        print_row(program.name, figure(prebuilt), figure(fused), figure(prebuilt / fused))
+        print_row(program.name, *map(figure, (prebuilt, fused, prebuilt / fused, prebuilt / copy)))
+    beside_schedules(on_gpu=True)
 
 
 def start_up() -> None:
