@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "core/names.h"
+#include "dispatch/pieces.h"
 #include "driver/processor.h"
 #include "steps/interpreted.h"
 
@@ -116,6 +117,7 @@ int convert_operands(Plan& plan, int formula) {
 }  // namespace
 
 Calls prebuilt_calls(Plan plan, Backend backend) {
+    plan = backend == Backend::opencl ? with_short_formulas(std::move(plan)) : std::move(plan);
     constexpr int many_formulas = 16;
     const bool varies = std::ranges::count_if(plan.steps, &Step::is<Formula>) > many_formulas;
     std::vector<Call> calls;

@@ -110,12 +110,15 @@ public:
           plan_(segment.plan()),
           step_(*std::ranges::find_if(std::views::reverse(segment.steps()), computes)) {
         const auto* formula = std::get_if<Formula>(&step_.kind);
-        varies_ = varies && formula != nullptr && std::ranges::count(formula->nodes, Op::read, &Node::op) <= 32;
+        // OpenCL promises room for 1024 bytes of arguments.
+        const auto is_leaf = [](const Node& node) { return node.arguments.front() < 0; };
+        varies_ = varies && formula != nullptr &&
+                  8 * std::ranges::count_if(formula->nodes, is_leaf) + 24 * std::ssize(segment.inputs()) < 960;
         is_alike_ = formula == nullptr || formula->treats_channels_alike;
         made_.is_f64 = step_.shape.type == SampleType::f64;
         made_.items_for_a_pixel = is_alike_ ? step_.shape.channels : 1;
         // A short formula waits for memory, and does so for several rows at once.
-        made_.rows_for_an_item = size_of(segment, segment.last()) <= 200 ? 4 : 1;
+        made_.rows_for_an_item = size_of(segment, segment.last()) <= (varies_ ? 40 : 200) ? 4 : 1;
     }
 
     PrintedFormula run() {
@@ -306,8 +309,8 @@ private:
             case Op::parameter:
                 // A program's own names are users' text, so they stay out of the source.
                 return node.origin != Origin::planner ? parameter(node.value, "param")
-                       : node.op == Op::literal       ? literal(node.value)
-                                                      : parameter(node.value, node.name);
+                       : node.op == Op::literal ? (varies_ ? parameter(node.value, "number") : literal(node.value))
+                                                : parameter(node.value, node.name);
             case Op::x:
                 return "(real)pixel";
             case Op::y:

@@ -28,7 +28,8 @@ struct PrintedFormula {
 /// and after it or, if it `may_merge`, formulas around windows of few taps.
 [[nodiscard]] int end_of_printable(const Plan& plan, int first, bool may_merge);
 
-/// With `varies`, the offsets of a few reads are arguments, so that the terms of a long sum share one program.
+/// With `varies`, the offsets and numbers of a short formula are arguments, so that the terms of a long sum share one
+/// program.
 [[nodiscard]] PrintedFormula printed(const Segment& segment, bool varies);
 
 /// A program's name holds the digest of its source.

@@ -40,6 +40,22 @@ TEST(PrintedFormula, ServesAllTermsOfALongSum) {
         is_near(run_on(Backend::opencl, text, input.view()), run_on(Backend::cpu, text, input.view()), f32, 1e-4));
 }
 
+TEST(PrintedFormula, ALongOneIsCutIntoAFewShortPrograms) {
+    Random random;
+    const std::string one = "sum(i = -9..9, j = -9..9, abs(in(x + i, y + j{0}) - i * j))";
+    for (const std::string& text :
+         {"out = " + fmt::format(fmt::runtime(one), ""), "out = stack(" + fmt::format(fmt::runtime(one), ", 2") + ", " +
+                                                             fmt::format(fmt::runtime(one), ", 0") + ")"}) {
+        const Image input = random_image({30, 20, 3}, random);
+        const std::vector<OpenClProgram> programs = programs_of(text, input.shape());
+        EXPECT_LT(programs.size(), 16);
+        for (const OpenClProgram& program : programs) {
+            EXPECT_LT(std::ranges::count(program.source, '\n'), 600);
+        }
+        EXPECT_TRUE(is_same(run_on(Backend::opencl, text, input.view()), run_on(Backend::cpu, text, input.view())));
+    }
+}
+
 TEST(PrintedFormula, TakesInWindowsOfFewTapsWithTheirBorders) {
     Random random;
     const std::string text =
