@@ -179,6 +179,7 @@ private:
         const bool is_plain = (operand.y.is_whole && !step.is<Interpreted>()) ||
                               (operand.is_pointwise() &&
                                (is_formula || (step.is<RestoreOutliers>() && &operand != step.operands.data())));
+        // These read along a row.
         const bool is_by_column = !step.is<Resample>() && !step.is<Spectral>() && !step.is<WindowSums>();
         const Func rows("source_rows");
         OperandFunc source{is_plain            ? image.samples
@@ -220,6 +221,7 @@ private:
         return source;
     }
 
+    /// Gives the windows that read one copy in local memory the same Func.
     void share_copy(const Site& site, const Operand& operand, OperandFunc& source) {
         const auto& shared = grouping_.shared_copies;
         const auto known = shared.find(&operand);

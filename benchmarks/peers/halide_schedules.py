@@ -1,9 +1,9 @@
 """Harris's response, an unsharp mask and non-local means as a Halide programmer would write and schedule them.
 
 The schedules are those of Halide's own applications: strips of 32 rows down which the stages slide, and for non-local
-means tiles of 16x8. On a GPU, Harris has tiles of 62x14 in local memory, and non-local means goes through global memory
-for each row of its search. As there, Harris makes only the interior, and so has no borders to pay for. Each is built for f32
-RGB with interleaved or planar channels. Libraries stay in the build folder.
+means tiles of 16x8. On a GPU, Harris has tiles of 62x14 in local memory, and non-local means goes through global
+memory for each row of its search. As there, Harris makes only the interior, and so has no borders to pay for. Each is
+built for f32 RGB with interleaved or planar channels. Libraries stay in the build folder.
 """
 
 import ctypes

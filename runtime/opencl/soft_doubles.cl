@@ -5,6 +5,8 @@
 #define WIDE_SIGN 0x8000000000000000ul
 #define WIDE_INFINITY 0x7ff0000000000000ul
 #define WIDE_NAN 0x7ff8000000000000ul
+/* A copy in each turn of an unrolled loop would take a driver a minute to build. */
+#define NOT_INLINED __attribute__((noinline))
 
 inline ulong wide_fabs(ulong a) { return a & ~WIDE_SIGN; }
 inline int wide_isnan(ulong a) { return wide_fabs(a) > WIDE_INFINITY; }
@@ -29,14 +31,14 @@ inline ulong wide_of(ulong sign, ulong mantissa, int exponent) {
 
 inline ulong wide_from_long(long a) { return wide_of(a, abs(a), 0); }
 
-inline ulong wide_from_float(float a) {
+NOT_INLINED ulong wide_from_float(float a) {
     const uint size = as_uint(a) & 0x7fffffff, biased = max(size >> 23, 1u);
     const ulong sign = (ulong)(as_uint(a) >> 31) << 63;
     return biased == 255 ? sign | (size > 0x7f800000 ? WIDE_NAN : WIDE_INFINITY)
                          : wide_of(sign, size - ((biased - 1) << 23), (int)biased - 150);
 }
 
-inline float wide_to_float(ulong a) {
+NOT_INLINED float wide_to_float(ulong a) {
     const uint size = wide_isnan(a) ? 0x7fc00000 : (uint)wide_pack(wide_mantissa(a), wide_exponent(a), 23, 127);
     return as_float((uint)(a >> 63) << 31 | size);
 }
@@ -55,13 +57,13 @@ inline int wide_less_equal(ulong a, ulong b) { return wide_less(a, b) || wide_eq
 inline ulong wide_min(ulong a, ulong b) { return wide_less(b, a) ? b : a; }
 inline ulong wide_max(ulong a, ulong b) { return wide_less(a, b) ? b : a; }
 
-inline ulong wide_floor(ulong a) {
+NOT_INLINED ulong wide_floor(ulong a) {
     const long whole = wide_to_long(a);
     const bool is_whole = wide_exponent(a) >= 0 || wide_fabs(a) == 0;
     return is_whole ? a : wide_from_long(whole - wide_less(a, wide_from_long(whole)));
 }
 
-inline ulong wide_add(ulong first, ulong second) {
+NOT_INLINED ulong wide_add(ulong first, ulong second) {
     const ulong a = wide_fabs(first) < wide_fabs(second) ? second : first, b = a ^ first ^ second;
     if (!wide_isfinite(a)) {
         return a == (b ^ WIDE_SIGN) ? WIDE_NAN : a;
@@ -75,7 +77,7 @@ inline ulong wide_add(ulong first, ulong second) {
 
 inline ulong wide_subtract(ulong a, ulong b) { return wide_add(a, b ^ WIDE_SIGN); }
 
-inline ulong wide_multiply(ulong a, ulong b) {
+NOT_INLINED ulong wide_multiply(ulong a, ulong b) {
     if (!wide_isfinite(a) || !wide_isfinite(b)) {
         const bool is_nan = wide_isnan(a) || wide_isnan(b) || wide_fabs(a) == 0 || wide_fabs(b) == 0;
         return is_nan ? WIDE_NAN : ((a ^ b) & WIDE_SIGN) | WIDE_INFINITY;
@@ -88,7 +90,7 @@ inline ulong wide_multiply(ulong a, ulong b) {
 /* It rounds twice. Kernels use it for a product that must not be fused, and where either way will do. */
 inline ulong wide_fma(ulong a, ulong b, ulong c) { return wide_add(wide_multiply(a, b), c); }
 
-inline ulong wide_divide(ulong a, ulong b) {
+NOT_INLINED ulong wide_divide(ulong a, ulong b) {
     const ulong size_a = wide_fabs(a), size_b = wide_fabs(b), sign = (a ^ b) & WIDE_SIGN;
     if (size_a == 0 || size_b == 0 || !wide_isfinite(a) || !wide_isfinite(b)) {
         return wide_isnan(a) || wide_isnan(b) || size_a == size_b ? WIDE_NAN : size_a > size_b ? sign | WIDE_INFINITY : sign;
