@@ -45,10 +45,12 @@ cl_event enqueue_copy(Plain plain, Rectangular rectangular, cl_command_queue que
     const std::size_t row_bytes = host.shape.row_bytes();
     const auto host_stride = static_cast<std::size_t>(stride_of(host));
     const std::array<std::size_t, 3> origin = {};
-    // NVIDIA refuses a rectangle whose last row lacks its gap, as it may in a caller's buffer. So that row goes by itself.
+    // NVIDIA refuses a rectangle whose last row lacks its gap, as it may in a caller's buffer. So that row goes by
+    // itself.
     const int rows = host.shape.height - (device_stride != row_bytes && host.shape.height > 1 ? 1 : 0);
     if (rows < host.shape.height) {
-        check(plain(queue, buffer, CL_FALSE, rows * device_stride, row_bytes, row_of(host, rows), 0, nullptr, nullptr), "copying an image");
+        check(plain(queue, buffer, CL_FALSE, rows * device_stride, row_bytes, row_of(host, rows), 0, nullptr, nullptr),
+              "copying an image");
     }
     const std::array<std::size_t, 3> region = {row_bytes, static_cast<std::size_t>(rows), 1};
     cl_event event = nullptr;
