@@ -53,7 +53,7 @@ TEST(Readable, MovesNoLoadPastAWriteOrOutOfItsGuard) {
 
 TEST(Readable, RollsUpWhatRepeats) {
     EXPECT_THAT(readable(unrolled("int _1{0} = _p[{0}];\n_f[{0} * 2] = _1{0};", {3, 4, 5, 6})),
-                HasSubstr("#pragma unroll\n    for (int i = 0; i < 4; i++) {\n        f[i * 2 + 6] = p[i + 3];"));
+                HasSubstr("_Pragma(\"unroll\") for (int i = 0; i < 4; i++)\n        f[i * 2 + 6] = p[i + 3];"));
     EXPECT_THAT(readable(unrolled("_p[{0}] = _p[{0}] + 1;", {0, 1, 2, 10, 11, 12, 20, 21, 22})),
                 HasSubstr("p[j + i * 10] += 1;"));
     EXPECT_THAT(readable(unrolled("_p[0] = _p[0] * {0};", {3, 17, 5})),
@@ -71,7 +71,7 @@ TEST(Readable, RollsUpNothingWhoseVariablesAreUsedLater) {
 
 TEST(Readable, KeepsALoopsPragma) {
     EXPECT_THAT(readable("int _1 = _t7 + 1;\n#pragma unroll\nfor (int _i = 0; _i < 0 + 3; _i++)\n{\n_p[_i] = _1;\n}"),
-                HasSubstr("    #pragma unroll\n    for (int i = 0; i < 3; i++) {"));
+                HasSubstr("    _Pragma(\"unroll\") for (int i = 0; i < 3; i++)\n"));
 }
 
 TEST(Readable, PassesOnWhatItDoesNotUnderstand) {

@@ -180,6 +180,8 @@ void NodePool::describe_call(Node& call) const {
     } else if (of_first_type.contains(stem) || name == "abs_f32") {
         const bool are_alike = std::ranges::all_of(call.operands, [&](Expr each) { return each->type == first; });
         call.type = are_alike || stem == "select" ? first : "";
+    } else if (name == "get_num_groups") {
+        call.type = "size_t";
     } else if (name == "abs" && first == "int") {
         call.type = "uint";
     } else if (!of_other_types.contains(stem)) {

@@ -161,7 +161,7 @@ std::optional<Statement> merged(NodePool& pool, const std::vector<std::span<cons
                          .target = merger.counter(),
                          .values = {pool.integer(0), pool.integer(std::ssize(copies))},
                          .body = merger.merge(copies),
-                         .pragma = "#pragma unroll"};
+                         .pragma = "unroll"};
     } catch (const Declined&) {
         return std::nullopt;
     }

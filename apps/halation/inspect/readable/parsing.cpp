@@ -162,7 +162,7 @@ private:
         if (accept("#")) {
             expect("pragma");
             expect("unroll");
-            result.pragma = "#pragma unroll" + (peek().kind == Token::Kind::number ? " " + next().text : "");
+            result.pragma = "unroll" + (peek().kind == Token::Kind::number ? " " + next().text : "");
         }
         expect("for");
         expect("(");

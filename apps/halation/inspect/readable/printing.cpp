@@ -1,5 +1,6 @@
 // Writes statements as OpenCL C. A part that makes a line too long is given a name on a line before it.
 #include <functional>
+#include <utility>
 
 #include "core/words.h"
 #include "inspect/readable/naming.h"
@@ -17,6 +18,12 @@ constexpr std::size_t deepest_indent = 48;
 
 std::string declaration(const std::string& type, const std::string& name) {
     return type + (type.ends_with('*') ? "" : " ") + name;
+}
+
+bool declares_id(const Statement& statement) {
+    return statement.kind == Statement::Kind::declare && statement.target->type == "int" &&
+           statement.definitions.empty() && !statement.values.empty() &&
+           (statement.values[0]->text == "get_group_id" || statement.values[0]->text == "get_local_id");
 }
 
 class Printer {
@@ -37,14 +44,45 @@ private:
         text_ += wrapped(text, std::string(indent(), ' '), std::string(indent() + 4, ' '));
     }
 
+    /// The body of the statement whose head was the last line. A single statement goes without braces.
+    void print_and_close(const Block& body) {
+        const std::size_t head_end = text_.size();
+        print_inside(body);
+        const std::string inner = "\n" + std::string(indent() + 4, ' ');
+        int statements = 0;
+        for (std::size_t at = head_end - 1; (at = text_.find(inner, at)) != std::string::npos; ++at) {
+            statements += text_[at + inner.size()] == ' ' || text_[at + inner.size()] == '}' ? 0 : 1;
+        }
+        constexpr std::string_view opening = " {\n";
+        if (statements == 1 && text_.compare(head_end - opening.size() - 1, 1, ")") == 0 && body.size() == 1 &&
+            !body.front().is_inert() && body.front().kind != Statement::Kind::declare && indent() < deepest_indent) {
+            text_.replace(head_end - opening.size(), opening.size(), "\n");
+        } else {
+            line("}");
+        }
+    }
+
     void print_inside(const Block& block) {
         const std::size_t scope = names_.mark();
         ++depth_;
+        bool follows_id = false;
         for (const Statement& statement : block) {
+            const std::size_t start = text_.size();
             print(statement);
+            if (std::exchange(follows_id, declares_id(statement)) && follows_id) {
+                join_declarations(start);
+            }
         }
         --depth_;
         names_.forget(scope);
+    }
+
+    /// The last line, which starts at `start`, continues the one before if there is room.
+    void join_declarations(std::size_t start) {
+        const std::size_t before = text_.rfind('\n', start - 2) + 1, lead = indent() + std::string_view("int ").size();
+        if (text_.size() - before - lead - 1 <= line_width) {
+            text_.replace(start - 2, lead + 2, ", ");
+        }
     }
 
     void print(const Statement& statement) {
@@ -65,7 +103,10 @@ private:
         if (!statement.is_inert()) {
             names_.expire();
         }
-        if (statement.kind == Statement::Kind::branch) {
+        if (statement.kind == Statement::Kind::branch && statement.otherwise.empty() && statement.body.size() == 1 &&
+            statement.body.front().kind == Statement::Kind::assign) {
+            print_and_close(statement.body);
+        } else if (statement.kind == Statement::Kind::branch) {
             print_branches(statement);
         }
     }
@@ -115,20 +156,18 @@ private:
     }
 
     void print_loop(const Statement& loop) {
+        // As an operator, the pragma needs no line of its own.
+        const std::string pragma = loop.pragma.empty() ? "" : fmt::format("_Pragma(\"{}\") ", loop.pragma);
         const auto head = [&](const std::string& counter) {
-            return fmt::format("for (int {0} = {1}; {0} {2} {3}; {0}++) {{", counter, text_of(loop.values[0]),
-                               loop.text, operand(loop.values[1], precedence_of("+")));
+            return fmt::format("{4}for (int {0} = {1}; {0} {2} {3}; {0}++) {{", counter, text_of(loop.values[0]),
+                               loop.text, operand(loop.values[1], precedence_of("+")), pragma);
         };
         std::ignore = fitted(loop.values, false, [&] { return head("a_counter"); });
-        if (!loop.pragma.empty()) {
-            line(loop.pragma);
-        }
         const std::size_t scope = names_.mark();
         line(head(names_.give(loop.target)));
         names_.expire();
-        print_inside(loop.body);
+        print_and_close(loop.body);
         names_.forget(scope);
-        line("}");
     }
 
     /// Gives the expression a variable.

@@ -50,7 +50,7 @@ bool reads_the_same(const Place& first, const Place& second) {
            std::ranges::all_of(std::span(*block).subspan(index, second.back().second - index), &Statement::is_inert);
 }
 
-/// A name costs a line, and the reader must look it up. `x + 1` is not worth that.
+/// A name costs a line, and the reader must look it up. `x + 1` is not worth that, nor is `x + y * 4` twice.
 bool is_worth_a_name(Expr value, std::size_t uses) {
     Expr uncast = value;
     while (uncast->kind == Kind::cast) {
@@ -62,7 +62,11 @@ bool is_worth_a_name(Expr value, std::size_t uses) {
     const bool is_simple = value->depth == 1 && value->kind != Kind::call && value->kind != Kind::element;
     const bool names_several = std::ranges::count_if(value->operands, &Node::is_name) > 1;
     constexpr std::size_t often = 4;
-    return value->type.ends_with('*') ? uses > 1 : is_simple ? names_several && uses >= often : uses > 1;
+    const bool is_short = value->depth == 2 && value->is_sum() && value->type == "int" && !value->has(trait::reads) &&
+                          std::ranges::any_of(value->operands, &Node::is_name);
+    return value->type.ends_with('*') ? uses > 1
+           : is_simple                ? names_several && uses >= often
+                                      : uses > (is_short ? 2 : 1);
 }
 
 /// Returns where the expression is written out.

@@ -30,7 +30,7 @@ struct Statement {
     Exprs values = {};
     Block body = {};
     Block otherwise = {};
-    std::string pragma = {};  ///< Before a loop.
+    std::string pragma = {};  ///< Of a loop, such as "unroll".
     /// Expressions that get a name just before this statement, each after its own operands.
     Exprs definitions = {};
 
