@@ -1,8 +1,6 @@
 // The functions of our own that a kernel calls in OpenCL. Their definitions are put into the source that Halide writes.
 #include <fmt/format.h>
 
-#include <ranges>
-
 #include "lowering/passes.h"
 #include "steps/opencl_functions.h"
 
@@ -98,8 +96,8 @@ class LiftStandIns final : public Internal::IRMutator {
             return IRMutator::visit(call);
         }
         Expr whole = call;
-        for (const auto& [name, value] : std::views::reverse(loop_->definitions)) {
-            whole = Internal::substitute(name, value, whole);
+        for (std::size_t index = loop_->definitions.size(); index-- > 0;) {
+            whole = Internal::substitute(loop_->definitions[index].first, loop_->definitions[index].second, whole);
         }
         if (Internal::expr_uses_var(whole, loop_->name) || reads_memory(whole)) {
             return call;

@@ -52,7 +52,7 @@ std::function<Expr(Expr, Expr)> shifted_within(Binding& binding, const ValueFunc
 }
 
 Func with_border(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand,
-                 bool is_by_column, Func rows) {
+                 bool is_by_column, const Func& rows) {
     const Var &x = machine.x, &y = machine.y;
     const BorderRule rule(binding, operand);
     const Expr channels = image.channels;

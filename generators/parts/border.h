@@ -20,7 +20,7 @@ struct ValueFunc {
 /// A loop over it gets a second form for the interior. With `is_by_column` that serves the left and right edges too: a
 /// work-item stays in one column, and applies the rule to that once. It then defines `rows` as in `OperandFunc`.
 [[nodiscard]] Func with_border(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand,
-                               bool is_by_column, Func rows);
+                               bool is_by_column, const Func& rows);
 /// The same for an input of bytes, four to a word.
 [[nodiscard]] Words words_with_border(const Machine& machine, Binding& binding, const ValueFunc& image,
                                       const Operand& operand);

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <functional>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "core/cache.h"
@@ -108,7 +107,7 @@ public:
     Printer(const Segment& segment, bool varies)
         : segment_(segment),
           plan_(segment.plan()),
-          step_(*std::ranges::find_if(std::views::reverse(segment.steps()), computes)) {
+          step_(*std::find_if(segment.steps().rbegin(), segment.steps().rend(), computes)) {
         const auto* formula = std::get_if<Formula>(&step_.kind);
         // OpenCL promises room for 1024 bytes of arguments.
         const auto is_leaf = [](const Node& node) { return node.arguments.front() < 0; };
