@@ -20,6 +20,7 @@ import numpy as np
 from binding import HALATION, Resident, halation, has_backend, library
 from opencl_copy import OpenClCopies
 from peers import halide_schedules
+from peers.halide_library import HandScheduled
 from pictures import Pixels, noise
 from timing import Call, figure, median_ms, print_header, print_row
 
@@ -161,28 +162,24 @@ def beside_schedules(on_gpu: bool = False) -> None:
         os.environ["HL_OCL_PLATFORM_NAME"] = OpenClCopies(where).platform_name
     print_header(f"1536x2560 RGB f32, {where}", "`--jit`", "By hand", "Speed-up", "By hand, planar", "Speed-up")
     image = noise(1536, 2560, 3, "float32")
-    planes = np.ascontiguousarray(image.transpose(2, 0, 1))
     for title, text in APPLICATIONS.items():
         name = title.split(",")[0]
         if on_gpu and name == "unsharp":
             continue
         out = np.zeros((2560, 1536, 1 if name == "harris" else 3), np.float32)
-        theirs, their_planes = np.zeros_like(out), np.zeros((out.shape[2], 2560, 1536), np.float32)
         resident = Resident(text, image, "float32", jit=True, output_shape=out.shape) if on_gpu else None
-        by_hand, fetch = halide_schedules.calls_for(name, backend, image, theirs)
-        planar_by_hand, fetch_planes = halide_schedules.calls_for(name, backend, planes, their_planes)
+        margin = halide_schedules.MARGIN * (name == "harris")
+        by_hand = [
+            HandScheduled(halide_schedules.Stencils, name, backend, image, out, each, margin) for each in (False, True)
+        ]
         calls = {
             "ours": resident.run if resident else halation(text, image, out, jit=True),
-            "interleaved": by_hand,
-            "planar": planar_by_hand,
+            "interleaved": by_hand[0].run,
+            "planar": by_hand[1].run,
         }
         ours, interleaved, planar = median_ms(calls, 5 if name == "nonlocal_means" else 25).values()
-        fetch()
-        fetch_planes()
-        if resident:
-            out = resident.result()
-        for expected in (theirs, their_planes.transpose(1, 2, 0)):
-            check_interior(out, expected)
+        for each in by_hand:
+            check_interior(resident.result() if resident else out, each.result())
         print_row(title, *map(figure, (ours, interleaved, interleaved / ours, planar, planar / ours)))
 
 

@@ -103,12 +103,22 @@ private:
         const bool has_inner_tiles = std::ranges::any_of(grouping_.homes, [](const Home& each) {
             return each.kind == Home::Kind::tile || each.kind == Home::Kind::copied;
         });
-        if (!machine_.is_gpu() || (has_inner_tiles && binding_.is_generated())) {
+        const bool clamps = machine_.is_gpu() && has_inner_tiles && binding_.is_generated();
+        if (!machine_.is_gpu() || clamps || gathers()) {
+            const Expr top = buffer.dim(1).min(), bottom = buffer.dim(1).max();
             image.samples = Func("held");
             image.samples(x, y) = buffer(unsafe_promise_clamped(x, buffer.dim(0).min(), buffer.dim(0).max()),
-                                         machine_.is_gpu() ? clamp(y, buffer.dim(1).min(), buffer.dim(1).max()) : y);
+                                         clamps      ? clamp(y, top, bottom)
+                                         : gathers() ? unsafe_promise_clamped(y, top, bottom)
+                                                     : y);
         }
     }
+
+    /// Whether a step works out where it reads.
+    [[nodiscard]] static bool finds_its_samples(const Step& step) {
+        return step.gathers() || step.is<Spread>() || step.is<Reduce>() || step.is<Histogram>() || step.is<Scan>();
+    }
+    [[nodiscard]] bool gathers() const { return std::ranges::any_of(segment_.steps(), finds_its_samples); }
 
     /// On a CPU, every loop runs over whole vectors from the start of a pixel.
     [[nodiscard]] bool has_pixels_in_vectors() const {
@@ -176,6 +186,17 @@ private:
         Binding& binding = binding_;
         const bool is_formula = step.is<Formula>() || step.is<Convert>();
         const auto side = [&](const int& cells) { return binding.number(&cells, Int(32)); };
+        if (finds_its_samples(step)) {
+            return {.samples = image.samples,
+                    .width = image.width,
+                    .height = image.height,
+                    .channels = image.channels,
+                    .window_width = 1,
+                    .window_height = 1,
+                    .within = [samples = image.samples](const Expr& x, const Expr& y) { return Expr(samples(x, y)); },
+                    .buffer = image.buffer,
+                    .input = segment_.input_of(operand)};
+        }
         const bool is_plain = (operand.y.is_whole && !step.is<Interpreted>()) ||
                               (operand.is_pointwise() &&
                                (is_formula || (step.is<RestoreOutliers>() && &operand != step.operands.data())));
@@ -263,7 +284,8 @@ private:
         }
         StepFuncs& definition = steps_[value].definition = std::visit(
             [&]<typename AnyKind>(const AnyKind& kind) -> StepFuncs {
-                if constexpr (std::is_same_v<AnyKind, Input> || std::is_same_v<AnyKind, Hysteresis>) {
+                if constexpr (std::is_same_v<AnyKind, Input> || std::is_same_v<AnyKind, Hysteresis> ||
+                              std::is_same_v<AnyKind, Repeat>) {
                     throw std::logic_error("this step has no definition in Halide");
                 } else {
                     return define(site, kind);
@@ -289,8 +311,10 @@ private:
                                   ? step.shape.channels
                                   : definition.pixel_samples;
         for (const Operand& operand : step.operands) {
-            const bool is_inline = !is_input(operand.value) && step.is_pointwise() &&
-                                   (formula == nullptr || formula->treats_channels_alike);
+            const bool is_address = step.is<Sample>() && &operand != step.operands.data();
+            const bool is_inline = !is_input(operand.value) && (step.is_pointwise() || is_address) &&
+                                   (formula == nullptr || formula->treats_channels_alike) &&
+                                   plan_[operand.value].shape.channels == step.shape.channels;
             image.pixel_samples = std::max(image.pixel_samples, is_inline ? images_[operand.value].pixel_samples : 1);
         }
         steps_[value].pixel_samples = image.pixel_samples;
@@ -370,6 +394,11 @@ private:
                                                      : layout.gpu_samples;
         const bool takes_rgba = layout.pixel_samples == 4 && home(host).kind == Home::Kind::root;
         layout.gpu_rows = takes_rgba ? std::min(layout.gpu_rows, gpu_pixel_tile_rows) : layout.gpu_rows;
+        // A gather waits for memory twice, and only more work-items hide that.
+        const bool only_gathers = gathers() && std::ranges::all_of(segment_.steps(), [](const Step& step) {
+                                      return step.gathers() || step.is_pointwise();
+                                  });
+        layout.gpu_rows = only_gathers ? 4 : layout.gpu_rows;
         layout.gpu_rows = tiling.gpu_rows != 0 ? tiling.gpu_rows : layout.gpu_rows;
         return layout;
     }
@@ -428,7 +457,7 @@ private:
 Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping, Target target,
                      const std::string& name, int ahead_bytes = 0) {
     // OpenCL has doubles only where a program asks for them, and not on every device.
-    const auto is_f64 = [](const Step& step) { return step.shape.type == SampleType::f64; };
+    const auto is_f64 = [](const Step& step) { return step.shape.type == SampleType::f64 || step.is<Scan>(); };
     if (target.has_feature(Target::OpenCL) &&
         (std::ranges::any_of(segment.steps(), is_f64) ||
          std::ranges::any_of(segment.inputs(), [&](int value) { return is_f64(segment.plan()[value]); }))) {

@@ -5,6 +5,7 @@
 #include "plan/transforms.h"
 #include "stages/recipe.h"
 #include "steps/interpreted.h"
+#include "steps/spreading.h"
 
 namespace halation::generators {
 namespace {
@@ -70,9 +71,10 @@ Variant Variant::parse(std::string_view line) {
     } else {
         std::string text(fields.at(chain));
         std::ranges::replace(text, '>', '|');
-        variant.plan = Recipe::of(split_chain(text), parse_kernel)
-                           .plan({shape, type, parse_name<View>("VIEW", fields.at(view))})
-                           .plan;
+        std::ranges::replace(text, '/', '\n');
+        const Recipe recipe =
+            program::is_program(text) ? Recipe::read(text) : Recipe::of(split_chain(text), parse_kernel);
+        variant.plan = with_spread_reads(recipe.plan({shape, type, parse_name<View>("VIEW", fields.at(view))}).plan);
     }
     variant.first = 1;
     variant.last = variant.plan.size() - 1;
@@ -87,7 +89,8 @@ Variant Variant::parse(std::string_view line) {
     }
     if (is_set(interpreted)) {
         // Each operand gets an input of its own, and with it its own arguments for the size.
-        Step formula = halation::interpreted(variant.plan, variant.first);
+        Step formula = variant.plan[variant.first].is<Sample>() ? in_general(variant.plan[variant.first])
+                                                                : halation::interpreted(variant.plan, variant.first);
         Plan plan{{variant.plan[0]}};
         for (Operand& operand : formula.operands) {
             plan.steps.push_back({Input{}, {}, variant.plan[operand.value].shape});

@@ -9,12 +9,12 @@
 #   ALWAYS       With BY_WINDOW: no backend can go without it.
 #   LARGE        On OpenCL its stages go through global memory, so it takes windows of any size.
 #   GPU_ONLY     The CPU backends have it already.
-#   CPU_ONLY     A formula that OpenCL does as well in its printed form.
+#   CPU_ONLY     A step that OpenCL does as well in its printed form.
 #   BY_CHANNELS  Compiled for the example's number of channels.
 #   QUADS        Takes four taps at once: only for OpenCL, and for `avx512` on the processors that have VNNI.
-#   INTERPRETED  The pipeline that interprets any formula of this step's type on a CPU.
+#   INTERPRETED  The pipeline that interprets any formula of this step's type on a CPU, or that reads at any addresses.
 #
-# An empty chain converts or copies its input. "listed sum", "listed mean" and "listed maximum" are a step that only
+# A program has "/" between its lines. An empty chain converts or copies its input. "listed sum", "listed mean" and "listed maximum" are a step that only
 # volumes have, and "large volume" is their way through the frequency domain.
 
 # Conversions and copies.
@@ -289,3 +289,43 @@ foreach (type IN ITEMS u8 u16 f32)
 endforeach ()
 halation_variant(resize_f64 f64 1 f64 "${resize}")
 halation_variant(resize_unpremultiply_u8 u8 4 u8 "${resize}" STEPS "divide by alpha" "round")
+
+# Reads at other addresses. OpenCL prints these.
+set(warp "out = in(y + 0.5, x)")
+foreach (type IN ITEMS f32 f64)
+    halation_variant(polyphase_${type} ${type} 1 ${type} "out = in(x + 0.5, y)" CPU_ONLY)
+    foreach (interpolation IN ITEMS nearest linear cubic)
+        halation_variant(sample_${interpolation}_${type} ${type} 1 ${type} "interpolate ${interpolation} / out = in(in, in)"
+                         STEPS "read" INTERPRETED)
+    endforeach ()
+    halation_variant(spread_channel_${type} ${type} 3 ${type} "out = in * in(x, y, 0)" STEPS "repeat a channel" CPU_ONLY)
+    halation_variant(spread_pixel_${type} ${type} 3 ${type} "out = in * sum(in)" STEPS "repeat a pixel" CPU_ONLY)
+endforeach ()
+halation_variant(polyphase_u8 u8 1 f32 "out = in(x + 0.5, y)" CPU_ONLY)
+foreach (type IN ITEMS u8 f32)
+    halation_variant(warp_grey_${type} ${type} 1 f32 "${warp}" STEPS "read" CPU_ONLY)
+    halation_variant(warp_rgb_${type} ${type} 3 f32 "${warp}" STEPS "read" CPU_ONLY)
+    halation_variant(table_${type} u8 1 ${type} "t = image(256, 1, x) / out = t(in, 0)" STEPS "read" CPU_ONLY)
+endforeach ()
+halation_variant(warp_wide f32 5 f32 "${warp}" STEPS "read" CPU_ONLY)
+halation_variant(table_wide u8 1 f32 "t = image(256, 1, 5, x) / out = t(in, 0)" STEPS "read" CPU_ONLY)
+halation_variant(table_nearest f32 1 f32 "interpolate nearest / out = in(in, 0)" STEPS "read" CPU_ONLY)
+halation_variant(table_linear f32 1 f32 "out = in(in, 0)" STEPS "read" CPU_ONLY)
+halation_variant(pick_channel f32 3 f32 "out = in(x, y, x)" STEPS "read" CPU_ONLY)
+
+# Totals.
+foreach (type IN ITEMS f32 f64)
+    foreach (total IN ITEMS sum minimum)
+        halation_variant(column_${total}_${type} ${type} 1 f64 "out = ${total}(in)" STEPS "${total} of every")
+    endforeach ()
+    foreach (axis IN ITEMS x y)
+        halation_variant(scan_${axis}_${type} ${type} 1 ${type} "scan --along ${axis}")
+    endforeach ()
+endforeach ()
+foreach (total IN ITEMS sum minimum)
+    halation_variant(row_${total} f32 1 f64 "out = ${total}(in)" STEPS "${total} of the row")
+endforeach ()
+foreach (type IN ITEMS u8 f32)
+    halation_variant(histogram_${type} ${type} 1 f64 "histogram --bins 256" STEPS "count")
+endforeach ()
+halation_variant(histogram_large f32 1 f64 "histogram --bins 65536" STEPS "count")

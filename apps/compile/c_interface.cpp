@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 
+#include "compile/table_source.h"
 #include "compile/toolchain.h"
 #include "core/limits.h"
 #include "driver/processor.h"
@@ -14,7 +15,7 @@
 #include "embedded/filter_source.h"
 #include "embedded/halide_runtime_header.h"
 #include "embedded/host_source.h"
-#include "steps/sizes.h"
+#include "program/program.h"
 
 namespace halation::compile {
 namespace {
@@ -35,8 +36,9 @@ CType c_type_of(SampleType type) {
     return types.at(static_cast<std::size_t>(type));
 }
 
-std::string output_size_in_words(const Plan& plan) {
-    if (const halation_size_rule rule = size_rules(plan).back(); rule.origin != 0 || rule.is_origin != 0) {
+std::string output_size_in_words(const Plan& plan, const SizeRules& sizes) {
+    if (const int rule = plan.steps.back().size_rule;
+        rule != 0 && (sizes.rules()[rule].origin != 0 || sizes.rules()[rule].is_origin != 0)) {
         return "the pixels that @NAME@_output_size() gives,";
     }
     const int wider = plan.output_shape().width - plan.input_shape().width;
@@ -59,12 +61,57 @@ std::string inside_comment(std::string_view text) {
 
 /// A program's names get prefixes in C, so that none is a keyword, a macro or another argument's.
 struct CImage {
+    int value = 0;
     std::string pointer, stride;
+    /// Of an input that may have any size, and else empty.
+    std::string width = {}, height = {};
+    /// Of an output, and else empty.
+    std::string size_function = {};
 };
 
-CImage c_image(const Interface& interface, int input) {
-    return input == 0 ? CImage{"in", "in_stride"}
-                      : CImage{"with_" + interface.further[input - 1], "stride_of_" + interface.further[input - 1]};
+/// The inputs, and then the outputs.
+std::vector<CImage> c_images(const Interface& interface) {
+    const Plan& plan = interface.plan;
+    std::vector<CImage> images = {{0, "in", "in_stride"}};
+    for (const std::string& name : interface.further) {
+        const int value = static_cast<int>(images.size());
+        const bool has_any_size = plan[value].size_rule != 0;
+        images.push_back({value, "with_" + name, "stride_of_" + name, has_any_size ? "width_of_" + name : "",
+                          has_any_size ? "height_of_" + name : ""});
+    }
+    const std::vector<int> outputs = plan.outputs();
+    images.push_back({outputs.front(), "out", "out_stride", "", "", interface.name + "_output_size"});
+    for (std::size_t index = 1; index < outputs.size(); ++index) {
+        const std::string name = program::as_identifier(interface.outputs[index]),
+                          function = fmt::format("{}_{}_size", interface.name, name);
+        if (std::ranges::count(images, function, &CImage::size_function) != 0) {
+            throw Error(Error::Kind::usage, fmt::format("two functions would be called {}; rename the output {}",
+                                                        function, in_quotes(interface.outputs[index])));
+        }
+        images.push_back({outputs[index], "to_" + name, "stride_to_" + name, "", "", function});
+    }
+    return images;
+}
+
+/// The sizes that are given, as arguments or as an initializer. With `for_outputs`, only if an output follows them.
+std::string given_sizes(const Interface& interface, fmt::format_string<const std::string&, const std::string&> pattern,
+                        bool for_outputs) {
+    const auto follows = [&](int value) {
+        return interface.sizes.rules()[interface.plan[value].size_rule].follows_further_input != 0;
+    };
+    const std::string width = "width", height = "height";
+    std::string text = fmt::format(pattern, width, height);
+    for (const CImage& image : !for_outputs || std::ranges::any_of(interface.plan.outputs(), follows)
+                                   ? c_images(interface)
+                                   : std::vector<CImage>()) {
+        text += image.width.empty() ? "" : fmt::format(pattern, image.width, image.height);
+    }
+    return text;
+}
+
+std::string size_declaration(const Interface& interface, const CImage& output) {
+    return fmt::format("int {}({}int* out_width, int* out_height)", output.size_function,
+                       given_sizes(interface, "int {}, int {}, ", true));
 }
 
 /// `pattern` filled in with the C name of each param.
@@ -84,24 +131,31 @@ std::string arguments_of(const Interface& interface, bool has_types = true) {
     };
     const auto pointer_to = [](const Shape& shape) { return std::string(c_type_of(shape.type).name) + "*"; };
     std::vector<std::string> list;
-    for (int input = 0; input < plan.input_count(); ++input) {
-        const auto [pointer, stride] = c_image(interface, input);
-        list.insert(list.end(), {typed("const " + pointer_to(plan[input].shape), pointer), typed("ptrdiff_t", stride)});
+    for (const CImage& image : c_images(interface)) {
+        const std::string pointer = (image.size_function.empty() ? "const " : "") + pointer_to(plan[image.value].shape);
+        list.insert(list.end(), {typed(pointer, image.pointer), typed("ptrdiff_t", image.stride)});
+        if (!image.width.empty()) {
+            list.insert(list.end(), {typed("int", image.width), typed("int", image.height)});
+        }
     }
-    list.insert(list.end(), {typed(pointer_to(plan.output_shape()), "out"), typed("ptrdiff_t", "out_stride"),
-                             typed("int", "width"), typed("int", "height")});
+    list.insert(list.end(), {typed("int", "width"), typed("int", "height")});
     for (const std::string& name : interface.params) {
         list.push_back(typed("float", param_name(name)));
     }
     return fmt::format("{}", fmt::join(list, ", "));
 }
 
+std::string buffer_name(const CImage& image) {
+    return image.pointer == "in" || image.pointer == "out" ? image.pointer + "put" : image.pointer;
+}
+
 std::string pipeline_arguments(const Interface& interface) {
-    std::string text = "void* user_context, struct halide_buffer_t* input";
-    for (int input = 1; input < interface.plan.input_count(); ++input) {
-        text += ", struct halide_buffer_t* " + c_image(interface, input).pointer;
+    std::string text = "void* user_context";
+    for (const CImage& image : c_images(interface)) {
+        text += image.pointer == "out" ? for_params(interface, ", float {}") : "";
+        text += ", struct halide_buffer_t* " + buffer_name(image);
     }
-    return text + for_params(interface, ", float {}") + ", struct halide_buffer_t* output";
+    return text;
 }
 
 }  // namespace
@@ -146,17 +200,26 @@ std::string header_text(const Interface& interface) {
         entry_points +=
             fmt::format("int {}({});\n", entry_point(interface.name, backend), pipeline_arguments(interface));
     }
-    std::string further;
-    for (int input = 1; input < plan.input_count(); ++input) {
-        further += fmt::format(" * `{}` has as many pixels as `in`, of {} samples.\n",
-                               c_image(interface, input).pointer, plan[input].shape.channels);
+    std::string further, size_functions;
+    for (const CImage& image : c_images(interface)) {
+        const std::string size = !image.size_function.empty()
+                                     ? fmt::format("the size that {}() gives", image.size_function)
+                                 : image.width.empty() ? "as many pixels as `in`"
+                                                       : "any size";
+        if (image.pointer != "in" && image.pointer != "out") {
+            further +=
+                fmt::format(" * `{}` has {}, of {} samples.\n", image.pointer, size, plan[image.value].shape.channels);
+        }
+        size_functions += image.size_function.empty() ? "" : size_declaration(interface, image) + ";\n";
     }
     std::string text(embedded::filter_header);
     text = replaced(text, "@IN_CHANNELS@", std::to_string(plan.input_shape().channels));
     text = replaced(text, "@OUT_CHANNELS@", std::to_string(plan.output_shape().channels));
-    text = replaced(replaced(text, "@OUT_SIZE@", output_size_in_words(plan)), "@NAME@", interface.name);
+    text =
+        replaced(replaced(text, "@OUT_SIZE@", output_size_in_words(plan, interface.sizes)), "@NAME@", interface.name);
     text = replaced(replaced(replaced(text, "@FURTHER@", further), "@FUNCTIONS@", functions), "@ENTRY_POINTS@",
                     entry_points);
+    text = replaced(text, "@SIZE_FUNCTIONS@", size_functions);
     return replaced(text, "@CHAIN@", inside_comment(interface.text));
 }
 
@@ -176,14 +239,24 @@ std::string source_text(const Interface& interface, const std::map<int, std::str
         text += tables.contains(set) ? tables.at(set) : "";
         filters += tables.contains(set) ? "&" + filter_name(set) + ", " : "NULL, ";
     }
-    for (int index = 0; index <= plan.input_count(); ++index) {
-        const bool is_output = index == plan.input_count();
-        const Shape& shape = is_output ? plan.output_shape() : plan[index].shape;
-        const CImage names = is_output ? CImage{"out", "out_stride"} : c_image(interface, index);
-        images += fmt::format("{{(char*){}, {}, {}, {}, {:d}}}, ", names.pointer, names.stride, shape.channels,
-                              sample_bytes(shape.type), is_output || plan.last_readers()[index] != 0);
-        types += fmt::format("{{{}, {}, 1}}, ", c_type_of(shape.type).halide_code, 8 * sample_bytes(shape.type));
-        buffers += (is_output ? "output" : index == 0 ? "input" : names.pointer) + ", ";
+    text += size_rules_source(interface.sizes);
+    std::string rules, size_functions;
+    for (const CImage& image : c_images(interface)) {
+        const Step& step = plan[image.value];
+        const bool is_output = !image.size_function.empty();
+        images += fmt::format("{{(char*){}, {}, {}, {}, {:d}}}, ", image.pointer, image.stride, step.shape.channels,
+                              sample_bytes(step.shape.type), is_output || plan.last_readers()[image.value] != 0);
+        types +=
+            fmt::format("{{{}, {}, 1}}, ", c_type_of(step.shape.type).halide_code, 8 * sample_bytes(step.shape.type));
+        buffers += buffer_name(image) + ", ";
+        rules += fmt::format("{}, ", step.size_rule);
+        if (is_output) {
+            size_functions += fmt::format(
+                "{} {{ const struct halation_size given[] = {{{}}}; return halation_size_of({}, given, sizeof given / "
+                "sizeof *given, out_width, out_height); }} ",
+                size_declaration(interface, image), given_sizes(interface, "{{{{{}, {}, 1}}}}, ", true),
+                step.size_rule);
+        }
     }
     for (const Backend backend : interface.backends) {
         const std::string filter = backend == Backend::opencl
@@ -195,10 +268,13 @@ std::string source_text(const Interface& interface, const std::map<int, std::str
     }
     const bool has_opencl = tables.contains(halation_instruction_sets);
     define("FILTERS", filters);
-    define("ANY_FILTER", filter_name(tables.begin()->first));
     define("HAS_OPENCL", has_opencl ? 1 : 0);
     define("HAS_CPU", tables.begin()->first < halation_instruction_sets ? 1 : 0);
     define("INPUTS", plan.input_count());
+    define("OUTPUTS", plan.outputs().size());
+    define("IMAGE_RULES", rules);
+    define("GIVEN_SIZES",
+           fmt::format("(const struct halation_size[]){{{}}}", given_sizes(interface, "{{{{{}, {}, 1}}}}, ", false)));
     define("TYPES", types);
     define("ARGUMENTS", arguments_of(interface));
     define("ARGUMENT_NAMES", arguments_of(interface, false));
@@ -208,7 +284,7 @@ std::string source_text(const Interface& interface, const std::map<int, std::str
     define("FUNCTION", interface.name);
     define("OPENCL_FUNCTION", interface.name + "_opencl");
     define("ERROR_MESSAGE", interface.name + "_error_message");
-    define("OUTPUT_SIZE", interface.name + "_output_size");
+    define("SIZE_FUNCTIONS", size_functions);
     define("LONGEST_SIDE", max_image_side);
     return text.append(has_opencl ? embedded::device_source : "").append(embedded::filter_source);
 }

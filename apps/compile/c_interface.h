@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "steps/plan.h"
+#include "steps/sizes.h"
 
 /// The plain C around a compiled chain's kernels.
 namespace halation::compile {
@@ -14,10 +14,12 @@ struct Interface {
     /// The chain or the program.
     std::string text;
     const Plan& plan;
+    const SizeRules& sizes;
     std::vector<Backend> backends;
-    /// The names of the images beside `in`, and of the params that are arguments.
+    /// The names of the images beside `in`, of the params that are arguments, and of a program's outputs.
     std::vector<std::string> further = {};
     std::vector<std::string> params = {};
+    std::vector<std::string> outputs = {};
 };
 
 /// Throws unless a C or C++ program can have a function of this name.

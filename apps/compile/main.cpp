@@ -113,8 +113,10 @@ void build(const Request& request, const CodeRequest& wanted) {
     const std::vector<Backend> backends = backends_for(request.backends, base);
     const std::map<OutputFileType, std::string> extras = extra_outputs(request.emit);
     const Recipe recipe = Recipe::read(wanted.source);
-    const Plan plan = recipe.plan(wanted.planning).plan;
-    Interface interface { request.name, wanted.source.text, plan, backends, recipe.further_images() };
+    const Planned planned = recipe.plan(wanted.planning);
+    const Plan& plan = planned.plan;
+    Interface interface { request.name, wanted.source.text, plan, planned.sizes, backends, recipe.further_images() };
+    std::ranges::transform(recipe.outputs(), std::back_inserter(interface.outputs), &program::Output::name);
     std::ranges::transform(recipe.free_params(), std::back_inserter(interface.params), &program::Param::name);
 
     const TemporaryFolder& work = TemporaryFolder::of_process();

@@ -5,7 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "steps/sizes.h"
+#include "core/words.h"
+#include "dispatch/opencl_text.h"
 
 namespace halation::compile {
 namespace {
@@ -16,7 +17,6 @@ std::string initializer(const halation_argument& argument);
 std::string initializer(const halation_operand& operand);
 std::string initializer(const halation_value& value);
 std::string initializer(const halation_pass& pass);
-std::string initializer(const halation_size_rule& rule);
 
 std::string initializer(const std::string& text) {
     return text;
@@ -56,8 +56,8 @@ std::string array(std::string_view type, const Item* items, std::size_t count) {
 }
 
 std::string initializer(const halation_reach& reach) {
-    const auto& [first, size, group, stride, is_whole, is_scaled] = reach;
-    return braced(first, size, group, stride, is_whole, is_scaled);
+    const auto& [first, size, group, stride, is_whole, is_scaled, is_stepped] = reach;
+    return braced(first, size, group, stride, is_whole, is_scaled, is_stepped);
 }
 
 std::string initializer(const halation_length_rule& rule) {
@@ -72,8 +72,8 @@ std::string initializer(const halation_argument& argument) {
 }
 
 std::string initializer(const halation_operand& operand) {
-    const auto& [value, reach, border, blank, plane_pitch] = operand;
-    return braced(value, reach, border, blank, plane_pitch);
+    const auto& [value, reach, border, blank, plane_pitch, is_sampled] = operand;
+    return braced(value, reach, border, blank, plane_pitch, is_sampled);
 }
 
 std::string initializer(const halation_value& value) {
@@ -87,23 +87,50 @@ std::string initializer(const halation_pass& pass) {
                   aligns_rows, work);
 }
 
-std::string initializer(const halation_size_rule& rule) {
-    const auto& [origin, offset, divisor, is_origin, lengths, least, partner, difference] = rule;
-    return braced(origin, offset, divisor, is_origin, lengths, least, partner, difference);
+std::string initializer(const halation_size_rule& rule, const std::string& function) {
+    const auto& [origin, offset, divisor, is_origin, lengths, least, partner, difference, formula,
+                 follows_further_input] = rule;
+    return braced(origin, offset, divisor, is_origin, lengths, least, partner, difference, function,
+                  follows_further_input);
 }
 
 std::string initializer(const halation_kernel_call& call, const std::string& function) {
     const auto& [kernel, value, operands, operand_count, arguments, argument_count, row_axis, least_columns, least_rows,
-                 takes_whole_groups, repeats_edge_rows, may_fold, may_pack, asks_opacity, results] = call;
+                 takes_whole_groups, repeats_edge_rows, may_fold, may_pack, asks_opacity, results, turns, loop_start] =
+        call;
     return braced(function, value, array("struct halation_operand", operands, operand_count), operand_count,
                   array("struct halation_argument", arguments, argument_count), argument_count, row_axis, least_columns,
-                  least_rows, takes_whole_groups, repeats_edge_rows, may_fold, may_pack, asks_opacity, results);
+                  least_rows, takes_whole_groups, repeats_edge_rows, may_fold, may_pack, asks_opacity, results, turns,
+                  loop_start);
+}
+
+/// C spells most operations as OpenCL does.
+std::string function_for(const Formula& sides, const std::string& name) {
+    std::string body;
+    for (const Node& node : sides.nodes) {
+        const auto argument = [&](std::size_t place) { return fmt::format("v{}", node.arguments.at(place)); };
+        const std::string_view pattern = node.op == Op::multiply    ? "{0} * {1}"
+                                         : node.op == Op::remainder ? "{0} - {1} * floor({0} / {1})"
+                                         : node.arguments[0] >= 0   ? pattern_of(node.op, true)
+                                                                    : "";
+        body +=
+            fmt::format("    const double v{} = {};\n", &node - sides.nodes.data(),
+                        node.op == Op::literal ? replaced(literal_of(node.value, true), "(real)", "")
+                        : node.op == Op::parameter
+                            ? fmt::format("sizes[{}].length[{}]", node.size_rule, node.origin == Origin::width ? 0 : 1)
+                            : fmt::format(fmt::runtime(pattern), argument(0), argument(1), argument(2)));
+    }
+    return fmt::format(
+        "static void {}(const struct halation_size* sizes, double* sides) {{\n{}    sides[0] = v{};\n    sides[1] = "
+        "v{};\n}}\n",
+        name, body, sides.results.at(0), sides.results.at(1));
 }
 
 }  // namespace
 
 std::string table_source(const CallTable& table, const std::string& name) {
-    const auto& [values, value_count, input_count, calls, call_count, passes, pass_count] = table.table();
+    const auto& [values, value_count, input_count, calls, call_count, passes, pass_count, outputs, output_count] =
+        table.table();
     std::string declarations;
     std::vector<std::string> listed_calls;
     for (const Call& call : table.calls().calls) {
@@ -112,12 +139,27 @@ std::string table_source(const CallTable& table, const std::string& name) {
         declarations += has_kernel ? fmt::format("int {}(void**);\n", function) : "";
         listed_calls.push_back(initializer(calls[listed_calls.size()], function));
     }
-    const std::vector<halation_size_rule> rules = size_rules(table.plan());
+    const std::vector<int>& rules = table.size_rules();
     return fmt::format("{}static const struct halation_filter {} = {};\n", declarations, name,
                        braced(braced(array("struct halation_value", values, value_count), value_count, input_count,
                                      array("struct halation_kernel_call", listed_calls.data(), call_count), call_count,
-                                     array("struct halation_pass", passes, pass_count), pass_count),
-                              array("struct halation_size_rule", rules.data(), rules.size())));
+                                     array("struct halation_pass", passes, pass_count), pass_count,
+                                     array("int", outputs, output_count), output_count),
+                              array("int", rules.data(), rules.size()), static_cast<int>(rules.size())));
+}
+
+std::string size_rules_source(const SizeRules& sizes) {
+    std::string functions = sizes.formulas().empty() ? "" : "#include <math.h>\n";
+    std::vector<std::string> rules;
+    for (const halation_size_rule& rule : sizes.rules()) {
+        const auto formula = sizes.formulas().find(static_cast<int>(rules.size()));
+        const std::string name =
+            formula != sizes.formulas().end() ? fmt::format("halation_sides_{}", rules.size()) : "NULL";
+        functions += formula != sizes.formulas().end() ? function_for(formula->second, name) : "";
+        rules.push_back(initializer(rule, name));
+    }
+    return fmt::format("{}static const struct halation_size_rule halation_rules[] = {};\n", functions,
+                       listed(rules.data(), rules.size()));
 }
 
 }  // namespace halation::compile

@@ -40,7 +40,7 @@ const FlagList backend_flags = {
     {"--opencl-source", "DIR", "Run DIR/NAME.cl in place of the built-in source"}};
 
 const FlagList file_flags = {
-    {"--format", "EXT", "png, jpg, webp, tif, pgm, ppm, pfm or npy (default: by OUT's extension)"},
+    {"--format", "EXT", "png, jpg, webp, tif, pgm, ppm, pfm, npy or csv (default: by OUT's extension)"},
     {"--quality", "Q", "For JPEG and WebP, 1 to 100 (default 90; a lossless WebP stays lossless)"},
     {"--compression", "N", "0 to 9, for PNG (default 1, the fastest) and TIFF (default 0)"},
     {"--lossless", "", "Write WebP without loss"},
@@ -199,6 +199,10 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     CLI::App* apply = add_command("apply", run_filter, "Run a chain of stages or a program, rounding once",
                                   source_flags + run_flags + FlagList{indices_flag, ramp_size_flag});
     add_chain(apply, with_file_flag)->required();
+    apply->add_option("--save", line.lists["--save"], "Where another of a program's outputs goes; once for each")
+        ->allow_extra_args(false)
+        ->type_name("NAME=FILE")
+        ->group("Program flags");
     apply->add_option("FILES", line.files, in_and_out)->type_name("");
     add_chain(add_command("inspect", run_inspect, "Show the OpenCL of a chain, or in a binary",
                           inspect_flags + FlagList{jit_flag} + input_flags + result_flags));

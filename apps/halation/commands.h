@@ -14,7 +14,7 @@ struct CommandLine {
     std::optional<std::string> chain_text;
     std::vector<std::string> files;
     std::map<std::string, std::string, std::less<>> flags;
-    /// The words of `--set` and of `--with`, which may be given many times.
+    /// The words of `--set`, `--with` and `--save`, which may be given many times.
     std::map<std::string, std::vector<std::string>> lists;
 
     [[nodiscard]] bool has(std::string_view flag) const { return flags.contains(flag); }
@@ -44,7 +44,7 @@ int run_devices(const CommandLine& line);
 [[nodiscard]] Shape input_shape(const CommandLine& line, const std::string& usual_size);
 /// From CHAIN or its `@FILE`, `--set` and `--jit`. Adds the files that it reads to `files_read`.
 [[nodiscard]] Recipe recipe_of(const CommandLine& line, std::vector<std::string>* files_read = nullptr);
-/// The NAME=VALUE words of `--set` or `--with`.
+/// The NAME=VALUE words of `--set`, `--with` or `--save`.
 [[nodiscard]] std::map<std::string, std::string> named_values(const CommandLine& line, const std::string& flag);
 /// From `--with NAME=u8x1`, at the size of `input`.
 [[nodiscard]] std::vector<FurtherImage> further_shapes(const CommandLine& line, const Recipe& recipe,

@@ -22,7 +22,8 @@ int run_compile(const CommandLine& line) {
                             param.name));
     }
     const CodeRequest wanted =
-        CodeRequest::of(recipe, {input, options.type, options.view, {}, further_shapes(line, recipe, input)});
+        CodeRequest::of(recipe.with_output(RecipeSource::all_outputs),
+                        {input, options.type, options.view, {}, further_shapes(line, recipe, input)});
     jit::become_compiler(compile::to_words(request), wanted.for_any_size().bytes());
 }
 

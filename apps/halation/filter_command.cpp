@@ -19,11 +19,11 @@ int integer_within(const CommandLine& line, const std::string& flag, int least, 
     return value;
 }
 
-void check_files(const CommandLine& line, bool is_ramp) {
+void check_files(const CommandLine& line, bool is_ramp, bool needs_size) {
     const auto refuse = [&](std::string_view complaint) {
         throw Error(Error::Kind::usage, fmt::format("{}; see 'halation {} --help'", complaint, line.command));
     };
-    if (is_ramp && (line.files.size() != 1 || !line.has("--size") || line.has("--out-dir"))) {
+    if (is_ramp && (line.files.size() != 1 || (needs_size && !line.has("--size")) || line.has("--out-dir"))) {
         refuse("this reads no image, so it needs one output file and --size WxH");
     } else if (!is_ramp && line.has("--size")) {
         refuse("--size is for a ramp, or a program that reads no image");
@@ -63,6 +63,41 @@ io::FileOptions file_options(const CommandLine& line) {
         say(message.kind == note ? "note" : message.kind == hint ? "hint" : "error", message.text);
     };
     return options;
+}
+
+/// An output, and its file or the folder of a batch.
+struct Destination {
+    Pipeline pipeline;
+    std::string path;
+    bool is_first = false;
+};
+
+/// Each output reads the inputs again, so the first goes last: it alone may replace one.
+std::vector<Destination> destinations_of(const CommandLine& line, const Pipeline& pipeline, bool is_ramp) {
+    namespace fs = std::filesystem;
+    std::vector<Destination> all;
+    std::vector<std::string> taken = line.files;
+    const std::string first = line.has("--out-dir") ? line.value("--out-dir") : line.files.back();
+    taken.push_back(first);
+    for (const auto& [name, path] : named_values(line, "--with")) {
+        taken.push_back(path);
+    }
+    for (const auto& [name, path] : named_values(line, "--save")) {
+        const auto is_same = [&own = path](const std::string& other) {
+            std::error_code ignored;
+            return fs::weakly_canonical(fs::absolute(own), ignored) ==
+                       fs::weakly_canonical(fs::absolute(other), ignored) ||
+                   fs::equivalent(own, other, ignored);
+        };
+        require(!path.empty() && std::ranges::none_of(taken, is_same),
+                fmt::format("--save {}: {} is an input or another output; give it a name of its own", name,
+                            in_quotes(path)));
+        require(is_ramp || line.has("--out-dir") || (line.files.front() != "-" && !fs::is_fifo(line.files.front())),
+                "--save: the input is read once for each output, so it must be a file");
+        all.push_back({pipeline.with_output(name), taken.emplace_back(path)});
+    }
+    all.push_back({pipeline, first, true});
+    return all;
 }
 
 /// A bar on standard error, drawn only on a terminal and only once the work has taken a second.
@@ -125,7 +160,8 @@ int run_filter(const CommandLine& line) {
     const Recipe recipe = recipe_of(line);
     const Pipeline pipeline = recipe.pipeline();
     const bool is_ramp = !recipe.reads_input();
-    check_files(line, is_ramp);
+    check_files(line, is_ramp, recipe.needs_size());
+    const std::vector<Destination> destinations = destinations_of(line, pipeline, is_ramp);
     io::FileOptions options = file_options(line);
     ChosenDevice chosen(line, options.filter.backend);
     options.filter.device = chosen.device();
@@ -139,14 +175,22 @@ int run_filter(const CommandLine& line) {
     };
 
     int failures = 0;
-    if (is_ramp) {
-        const Shape shape = input_shape(line, "");
-        io::generate_file(pipeline, shape.width, shape.height, line.files.front(), options);
-    } else if (line.has("--out-dir")) {
-        const std::vector<std::filesystem::path> inputs(line.files.begin(), line.files.end());
-        failures = io::filter_files(pipeline, inputs, line.value("--out-dir"), options);
-    } else {
-        io::filter_file(pipeline, line.files.front(), line.files.back(), options);
+    for (const auto& [own, path, is_first] : destinations) {
+        io::FileOptions for_it = options;
+        if (!is_first) {
+            for_it.filter.type = {};
+            for_it.filter.view = View::automatic;
+            for_it.format = path == "-" || line.has("--out-dir") ? options.format : "";
+        }
+        if (is_ramp) {
+            const Shape shape = input_shape(line, "1x1");
+            io::generate_file(own, shape.width, shape.height, path, for_it);
+        } else if (line.has("--out-dir")) {
+            failures += io::filter_files(own, std::vector<std::filesystem::path>(line.files.begin(), line.files.end()),
+                                         path, for_it);
+        } else {
+            io::filter_file(own, line.files.front(), path, for_it);
+        }
     }
     chosen.finish();
     return failures == 0 ? 0 : 1;

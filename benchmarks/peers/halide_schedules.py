@@ -3,81 +3,21 @@
 The schedules are those of Halide's own applications: strips of 32 rows down which the stages slide, and for non-local
 means tiles of 16x8. On a GPU, Harris has tiles of 62x14 in local memory, and non-local means goes through global
 memory for each row of its search. As there, Harris makes only the interior, and so has no borders to pay for. Each is
-built for f32 RGB with interleaved or planar channels. Libraries stay in the build folder.
+built for f32 RGB with interleaved or planar channels.
 """
 
-import ctypes
 import math
-import os
-import subprocess
-import tempfile
-from pathlib import Path
 from typing import Any
 
-from binding import BUILD, pointer
-from pictures import Pixels
-from timing import Call
+from peers.halide_library import Writer
 
 # Of Harris's result.
 MARGIN = 3
 SIGMA = 1.5
 PATCH_SIGMA = 0.12
-TARGETS = {
-    "avx2": "sse41-avx-f16c-fma-avx2",
-    "avx512": "sse41-avx-f16c-fma-avx2-avx512-avx512_skylake",
-    "opencl": "opencl",
-}
-CALLER = """
-#include "peer.h"
-#include "HalideRuntime.h"
-static halide_dimension_t whole[3], inner[2];
-static halide_buffer_t source, target;
-void take_images(float* in, float* out, int w, int h) {
-    whole[0] = (halide_dimension_t){0, w, PLANAR ? 1 : 3};
-    whole[1] = (halide_dimension_t){0, h, PLANAR ? w : 3 * w};
-    whole[2] = (halide_dimension_t){0, 3, PLANAR ? w * h : 1};
-    inner[0] = (halide_dimension_t){M, w - 2 * M, 1};
-    inner[1] = (halide_dimension_t){M, h - 2 * M, w};
-    source = (halide_buffer_t){.host = (uint8_t*)in, .type = {halide_type_float, 32, 1}, .dimensions = 3, .dim = whole};
-    target = source;
-    target.host = (uint8_t*)(out + M * w + M);
-    target.dimensions = M ? 2 : 3;
-    target.dim = M ? inner : whole;
-    source.flags = halide_buffer_flag_host_dirty;
-}
-/* On a GPU the images stay there, and `fetch` brings the result back. */
-int call(void) { return peer(&source, &target) || (target.device && halide_device_sync(0, &target)); }
-int fetch(void) { return halide_copy_to_host(0, &target); }
-"""
 
 
-class Writer:
-    """Each of the three methods returns a scheduled output."""
-
-    def __init__(self, backend: str, is_planar: bool) -> None:
-        import halide
-
-        self.hl: Any = halide
-        self.lanes, self.is_planar, self.is_gpu = 16 if backend == "avx512" else 8, is_planar, backend == "opencl"
-        self.x, self.y, self.c, self.line = (halide.Var(name) for name in ("x", "y", "c", "line"))
-        self.image = self.laid_out(halide.ImageParam(halide.Float(32), 3, "image"))
-        self.clamped = halide.BoundaryConditions.repeat_edge(self.image)
-
-    def laid_out(self, buffer: Any) -> Any:  # noqa: ANN401
-        buffer.dim(2).set_bounds(0, 3)
-        if not self.is_planar:
-            buffer.dim(0).set_stride(3).dim(2).set_stride(1)
-        return buffer
-
-    def func(self, value: Any, *further: Any) -> Any:  # noqa: ANN401
-        made = self.hl.Func()
-        made[(self.x, self.y, *further)] = value
-        return made
-
-    def luma(self, image: Any) -> Any:  # noqa: ANN401
-        weights = enumerate((0.299, 0.587, 0.114))
-        return self.func(sum(self.hl.f32(weight) * image[self.x, self.y, channel] for channel, weight in weights))
-
+class Stencils(Writer):
     def in_strips(self, output: Any, *stages: Any) -> None:  # noqa: ANN401
         output.split(self.y, self.y, self.line, 32).vectorize(self.x, self.lanes).parallel(self.y)
         for stage in stages:
@@ -151,32 +91,3 @@ class Writer:
         sums.update().reorder(c, x, y, search.x, search.y).unroll(c).vectorize(x, self.lanes)
         across.compute_at(sums, x).vectorize(x, self.lanes)
         return means
-
-
-def build(name: str, backend: str, is_planar: bool, library: Path) -> None:
-    writer = Writer(backend, is_planar)
-    target = writer.hl.Target(f"x86-64-linux-{TARGETS[backend]}")
-    with tempfile.TemporaryDirectory() as folder:
-        getattr(writer, name)().compile_to_static_library(f"{folder}/peer", [writer.image], "peer", target)
-        Path(folder, "call.c").write_text(CALLER)
-        flags = f"-I{writer.hl.install_dir()}/include", f"-DPLANAR={is_planar:d}", f"-DM={MARGIN * (name == 'harris')}"
-        subprocess.run(
-            ["cc", "-shared", "-fPIC", "-s", *flags, "call.c", "peer.a", "-o", library], cwd=folder, check=True
-        )
-
-
-def library_for(name: str, backend: str, is_planar: bool) -> Path:
-    library = BUILD / "benchmarks" / f"{name}-{backend}-{'planar' if is_planar else 'interleaved'}.so"
-    if not library.exists():
-        build(name, backend, is_planar, library)
-    return library
-
-
-def calls_for(name: str, backend: str, image: Pixels, out: Pixels) -> tuple[Call, Call]:
-    """The call, and one that fetches its result. The image's shape is (3, height, width) or (height, width, 3)."""
-    os.environ["HL_NUM_THREADS"] = "1"
-    is_planar = image.shape[0] == 3
-    height, width = image.shape[1:] if is_planar else image.shape[:2]
-    library = ctypes.CDLL(str(library_for(name, backend, is_planar)))
-    library.take_images(pointer(image), pointer(out), width, height)
-    return library.call, library.fetch

@@ -37,6 +37,12 @@ StepFuncs define(const Site& site, const RankByNetwork& step);
 StepFuncs define(const Site& site, const RankByHistograms& step);
 StepFuncs define(const Site& site, const Bilateral& step);
 StepFuncs define(const Site& site, const Resample& step);
+StepFuncs define(const Site& site, const Polyphase& step);
+StepFuncs define(const Site& site, const Sample& step);
+StepFuncs define(const Site& site, const Spread& step);
+StepFuncs define(const Site& site, const Reduce& step);
+StepFuncs define(const Site& site, const Histogram& step);
+StepFuncs define(const Site& site, const Scan& step);
 
 /// A CPU's `Bilateral` that is for bytes.
 StepFuncs bilateral_of_bytes(const Site& site, const Bilateral& step);

@@ -5,6 +5,7 @@
 #include "algorithms/algorithms.h"
 #include "lowering/lowering.h"
 #include "parts/quotients.h"
+#include "steps/spreading.h"
 
 namespace halation::generators {
 namespace {
@@ -60,8 +61,10 @@ public:
     }
 
 private:
-    [[nodiscard]] int channels() const { return static_cast<int>(formula_.results.size()); }
-    [[nodiscard]] bool takes_whole_pixels() const { return site_.has_pixels_in_vectors && channels() == rgba; }
+    [[nodiscard]] int channels() const { return site_.step.shape.channels; }
+    [[nodiscard]] bool takes_whole_pixels() const {
+        return site_.has_pixels_in_vectors && formula_.results.size() == rgba;
+    }
     /// A GPU is faster in floats.
     [[nodiscard]] Type type_of(const Node& node) const {
         return node.is_short && !site_.is_gpu() ? Int(16) : site_.type();
@@ -94,7 +97,7 @@ private:
         const Func& samples = operands_[read.operand];
         const Expr stride = site_.sources[read.operand].channels;
         if (site_.step.operands[read.operand].y.is_whole) {
-            return samples(read.channel, 0);
+            return samples(read.channel == Read::own_channel ? site_.x % channels() : read.channel, 0);
         }
         const auto offset = [&](const int& member, const Expr& side) {
             const Expr cell = site_.integer(member);
@@ -108,8 +111,8 @@ private:
                    : site_.is_gpu()         ? at(site_.x / rgba * rgba + rgba - 1)
                                             : alpha_of(at(site_.x));
         }
-        return samples(formula_.treats_channels_alike ? site_.x + dx * stride
-                                                      : (site_.x / channels() + dx) * stride + read.channel,
+        return samples(read.channel == Read::own_channel ? site_.x + dx * stride
+                                                         : (site_.x / channels() + dx) * stride + read.channel,
                        site_.y + dy);
     }
 
@@ -124,6 +127,8 @@ private:
                 return cast(type, sample_of(node.read));
             case Op::x:
                 return cast(type, site_.x / channels() + site_.first_column());
+            case Op::channel:
+                return cast(type, site_.x % channels());
             case Op::y:
                 return cast(type, site_.y);
             case Op::select:
@@ -224,7 +229,8 @@ StepFuncs define(const Site& site, const Formula& step) {
         const Operand& operand = site.step.operands[index];
         // Local memory has a fixed size, so a GPU reads a window whose size is an argument from global memory.
         const bool has_room =
-            !site.is_gpu() || (Internal::is_const(source.window_width) && Internal::is_const(source.window_height));
+            !site.is_gpu() || (Internal::is_const(source.window_width) && Internal::is_const(source.window_height) &&
+                               !spread_channel(site.step, operand));
         const bool is_window = !operand.is_pointwise() && !operand.y.is_whole && has_room;
         operands.push_back(is_window ? staged_as(site, source, site.is_gpu() ? site.type() : source.samples.type())
                                      : source.samples);

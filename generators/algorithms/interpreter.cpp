@@ -28,11 +28,14 @@ Expr result_of(const Site& site, int opcode, const Func& registers, const std::f
         return prefetching(sample, source.within(column + 2 * most_run_bytes / site.type().bytes(), row));
     }
     const auto op = static_cast<Op>(opcode);
+    const Expr pixel_lanes = site.integer(std::get<Interpreted>(site.step.kind).pixel_lanes);
     switch (op) {
         case Op::literal:
             return value;
         case Op::x:
-            return cast(site.type(), x + site.first_column());
+            return cast(site.type(), quotient(site, x, pixel_lanes) + site.first_column());
+        case Op::channel:
+            return cast(site.type(), x - quotient(site, x, pixel_lanes) * pixel_lanes);
         case Op::y:
             return cast(site.type(), y);
         case Op::both:

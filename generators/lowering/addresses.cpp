@@ -72,19 +72,22 @@ class WidenIndices final : public Internal::IRMutator {
 /// twice as long unless both are there.
 enum CacheLevel { second_level = 2, first_level = 3 };
 
-/// Halide's own prefetch keeps its line out of the second-level cache, where windows come back for it. `index` counts
-/// units of `bytes` from `start`.
+/// Halide's own prefetch keeps its line out of the second-level cache, where windows come back for it.
+Expr prefetch_into(CacheLevel level, const Expr& address) {
+    constexpr int for_reading = 0, as_data = 1;
+    return Call::make(Int(32), "llvm.prefetch.p0",
+                      {reinterpret(Handle(), address), for_reading, static_cast<int>(level), as_data}, Call::Extern);
+}
+
+/// `index` counts units of `bytes` from `start`.
 Stmt prefetch_of(const Expr& start, const Expr& index, int bytes, CacheLevel level = second_level) {
-    constexpr int line_bytes = 64, for_reading = 0, as_data = 1;
+    constexpr int line_bytes = 64;
     const auto* ramp = index.as<Internal::Ramp>();
     const std::int64_t units = ramp != nullptr ? ramp->lanes * Internal::as_const_int(ramp->stride).value_or(1) : 0;
     Stmt lines = Internal::Evaluate::make(0);
     for (int byte = 0; ramp != nullptr && ramp->base.type().is_scalar() && byte < units * bytes; byte += line_bytes) {
         const Expr address = start + i64(ramp->base) * bytes + byte;
-        const Expr line =
-            Call::make(Int(32), "llvm.prefetch.p0",
-                       {reinterpret(Handle(), address), for_reading, static_cast<int>(level), as_data}, Call::Extern);
-        lines = Internal::Block::make(lines, Internal::Evaluate::make(line));
+        lines = Internal::Block::make(lines, Internal::Evaluate::make(prefetch_into(level, address)));
     }
     return lines;
 }
@@ -167,6 +170,10 @@ private:
 };
 
 }  // namespace
+
+Expr prefetch_at(const Expr& address) {
+    return prefetch_into(second_level, address);
+}
 
 Stmt with_wide_indices(const Stmt& kernel) {
     return WidenIndices().mutate(kernel);

@@ -116,12 +116,6 @@ class LiftStandIns final : public Internal::IRMutator {
     bool is_in_kernel_ = false;
 };
 
-Expr stand_in_on_host(const Expr& at, const Expr& size, const Expr& channels, const Expr& border) {
-    const Expr pixel = at / channels, period = select(border == 3, size, max(2 * (size + border - 2), 1));
-    const Expr phase = pixel % period, mirrored = select(phase < size, phase, period + 1 - border - phase);
-    return at + (select(border >= 1 && border <= 3, mirrored, clamp(pixel, 0, size - 1)) - pixel) * channels;
-}
-
 Expr quotient_in_opencl(const Call& call) {
     const std::optional<double> divisor = Internal::as_const_float(call.args[1]);
     if (!divisor || std::abs(*divisor) < 1 || std::abs(*divisor) > 0x1p24 || *divisor != std::floor(*divisor)) {
@@ -131,8 +125,8 @@ Expr quotient_in_opencl(const Call& call) {
                       {call.args[0], call.args[1], 1 / static_cast<float>(*divisor)}, Call::PureExtern);
 }
 
-/// Halide moves what is the same for all work-items to the host, which lacks our OpenCL functions, and where `fma` is
-/// C's function of doubles.
+/// Halide moves what is the same for all work-items to the host, which lacks our OpenCL functions, and where `fma` and
+/// its like are C's functions of doubles.
 class NameHostFunctions final : public Internal::IRMutator {
     using IRMutator::visit;
 
@@ -148,13 +142,19 @@ class NameHostFunctions final : public Internal::IRMutator {
             return Call::make(call->type, Call::strict_div, arguments, Call::PureIntrinsic);
         }
         return call->name == name_of(Marker::exact_root) ? sqrt(arguments.front())
-               : call->name == "fma" && call->type == Float(32)
-                   ? Call::make(call->type, "fmaf", arguments, Call::PureExtern)
+               : (call->name == "fma" || call->name == "fmod" || call->name == "log2") && call->type == Float(32)
+                   ? Call::make(call->type, call->name + "f", arguments, Call::PureExtern)
                    : mutated;
     }
 };
 
 }  // namespace
+
+Expr stand_in_on_host(const Expr& at, const Expr& size, const Expr& channels, const Expr& border) {
+    const Expr pixel = at / channels, period = select(border == 3, size, max(2 * (size + border - 2), 1));
+    const Expr phase = pixel % period, mirrored = select(phase < size, phase, period + 1 - border - phase);
+    return at + (select(border >= 1 && border <= 3, mirrored, clamp(pixel, 0, size - 1)) - pixel) * channels;
+}
 
 Stmt with_stand_ins_lifted(const Stmt& kernel) {
     return LiftStandIns().mutate(kernel);

@@ -46,7 +46,7 @@ public:
         } else {
             finished = with_branches_on_vectors(with_joined_stores(with_wide_indices(with_unswitched_loops(finished))));
             finished = with_vector_instructions(with_prefetches(with_wide_indices(finished), output_), target_);
-            finished = with_aligned_frame(finished);
+            finished = with_aligned_frame(with_gathers(finished));
         }
         return replaced(replaced(finished, Marker::opaque_select, as_select), Marker::contracted,
                         [](const Call& call) { return call.args[0] * call.args[1] + call.args[2]; });

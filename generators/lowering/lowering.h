@@ -84,6 +84,8 @@ struct MendedWord {
 /// For a GPU: the function of that name in steps/opencl_functions.h. It is called outside the loops that it can be.
 [[nodiscard]] Expr stand_in(const Expr& at, const Expr& size, const Expr& channels, const Expr& border);
 
+/// The same in plain arithmetic.
+[[nodiscard]] Expr stand_in_on_host(const Expr& at, const Expr& size, const Expr& channels, const Expr& border);
 /// For a GPU: the quotient or the root of f32, as steps/opencl_functions.h makes them.
 [[nodiscard]] Expr exact_quotient(const Expr& dividend, const Expr& divisor);
 [[nodiscard]] Expr exact_root(const Expr& square);
@@ -91,6 +93,12 @@ struct MendedWord {
 /// Word number `word` from a stored byte on, whose index is a multiple of 4. The caller sees to it that it is stored.
 [[nodiscard]] Expr word_at(const Expr& first_byte, const Expr& word);
 
+/// For a CPU: sample `which` of the `count` that lie at `start + offset` in the kernel's input of this number. The i64
+/// `start` is the same in all lanes. The caller sees to it that the whole run is in the buffer.
+[[nodiscard]] Expr sample_of_run(const ImageParam& buffer, int input, const Expr& start, const Expr& offset, int count,
+                                 int which);
+/// `value`. Meanwhile the cache fetches what lies around the first lane's sample of that input.
+[[nodiscard]] Expr prefetching_around(const Expr& value, const ImageParam& buffer, int input, const Expr& index);
 /// The word of four bytes, the first lowest. For AVX-512, in vectors of a multiple of 64 lanes.
 [[nodiscard]] Expr word_of(const std::array<Expr, 4>& bytes);
 

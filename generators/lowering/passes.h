@@ -25,6 +25,8 @@ enum class Marker {
     exact_quotient,
     exact_root,
     word_at,
+    sample_of_run,
+    prefetching_around,
     word_of,
     pair_of,
     saturated_bytes,
@@ -58,6 +60,7 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 [[nodiscard]] Internal::Stmt with_branches_on_vectors(const Internal::Stmt& kernel);
 
 /// In `addresses.cpp`.
+[[nodiscard]] Expr prefetch_at(const Expr& address);
 [[nodiscard]] Internal::Stmt with_wide_indices(const Internal::Stmt& kernel);
 [[nodiscard]] Internal::Stmt with_prefetches(const Internal::Stmt& kernel, const Func& output);
 [[nodiscard]] Internal::Stmt with_aligned_frame(const Internal::Stmt& kernel);
@@ -67,6 +70,8 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 /// about bounds.
 [[nodiscard]] Internal::Stmt with_joined_stores(const Internal::Stmt& kernel);
 
+/// In `gathers.cpp`.
+[[nodiscard]] Internal::Stmt with_gathers(const Internal::Stmt& kernel);
 /// In `vectors.cpp`.
 [[nodiscard]] Internal::Stmt with_vector_instructions(const Internal::Stmt& kernel, const Target& target);
 

@@ -86,6 +86,44 @@ Expr srgb_curve(const Machine& machine, const Expr& level, bool decodes) {
     return select(in_all_lanes(is_usual), usual, select(is_usual, usual, any));
 }
 
+/// f64 holds an f32's product with a quotient of up to 2^28 exactly, and C's function does the rest.
+Expr remainder_of(const Machine& machine, const Expr& a, const Expr& b) {
+    const bool is_single = a.type().bits() == 32;
+    const Expr rest = Call::make(a.type(), is_single && !machine.is_gpu() ? "fmodf" : "fmod", {a, b}, Call::PureExtern);
+    const Expr zero = like(a, 0),
+               has_other_sign = select(ieee::less(b, zero), ieee::less(zero, rest), ieee::less(rest, zero));
+    Expr any = select(has_other_sign, ieee::add(rest, b), ieee::add(rest, zero));
+    if (machine.is_gpu() || !is_single) {
+        return any;
+    }
+    const Expr is_usual = ieee::less(abs(a), ieee::multiply(machine, abs(b), 0x1p28F)) && ieee::is_finite(b);
+    const Expr times = ieee::floor(machine, ieee::divide(f64(a), f64(b)));
+    return select(in_all_lanes(is_usual), f32(ieee::subtract(f64(a), ieee::multiply(machine, times, f64(b)))), any);
+}
+
+/// The exponent is taken out first, and leaves a number from 0.75 to 1.5.
+Expr binary_logarithm(const Machine& machine, const Expr& value) {
+    if (machine.is_gpu() || value.type().bits() == 64) {
+        return Call::make(value.type(), "log2", {value}, Call::PureExtern);
+    }
+    const Expr is_tiny = ieee::less(value, 0x1p-100F), is_positive = ieee::less(0.0F, value);
+    const Expr bits = reinterpret<int32_t>(select(is_tiny, ieee::multiply(machine, value, 0x1p64F), value));
+    const Expr exponent = select(is_positive, (bits - 0x3f400000) >> 23, 0);
+    const Expr rest = log(reinterpret<float>(bits - (exponent << 23)));
+    return ieee::add(f32(exponent - select(is_tiny, 64, 0)),
+                     ieee::multiply(machine, rest, std::numbers::log2e_v<float>));
+}
+
+/// A float's bits sort as it does, once the sign is flipped, and with it all the other bits of a negative number.
+Expr digit_of(const Expr& value, const Expr& first_bit) {
+    const Type word = UInt(value.type().bits());
+    const Expr bits = reinterpret(word, value),
+               sign = Internal::make_const(word, std::uint64_t{1} << (word.bits() - 1U));
+    const Expr key = select(bits >= sign, ~bits, bits | sign);
+    const Expr digit = i32(key >> cast(word, i32(first_bit))) & ((1 << digit_bits) - 1);
+    return select(ieee::is_nan(value), value, cast(value.type(), digit));
+}
+
 }  // namespace
 
 Type type_of(SampleType type) {
@@ -212,6 +250,12 @@ Expr operation(const Machine& machine, Op op, const Expr& a, const Expr& b, cons
             return ieee::multiply(machine, a, b);
         case Op::divide:
             return ieee::divide(a, b);
+        case Op::remainder:
+            return remainder_of(machine, a, b);
+        case Op::log2:
+            return binary_logarithm(machine, a);
+        case Op::digit:
+            return digit_of(a, b);
         case Op::minimum:
             return ieee::minimum(a, b);
         case Op::maximum:
@@ -258,6 +302,7 @@ Expr operation(const Machine& machine, Op op, const Expr& a, const Expr& b, cons
         case Op::read:
         case Op::x:
         case Op::y:
+        case Op::channel:
             break;
     }
     throw std::logic_error("a leaf of a formula is no operation");

@@ -22,7 +22,7 @@ Binding::Binding(const Segment& segment, const Specialisation& specialisation) :
     }
     for (const Step& step : segment.steps()) {
         for (const Operand& operand : step.operands) {
-            if (has_fixed_channels_ || operand.y.is_whole) {
+            if (has_fixed_channels_ || (operand.y.is_whole && !operand.is_sampled)) {
                 constants_.insert(&segment.plan()[operand.value].shape.channels);
             }
             if (specialisation.has_fixed_window || step.is<Formula>() || step.is<Convert>()) {

@@ -6,35 +6,31 @@
 namespace halation::generators {
 namespace {
 
-class BorderRule {
-public:
-    BorderRule(Binding& binding, const Operand& operand)
-        : rule_(binding.number(&operand.border, Int(32))),
-          may_wrap_(!Internal::is_const(rule_) || operand.border == Border::wrap) {}
-
-    [[nodiscard]] Expr is(Border border) const { return rule_ == static_cast<int>(border); }
-
-    [[nodiscard]] Expr stand_in(const Expr& at, const Expr& size, const Expr& channels = 1) const {
-        return generators::stand_in(at, size, channels, rule_);
-    }
-
-    /// Tells Halide that a tile needs only the pixels near it. `unit` samples make a pixel.
-    [[nodiscard]] Expr near(const Expr& index, const Expr& at, const Expr& size, const Expr& unit = 1) const {
-        const Expr least = may_wrap_ ? 0 : clamp(min(at, 2 * size - 2 - at), 0, size - 1);
-        const Expr most = may_wrap_ ? size - 1 : clamp(max(at, -at), 0, size - 1);
-        return unsafe_promise_clamped(index, least * unit, most * unit + unit - 1);
-    }
-
-private:
-    Expr rule_;
-    bool may_wrap_;
-};
-
 Expr offset_of(Binding& binding, const Reach& reach) {
     return binding.number(&reach.first, Int(32));
 }
 
 }  // namespace
+
+BorderRule::BorderRule(Binding& binding, const Operand& operand)
+    : binding_(binding),
+      operand_(operand),
+      rule_(binding.number(&operand.border, Int(32))),
+      may_wrap_(!Internal::is_const(rule_) || operand.border == Border::wrap) {}
+
+Expr BorderRule::pixel_for(const Machine& machine, const Expr& at, const Expr& size) const {
+    if (Internal::is_const(rule_) && (operand_.border == Border::clamp || operand_.border >= Border::constant)) {
+        return clamp(at, 0, size - 1);
+    }
+    return unsafe_promise_clamped((machine.is_gpu() ? generators::stand_in : stand_in_on_host)(at, size, 1, rule_), 0,
+                                  size - 1);
+}
+
+Expr BorderRule::near(const Expr& index, const Expr& at, const Expr& size, const Expr& unit) const {
+    const Expr least = may_wrap_ ? 0 : clamp(min(at, 2 * size - 2 - at), 0, size - 1);
+    const Expr most = may_wrap_ ? size - 1 : clamp(max(at, -at), 0, size - 1);
+    return unsafe_promise_clamped(index, least * unit, most * unit + unit - 1);
+}
 
 Func shifted(const Machine& machine, Binding& binding, const ValueFunc& image, const Operand& operand) {
     Func window("window");

@@ -26,13 +26,17 @@ struct Words {
 /// An operand, as its step's definition reads it.
 struct OperandFunc {
     /// With the border, and shifted so that cell (i, j) of the window of the output sample (x, y) is at
-    /// (x + i * channels, y + j). Where output rows are grouped, y is the row at which the group's reach starts.
+    /// (x + i * channels, y + j). Where output rows are grouped, y is the row at which the group's reach starts. A step
+    /// that works out where it reads gets the image as it is.
     Func samples;
     /// Of the whole image, in pixels.
     Expr width, height, channels;
     Expr window_width, window_height;
     /// `samples`, for coordinates that are only known when it runs. The caller promises that they are in memory.
     std::function<Expr(Expr, Expr)> within = {};
+    /// Where it is an input of the kernel: its buffer, and its place among the inputs.
+    ImageParam buffer = {};
+    int input = -1;
     /// A row of `samples`, or the last that is in memory. For a step that reads past its window and ignores the result.
     Lookup held_row = {};
     /// A value that is about to be stored. Meanwhile a CPU fetches the input that lies a few rows below this row.

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -38,7 +38,7 @@ def apply(
     text: str,
     image: Image | None = None,
     *,
-    out: Array | None = None,
+    out: Any = None,
     dtype: DTypeLike | None = None,
     view: str | None = None,
     axes: str | None = None,
@@ -48,7 +48,7 @@ def apply(
     jit: bool = False,
     params: Mapping[str, float] | None = None,
     **further_images: Any,
-) -> Array:
+) -> Any:
     """Runs a chain or a program. The keywords are those of `Pipeline` and of its call."""
     pipeline = _pipeline(text, {}, backend=backend, device=device, threads=threads, jit=jit, params=params)
     return pipeline(image, out=out, dtype=dtype, view=view, axes=axes, **further_images)
@@ -88,7 +88,8 @@ def run_stage(
             text = ("x" if "x" in form else ",").join(map(_word, value)) if np.iterable(value) else _word(value)
         words += [flag, shlex.quote(text)]
     try:
-        return _pipeline(" ".join(words), arrays, backend=backend, device=device, threads=threads, jit=jit)(**arguments)
+        pipeline = _pipeline(" ".join(words), arrays, backend=backend, device=device, threads=threads, jit=jit)
+        return cast("Array", pipeline(**arguments))
     except ValueError as error:
         # The caller wrote keywords, and not flags.
         raise ValueError(

@@ -7,7 +7,7 @@ import numbers
 import operator
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,6 +54,13 @@ class Call(NamedTuple):
         depth = max(self.shapes[0][1], 1) if "z" in self.axes[0] else None
         return _native.Request(pages, SAMPLE_TYPES[self.target], self.view, depth)
 
+    def output_layout(self, page: Sequence[int]) -> tuple[str, tuple[int, ...]]:
+        """The axes and the shape of a result whose pages have these sides, as z, y, x and c."""
+        first = self.shapes[0]
+        sides = {letter: own and made for letter, own, made in zip(AXES, first, (first[0], *page), strict=True)}
+        named = output_axes(self.axes[0], first[-1], sides["c"])
+        return named, tuple(sides[letter] for letter in named)
+
 
 class _Planned(NamedTuple):
     call: Call
@@ -87,6 +94,16 @@ def _blank(size: Any) -> Array:
     return np.broadcast_to(np.uint8(0), sides[::-1])
 
 
+def _checked_output(out: Array | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    if out is None:
+        return np.empty(shape, dtype)
+    if out.shape != shape:
+        raise ValueError(f"out has the shape {out.shape}, but the result has {shape}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+    return out
+
+
 class Pipeline:
     """A chain such as "blur --sigma 2 | gradient", or a program. It can be pickled, and called from many threads.
 
@@ -112,6 +129,7 @@ class Pipeline:
         jit: bool = False,
         params: Mapping[str, float] | None = None,
         _kernels: Kernels | None = None,
+        _output: str | None = None,
     ) -> None:
         if not isinstance(text, str):
             raise TypeError(f"a pipeline is made from the text of a chain or a program, not from {type(text).__name__}")
@@ -130,6 +148,13 @@ class Pipeline:
         self._native = _native.Pipeline(
             text, self._params, self._kernels, self._jit, *(_jit_tools() if jit else ("", ""))
         )
+        self._output = _output
+        self._native = self._native if _output is None else self._native.with_output(_output)
+        # Of a program with several: a pipeline for each alone.
+        self._outputs: list[Pipeline] = []
+        if _output is None and len(names := self._native.outputs()) > 1:
+            self._outputs = [Pipeline(text, **(self._options() | {"_output": name})) for name in names]
+            self._native = self._native.with_all_outputs()
         self._further = self._native.further_images()
         for name in {*self._further} & {"image", "out", "dtype", "view", "axes"}:
             raise ValueError(f"the program's input {name!r} has the name of a keyword of the call; rename it")
@@ -140,21 +165,26 @@ class Pipeline:
     def __repr__(self) -> str:
         return f"halation.Pipeline({self._text!r})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _options(self) -> dict[str, Any]:
         options: Any = {"backend": self._backend, "device": self._device, "threads": self._threads, "jit": self._jit}
-        return functools.partial(Pipeline, **options, params=self._params, _kernels=self._kernels), (self._text,)
+        return {**options, "params": self._params, "_kernels": self._kernels, "_output": self._output}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(Pipeline, **self._options()), (self._text,)
 
     def __call__(
         self,
         image: Image | None = None,
         *,
-        out: Array | None = None,
+        out: Any = None,
         dtype: DTypeLike | None = None,
         view: str | None = None,
         axes: str | None = None,
         **further_images: Any,
-    ) -> Array:
+    ) -> Any:
         """Filters an array or a Pillow image. A masked array gives a masked result, and a Dask array a lazy one.
+
+        A program with several outputs gives a tuple. `out` is then one too, and `dtype` and `view` are for the first.
 
         out
             Receives the result, and is returned. It may be one of the inputs.
@@ -169,6 +199,8 @@ class Pipeline:
         further_images
             One for each `input` line of a program. A program that reads no image takes `size=(width, height)`.
         """
+        if self._outputs:
+            return self._several(image, further_images, out, dtype, view, axes)
         given = None
         if type(image) is np.ndarray and type(out) is np.ndarray and not further_images:
             given = image.shape, image.dtype, out.shape, out.dtype, view, axes, _machine.default_threads
@@ -203,6 +235,42 @@ class Pipeline:
             self._repeated = given, planned.filter.run_packed
         return result
 
+    def _several(self, image: Any, further: dict[str, Any], out: Any, dtype: Any, view: Any, axes: Any) -> Any:
+        """Plain arrays of the outputs' own types share one run. Otherwise each output has a run of its own."""
+        count = len(self._outputs)
+        outs = [None] * count if out is None else [*out] if isinstance(out, tuple | list) else []
+        if len(outs) != count:
+            raise TypeError(f"this program has {count} outputs, so out must be a tuple of as many")
+        keywords = [{"dtype": dtype, "view": view}, *[{"dtype": None, "view": None}] * (count - 1)]
+        images, layouts = self._images(image, {**further}, outs[0])
+        calls = [each._call(layouts, axes=axes, **own) for each, own in zip(self._outputs, keywords, strict=True)]
+        if not all(type(each) is np.ndarray and each.size for each in images) or not all(
+            call.dtype == call.target and (own is None or (type(own) is np.ndarray and own.dtype == call.dtype))
+            for call, own in zip(calls, outs, strict=True)
+        ):
+            # An input that is also an output must outlast the other runs.
+            image = image if out is None or not isinstance(image, np.ndarray) else image.copy()
+            further = {
+                name: each.copy() if out and isinstance(each, np.ndarray) else each for name, each in further.items()
+            }
+            return tuple(
+                each(image, out=own, axes=axes, **more, **further)
+                for each, own, more in zip(self._outputs, outs, keywords, strict=True)
+            )
+
+        threads = _machine.default_threads if self._threads is None else self._threads
+        key = (layouts, calls[0].dtype, view, axes, threads)
+        native = (self._plans.get(key) or self._plan(key)).filter
+        assert native is not None
+        laid_out = [calls[0].output_layout(sides) for sides in native.output_shapes]
+        results = [
+            _checked_output(own, shape, call.dtype) for own, (_, shape), call in zip(outs, laid_out, calls, strict=True)
+        ]
+        native.run_all(
+            [*map(readable, images, calls[0].sources)], calls[0].axes, results, [each for each, _ in laid_out]
+        )
+        return tuple(results)
+
     def opencl(
         self,
         image: Image | None = None,
@@ -229,6 +297,7 @@ class Pipeline:
                 {*further} - {*self._further}
             )
             raise TypeError(f"this pipeline takes {wanted}, but was given {', '.join(further) or 'none'}{advice}")
+        size = (1, 1) if size is None and not self._native.needs_size() else size
         others = [with_meaning(further[name], takes_indices=False) for name in self._further]
         if image is None and self._native.reads_input():
             raise TypeError("this pipeline needs an image")
@@ -249,7 +318,10 @@ class Pipeline:
         if dtype is not None:
             dtype = dtype_named(dtype)
         else:
-            keeps_type = self._native.default_type([_native.SampleType.u16]) == _native.SampleType.u16
+            keeps_type = (
+                not self._native.outputs()
+                and self._native.default_type([_native.SampleType.u16]) == _native.SampleType.u16
+            )
             dtype = (
                 given.newbyteorder("=")
                 if keeps_type
@@ -278,12 +350,7 @@ class Pipeline:
         first = call.shapes[0]
         if 0 not in first and any(0 in other for other in call.shapes):
             raise ValueError("a further image is empty, but the image is not")
-        sides = {
-            letter: own and made
-            for letter, own, made in zip(AXES, first, (first[0], *native.output_shape), strict=True)
-        }
-        named = output_axes(call.axes[0], first[-1], sides["c"])
-        shape = tuple(sides[letter] for letter in named)
+        named, shape = call.output_layout(native.output_shape)
         is_plain = (
             [each for _, each, _ in layouts] == call.sources[:1]
             and not call.is_masked
@@ -298,12 +365,7 @@ class Pipeline:
 
     def _run(self, planned: _Planned, images: list[Any], out: Array | None) -> Array:
         call, native, axes, shape, is_plain = planned
-        if out is None:
-            out = np.empty(shape, call.dtype)
-        elif out.shape != shape:
-            raise ValueError(f"out has the shape {out.shape}, but the result has {shape}")
-        elif not out.flags.writeable:
-            raise ValueError("out is read-only")
+        out = _checked_output(out, shape, call.dtype)
         if native is None or (is_plain and native.run_packed(images[0], out)):
             return out
         if call.is_masked:

@@ -132,7 +132,7 @@ bool needs_whole_page(const Recipe& recipe, const Plan& plan) {
     return plan.needs_whole_image() || std::ranges::any_of(plan.steps, [&](const Step& step) {
                const bool is_resized = step.shape.width != input.width || step.depth != plan[0].depth ||
                                        (step.shape.height != input.height && step.sizing.row_divisor == 1);
-               return is_resized || step.uses_position() ||
+               return is_resized || step.uses_position() || step.is<Scan>() ||
                       std::ranges::count(step.operands, Border::wrap, &Operand::border) > 0;
            });
 }
@@ -239,6 +239,16 @@ std::string_view run(const StackFilter& stack, const std::vector<InputArray>& in
     return name_of(made_without_gil([&] { return stack.filter.run_with(from, to).backend; }));
 }
 
+void run_all(const StackFilter& stack, const std::vector<InputArray>& inputs,
+             const std::vector<std::string>& input_axes, const std::vector<OutputArray>& outputs,
+             const std::vector<std::string>& output_axes) {
+    std::vector<ConstArrayView> from;
+    std::vector<ArrayView> to;
+    std::ranges::transform(inputs, input_axes, std::back_inserter(from), view_of<InputArray>);
+    std::ranges::transform(outputs, output_axes, std::back_inserter(to), view_of<OutputArray>);
+    without_gil([&] { stack.filter.run_all(from, to); });
+}
+
 /// The short way for the usual call. Returns false, having done nothing, unless both arrays are packed.
 bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
     const PackedArray source(input, PyBUF_SIMPLE), target(output, PyBUF_WRITABLE);
@@ -267,13 +277,27 @@ void bind_pipelines(nb::module_& module) {
                          return sides_of(stack.filter.output_shape(), stack.filter.output_meaning().depth);
                      })
         .def_prop_ro("output_type", [](const StackFilter& stack) { return stack.filter.output_shape().type; })
+        .def_prop_ro(
+            "output_shapes",
+            [](const StackFilter& stack) {
+                std::vector<Sides> all;
+                std::ranges::transform(
+                    stack.filter.output_shapes(), stack.filter.output_meanings(), std::back_inserter(all),
+                    [](const Shape& shape, const OutputMeaning& meaning) { return sides_of(shape, meaning.depth); });
+                return all;
+            })
         .def("describe", [](const StackFilter& stack) { return stack.filter.describe(); })
         .def("run", run, nb::arg().noconvert(), nb::arg(), nb::arg().noconvert(), nb::arg())
+        .def("run_all", run_all, nb::arg().noconvert(), nb::arg(), nb::arg().noconvert(), nb::arg())
         .def("run_packed", run_packed);
     nb::class_<Pipeline>(module, "Pipeline")
         .def("__init__", make_pipeline)
         .def("reads_input", &Pipeline::reads_input)
         .def("further_images", &Pipeline::further_images)
+        .def("needs_size", [](const Pipeline& pipeline) { return Recipe::of(pipeline).needs_size(); })
+        .def("outputs", &Pipeline::outputs)
+        .def("with_output", &Pipeline::with_output)
+        .def("with_all_outputs", &Pipeline::with_all_outputs)
         .def("default_type",
              [](const Pipeline& pipeline, const std::vector<SampleType>& types) {
                  PlanRequest request{.input = {.type = types.at(0)}};

@@ -200,8 +200,14 @@ private:
 /// read.
 class ArrayInput {
 public:
-    ArrayInput(Pages pages, const Pages& output) : pages_(std::move(pages)), overlaps_(pages_.may_overlap(output)) {
-        for (int page = 0; overlaps_ && output.count() > 1 && pages_ != output && page < pages_.count(); ++page) {
+    ArrayInput(Pages pages, const std::vector<Pages>& outputs)
+        : pages_(std::move(pages)),
+          overlaps_(std::ranges::any_of(outputs, [&](const Pages& output) { return pages_.may_overlap(output); })) {
+        const auto spoils = [&](const Pages& output) {
+            return pages_.may_overlap(output) && output.count() > 1 && pages_ != output;
+        };
+        const bool is_saved = std::ranges::any_of(outputs, spoils);
+        for (int page = 0; is_saved && page < pages_.count(); ++page) {
             saved_.push_back(pages_.gather(page));
         }
     }
@@ -245,20 +251,59 @@ Report Filter::run_array(const ConstArrayView& input, const ArrayView& output) c
 }
 
 Report Filter::run_with(std::span<const ConstArrayView> inputs, const ArrayView& output) const {
-    return state_->run_arrays(inputs, output, {});
+    return state_->run_arrays(inputs, std::span(&output, 1), {});
+}
+
+Report Filter::run_all(std::span<const ConstArrayView> inputs, std::span<const ArrayView> outputs) const {
+    return state_->run_arrays(inputs, outputs, {});
+}
+
+Report Filter::run_all(std::span<const ConstImageView> inputs, std::span<const ImageView> outputs) const {
+    const auto as_array = [](const ConstImageView& image) {
+        const auto& [width, height, channels, type] = image.shape;
+        check_shape(image.shape);
+        const auto sample = static_cast<std::ptrdiff_t>(sample_bytes(type));
+        return ArrayView{const_cast<void*>(image.data),
+                         type,
+                         "yxc",
+                         {height, width, channels},
+                         {stride_of(image), channels * sample, sample}};
+    };
+    std::vector<ConstArrayView> from(inputs.size());
+    state_->for_each_read(inputs.size(), [&](int input, const std::string& name) {
+        check_view(inputs[input], state_->plan[input].shape, name);
+        from[input] = as_array(inputs[input]);
+    });
+    std::vector<ArrayView> to;
+    for (const ImageView& output : outputs) {
+        check_view(output, output.shape, "output");
+        to.push_back(as_array(output));
+    }
+    return run_all(from, to);
 }
 
 Report Filter::run_slab(const ConstArrayView& input, int input_front, const ArrayView& output, int output_front) const {
-    return state_->run_arrays(std::span(&input, 1), output, std::pair(input_front, output_front));
+    return state_->run_arrays(std::span(&input, 1), std::span(&output, 1), std::pair(input_front, output_front));
 }
 
-Report Filter::State::run_arrays(std::span<const ConstArrayView> inputs, const ArrayView& output,
+Report Filter::State::run_arrays(std::span<const ConstArrayView> inputs, std::span<const ArrayView> outputs,
                                  std::optional<std::pair<int, int>> fronts) const {
     const Stopwatch stopwatch;
     const auto [input_front, output_front] = fronts.value_or(std::pair(0, 0));
-    const Pages to(output, output_front);
-    to.check(plan.steps.back(), meaning.depth.has_value(), fronts.has_value(), "output");
-    require(!to.repeats_samples(), "the output has a stride of 0");
+    const std::vector<int> made = plan.outputs();
+    if (outputs.size() != made.size()) {
+        throw Error(Error::Kind::usage, fmt::format("this filter has {} outputs, not {}; give them to run_all",
+                                                    made.size(), outputs.size()));
+    }
+    std::vector<Pages> all;
+    for (const ArrayView& output : outputs) {
+        const Step& step = plan[made[all.size()]];
+        const Pages& own = all.emplace_back(output, output_front);
+        own.check(step, meaning.depth.has_value(), fronts.has_value(), "output");
+        require(!own.repeats_samples(), "the output has a stride of 0");
+        require(own.count() == all.front().count(), "the outputs must have as many pages each");
+    }
+    const Pages& to = all.front();
     std::vector<std::optional<ArrayInput>> from(plan.input_count());
     for_each_read(inputs.size(), [&, front = input_front](int input, const std::string& name) {
         Pages pages(inputs[input], front);
@@ -269,7 +314,7 @@ Report Filter::State::run_arrays(std::span<const ConstArrayView> inputs, const A
             throw Error(Error::Kind::usage,
                         fmt::format("the {} has {} pages, but the output has {}", name, pages.count(), to.count()));
         }
-        from[input].emplace(std::move(pages), to);
+        from[input].emplace(std::move(pages), all);
     });
 
     const double samples = 1.0 * to.shape().width * to.shape().height * to.shape().channels * to.planes().count;
@@ -285,11 +330,15 @@ Report Filter::State::run_arrays(std::span<const ConstArrayView> inputs, const A
         for (const std::optional<ArrayInput>& input : from) {
             views.push_back(input ? pages.emplace_back(input->page(page)).view : halation_view{});
         }
-        const std::optional<Page> in_place = to.in_place(page);
-        const Page result = in_place ? *in_place : to.blank();
-        const Report report = runner->run(views, result.view);
-        if (!in_place) {
-            to.scatter(result, page);
+        std::vector<Page> results;
+        std::vector<halation_view> result_views;
+        for (const Pages& output : all) {
+            const std::optional<Page> in_place = output.in_place(page);
+            result_views.push_back(results.emplace_back(in_place ? *in_place : output.blank()).view);
+        }
+        const Report report = runner->run(views, result_views);
+        for (std::size_t index = 0; index < all.size(); ++index) {
+            results[index].copy ? all[index].scatter(results[index], page) : void();
         }
         const std::scoped_lock lock(mutex);
         add_report(report, total);

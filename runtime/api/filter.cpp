@@ -58,10 +58,12 @@ void Filter::State::for_each_read(std::size_t given, const std::function<void(in
 
 void Filter::State::check_takes_images() const {
     require(!meaning.depth, "this filter was planned for volumes; give it one with run_array or run_slab");
+    require(further_meanings.empty(), "this filter has several outputs; run it with run_all");
 }
 
 Filter Filter::State::make(Plan plan, const OutputMeaning& meaning, const Options& options,
-                           const std::function<Calls(const Plan&, Backend)>& calls_for) {
+                           const std::function<Calls(const Plan&, Backend)>& calls_for,
+                           std::vector<OutputMeaning> further_meanings) {
     const Backend backend = resolve(options.backend);
     Calls calls = calls_for(plan, backend);
     std::unique_ptr<Runner> runner =
@@ -69,8 +71,9 @@ Filter Filter::State::make(Plan plan, const OutputMeaning& meaning, const Option
             ? make_opencl_runner(std::move(calls), options.device ? *options.device : Device::open())
             : make_cpu_runner(std::move(calls), backend, options.threads);
     const bool takes_whole_image = plan.needs_whole_image();
-    return Filter(std::make_shared<const State>(
-        State{backend, options.threads, std::move(plan), meaning, takes_whole_image, std::move(runner)}));
+    return Filter(
+        std::make_shared<const State>(State{backend, options.threads, std::move(plan), meaning, takes_whole_image,
+                                            std::move(runner), std::move(further_meanings)}));
 }
 
 Backend resolve(Backend backend) {
@@ -98,6 +101,19 @@ Shape Filter::output_shape() const {
 
 OutputMeaning Filter::output_meaning() const {
     return state_->meaning;
+}
+
+std::vector<Shape> Filter::output_shapes() const {
+    std::vector<Shape> shapes;
+    std::ranges::transform(state_->plan.outputs(), std::back_inserter(shapes),
+                           [&](int value) { return state_->plan[value].shape; });
+    return shapes;
+}
+
+std::vector<OutputMeaning> Filter::output_meanings() const {
+    std::vector<OutputMeaning> meanings = state_->further_meanings;
+    meanings.insert(meanings.begin(), state_->meaning);
+    return meanings;
 }
 
 Backend Filter::backend() const {
@@ -150,7 +166,7 @@ Report Filter::run(ConstImageView input, ImageView output) const {
     input.row_stride = stride_of(input);
     output.row_stride = stride_of(output);
     const halation_view whole = view_of(input);
-    Report report = state_->runner->run(std::span(&whole, 1), view_of(output));
+    Report report = state_->runner->run(std::span(&whole, 1), std::array{view_of(output)});
     report.total_ms = stopwatch.milliseconds();
     return report;
 }
@@ -197,10 +213,10 @@ Report Filter::run_band_with(std::span<const ConstImageView> inputs, int input_t
     Report report;
     if (state_->takes_whole_image && band.count < output_shape().height) {
         Image whole(output_shape());
-        report = state_->runner->run(bands, view_of(whole.view()));
+        report = state_->runner->run(bands, std::array{view_of(whole.view())});
         copy_rows(rows_of(whole.view(), band), output);
     } else {
-        report = state_->runner->run(bands, view_of(output, output_top));
+        report = state_->runner->run(bands, std::array{view_of(output, output_top)});
     }
     report.total_ms = stopwatch.milliseconds();
     return report;

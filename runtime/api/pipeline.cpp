@@ -37,15 +37,36 @@ std::vector<std::string> Pipeline::further_images() const {
     return recipe_->further_images();
 }
 
+std::vector<std::string> Pipeline::outputs() const {
+    std::vector<std::string> names;
+    if (recipe_->program) {
+        std::ranges::transform(recipe_->program->outputs, std::back_inserter(names), &program::Output::name);
+    }
+    return names;
+}
+
+Pipeline Pipeline::with_output(std::string_view name) const {
+    const std::vector<std::string> names = outputs();
+    const auto found = std::ranges::find(names, name);
+    require(found != names.end(),
+            fmt::format("no 'output' line names {}{}", in_quotes(name), did_you_mean(name, names)));
+    return recipe_->with_output(static_cast<int>(found - names.begin())).pipeline();
+}
+
+Pipeline Pipeline::with_all_outputs() const {
+    return recipe_->with_output(RecipeSource::all_outputs).pipeline();
+}
+
 Filter Pipeline::plan(const Shape& input, const Options& options, const InputMeaning& meaning,
                       std::span<const FurtherImage> further) const {
     require(options.threads >= 0, fmt::format("--threads must be 0 or more, not {}", options.threads));
     check_named("the backend", options.backend);
     const PlanRequest request = request_for(*recipe_, input, options, meaning, further);
     const Planned planned = recipe_->plan(request);
-    return Filter::State::make(planned.plan, planned.meaning, options, [&](const Plan& plan, Backend backend) {
-        return calls_for(*recipe_, request, plan, backend);
-    });
+    return Filter::State::make(
+        planned.plan, planned.meaning, options,
+        [&](const Plan& plan, Backend backend) { return calls_for(*recipe_, request, plan, backend); },
+        planned.further_meanings);
 }
 
 std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const Options& options,
@@ -54,8 +75,10 @@ std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const O
     const PlanRequest request = request_for(*recipe_, input, options, meaning, further);
     const Plan plan = recipe_->plan(request).plan;
     std::vector<OpenClProgram> programs;
-    for (const Call& call : calls_for(*recipe_, request, plan, Backend::opencl).calls) {
-        if (std::ranges::count(programs, call.code.name, &OpenClProgram::name) == 0) {
+    const Calls calls = calls_for(*recipe_, request, plan, Backend::opencl);
+    for (const Call& call : calls.calls) {
+        if (!calls.plan[call.last].is<Repeat>() &&
+            std::ranges::count(programs, call.code.name, &OpenClProgram::name) == 0) {
             programs.push_back({call.code.name, std::string(opencl::embedded_source(call.code))});
         }
     }

@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <map>
 #include <stdexcept>
+#include <utility>
 
 #include "core/names.h"
+#include "core/types.h"
 #include "dispatch/pieces.h"
+#include "dispatch/printable.h"
 #include "driver/processor.h"
 #include "steps/interpreted.h"
+#include "steps/spreading.h"
 
 namespace halation {
 namespace {
@@ -90,34 +94,53 @@ Call printed_if_longer(const Plan& plan, Call prebuilt, bool varies) {
     return {prebuilt.first, last, {.name = printed_name(formula.source), .printed = std::move(formula)}};
 }
 
-/// Lets a formula read only its own type. Returns how many steps that put before it.
-int convert_operands(Plan& plan, int formula) {
+/// Lets a step read only its own type, from this operand on. Returns how many steps that put before it.
+int convert_operands(Plan& plan, int reader, std::size_t first_operand = 0) {
     std::vector<Step> added;
-    Step& step = plan.steps[formula];
-    for (Operand& operand : step.operands) {
-        if (Step converted = {Convert{}, {{operand.value}}, plan[operand.value].shape};
-            converted.shape.type != step.shape.type) {
-            converted.shape.type = step.shape.type;
+    std::vector<Operand> operands = plan[reader].operands;
+    const SampleType type = plan[reader].shape.type;
+    for (Operand& operand : std::span(operands).subspan(first_operand)) {
+        if (Step converted = {Convert{}, {{operand.value}}, plan[operand.value].shape}; converted.shape.type != type) {
+            converted.shape.type = type;
             converted.depth = plan[operand.value].depth;
-            converted.description = fmt::format("convert to {}", name_of(step.shape.type));
-            operand.value = formula + static_cast<int>(added.size());
+            converted.description = fmt::format("convert to {}", name_of(type));
+            operand.value = reader + static_cast<int>(added.size());
             added.push_back(std::move(converted));
         }
     }
-    const auto count = static_cast<int>(added.size());
-    for (Step& later : std::span(plan.steps).subspan(formula + 1)) {
-        for (Operand& operand : later.operands) {
-            operand.value += operand.value >= formula ? count : 0;
-        }
+    plan.insert(reader, added);
+    plan.steps[reader + added.size()].operands = operands;
+    return static_cast<int>(added.size());
+}
+
+/// Takes one step from a `Sample` that has no kernel towards the one that serves all.
+void generalise_sample(Plan& plan, int value) {
+    Step step = plan[value];
+    if (!is_float(step.shape.type)) {
+        step.shape.type = SampleType::f32;
+        step.output = 0;
+        plan.insert(value, {step});
+        Step& rounded = plan.steps[value + 1];
+        rounded.kind = Convert{};
+        rounded.operands = {{value}};
+        rounded.description = fmt::format("round to {}", name_of(rounded.shape.type));
+        return;
     }
-    plan.steps.insert(plan.steps.begin() + formula, added.begin(), added.end());
-    return count;
+    if (plan[step.operands.front().value].shape.type != step.shape.type && std::get<Sample>(step.kind).stays_inside) {
+        const std::vector<Operand> addresses(step.operands.begin() + 1, step.operands.end());
+        plan.steps[value].operands.resize(1);
+        std::vector<Operand>& operands = plan.steps[value + convert_operands(plan, value)].operands;
+        operands.insert(operands.end(), addresses.begin(), addresses.end());
+    } else if (!std::exchange(std::get<Sample>(plan.steps[value].kind).stays_inside, false) &&
+               convert_operands(plan, value, 1) == 0 && convert_operands(plan, value) == 0) {
+        plan.steps[value] = in_general(step);
+    }
 }
 
 }  // namespace
 
 Calls prebuilt_calls(Plan plan, Backend backend) {
-    plan = backend == Backend::opencl ? with_short_formulas(std::move(plan)) : std::move(plan);
+    plan = backend == Backend::opencl ? with_short_formulas(std::move(plan)) : with_spread_reads(plan);
     constexpr int many_formulas = 16;
     const bool varies = std::ranges::count_if(plan.steps, &Step::is<Formula>) > many_formulas;
     std::vector<Call> calls;
@@ -131,8 +154,15 @@ Calls prebuilt_calls(Plan plan, Backend backend) {
                 plan.steps[first] = interpreted(plan, first);
             }
             continue;
+        } else if (call.code.call == nullptr && plan[first].is<Sample>() &&
+                   !std::get<Sample>(plan[first].kind).is_general) {
+            generalise_sample(plan, first);
+            continue;
+        } else if (call.code.call == nullptr && plan[first].is<Polyphase>() && convert_operands(plan, first) != 0) {
+            continue;
         }
-        if (call.code.call != nullptr || call.code.printed || plan[first].is<Hysteresis>()) {
+        if (call.code.call != nullptr || call.code.printed || plan[first].is<Hysteresis>() ||
+            plan[first].is<Repeat>()) {
             calls.push_back(call);
         } else if (!plan[first].is<Input>()) {
             throw std::logic_error(fmt::format("generators/variants.cmake lacks a kernel for '{}' to {} on {}",
@@ -163,7 +193,7 @@ std::string Calls::describe() const {
         for (int step = call.first; step <= call.last; ++step) {
             text += plan[step].description + (step < call.last ? ", " : "");
         }
-        text += fmt::format(" [{}]\n", call.code.name);
+        text += plan[call.last].is<Repeat>() ? "\n" : fmt::format(" [{}]\n", call.code.name);
     }
     return text;
 }

@@ -25,7 +25,7 @@ struct KernelCode {
     }
 };
 
-/// The steps from `first` to `last` as one call of a kernel. Hysteresis has none.
+/// The steps from `first` to `last` as one call of a kernel. Hysteresis and the end of a loop have none.
 struct Call {
     int first = 0;
     int last = 0;

@@ -41,10 +41,12 @@ public:
     CpuRunner(Calls calls, Backend backend, int threads)
         : table_(std::move(calls)), backend_(backend), threads_(threads) {}
 
-    [[nodiscard]] Report run(std::span<const halation_view> inputs, const halation_view& output) const override {
+    [[nodiscard]] Report run(std::span<const halation_view> inputs,
+                             std::span<const halation_view> outputs) const override {
         static constexpr halation_host host{count_threads, run_tasks};
         RunContext context{{}, threads_};
-        context.check(halation_run(table_.job(), &host, inputs.data(), &output, static_cast<CallContext*>(&context)));
+        context.check(
+            halation_run(table_.job(), &host, inputs.data(), outputs.data(), static_cast<CallContext*>(&context)));
         return {.backend = backend_, .threads = context.used_threads};
     }
 

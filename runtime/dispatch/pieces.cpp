@@ -55,6 +55,7 @@ private:
         Step piece = step_for({node});
         piece.shape.channels = whole_.treats_channels_alike ? piece.shape.channels : 1;
         piece.is_stored_whole = false;
+        piece.output = 0;
         plan_.steps.push_back(std::move(piece));
         step_.operands.push_back({plan_.size() - 1});
         whole_.nodes[node] = {.op = Op::read,

@@ -9,98 +9,25 @@
 #include <set>
 
 #include "core/cache.h"
-#include "steps/opencl_functions.h"
+#include "core/words.h"
+#include "dispatch/opencl_text.h"
+#include "dispatch/printable.h"
 
 namespace halation {
 namespace {
-
-/// They mean what `operation` in generators/parts/arithmetic.cpp does. `real` is the formula's type.
-constexpr std::array functions = {
-    opencl_quotient,
-    opencl_root,
-    opencl_stand_in,
-    OpenClFunction{"product", R"(// A compiler may fuse a plain product into a sum, which skips a rounding.
-inline real product(real a, real b) {
-    return fma(a, b, (real)0);
-}
-)"},
-    OpenClFunction{"rounded", R"(inline real rounded(real a) {
-    return floor(a) + (a - floor(a) >= 0.5f ? 1 : 0);
-}
-)"},
-    OpenClFunction{"decode_srgb", R"(inline real decode_srgb(real level) {
-    const real curved = exp(log((min(fabs(level), (real)1e30f) * 1000 + 55) / 1055) * 12 / 5);
-    return isfinite(level) && fabs(level) > (real)4045 / 100000 ? copysign(curved, level) : level * 100 / 1292;
-}
-)"},
-    OpenClFunction{"encode_srgb", R"(inline real encode_srgb(real light) {
-    const real curved = (1055 * exp(log(min(fabs(light), (real)1e30f)) * 5 / 12) - 55) / 1000;
-    return isfinite(light) && fabs(light) > (real)31308 / 10000000 ? copysign(curved, light) : light * 1292 / 100;
-}
-)"}};
-
-std::string_view c_name_of(SampleType type) {
-    using enum SampleType;
-    static const std::map<SampleType, std::string_view> all = {
-        {u8, "uchar"}, {u16, "ushort"}, {i16, "short"}, {i32, "int"}, {u32, "uint"}, {f32, "float"}, {f64, "double"}};
-    return all.at(type);
-}
-
-/// With {0}, {1} and {2} for the arguments.
-std::string_view pattern_of(Op op, bool is_f64) {
-    using enum Op;
-    static const std::map<Op, std::string_view> all = {
-        {add, "{0} + {1}"},
-        {subtract, "{0} - {1}"},
-        {multiply, "product({0}, {1})"},
-        {divide, "{0} / {1}"},
-        {minimum, "{0} < {1} ? {0} : {1}"},
-        {maximum, "{1} < {0} ? {0} : {1}"},
-        {less, "{0} < {1}"},
-        {less_equal, "{0} <= {1}"},
-        {equal, "{0} == {1}"},
-        {both, "{0} != 0 && {1} != 0"},
-        {either, "{0} != 0 || {1} != 0"},
-        {select, "{0} != 0 ? {1} : {2}"},
-        {widen, "{0}"},
-        {abs, "fabs({0})"},
-        {floor, "floor({0})"},
-        {sqrt, "sqrt({0})"},
-        {hypot, "isunordered({0}, {1}) ? {0} + {1} : hypot({0}, {1})"},
-        // Adding 0 turns -0 into 0, so that a level slope to the left has the angle pi.
-        {atan2, "atan2({0} + 0, {1} + 0)"},
-        {exp, "exp({0})"},
-        {log, "log({0})"},
-        {sin, "sin({0})"},
-        {cos, "cos({0})"},
-        {is_nan, "isnan({0})"},
-        {decode_srgb, "decode_srgb({0})"},
-        {encode_srgb, "encode_srgb({0})"}};
-    return op == divide && !is_f64 ? "exact_quotient({0}, {1})"
-           : op == sqrt && !is_f64 ? "exact_root({0})"
-                                   : all.at(op);
-}
-
-bool is_few_taps(const Step& step) {
-    const auto* dense = std::get_if<Dense>(&step.kind);
-    return dense != nullptr && dense->weights.size() <= 9 && !dense->is_repeatable &&
-           step.shape.type == SampleType::f32;
-}
 
 bool computes(const Step& step) {
     return !step.is<Convert>();
 }
 
-/// The nodes that an item goes through for a value. What a window reads is computed for each of its cells.
-int size_of(const Segment& segment, int value) {
-    const Step& step = segment.plan()[value];
-    const auto* formula = std::get_if<Formula>(&step.kind);
-    int size = formula != nullptr ? static_cast<int>(formula->nodes.size()) : is_few_taps(step) ? 18 : 1;
-    for (const Operand& operand : step.operands) {
-        size += operand.value < segment.first() ? 0 : operand.x.size * operand.y.size * size_of(segment, operand.value);
-    }
-    return size;
-}
+/// A sample of a value, as expressions of the kernel.
+struct Place {
+    std::string pixel, row, channel;
+    /// The pixel and the channel are the same for all the rows of an item.
+    bool is_fixed = true;
+
+    auto operator<=>(const Place&) const = default;
+};
 
 class Printer {
 public:
@@ -111,13 +38,13 @@ public:
         const auto* formula = std::get_if<Formula>(&step_.kind);
         // OpenCL promises room for 1024 bytes of arguments.
         const auto is_leaf = [](const Node& node) { return node.arguments.front() < 0; };
-        varies_ = varies && formula != nullptr &&
+        varies_ = varies && formula != nullptr && std::ranges::none_of(segment.steps(), &Step::gathers) &&
                   8 * std::ranges::count_if(formula->nodes, is_leaf) + 24 * std::ssize(segment.inputs()) < 960;
         is_alike_ = formula == nullptr || formula->treats_channels_alike;
         made_.is_f64 = step_.shape.type == SampleType::f64;
         made_.items_for_a_pixel = is_alike_ ? step_.shape.channels : 1;
         // A short formula waits for memory, and does so for several rows at once.
-        made_.rows_for_an_item = size_of(segment, segment.last()) <= (varies_ ? 40 : 200) ? 4 : 1;
+        made_.rows_for_an_item = printed_size(segment, segment.last()) <= (varies_ ? 40 : 200) ? 4 : 1;
     }
 
     PrintedFormula run() {
@@ -130,9 +57,14 @@ public:
         const SampleType type = segment_.steps().back().shape.type;
         arguments_.push_back(
             fmt::format("__global {}* restrict output, int stride, int top, int items, int rows", c_name_of(type)));
-        const std::vector<std::string> values = results_of(static_cast<int>(&step_ - plan_.steps.data()), {});
-        const std::size_t results = values.size();
-        for (std::size_t channel = 0; channel < results; ++channel) {
+        const int channels = step_.shape.channels, results = is_alike_ ? 1 : channels;
+        std::vector<std::string> values;
+        for (int channel = 0; channel < results; ++channel) {
+            const std::string own =
+                is_alike_ && channels > 1 ? fmt::format("x % {}", channels) : std::to_string(channel);
+            values.push_back(value_at(static_cast<int>(&step_ - plan_.steps.data()), {"pixel", "y", own}));
+        }
+        for (int channel = 0; channel < results; ++channel) {
             const std::string& value = values[channel];
             const bool is_whole = type != SampleType::f32 && type != SampleType::f64;
             body_ += fmt::format("        output[line * stride + {}] = {};\n",
@@ -164,27 +96,12 @@ public:
 private:
     [[nodiscard]] std::string preamble_for(const std::string& kernel) const {
         const bool has_doubles = made_.is_f64 || kernel.find("double*") != std::string::npos;
-        std::string text = fmt::format("// A formula, as Halation prints it from its plan.\n{}typedef {} real;\n\n",
-                                       has_doubles ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "",
-                                       c_name_of(step_.shape.type));
-        for (const auto& [name, definition] : functions) {
-            if (kernel.find(fmt::format("{}(", name)) != std::string::npos) {
-                text += fmt::format("{}\n", definition);
-            }
-        }
-        return text;
+        return fmt::format("// A formula, as Halation prints it from its plan.\n{}typedef {} real;\n\n{}{}",
+                           has_doubles ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "",
+                           made_.is_f64 ? "double" : "float", functions_for(kernel), tables_);
     }
 
-    [[nodiscard]] std::string literal(double value) const {
-        const double number = made_.is_f64 ? value : static_cast<float>(value);
-        if (!std::isfinite(number)) {
-            return std::isnan(number) ? "(real)NAN" : number < 0 ? "(real)-INFINITY" : "(real)INFINITY";
-        }
-        const std::string digits =
-            made_.is_f64 ? fmt::format("{}", number) : fmt::format("{}", static_cast<float>(number));
-        return fmt::format("{}{}{}", digits, digits.find_first_of(".e") == std::string::npos ? ".0" : "",
-                           made_.is_f64 ? "" : "f");
-    }
+    [[nodiscard]] std::string literal(double value) const { return literal_of(value, made_.is_f64); }
 
     /// The name of a constant with this value, which is defined at the end of `lines` unless it is known.
     std::string defined(std::string& lines, std::string_view type, std::string_view stem, const std::string& value) {
@@ -197,52 +114,227 @@ private:
         return known->second;
     }
 
-    std::string moved(std::string_view coordinate, int offset) {
-        if (varies_) {
-            made_.offsets.push_back(offset);
-            return fmt::format("{} + offset_{}", coordinate, made_.offsets.size());
+    std::string real(std::string_view stem, const std::string& value) { return defined(body_, "real", stem, value); }
+    std::string row(const std::string& value) { return defined(body_, "int", "row", value); }
+    std::string column(const std::string& value, bool is_fixed) {
+        return defined(is_fixed ? columns_ : body_, "int", "column", value);
+    }
+
+    /// A number that is an argument, so that it does not make another program.
+    std::string integer(int number) {
+        made_.offsets.push_back(number);
+        return fmt::format("offset_{}", made_.offsets.size());
+    }
+
+    std::string moved(const std::string& coordinate, int offset) {
+        return varies_       ? fmt::format("{} + {}", coordinate, integer(offset))
+               : offset == 0 ? coordinate
+                             : fmt::format("{} {} {}", coordinate, offset < 0 ? '-' : '+', std::abs(offset));
+    }
+
+    /// The width and the height of an operand.
+    std::array<std::string, 2> sides_of(const Operand& operand) {
+        if (operand.value < segment_.first()) {
+            const std::string input = input_name(segment_.input_of(operand));
+            return {input + "_width", input + "_height"};
         }
-        return offset == 0 ? std::string(coordinate)
-                           : fmt::format("{} {} {}", coordinate, offset < 0 ? '-' : '+', std::abs(offset));
+        if (const Shape& shape = plan_[operand.value].shape; !sides_.contains(operand.value)) {
+            sides_[operand.value] = {integer(shape.width), integer(shape.height)};
+        }
+        return sides_.at(operand.value);
     }
 
-    static std::string stand_in(const std::string& at, const std::string& length, Border border) {
-        return fmt::format("stand_in({}, {}, 1, {})", at, length, static_cast<int>(border));
+    /// A sample of an operand that lies within it. A step of this kernel is computed there.
+    std::string inside(const Operand& operand, const Place& at) {
+        if (operand.value >= segment_.first()) {
+            return value_at(operand.value, at);
+        }
+        const std::string input = input_name(segment_.input_of(operand));
+        const int channels = plan_[operand.value].shape.channels;
+        const bool is_own = at.pixel == "pixel" && at.channel == fmt::format("x % {}", made_.items_for_a_pixel) &&
+                            channels == made_.items_for_a_pixel;
+        const std::string index = is_own          ? "x"
+                                  : channels == 1 ? at.pixel
+                                                  : fmt::format("{} * {} + {}", at.pixel, channels, at.channel);
+        return real("sample", fmt::format("{0}[({1} - {0}_top) * {0}_stride + {2}]", input, at.row, index));
     }
 
-    /// A cell of a window. A pointwise step under it takes that cell of its own operands, with the window's border.
-    struct Cell {
-        const Operand* window = nullptr;
-        int dx = 0, dy = 0;
-    };
-
-    /// One for each channel, or one for all.
-    std::vector<std::string> results_of(int value, Cell cell) {
-        const Step& step = plan_[value];
-        const bool is_alike = !step.is<Formula>() || std::get<Formula>(step.kind).treats_channels_alike;
-        const auto read = [&](const Read& own) {
-            const Operand& operand = step.operands[own.operand];
-            const Cell place = operand.x.is_pointwise() && operand.y.is_pointwise()
-                                   ? cell
-                                   : Cell{&operand, operand.x.first + own.dx, operand.y.first + own.dy};
-            const bool is_inside = operand.value >= segment_.first(),
-                       is_converted = is_inside && !computes(plan_[operand.value]);
-            return is_inside && !is_converted
-                       ? results_of(operand.value, place).front()
-                       : defined(body_, "real", "sample",
-                                 sample_of(is_converted ? plan_[operand.value].operands.front() : operand,
-                                           is_alike && !operand.y.is_whole ? Read::own_channel : own.channel, place));
+    /// A sample of an operand, or of its border.
+    std::string anywhere(const Operand& operand, const Place& at) {
+        const auto [width, height] = sides_of(operand);
+        const auto stand_in = [&](const std::string& place, const std::string& length) {
+            return operand.border == Border::clamp || operand.border >= Border::constant
+                       ? fmt::format("clamp({}, 0, {} - 1)", place, length)
+                       : fmt::format("stand_in({}, {}, 1, {})", place, length, static_cast<int>(operand.border));
         };
-        if (const auto* dense = std::get_if<Dense>(&step.kind)) {
-            return {weighted_sum(*dense, step.operands.front().x.size, read)};
+        const std::string sample = inside(operand, {column(stand_in(at.pixel, width), at.is_fixed),
+                                                    row(stand_in(at.row, height)), at.channel, at.is_fixed});
+        return operand.border != Border::constant
+                   ? sample
+                   : real("sample", fmt::format("(uint)({}) < {} && (uint)({}) < {} ? {} : {}", at.pixel, width, at.row,
+                                                height, sample, literal(operand.border_value)));
+    }
+
+    std::string read_of(const Operand& operand, const Read& read, Place at) {
+        at.channel = read.channel == Read::own_channel ? at.channel : std::to_string(read.channel);
+        if (operand.y.is_whole) {
+            return real("sample", fmt::format("{}[{}]", input_name(segment_.input_of(operand)), at.channel));
         }
+        if (operand.x.is_pointwise() && operand.y.is_pointwise()) {
+            return inside(operand, at);
+        }
+        return anywhere(operand, {moved(at.pixel, operand.x.first + read.dx), moved(at.row, operand.y.first + read.dy),
+                                  at.channel, at.is_fixed});
+    }
+
+    std::string value_at(int value, const Place& at) {
+        const Step& step = plan_[value];
+        const auto read = [&](const Read& own) { return read_of(step.operands[own.operand], own, at); };
+        if (step.is<Formula>()) {
+            return formula_at(step, at);
+        }
+        std::string& known = known_[{value, at}];
+        known = !known.empty()         ? known
+                : step.is<Dense>()     ? weighted_sum(std::get<Dense>(step.kind), step.operands.front().x.size, read)
+                : step.is<Polyphase>() ? filtered(step, at)
+                : step.is<Sample>()    ? sampled(step, at)
+                                       : read({});
+        return known;
+    }
+
+    /// A formula for each channel is computed once for a pixel.
+    std::string formula_at(const Step& step, const Place& at) {
         const auto& formula = std::get<Formula>(step.kind);
-        std::vector<std::string> values, results;
-        for (const Node& node : formula.nodes) {
-            values.push_back(node.op == Op::read ? read(node.read) : value_of(node, values));
+        const Place own{at.pixel, at.row, formula.treats_channels_alike ? at.channel : "0", at.is_fixed};
+        std::vector<std::string>& values = nodes_[{&formula, own}];
+        for (const Node& node : std::span(formula.nodes).subspan(values.size())) {
+            values.push_back(node.op == Op::read ? read_of(step.operands[node.read.operand], node.read, own)
+                                                 : value_of(node, values, own));
         }
-        std::ranges::transform(formula.results, std::back_inserter(results), [&](int node) { return values[node]; });
-        return results;
+        if (formula.results.size() == 1 || is_digit(at.channel.front())) {
+            return values[formula.results.at(formula.results.size() == 1 ? 0 : std::stoul(at.channel))];
+        }
+        std::string picked;
+        for (std::size_t channel = 0; channel + 1 < formula.results.size(); ++channel) {
+            picked += fmt::format("{} == {} ? {} : ", at.channel, channel, values[formula.results[channel]]);
+        }
+        return real("value", picked + values[formula.results.back()]);
+    }
+
+    /// One tap's cell or weight, for the phase of a coordinate.
+    std::string by_phase(const Polyphase::Axis& axis, const Numbers& table, int tap, const std::string& coordinate) {
+        const bool are_cells = &table == &axis.cells;
+        std::vector<std::string> entries;
+        for (int phase = 0; phase < axis.phases; ++phase) {
+            const double entry = table[phase * axis.taps + tap];
+            entries.push_back(are_cells ? fmt::format("{}", entry) : literal(entry));
+        }
+        if (std::ranges::count(entries, entries.front()) == axis.phases) {
+            return entries.front();
+        }
+        if (axis.phases == 2) {
+            return fmt::format("({} % 2 == 0 ? {} : {})", coordinate, entries[0], entries[1]);
+        }
+        const auto [known, is_new] = names_.try_emplace(fmt::format("{{{}}}", fmt::join(entries, ", ")));
+        if (is_new) {
+            known->second = fmt::format("phases_{}", ++counts_["phases"]);
+            tables_ +=
+                fmt::format("__constant {} {}[] = {};\n\n", are_cells ? "int" : "real", known->second, known->first);
+        }
+        return fmt::format("{}[{} % {}]", known->second, coordinate, axis.phases);
+    }
+
+    /// Where the window of a coordinate starts.
+    static std::string start_of(const Reach& reach, const std::string& coordinate) {
+        return fmt::format("{} / {} * {} + {}", coordinate, reach.group, reach.stride, reach.first);
+    }
+
+    /// As in generators/algorithms/polyphase.cpp.
+    std::string filtered(const Step& step, const Place& at) {
+        const auto& filter = std::get<Polyphase>(step.kind);
+        const Operand& source = step.operands.front();
+        const auto sum_along = [&](const Polyphase::Axis& axis, const Reach& reach, const std::string& coordinate,
+                                   const std::function<std::string(const std::string&)>& sample) {
+            std::string sum;
+            for (int tap = 0; tap < axis.taps; ++tap) {
+                const std::string place =
+                    start_of(reach, coordinate) + " + " + by_phase(axis, axis.cells, tap, coordinate);
+                const std::string term =
+                    fmt::format("product({}, {})", sample(place), by_phase(axis, axis.weights, tap, coordinate));
+                sum = real("sum", tap == 0 ? term : fmt::format("{} + {}", sum, term));
+            }
+            return sum;
+        };
+        return sum_along(filter.x, source.x, at.pixel, [&](const std::string& pixel) {
+            return sum_along(filter.y, source.y, at.row, [&](const std::string& line) {
+                return anywhere(source, {pixel, line, at.channel, at.is_fixed});
+            });
+        });
+    }
+
+    /// The sum of the taps around an address.
+    std::string interpolated(const std::string& address, int taps,
+                             const std::function<std::string(const std::string&)>& tap) {
+        const std::string place = real("place", fmt::format("bounded({})", address));
+        const std::string fraction = real("fraction", fmt::format("{0} - floor({0})", place));
+        const std::string below = defined(body_, "int", "below", fmt::format("(int)floor({})", place));
+        if (taps == 1) {
+            return tap(fmt::format("{} + ({} < 0.5f ? 0 : 1)", below, fraction));
+        }
+        std::string arguments = fraction;
+        for (int offset = 1 - taps / 2; offset <= taps / 2; ++offset) {
+            arguments += ", " + tap(moved(below, offset));
+        }
+        return real("value", fmt::format("{}({})", taps == 2 ? "linear" : "cubic", arguments));
+    }
+
+    /// As in generators/algorithms/sample.cpp.
+    std::string sampled(const Step& step, const Place& at) {
+        const auto& sample = std::get<Sample>(step.kind);
+        const Operand& source = step.operands.front();
+        std::vector<std::string> addresses;
+        for (const Operand& address : std::span(step.operands).subspan(1)) {
+            addresses.push_back(
+                read_of(address, {.channel = plan_[address.value].shape.channels == 1 ? 0 : Read::own_channel}, at));
+        }
+        const auto along_row = [&](const std::string& line, const std::string& channel) {
+            if (sample.stays_inside) {
+                return inside(source, {"(int)" + addresses[0], line, channel, false});
+            }
+            return interpolated(addresses[0], sample.taps, [&](const std::string& pixel) {
+                return anywhere(source, {pixel, line, channel, false});
+            });
+        };
+        // Only the rows of its window are in memory. A NaN address, whose result is not used, can lead elsewhere.
+        const auto held = [&](const std::string& line) {
+            const std::string top = start_of(source.y, at.row);
+            return source.y.is_whole ? line
+                                     : row(fmt::format("clamp({0}, {1}, {1} + {2})", line, top, source.y.size - 1));
+        };
+        const auto in_channel = [&](const std::string& channel) {
+            return !sample.has_x   ? inside(source, {at.pixel, at.row, channel, at.is_fixed})
+                   : !sample.has_y ? along_row(std::to_string(sample.row), channel)
+                                   : interpolated(addresses[1], sample.taps, [&](const std::string& line) {
+                                         return along_row(held(line), channel);
+                                     });
+        };
+        std::string value;
+        if (const int last = plan_[source.value].shape.channels - 1; sample.has_c) {
+            const std::string place =
+                real("place", fmt::format("{0} > 0 ? ({0} < {1} ? {0} : {1}) : 0", addresses.back(), last));
+            const std::string first =
+                defined(body_, "int", "channel", fmt::format("min((int){}, {})", place, last - 1));
+            const std::string one = in_channel(first),
+                              other = in_channel(defined(body_, "int", "channel", first + " + 1"));
+            value = real("value",
+                         fmt::format("{0} == {1} ? {4} : linear({0} - {2}, {3}, {4})", place, last, first, one, other));
+        } else {
+            value = in_channel(sample.has_channels ? at.channel : "0");
+        }
+        for (const std::string& address : sample.stays_inside ? std::vector<std::string>() : addresses) {
+            value = real("value", fmt::format("isnan({0}) ? {0} : {1}", address, value));
+        }
+        return value;
     }
 
     /// As `snapped` in generators/parts/weighted_sum.cpp, where it is a mean.
@@ -273,36 +365,8 @@ private:
         return known->second;
     }
 
-    std::string sample_of(const Operand& operand, int channel, Cell cell) {
-        const std::string input = input_name(segment_.input_of(operand));
-        if (operand.y.is_whole) {
-            return fmt::format("{}[{}]", input, std::max(channel, 0));
-        }
-        const int channels = plan_[operand.value].shape.channels;
-        const bool is_alike = channel == Read::own_channel;
-        const auto column_of = [&](const std::string& pixel) {
-            return channels == 1 ? pixel
-                                 : fmt::format("{} * {} + {}", pixel, channels,
-                                               is_alike ? fmt::format("x % {}", channels) : std::to_string(channel));
-        };
-        if (cell.window == nullptr) {
-            return fmt::format("{0}[(y - {0}_top) * {0}_stride + {1}]", input, is_alike ? "x" : column_of("x"));
-        }
-        const std::string x = moved("pixel", cell.dx), y = moved("y", cell.dy);
-        const std::string column =
-            defined(columns_, "int", "column", column_of(stand_in(x, input + "_width", cell.window->border)));
-        const std::string row = defined(
-            body_, "int", "row",
-            fmt::format("({1} - {0}_top) * {0}_stride", input, stand_in(y, input + "_height", cell.window->border)));
-        const std::string sample = fmt::format("{}[{} + {}]", input, row, column);
-        return cell.window->border != Border::constant
-                   ? sample
-                   : fmt::format("(uint)({1}) < {0}_width && (uint)({2}) < {0}_height ? {3} : {4}", input, x, y, sample,
-                                 literal(cell.window->border_value));
-    }
-
     /// `values` has those of the earlier nodes.
-    std::string value_of(const Node& node, const std::vector<std::string>& values) {
+    std::string value_of(const Node& node, const std::vector<std::string>& values, const Place& at) {
         switch (node.op) {
             case Op::literal:
             case Op::parameter:
@@ -311,9 +375,11 @@ private:
                        : node.op == Op::literal ? (varies_ ? parameter(node.value, "number") : literal(node.value))
                                                 : parameter(node.value, node.name);
             case Op::x:
-                return "(real)pixel";
+                return "(real)" + at.pixel;
+            case Op::channel:
+                return fmt::format("(real)({})", at.channel);
             case Op::y:
-                return "(real)y";
+                return "(real)" + at.row;
             default:
                 break;
         }
@@ -334,77 +400,18 @@ private:
     std::vector<std::string> arguments_;
     /// The lines before the loop over the rows, and those within it.
     std::string columns_, body_;
+    /// The constants before the kernel.
+    std::string tables_;
     std::map<const double*, std::string> parameters_;
+    std::map<int, std::array<std::string, 2>> sides_;
+    std::map<std::pair<int, Place>, std::string> known_;
+    std::map<std::pair<const Formula*, Place>, std::vector<std::string>> nodes_;
     /// By their values.
     std::map<std::string, std::string> names_;
     std::map<std::string_view, int> counts_;
 };
 
-int end_of_one_formula(const Plan& plan, int first) {
-    const auto converts = [&](int value) { return value < plan.size() && plan[value].is<Convert>(); };
-    const auto reads_last = [&](int value) {
-        return std::ranges::count(plan[value].operands, value - 1, &Operand::value) > 0;
-    };
-    const int formula = converts(first) ? first + 1 : first;
-    if (formula == plan.size() || !plan[formula].is<Formula>()) {
-        return -1;
-    }
-    // The inputs of several steps are told apart by their values alone.
-    const std::vector<Operand>& operands = plan[formula].operands;
-    const bool may_join =
-        std::ranges::all_of(operands, [](const Operand& operand) { return operand.z.is_pointwise(); }) &&
-        !plan[formula].runs_across_planes;
-    if (formula > first && !(may_join && reads_last(formula) && plan[first].shape.type == plan[formula].shape.type &&
-                             Segment(plan, first, formula).is_closed())) {
-        return -1;
-    }
-    const bool ends_converted =
-        may_join && converts(formula + 1) && reads_last(formula + 1) && Segment(plan, first, formula + 1).is_closed();
-    return ends_converted ? formula + 1 : formula;
-}
-
-/// Whether a step can be printed as a part of another's expression. All have one shape, and a value for each sample.
-bool merges(const Plan& plan, const Step& step, const Shape& shape) {
-    const auto* formula = std::get_if<Formula>(&step.kind);
-    const auto is_plain = [&](const Operand& operand) {
-        const Shape& own = plan[operand.value].shape;
-        return operand.z.is_pointwise() && operand.x.slides() && operand.y.slides() && own.width == shape.width &&
-               own.height == shape.height && (own.channels == shape.channels || shape.channels == 1);
-    };
-    return (is_few_taps(step) || (formula != nullptr && (formula->treats_channels_alike || shape.channels == 1))) &&
-           step.shape == shape && step.depth == 1 && !step.uses_position() && !step.runs_across_planes &&
-           std::ranges::all_of(step.operands, is_plain);
-}
-
-/// The longest run of steps in which no window reads what another window makes, or -1.
-int end_of_merged(const Plan& plan, int first) {
-    constexpr int most_nodes = 400, most_steps = 16;
-    std::set<int> from_windows;
-    int end = -1;
-    for (int value = first;
-         value < std::min(plan.size(), first + most_steps) && merges(plan, plan[value], plan[first].shape); ++value) {
-        for (const Operand& operand : plan[value].operands) {
-            if (from_windows.contains(operand.value) && !operand.is_pointwise()) {
-                return end;
-            }
-            if (from_windows.contains(operand.value) || !operand.is_pointwise()) {
-                from_windows.insert(value);
-            }
-        }
-        const Segment segment(plan, first, value);
-        if (size_of(segment, value) > most_nodes) {
-            break;
-        }
-        end = value > first && segment.is_closed() ? value : end;
-    }
-    return end;
-}
-
 }  // namespace
-
-int end_of_printable(const Plan& plan, int first, bool may_merge) {
-    return std::max(end_of_one_formula(plan, first), may_merge ? end_of_merged(plan, first) : -1);
-}
 
 PrintedFormula printed(const Segment& segment, bool varies) {
     return Printer(segment, varies).run();

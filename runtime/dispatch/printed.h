@@ -7,7 +7,8 @@
 
 namespace halation {
 
-/// A formula as OpenCL C. A device's driver is a compiler, so there a formula needs neither Halide nor an interpreter.
+/// Formulas, and steps that gather, as OpenCL C. A device's driver is a compiler, so there they need neither Halide nor
+/// an interpreter.
 ///
 /// For each input, the kernel takes the buffer, its stride in samples, the row that it starts with, and the image's
 /// width and height. Then come the output's buffer, stride and first row, the work-items of a row, the number of rows,
@@ -23,10 +24,6 @@ struct PrintedFormula {
     bool is_f64 = false;
     std::vector<int> offsets = {};
 };
-
-/// The longest segment from this step on that can be printed, or -1 as its end: a formula with a conversion before
-/// and after it or, if it `may_merge`, formulas around windows of few taps.
-[[nodiscard]] int end_of_printable(const Plan& plan, int first, bool may_merge);
 
 /// With `varies`, the offsets and numbers of a short formula are arguments, so that the terms of a long sum share one
 /// program.

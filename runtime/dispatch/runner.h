@@ -34,9 +34,10 @@ public:
     Runner& operator=(const Runner&) = delete;
     virtual ~Runner() = default;
 
-    /// Makes a band of whole rows. There is a view for each input of the plan, and none overlaps the output.
-    /// A plan that needs the whole image is asked only for all of it. `Filter` fills in the total time.
-    [[nodiscard]] virtual Report run(std::span<const halation_view> inputs, const halation_view& output) const = 0;
+    /// Makes a band of whole rows. There is a view for each input and each output of the plan, and no output overlaps
+    /// another view. A plan that needs the whole image is asked only for all of it. `Filter` fills in the total time.
+    [[nodiscard]] virtual Report run(std::span<const halation_view> inputs,
+                                     std::span<const halation_view> outputs) const = 0;
     [[nodiscard]] virtual Report run(std::span<const DeviceImage* const> inputs, DeviceImage& output) const = 0;
     /// One line for each call.
     [[nodiscard]] virtual std::string describe() const = 0;

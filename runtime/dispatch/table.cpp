@@ -27,7 +27,10 @@ int least_samples(const Segment& segment) {
                                       step.is<SeparableFixed>() || step.is<AlphaBlur>() || step.is<SmallBox>() ||
                                       step.is<SmallExtreme>() ||
                                       (step.is<RankByNetwork>() && std::get<RankByNetwork>(step.kind).is_unrolled);
-        const int parts = step.is<Formula>() || step.is<Convert>() ? 4 : has_short_blocks ? 2 : 1;
+        const int parts =
+            step.is<Formula>() || step.is<Convert>() || step.gathers() || step.is<Spread>() || step.is<Scan>() ? 4
+            : has_short_blocks                                                                                 ? 2
+                                                                                                               : 1;
         least = std::max(least, least_call_samples / parts);
     }
     return least;
@@ -50,7 +53,8 @@ halation_operand driver_operand(const Plan& plan, const Operand& operand) {
             {operand.x.for_driver(), operand.y.for_driver(), operand.z.for_driver()},
             static_cast<int>(operand.border),
             bits_of(blank, is_float(type), sample_bytes(type)),
-            operand.plane_pitch};
+            operand.plane_pitch,
+            operand.is_sampled ? 1 : 0};
 }
 
 bool works_along_rows(const Step& step) {
@@ -71,9 +75,11 @@ bool is_alike_everywhere(const Step& step) {
 
 }  // namespace
 
-CallTable::CallTable(Calls calls, const std::vector<std::string>& params) : calls_(std::move(calls)) {
+CallTable::CallTable(Calls calls, const std::vector<std::string>& params)
+    : calls_(std::move(calls)), outputs_(calls_.plan.outputs()) {
     for (const Step& step : plan().steps) {
         sizes_.push_back({{step.shape.width, step.shape.height, step.depth}});
+        size_rules_.push_back(step.size_rule);
         values_.push_back({step.shape.channels, static_cast<int>(sample_bytes(step.shape.type)), 0, 0, 0, 0});
     }
     for (const Call& call : calls_.calls) {
@@ -89,7 +95,9 @@ CallTable::CallTable(Calls calls, const std::vector<std::string>& params) : call
               kernel_calls_.data(),
               static_cast<int>(kernel_calls_.size()),
               passes_.data(),
-              static_cast<int>(passes_.size())};
+              static_cast<int>(passes_.size()),
+              outputs_.data(),
+              static_cast<int>(outputs_.size())};
 }
 
 void CallTable::add_call(const Call& call, const std::vector<std::string>& params) {
@@ -105,8 +113,9 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
         arguments.push_back(bind(wanted, segment, fields, params));
     }
     const auto* interpreted = std::get_if<Interpreted>(&last.kind);
-    const bool works_by_pixel = interpreted != nullptr || segment.counts_channels();
-    const bool is_statistic = last.sizing.has_fixed_width;
+    const bool works_by_pixel =
+        interpreted != nullptr || segment.counts_channels() || std::ranges::any_of(segment.steps(), &Step::is<Sample>);
+    const bool is_statistic = last.sizing.has_fixed_width || last.is<Reduce>() || last.is<Histogram>();
     kernel_calls_.push_back(
         {.kernel = call.code.call,
          .value = call.last,
@@ -123,7 +132,17 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
          .may_fold = !segment.runs_across_planes() && std::ranges::all_of(segment.steps(), works_along_rows) ? 1 : 0,
          .may_pack = std::ranges::all_of(segment.steps(), is_alike_everywhere) ? 1 : 0,
          .asks_opacity = segment.steps().front().is<AlphaBlur>() ? 1 : 0,
-         .results = interpreted != nullptr ? static_cast<int>(interpreted->results.size()) : 0});
+         .results = interpreted != nullptr ? static_cast<int>(interpreted->results.size()) : 0,
+         .turns = 0,
+         .loop_start = 0});
+    if (const auto* loop = std::get_if<Repeat>(&last.kind)) {
+        const int last_carried =
+            std::ranges::max(std::span(operands).first(operands.size() / 2), {}, &halation_operand::value).value;
+        kernel_calls_.back().turns = loop->turns;
+        kernel_calls_.back().loop_start =
+            static_cast<int>(std::ranges::upper_bound(kernel_calls_, last_carried, {}, &halation_kernel_call::value) -
+                             kernel_calls_.begin());
+    }
 }
 
 /// The generator took each argument's name from the same list, so each is found.
@@ -169,6 +188,13 @@ halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const 
     }
     if (const auto number = std::ranges::find(fields.numbers, name, &Fields::Number::name);
         number != fields.numbers.end()) {
+        if (number->size_rule >= 0) {
+            const auto length = static_cast<int>(number->value);
+            sizes_.push_back({{length, length, 1}});
+            size_rules_.push_back(number->size_rule);
+            return argument(halation_length, std::ssize(sizes_) - 1,
+                            number->origin == Origin::width ? halation_x : halation_y);
+        }
         if (number->origin == Origin::width || number->origin == Origin::height) {
             const int rows = segment.runs_across_planes() ? halation_z : halation_y;
             return argument(halation_length, number->step, number->origin == Origin::width ? halation_x : rows);

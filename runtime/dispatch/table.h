@@ -26,6 +26,8 @@ public:
     [[nodiscard]] halation_job job() const {
         return {&table_, sizes_.data(), nullptr, nullptr, nullptr, halation_mixed};
     }
+    /// The rule of `SizeRules` for each of a job's sizes.
+    [[nodiscard]] const std::vector<int>& size_rules() const { return size_rules_; }
     /// For a device, which adds its handles of the tables.
     [[nodiscard]] std::span<halation_argument> arguments_of(std::size_t call) { return arguments_[call]; }
 
@@ -35,6 +37,7 @@ private:
     void add_call(const Call& call, const std::vector<std::string>& params);
 
     Calls calls_;
+    std::vector<int> outputs_, size_rules_;
     halation_table table_ = {};
     std::vector<halation_size> sizes_;
     std::vector<halation_value> values_;

@@ -118,6 +118,9 @@ struct halation_box halation_wanted_of(const struct halation_job* job, const str
     for (int axis = 0; axis < halation_axes; ++axis) {
         wanted.axis[axis] = halation_wanted(&operand->reach[axis], output->axis[axis], from[axis],
                                             job->sizes[call->value].length[axis]);
+        if (operand->is_sampled) {
+            wanted.axis[axis] = halation_held(wanted.axis[axis], from[axis], operand->border);
+        }
     }
     if (call->repeats_edge_rows) {
         wanted.axis[call->row_axis] = halation_held(wanted.axis[call->row_axis], from[call->row_axis], halation_clamp);
@@ -357,6 +360,11 @@ static int halation_make_rows(const struct halation_making* making, const struct
                : halation_make_narrow(making->job, making->call, making->operands, output, sides, making->context);
 }
 
+/* A product that stops short of an overflow. */
+static int halation_scaled(int count, int factor) {
+    return halation_min(count, (1 << 30) / factor) * factor;
+}
+
 int halation_make(const struct halation_job* job, const struct halation_kernel_call* call,
                   const struct halation_stored* const* operands, const struct halation_view* output, void* context) {
     if (halation_is_narrow(call, &output->box)) {
@@ -382,6 +390,12 @@ int halation_make(const struct halation_job* job, const struct halation_kernel_c
                 inner->first = halation_max(inner->first, room.first - reach->first);
                 inner->count = end - inner->first;
                 making.window[axis] = halation_max(making.window[axis], reach->size);
+            } else if (reach->is_stepped && reach->stride > 0 && !operand->is_sampled) {
+                const int spare = halation_end(room) - reach->first - reach->size;
+                const int end = halation_min(halation_end(*inner), spare < 0 ? 0 : halation_scaled(spare / reach->stride + 1, reach->group));
+                const int skipped = halation_divide_up(halation_max(0, room.first - reach->first), reach->stride);
+                inner->first = halation_max(inner->first, halation_scaled(skipped, reach->group));
+                inner->count = end - inner->first;
             }
         }
         if (operand->plane_pitch != 0) {

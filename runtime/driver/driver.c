@@ -122,7 +122,46 @@ struct halation_values {
     struct halation_stored* kept;
     void** blocks;
     struct halation_box* needed;
+    /* For the end of a loop: those that are done. */
+    int* turns;
 };
+
+static void halation_drop(struct halation_values values, int value, void* context) {
+    if (values.blocks[value] != NULL) {
+        halide_free(context, values.blocks[value]);
+        values.blocks[value] = values.kept[value].view.data = NULL;
+    }
+}
+
+/* One value takes over the memory of another. */
+static void halation_hand_over(struct halation_values values, int from, int to, void* context) {
+    halation_drop(values, to, context);
+    values.kept[to] = values.kept[from];
+    values.blocks[to] = values.blocks[from];
+    values.blocks[from] = values.kept[from].view.data = NULL;
+}
+
+static const struct halation_kernel_call* halation_last_call(const struct halation_table* table, int pass) {
+    return &table->calls[table->passes[pass].calls[table->passes[pass].call_count - 1]];
+}
+
+/* Ends a turn of the loop that this pass ends, and returns the pass that comes next. */
+static int halation_end_turn(const struct halation_table* table, int pass, struct halation_values values,
+                             void* context) {
+    const struct halation_kernel_call* const call = halation_last_call(table, pass);
+    const int carried = call->operand_count / 2;
+    for (int index = 0; index < carried; ++index) {
+        halation_hand_over(values, call->operands[carried + index].value, call->operands[index].value, context);
+    }
+    values.turns[call->value] = (values.turns[call->value] + 1) % call->turns;
+    if (values.turns[call->value] == 0) {
+        return pass + 1;
+    }
+    while (halation_last_call(table, pass - 1) >= &table->calls[call->loop_start]) {
+        --pass;
+    }
+    return pass;
+}
 
 static int halation_run_pass(const struct halation_job* job, const struct halation_host* host,
                              const struct halation_pass* pass, struct halation_values values, void* context) {
@@ -135,10 +174,7 @@ static int halation_run_pass(const struct halation_job* job, const struct halati
     struct halation_tiling tiling = {job, &fitted, values.kept, values.needed[call->value], {0}, {0}, {0}};
     const int threads = halation_threads_for(&tiling, host, context);
     if (call->kernel == NULL) {
-        const int classes = call->operands[0].value;
-        *own = values.kept[classes];
-        values.blocks[call->value] = values.blocks[classes];
-        values.blocks[classes] = NULL;
+        halation_hand_over(values, call->operands[0].value, call->value, context);
         return halation_run_hysteresis(&own->view, threads, host, context);
     }
     if (own->view.data == NULL) {
@@ -153,27 +189,30 @@ static int halation_run_pass(const struct halation_job* job, const struct halati
 }
 
 int halation_run(struct halation_job job, const struct halation_host* host, const struct halation_view* inputs,
-                 const struct halation_view* output, void* context) {
+                 const struct halation_view* outputs, void* context) {
     const struct halation_table* const table = job.table;
     job.ahead = inputs;
     const int count = table->value_count;
     struct halation_values values;
-    const size_t bytes = (size_t)count * (sizeof *values.kept + sizeof *values.blocks + sizeof *values.needed);
+    const size_t bytes = (size_t)count * (sizeof *values.kept + sizeof *values.blocks + sizeof *values.needed + sizeof *values.turns);
     if ((values.kept = halide_malloc(context, bytes)) == NULL) {
         return halide_error_code_out_of_memory;
     }
     memset(values.kept, 0, bytes);
     values.blocks = (void**)(values.kept + count);
     values.needed = (struct halation_box*)(values.blocks + count);
+    values.turns = (int*)(values.needed + count);
     for (int input = 0; input < table->input_count; ++input) {
         values.kept[input] = (struct halation_stored){inputs[input], inputs[input].box};
     }
-    values.kept[count - 1] = (struct halation_stored){*output, output->box};
-    values.needed[count - 1] = output->box;
+    for (int output = 0; output < table->output_count; ++output) {
+        values.kept[table->outputs[output]] = (struct halation_stored){outputs[output], outputs[output].box};
+        values.needed[table->outputs[output]] = outputs[output].box;
+    }
     for (int index = table->call_count; table->pass_count > 1 && index-- > 0;) {
         const struct halation_kernel_call* const call = &table->calls[index];
         halation_add_needs(&job, call, &values.needed[call->value], values.needed, NULL);
-        if (call->kernel == NULL) {
+        if (call->kernel == NULL && call->turns == 0) {
             /* Hysteresis works in place, so the output's memory can serve for its operand too. */
             values.needed[call->value] = values.needed[call->operands[0].value];
             values.kept[call->operands[0].value] = values.kept[call->value];
@@ -181,12 +220,13 @@ int halation_run(struct halation_job job, const struct halation_host* host, cons
     }
 
     int status = 0;
-    for (int pass = 0; pass < table->pass_count; ++pass) {
-        status = status != 0 ? status : halation_run_pass(&job, host, &table->passes[pass], values, context);
+    for (int pass = 0, next = 0; status == 0 && pass < table->pass_count; pass = next) {
+        const int ends_loop = halation_last_call(table, pass)->turns != 0;
+        next = ends_loop ? halation_end_turn(table, pass, values, context) : pass + 1;
+        status = ends_loop ? 0 : halation_run_pass(&job, host, &table->passes[pass], values, context);
         for (int value = 0; value < count; ++value) {
-            if (values.blocks[value] != NULL && (status != 0 || table->values[value].last_pass <= pass)) {
-                halide_free(context, values.blocks[value]);
-                values.blocks[value] = NULL;
+            if (status != 0 || table->values[value].last_pass < next) {
+                halation_drop(values, value, context);
             }
         }
     }

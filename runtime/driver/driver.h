@@ -16,7 +16,8 @@ struct halation_host {
     int (*parallel_for)(void* context, halation_task task, int count, int threads, uint8_t* work);
 };
 
-/* Fills `output`, which is any box of the last value. Each input holds what that box is made from, and none overlaps
- * it. Returns 0 or one of Halide's error codes. */
+/* Fills the outputs, of which a lone one may be any box of its value. Each input holds what they are made from, and
+ * none overlaps them. Returns 0 or one of Halide's error codes. */
 HALATION_DRIVER int halation_run(struct halation_job job, const struct halation_host* host,
-                                 const struct halation_view* inputs, const struct halation_view* output, void* context);
+                                 const struct halation_view* inputs, const struct halation_view* outputs,
+                                 void* context);

@@ -47,6 +47,8 @@ struct halation_reach {
     /* The axis is resized. The window lies around the output's centre, and is cut off at the edges. `size` is the
      * filter's support, which widens when the axis shrinks. */
     int is_scaled;
+    /* The kernel works out where each window lies, so it does not count as sliding even where it does. */
+    int is_stepped;
 };
 
 /* The pixels under the filter of a resize from `from` pixels to `to`. */
@@ -91,7 +93,7 @@ static inline int halation_clamped(int number, int least, int most) {
 
 /* Whether the window moves by one pixel for each output pixel. */
 static inline int halation_slides(const struct halation_reach* reach) {
-    return !reach->is_whole && !reach->is_scaled && reach->group == 1 && reach->stride == 1;
+    return !reach->is_whole && !reach->is_scaled && !reach->is_stepped && reach->group == 1 && reach->stride == 1;
 }
 
 static inline int halation_divide_up(int count, int divisor) {

@@ -41,10 +41,12 @@ struct halation_operand {
     uint64_t blank;
     /* Unless this is 0, the kernel takes its window's planes below one another, this many rows apart. */
     int plane_pitch;
+    /* The kernel applies the border by itself, and gets only pixels of the image. */
+    int is_sampled;
 };
 
 struct halation_kernel_call {
-    /* Null for hysteresis. */
+    /* Null for hysteresis, and for the end of a loop. */
     int (*kernel)(void** arguments);
     /* The value that it makes. */
     int value;
@@ -68,6 +70,9 @@ struct halation_kernel_call {
     int asks_opacity;
     /* Unless this is 0, its output has an axis of this many results between the lanes and the rows. */
     int results;
+    /* Unless this is 0, it ends a loop of so many turns, whose first call is `loop_start`. After each turn, the first
+     * half of its operands take the places of the second half, which are the values that the turn has made. */
+    int turns, loop_start;
 };
 
 struct halation_value {
@@ -99,7 +104,7 @@ struct halation_pass {
     double work;
 };
 
-/* The inputs are the first values, and the output is the last. */
+/* The inputs are the first values. */
 struct halation_table {
     const struct halation_value* values;
     int value_count, input_count;
@@ -107,12 +112,15 @@ struct halation_table {
     int call_count;
     const struct halation_pass* passes;
     int pass_count;
+    /* The values that the caller gets. The first of them is the last value. */
+    const int* outputs;
+    int output_count;
 };
 
 /* One run of a table. */
 struct halation_job {
     const struct halation_table* table;
-    /* For each value. */
+    /* For each value, and then for the other images whose size a kernel takes. */
     const struct halation_size* sizes;
     const float* params;
     /* Null for a CPU. */

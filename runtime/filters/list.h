@@ -18,6 +18,8 @@
     EACH(close)                \
     EACH(bilateral)            \
     EACH(deconvolve)           \
+    EACH(histogram)            \
+    EACH(scan)                 \
     EACH(resize)               \
     EACH(crop)                 \
     EACH(pad)                  \

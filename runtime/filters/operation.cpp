@@ -38,7 +38,7 @@ Signal plan_stage(PlanBuilder& plan, const Operation& operation, Signal input, C
     output.is_picture = input.is_picture && traits.result == Result::kept;
     output.bands = keeps_units ? input.bands : std::vector(output.channels(), -1);
     output.missing = {.marker = input.missing.marker,
-                      .has_gaps = input.missing.has_gaps,
+                      .has_gaps = input.missing.has_gaps && traits.result != Result::counts,
                       .keeps_marker = input.missing.keeps_marker && keeps_units};
     output.came_as_bytes = input.came_as_bytes && traits.keeps_type;
     return output;

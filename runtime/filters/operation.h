@@ -15,7 +15,8 @@ enum class Result {
     kept,    ///< Whatever its input's were.
     slopes,  ///< Signed floats.
     mask,    ///< u8.
-    counts,  ///< i32.
+    counts,  ///< i32, none of which is missing.
+    sums,    ///< Floats.
 };
 
 struct Traits {

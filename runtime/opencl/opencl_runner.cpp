@@ -6,6 +6,7 @@
 #include "core/views.h"
 #include "dispatch/table.h"
 #include "driver/calls.h"
+#include "filters/flags.h"
 #include "halation/error.h"
 #include "opencl/halide_hooks.h"
 #include "opencl/own_kernels.h"
@@ -40,7 +41,9 @@ public:
         }
     }
 
-    [[nodiscard]] Report run(std::span<const halation_view> inputs, const halation_view& output) const override {
+    [[nodiscard]] Report run(std::span<const halation_view> inputs,
+                             std::span<const halation_view> outputs) const override {
+        const halation_view& output = outputs.front();
         const auto has_planes = [](const Step& step) {
             return step.depth > 1 || step.runs_across_planes ||
                    std::ranges::any_of(step.operands, [](const Operand& operand) {
@@ -75,15 +78,21 @@ public:
                                      values[input].stride[halation_y]);
                     }
                 }
-                run_calls(queue, needed, values);
-                queue.download(buffer_of(values.back().device), plan_.output_shape().row_bytes(),
-                               rows_in(output, plan_.size() - 1, band));
-                queue.give_back(buffer_of(values.back().device));
+                run_calls(queue, needed, values, report);
+                for (std::size_t index = 0; index < outputs.size(); ++index) {
+                    const int value = table_.table().outputs[index];
+                    // It stages one download at a time too.
+                    index > 0 ? queue.finish(report) : void();
+                    queue.download(buffer_of(values[value].device), plan_[value].shape.row_bytes(),
+                                   rows_in(outputs[index], value, needed[value]));
+                    queue.give_back(buffer_of(values[value].device));
+                }
             }
         });
     }
 
     [[nodiscard]] Report run(std::span<const DeviceImage* const> inputs, DeviceImage& output) const override {
+        require(table_.table().output_count == 1, "a filter of several outputs takes images on the host");
         const auto is_here = [&](const DeviceImage* image) { return Access::context(*image) == context_; };
         if (!std::ranges::all_of(inputs, is_here) || !is_here(&output)) {
             throw Error(Error::Kind::usage, "device images must be on the filter's device");
@@ -108,7 +117,7 @@ public:
             Queue& queue = *context_->queues().front();
             queue.leave_kernels_untimed();
             const Stopwatch stopwatch;
-            run_calls(queue, plan_.rows_needed({0, output.shape().height}), values);
+            run_calls(queue, plan_.rows_needed({0, output.shape().height}), values, report);
             queue.finish(report);
             report.kernel_ms = stopwatch.milliseconds() - report.build_ms - report.upload_ms - report.download_ms;
         });
@@ -164,30 +173,55 @@ private:
                                    shape.row_bytes());
     }
 
-    void run_calls(Queue& queue, const std::vector<Span>& needed, std::vector<halation_view>& values) const {
+    void run_calls(Queue& queue, const std::vector<Span>& needed, std::vector<halation_view>& values,
+                   Report& report) const {
         const halation_job job = table_.job();
+        const auto drop = [&](int value) { queue.give_back(buffer_of(std::exchange(values[value].device, 0))); };
+        std::map<int, int> turns;
         for (int index = 0; index < job.table->call_count; ++index) {
             const halation_kernel_call& call = job.table->calls[index];
             const std::span operands(call.operands, call.operand_count);
-            if (values[call.value].device == 0) {
-                values[call.value] = allocate(queue, call.value, needed[call.value]);
+            if (call.turns == 0) {
+                run_call(queue, index, needed[call.value], values);
             }
-            std::vector<halation_view> inputs;
-            inputs.reserve(operands.size());
+            for (std::size_t carried = 0; call.turns != 0 && carried < operands.size() / 2; ++carried) {
+                drop(operands[carried].value);
+                values[operands[carried].value] =
+                    std::exchange(values[operands[operands.size() / 2 + carried].value], {});
+            }
+            if (call.turns != 0 && ++turns[index] % call.turns != 0) {
+                // A queue holds on to each launch until it is waited for.
+                constexpr int turns_between_waits = 256;
+                turns[index] % turns_between_waits == 0 ? queue.finish(report) : void();
+                check_for_interruption();
+                index = call.loop_start - 1;
+                continue;
+            }
+            // The end of a loop is also the last use of what its turns have read.
+            for (int value = 0; call.turns != 0 && value < call.value; ++value) {
+                job.table->values[value].last_call == index ? drop(value) : void();
+            }
             for (const halation_operand& operand : operands) {
-                inputs.push_back(values[operand.value]);
+                job.table->values[operand.value].last_call == index ? drop(operand.value) : void();
             }
-            if (!plan_[call.value].is<Hysteresis>()) {
-                opencl::invoke({.queue = &queue}, job, call, table_.calls().calls[index].code, inputs,
-                               values[call.value]);
-            } else {
-                opencl::join_edges(queue, inputs.front(), values[call.value]);
-            }
-            for (const halation_operand& operand : operands) {
-                if (job.table->values[operand.value].last_call == index) {
-                    queue.give_back(buffer_of(values[operand.value].device));
-                }
-            }
+        }
+    }
+
+    void run_call(Queue& queue, int index, Rows rows, std::vector<halation_view>& values) const {
+        const halation_job job = table_.job();
+        const halation_kernel_call& call = job.table->calls[index];
+        if (values[call.value].device == 0) {
+            values[call.value] = allocate(queue, call.value, rows);
+        }
+        std::vector<halation_view> inputs;
+        inputs.reserve(call.operand_count);
+        for (const halation_operand& operand : std::span(call.operands, call.operand_count)) {
+            inputs.push_back(values[operand.value]);
+        }
+        if (!plan_[call.value].is<Hysteresis>()) {
+            opencl::invoke({.queue = &queue}, job, call, table_.calls().calls[index].code, inputs, values[call.value]);
+        } else {
+            opencl::join_edges(queue, inputs.front(), values[call.value]);
         }
     }
 

@@ -33,7 +33,7 @@ Rehearsal rehearse(const Plan& plan) {
                                   std::back_inserter(rehearsal.tables[static_cast<int>(argument.number)]));
             }
         }
-        if (const halation_kernel_call& call = table.table().calls[index]; !calls.plan[call.value].is<Hysteresis>()) {
+        if (const halation_kernel_call& call = table.table().calls[index]; calls.plan[call.value].has_kernel()) {
             std::vector<halation_view> inputs;
             std::ranges::transform(std::span(call.operands, call.operand_count), std::back_inserter(inputs), whole,
                                    &halation_operand::value);

@@ -76,7 +76,7 @@ private:
     }
 
     /// The call's own value, as something to copy from.
-    [[nodiscard]] halation_operand result() const { return {call().value, {}, halation_clamp, 0, 0}; }
+    [[nodiscard]] halation_operand result() const { return {call().value, {}, halation_clamp, 0, 0, 0}; }
 
     Planes take(int value, Span held, std::optional<int> height = {}) {
         const Shape& shape = plan_[value].shape;

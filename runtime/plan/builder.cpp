@@ -41,10 +41,61 @@ Operand Window::anchor_on(int value) const {
     return border == Border::crop ? Operand{.value = value, .x = {-left}, .y = {-top}, .z = {-front}} : Operand{value};
 }
 
-int PlanBuilder::add_input(const Shape& shape, std::optional<int> depth) {
+int PlanBuilder::add_input(const Shape& shape, std::optional<int> depth, bool has_any_size) {
     is_volume_ = depth.has_value();
-    plan_.steps.push_back({.kind = Input{}, .operands = {}, .shape = shape, .depth = depth.value_or(1)});
+    plan_.steps.push_back({.kind = Input{},
+                           .operands = {},
+                           .shape = shape,
+                           .depth = depth.value_or(1),
+                           .size_rule = sizes_.add_input(shape, has_any_size)});
     return plan_.size() - 1;
+}
+
+int PlanBuilder::add_size(const Formula& sides, int width, int height) {
+    const Fields fields = sides.fields();
+    Numbers key = fields.choices;
+    for (const Fields::Number& number : fields.numbers) {
+        key.insert(key.end(), {number.value, static_cast<double>(number.origin), 1.0 * number.size_rule});
+    }
+    // NaN would upset the order of the keys.
+    std::ranges::replace_if(
+        key, [](double number) { return std::isnan(number); }, HUGE_VAL);
+    if (!size_formulas_.contains(key)) {
+        size_formulas_[key] = sizes_.add_formula(sides, {width, height});
+    }
+    return size_formulas_.at(key);
+}
+
+int PlanBuilder::add_size(int width, int height) {
+    return add_size(std::get<Formula>(formula_step({1.0 * width, 1.0 * height}, false).kind), width, height);
+}
+
+int PlanBuilder::add_size_in_groups(int value, int width, int rows) {
+    const Term across = width != 0 ? width : side_of(value, Origin::width);
+    const Term down = rows != 0 ? floor((side_of(value, Origin::height) + (rows - 1)) / rows) : 1;
+    return add_size(std::get<Formula>(formula_step({across, down}, false).kind),
+                    width != 0 ? width : shape(value).width, rows != 0 ? divide_up(shape(value).height, rows) : 1);
+}
+
+Term PlanBuilder::side_of(int value, Origin side) const {
+    const int rule = plan_[value].size_rule;
+    const double length = side == Origin::width ? shape(value).width : shape(value).height;
+    return sizes_.is_constant(rule) ? length
+                                    : Term({{.op = Op::parameter,
+                                             .value = length,
+                                             .name = side == Origin::width ? "other_width" : "other_height",
+                                             .origin = side,
+                                             .size_rule = rule}});
+}
+
+bool PlanBuilder::is_same_size(int rule, int other) const {
+    const Shape &one = sizes_.planned(rule), &two = sizes_.planned(other);
+    const bool are_known = !is_nominal_ || (sizes_.is_constant(rule) && sizes_.is_constant(other));
+    return rule == other || (are_known && one.width == two.width && one.height == two.height);
+}
+
+bool PlanBuilder::is_statistic(int value) const {
+    return shape(value).width == 1 && shape(value).height == 1 && sizes_.is_constant(plan_[value].size_rule);
 }
 
 int PlanBuilder::depth_after(const Operand& operand) const {
@@ -82,6 +133,7 @@ int PlanBuilder::add(Step step) {
         }
     }
     step.depth = depth.value_or(plan_[0].depth);
+    step.size_rule = sizes_.add_step(plan_, step);
     plan_.steps.push_back(std::move(step));
     return plan_.size() - 1;
 }
@@ -143,9 +195,31 @@ int PlanBuilder::each_pixel(const std::vector<Term>& results, SampleType type, s
     return add_formula(formula_step(results, false), type, std::move(description));
 }
 
+/// To round a table's few entries is less work than to round all that is looked up in it.
+std::optional<int> PlanBuilder::converted_table(int value, SampleType to) {
+    const auto* sample = std::get_if<Sample>(&plan_[value].kind);
+    if (sample == nullptr || !sample->stays_inside || sample->taps != 1 || sample->has_y || sample->has_c ||
+        is_float(to) || !sizes_.is_constant(plan_[plan_[value].operands.front().value].size_rule)) {
+        return std::nullopt;
+    }
+    Step step = plan_[value];
+    step.operands.front().value = convert(step.operands.front().value, to);
+    step.shape.type = to;
+    return add(std::move(step));
+}
+
+int PlanBuilder::copy(int value) {
+    const int own = add(Pad{}, {{value}}, type(value), "copy");
+    store_whole(own);
+    return own;
+}
+
 int PlanBuilder::convert(int value, SampleType to) {
     if (type(value) == to) {
         return value;
+    }
+    if (const std::optional<int> looked_up = converted_table(value, to)) {
+        return *looked_up;
     }
     if (!is_float(type(value)) && !is_float(to)) {
         value = convert(value, sample_bytes(type(value)) == 4 ? SampleType::f64 : SampleType::f32);
@@ -180,17 +254,55 @@ void PlanBuilder::read_in_groups(int value, int rows) {
     reach = {.first = reach.first, .size = reach.size + rows - 1, .group = rows, .stride = rows};
 }
 
-Plan PlanBuilder::finish(int output) {
-    if (plan_[output].is<Input>()) {
-        output = add(Pad{}, {{output}}, type(output), "copy");
-    }
-    std::vector<bool> is_needed(output + 1);
-    is_needed[output] = true;
-    for (int value = output; value >= 0; --value) {
-        for (const Operand& operand : plan_[value].operands) {
-            is_needed[operand.value] = is_needed[operand.value] || is_needed[value];
+/// A loop is needed for what it carries, and then all of that is.
+std::vector<bool> PlanBuilder::needed_for(std::vector<int> outputs) const {
+    std::multimap<int, int> loops_by_carried;
+    for (int value = 0; value < plan_.size(); ++value) {
+        for (const Operand& operand : plan_[value].is<Repeat>() ? plan_[value].operands : std::vector<Operand>()) {
+            loops_by_carried.emplace(operand.value, value);
         }
     }
+    std::vector<bool> is_needed(plan_.size());
+    for (std::vector<int>& left = outputs; !left.empty();) {
+        const int value = left.back();
+        left.pop_back();
+        if (!is_needed[value]) {
+            is_needed[value] = true;
+            std::ranges::transform(plan_[value].operands, std::back_inserter(left), &Operand::value);
+            for (auto [loop, end] = loops_by_carried.equal_range(value); loop != end; ++loop) {
+                left.push_back(loop->second);
+            }
+        }
+    }
+    return is_needed;
+}
+
+Plan PlanBuilder::finish(int output, std::vector<int> further_outputs) {
+    // Each output needs a step of its own that no other reads, and the first output needs the last step.
+    std::vector<int>& all = further_outputs;
+    all.push_back(output);
+    const std::vector<bool> is_used = needed_for(all);
+    std::vector<bool> is_taken(plan_.size());
+    int last = 0;
+    for (int value = 0; value < std::ssize(is_used); ++value) {
+        last = is_used[value] ? value : last;
+        for (const Operand& operand : plan_[value].operands) {
+            is_taken[operand.value] = is_taken[operand.value] || is_used[value];
+        }
+    }
+    for (int& value : all) {
+        const int place = &value == &all.back() ? 0 : static_cast<int>(&value - all.data()) + 1;
+        if (plan_[value].is<Input>() || is_taken[value] || (place == 0 && value != last)) {
+            value = last = add(Pad{}, {{value}}, type(value), "copy");
+        } else {
+            is_taken[value] = true;
+        }
+        plan_.steps[value].output = place;
+        plan_.steps[value].is_stored_whole |= place != 0;
+    }
+    output = all.back();
+    const std::vector<bool> is_needed = needed_for(all);
+
     Plan kept;
     std::vector<int> new_index(output + 1);
     for (int value = 0; value <= output; ++value) {

@@ -8,6 +8,7 @@
 
 #include "core/types.h"
 #include "plan/term.h"
+#include "steps/sizes.h"
 
 namespace halation {
 
@@ -68,7 +69,12 @@ public:
     explicit PlanBuilder(bool is_nominal = false) : is_nominal_(is_nominal) {}
 
     /// Inputs come before all other steps. Those of a volume have a depth.
-    int add_input(const Shape& shape, std::optional<int> depth = {});
+    int add_input(const Shape& shape, std::optional<int> depth = {}, bool has_any_size = false);
+    /// A rule for `Step::size_rule`, as in `SizeRules::add_formula`. Equal formulas get one.
+    int add_size(const Formula& sides, int width, int height);
+    int add_size(int width, int height);
+    /// That of an image of `width` columns, or with 0 the value's own, and of a row for every `rows` of the value.
+    int add_size_in_groups(int value, int width, int rows);
     /// Works out the step's depth. One that reads along z alone runs across the planes.
     int add(Step step);
     /// A step with the channels of its first operand, and with its size, less the window where that crops.
@@ -79,6 +85,8 @@ public:
     int each_pixel(const std::vector<Term>& results, SampleType type, std::string description);
     /// Adds nothing when the value already has that type.
     int convert(int value, SampleType to);
+    /// A value of its own, which is stored whole.
+    int copy(int value);
     /// Makes the border of `window` part of the image, after which the window crops.
     int pad(int value, Window& window);
     /// Each plane is the one that lies `offset` planes behind the first of its window.
@@ -88,6 +96,8 @@ public:
     /// Compiled code calls the value so.
     void name(int value, const std::string& name) { plan_.steps[value].name = name; }
     void store_whole(int value) { plan_.steps[value].is_stored_whole = true; }
+    /// For a rule that gives the same size, and says more about it.
+    void set_size_rule(int value, int rule) { plan_.steps[value].size_rule = rule; }
     void set_depth(int value, int depth) { plan_.steps[value].depth = depth; }
     /// The table that `make` gave for these numbers, which is made only once.
     [[nodiscard]] SharedNumbers shared(const Numbers& recipe, const std::function<Numbers()>& make);
@@ -101,14 +111,29 @@ public:
     [[nodiscard]] const Step& step(int value) const { return plan_[value]; }
     [[nodiscard]] Shape shape(int value) const { return plan_[value].shape; }
     [[nodiscard]] SampleType type(int value) const { return plan_[value].shape.type; }
-    /// The plan for `output`, without the steps that it does not need.
-    [[nodiscard]] Plan finish(int output);
+    [[nodiscard]] const SizeRules& sizes() const { return sizes_; }
+    [[nodiscard]] int size() const { return plan_.size(); }
+    /// A value's width or height, which compiled code learns when it runs.
+    [[nodiscard]] Term side_of(int value, Origin side) const;
+    /// Whether two rules give one size, for the real inputs too.
+    [[nodiscard]] bool is_same_size(int rule, int other) const;
+    /// Whether a value has one pixel, whatever the size of the inputs.
+    [[nodiscard]] bool is_statistic(int value) const;
+
+    /// The plan for these outputs, without the steps that they do not need.
+    [[nodiscard]] Plan finish(int output, std::vector<int> further_outputs = {});
 
 private:
     int add_formula(Step step, SampleType type, std::string description);
     void set_size(Step& step, const Operand& operand) const;
 
+    [[nodiscard]] std::optional<int> converted_table(int value, SampleType to);
+    [[nodiscard]] std::vector<bool> needed_for(std::vector<int> outputs) const;
+
     Plan plan_;
+    SizeRules sizes_;
+    /// By the formula's fields.
+    std::map<Numbers, int> size_formulas_;
     std::map<Numbers, SharedNumbers> shared_;
     bool is_nominal_;
     bool is_volume_ = false;

@@ -24,8 +24,8 @@ public:
         if (node.op == Op::read) {
             node.read.operand = operand_of(part.source);
         }
-        const Key key{node.op,   node.arguments, std::bit_cast<std::uint64_t>(node.value),
-                      node.read, node.is_short,  node.name};
+        const Key key{node.op,   node.arguments, std::bit_cast<std::uint64_t>(node.value), node.read, node.is_short,
+                      node.name, node.size_rule};
         const auto [found, is_new] = distinct_.try_emplace(key, static_cast<int>(nodes.size()));
         if (is_new) {
             nodes.push_back(node);
@@ -37,7 +37,7 @@ public:
     std::vector<Operand> operands;
 
 private:
-    using Key = std::tuple<Op, std::array<int, 3>, std::uint64_t, Read, bool, std::string>;
+    using Key = std::tuple<Op, std::array<int, 3>, std::uint64_t, Read, bool, std::string, int>;
 
     int operand_of(const Operand& source) {
         const auto index = std::ranges::find(operands, source) - operands.begin();

@@ -4,6 +4,8 @@
 #include <list>
 #include <set>
 
+#include "core/limits.h"
+
 namespace halation::program {
 namespace {
 
@@ -78,7 +80,7 @@ int FormulaBuilder::add(Expression expression, bool is_shared) {
     }
     const int index = graph_.add(expression);
     if (index == std::ssize(facts_)) {
-        Facts facts{expression.op == Op::read ? std::vector{expression.read.operand} : operands_of(arguments)};
+        Facts facts{expression.op == Op::read ? std::vector{operand_key(expression.read)} : operands_of(arguments)};
         facts.is_dear = is_dear(expression.op);
         std::vector<int> needs;
         for (const int argument : arguments) {
@@ -101,6 +103,10 @@ int FormulaBuilder::add(Expression expression, bool is_shared) {
 
 int FormulaBuilder::most_operands() const {
     return setting_.is_generated ? most_generated_operands : Interpreted::most_operands;
+}
+
+int FormulaBuilder::operand_key(const Read& read) const {
+    return read.operand * (max_channels + 1) + (is_alike_ ? read.channel + 1 : 0);
 }
 
 int FormulaBuilder::cut(int expression) {
@@ -132,8 +138,14 @@ int FormulaBuilder::finish(std::vector<int> results) {
 
 /// Only compiled code needs a parameter for what can change. A plan is made again for each size and each param.
 Node FormulaBuilder::node_of(const Expression& expression) const {
-    Node node{.op = expression.op, .value = expression.value, .read = expression.read};
+    Node node{.op = expression.op, .value = expression.value, .read = expression.read, .origin = expression.origin};
     if (expression.op != Op::parameter) {
+        return node;
+    }
+    if (expression.measured >= 0) {
+        node.op = setting_.is_generated ? Op::parameter : Op::literal;
+        node.name = expression.origin == Origin::width ? "other_width" : "other_height";
+        node.size_rule = expression.measured;
         return node;
     }
     const Param param = expression.origin == Origin::caller  ? params_[expression.read.operand]
@@ -181,12 +193,13 @@ Formula FormulaBuilder::in_order(const std::vector<int>& results) const {
 
 int FormulaBuilder::add_step(const std::vector<int>& results) {
     Formula formula = in_order(results);
-    std::vector<int> values;
+    std::vector<int> keys, values;
     std::vector<Region> windows;
     for (Node& node : formula.nodes) {
         if (Read& read = node.read; node.op == Op::read) {
-            const auto place = static_cast<std::size_t>(std::ranges::find(values, read.operand) - values.begin());
+            const auto place = static_cast<std::size_t>(std::ranges::find(keys, operand_key(read)) - keys.begin());
             if (place == values.size()) {
+                keys.push_back(operand_key(read));
                 values.push_back(read.operand);
                 windows.emplace_back();
             }
@@ -201,12 +214,18 @@ int FormulaBuilder::add_step(const std::vector<int>& results) {
         }
     }
 
-    Step step{std::move(formula), {}, setting_.shape, setting_.description, setting_.sizing};
+    Step step{.kind = std::move(formula),
+              .operands = {},
+              .shape = setting_.shape,
+              .description = setting_.description,
+              .size_rule = setting_.size_rule};
     step.shape.channels = is_alike_ ? step.shape.channels : static_cast<int>(results.size());
     for (std::size_t place = 0; place < values.size(); ++place) {
         const auto& [x, y] = windows[place];
         Operand& operand = step.operands.emplace_back(Operand{values[place], {x.first, x.count}, {y.first, y.count}});
-        if (!operand.is_pointwise()) {
+        if (plan_.is_statistic(operand.value)) {
+            operand = {.value = operand.value, .x = whole_axis, .y = whole_axis, .z = whole_axis};
+        } else if (!operand.is_pointwise()) {
             operand.border = setting_.border;
             operand.border_value = setting_.border_value;
         }

@@ -13,7 +13,7 @@ namespace halation::program {
 struct FormulaSetting {
     /// Of the result.
     Shape shape;
-    Sizing sizing;
+    int size_rule = 0;
     Border border = Border::crop;
     double border_value = 0;
     std::string description;
@@ -26,7 +26,7 @@ struct FormulaSetting {
 /// those are ordered to keep few values.
 class FormulaBuilder {
 public:
-    /// With `treats_channels_alike`, every read is of its own channel. Otherwise each names one.
+    /// With `treats_channels_alike`, a read may be of its own channel. Otherwise each names one.
     FormulaBuilder(PlanBuilder& plan, const std::vector<Param>& params, FormulaSetting setting,
                    bool treats_channels_alike)
         : plan_(plan), params_(params), setting_(std::move(setting)), is_alike_(treats_channels_alike) {}
@@ -42,7 +42,7 @@ private:
     static constexpr std::size_t most_whole_nodes = 500;
 
     struct Facts {
-        /// The values that it reads, in order.
+        /// The `operand_key` of each read, in order.
         std::vector<int> operands;
         /// Its operations if none were shared, up to a cap.
         int weight = 1;
@@ -53,6 +53,8 @@ private:
     };
 
     [[nodiscard]] int most_operands() const;
+    /// Reads of one value share an operand, but where channels are treated alike only those of one channel do.
+    [[nodiscard]] int operand_key(const Read& read) const;
     [[nodiscard]] std::vector<int> operands_of(std::span<const int> expressions) const;
     /// A read of a step that computes the expression.
     int cut(int expression);

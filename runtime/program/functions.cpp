@@ -43,7 +43,12 @@ std::span<const Function> functions() {
                                                          {"floor", 1, plain<Op::floor>},
                                                          {"round", 1, composed<&Graph::round>},
                                                          {"select", 3, plain<Op::select>},
-                                                         {"isnan", 1, plain<Op::is_nan>}});
+                                                         {"isnan", 1, plain<Op::is_nan>},
+                                                         {"tan", 1, composed<&Graph::tan>, false, 2},
+                                                         {"tanh", 1, composed<&Graph::tanh>, false, 2},
+                                                         {"ceil", 1, composed<&Graph::ceil>, false, 2},
+                                                         {"sign", 1, composed<&Graph::sign>, false, 2},
+                                                         {"log2", 1, composed<&Graph::log2>, false, 2}});
     return all;
 }
 

@@ -14,6 +14,8 @@ struct Function {
     int arguments;
     int (*make)(Graph& graph, const std::vector<int>& arguments);
     bool takes_more = false;
+    /// Of the language that first had it.
+    int version = 1;
 };
 
 [[nodiscard]] std::span<const Function> functions();

@@ -5,11 +5,14 @@
 #include <cmath>
 #include <set>
 
+#include "core/limits.h"
 #include "core/types.h"
 
 namespace halation::program {
 namespace {
 
+/// A read at a larger offset is one at an address.
+constexpr double max_offset = 512;
 /// A whole exponent up to this becomes products.
 constexpr double most_multiplied_exponent = 64;
 
@@ -23,6 +26,12 @@ std::optional<double> folded(Op op, double a, double b, double c) {
             return a * b;
         case Op::divide:
             return a / b;
+        case Op::remainder: {
+            const double rest = std::fmod(a, b);
+            return rest + ((b < 0 ? rest > 0 : rest < 0) ? b : 0);
+        }
+        case Op::log2:
+            return std::log2(a);
         case Op::minimum:
             return a < b ? a : b;
         case Op::maximum:
@@ -67,12 +76,14 @@ std::optional<double> folded(Op op, double a, double b, double c) {
 }  // namespace
 
 int Graph::add(const Expression& expression) {
-    const Key key{expression.op, expression.arguments, std::bit_cast<std::uint64_t>(expression.value),
-                  expression.origin, expression.read};
+    const Key key{expression.op,     expression.arguments, std::bit_cast<std::uint64_t>(expression.value),
+                  expression.origin, expression.read,      expression.measured};
     const auto [found, is_new] = known_.try_emplace(key, size());
     if (is_new) {
-        const bool varies = expression.op == Op::read || expression.op == Op::x || expression.op == Op::y ||
-                            expression.origin == Origin::width || expression.origin == Origin::height;
+        const bool varies =
+            expression.op == Op::read || expression.op == Op::x || expression.op == Op::y ||
+            expression.op == Op::channel ||
+            (expression.measured < 0 && (expression.origin == Origin::width || expression.origin == Origin::height));
         is_uniform_.push_back(!varies && std::ranges::all_of(expression.arguments, [&](int argument) {
             return argument < 0 || is_uniform(argument);
         }));
@@ -115,15 +126,15 @@ int Graph::apply(Op op, int a, int b, int c) {
     // The centre of a window differs from itself by 0, or by NaN, and a positive divisor changes neither.
     const bool is_zero_or_nan = op == Op::divide && expressions_[a].op == Op::subtract &&
                                 expressions_[a].arguments[0] == expressions_[a].arguments[1];
-    return is_zero_or_nan && value_at_zero(b, a).value_or(0) > 0 ? a : add({op, {a, b, c}});
+    return is_zero_or_nan && value_at(b, a, 0).value_or(0) > 0 ? a : add({op, {a, b, c}});
 }
 
-std::optional<double> Graph::value_at_zero(int root, int variable) const {
+std::optional<double> Graph::value_at(int root, int variable, double value) const {
     std::map<int, std::optional<double>> values = {{-1, 0.0}};
     for (const int part : parts_of(root)) {
         const Expression& expression = expressions_[part];
         const auto [a, b, c] = expression.arguments;
-        values[part] = part == variable               ? 0.0
+        values[part] = part == variable               ? value
                        : expression.op == Op::literal ? expression.value
                        : values[a] && values[b] && values[c]
                            ? folded(expression.op, values[a].value_or(0), values[b].value_or(0), values[c].value_or(0))
@@ -148,10 +159,13 @@ int Graph::power(int base, int exponent) {
     if (const std::optional<double> number = constant(base); number && times) {
         return literal(std::pow(*number, *times));
     }
+    if (times == 0) {
+        return apply(Op::either, base, literal(1));
+    }
     if (times == 0.5) {
         return apply(Op::sqrt, base);
     }
-    if (times && *times != 0 && is_whole(*times) && std::abs(*times) <= most_multiplied_exponent) {
+    if (times && is_whole(*times) && std::abs(*times) <= most_multiplied_exponent) {
         std::vector<int> factors;
         for (int left = static_cast<int>(std::abs(*times)), square = base; left > 0; left /= 2) {
             factors.insert(factors.end(), left % 2, square);
@@ -167,7 +181,7 @@ int Graph::power(int base, int exponent) {
     const int result =
         apply(Op::multiply, size, apply(Op::select, apply(Op::less, base, literal(0)), sign, literal(1)));
     // Anything to the power of 0 is 1, which is written so that it is still computed from the base.
-    return times && *times != 0 ? result : apply(Op::select, exponent, result, apply(Op::either, base, literal(1)));
+    return times ? result : apply(Op::select, exponent, result, apply(Op::either, base, literal(1)));
 }
 
 /// Halide's vectorised curves take only finite arguments. Past 1000, any float type gives 0 or infinity.
@@ -177,15 +191,124 @@ int Graph::exp(int argument) {
 }
 
 /// For what is not finite, the logarithm is the same as the square root.
-int Graph::log(int argument) {
+int Graph::logarithm(Op op, int argument) {
     const int is_finite = apply(Op::less, apply(Op::abs, argument), literal(HUGE_VAL));
-    return apply(Op::select, is_finite, apply(Op::log, argument), apply(Op::sqrt, argument));
+    return apply(Op::select, is_finite, apply(op, argument), apply(Op::sqrt, argument));
+}
+
+int Graph::log(int argument) {
+    return logarithm(Op::log, argument);
+}
+
+int Graph::log2(int argument) {
+    return logarithm(Op::log2, argument);
+}
+
+int Graph::sign(int argument) {
+    const int sign = apply(Op::subtract, apply(Op::less, literal(0), argument), apply(Op::less, argument, literal(0)));
+    return apply(Op::select, apply(Op::is_nan, argument), argument, sign);
+}
+
+/// Near 0 the exponential's form would lose digits, and Taylor's series has all those of an f64.
+int Graph::tanh(int argument) {
+    const int square = apply(Op::multiply, argument, argument);
+    int series = literal(21844.0 / 6081075);
+    for (const double term : {-1382.0 / 155925, 62.0 / 2835, -17.0 / 315, 2.0 / 15, -1.0 / 3, 1.0}) {
+        series = apply(Op::add, apply(Op::multiply, series, square), literal(term));
+    }
+    const int raised = apply(Op::add, exp(apply(Op::multiply, argument, literal(2))), literal(1));
+    return apply(Op::select, apply(Op::less, square, literal(0.01)), apply(Op::multiply, argument, series),
+                 apply(Op::subtract, literal(1), apply(Op::divide, literal(2), raised)));
+}
+
+bool Graph::is_power_of_two(int index) const {
+    int exponent = 0;
+    return std::frexp(constant(index).value_or(0), &exponent) == 0.5 && exponent >= 1 && exponent <= 64;
+}
+
+/// The quotient is rounded to a whole number, so that it agrees with the remainder.
+int Graph::whole_quotient(int dividend, int divisor) {
+    const int plain = apply(Op::divide, dividend, divisor);
+    if (is_power_of_two(divisor)) {
+        return apply(Op::floor, plain);
+    }
+    const int whole = round(apply(Op::divide, apply(Op::subtract, dividend, remainder(dividend, divisor)), divisor));
+    return constant(divisor).value_or(0) != 0 ? whole : apply(Op::select, divisor, whole, plain);
+}
+
+int Graph::remainder(int dividend, int divisor) {
+    return is_power_of_two(divisor)
+               ? apply(Op::subtract, dividend, apply(Op::multiply, whole_quotient(dividend, divisor), divisor))
+               : apply(Op::remainder, dividend, divisor);
 }
 
 /// Half up. Adding a half first would round the float just below it up too.
 int Graph::round(int argument) {
     const int below = apply(Op::floor, argument);
     return apply(Op::add, below, apply(Op::less_equal, literal(0.5), apply(Op::subtract, argument, below)));
+}
+
+int Graph::read_at(int image, const std::array<int, 3>& addresses) {
+    const auto whole_offset = [&](std::size_t axis, double least, double most) -> std::optional<int> {
+        const std::optional<Affine>& form = affine(addresses.at(axis));
+        return form && form->across == (axis == 0 ? 1 : 0) && form->down == (axis == 1 ? 1 : 0) &&
+                       is_whole(form->constant) && form->constant >= least && form->constant <= most
+                   ? std::optional(static_cast<int>(form->constant))
+                   : std::nullopt;
+    };
+    const std::optional<int> dx = whole_offset(0, -max_offset, max_offset),
+                             dy = whole_offset(1, -max_offset, max_offset);
+    const std::optional<int> channel = addresses[2] < 0 ? Read::own_channel : whole_offset(2, 0, max_channels - 1);
+    return dx && dy && channel ? read({image, *dx, *dy, *channel})
+                               : add({.op = Op::read, .arguments = addresses, .read = {image}});
+}
+
+int Graph::with_arguments(int index, const std::function<int(int)>& replacement) {
+    Expression expression = expressions_[index];
+    for (int& argument : expression.arguments) {
+        argument = argument < 0 ? argument : replacement(argument);
+    }
+    const auto [a, b, c] = expression.arguments;
+    return expression.arguments == expressions_[index].arguments ? index
+           : expression.op == Op::read ? read_at(expression.read.operand, expression.arguments)
+                                       : apply(expression.op, a, b, c);
+}
+
+int Graph::substituted(int root, const std::function<std::optional<int>(const Expression&)>& replacement) {
+    std::map<int, int> copies;
+    for (const int part : parts_of(root)) {
+        const int copy = with_arguments(part, [&](int argument) { return copies.at(argument); });
+        const Expression expression = expressions_[copy];
+        const bool is_asked = expressions_[part].op == Op::read || expressions_[part].arguments[0] < 0;
+        copies[part] = is_asked ? replacement(expression).value_or(copy) : copy;
+    }
+    return copies.at(root);
+}
+
+std::optional<int> Graph::image_in(int index) const {
+    const Expression& root = expressions_[index];
+    const bool is_plain = root.op == Op::read && !root.is_addressed() && root.read == Read{root.read.operand};
+    return is_plain ? std::optional(root.read.operand) : std::nullopt;
+}
+
+bool Graph::uses(int root, Op op) const {
+    return std::ranges::any_of(parts_of(root), [&](int part) { return expressions_[part].op == op; });
+}
+
+bool Graph::is_shift(int root, std::size_t axis) const {
+    std::map<int, std::array<double, 2>> slopes;
+    for (const int part : parts_of(root)) {
+        const auto& [op, arguments, value, origin, read, measured] = expressions_[part];
+        if (op == Op::add || op == Op::subtract) {
+            const std::array<double, 2>&a = slopes.at(arguments[0]), &b = slopes.at(arguments[1]);
+            slopes[part] = op == Op::add ? std::array{a[0] + b[0], a[1] + b[1]} : std::array{a[0] - b[0], a[1] - b[1]};
+        } else if (op == Op::x || op == Op::y || is_uniform(part)) {
+            slopes[part] = {op == Op::x ? 1.0 : 0.0, op == Op::y ? 1.0 : 0.0};
+        } else {
+            return false;
+        }
+    }
+    return slopes.at(root) == std::array{axis == 0 ? 1.0 : 0.0, axis == 1 ? 1.0 : 0.0};
 }
 
 std::vector<int> Graph::parts_of(int root) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -13,7 +14,7 @@ namespace halation::program {
 /// A node of an expression. It knows no shapes, so one serves inputs of any type and any number of channels.
 struct Expression {
     Op op = Op::literal;
-    /// Earlier expressions, or -1.
+    /// Earlier expressions, or -1. A read that has any is at these addresses, and not at an offset.
     std::array<int, 3> arguments = {-1, -1, -1};
     /// Of a literal.
     double value = 0;
@@ -22,6 +23,11 @@ struct Expression {
     /// Of a read, `operand` is the definition, and the offsets count from the pixel that is being made. Of a `param`,
     /// `operand` is its place among the program's.
     Read read = {};
+    /// Unless this is -1, a parameter is the width or the height of this definition, or with the planner as its origin
+    /// the channels. Once the planner has given it a value, this is the definition's rule of `SizeRules`.
+    int measured = -1;
+
+    [[nodiscard]] bool is_addressed() const { return op == Op::read && arguments[0] >= 0; }
 };
 
 /// `across * x + down * y + constant`.
@@ -43,6 +49,8 @@ public:
         return add({.op = Op::parameter, .origin = origin, .read = {.operand = index}});
     }
     int read(const Read& read) { return add({.op = Op::read, .read = read}); }
+    /// At an offset and in one channel, if the addresses say no more. The third may be -1.
+    int read_at(int image, const std::array<int, 3>& addresses);
     int apply(Op op, int a = -1, int b = -1, int c = -1);
     /// Joins the terms in pairs, then the pairs, and so on, which keeps a long sum's error and depth small.
     int reduce(Op op, std::vector<int> terms);
@@ -51,12 +59,32 @@ public:
     int power(int base, int exponent);
     int exp(int argument);
     int log(int argument);
+    int log2(int argument);
     int round(int argument);
+    int ceil(int argument) { return negate(apply(Op::floor, negate(argument))); }
+    int sign(int argument);
+    int tan(int argument) { return apply(Op::divide, apply(Op::sin, argument), apply(Op::cos, argument)); }
+    int tanh(int argument);
+    /// Python's `//` and `%`.
+    int whole_quotient(int dividend, int divisor);
+    int remainder(int dividend, int divisor);
     int negate(int argument) { return apply(Op::multiply, argument, literal(-1)); }
     int is_zero(int argument) { return apply(Op::equal, argument, literal(0)); }
     /// The same number, but not by `==`, which finds missing samples where their marker is 0.
     int is_false(int argument) { return apply(Op::select, argument, literal(0), literal(1)); }
 
+    /// The same operation on other arguments.
+    int with_arguments(int index, const std::function<int(int)>& replacement);
+    /// With what `replacement` gives for a leaf or a read, where it gives anything.
+    int substituted(int root, const std::function<std::optional<int>(const Expression&)>& replacement);
+
+    /// The image that an expression only reads in place.
+    [[nodiscard]] std::optional<int> image_in(int index) const;
+    [[nodiscard]] bool uses(int root, Op op) const;
+    /// Whether it is x or y, for the axis 0 or 1, plus what is the same for all pixels. For the axis 2 it is only that.
+    [[nodiscard]] bool is_shift(int root, std::size_t axis) const;
+    /// Of an expression that is made only of numbers and of `variable`.
+    [[nodiscard]] std::optional<double> value_at(int root, int variable, double value) const;
     [[nodiscard]] std::optional<double> constant(int index) const;
     [[nodiscard]] const std::optional<Affine>& affine(int index) const { return affine_[index]; }
     /// Whether it is the same for every pixel of an image of any size.
@@ -65,10 +93,10 @@ public:
     [[nodiscard]] std::vector<int> parts_of(int root) const;
 
 private:
-    using Key = std::tuple<Op, std::array<int, 3>, std::uint64_t, Origin, Read>;
+    using Key = std::tuple<Op, std::array<int, 3>, std::uint64_t, Origin, Read, int>;
 
-    /// Of an expression that is made only of numbers and of `variable`.
-    [[nodiscard]] std::optional<double> value_at_zero(int root, int variable) const;
+    int logarithm(Op op, int argument);
+    [[nodiscard]] bool is_power_of_two(int index) const;
     [[nodiscard]] std::optional<Affine> affine_of(const Expression& expression) const;
 
     std::vector<Expression> expressions_;

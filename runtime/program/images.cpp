@@ -20,29 +20,33 @@ double clear_flag(double border_value) {
 
 }  // namespace
 
-void Images::define(int definition, const Signal& signal, const Gaps& gaps) {
-    signals_[definition] = signal;
-    gaps_[definition] = gaps;
+int Images::add(Entry entry) {
+    entries_.push_back(std::move(entry));
+    return static_cast<int>(entries_.size()) - 1;
+}
+
+int Images::as_given(int image) {
+    const Entry& own = entries_[image];
+    return own.gaps.are_possible ? as_real(image) : own.copy_of ? as_given(*own.copy_of) : own.signal.value;
 }
 
 int Images::as_real(int image) {
     if (!as_real_.contains(image)) {
-        as_real_[image] = plan_.convert(open_gaps(plan_, signals_[image], real_).value, real_);
+        as_real_[image] = plan_.convert(open_gaps(plan_, entries_[image].signal, real_).value, real_);
     }
     return as_real_.at(image);
 }
 
 /// It has the gaps of `source`, and its channels as plain data.
 int Images::add(int value, int source) {
-    signals_.push_back({.value = value, .ranges = std::vector<ChannelRange>(plan_.shape(value).channels)});
-    gaps_.emplace_back(gaps_[source]);
-    return static_cast<int>(signals_.size()) - 1;
+    return add({.signal = {.value = value, .ranges = std::vector<ChannelRange>(plan_.shape(value).channels)},
+                .gaps = entries_[source].gaps});
 }
 
 int Images::visible(int definition, double border_value) {
     const std::pair key(definition, border_value);
     if (!visible_.contains(key)) {
-        const Signal& image = signals_[definition];
+        const Signal& image = entries_[definition].signal;
         const int value = as_real(definition);
         const Term is_clear = image.is_clear(sample(value, image.colours()));
         const auto term = [&](int channel) {
@@ -57,27 +61,27 @@ int Images::visible(int definition, double border_value) {
 
 /// The same read of an image that is made from `read.operand`. Grey beside alpha is named, since it is one of two.
 int Images::read_like(const Read& read, int image) {
-    const Signal& source = signals_[read.operand];
+    const Signal& source = entries_[read.operand].signal;
     const bool is_grey = read.channel == Read::own_channel && source.has_alpha && source.colours() == 1;
     return graph_.read({image, read.dx, read.dy, is_grey ? 0 : read.channel});
 }
 
 int Images::visible_read(const Read& read, const ReadSetting& setting) {
     const std::optional<Read>& alpha = setting.alpha;
-    if (!alpha || !brings_alpha(read, signals_[read.operand])) {
+    if (!alpha || !brings_alpha(read, entries_[read.operand].signal)) {
         return read_like(read, read.operand);
     }
     if (read.dx != alpha->dx || read.dy != alpha->dy) {
         return with_stand_in(read, visible(read.operand, setting.border_value), 1, *alpha, setting.border_value);
     }
-    const bool may_show = read.operand != alpha->operand && signals_[read.operand].hides_colour;
+    const bool may_show = read.operand != alpha->operand && entries_[read.operand].signal.hides_colour;
     return read_like(read, may_show ? visible(read.operand, setting.border_value) : read.operand);
 }
 
 /// `sum` is the visible colours of `read.operand`, or a weighted sum of them.
 int Images::with_stand_in(const Read& read, int sum, double total_weight, const Read& alpha, double border_value) {
     const int colours = read_like(read, sum);
-    int hidden = graph_.read({sum, read.dx, read.dy, signals_[read.operand].colours()});
+    int hidden = graph_.read({sum, read.dx, read.dy, entries_[read.operand].signal.colours()});
     if (border_value != 0) {
         hidden = graph_.apply(Op::subtract, graph_.literal(total_weight),
                               graph_.apply(Op::divide, hidden, graph_.literal(border_value)));
@@ -95,7 +99,7 @@ int Images::read_of_sum(const WindowSum& sum, const ReadSetting& setting) {
     const Kind kind = is_plain && x.count > 1 && y.count > 1
                           ? Kind(Separable{Numbers(y.count, 1), Numbers(x.count, 1), is_repeatable})
                           : Dense{sum.weights, is_repeatable};
-    const std::optional<Read> alpha = signals_[sum.definition].has_alpha ? setting.alpha : std::nullopt;
+    const std::optional<Read> alpha = entries_[sum.definition].signal.has_alpha ? setting.alpha : std::nullopt;
     const Operand window{as_real(alpha ? visible(sum.definition, setting.border_value) : sum.definition),
                          {x.first, x.count},
                          {y.first, y.count},
@@ -129,7 +133,7 @@ Guarded Images::rewritten(int root, const ReadSetting& setting) {
             copies[part] = graph_.add(expression);
         }
     }
-    return guarded(graph_, copies.at(root), gaps_);
+    return guarded(graph_, copies.at(root), [&](int image) { return entries_[image].gaps; });
 }
 
 }  // namespace halation::program

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <deque>
+
 #include <map>
 #include <optional>
 #include <vector>
 
 #include "plan/signal.h"
+#include "program/bounds.h"
 #include "program/missing.h"
+#include "program/units.h"
 #include "program/window_sums.h"
 
 namespace halation::program {
@@ -31,12 +35,30 @@ struct ReadSetting {
 /// The images that a program's expressions read: its definitions, and after them those that are added for them.
 class Images {
 public:
-    Images(PlanBuilder& plan, Graph& graph, std::size_t definitions, SampleType real)
-        : plan_(plan), graph_(graph), real_(real), signals_(definitions), gaps_(definitions) {}
+    struct Entry {
+        Signal signal;
+        Gaps gaps = {};
+        Quantity quantity = {};
+        Bounds bounds = {};
+        /// For errors.
+        std::string name = {};
+        /// It is made from x or y, and it is made from no input's pixels but through totals.
+        bool follows_position = false;
+        bool is_pattern = false;
+        /// The image whose samples it has, as floats.
+        std::optional<int> copy_of = {};
+    };
 
-    /// It is valid until the next `rewritten`.
-    [[nodiscard]] const Signal& operator[](int image) const { return signals_[image]; }
-    void define(int definition, const Signal& signal, const Gaps& gaps);
+    Images(PlanBuilder& plan, Graph& graph, std::size_t definitions, SampleType real)
+        : plan_(plan), graph_(graph), real_(real), entries_(definitions) {}
+
+    [[nodiscard]] const Signal& operator[](int image) const { return entries_[image].signal; }
+    [[nodiscard]] Entry& entry(int image) { return entries_[image]; }
+    int add(Entry entry);
+    [[nodiscard]] SampleType real() const { return real_; }
+
+    /// The value that has its samples in the fewest bits. That is `as_real` if any can be missing.
+    int as_given(int image);
     /// The value that formulas read: of their type, and with gaps for the missing samples.
     int as_real(int image);
 
@@ -54,8 +76,7 @@ private:
     PlanBuilder& plan_;
     Graph& graph_;
     SampleType real_;
-    std::vector<Signal> signals_;
-    std::vector<Gaps> gaps_;
+    std::deque<Entry> entries_;
     std::map<int, int> as_real_;
     /// By the definition and the border's value.
     std::map<std::pair<int, double>, int> visible_;

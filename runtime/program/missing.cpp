@@ -12,7 +12,7 @@ namespace {
 
 class Guard {
 public:
-    Guard(Graph& graph, std::span<const Gaps> images) : graph_(graph), images_(images) {}
+    Guard(Graph& graph, const std::function<Gaps(int)>& images) : graph_(graph), images_(images) {}
 
     Guarded run(int root) {
         for (const int index : graph_.parts_of(root)) {
@@ -32,7 +32,7 @@ private:
     Part rewritten(int index) {
         const Expression expression = graph_[index];
         if (expression.op == Op::read) {
-            return {index, images_[expression.read.operand]};
+            return {index, images_(expression.read.operand)};
         }
         if (expression.arguments[0] < 0) {
             return {index};
@@ -113,14 +113,14 @@ private:
     }
 
     Graph& graph_;
-    std::span<const Gaps> images_;
+    const std::function<Gaps(int)>& images_;
     /// By expression. Arguments that an operation lacks are -1, and get an empty part.
     std::map<int, Part> parts_;
 };
 
 }  // namespace
 
-Guarded guarded(Graph& graph, int root, std::span<const Gaps> images) {
+Guarded guarded(Graph& graph, int root, const std::function<Gaps(int)>& images) {
     return Guard(graph, images).run(root);
 }
 

@@ -24,8 +24,8 @@ struct Guarded {
     Gaps gaps;
 };
 
-/// Rewrites an expression so that whatever is computed from a missing sample is missing. `images` has an entry for each
+/// Rewrites an expression so that whatever is computed from a missing sample is missing. `images` answers for each
 /// image that it reads. An expression that reads no gaps stays as it is.
-[[nodiscard]] Guarded guarded(Graph& graph, int root, std::span<const Gaps> images);
+[[nodiscard]] Guarded guarded(Graph& graph, int root, const std::function<Gaps(int)>& images);
 
 }  // namespace halation::program

@@ -16,11 +16,16 @@ struct Planning {
     SampleType real = SampleType::f32;
     /// Its kernels will be generated.
     bool is_generated = false;
+    /// Those of the program that are wanted.
+    std::span<const Output> outputs = {};
     /// Adds the steps of a definition's stages.
     std::function<Signal(int definition, const Signal& source)> plan_stages = {};
 };
 
-/// Adds the steps of the definitions that the output needs, and returns the output.
-[[nodiscard]] Signal plan_program(const Program& program, const Planning& planning);
+/// Says that a loop cannot stay one, and that the program must be parsed again with its loops written out.
+struct LoopChangesShapes : std::exception {};
+
+/// Adds the steps of the definitions that the outputs need, and returns the outputs.
+[[nodiscard]] std::vector<Signal> plan_program(const Program& program, const Planning& planning);
 
 }  // namespace halation::program

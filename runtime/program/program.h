@@ -1,24 +1,30 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "halation/image.h"
 #include "halation/stage.h"
+#include "plan/totals.h"
 #include "program/graph.h"
+#include "program/scanner.h"
 
 /// The language of programs, from its text to a list of images. Nothing here knows shapes, or what a stage does.
 namespace halation::program {
 
-/// The version of the language. A program without a `version` line is of version 1.
-inline constexpr int format_version = 1;
+/// The latest version of the language. Each takes all programs of those before it.
+inline constexpr int format_version = 2;
 
 inline constexpr std::size_t max_text_bytes = std::size_t{1} << 20U;
-inline constexpr int max_definitions = 256;
+inline constexpr int max_definitions = 4096;
+inline constexpr int max_params = 256;
+inline constexpr int max_turns = 100000;
+inline constexpr int max_outputs = 16;
 inline constexpr int max_nesting = 64;
-inline constexpr int max_offset = 512;
-inline constexpr int max_terms = 65536;
+inline constexpr int max_terms = 1 << 20;
 inline constexpr int max_name_length = 64;
 inline constexpr int max_further_images = 15;
 inline constexpr int max_stacked_channels = 32;
@@ -29,23 +35,47 @@ struct StageText {
     std::size_t position = 0;
 };
 
-/// An image. A statement makes one, and more for what it pipes or stacks in brackets.
+/// How an image is read where it has no pixel.
+struct Reading {
+    Border border = Border::reflect101;
+    double border_value = 0;
+    /// As in `Sample`.
+    int taps = 2;
+};
+
+/// The size that `image` gives, as expressions that are the same for all pixels.
+struct Extent {
+    int width = -1;
+    int height = -1;
+    /// -1 where they follow from the value.
+    int channels = -1;
+    /// It is that of an `image` around the definition, and holds only if that reads nothing in place.
+    bool yields_to_reads = false;
+};
+
+/// An image. A statement makes one, and more for what it pipes, joins or totals in brackets.
 struct Definition {
-    enum class Kind { input, formula, stages, stack, with_alpha };
+    /// A loop that stays a loop has two for each name that it defines: at the start of a turn, and after the last.
+    enum class Kind { input, formula, stages, stack, with_alpha, total, turn_start, loop_result };
 
     Kind kind = Kind::input;
     /// Of the statement that it belongs to.
-    std::string name;
+    std::string name = {};
     /// In bytes from the start of the text.
     std::size_t position = 0;
-    /// A formula's one expression, or those that are joined.
+    Context context = {};
+    /// A formula's one expression, those that are joined, or a percentile's number.
     std::vector<int> expressions = {};
-    /// What their reads find past an edge.
-    Border border = Border::reflect101;
-    double border_value = 0;
-    /// The definition that goes through the stages.
+    Reading reading = {};
+    std::optional<Extent> extent = {};
+    /// The definition that goes through the stages or is totalled. Before the first turn of a loop, the name stood for
+    /// this one. Of a loop's result, it is the start of a turn.
     int source = 0;
     std::vector<StageText> stages = {};
+    Total total = Total::sum;
+    /// Of the start of a turn: what the turn leaves under that name. Of a loop's result: the loop's turns, and how many
+    /// of its results come before this one.
+    int next = 0, turns = 0, place = 0;
     /// The reads in its expressions, in the order written.
     std::vector<int> reads = {};
 };
@@ -53,8 +83,16 @@ struct Definition {
 struct Param {
     std::string name;
     double value = 0;
-    /// A stage's flag, a range or an offset uses it, so compiled code cannot take it as an argument.
+    /// A stage's flag, a range, a size or an offset uses it, so compiled code cannot take it as an argument.
     bool is_fixed = false;
+    /// The least and the greatest value that it may have.
+    std::optional<std::pair<double, double>> range = {};
+};
+
+struct Output {
+    std::string name;
+    int definition = 0;
+    std::optional<SampleType> type = {};
 };
 
 struct Program {
@@ -65,16 +103,27 @@ struct Program {
     /// `in`, and then the further images in the order written.
     std::vector<int> inputs = {};
     std::vector<Param> params = {};
-    int output = 0;
+    /// At least one.
+    std::vector<Output> outputs = {};
 
-    /// For each definition, whether the output is made from it.
-    [[nodiscard]] std::vector<bool> needed_definitions() const;
+    /// For each definition, whether one of these is made from it, or from its size.
+    [[nodiscard]] std::vector<bool> needed_for(std::span<const Output> wanted) const;
+    /// Whether an input is used, but never lined up with other images.
+    [[nodiscard]] bool takes_any_size(int definition) const;
 };
+
+/// Why an image cannot have this "width", "height" or "channels", or "".
+[[nodiscard]] std::string complaint_about_side(std::string_view what, double length);
+
+/// A name with its index as letters, digits and underscores.
+[[nodiscard]] std::string as_identifier(std::string_view name);
 
 /// Whether the text starts as a program does, and not as a chain.
 [[nodiscard]] bool is_program(std::string_view text);
 
-/// `values` replace the numbers of `param` lines. Throws usage errors that say where in the text they are.
-[[nodiscard]] Program parse(std::string_view text, const std::map<std::string, double>& values);
+/// `values` replace the numbers of `param` lines. Throws usage errors that say where in the text they are. A long loop
+/// that does not use its index stays a loop, unless it `writes_out_loops`.
+[[nodiscard]] Program parse(std::string_view text, const std::map<std::string, double>& values,
+                            bool writes_out_loops = false);
 
 }  // namespace halation::program

@@ -26,11 +26,16 @@ std::size_t characters_in(std::string_view text) {
 
 }  // namespace
 
-Error error_at(std::string_view text, std::size_t position, std::string_view complaint, Error::Kind kind) {
+Error error_at(std::string_view text, std::size_t position, std::string_view complaint, Error::Kind kind,
+               const Context& context) {
     const std::string_view before = text.substr(0, position);
     const std::size_t start = before.find_last_of("\r\n") + 1;
     const std::size_t end = std::min(text.find_first_of("\r\n", position), text.size());
-    const auto line = 1 + std::ranges::count(replaced(replaced(before, "\r\n", "\n"), "\r", "\n"), '\n');
+    const auto line_of = [&](std::size_t place) {
+        return 1 + std::ranges::count(replaced(replaced(text.substr(0, place), "\r\n", "\n"), "\r", "\n"), '\n');
+    };
+    std::string circumstances = context.call ? fmt::format(", called from line {}", line_of(*context.call)) : "";
+    circumstances += context.counters.empty() ? "" : ", with " + context.counters;
 
     // Of a long line, only the part around the position.
     constexpr std::size_t reach = 60;
@@ -46,8 +51,8 @@ Error error_at(std::string_view text, std::size_t position, std::string_view com
     std::ranges::replace_if(
         shown, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
     const std::string_view opening = first > start ? "..." : "";
-    return {kind, fmt::format("line {}, column {}: {}\n    {}{}{}\n    {:>{}}", line,
-                              1 + characters_in(before.substr(start)), complaint, opening, shown,
+    return {kind, fmt::format("line {}, column {}{}: {}\n    {}{}{}\n    {:>{}}", line_of(position),
+                              1 + characters_in(before.substr(start)), circumstances, complaint, opening, shown,
                               last < end ? "..." : "", "^", opening.size() + characters_in(before.substr(first)) + 1)};
 }
 
@@ -75,6 +80,50 @@ void Scanner::skip_empty_lines() {
     while (is_at_line_end() && !is_at_end()) {
         advance(1);
     }
+}
+
+void Scanner::start_statement(std::size_t position) {
+    at_ = position;
+    open_brackets_ = 0;
+}
+
+void Scanner::return_to(const Scanner& earlier) {
+    const std::size_t bytes = bytes_read_;
+    *this = earlier;
+    bytes_read_ = bytes;
+}
+
+/// A stage's flags may hold commas, so these end nothing after a `|`.
+void Scanner::skip_until(std::string_view stops) {
+    for (int brackets = 0;
+         !is_at_line_end() && (brackets > 0 || (!sees(")") && stops.find(text_[at_]) == std::string_view::npos));) {
+        if (sees("|")) {
+            advance(1);
+            std::ignore = take_stage([](std::string_view /*name*/, std::size_t /*position*/) { return ""; });
+            continue;
+        }
+        const int change = sees("(") ? 1 : sees(")") ? -1 : 0;
+        brackets += change;
+        open_brackets_ += change;
+        advance(1);
+    }
+}
+
+void Scanner::skip_statement() {
+    const std::size_t start = at_;
+    skip_until("");
+    if (open_brackets_ > 0) {
+        fail(text_.find('(', start), "a bracket from here on is never closed");
+    }
+    if (at_ == start) {
+        fail_expecting("a number, a name or '('");
+    }
+}
+
+bool Scanner::sees_further_argument() const {
+    Scanner ahead = *this;
+    ahead.skip_until(",");
+    return ahead.sees(",");
 }
 
 bool Scanner::take(std::string_view symbol) {
@@ -198,7 +247,7 @@ std::string Scanner::take_stage(const std::function<std::string(std::string_view
 }
 
 void Scanner::fail(std::size_t position, std::string_view complaint) const {
-    throw error_at(text_, position, complaint);
+    throw error_at(text_, position, complaint, Error::Kind::usage, context);
 }
 
 void Scanner::fail_expecting(std::string_view what) const {
@@ -207,12 +256,11 @@ void Scanner::fail_expecting(std::string_view what) const {
         ++end;
     }
     // What people bring from C.
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 7> remedies = {
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 6> remedies = {
         {{"&", "; write 'and'"},
          {"||", "; write 'or'"},
          {"!", "; write 'not'"},
          {"?", "; write select(TEST, A, B)"},
-         {"%", "; write a - b * floor(a / b)"},
          {";", "; each statement has a line of its own"},
          {"$", "; only a stage's flags put '$' before a param"}}};
     const auto* const remedy = std::ranges::find_if(remedies, [&](const auto& each) { return sees(each.first); });

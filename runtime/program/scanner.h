@@ -9,9 +9,17 @@
 
 namespace halation::program {
 
+/// Why a piece of text is being read.
+struct Context {
+    /// The position of the outermost call that led into a function.
+    std::optional<std::size_t> call = {};
+    /// Such as "i = 2, j = 0", for the loops around it.
+    std::string counters = {};
+};
+
 /// An error that gives the line and column of a position in `text`, and shows that line.
 [[nodiscard]] Error error_at(std::string_view text, std::size_t position, std::string_view complaint,
-                             Error::Kind kind = Error::Kind::usage);
+                             Error::Kind kind = Error::Kind::usage, const Context& context = {});
 
 /// Reads the words of a program. Spaces and comments are passed over, and within brackets so are line ends.
 class Scanner {
@@ -22,6 +30,13 @@ public:
     [[nodiscard]] std::size_t position() const { return at_; }
     /// Goes to a position that is within as many brackets as the present one.
     void go_to(std::size_t position) { at_ = position; }
+    /// Goes to a position within no bracket, and back to where a copy of this was.
+    void start_statement(std::size_t position);
+    void return_to(const Scanner& earlier);
+    /// Goes to the end of the statement, without reading it.
+    void skip_statement();
+    /// Whether a comma ends the argument that starts here.
+    [[nodiscard]] bool sees_further_argument() const;
     /// The bytes that have been read, where those that were read again count again.
     [[nodiscard]] std::size_t bytes_read() const { return bytes_read_; }
 
@@ -52,7 +67,11 @@ public:
     [[noreturn]] void fail(std::size_t position, std::string_view complaint) const;
     [[noreturn]] void fail_expecting(std::string_view what) const;
 
+    Context context;
+
 private:
+    /// Passes over words, quotes and brackets, up to a closing bracket, a line end or one of `stops` outside them.
+    void skip_until(std::string_view stops);
     [[nodiscard]] std::string_view name_at(std::size_t position) const;
     void advance(std::size_t bytes);
 

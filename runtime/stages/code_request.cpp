@@ -78,8 +78,8 @@ private:
         (*this)(shape, meaning);
     }
     void pass(RecipeSource& source) {
-        auto& [text, params, kernels] = source;
-        (*this)(text, params, kernels);
+        auto& [text, params, kernels, output] = source;
+        (*this)(text, params, kernels, output);
     }
     void pass(PlanRequest& request) {
         auto& [input, type, view, meaning, further, is_generated, is_nominal, is_unrounded] = request;

@@ -18,7 +18,7 @@ std::vector<BoundStage> stages_of(const program::Program& program, const KernelL
                 const StageSyntax& syntax = stages.emplace_back(bind_stage(written.front(), load_kernel)).kind->syntax;
                 require(syntax.reads_image, syntax.name + " reads no pixels; write a formula of x and y instead");
             } catch (const Error& error) {
-                throw program::error_at(program.text, text.position, error.what(), error.kind());
+                throw program::error_at(program.text, text.position, error.what(), error.kind(), definition.context);
             }
         }
     }
@@ -50,18 +50,50 @@ Recipe Recipe::read(std::string_view text, const PipelineOptions& options) {
     return recipe;
 }
 
-Recipe Recipe::read(const RecipeSource& source) {
-    return read(source.text, {.params = source.params, .load_kernel = [&](std::string_view name) {
-                                  return source.kernels.at(std::string(name));
-                              }});
+Recipe Recipe::read(const RecipeSource& source, bool writes_out_loops) {
+    const KernelLoader load = [&](std::string_view name) { return source.kernels.at(std::string(name)); };
+    Recipe recipe = read(source.text, {.params = source.params, .load_kernel = load}).with_output(source.output);
+    if (writes_out_loops) {
+        recipe.program = std::make_shared<const program::Program>(program::parse(source.text, source.params, true));
+        recipe.stages = stages_of(*recipe.program, load);
+    }
+    return recipe;
+}
+
+Recipe Recipe::with_output(int output) const {
+    Recipe recipe = *this;
+    recipe.source.output = program && program->outputs.size() > 1 ? output : 0;
+    return recipe;
+}
+
+std::span<const program::Output> Recipe::outputs() const {
+    const std::span all = program ? std::span(program->outputs) : std::span<const program::Output>();
+    return all.empty() || source.output == RecipeSource::all_outputs ? all : all.subspan(source.output, 1);
+}
+
+std::optional<SampleType> Recipe::declared_type() const {
+    return program ? outputs().front().type : std::nullopt;
 }
 
 bool Recipe::reads_input() const {
     if (!program) {
         return stages.front().kind->syntax.reads_image;
     }
-    const std::vector<bool> is_needed = program->needed_definitions();
+    const std::vector<bool> is_needed = program->needed_for(program->outputs);
     return std::ranges::any_of(program->inputs, [&](int input) { return is_needed[input]; });
+}
+
+/// Only a formula that has neither a size of its own nor a read in place takes that of `in`.
+bool Recipe::needs_size() const {
+    if (!program || reads_input()) {
+        return true;
+    }
+    const std::vector<bool> is_needed = program->needed_for(program->outputs);
+    return std::ranges::any_of(program->definitions, [&](const program::Definition& each) {
+        const auto is_in_place = [&](int read) { return !program->graph[read].is_addressed(); };
+        return is_needed[&each - program->definitions.data()] && each.kind != program::Definition::Kind::total &&
+               !each.expressions.empty() && !each.extent && std::ranges::none_of(each.reads, is_in_place);
+    });
 }
 
 std::vector<std::string> Recipe::further_images() const {

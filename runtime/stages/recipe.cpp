@@ -56,12 +56,13 @@ void check_meaning(const Shape& shape, const InputMeaning& meaning) {
         "a transfer curve needs a gamma from 0.1 to 10, an offset and a knee from 0 to 1, and a slope from 0 to 1000");
 }
 
-Signal add_input(PlanBuilder& plan, const Recipe& recipe, const Shape& shape, const InputMeaning& meaning) {
+Signal add_input(PlanBuilder& plan, const Recipe& recipe, const Shape& shape, const InputMeaning& meaning,
+                 bool has_any_size = false) {
     check_shape(shape);
     check_meaning(shape, meaning);
     const SampleType type = type_of(shape, meaning);
     const double white = white_of(type);
-    return {.value = plan.add_input(shape, meaning.depth),
+    return {.value = plan.add_input(shape, meaning.depth, has_any_size),
             .white = white,
             .curve = meaning.curve,
             .ranges = std::vector<ChannelRange>(shape.channels, {white}),
@@ -163,19 +164,43 @@ Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage>
     return signal;
 }
 
-/// Only the stages that make the output may round.
-Signal plan_definitions(const Recipe& recipe, program::Planning planning, const Goal& last) {
+/// Only the stages that make an output may round, and only if nothing else is made from them.
+std::vector<Signal> plan_definitions(const Recipe& recipe, program::Planning planning, const std::vector<Goal>& goals) {
     const std::vector<program::Definition>& definitions = recipe.program->definitions;
+    std::vector<std::size_t> first_stages = {0};
+    for (const program::Definition& definition : definitions) {
+        first_stages.push_back(first_stages.back() + definition.stages.size());
+    }
+    planning.outputs = recipe.outputs();
     planning.plan_stages = [&](int index, const Signal& source) {
-        std::size_t first = 0;
-        for (const program::Definition& earlier : std::span(definitions).first(index)) {
-            first += earlier.stages.size();
-        }
+        std::vector<program::Output> others(planning.outputs.begin(), planning.outputs.end());
+        const auto place = std::ranges::find(others, index, &program::Output::definition) - others.begin();
+        const bool is_output = place < std::ssize(others);
+        others.erase(others.begin() + place, others.begin() + place + (is_output ? 1 : 0));
+        const bool may_round = is_output && !recipe.program->needed_for(others)[index];
         return plan_stages(planning.plan, source,
-                           std::span(recipe.stages).subspan(first, definitions[index].stages.size()),
-                           index == recipe.program->output ? last : Goal{.type = last.real, .real = last.real});
+                           std::span(recipe.stages).subspan(first_stages[index], definitions[index].stages.size()),
+                           may_round ? goals[place] : Goal{.type = planning.real, .real = planning.real});
     };
     return program::plan_program(*recipe.program, planning);
+}
+
+/// The request's type and view are for the first output.
+std::vector<Goal> goals_of(const Recipe& recipe, const PlanRequest& request) {
+    std::vector<Goal> goals = {final_goal(recipe, request)};
+    PlanRequest further = request;
+    further.view = View::automatic;
+    while (goals.size() < recipe.outputs().size()) {
+        further.type =
+            recipe.outputs()[goals.size()].type.value_or(has_wide_input(request) ? SampleType::f64 : SampleType::f32);
+        goals.push_back(final_goal(recipe, further));
+    }
+    // No output depends on which others are wanted.
+    const auto is_wide = [](const program::Output& output) { return output.type == SampleType::f64; };
+    const bool has_doubles = goals.front().real == SampleType::f64 ||
+                             (recipe.program && std::ranges::any_of(recipe.program->outputs, is_wide));
+    std::ranges::for_each(goals, [&](Goal& goal) { goal.real = has_doubles ? SampleType::f64 : goal.real; });
+    return goals;
 }
 
 /// A program lines its images up in x and y only, and a GPU does not keep the rows of a volume's planes apart.
@@ -218,11 +243,13 @@ bool Recipe::is_signed() const {
 SampleType Recipe::default_type(const PlanRequest& request) const {
     const SampleType input = type_of(request.input, request.meaning);
     if (program) {
-        return has_wide_input(request) ? SampleType::f64 : SampleType::f32;
+        return declared_type().value_or(has_wide_input(request) ? SampleType::f64 : SampleType::f32);
     }
     switch (result()) {
         case Result::slopes:
             return input == SampleType::f64 ? input : SampleType::f32;
+        case Result::sums:
+            return exact_real(input);
         case Result::mask:
             return SampleType::u8;
         case Result::counts:
@@ -238,7 +265,10 @@ bool Recipe::takes_indices() const {
 }
 
 bool Recipe::moves_samples() const {
-    const auto computes = [](const program::Definition& definition) { return !definition.expressions.empty(); };
+    const auto computes = [](const program::Definition& definition) {
+        return definition.kind != program::Definition::Kind::input &&
+               definition.kind != program::Definition::Kind::stages;
+    };
     return !(program && std::ranges::any_of(program->definitions, computes)) &&
            std::ranges::all_of(stages, [](const BoundStage& stage) { return stage.operation->traits().moves_samples; });
 }
@@ -262,31 +292,45 @@ Planned Recipe::plan(const PlanRequest& request) const {
     std::vector<Signal> inputs = {add_input(plan, *this, request.input, request.meaning)};
     std::iota(inputs.front().bands.begin(), inputs.front().bands.end(), 0);
     for (const FurtherImage& further : request.further) {
-        inputs.push_back(add_input(plan, *this, further.shape, further.meaning));
+        inputs.push_back(add_input(plan, *this, further.shape, further.meaning,
+                                   program->takes_any_size(program->inputs[inputs.size()])));
     }
-    const Goal last = final_goal(*this, request);
-    const Signal result =
-        plan_view(plan,
-                  program ? plan_definitions(*this, {plan, inputs, last.real, request.is_generated}, last)
-                          : plan_stages(plan, inputs.front(), stages, last),
-                  last);
-    const ClosedGaps closed = close_gaps(plan, result, last);
-    const int output = plan.convert(closed.value, last.is_unrounded ? exact_real(last.type) : last.type);
-    const std::optional<int> depth = plan.is_volume() ? std::optional(plan.step(output).depth) : std::nullopt;
-    Plan finished = plan.finish(output);
+    const std::vector<Goal> goals = goals_of(*this, request);
+    std::vector<Signal> results;
+    try {
+        results = program ? plan_definitions(*this, {plan, inputs, goals.front().real, request.is_generated}, goals)
+                          : std::vector{plan_stages(plan, inputs.front(), stages, goals.front())};
+    } catch (const program::LoopChangesShapes&) {
+        return read(source, true).plan(request);
+    }
+
+    std::vector<int> values;
+    std::vector<OutputMeaning> meanings;
+    for (Signal& result : results) {
+        const Goal& goal = goals[values.size()];
+        result = plan_view(plan, result, goal);
+        const ClosedGaps closed = close_gaps(plan, result, goal);
+        values.push_back(plan.convert(closed.value, goal.is_unrounded ? exact_real(goal.type) : goal.type));
+        meanings.push_back({.has_alpha = result.has_alpha,
+                            .placement = result.placement,
+                            .is_picture = result.is_picture,
+                            .bands = result.bands,
+                            .has_missing = result.missing.has_gaps,
+                            .nodata = closed.nodata,
+                            .depth = plan.is_volume() ? std::optional(plan.step(values.back()).depth) : std::nullopt});
+    }
+    Plan finished = plan.finish(values.front(), {values.begin() + 1, values.end()});
     require(
-        !depth || !program || suits_volumes(stages, finished),
+        !plan.is_volume() || !program || suits_volumes(stages, finished),
         "a program that uses x, y, width, height or a stage with --border crop takes planes only, and not a volume");
+    const Signal& first = results.front();
+    const SampleType type = goals.front().type;
     return {.plan = std::move(finished),
-            .meaning = {.has_alpha = result.has_alpha,
-                        .placement = result.placement,
-                        .is_picture = result.is_picture,
-                        .bands = result.bands,
-                        .has_missing = result.missing.has_gaps,
-                        .nodata = closed.nodata,
-                        .depth = depth},
-            .may_saturate = result.largest > white_of(last.type) || (result.may_be_negative && is_unsigned(last.type)),
-            .filler = filler_of(result.missing, last.type)};
+            .meaning = meanings.front(),
+            .may_saturate = first.largest > white_of(type) || (first.may_be_negative && is_unsigned(type)),
+            .filler = filler_of(first.missing, type),
+            .further_meanings = {meanings.begin() + 1, meanings.end()},
+            .sizes = plan.sizes()};
 }
 
 }  // namespace halation

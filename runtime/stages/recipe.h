@@ -30,6 +30,9 @@ struct RecipeSource {
     std::map<std::string, double> params = {};
     /// By the text that names each.
     std::map<std::string, Kernel, std::less<>> kernels = {};
+    /// Which of a program's outputs is wanted, or all of them.
+    static constexpr int all_outputs = -1;
+    int output = 0;
 };
 
 /// For a Python wheel, which has a layout of its own. Empty paths stand for those of an ordinary installation.
@@ -45,6 +48,9 @@ struct Planned {
     bool may_saturate = false;
     /// What missing samples are in an integer type.
     double filler = 0;
+    /// Those above are the first output's.
+    std::vector<OutputMeaning> further_meanings = {};
+    SizeRules sizes = {};
 };
 
 /// What a `Pipeline` holds: a chain or a program, with stages whose settings have been checked.
@@ -58,12 +64,21 @@ struct Recipe {
     std::optional<CompilerPlace> jit = {};
 
     [[nodiscard]] static Recipe read(std::string_view text, const PipelineOptions& options = {});
-    [[nodiscard]] static Recipe read(const RecipeSource& source);
+    [[nodiscard]] static Recipe read(const RecipeSource& source, bool writes_out_loops = false);
     [[nodiscard]] static Recipe of(const std::vector<WrittenStage>& stages, const KernelLoader& load_kernel);
     [[nodiscard]] static const Recipe& of(const Pipeline& pipeline) { return *pipeline.recipe_; }
     [[nodiscard]] Pipeline pipeline() const { return Pipeline(std::make_shared<const Recipe>(*this)); }
 
+    /// The same, for another of its outputs or for all.
+    [[nodiscard]] Recipe with_output(int output) const;
+    /// Those that are wanted. Empty for a chain.
+    [[nodiscard]] std::span<const program::Output> outputs() const;
+    /// The type that the `output` line of the first of them names.
+    [[nodiscard]] std::optional<SampleType> declared_type() const;
+
     [[nodiscard]] bool reads_input() const;
+    /// Whether any output has the size of `in`, or one that follows it.
+    [[nodiscard]] bool needs_size() const;
     [[nodiscard]] std::vector<std::string> further_images() const;
     /// Throws a usage error unless these are the names of `further_images()`. `value` is what `--with` takes.
     void check_further(const std::vector<std::string>& given, std::string_view value) const;

@@ -34,6 +34,8 @@ struct Fields {
         int step = -1;
         /// It is a constant in a prebuilt kernel too.
         bool is_literal = false;
+        /// Unless this is -1, it is the size of another image, which has this rule of `SizeRules`.
+        int size_rule = -1;
     };
     struct Table {
         std::string name;

@@ -16,11 +16,13 @@ enum class Op {
     read,
     x,
     y,
+    channel,  ///< The one that is being computed, in a formula that treats channels alike.
     add,
     subtract,
     multiply,
     divide,
-    minimum,  ///< The second argument where either is NaN. So is `maximum`.
+    remainder,  ///< Exact, and with the sign of the divisor.
+    minimum,    ///< The second argument where either is NaN. So is `maximum`.
     maximum,
     less,
     less_equal,
@@ -36,13 +38,16 @@ enum class Op {
     atan2,
     exp,
     log,
+    log2,  ///< Exact for a power of two.
     sin,
     cos,
     is_nan,
+    digit,  ///< The `digit_bits` from the second argument on, of a key that sorts as the first does. NaN stays NaN.
     decode_srgb,  ///< Of a level from 0 to 1. The curves go on past 1, and are odd.
     encode_srgb,
 };
 inline constexpr int op_count = static_cast<int>(Op::encode_srgb) + 1;
+inline constexpr int digit_bits = 11;
 
 /// One sample of an operand. `dx` and `dy` count from the first cell of the operand's window.
 struct Read {
@@ -68,6 +73,8 @@ struct Node {
     std::string name = {};
     /// A literal has one too, where it stands for a `param` or a size.
     Origin origin = Origin::planner;
+    /// As in `Fields::Number`.
+    int size_rule = -1;
 };
 
 /// What kernels and C functions call a program's `param`. With a prefix it is no keyword, macro or other argument.
@@ -76,7 +83,8 @@ struct Node {
 }
 
 /// Arithmetic on a pixel and a few of its neighbours, in the step's own type, which is f32 or f64.
-/// An operand that is read whole is a statistic: an image of one pixel.
+/// An operand that is read whole is a statistic: an image of one pixel. Where a formula treats channels alike, each of
+/// its operands is read in one way: in the channel that is being computed, or in one channel for all.
 struct Formula {
     std::vector<Node> nodes;
     /// A node for each channel, or with `treats_channels_alike` one node for any number of them.
@@ -102,10 +110,13 @@ struct Interpreted {
     Numbers values;
     /// The register of each result.
     Numbers results;
+    /// The lanes that make a pixel.
+    int pixel_lanes = 1;
 
     [[nodiscard]] Fields fields() const {
         return Fields()
             .number("instructions", instructions)
+            .number("pixel_lanes", pixel_lanes)
             .table("code", code)
             .table("values", values)
             .table("results", results);

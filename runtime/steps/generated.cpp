@@ -7,6 +7,7 @@
 #include <map>
 
 #include "steps/grouping.h"
+#include "steps/spreading.h"
 
 namespace halation {
 namespace {
@@ -128,14 +129,21 @@ std::string likeness_of(const Segment& segment) {
 }  // namespace
 
 GeneratedPlan::GeneratedPlan(Plan given, bool for_gpu) {
-    given = with_own_conversions(given, for_gpu);
+    given = with_own_conversions(for_gpu ? given : with_spread_reads(given), for_gpu);
     const std::vector<int> roots = kernel_roots(given, for_gpu);
-    Sorter(given, roots, *this).add_kernel(given.size() - 1);
+    Sorter sorter(given, roots, *this);
+    // The order of a loop's steps is part of its meaning.
+    const bool has_loop = std::ranges::any_of(given.steps, &Step::is<Repeat>);
+    for (int value = given.input_count(); value < given.size(); ++value) {
+        if (roots[value] == value && (has_loop || given[value].is_leaf() || value == given.size() - 1)) {
+            sorter.add_kernel(value);
+        }
+    }
 
     std::map<std::string, int> by_likeness;
     std::vector<Fields> first_numbers;
     for (Call& call : calls) {
-        if (plan[call.last].is<Hysteresis>()) {
+        if (!plan[call.last].has_kernel()) {
             continue;
         }
         const Segment segment(plan, call.first, call.last);

@@ -22,7 +22,7 @@ struct GeneratedPlan {
     struct Call {
         int first = 0;
         int last = 0;
-        /// -1 for hysteresis.
+        /// -1 for a step that has none.
         int kernel = -1;
     };
 

@@ -38,14 +38,18 @@ struct Reach {
     int stride = 1;
     bool is_whole = false;
     bool is_scaled = false;
+    bool is_stepped = false;
 
     [[nodiscard]] static Reach of(const halation_reach& reach) {
-        return {reach.first, reach.size, reach.group, reach.stride, reach.is_whole != 0, reach.is_scaled != 0};
+        return {reach.first,         reach.size,           reach.group,          reach.stride,
+                reach.is_whole != 0, reach.is_scaled != 0, reach.is_stepped != 0};
     }
-    [[nodiscard]] halation_reach for_driver() const { return {first, size, group, stride, is_whole, is_scaled}; }
+    [[nodiscard]] halation_reach for_driver() const {
+        return {first, size, group, stride, is_whole, is_scaled, is_stepped};
+    }
     [[nodiscard]] bool is_pointwise() const { return *this == Reach{}; }
     /// Whether the window moves by one pixel for each output pixel.
-    [[nodiscard]] bool slides() const { return !is_whole && !is_scaled && group == 1 && stride == 1; }
+    [[nodiscard]] bool slides() const { return !is_whole && !is_scaled && !is_stepped && group == 1 && stride == 1; }
     /// What `output` is made from, on an axis of `length` pixels. It may pass the image's edges.
     [[nodiscard]] Span wanted(Span output, int length) const {
         const halation_reach reach = for_driver();
@@ -53,10 +57,10 @@ struct Reach {
     }
     /// The length of the window, which for a resize is more than its `size`.
     [[nodiscard]] int cells() const { return is_scaled ? halation_scaled_size(size, stride, group) : size; }
-    /// The input pixels for each output pixel of a resize, and else 1.
-    [[nodiscard]] double scale() const { return is_scaled ? 1.0 * stride / group : 1; }
+    /// The input pixels for each output pixel of a resize or a stepped window, and else 1.
+    [[nodiscard]] double scale() const { return is_scaled || (is_stepped && stride > 0) ? 1.0 * stride / group : 1; }
     /// The rows that a step makes at once, from the windows of as many rows.
-    [[nodiscard]] int rows_at_once() const { return group == stride && !is_scaled ? group : 1; }
+    [[nodiscard]] int rows_at_once() const { return group == stride && !is_scaled && !is_stepped ? group : 1; }
     bool operator==(const Reach&) const = default;
 };
 

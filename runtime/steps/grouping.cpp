@@ -5,6 +5,8 @@
 #include <set>
 
 #include "core/types.h"
+#include "steps/inlining.h"
+#include "steps/spreading.h"
 
 namespace halation {
 namespace {
@@ -17,6 +19,9 @@ constexpr std::size_t most_fused_operands = 4;
 int nodes_of(const Step& step) {
     constexpr int for_an_operand = 6, for_an_algorithm = 24;
     const auto* formula = std::get_if<Formula>(&step.kind);
+    if (step.gathers()) {
+        return for_an_operand + 2 * taps_of(step);
+    }
     return for_an_operand * static_cast<int>(step.operands.size()) + (formula != nullptr
                                                                           ? static_cast<int>(formula->nodes.size())
                                                                       : step.is<Convert>() ? 0
@@ -25,7 +30,8 @@ int nodes_of(const Step& step) {
 
 /// Whether it reads at other places than its own, or at least is laid out for that.
 bool has_window(const Step& step, const Operand& operand) {
-    return !(step.is<Formula>() || step.is<Convert>()) || !(operand.is_pointwise() || operand.y.is_whole);
+    return !step.gathers() &&
+           (!(step.is<Formula>() || step.is<Convert>()) || !(operand.is_pointwise() || operand.y.is_whole));
 }
 
 /// What a window reads for the pixels of `span`. At an edge, a window that lies to one side of its pixel is mirrored
@@ -53,7 +59,8 @@ public:
           readings_(plan_.size()),
           is_load_(plan_.size(), true),
           kernels_(plan_.size()),
-          windows_above_(plan_.size()) {
+          windows_above_(plan_.size()),
+          gathered_(plan_.size()) {
         for (int value = segment.first(); value <= segment.last(); ++value) {
             is_load_[value] = plan_[value].is_pointwise() && !plan_[value].sizing.has_fixed_height;
             for (const Operand& operand : plan_[value].operands) {
@@ -68,7 +75,7 @@ public:
         for (int value = segment_.last(); value >= segment_.first(); --value) {
             const bool is_stored = value == segment_.last() || (cuts_ && !may_join_kernel(value));
             const int root = is_stored ? value : made_.homes[direct_readings_[value].front().reader].root;
-            if (is_load_[value] && !is_stored) {
+            if (!is_stored && (is_load_[value] || gathered_[value] || is_inline_gather(plan_[value]))) {
                 made_.homes[value] = {Home::Kind::load, value, root};
             } else if (!is_stored && folds_into_window(value)) {
                 made_.homes[value] = {Home::Kind::load, value, root};
@@ -79,7 +86,7 @@ public:
             } else if (is_stored || !join_readers(value)) {
                 made_.homes[value] = {Home::Kind::root, value, value};
                 made_.groups[value].gpu_width = width_for(value, gpu_tile_samples);
-                made_.groups[value].is_exclusive = !shares_tiles(plan_[value]);
+                made_.groups[value].is_exclusive = !shares_tiles(plan_[value]) && !is_inline_gather(plan_[value]);
                 made_.groups[value].uses_global_memory = !choose_gpu_tile(value, value);
             }
             add_to_kernel(value);
@@ -95,6 +102,19 @@ private:
                (step.is<Separable>() && (for_gpu_ || !std::get<Separable>(step.kind).is_box));
     }
 
+    /// Whether it gathers by a plain expression, without loops of its own.
+    [[nodiscard]] bool is_inline_gather(const Step& step) const {
+        const auto* sample = std::get_if<Sample>(&step.kind);
+        return for_gpu_ ? step.gathers() : sample != nullptr && !sample->is_wide() && !sample->is_general;
+    }
+
+    /// How a value is computed where a step that gathers reads it, or something that is made from it.
+    struct Gathering {
+        /// How often its code stands in the kernel, and how often each of its samples is computed.
+        int copies = 1;
+        double repeats = 1;
+    };
+
     /// What the steps of a kernel have in common so far.
     struct KernelState {
         int nodes = 0;
@@ -104,15 +124,29 @@ private:
         std::set<int> inputs = {};
     };
 
+    /// Copies of one expression cost Halide less than as many different nodes.
+    [[nodiscard]] int size_of(int value, const std::optional<Gathering>& gathering) const {
+        return nodes_of(plan_[value]) * (1 + gathering.value_or(Gathering{}).copies / 4);
+    }
+
     void add_to_kernel(int value) {
         const Step& step = plan_[value];
         const int root = made_.homes[value].root;
         KernelState& kernel = kernels_[root];
-        kernel.nodes += nodes_of(step);
+        const std::optional<Gathering> own = value == root ? std::nullopt : gathered_[value];
+        kernel.nodes += size_of(value, own);
         kernel.inputs.erase(value);
         for (const Operand& operand : step.operands) {
+            if (own || step.gathers()) {
+                const bool is_source = step.gathers() && &operand == step.operands.data();
+                const Gathering above = own.value_or(Gathering{}),
+                                known = gathered_[operand.value].value_or(Gathering{0, 0});
+                gathered_[operand.value] = {
+                    std::min(known.copies + above.copies * (is_source ? taps_of(step) : 1), most_kernel_nodes),
+                    std::max(known.repeats, above.repeats * reads_of_each_sample(plan_, step, operand))};
+            }
             kernel.inputs.insert(operand.value);
-            kernel.bordered = operand.border != Border::crop ? &operand : kernel.bordered;
+            kernel.bordered = operand.border != Border::crop && !operand.is_gathered() ? &operand : kernel.bordered;
             windows_above_[operand.value] =
                 windows_above_[operand.value] || has_window(step, operand) || (value != root && windows_above_[value]);
         }
@@ -133,19 +167,44 @@ private:
                !step.uses_position();
     }
 
+    /// For a step that gathers, or that such a step reads. A CPU gathers only from memory, and tests its addresses
+    /// before it does, so none may come from another that is gathered.
+    [[nodiscard]] bool suits_gathers(int value) const {
+        const Step& step = plan_[value];
+        const std::optional<Gathering>& gathering = gathered_[value];
+        const auto may_compute = [&](const Reading& each) {
+            const Step& reader = plan_[each.reader];
+            const bool is_source = reader.gathers() && each.operand == reader.operands.data();
+            return for_gpu_ ? !each.operand->is_sampled : !is_source && (!reader.gathers() || is_inline_gather(reader));
+        };
+        return !windows_above_[value] && (!gathering || ((step.is_pointwise() || (for_gpu_ && step.gathers())) &&
+                                                         is_worth_repeating(step, gathering->repeats) &&
+                                                         std::ranges::all_of(direct_readings_[value], may_compute)));
+    }
+
     [[nodiscard]] bool may_join_kernel(int value) const {
         const Step& step = plan_[value];
+        if (step.is_stored_whole || !step.has_kernel() || step.sizing.has_fixed_width || step.is<Reduce>() ||
+            step.is<Histogram>() || step.is<Spread>()) {
+            return false;
+        }
         const int root = made_.homes[direct_readings_[value].front().reader].root;
         const KernelState& kernel = kernels_[root];
+        if ((step.gathers() || gathered_[value]) && !suits_gathers(value)) {
+            return false;
+        }
         const auto takes_it_in = [&](const Reading& each) {
             const Step& reader = plan_[each.reader];
             // These copy their operand once, so they can convert it on the way.
-            const bool stages = reader.is<Spectral>() || reader.is<ShrinkRows>() || reader.is<WindowSums>();
+            const bool stages =
+                reader.is<Spectral>() || reader.is<ShrinkRows>() || reader.is<WindowSums>() || reader.is<Spread>();
             // The terms of a long sum stay apart from it, so that they can share one kernel.
             const bool is_long_sum = reader.operands.size() > most_fused_operands && !step.is<Convert>();
-            return !is_long_sum && made_.homes[each.reader].root == root && !each.operand->y.is_whole &&
+            const bool is_spread = reader.is<Formula>() && !each.operand->is_pointwise() &&
+                                   spread_channel(reader, *each.operand).has_value();
+            return !is_long_sum && !is_spread && made_.homes[each.reader].root == root && !each.operand->y.is_whole &&
                    each.operand->z.is_pointwise() &&
-                   (shares_tiles(reader) || (stages && step.is<Convert>() && is_load_[value]));
+                   (shares_tiles(reader) || reader.gathers() || (stages && step.is<Convert>() && is_load_[value]));
         };
         const auto goes_along = [&](const Operand& operand) {
             // The driver cannot join a window that does not slide, or that spans planes, with another on its value.
@@ -155,7 +214,8 @@ private:
             const bool has_same_border =
                 for_gpu_ || kernel.bordered == nullptr || operand.border == Border::crop ||
                 (operand.border == kernel.bordered->border && operand.border_value == kernel.bordered->border_value);
-            return has_same_border && (is_plain || (kernel.inputs.size() == 1 && !windows_above_[value]));
+            return step.gathers() ||
+                   (has_same_border && (is_plain || (kernel.inputs.size() == 1 && !windows_above_[value])));
         };
         const bool is_alone =
             std::ranges::any_of(std::span(plan_.steps).subspan(value, root - value + 1), [&](const Step& each) {
@@ -165,8 +225,7 @@ private:
         // A CPU would compute it again for each window, and for the rows of each strip's margin.
         const bool is_repeated =
             !for_gpu_ && windows_above_[value] && step.is<Formula>() && direct_readings_[value].size() > 1;
-        return !is_repeated && !step.is_stored_whole && !step.is<Hysteresis>() && !step.sizing.has_fixed_width &&
-               kernel.nodes + nodes_of(step) <= most_kernel_nodes &&
+        return !is_repeated && kernel.nodes + size_of(value, gathered_[value]) <= most_kernel_nodes &&
                (!is_alone || (step.is_pointwise() && windows_above_[value])) &&
                std::ranges::all_of(direct_readings_[value], takes_it_in) &&
                std::ranges::all_of(step.operands, goes_along) &&
@@ -214,7 +273,7 @@ private:
     /// Whether a step copies this operand into local memory, as samples of its own type.
     [[nodiscard]] bool copies(const Reading& each) const {
         return for_gpu_ && has_fixed_channels_ && !each.operand->is_pointwise() && !each.operand->y.is_whole &&
-               shares_tiles(plan_[each.reader]);
+               shares_tiles(plan_[each.reader]) && !spread_channel(plan_[each.reader], *each.operand);
     }
 
     /// Each window's copy is made by the last step that needs the same one.
@@ -260,7 +319,8 @@ private:
         Group& group = made_.groups[home->root];
         const bool is_first_window =
             std::all_of(plan_.steps.begin() + value + 1, plan_.steps.begin() + home->root + 1, [&](const Step& later) {
-                return later.is_pointwise() || made_.homes[&later - plan_.steps.data()].root != home->root;
+                return later.is_pointwise() || is_inline_gather(later) ||
+                       made_.homes[&later - plan_.steps.data()].root != home->root;
             });
         const bool leads_group = home->kind == Home::Kind::inlined && home->host == home->root && is_first_window;
         const bool stays_pointwise = home->kind == Home::Kind::inlined && step.is_pointwise();
@@ -307,7 +367,7 @@ private:
         int bytes = 0;
         for (int value = first; value <= root; ++value) {
             const Home& home = made_.homes[value];
-            if (home.root != root) {
+            if (home.root != root || (value != root && gathered_[value])) {
                 continue;
             }
             const Step& step = plan_[value];
@@ -351,6 +411,8 @@ private:
     std::vector<KernelState> kernels_;
     /// By value: within the kernel of its readers, a window reads it or something that is made from it.
     std::vector<bool> windows_above_;
+    /// By value, for the kernel of its readers.
+    std::vector<std::optional<Gathering>> gathered_;
 };
 
 }  // namespace

@@ -48,6 +48,7 @@ Step interpreted(const Plan& plan, int formula_step) {
 
     Interpreted made;
     int constants = 0;
+    made.pixel_lanes = formula.treats_channels_alike ? step.shape.channels : 1;
     made.instructions = static_cast<int>(formula.nodes.size());
     for (int index = 0; index < made.instructions; ++index) {
         const Node& node = formula.nodes[index];
@@ -86,6 +87,21 @@ Step interpreted(const Plan& plan, int formula_step) {
     // One pipeline serves any number of images but none, so the first stands in for those that are missing.
     if (!step.operands.empty()) {
         step.operands.resize(Interpreted::most_operands, Operand(step.operands.front()));
+    }
+    return step;
+}
+
+Step in_general(Step step) {
+    auto& sample = std::get<Sample>(step.kind);
+    sample.is_general = true;
+    Operand& source = step.operands.front();
+    if (!sample.has_x) {
+        source = {.value = source.value, .x = {.is_stepped = true}, .border = Border::clamp, .is_sampled = true};
+    }
+    // The first address stands in for those that are missing.
+    const Operand any = step.operands.at(1);
+    for (const auto& [place, is_given] : {std::pair(1, sample.has_x), {2, sample.has_y}, {3, sample.has_c}}) {
+        step.operands.insert(step.operands.begin() + place, is_given ? 0 : 1, any);
     }
     return step;
 }

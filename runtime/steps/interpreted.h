@@ -8,4 +8,7 @@ namespace halation {
 /// or needs more registers than the interpreter has.
 [[nodiscard]] Step interpreted(const Plan& plan, int formula);
 
+/// A `Sample` for the kernel that serves any. That takes only operands of the result's type.
+[[nodiscard]] Step in_general(Step step);
+
 }  // namespace halation

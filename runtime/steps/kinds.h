@@ -4,9 +4,11 @@
 
 #include "steps/bilateral.h"
 #include "steps/formula.h"
+#include "steps/gathers.h"
 #include "steps/rank_kinds.h"
 #include "steps/resample.h"
 #include "steps/snap.h"
+#include "steps/totals.h"
 
 /// The kinds of step. The planner fills these structs, and `generators/algorithms` has a definition for each.
 /// A window's size and border are in the step's operand, and the type of its result in the step's shape.
@@ -320,10 +322,17 @@ struct Quantile {
 /// A flood fill is not Halide's kind of work, so the runners do this themselves.
 struct Hysteresis : WithoutFields {};
 
+/// Ends a loop, and has no value. The first half of its operands are what a turn starts from, and the steps after the
+/// last of them are the turn. The second half are what it leaves for the next. In the end the first half have those.
+struct Repeat : WithoutFields {
+    int turns = 1;
+};
+
 using Kind =
     std::variant<Input, Convert, Pad, PlainRamp, Formula, Interpreted, Dense, Separable, DenseFixed, SeparableFixed,
                  AlphaBlur, Box, SmallBox, WindowSums, Spectral, PlaneTransform, RestoreOutliers, ShrinkRows,
                  ExpandRows, CoarseRow, PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed,
-                 Extreme, SmallExtreme, Chords, RankByNetwork, RankByHistograms, Bilateral, Resample>;
+                 Extreme, SmallExtreme, Chords, RankByNetwork, RankByHistograms, Bilateral, Resample, Polyphase, Sample,
+                 Spread, Reduce, Histogram, Scan, Repeat>;
 
 }  // namespace halation

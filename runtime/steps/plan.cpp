@@ -11,6 +11,7 @@ std::vector<Span> spans_needed(const Plan& plan, Span output, bool of_planes) {
     std::vector<Span> needed(plan.size());
     needed.back() = output;
     for (int value = plan.size() - 1; value >= 0; --value) {
+        needed[value] = plan[value].is_leaf() ? Span{0, length(value)} : needed[value];
         if (needed[value].count == 0) {
             continue;
         }
@@ -40,6 +41,7 @@ Fields Formula::fields() const {
             fields.literal("literal", node.value);
         } else if (node.op == Op::parameter) {
             fields.number(node.origin == Origin::caller ? param_name(node.name) : node.name, node.value, node.origin);
+            fields.numbers.back().size_rule = node.size_rule;
         } else if (node.op == Op::read) {
             fields.choice(node.read.operand).choice(node.read.channel);
             fields.literal("read_column", node.read.dx).literal("read_row", node.read.dy);
@@ -75,7 +77,7 @@ bool Step::uses_position() const {
             return true;
         }
     }
-    return is<PlainRamp>() ||
+    return is<PlainRamp>() || std::ranges::any_of(operands, &Operand::is_gathered) ||
            (is<Formula>() && std::ranges::any_of(std::get<Formula>(kind).nodes, is_position, &Node::op));
 }
 
@@ -84,11 +86,43 @@ bool Plan::reads_input() const {
     return std::any_of(readers.begin(), readers.begin() + input_count(), [](int reader) { return reader != 0; });
 }
 
+std::vector<int> Plan::outputs() const {
+    std::vector<int> values = {size() - 1};
+    for (int value = 0; value < size(); ++value) {
+        if (const auto place = static_cast<std::size_t>(steps[value].output); place != 0) {
+            values.resize(std::max(values.size(), place + 1));
+            values[place] = value;
+        }
+    }
+    return values;
+}
+
+void Plan::insert(int before, const std::vector<Step>& added) {
+    for (Step& later : std::span(steps).subspan(before)) {
+        for (Operand& operand : later.operands) {
+            operand.value += operand.value >= before ? static_cast<int>(added.size()) : 0;
+        }
+    }
+    steps.insert(steps.begin() + before, added.begin(), added.end());
+}
+
 bool Plan::needs_whole_image() const {
-    return std::ranges::any_of(steps, [&](const Step& step) {
-        return std::ranges::any_of(step.operands, &Operand::needs_all_rows) ||
-               (step.is<Input>() && step.shape.height != input_shape().height);
-    });
+    // A table is small and made from no input, so each band can make it again.
+    constexpr double most_table_samples = 1 << 18;
+    std::vector<bool> is_table;
+    for (const Step& step : steps) {
+        const auto is_beyond_tables = [&](const Operand& operand) { return !is_table[operand.value]; };
+        const auto needs_all = [&](const Operand& operand) {
+            return operand.needs_all_rows() && is_beyond_tables(operand);
+        };
+        if (step.is_leaf() || std::ranges::any_of(step.operands, needs_all) ||
+            (step.is<Input>() && step.shape.height != input_shape().height)) {
+            return true;
+        }
+        is_table.push_back(step.has_kernel() && std::ranges::none_of(step.operands, is_beyond_tables) &&
+                           1.0 * step.shape.width * step.shape.height * step.shape.channels <= most_table_samples);
+    }
+    return false;
 }
 
 std::vector<Span> Plan::rows_needed(Rows output_rows) const {

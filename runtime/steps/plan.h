@@ -21,8 +21,12 @@ struct Operand {
     /// to the last plane's last.
     Reach z = {};
     int plane_pitch = 0;
+    /// The kernel applies the border by itself, and gets only pixels of the image.
+    bool is_sampled = false;
 
     [[nodiscard]] bool is_pointwise() const { return x.is_pointwise() && y.is_pointwise() && z.is_pointwise(); }
+    /// Whether the kernel works out where it reads.
+    [[nodiscard]] bool is_gathered() const { return is_sampled || x.is_stepped || y.is_stepped; }
     /// Whether rows at one edge are made from rows at the other.
     [[nodiscard]] bool needs_all_rows() const { return y.is_whole || (border == Border::wrap && !y.is_pointwise()); }
     /// With each window along its own axis, and not as the kernel sees it.
@@ -59,6 +63,10 @@ struct Step {
     int depth = 1;
     /// The kernel's rows are the planes, so the `y` of each operand is a window along z.
     bool runs_across_planes = false;
+    /// Its rule of `SizeRules`. A step that is being added may name the one that it follows.
+    int size_rule = -1;
+    /// Unless this is 0, it is a further output, counted from 1, and no step reads it.
+    int output = 0;
 
     template <typename AnyKind>
     [[nodiscard]] bool is() const {
@@ -69,11 +77,17 @@ struct Step {
     }
     /// Whether each output sample comes from the samples at its own place, by a formula or a conversion.
     [[nodiscard]] bool is_pointwise() const;
+    /// Whether it is made though no step reads it.
+    [[nodiscard]] bool is_leaf() const { return output != 0 || is<Repeat>(); }
+    /// The runners do these by themselves.
+    [[nodiscard]] bool has_kernel() const { return !is<Input>() && !is<Hysteresis>() && !is<Repeat>(); }
+    /// Whether it reads an image at places that it works out.
+    [[nodiscard]] bool gathers() const { return is<Polyphase>() || is<Sample>(); }
     /// Whether it computes with x or y.
     [[nodiscard]] bool uses_position() const;
 };
 
-/// A graph of steps, the same for every backend. The inputs come first, and the last step makes the output.
+/// A graph of steps, the same for every backend. The inputs come first, and the last step makes the first output.
 struct Plan {
     std::vector<Step> steps;
 
@@ -82,9 +96,14 @@ struct Plan {
     [[nodiscard]] const Shape& input_shape() const { return steps.front().shape; }
     [[nodiscard]] const Shape& output_shape() const { return steps.back().shape; }
     [[nodiscard]] int input_count() const { return static_cast<int>(std::ranges::count_if(steps, &Step::is<Input>)); }
+    /// The values that the caller gets, in their order.
+    [[nodiscard]] std::vector<int> outputs() const;
+    /// Puts steps before a value, whose operands and those after it are renumbered.
+    void insert(int before, const std::vector<Step>& added);
     /// Whether it reads any of its inputs.
     [[nodiscard]] bool reads_input() const;
-    /// Some step needs all the rows of an operand for a band of output, or the inputs differ in height.
+    /// Some step needs all the rows of an operand that is more than a table, the inputs differ in height, or there are
+    /// several outputs.
     [[nodiscard]] bool needs_whole_image() const;
     /// For each value, the rows that these rows of the output are made from.
     [[nodiscard]] std::vector<Span> rows_needed(Rows output_rows) const;

@@ -12,7 +12,9 @@ namespace {
 
 bool addresses_channels(const Step& step) {
     const auto* formula = std::get_if<Formula>(&step.kind);
-    return step.is<AlphaBlur>() || (formula != nullptr && !formula->treats_channels_alike);
+    const auto* sample = std::get_if<Sample>(&step.kind);
+    return step.is<AlphaBlur>() || (sample != nullptr && sample->counts_channels()) ||
+           (formula != nullptr && !formula->treats_channels_alike);
 }
 
 /// A window that holds both. Where they differ, both slide.
@@ -26,8 +28,9 @@ Reach joined(const Reach& a, const Reach& b) {
 Segment::Segment(const Plan& plan, int first, int last) : plan_(&plan), first_(first), last_(last) {
     for (int value = first; value <= last; ++value) {
         for (const Operand& operand : plan[value].operands) {
-            if (operand.value < first && (first == last || std::ranges::count(inputs_, operand.value) == 0)) {
+            if (operand.value < first && input_of(operand) == std::ssize(inputs_)) {
                 inputs_.push_back(operand.value);
+                readers_.push_back(&operand);
             }
         }
     }
@@ -40,6 +43,9 @@ std::vector<Operand> Segment::operands() const {
     std::map<int, Operand> seen = {{last_, Operand{last_}}};
     for (int value = last_; value >= first_; --value) {
         for (const Operand& direct : (*plan_)[value].operands) {
+            if (direct.is_gathered() && direct.value < first_) {
+                continue;
+            }
             // On a CPU at most one step on a path has a window, so the path has either that one or the reader's.
             Operand path = direct.is_pointwise() ? seen.at(value) : direct;
             path.value = direct.value;
@@ -54,22 +60,25 @@ std::vector<Operand> Segment::operands() const {
     }
     std::vector<Operand> operands;
     operands.reserve(inputs_.size());
-    for (const int input : inputs_) {
-        operands.push_back(seen.at(input));
+    for (const Operand* reader : readers_) {
+        operands.push_back(reader->is_gathered() ? *reader : seen.at(reader->value));
     }
     return operands;
 }
 
 int Segment::input_of(const Operand& operand) const {
-    return static_cast<int>(first_ == last_ ? &operand - (*plan_)[last_].operands.data()
-                                            : std::ranges::find(inputs_, operand.value) - inputs_.begin());
+    const auto serves = [&](const Operand* reader) {
+        return reader == &operand ||
+               (first_ < last_ && reader->value == operand.value && !reader->is_gathered() && !operand.is_gathered());
+    };
+    return static_cast<int>(std::ranges::find_if(readers_, serves) - readers_.begin());
 }
 
 bool Segment::is_closed() const {
     const Plan& plan = *plan_;
     const std::vector<int> readers = first_ < last_ ? plan.last_readers() : std::vector<int>();
     for (int value = first_; value <= last_; ++value) {
-        if (value < last_ && readers[value] > last_) {
+        if (value < last_ && (readers[value] > last_ || plan[value].is_leaf())) {
             return false;
         }
         // The driver pads the segment's input, which for a constant border is right only if the load keeps it.

@@ -34,7 +34,7 @@ public:
         return std::span(plan_->steps).subspan(first_, last_ - first_ + 1);
     }
     /// The earlier values that its steps read, in the order of the kernel's image arguments. A single step has one
-    /// for each operand, even where two are the same value.
+    /// for each operand, even where two are the same value, and so has any that gathers.
     [[nodiscard]] const std::vector<int>& inputs() const { return inputs_; }
     /// Which of them an operand of one of its steps is.
     [[nodiscard]] int input_of(const Operand& operand) const;
@@ -64,6 +64,8 @@ private:
     int first_;
     int last_;
     std::vector<int> inputs_;
+    /// For each input, the first operand that is it.
+    std::vector<const Operand*> readers_;
 };
 
 /// The name of a kernel's image argument.

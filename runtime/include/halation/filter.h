@@ -62,7 +62,8 @@ struct Rows {
     bool operator==(const Rows&) const = default;
 };
 
-/// Where an image lies on another, in that one's pixels: its top left corner, and the size of its own pixels.
+/// Where an image lies on another, in that one's pixels: its top left corner, and the size of its own pixels. All
+/// are 0 for an image that does not lie on the other, such as a warp or a histogram.
 struct Placement {
     double left = 0;
     double top = 0;
@@ -98,6 +99,9 @@ public:
 
     [[nodiscard]] Shape output_shape() const;
     [[nodiscard]] OutputMeaning output_meaning() const;
+    /// The same for each output, of which `Pipeline::with_all_outputs` may give several.
+    [[nodiscard]] std::vector<Shape> output_shapes() const;
+    [[nodiscard]] std::vector<OutputMeaning> output_meanings() const;
     /// Never `automatic`.
     [[nodiscard]] Backend backend() const;
     /// The plan in words, one line a step. The wording is for people and may change.
@@ -129,6 +133,10 @@ public:
     Report run_with(std::span<const ConstArrayView> inputs, const ArrayView& output) const;
     /// Each band of input starts at `input_top`. Where the images differ in height, each is given whole.
     Report run_band_with(std::span<const ConstImageView> inputs, int input_top, ImageView output, int output_top) const;
+
+    /// Makes all the outputs, in their order. Any may overlap an input.
+    Report run_all(std::span<const ConstImageView> inputs, std::span<const ImageView> outputs) const;
+    Report run_all(std::span<const ConstArrayView> inputs, std::span<const ArrayView> outputs) const;
     // NOLINTEND(modernize-use-nodiscard)
 
     /// Internal.

@@ -12,7 +12,8 @@
 /// Image files. Link `Halation::io`. The path "-" is standard input or output.
 namespace halation::io {
 
-enum class Format { png, jpeg, tiff, pnm, pfm, npy, webp };
+/// `csv` is only written: a line for each row, with the samples of each pixel in turn.
+enum class Format { png, jpeg, tiff, pnm, pfm, npy, webp, csv };
 
 /// Pixels per inch.
 struct Resolution {

@@ -74,6 +74,14 @@ public:
     [[nodiscard]] bool reads_input() const;
     /// The names on a program's `input` lines. Functions take those images in this order.
     [[nodiscard]] std::vector<std::string> further_images() const;
+    /// The names of a program's outputs, in the order of its `output` lines. A plan makes the first.
+    [[nodiscard]] std::vector<std::string> outputs() const;
+    /// The same program, whose plans make this output instead. Throws if there is none of that name.
+    [[nodiscard]] Pipeline with_output(std::string_view name) const;
+    /// The same program, whose plans make all outputs in one call of `Filter::run_all`. `Options::type` and
+    /// `Options::view` are for the first.
+    [[nodiscard]] Pipeline with_all_outputs() const;
+
     /// Throws if the request is wrong or past a limit. With `jit` it also builds the pipeline, unless that is cached.
     [[nodiscard]] Filter plan(const Shape& input, const Options& options = {}, const InputMeaning& meaning = {},
                               std::span<const FurtherImage> further = {}) const;

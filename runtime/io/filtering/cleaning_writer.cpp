@@ -83,7 +83,7 @@ std::shared_ptr<const SrgbConverter> CleaningWriter::clean(Header& header) {
         annotations.left_out.emplace_back("frame times");
     }
     // The other formats have no place for a location, so --keep-location would not keep it.
-    const bool holds_location = format_ != Format::pnm && format_ != Format::pfm && format_ != Format::npy;
+    const bool holds_location = format_ != Format::pnm && format_ != Format::pfm && !is_array(format_);
     if (holds_location && !cleaning_.keeps_location && remove_location(annotations)) {
         annotations.notes.emplace_back(location_note);
     }
@@ -123,7 +123,7 @@ std::shared_ptr<const SrgbConverter> CleaningWriter::strip(Header& header) {
     if (table.has(TIFFTAG_COLORMAP)) {
         return nullptr;
     }
-    const bool shows_pictures_only = format_ != Format::tiff && format_ != Format::npy;
+    const bool shows_pictures_only = format_ != Format::tiff && !is_array(format_);
     if (table.has(TIFFTAG_PHOTOMETRIC) && table.integer(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_MINISWHITE &&
         (shows_pictures_only || SrgbConverter(space, layout).changes_samples())) {
         layout.is_inverted = true;

@@ -14,7 +14,7 @@ Decoding::Indices indices_for(const Job& job, const std::filesystem::path& outpu
         return always;
     }
     const bool has_view = options.filter.view != View::automatic && options.filter.view != View::raw;
-    if (!job.recipe().moves_samples() || has_view || options.filter.type.value_or(SampleType::u8) != SampleType::u8) {
+    if (!job.recipe().moves_samples() || has_view || job.chosen_type().value_or(SampleType::u8) != SampleType::u8) {
         return never;
     }
     // An output that names no format gets the input's.

@@ -15,6 +15,10 @@ struct Job {
     std::size_t band_bytes = std::size_t{2} << 20U;
 
     [[nodiscard]] const Recipe& recipe() const { return Recipe::of(pipeline); }
+    /// By `--type`, or else by a program's `output` line.
+    [[nodiscard]] std::optional<SampleType> chosen_type() const {
+        return options.filter.type ? options.filter.type : recipe().declared_type();
+    }
     /// Throws a usage error unless the options have a file for each `input` line of a program, and no other.
     void check_further_images() const;
 };

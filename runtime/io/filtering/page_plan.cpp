@@ -3,6 +3,7 @@
 #include "core/types.h"
 #include "io/formats/transfer_curve.h"
 #include "io/metadata/blocks.h"
+#include "io/metadata/maps.h"
 
 namespace halation::io {
 namespace {
@@ -69,8 +70,9 @@ PagePlan::Types PagePlan::choose_types() const {
         facts.holds(input_type()) ? input_type() : input_.annotations.origin.narrowest_type.value_or(input_type());
     // In a format without floats, a program's result gets the type of its input.
     const bool keeps_type = recipe.program ? !facts.holds(f32) : recipe.result() == Result::kept;
-    const SampleType natural = job_.options.filter.type.value_or(keeps_type ? input : recipe.default_type(request_));
-    if (job_.options.filter.type || facts.holds(natural)) {
+    const std::optional<SampleType> chosen = job_.chosen_type();
+    const SampleType natural = chosen.value_or(keeps_type ? input : recipe.default_type(request_));
+    if (chosen || facts.holds(natural)) {
         return {natural, natural};
     }
     const SampleType stored = facts.holds(f32)                                          ? f32
@@ -87,7 +89,7 @@ PagePlan::Types PagePlan::choose_types() const {
 PagePlan::Types PagePlan::with_rounding(Types types) const {
     const Recipe& recipe = job_.recipe();
     const bool is_tiff = target_.format == Format::tiff;
-    const bool may_count = recipe.program && !job_.options.filter.type && request_.view == View::automatic;
+    const bool may_count = recipe.program && !job_.chosen_type() && request_.view == View::automatic;
     const auto is_marked = [](const InputMeaning& meaning) { return meaning.nodata || meaning.masked_type; };
     const bool may_miss =
         is_marked(request_.meaning) || std::ranges::any_of(request_.further, is_marked, &FurtherImage::meaning) ||
@@ -147,7 +149,9 @@ Change PagePlan::change(bool is_lone_page) const {
                   .is_picture = meaning_.is_picture,
                   .bands = types_.maps_range ? std::vector<int>() : meaning_.bands,
                   .is_lone_page = is_lone_page,
-                  .is_planar = input_.is_planar};
+                  .is_planar = input_.is_planar,
+                  .is_displaced = meaning_.placement == nowhere};
+    change.placement = change.is_displaced ? Placement{} : change.placement;
     change.from.type = input_type();
     change.to.type = types_.stored;
     change.bands.resize(change.to.channels, -1);
@@ -222,6 +226,10 @@ std::vector<std::string> PagePlan::losses() const {
     add(fitting_.drops_bands(), "bands");
     add(fitting_.from_has_alpha && !fitting_.to_has_alpha, "alpha");
     add(meaning_.is_picture && !holds_all(types_.stored, input_type()), "precision");
+    add(meaning_.placement == nowhere &&
+            std::ranges::any_of(input_.annotations.tiff_tags.fields,
+                                [](const auto& field) { return is_georeferencing(field.first); }),
+        "georeferencing");
     add(input_.masked_type && target_.format != Format::tiff, "mask");
     return lost;
 }

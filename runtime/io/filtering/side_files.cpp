@@ -105,7 +105,7 @@ public:
         std::error_code ignored;
         // Standard input may come from the very file that is replaced.
         knows_their_image_ = derivation.input != "-" && fs::exists(result_, ignored);
-        if (is_in_place || (derivation.input != "-" && !derivation.strips && derivation.output_format != Format::npy)) {
+        if (is_in_place || (derivation.input != "-" && !derivation.strips && !is_array(derivation.output_format))) {
             source_ = is_in_place ? result_ : derivation.input;
         }
     }
@@ -260,7 +260,14 @@ private:
 
     void plan_world_file() {
         const std::optional<fs::path> own = source_.empty() ? std::nullopt : find_world_file(source_);
-        const std::optional<std::string> text = own ? corrected_world_file(read_file(*own), placement()) : std::nullopt;
+        const bool is_lost = own && derivation_.change.is_displaced;
+        if (is_lost) {
+            is_in_place_ ? refuse(*own, "would no longer fit the result")
+                         : note(fmt::format("the result no longer lies on its input, so {} was left out",
+                                            own->filename().string()));
+        }
+        const std::optional<std::string> text =
+            own && !is_lost ? corrected_world_file(read_file(*own), placement()) : std::nullopt;
         if (is_in_place_ && own && (!moves_pixels() || (text && *text == read_file(*own)))) {
             return;
         }
@@ -275,7 +282,7 @@ private:
         has_world_file_ = !name.empty();
         for (const std::string& suffix : world_suffixes(result_)) {
             const std::optional<fs::path> old = find_suffixed(stem_of_image(result_), suffix);
-            if (!old || *old == name || derivation_.output_format == Format::npy) {
+            if (!old || *old == name || is_array(derivation_.output_format)) {
                 continue;
             }
             if (!is_claimed(*old)) {
@@ -370,8 +377,7 @@ void commit_with_side_files(OutputFile& file, const Derivation& derivation, Note
     std::error_code ignored;
     const bool is_file = input != "-" && fs::is_regular_file(input, ignored);
     const bool is_in_place = is_file && fs::canonical(input, ignored) == fs::canonical(derivation.output, ignored);
-    if (is_file && !is_in_place && !derivation.strips &&
-        (file.is_stream() || derivation.output_format == Format::npy)) {
+    if (is_file && !is_in_place && !derivation.strips && (file.is_stream() || is_array(derivation.output_format))) {
         if (const std::optional<fs::path> world = find_world_file(input)) {
             notes.add(file.name(), fmt::format("it cannot have a world file, so {} was left out", world->string()));
         }

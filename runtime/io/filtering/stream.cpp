@@ -27,7 +27,8 @@ std::vector<Band> plan_bands(const Filter& filter, const Shape& input, std::size
     std::vector<Band> bands;
     for (int top = 0, end = 0; top < height; top += rows) {
         const Rows output{top, std::min(rows, height - top)};
-        const Rows needed = filter.input_rows(output);
+        // Where only the input's size is used, its first row stands for what is read.
+        const Rows asked = filter.input_rows(output), needed = asked.count > 0 ? asked : Rows{0, 1};
         end = std::max(end, needed.end());
         bands.push_back({output, {needed.first, end - needed.first}});
     }

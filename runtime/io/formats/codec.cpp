@@ -33,10 +33,10 @@ struct Codec {
 };
 
 /// In the order of `Format`.
-const std::array<Codec, 7>& codecs() {
+const std::array<Codec, 8>& codecs() {
     using enum SampleType;
     using Head = std::string_view;
-    static const std::array<Codec, 7> all = {{
+    static const std::array<Codec, 8> all = {{
         {{.name = "PNG", .extensions = {"png"}, .types = {u8, u16}, .channels = {1, 2, 3, 4}},
          [](Head head) { return head.starts_with("\x89PNG"); },
          open_png,
@@ -66,6 +66,7 @@ const std::array<Codec, 7>& codecs() {
          [](Head head) { return head.starts_with("RIFF") && slice(head, 8, 4) == "WEBP"; },
          open_webp,
          start_webp},
+        {{.name = "CSV", .extensions = {"csv"}}, [](Head /*head*/) { return false; }, nullptr, start_csv},
     }};
     return all;
 }
@@ -158,10 +159,10 @@ Format format_by_extension(std::string_view extension, std::string_view what) {
     const std::string plain = plain_extension(extension);
     throw Error(
         Error::Kind::usage,
-        fmt::format("{}: {}; the extensions, also for --format, are png, jpg, webp, tif, pgm, ppm, pnm, pfm and npy",
-                    what,
-                    plain.empty() ? "there is no extension to choose a format by"
-                                  : in_quotes(plain) + " is not a format that can be written"));
+        fmt::format(
+            "{}: {}; the extensions, also for --format, are png, jpg, webp, tif, pgm, ppm, pnm, pfm, npy and csv", what,
+            plain.empty() ? "there is no extension to choose a format by"
+                          : in_quotes(plain) + " is not a format that can be written"));
 }
 
 std::unique_ptr<Source> open_source(InputFile file, const Decoding& decoding) {

@@ -209,6 +209,10 @@ struct FormatFacts {
     [[nodiscard]] bool holds_channels(int count) const;
 };
 
+/// Whether it holds only numbers, which no program takes for a picture or a map.
+[[nodiscard]] inline bool is_array(Format format) {
+    return format == Format::npy || format == Format::csv;
+}
 [[nodiscard]] const FormatFacts& facts_of(Format format);
 [[nodiscard]] std::optional<Format> format_by_content(const InputFile& file);
 /// In lower case and without its dot.
@@ -248,6 +252,7 @@ std::unique_ptr<Writer> start_jpeg(OutputFile& file, const Encoding& encoding);
 std::unique_ptr<Writer> start_tiff(OutputFile& file, const Encoding& encoding);
 std::unique_ptr<Writer> start_pnm(OutputFile& file, const Encoding& encoding);
 std::unique_ptr<Writer> start_npy(OutputFile& file, const Encoding& encoding);
+std::unique_ptr<Writer> start_csv(OutputFile& file, const Encoding& encoding);
 std::unique_ptr<Writer> start_webp(OutputFile& file, const Encoding& encoding);
 
 }  // namespace halation::io

@@ -161,7 +161,7 @@ int Change::band_of(int channel) const {
 }
 
 bool Change::keeps_frame() const {
-    return placement.left == 0 && placement.top == 0 && !placement.is_transposed &&
+    return !is_displaced && placement.left == 0 && placement.top == 0 && !placement.is_transposed &&
            std::abs(placement.step_x * to.width - from.width) < 0.5 &&
            std::abs(placement.step_y * to.height - from.height) < 0.5;
 }

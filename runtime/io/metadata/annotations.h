@@ -128,6 +128,8 @@ struct Change {
     /// The page was taken out of several.
     bool is_lone_page = false;
     bool is_planar = false;
+    /// The result does not lie on its input, and `placement` says nothing.
+    bool is_displaced = false;
 
     /// Whether every number still means what it did, in the band where it was.
     [[nodiscard]] bool keeps_units() const {
@@ -140,7 +142,7 @@ struct Change {
     /// Whether each channel holds the quantity of some band, so that what is true of all bands is still true.
     [[nodiscard]] bool keeps_quantities() const { return std::ranges::count(bands, -1) == 0; }
     [[nodiscard]] bool moves_pixels() const {
-        return placement != Placement{} || from.width != to.width || from.height != to.height;
+        return is_displaced || placement != Placement{} || from.width != to.width || from.height != to.height;
     }
     /// Whether positions that are given as fractions of the width and height still hold.
     [[nodiscard]] bool keeps_frame() const;

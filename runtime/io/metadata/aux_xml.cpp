@@ -147,7 +147,11 @@ CorrectedAux corrected_aux(const std::string& text, const Origin& origin, const 
             }
         }
     }
-    if (const Placement place = origin.placement.then(change.placement); place != Placement{}) {
+    if (change.is_displaced) {
+        corrected.lost_georeferencing = aux.remove_where(
+            "self::GeoTransform or self::GCPList or self::SRS or self::GeodataXform or @domain='RPC' or "
+            "@domain='GEOLOCATION'");
+    } else if (const Placement place = origin.placement.then(change.placement); place != Placement{}) {
         move_aux_georeferencing(dataset, place);
         // ArcGIS's control points come with fitted polynomials, and geolocation arrays lie in other files.
         corrected.lost_georeferencing =

@@ -65,6 +65,10 @@ bool is_georeferencing(int tag) {
 
 void correct_georeferencing(Annotations& annotations, const Change& change) {
     Directory& tags = annotations.tiff_tags;
+    if (change.is_displaced &&
+        std::erase_if(tags.fields, [](const auto& field) { return is_georeferencing(field.first); }) != 0) {
+        annotations.notes.emplace_back("the result no longer lies on its input, so its georeferencing was left out");
+    }
     const Placement place = pixel_is_point(tags) ? change.placement.between_centres() : change.placement;
     std::vector<double> scale = tags.numbers(pixel_scale_tag);
     // Each tie point is x, y and z in the image, and then on the map.
