@@ -66,6 +66,13 @@ inline void return_types(Pipeline& pipeline, Filter& filter, ImageView& view, Ar
     static_assert(is<Report, decltype(filter.run_with({}, array))>);
     static_assert(is<Report, decltype(filter.run_with({}, on_device))>);
     static_assert(is<Report, decltype(filter.run_band_with({}, 0, view, 0))>);
+    static_assert(is<std::vector<std::string>, decltype(pipeline.outputs())>);
+    static_assert(is<Pipeline, decltype(pipeline.with_output(""))>);
+    static_assert(is<Pipeline, decltype(pipeline.with_all_outputs())>);
+    static_assert(is<std::vector<Shape>, decltype(filter.output_shapes())>);
+    static_assert(is<std::vector<OutputMeaning>, decltype(filter.output_meanings())>);
+    static_assert(is<Report, decltype(filter.run_all({}, std::span(&view, 1)))>);
+    static_assert(is<Report, decltype(filter.run_all({}, std::span(&array, 1)))>);
     static_assert(is<Shape, decltype(ConstArrayView().page_shape())>);
     static_assert(is<int, decltype(io::filter_files(pipeline, {}, ""))>);
     static_assert(is<std::vector<io::ImageFile>, decltype(io::read_pages(""))>);

@@ -1,6 +1,7 @@
 # It needs no image codec, so that the Python package can carry it.
 add_executable(halation_compiler c_interface.cpp kernels.cpp lifetime.cpp main.cpp shared_library.cpp table_source.cpp
-               toolchain.cpp ../common/messages.cpp ../../runtime/dispatch/keeping.cpp ../../runtime/dispatch/opencl_text.cpp ../../runtime/dispatch/passes.cpp ../../runtime/dispatch/table.cpp
+               toolchain.cpp ../common/messages.cpp ../../runtime/dispatch/keeping.cpp
+               ../../runtime/dispatch/opencl_text.cpp ../../runtime/dispatch/passes.cpp ../../runtime/dispatch/table.cpp
                ../../runtime/io/files.cpp)
 set_target_properties(halation_compiler PROPERTIES OUTPUT_NAME halation-compile EXPORT_NAME compiler
                       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
