@@ -8,10 +8,13 @@
 #include "core/views.h"
 #include "core/words.h"
 #include "halation/files.h"
+#include "io/filtering/job.h"
 #include "messages.h"
 
 namespace halation {
 namespace {
+
+namespace fs = std::filesystem;
 
 int integer_within(const CommandLine& line, const std::string& flag, int least, int most) {
     const int value = parse_integer(flag, line.value(flag));
@@ -24,7 +27,8 @@ void check_files(const CommandLine& line, bool is_ramp, bool needs_size) {
         throw Error(Error::Kind::usage, fmt::format("{}; see 'halation {} --help'", complaint, line.command));
     };
     if (is_ramp && (line.files.size() != 1 || (needs_size && !line.has("--size")) || line.has("--out-dir"))) {
-        refuse("this reads no image, so it needs one output file and --size WxH");
+        refuse(fmt::format("this reads no image, so it needs one output file{}",
+                           needs_size ? " and --size WxH" : ", and no input"));
     } else if (!is_ramp && line.has("--size")) {
         refuse("--size is for a ramp, or a program that reads no image");
     } else if (!is_ramp && (line.has("--out-dir") ? line.files.empty() : line.files.size() != 2)) {
@@ -69,34 +73,72 @@ io::FileOptions file_options(const CommandLine& line) {
 struct Destination {
     Pipeline pipeline;
     std::string path;
+    /// Empty where the file's name says it.
+    std::string format;
     bool is_first = false;
 };
 
+/// Without links, dots or a closing slash. A link is followed even to a file that is yet to be written.
+fs::path place_of(const std::string& name) {
+    constexpr int most_links = 40;
+    std::error_code ignored;
+    fs::path path = fs::absolute(name == "-" ? "/dev/stdout" : name, ignored);
+    for (int link = 0; link < most_links && fs::is_symlink(path, ignored); ++link) {
+        path = path.parent_path() / fs::read_symlink(path, ignored);
+    }
+    const fs::path whole = fs::weakly_canonical(path, ignored);
+    return whole.empty() ? path : whole.has_filename() ? whole : whole.parent_path();
+}
+
+bool names_format(const fs::path& file) {
+    return io::find_format(file.extension().string()).has_value();
+}
+
+/// Whether they are the same, or one is a folder that holds the other.
+bool overlap(const std::string& one, const std::string& other) {
+    const fs::path first = place_of(one), second = place_of(other);
+    const auto [in_first, in_second] = std::ranges::mismatch(first, second);
+    std::error_code ignored;
+    return in_first == first.end() || in_second == second.end() || fs::equivalent(first, second, ignored);
+}
+
 /// Each output reads the inputs again, so the first goes last: it alone may replace one.
 std::vector<Destination> destinations_of(const CommandLine& line, const Pipeline& pipeline, bool is_ramp) {
-    namespace fs = std::filesystem;
-    std::vector<Destination> all;
+    const bool is_batch = line.has("--out-dir");
+    const std::string first = is_batch ? line.value("--out-dir") : line.files.back(), format = line.value("--format");
     std::vector<std::string> taken = line.files;
-    const std::string first = line.has("--out-dir") ? line.value("--out-dir") : line.files.back();
     taken.push_back(first);
     for (const auto& [name, path] : named_values(line, "--with")) {
         taken.push_back(path);
     }
+    std::vector<Destination> all;
     for (const auto& [name, path] : named_values(line, "--save")) {
-        const auto is_same = [&own = path](const std::string& other) {
+        const Pipeline own = pipeline.with_output(name);
+        require(!path.empty(), fmt::format("--save {}: the {}'s name is missing", name, is_batch ? "folder" : "file"));
+        require(!is_batch || path != "-", fmt::format("--save {}: a batch needs a folder for each output", name));
+        for (std::size_t index = 0; !is_ramp && index < (is_batch ? line.files.size() : 1); ++index) {
             std::error_code ignored;
-            return fs::weakly_canonical(fs::absolute(own), ignored) ==
-                       fs::weakly_canonical(fs::absolute(other), ignored) ||
-                   fs::equivalent(own, other, ignored);
-        };
-        require(!path.empty() && std::ranges::none_of(taken, is_same),
-                fmt::format("--save {}: {} is an input or another output; give it a name of its own", name,
-                            in_quotes(path)));
-        require(is_ramp || line.has("--out-dir") || (line.files.front() != "-" && !fs::is_fifo(line.files.front())),
-                "--save: the input is read once for each output, so it must be a file");
-        all.push_back({pipeline.with_output(name), taken.emplace_back(path)});
+            require(line.files[index] != "-" && !fs::is_other(line.files[index], ignored),
+                    "--save: the input is read once for each output, so it must be a file");
+        }
+        for (const std::string& other : taken) {
+            require(!overlap(path, other),
+                    fmt::format("--save {}: {} {} {}, which is an input or another output; give it a {} of its own",
+                                name, in_quotes(path), is_batch ? "overlaps" : "is", in_quotes(other),
+                                is_batch ? "folder" : "name"));
+        }
+        all.push_back({own, taken.emplace_back(path), is_batch || !names_format(path) ? format : ""});
     }
-    all.push_back({pipeline, first, true});
+    // If another output needs --format, a first one that names its own keeps that.
+    const bool is_spent = !is_batch && names_format(first) &&
+                          std::ranges::any_of(all, [](const Destination& each) { return !each.format.empty(); });
+    all.push_back({pipeline, first, is_spent ? "" : format, true});
+    // A wrong name is refused before any output is written.
+    for (const Destination& each : all) {
+        if (all.size() > 1 && !is_batch && (each.path != "-" || is_ramp || !each.format.empty())) {
+            std::ignore = io::Target::of(each.path, {.format = each.format});
+        }
+    }
     return all;
 }
 
@@ -175,19 +217,19 @@ int run_filter(const CommandLine& line) {
     };
 
     int failures = 0;
-    for (const auto& [own, path, is_first] : destinations) {
+    for (const auto& [own, path, format, is_first] : destinations) {
         io::FileOptions for_it = options;
+        for_it.format = format;
         if (!is_first) {
             for_it.filter.type = {};
             for_it.filter.view = View::automatic;
-            for_it.format = path == "-" || line.has("--out-dir") ? options.format : "";
         }
         if (is_ramp) {
             const Shape shape = input_shape(line, "1x1");
             io::generate_file(own, shape.width, shape.height, path, for_it);
         } else if (line.has("--out-dir")) {
-            failures += io::filter_files(own, std::vector<std::filesystem::path>(line.files.begin(), line.files.end()),
-                                         path, for_it);
+            failures +=
+                io::filter_files(own, std::vector<fs::path>(line.files.begin(), line.files.end()), path, for_it);
         } else {
             io::filter_file(own, line.files.front(), path, for_it);
         }

@@ -31,9 +31,14 @@ fs::path resolved(const fs::path& path) {
     return whole.has_filename() ? whole : whole.parent_path();
 }
 
+/// CSV is only written, and a folder of pictures often holds some.
+bool has_image_extension(const fs::path& path) {
+    return find_format(path.extension().string()).value_or(Format::csv) != Format::csv;
+}
+
 /// A file with an image's extension counts even if it cannot be opened, so that the failure is reported.
 bool is_image(const fs::path& path) {
-    const bool has_extension = find_format(path.extension().string()).has_value();
+    const bool has_extension = has_image_extension(path);
     try {
         const std::optional<Format> format = format_by_content(InputFile(path));
         // Any text may start with "P1 ".
@@ -91,7 +96,7 @@ std::string skipped_in(const Tree& tree) {
                                             "gif",  "heic", "jp2", "jxl", "nef"};
         const std::string extension = plain_extension(file.extension().string());
         return !file.filename().string().starts_with('.') &&
-               (find_format(extension) || std::ranges::count(unsupported, extension) > 0);
+               (has_image_extension(file) || std::ranges::count(unsupported, extension) > 0);
     });
     if (files.empty()) {
         return "there are no images in it";

@@ -82,7 +82,9 @@ PagePlan::Types PagePlan::choose_types() const {
     if (recipe.result() == Result::slopes || has_view()) {
         return {stored, stored};
     }
-    return {natural, stored, natural == u8 || natural == u16 || (is_float(natural) && !is_float(stored))};
+    // Sums of integers are floats, but not on the scale from 0 to 1.
+    const bool is_unit_range = is_float(natural) && (recipe.result() != Result::sums || is_float(input));
+    return {natural, stored, natural == u8 || natural == u16 || (is_unit_range && !is_float(stored))};
 }
 
 /// Whether a mask or a count is needed follows from the plan. So where one may be, a plan is made just to see.

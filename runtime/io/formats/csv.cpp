@@ -3,6 +3,7 @@
 
 #include "core/types.h"
 #include "core/views.h"
+#include "core/words.h"
 #include "io/formats/codec.h"
 
 namespace halation::io {
@@ -19,7 +20,8 @@ public:
             for (int y = 0; y < rows.shape.height; ++y) {
                 const std::span samples(reinterpret_cast<const Sample*>(row_of(rows, y)),
                                         rows.shape.row_bytes() / sizeof(Sample));
-                file.write(fmt::format("{}\n", fmt::join(samples, ",")));
+                // The sign of a NaN depends on the processor.
+                file.write(replaced(fmt::format("{}\n", fmt::join(samples, ",")), "-nan", "nan"));
             }
         });
     }
