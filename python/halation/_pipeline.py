@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import numbers
 import operator
 import os
@@ -241,22 +242,36 @@ class Pipeline:
         outs = [None] * count if out is None else [*out] if isinstance(out, tuple | list) else []
         if len(outs) != count:
             raise TypeError(f"this program has {count} outputs, so out must be a tuple of as many")
+        given = [writable(own, "out") for own in outs if own is not None]
+        if any(np.shares_memory(*pair) for pair in itertools.combinations(given, 2)):
+            raise ValueError("two arrays of out share memory")
         keywords = [{"dtype": dtype, "view": view}, *[{"dtype": None, "view": None}] * (count - 1)]
         images, layouts = self._images(image, {**further}, outs[0])
         calls = [each._call(layouts, axes=axes, **own) for each, own in zip(self._outputs, keywords, strict=True)]
         if not all(type(each) is np.ndarray and each.size for each in images) or not all(
-            call.dtype == call.target and (own is None or (type(own) is np.ndarray and own.dtype == call.dtype))
+            call.dtype == call.target
+            and (own is None or (type(own) is np.ndarray and own.dtype == call.dtype and own.flags.aligned))
             for call, own in zip(calls, outs, strict=True)
         ):
-            # An input that is also an output must outlast the other runs.
-            image = image if out is None or not isinstance(image, np.ndarray) else image.copy()
-            further = {
-                name: each.copy() if out and isinstance(each, np.ndarray) else each for name, each in further.items()
-            }
-            return tuple(
-                each(image, out=own, axes=axes, **more, **further)
+            # No array of `out` changes until all outputs are made, since it may be an input, or another may not fit.
+            image = images[0] if image is None else image
+            further = {name: further[name] for name in self._further}
+            made = [
+                each(
+                    image,
+                    out=None if own is None else np.empty_like(writable(own, "out")),
+                    axes=axes,
+                    **more,
+                    **further,
+                )
                 for each, own, more in zip(self._outputs, outs, keywords, strict=True)
-            )
+            ]
+            for own, result in zip(outs, made, strict=True):
+                if own is not None:
+                    writable(own, "out")[...] = np.ma.getdata(result)
+                if is_masked(own):
+                    own.mask = np.ma.getmask(result)
+            return tuple(result if own is None else own for own, result in zip(outs, made, strict=True))
 
         threads = _machine.default_threads if self._threads is None else self._threads
         key = (layouts, calls[0].dtype, view, axes, threads)
