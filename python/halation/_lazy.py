@@ -84,6 +84,7 @@ def _run_on_chunk(
 ) -> Array:
     image, *others = chunks if is_volume else (chunk[:, 0] for chunk in chunks)
     axes = AXES if is_volume else "nyxc"
-    result = pipeline(image, dtype=dtype, view=view, axes=axes, **dict(zip(pipeline._further, others, strict=True)))
+    further = dict(zip(pipeline._further, others, strict=True))
+    result: Array = pipeline(image, dtype=dtype, view=view, axes=axes, **further)
     result = result if is_volume else result[:, None]
     return result.reshape(*result.shape[:4], channels)

@@ -154,7 +154,7 @@ class Pipeline:
         # Of a program with several: a pipeline for each alone.
         self._outputs: list[Pipeline] = []
         if _output is None and len(names := self._native.outputs()) > 1:
-            self._outputs = [Pipeline(text, **(self._options() | {"_output": name})) for name in names]
+            self._outputs = [Pipeline(text, **dict[str, Any](self._options(), _output=name)) for name in names]
             self._native = self._native.with_all_outputs()
         self._further = self._native.further_images()
         for name in {*self._further} & {"image", "out", "dtype", "view", "axes"}:
