@@ -298,8 +298,10 @@ int Gathering::read_at_addresses(int read) {
     const Expression expression = graph_[read];
     const auto [x, y, c] = expression.arguments;
     int image = expression.read.operand;
-    const double number =
-        c < 0 || images_[image].channels() == 1 ? Read::own_channel : graph_.constant(c).value_or(0.5);
+    // Even where there is only one channel to find, an address passes on its NaN, its alpha and its channels.
+    const bool is_own =
+        c < 0 || (images_[image].channels() == 1 && !graph_.uses(c, Op::read) && !formulas_.bounds_of(c).may_be_nan);
+    const double number = is_own ? Read::own_channel : graph_.constant(c).value_or(0.5);
     const bool is_computed = !is_whole(number);
     const std::optional<std::array<Lattice, 2>> lattices = lattices_of(read);
     const bool has_own_addresses = formulas_.channels_in(x, canvas_) > 1 || formulas_.channels_in(y, canvas_) > 1;

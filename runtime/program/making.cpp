@@ -42,9 +42,12 @@ Bounds FormulaPlanner::bounds_of(int root) {
     return program::bounds_of(graph_, with_known_params(root), [&](const Expression& leaf) {
         if (leaf.op == Op::read) {
             // Past an edge, a read finds the border and not a neighbour.
-            return leaf.is_addressed() || leaf.read.dx != 0 || leaf.read.dy != 0
+            // The only pixel of a statistic does not follow the coordinates of its reader.
+            const Images::Entry& image = images_.entry(leaf.read.operand);
+            return leaf.is_addressed() || leaf.read.dx != 0 || leaf.read.dy != 0 ||
+                           (plan_.is_statistic(image.signal.value) && !image.bounds.are_level())
                        ? Bounds{}
-                       : images_.entry(leaf.read.operand).bounds;
+                       : image.bounds;
         }
         const auto range = leaf.origin == Origin::caller ? program_.params[leaf.read.operand].range : std::nullopt;
         return range ? Bounds::between(range->first, range->second, false)

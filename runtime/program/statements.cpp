@@ -180,21 +180,21 @@ private:
         int turn = 1;
         if (const int left = loop.turns - 2; left >= 0) {
             read_turn(loop, turn++);
-            const std::vector<std::string> changed = names_.changed_since(moment);
             const bool repeats_itself = !expressions_.used_counters.contains(loop.counter);
             const int inner_turns = turns_ - turns_before;
             check_turns(turns_ + 1.0 * left * (repeats_itself ? inner_turns : 1), position);
             const bool is_long = loop.turns > most_written_turns ||
                                  (program_.definitions.size() - images_before) * loop.turns > most_written_images;
-            const auto is_image = [&](const std::string& name) {
-                return names_.find(name).value_or(Meaning{}).kind == Meaning::Kind::image;
-            };
-            if (repeats_itself && is_long && left > 1 && !writes_out_loops_ && std::ranges::all_of(changed, is_image)) {
-                keep_as_loop(loop, changed);
-                turns_ += (left - 1) * inner_turns;
-                turn = loop.turns;
-            } else if (inner_turns == 1) {
-                check_definitions(definitions_ + 1.0 * left * (definitions_ - definitions_before), position);
+            const int inner_definitions = definitions_ - definitions_before;
+            std::vector<std::string> carried = names_.changed_since(moment);
+            while (repeats_itself && is_long && loop.turns - turn > 1 && !writes_out_loops_ && are_images(carried)) {
+                if (keep_as_loop(loop, turn++, carried)) {
+                    turns_ += (loop.turns - turn) * inner_turns;
+                    turn = loop.turns;
+                }
+            }
+            if (inner_turns == 1) {
+                check_definitions(definitions_ + 1.0 * (loop.turns - turn) * inner_definitions, position);
             }
         }
         while (turn < loop.turns) {
@@ -203,8 +203,15 @@ private:
         --loops_;
     }
 
-    /// Reads one turn that stands for all but the first two.
-    void keep_as_loop(const Loop& loop, const std::vector<std::string>& carried) {
+    [[nodiscard]] bool are_images(const std::vector<std::string>& names) const {
+        return std::ranges::all_of(names, [&](const std::string& name) {
+            return names_.find(name).value_or(Meaning{}).kind == Meaning::Kind::image;
+        });
+    }
+
+    /// Reads one turn, which stands for all the rest if it changes only the names that are `carried`. If not, it stays
+    /// an ordinary turn, and the further names are added to them.
+    bool keep_as_loop(const Loop& loop, int turn, std::vector<std::string>& carried) {
         const auto image_named = [&](const std::string& name) {
             return expressions_.image_of(names_.find(name).value_or(Meaning{}));
         };
@@ -219,7 +226,18 @@ private:
                     .position = loop.position,
                     .source = image_named(name)});
         }
-        read_turn(loop, 2);
+        const int moment = names_.now(), count = static_cast<int>(carried.size());
+        read_turn(loop, turn);
+        for (const std::string& name : names_.changed_since(moment)) {
+            std::ranges::count(carried, name) == 0 ? carried.push_back(name) : void();
+        }
+        if (std::ssize(carried) > count || !are_images(carried)) {
+            for (Definition& start : std::span(program_.definitions).subspan(first, count)) {
+                start.kind = Definition::Kind::formula;
+                start.expressions = start.reads = {program_.graph.read({start.source})};
+            }
+            return false;
+        }
         for (int place = 0; place < std::ssize(carried); ++place) {
             const int next = image_named(carried[place]);
             program_.definitions[first + place].next = next;
@@ -229,9 +247,10 @@ private:
                     .name = carried[place],
                     .position = loop.position,
                     .source = first + place,
-                    .turns = loop.turns - 2,
+                    .turns = loop.turns - turn,
                     .place = place});
         }
+        return true;
     }
 
     void read_param() {

@@ -107,8 +107,9 @@ Goal final_goal(const Recipe& recipe, const PlanRequest& request) {
     }
     // A lone stage knows by itself when 32-bit integers need f64.
     const bool has_values_between = recipe.program || recipe.stages.size() > 1;
+    const bool has_long_sums = recipe.result() == Result::sums && goal.rounds() && sample_bytes(goal.type) == 4;
     const bool has_doubles = goal.type == SampleType::f64 || request.input.type == SampleType::f64 ||
-                             (has_values_between && has_wide_input(request));
+                             (has_values_between && (has_wide_input(request) || has_long_sums));
     goal.real = has_doubles ? SampleType::f64 : SampleType::f32;
     goal.is_unrounded = request.is_unrounded;
     return goal;
