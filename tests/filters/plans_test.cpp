@@ -90,6 +90,20 @@ TEST_P(Plans, GiveTheSameResultInAnyBands) {
 
 INSTANTIATE_TEST_SUITE_P(Each, Plans, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
 
+TEST(ProgramCases, AreAlikeOnEveryBackend) {
+    Random random;
+    for (const ProgramCase& each : program_cases()) {
+        const GuardedImage input({47, 19, each.channels, each.input}, random);
+        fill(input.view(), random);
+        const Samples portable = run_on(Backend::cpu, each.text, input.view(), {.type = each.output});
+        for (const Backend backend : tested_backends()) {
+            EXPECT_TRUE(is_near(run_on(backend, each.text, input.view(), {.type = each.output}), portable, each.output,
+                                1e-5 * white_of(each.input)))
+                << name_of(backend) << ": " << each.text;
+        }
+    }
+}
+
 TEST(Cases, NameAPipelineAndHoldEveryFilterAgainstItsFormula) {
     Random random;
     std::set<std::string> checked;

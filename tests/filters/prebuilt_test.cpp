@@ -41,7 +41,7 @@ TEST(Prebuilt, ThisProcessorRunsEveryBackend) {
     }
 }
 
-/// `Plans` runs these plans. For OpenCL, `EveryPipeline` watches the launches themselves.
+/// `Plans` and `ProgramCases` run these plans. For OpenCL, `EveryPipeline` watches the launches themselves.
 TEST(Prebuilt, SomeCaseRunsEachPipelineOfTheCpu) {
     Random random;
     std::vector<Backend> backends = tested_backends();
@@ -52,6 +52,11 @@ TEST(Prebuilt, SomeCaseRunsEachPipelineOfTheCpu) {
             const Shape shape{47, 19, each.channels.empty() ? 3 : each.channels.back(), each.input};
             const Options options{.backend = backend, .view = each.view, .type = each.output};
             plans += Pipeline(each.chain_with(Border::clamp, random)).plan(shape, options).describe();
+        }
+        for (const ProgramCase& each : program_cases()) {
+            plans += Pipeline(each.text)
+                         .plan({47, 19, each.channels, each.input}, {.backend = backend, .type = each.output})
+                         .describe();
         }
         for (const Prebuilt& each : all_prebuilt()) {
             // `Volume` and `EveryPipeline` run the steps that only volumes have.

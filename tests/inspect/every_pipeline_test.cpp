@@ -111,6 +111,11 @@ void compare_every_pipeline(bool rewrites) {
             }
         }
     }
+    for (const ProgramCase& each : program_cases()) {
+        SCOPED_TRACE(each.text);
+        compare(each.text, random_image({13, 7, each.channels, each.input}, random), {.type = each.output}, device,
+                rewrites);
+    }
     compare_volumes(device, random);
     for (const Prebuilt& pipeline : all_prebuilt()) {
         EXPECT_TRUE(pipeline.backend != Backend::opencl || rewriter->programs.contains(std::string(pipeline.name)))

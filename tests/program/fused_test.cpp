@@ -5,9 +5,15 @@
 
 #include "core/names.h"
 #include "program/random_program.h"
+#include "program/sampling.h"
 #include "support/folder.h"
 
 namespace halation::testing {
+
+bool tests_fused_code() {
+    return true;
+}
+
 namespace {
 
 using ::testing::ElementsAre;

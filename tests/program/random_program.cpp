@@ -4,12 +4,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <memory>
+#include <numeric>
 
 #include "core/names.h"
 #include "core/views.h"
+#include "program/sampling.h"
 
 namespace halation::testing {
 namespace {
@@ -53,6 +56,10 @@ Bounded gentle(double value, double error) {
     return inexact(value, 1.000001 * error + 1e-6);
 }
 
+Bounded floor_of(Bounded a) {
+    return {std::floor(a.value), std::floor(a.value + a.error) - std::floor(a.value - a.error)};
+}
+
 struct Operation {
     std::string_view pattern;
     Bounded (*apply)(Bounded, Bounded);
@@ -86,31 +93,60 @@ constexpr auto operations = std::to_array<Operation>(
           const Bounded test = is_less(a, {2.71, 1e-6});
           return Bounded{test.value != 0 ? b.value : -1, b.error + test.error * std::abs(b.value + 1)};
       }},
-     {"(floor({} + 0.123) - {})", [](Bounded a, Bounded b) {
+     {"(floor({} + 0.123) - {})", [](Bounded a, Bounded b) { return minus(floor_of(plus(a, {0.123})), b); }},
+     {"(ceil({} + 0.123) + {})", [](Bounded a, Bounded b) { return minus(b, floor_of(minus({-0.123}, a))); }},
+     {"(({} + 0.123) // 3 + {})",
+      [](Bounded a, Bounded b) { return plus(floor_of(times(plus(a, {0.123}), {1.0 / 3})), b); }},
+     {"(({} + 0.123) % -7 + {})",
+      [](Bounded a, Bounded b) {
           const Bounded sum = plus(a, {0.123});
-          return minus({std::floor(sum.value), std::floor(sum.value + sum.error) - std::floor(sum.value - sum.error)},
-                       b);
-      }}});
-
-/// The pixel that stands in for the one at `at`, or -1.
-int stand_in(int at, int size, Border border) {
-    while (at < 0 || at >= size) {
-        const int repeats_edge = border == Border::symmetric ? 1 : 0;
-        if (border == Border::constant) {
-            return -1;
-        }
-        at = border == Border::clamp || size == 1 ? std::clamp(at, 0, size - 1)
-             : border == Border::wrap             ? at + (at < 0 ? size : -size)
-             : at < 0                             ? -at - repeats_edge
-                                                  : 2 * size - 2 + repeats_edge - at;
-    }
-    return at;
-}
+          return plus(plus(sum, times(floor_of(times(sum, {-1.0 / 7})), {7})), b);
+      }},
+     {"(sign({} - 0.37) * {})",
+      [](Bounded a, Bounded b) { return times(minus({1}, times({2}, is_less(a, {0.37, 1e-7}))), b); }},
+     {"(tanh({}) * {})", [](Bounded a, Bounded b) { return times(gentle(std::tanh(a.value), a.error), b); }},
+     {"(tan(sin({}) / 2) + log2(2 + abs({})))",
+      [](Bounded a, Bounded b) {
+          return plus(gentle(std::tan(std::sin(a.value) / 2), a.error), gentle(std::log2(2 + std::abs(b.value)), b.error));
+      }},
+     {"apart({}, {})", [](Bounded a, Bounded b) { return minus(greater(a, b), lesser(a, b)); }}});
 
 struct NamedImage {
     std::string name;
     Samples values, errors;
 };
+
+/// Without their signs, the weights of any interpolation sum to less than 2.
+Bounded bounded_read(const NamedImage& image, double x, double y, int channel, const ReadRule& rule) {
+    const double value = read_at(image.values, x, y, channel, rule);
+    const ReadRule of_errors{rule.border, 1, 0};
+    if (rule.taps == 1 || (is_whole(x) && is_whole(y))) {
+        return {value, read_at(image.errors, x, y, channel, of_errors)};
+    }
+    double error = 0;
+    for (int cell = 0; cell < rule.taps * rule.taps; ++cell) {
+        const int dx = cell % rule.taps + 1 - rule.taps / 2, dy = cell / rule.taps + 1 - rule.taps / 2;
+        const double column = std::floor(x) + dx, row = std::floor(y) + dy;
+        error = std::max(error, read_at(image.errors, column, row, channel, of_errors) +
+                                    1e-6 * std::abs(read_at(image.values, column, row, channel, rule)));
+    }
+    return {value, 2 * error};
+}
+
+/// Each is exact in f32. `level` is the mask's sample.
+struct Address {
+    std::string_view text;
+    std::pair<double, double> (*at)(double x, double y, double level);
+};
+constexpr auto addresses = std::to_array<Address>(
+    {{"x + 0.5, y - 1.25", [](double x, double y, double) { return std::pair(x + 0.5, y - 1.25); }},
+     {"2 * x, 2 * y - 1", [](double x, double y, double) { return std::pair(2 * x, 2 * y - 1); }},
+     {"x / 2, y // 3", [](double x, double y, double) { return std::pair(x / 2, std::floor(y / 3)); }},
+     {"x - y / 4, x / 8 + y", [](double x, double y, double) { return std::pair(x - y / 4, x / 8 + y); }},
+     {"mask, 0", [](double, double, double level) { return std::pair(level, 0.0); }},
+     {"x + mask / 32, y + clamp(mask / 16 - 8, -3, 3)", [](double x, double y, double level) {
+          return std::pair(x + level / 32, y + std::clamp(level / 16 - 8, -3.0, 3.0));
+      }}});
 
 /// `i` and `j` are the counters of the range that an expression stands in.
 struct Place {
@@ -135,11 +171,11 @@ public:
     }
 
     RandomProgram write() {
-        std::string text = "input mask\nparam gain = 0.75\n";
+        std::string text = "input mask\nparam gain = 0.75\ndef apart(a, b) = max(a, b) - min(a, b)\n";
         for (int left = random_.integer(2, 5); left > 0; --left) {
             if (random_.integer(0, 1) == 0) {
-                border_ = static_cast<Border>(random_.integer(0, 4));
-                text += fmt::format("border {}{}\n", name_of(border_), border_ == Border::constant ? " 3" : "");
+                rule_ = {static_cast<Border>(random_.integer(0, 4)), 1 << random_.integer(0, 2)};
+                text += rule_.lines();
             }
             // Reading the latest image keeps every line alive.
             Drawn value = combined(read_of(images_.back(), false), expression(2, false));
@@ -148,7 +184,8 @@ public:
             }
             NamedImage image = evaluated(value);
             const std::string stage = random_.integer(0, 1) == 0 ? filter(image) : "";
-            text += fmt::format("{} = {}{}\n", image.name, value.text, stage);
+            text += random_.integer(0, 4) == 0 ? loop(image, value.text + stage)
+                                               : fmt::format("{} = {}{}\n", image.name, value.text, stage);
             add(std::move(image));
         }
         return {text, images_.back()->values, images_.back()->errors};
@@ -166,7 +203,7 @@ private:
 
     [[nodiscard]] NamedImage evaluated(const Drawn& drawn) const {
         const Samples blank{shape_.width, shape_.height, drawn.channels};
-        NamedImage image{fmt::format("image{}", images_.size()), blank, blank};
+        NamedImage image{fmt::format("part[{}]", images_.size()), blank, blank};
         for (int at = 0; at < std::ssize(blank.values); ++at) {
             const int pixel = at / drawn.channels;
             const Bounded sample = drawn.at({pixel % shape_.width, pixel / shape_.width, at % drawn.channels});
@@ -176,15 +213,36 @@ private:
         return image;
     }
 
+    /// Returns lines that give the image its first value, and then in each turn mix it with its neighbour.
+    std::string loop(NamedImage& image, const std::string& first) {
+        const int turns = any_of(std::array{1, 3, 66});
+        const int width = shape_.width, channels = image.values.channels;
+        for (int row = 0; row < turns * shape_.height * channels; ++row) {
+            const int y = row / channels % shape_.height, channel = row % channels;
+            const Bounded past_end = bounded_read(image, width, y, channel, rule_);
+            double *value = &image.values.at(0, y, channel), *error = &image.errors.at(0, y, channel);
+            for (int x = 0; x < width; ++x, value += channels, error += channels) {
+                const Bounded sum =
+                    plus({*value, *error}, x + 1 < width ? Bounded{value[channels], error[channels]} : past_end);
+                *value = sum.value / 2;
+                *error = sum.error / 2;
+            }
+        }
+        return fmt::format("{0} = {1}\nfor turn = {2}..1\n{0} = ({0} + {0}(x + 1, y)) / 2\nend\n", image.name, first,
+                           turns);
+    }
+
     /// Returns the stage's text. Errors pass through a stage whose weights are at least as large, and none negative.
     std::string filter(NamedImage& image) {
         const std::string kernel = "convolve --normalize -k " + random_.kernel(random_.integer(1, 5), 3, 0.1, 1);
         const std::string box = fmt::format("blur --box {}", any_of(std::array{"3", "5x2", "15", "20x33"}));
         const std::string gaussian = fmt::format("blur --sigma 2 --radius {}", random_.integer(1, 9));
+        const std::string scan = fmt::format("scan --decay 0.5 --along {}", any_of(std::array{"x", "y --reverse"}));
         const auto [stage, bound] = any_of(std::vector<std::pair<std::string, std::string>>{
             {kernel, kernel},
             {box, box},
             {gaussian, gaussian},
+            {scan, scan},
             {"gradient --component y --per-channel", "convolve -k 1,2,1;1,2,1;1,2,1"}});
         const std::string border = fmt::format(" --border {}", names<Border>.at(random_.integer(0, 4)));
         double largest = 0;
@@ -204,15 +262,41 @@ private:
         const int dx = random_.integer(-reach, reach), dy = random_.integer(-reach, reach);
         const int own = image->values.channels;
         const int picked = random_.integer(0, 3) == 0 ? random_.integer(0, own - 1) : -1;
-        const std::string address = is_in_range ? "x + i, y + j" : fmt::format("x {:+}, y {:+}", dx, dy);
-        return {fmt::format("{}({}{})", image->name, address, picked < 0 ? "" : fmt::format(", {}", picked)),
-                picked < 0 ? own : 1, [=, border = border_](Place place) {
-                    const int x = stand_in(place.x + dx + place.i, image->values.width, border);
-                    const int y = stand_in(place.y + dy + place.j, image->values.height, border);
-                    const int channel = picked < 0 ? place.channel % own : picked;
-                    return x < 0 || y < 0 ? Bounded{3}
-                                          : Bounded{image->values.at(x, y, channel), image->errors.at(x, y, channel)};
+        const std::optional<Address> other =
+            random_.integer(0, is_in_range ? 7 : 3) == 0 ? std::optional(any_of(addresses)) : std::nullopt;
+        const std::string address = other ? std::string(other->text) : fmt::format("x {:+}, y {:+}", dx, dy);
+        const std::size_t comma = address.find(',');
+        const std::string moved = address.substr(0, comma) + " + i" + address.substr(comma) + " + j";
+        return {fmt::format("{}({}{})", image->name, is_in_range ? moved : address,
+                            picked < 0 ? "" : fmt::format(", {}", picked)),
+                picked < 0 ? own : 1, [=, rule = rule_, mask = images_[1]](Place place) {
+                    const auto [x, y] = other ? other->at(place.x, place.y, mask->values.at(place.x, place.y, 0))
+                                              : std::pair<double, double>(place.x + dx, place.y + dy);
+                    return bounded_read(*image, x + place.i, y + place.j, picked < 0 ? place.channel % own : picked,
+                                        rule);
                 }};
+    }
+
+    /// No total of single samples is further off than the worst of them.
+    Drawn total_of(const Shared& image) {
+        const int channels = image->values.channels;
+        const int kind = random_.integer(0, 3);
+        std::vector<Bounded> totals;
+        for (int channel = 0; channel < channels; ++channel) {
+            std::vector<double> values;
+            double error = 0;
+            for (std::size_t at = channel; at < image->values.values.size(); at += channels) {
+                values.push_back(image->values.values[at]);
+                error = std::max(error, image->errors.values[at]);
+            }
+            std::ranges::sort(values);
+            const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+            totals.push_back(inexact(
+                std::array{mean, values.front(), values.back(), values[values.size() / 4]}.at(kind), error + 1e-12));
+        }
+        return {fmt::format("{}({}{})", std::array{"mean", "minimum", "maximum", "percentile"}.at(kind), image->name,
+                            kind == 3 ? ", 25" : ""),
+                channels, [=](Place place) { return totals.at(place.channel % channels); }};
     }
 
     Drawn number(bool is_in_range) {
@@ -253,6 +337,9 @@ private:
 
     Drawn expression(int depth, bool is_in_range) {
         const int choice = random_.integer(0, depth == 0 ? 2 : 6);
+        if (!is_in_range && random_.integer(0, 24) == 0) {
+            return total_of(any_of(images_));
+        }
         if (choice <= 3) {
             return choice == 0   ? number(is_in_range)
                    : choice == 3 ? over_ranges()
@@ -274,7 +361,7 @@ private:
 
     Random random_;
     Shape shape_;
-    Border border_ = Border::reflect101;
+    ReadRule rule_;
     std::vector<Shared> images_;
 };
 

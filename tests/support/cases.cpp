@@ -396,6 +396,12 @@ std::vector<Case> other_cases() {
         {"pad_of_f32", f32, f32, "pad_f32", exact, pad},
         {"pad_of_f32_to_u8", f32, u8, "convert_f32_u8", close, pad},
         {"pad_of_f64", f64, f64, "pad_f64", exact, pad},
+        {"histogram", u8, i32, "histogram_u8", exact, fixed("histogram --bins 256")},
+        {"histogram_of_f32", f32, f32, "histogram_f32", exact, fixed("histogram --bins 32 --range 0,0.5")},
+        {"large_histogram", u16, u32, "histogram_large", exact, fixed("histogram --bins 9000")},
+        {"scan_of_rows", f32, f32, "scan_x_f32", close, fixed("scan --along x --decay 0.75 --reverse"), 4},
+        {"scan_of_columns", f32, f32, "scan_y_f32", close, fixed("scan --along y --decay -0.5"), 2},
+        {"integral", u16, u32, "scan_x_f64", exact, fixed("scan --along x | scan --along y --reverse"), 1, {1, 3}},
         {"ramp", u8, i32, "ramp_i32", exact, fixed("ramp")},
         {"blurred_ramp", u8, i32, "ramp_i32", exact, fixed("ramp | blur --box 3")},
         {"rounded_ramp", u8, i32, "formula_", exact, fixed("ramp --dx 0.5 --offset -7")},
@@ -431,6 +437,31 @@ std::vector<Case> cases() {
     std::vector<Case> all;
     for (const std::vector<Case>& some : {linear_cases(), rank_cases(), edge_and_view_cases(), other_cases()}) {
         all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
+}
+
+std::vector<ProgramCase> program_cases() {
+    const std::string warp = "out = in(y * 0.75 + 0.25, x * 0.5)", curve = "t = image(256, 1, 255 - x)\nout = t(in, 0)";
+    std::vector<ProgramCase> all = {{"out = in(x + 0.5, y)", u8, 3, f32},
+                                    {warp, f32, 5, f32},
+                                    {curve, u8, 3, f32},
+                                    {curve, u8, 3, u8},
+                                    {"t = image(256, 1, 5, x * c)\nout = t(in, 0)", u8, 1, f32},
+                                    {"interpolate nearest\nout = in(in * 8, 0)", f32, 1, f32},
+                                    {"out = in(in * 8, 0)", f32, 1, f32},
+                                    {"out = in(x, y, x / 4)", f32, 3, f32}};
+    for (const SampleType type : {u8, f32}) {
+        all.insert(all.end(), {{warp, type, 1, f32}, {warp, type, 3, f32}});
+    }
+    for (const SampleType type : {f32, f64}) {
+        for (const char* text :
+             {"out = in(x + 0.5, y)", "out = in * in(x, y, 0)", "out = in * mean(in) - minimum(in)"}) {
+            all.push_back({text, type, 3, type});
+        }
+        for (const std::string interpolation : {"nearest", "linear", "cubic"}) {
+            all.push_back({"interpolate " + interpolation + "\nout = in(in * 8, in * 4)", type, 3, type});
+        }
     }
     return all;
 }

@@ -41,4 +41,14 @@ inline void PrintTo(const Case& each, std::ostream* out) {
 /// of each filter's are compiled.
 [[nodiscard]] std::vector<Case> cases();
 
+struct ProgramCase {
+    std::string text;
+    SampleType input;
+    int channels;
+    SampleType output;
+};
+
+/// For the prebuilt pipelines that no chain uses. The tests of programs check their values.
+[[nodiscard]] std::vector<ProgramCase> program_cases();
+
 }  // namespace halation::testing

@@ -322,6 +322,37 @@ Samples ramp_stage(const Samples& input, const Request& stage) {
     return tabulated(input.width, input.height, 1, [&](int x, int y, int) { return offset + dx * x + dy * y; });
 }
 
+Samples histogram_stage(const Samples& input, const Request& stage) {
+    Samples counts{stage.flags.integer("--bins").value_or(1), 1, input.channels};
+    double low = -0.5, high = counts.width - 0.5;
+    if (stage.flags.has("--range")) {
+        const std::vector<std::string_view> ends = split(stage.flags.text("--range"), ",");
+        low = parse_number("--range", ends.front());
+        high = parse_number("--range", ends.back());
+    }
+    for (int at = 0; at < std::ssize(input.values); ++at) {
+        if (const double bin = std::floor((input.values[at] - low) * counts.width / (high - low)); !std::isnan(bin)) {
+            ++counts.at(static_cast<int>(std::clamp(bin, 0.0, counts.width - 1.0)), 0, at % input.channels);
+        }
+    }
+    return counts;
+}
+
+Samples scan_stage(const Samples& input, const Request& stage) {
+    const int step = stage.flags.has("--reverse") ? -1 : 1;
+    const int dx = stage.flags.text("--along") == "x" ? step : 0, dy = step - dx;
+    const double decay = stage.number("--decay", 1);
+    Samples sums = input;
+    const int count = static_cast<int>(sums.values.size());
+    for (int at = step > 0 ? 0 : count - 1; at >= 0 && at < count; at += step) {
+        const int x = at / sums.channels % sums.width - dx, y = at / sums.channels / sums.width - dy;
+        if (x >= 0 && x < sums.width && y >= 0 && y < sums.height) {
+            sums.values[at] += decay * sums.at(x, y, at % sums.channels);
+        }
+    }
+    return sums;
+}
+
 const std::map<std::string, Samples (*)(const Samples&, const Request&)> formulas = {
     {"convolve", linear_stage},
     {"blur", linear_stage},
@@ -340,6 +371,8 @@ const std::map<std::string, Samples (*)(const Samples&, const Request&)> formula
     {"resize", resize_stage},
     {"crop", crop_stage},
     {"pad", pad_stage},
+    {"histogram", histogram_stage},
+    {"scan", scan_stage},
     {"ramp", ramp_stage}};
 
 }  // namespace
