@@ -58,7 +58,8 @@ StepFuncs define(const Site& site, const Histogram& step) {
                          ? min(i32(sample), bins)
                          : i32(select(ieee::less(-1.0F, sample), ieee::minimum(sample, f32(bins)), f32(bins)));
     slot_of(x, y) = bin * (channels * copies) + places(x);
-    const RDom cell = group_of(site, source.width * channels, rows);
+    // Where Halide sees that a row is a multiple of 3 samples, it drops the last part of a vector from `slot_of`.
+    const RDom cell = group_of(site, max(source.width * channels, 1), rows);
     counts(x, y) = u32(0);
     counts(unsafe_promise_clamped(slot_of(cell.x, y * rows + cell.y), 0, slots - 1), y) += u32(1);
     Func totals = named(site, "totals", sum_of(copies, [&](int copy) { return counts(x * copies + copy, y); }));
@@ -85,7 +86,9 @@ StepFuncs define(const Site& site, const Histogram& step) {
                     return;
                 }
                 const Var own("own");
-                totals.compute_root().split(x, x, own, gpu_most_items, guard).reorder(x, own, y);
+                // Without the bound, Halide puts a barrier under a condition, on which PoCL crashes.
+                totals.compute_root().bound(x, 0, bins * channels);
+                totals.split(x, x, own, gpu_most_items, guard).reorder(x, own, y);
                 totals.gpu_threads(own).gpu_blocks(y).never_partition_all();
                 counts.compute_at(totals, y).store_in(MemoryType::GPUShared).split(x, x, own, gpu_most_items, guard);
                 counts.reorder(x, own).gpu_threads(own).never_partition_all();

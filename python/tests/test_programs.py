@@ -115,6 +115,14 @@ def test_jit_makes_several_outputs_from_inputs_of_any_size(rng: Generator) -> No
         assert low == table.min()
 
 
+@pytest.mark.parametrize("name", ["auto", "opencl"])
+def test_jit_counts_rows_of_any_length_in_few_bins(name: str, rng: Generator) -> None:
+    pipeline = halation.Pipeline("histogram --bins 7", backend=name, jit=True)
+    for width in 1, 5, 24, 131, 342, 700:
+        image = rng.integers(0, 7, (19, width, 3), np.uint8)
+        assert_array_equal(pipeline(image)[0], [(image == level).sum((0, 1)) for level in range(7)])
+
+
 @pytest.mark.parametrize(
     "value",
     [
