@@ -28,7 +28,8 @@ const FlagList result_flags = {
 const FlagSyntax jit_flag = {"--jit", "", "Let Halide fuse it into one pipeline for this machine, cached on disk"};
 const FlagSyntax set_flag = {"--set", "NAME=NUMBER", "A program's param; once for each"};
 const FlagSyntax with_file_flag = {"--with", "NAME=FILE", "The image for a program's 'input NAME'; once for each"};
-const FlagSyntax with_type_flag = {"--with", "NAME=u8x1", "The type and channels of a program's 'input NAME'"};
+const FlagSyntax with_type_flag = {"--with", "NAME=u8x1",
+                                   "The type and channels of a program's 'input NAME'; u8x2:data has no alpha"};
 
 const FlagList backend_flags = {
     {"--backend", "NAME", "auto (default), cpu, avx2, avx512 or opencl"},

@@ -107,14 +107,20 @@ std::vector<FurtherImage> further_shapes(const CommandLine& line, const Recipe& 
     std::vector<FurtherImage> further;
     for (const std::string& name : recipe.further_images()) {
         const std::string flag = "--with " + name;
-        const std::vector<std::string_view> parts = split(layouts.at(name), "xX");
-        require(parts.size() == 2, fmt::format("{}: {} is not a type and a number of channels, such as u8x1", flag,
-                                               in_quotes(layouts.at(name))));
+        constexpr std::string_view data_suffix = ":data";
+        const std::string_view layout = layouts.at(name);
+        const bool is_data = layout.ends_with(data_suffix);
+        const std::vector<std::string_view> parts =
+            split(layout.substr(0, layout.size() - (is_data ? data_suffix.size() : 0)), "xX");
+        require(parts.size() == 2,
+                fmt::format("{}: {} is not a type and a number of channels, such as u8x1 or u8x2:data", flag,
+                            in_quotes(layout)));
         const SampleType type = parse_name<SampleType>(flag, parts.front());
         const int channels = parse_integer(flag, parts.back());
         require(channels >= 1 && channels <= max_channels,
                 fmt::format("{}: the channels go from 1 to {}, not {}", flag, max_channels, channels));
-        further.push_back({{input.width, input.height, channels, type}});
+        further.push_back({{input.width, input.height, channels, type},
+                           {.last_channel = is_data ? LastChannel::data : LastChannel::automatic}});
     }
     return further;
 }

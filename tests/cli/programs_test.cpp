@@ -34,6 +34,29 @@ TEST_F(ProgramFiles, EachOutputGoesToItsOwnFileInItsOwnType) {
     EXPECT_EQ(contents_of("average.csv"), "6.5\n");
 }
 
+TEST_F(ProgramFiles, TheLibraryMakesAllOutputsInOneRun) {
+    const Image input = io::read("in.pgm").image;
+    const Pipeline pipeline = Pipeline(contents_of("three.txt")).with_all_outputs();
+    EXPECT_THAT(pipeline.outputs(), ElementsAre("twice", "half", "average"));
+    const Filter filter = pipeline.plan(input.shape());
+    const std::vector<Shape> shapes = filter.output_shapes();
+    ASSERT_EQ(shapes.size(), 3U);
+    Image twice(shapes[0]), half(shapes[1]), average(shapes[2]);
+    const std::array<ConstImageView, 1> inputs = {input.view()};
+    filter.run_all(inputs, std::array{twice.view(), half.view(), average.view()});
+    EXPECT_THAT(samples_of(twice.view()).values, ElementsAre(0, 2, 4, 6, 20, 22, 24, 26));
+    EXPECT_THAT(samples_of(half.view()).values, ElementsAre(10, 12));
+    EXPECT_THAT(samples_of(average.view()).values, ElementsAre(6.5));
+
+    EXPECT_THAT(error_of([&] { filter.run(input.view(), twice.view()); }), HasSubstr("run_all"));
+    EXPECT_THAT(error_of([&] { filter.run_all(inputs, std::array{twice.view()}); }), HasSubstr("3 outputs"));
+    EXPECT_THAT(error_of([&] {
+                    filter.run_all(inputs, std::array{twice.view(), average.view(), half.view()});
+                }),
+                HasSubstr("output"));
+    EXPECT_THAT(error_of([&] { io::filter_file(pipeline, "in.pgm", "out.npy"); }), HasSubstr("several outputs"));
+}
+
 TEST_F(ProgramFiles, TheFirstOutputMayReplaceTheInputThatTheOthersRead) {
     EXPECT_EQ(printed("apply @three.txt in.pgm in.pgm --save average=-"), "6.5\n");
     EXPECT_THAT(samples_in("in.pgm").values, ElementsAre(0, 2, 4, 6, 20, 22, 24, 26));
