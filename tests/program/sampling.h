@@ -32,7 +32,7 @@ struct Way {
     /// All of a list, or where it `builds`, `count` neighbours from anywhere in it.
     template <typename Item>
     [[nodiscard]] std::vector<Item> some_of(std::vector<Item> all, int count, Random& random) const {
-        std::ranges::rotate(all, all.begin() + random.integer(0, static_cast<int>(all.size()) - 1));
+        std::rotate(all.begin(), all.begin() + random.integer(0, static_cast<int>(all.size()) - 1), all.end());
         all.erase(builds() ? all.begin() + count : all.end(), all.end());
         return all;
     }

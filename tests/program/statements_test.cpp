@@ -148,6 +148,7 @@ TEST_P(LongStatements, OneCallMakesOutputsOfAnySizesAndTypes) {
             {input, f32}};
         std::vector<Image> outputs;
         std::vector<ImageView> views;
+        views.reserve(truths.size());
         for (const auto& [truth, type] : truths) {
             views.push_back(outputs.emplace_back(Shape{truth.width, truth.height, truth.channels, type}).view());
         }
