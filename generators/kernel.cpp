@@ -399,6 +399,7 @@ private:
                                       return step.gathers() || step.is_pointwise();
                                   });
         layout.gpu_rows = only_gathers ? 4 : layout.gpu_rows;
+        layout.gpu_samples = only_gathers ? gpu_tile_samples * layout.pixel_samples : layout.gpu_samples;
         layout.gpu_rows = tiling.gpu_rows != 0 ? tiling.gpu_rows : layout.gpu_rows;
         return layout;
     }

@@ -201,8 +201,11 @@ class Applications(Writer):
             grey.clone_in(pieces).compute_at(stored, y).split(x, x, item, 16).gpu_threads(item)
             counts.gpu_tile(x, item, 16).update().gpu_tile(x, item, 16)
             below.gpu_tile(x, item, 16).update().gpu_single_thread()
-            output.gpu_tile(x, y, item, row, 128, 4).vectorize(item, 4)
-            even.compute_at(output, item).vectorize(x)
+            # OpenCL has no vector for four interleaved pixels.
+            output.gpu_tile(x, y, item, row, 128, 4)
+            (output.vectorize if self.is_planar else output.unroll)(item, 4)
+            even.compute_at(output, item)
+            (even.vectorize if self.is_planar else even.unroll)(x)
             below.in_().compute_at(output, x).split(x, x, item, 64).vectorize(item, 2).gpu_threads(item, x)
             return output
         stored = by_row.in_().compute_root().vectorize(x, self.lanes).parallel(y, 4)

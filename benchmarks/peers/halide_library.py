@@ -41,7 +41,7 @@ void take_images(char* in, char* out, int w, int h, int in_channels, int out_cha
 int call(void) { return peer(&source, &target) || (target.device && halide_device_sync(0, &target)); }
 int fetch(void) { return halide_copy_to_host(0, &target); }
 
-/* Halide's OpenCL runtime creates its working buffers anew for each call. They are lent from a pool here, as ours are. */
+/* Halide's OpenCL runtime creates its working buffers for each call. Here they come from a pool, as ours do. */
 static struct { void* memory; size_t bytes; int is_lent; } pool[256];
 static void* (*create)(void*, uint64_t, size_t, void*, int*);
 static void* lend(void* context, uint64_t flags, size_t bytes, void* host, int* status) {

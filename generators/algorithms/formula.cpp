@@ -230,7 +230,7 @@ StepFuncs define(const Site& site, const Formula& step) {
         // Local memory has a fixed size, so a GPU reads a window whose size is an argument from global memory.
         const bool has_room =
             !site.is_gpu() || (Internal::is_const(source.window_width) && Internal::is_const(source.window_height) &&
-                               !spread_channel(site.step, operand));
+                               !spread_channel(site.step, operand) && !only_shifts(site.step, operand));
         const bool is_window = !operand.is_pointwise() && !operand.y.is_whole && has_room;
         operands.push_back(is_window ? staged_as(site, source, site.is_gpu() ? site.type() : source.samples.type())
                                      : source.samples);

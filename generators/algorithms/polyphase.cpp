@@ -2,6 +2,8 @@
 //
 // A CPU sums the columns of one row into the nearest cache, and then sums along that row. There a vector is one phase
 // of a grey row, or else one pixel, so all its lanes take the same weight and no load gathers. A GPU reads every tap.
+#include <bit>
+
 #include "algorithms/algorithms.h"
 #include "parts/border.h"
 #include "parts/rows.h"
@@ -23,6 +25,16 @@ public:
 
     /// Of the window.
     [[nodiscard]] Expr cell(const Expr& phase, const Expr& tap) const {
+        // A GPU would wait for a table before it could even ask for the sample. Its cells are the bits of a word.
+        const std::optional<std::int64_t> known = Internal::as_const_int(tap);
+        const int bits = std::bit_width(static_cast<unsigned>(std::ranges::max(axis_.cells)));
+        if (site_.is_gpu() && site_.binding.is_generated() && known && axis_.phases > 2 && axis_.phases * bits < 32) {
+            int word = 0;
+            for (int each = 0; each < axis_.phases; ++each) {
+                word |= static_cast<int>(axis_.cells.at(each * axis_.taps + *known)) << each * bits;
+            }
+            return word == 0 ? 0 : (Expr(word) >> u32(phase * bits)) & ((1 << bits) - 1);
+        }
         const Expr cell = entry(axis_.cells, Int(32), phase, tap);
         return Internal::is_const(cell) ? cell : unsafe_promise_clamped(cell, 0, size - 1);
     }

@@ -84,6 +84,38 @@ private:
     bool is_finite_;
 };
 
+/// Replaces calls by what they stand for. All the Funcs must be pure.
+class Inliner : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    Expr visit(const Internal::Call* call) override {
+        if (call->call_type != Internal::Call::Halide) {
+            return IRMutator::visit(call);
+        }
+        const Internal::Function called(call->func);
+        std::map<std::string, Expr> place;
+        for (std::size_t axis = 0; axis < call->args.size(); ++axis) {
+            place[called.args()[axis]] = call->args[axis];
+        }
+        return mutate(Internal::substitute(place, called.values().front()));
+    }
+};
+
+/// A channel that is only known when it runs, of a pixel that may be computed in place. The definitions take their
+/// sample's index apart again by dividing, which Halide can undo only while it sees all of them and the channel's range.
+Expr channel_of_pixel(const OperandFunc& source, const Expr& pixel, const Expr& channel, const Expr& row) {
+    const std::optional<std::int64_t> channels = Internal::as_const_int(source.channels);
+    if (!channels || *channels == 1 || source.buffer.defined()) {
+        return source.within(pixel * source.channels + unsafe_promise_clamped(channel, 0, source.channels - 1), row);
+    }
+    const std::string own = Internal::unique_name("channel");
+    Internal::Scope<Internal::Interval> ranges;
+    ranges.push(own, {0, static_cast<int>(*channels) - 1});
+    const Expr sample = source.within(pixel * source.channels + Internal::Variable::make(Int(32), own), row);
+    return Internal::Let::make(own, unsafe_promise_clamped(channel, 0, source.channels - 1),
+                               Internal::simplify(Inliner().mutate(sample), true, ranges));
+}
+
 /// Where one result is read.
 struct Address {
     Axis x, y, c;
@@ -122,9 +154,7 @@ public:
         const auto read = [&](int column_tap, int row_tap, int channel_tap) {
             const Expr column = at.x.first + column_tap, row = at.y.first + row_tap, channel = at.c.first + channel_tap;
             if (!has_border) {
-                return cast(
-                    site_.type(),
-                    source_.within(column * channels_ + unsafe_promise_clamped(channel, 0, channels_ - 1), row));
+                return cast(site_.type(), channel_of_pixel(source_, column, channel, row));
             }
             const Expr sample = source_.within(held_column(column) * channels_ + channel, held_row(row));
             return select(border_.is_blank(column, source_.width) || border_.is_blank(row, source_.height),

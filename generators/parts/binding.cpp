@@ -65,7 +65,11 @@ Lookup Binding::table(const Numbers& member, Type type) {
         table.dim(0).set_min(0);
         return [table](const Expr& index) { return table(unsafe_promise_clamped(index, 0, table.dim(0).max())); };
     }
-    Buffer<> table(type, std::vector{static_cast<int>(member.size())}, Internal::unique_name(field->name));
+    // Steps with equal tables share one, and so do their loads from it.
+    Buffer<>& table = tables_[{member, halide_type_t(type).as_u32()}];
+    if (!table.defined()) {
+        table = Buffer<>(type, std::vector{static_cast<int>(member.size())}, Internal::unique_name(field->name));
+    }
     for (const SampleType each :
          {SampleType::i16, SampleType::i32, SampleType::u32, SampleType::f32, SampleType::f64}) {
         with_sample_type(each, [&]<typename Number>(Number) {

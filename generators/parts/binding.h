@@ -46,6 +46,8 @@ private:
     std::vector<Argument> arguments_;
     std::map<std::string, Param<>> scalars_;
     std::map<std::string, ImageParam> buffers_;
+    /// By their numbers and their type.
+    std::map<std::pair<Numbers, std::uint32_t>, Buffer<>> tables_;
 };
 
 }  // namespace halation::generators

@@ -57,7 +57,9 @@ std::string Recipe::describe_kernels(SampleType input, bool is_volume) const {
     }
     for (const BoundStage& stage : stages) {
         if (const auto filter = stage.operation->kernel(reads_bytes[&stage - stages.data()], is_volume)) {
-            text += describe_kernel(*filter, stage.flags.border);
+            // A loop repeats its stages.
+            const std::string own = describe_kernel(*filter, stage.flags.border);
+            text += program && text.find(own) != std::string::npos ? "" : own;
         }
     }
     return text;

@@ -4,9 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <bit>
+#include <limits>
 #include <map>
+#include <set>
 
 #include "steps/grouping.h"
+#include "steps/inlining.h"
+#include "steps/merging.h"
 #include "steps/spreading.h"
 
 namespace halation {
@@ -21,6 +25,12 @@ int append(Plan& plan, Step step, const std::vector<int>& places) {
     return plan.size() - 1;
 }
 
+std::set<int> values_read_by(const Step& step) {
+    std::set<int> values;
+    std::ranges::transform(step.operands, std::inserter(values, values.end()), &Operand::value);
+    return values;
+}
+
 /// Converting an input again is cheaper than to store it, so each reader gets a conversion of its own. A CPU's window
 /// would store it anyway, and those share one.
 Plan with_own_conversions(const Plan& given, bool for_gpu) {
@@ -31,14 +41,50 @@ Plan with_own_conversions(const Plan& given, bool for_gpu) {
                !given[value].is_stored_whole && value != given.size() - 1;
     };
     for (int value = 0; value < given.size(); ++value) {
-        for (const Operand& operand : given[value].operands) {
-            if (const int read = operand.value; converts_input(read)) {
+        for (const int read : values_read_by(given[value])) {
+            if (converts_input(read)) {
                 const bool is_own = for_gpu || given[value].is_pointwise();
                 places[read] = is_own || shared[read] < 0 ? append(plan, given[read], places) : shared[read];
                 shared[read] = is_own ? shared[read] : places[read];
             }
         }
         places[value] = converts_input(value) ? -1 : append(plan, given[value], places);
+    }
+    return plan;
+}
+
+/// Likewise for a short formula of the inputs that is no smaller than they are, where a GPU's kernels for different
+/// sizes would all read it.
+Plan with_own_formulas(const Plan& given) {
+    const auto input_bytes = [&](const Operand& operand) {
+        const Step& read = given[operand.value];
+        const Step& input = read.is<Convert>() ? given[read.operands.front().value] : read;
+        return input.is<Input>() ? input.shape.row_bytes() : std::numeric_limits<std::uint32_t>::max();
+    };
+    const bool gathers = std::ranges::any_of(given.steps, &Step::gathers);
+    std::vector<bool> is_repeated(given.size());
+    for (int value = 0; value < given.size(); ++value) {
+        const Step& step = given[value];
+        std::size_t bytes = 0;
+        for (const Operand& operand : step.operands) {
+            // Each of its operations may come with a load, which counts for several.
+            constexpr int for_its_loads = 4;
+            const bool may_compute = step.is_pointwise() || (step.gathers() && !operand.is_sampled);
+            is_repeated[operand.value] =
+                is_repeated[operand.value] && may_compute &&
+                is_worth_repeating(given[operand.value], for_its_loads * reads_of_each_sample(given, step, operand));
+            bytes += input_bytes(operand);
+        }
+        is_repeated[value] = gathers && step.is<Formula>() && step.is_pointwise() && !step.operands.empty() &&
+                             !step.is_leaf() && !step.is_stored_whole && value != given.size() - 1 && bytes <= step.shape.row_bytes();
+    }
+    Plan plan;
+    std::vector<int> places(given.size(), -1);
+    for (int value = 0; value < given.size(); ++value) {
+        for (const int read : values_read_by(given[value])) {
+            places[read] = is_repeated[read] ? append(plan, given[read], places) : places[read];
+        }
+        places[value] = is_repeated[value] ? -1 : append(plan, given[value], places);
     }
     return plan;
 }
@@ -129,7 +175,8 @@ std::string likeness_of(const Segment& segment) {
 }  // namespace
 
 GeneratedPlan::GeneratedPlan(Plan given, bool for_gpu) {
-    given = with_own_conversions(for_gpu ? given : with_spread_reads(given), for_gpu);
+    given = with_merged_turns(std::move(given));
+    given = with_own_conversions(for_gpu ? with_own_formulas(given) : with_spread_reads(given), for_gpu);
     const std::vector<int> roots = kernel_roots(given, for_gpu);
     Sorter sorter(given, roots, *this);
     // The order of a loop's steps is part of its meaning.

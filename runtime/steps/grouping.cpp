@@ -14,6 +14,12 @@ namespace {
 /// The most code in one kernel, in nodes of formulas. Halide's time for a kernel grows faster than its size.
 constexpr int most_kernel_nodes = 400;
 constexpr std::size_t most_fused_operands = 4;
+/// Halide writes such a formula out again for each channel that the next one reads.
+constexpr int most_choices_in_a_row = 4;
+
+bool chooses_by_channel(const Step& step) {
+    return step.is<Formula>() && std::get<Formula>(step.kind).results.size() > 1;
+}
 
 /// What a step adds to the size of its kernel.
 int nodes_of(const Step& step) {
@@ -60,7 +66,8 @@ public:
           is_load_(plan_.size(), true),
           kernels_(plan_.size()),
           windows_above_(plan_.size()),
-          gathered_(plan_.size()) {
+          gathered_(plan_.size()),
+          choices_above_(plan_.size()) {
         for (int value = segment.first(); value <= segment.last(); ++value) {
             is_load_[value] = plan_[value].is_pointwise() && !plan_[value].sizing.has_fixed_height;
             for (const Operand& operand : plan_[value].operands) {
@@ -146,6 +153,9 @@ private:
                     std::max(known.repeats, above.repeats * reads_of_each_sample(plan_, step, operand))};
             }
             kernel.inputs.insert(operand.value);
+            choices_above_[operand.value] =
+                std::max(choices_above_[operand.value],
+                         (value == root ? 0 : choices_above_[value]) + (chooses_by_channel(step) ? 1 : 0));
             kernel.bordered = operand.border != Border::crop && !operand.is_gathered() ? &operand : kernel.bordered;
             windows_above_[operand.value] =
                 windows_above_[operand.value] || has_window(step, operand) || (value != root && windows_above_[value]);
@@ -177,6 +187,13 @@ private:
             const bool is_source = reader.gathers() && each.operand == reader.operands.data();
             return for_gpu_ ? !each.operand->is_sampled : !is_source && (!reader.gathers() || is_inline_gather(reader));
         };
+        // If it were repeated, the gathers that it could take in would each be stored instead.
+        const bool ends_gathers = std::ranges::any_of(step.operands, [&](const Operand& operand) {
+            return step.is_pointwise() && plan_[operand.value].gathers() && direct_readings_[operand.value].size() == 1;
+        });
+        if (gathering && gathering->repeats > 2 && ends_gathers) {
+            return false;
+        }
         return !windows_above_[value] && (!gathering || ((step.is_pointwise() || (for_gpu_ && step.gathers())) &&
                                                          is_worth_repeating(step, gathering->repeats) &&
                                                          std::ranges::all_of(direct_readings_[value], may_compute)));
@@ -190,7 +207,8 @@ private:
         }
         const int root = made_.homes[direct_readings_[value].front().reader].root;
         const KernelState& kernel = kernels_[root];
-        if ((step.gathers() || gathered_[value]) && !suits_gathers(value)) {
+        if (((step.gathers() || gathered_[value]) && !suits_gathers(value)) ||
+            (chooses_by_channel(step) && choices_above_[value] >= most_choices_in_a_row)) {
             return false;
         }
         const auto takes_it_in = [&](const Reading& each) {
@@ -273,6 +291,7 @@ private:
     /// Whether a step copies this operand into local memory, as samples of its own type.
     [[nodiscard]] bool copies(const Reading& each) const {
         return for_gpu_ && has_fixed_channels_ && !each.operand->is_pointwise() && !each.operand->y.is_whole &&
+               !only_shifts(plan_[each.reader], *each.operand) &&
                shares_tiles(plan_[each.reader]) && !spread_channel(plan_[each.reader], *each.operand);
     }
 
@@ -413,6 +432,8 @@ private:
     std::vector<bool> windows_above_;
     /// By value, for the kernel of its readers.
     std::vector<std::optional<Gathering>> gathered_;
+    /// By value: how many formulas with a result for each channel stand in a row between it and its kernel's result.
+    std::vector<int> choices_above_;
 };
 
 }  // namespace

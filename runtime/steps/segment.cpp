@@ -210,12 +210,16 @@ std::string input_name(std::size_t index) {
     return index == 0 ? "input" : fmt::format("input_{}", index + 1);
 }
 
+bool only_shifts(const Step& step, const Operand& operand) {
+    return step.is<Formula>() && operand.x.size == 1 && operand.y.size == 1;
+}
+
 int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows) {
     const bool stages = step.is<Dense>() || step.is<DenseFixed>() || step.is<Separable>() ||
                         step.is<SeparableFixed>() || step.is<SmallBox>() || step.is<Formula>();
     int bytes = 0;
     for (const Operand& operand : step.operands) {
-        if (!stages || operand.is_pointwise() || operand.y.is_whole) {
+        if (!stages || operand.is_pointwise() || operand.y.is_whole || only_shifts(step, operand)) {
             continue;
         }
         const int channels = plan[operand.value].shape.channels;
