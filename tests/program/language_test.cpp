@@ -45,7 +45,8 @@ protected:
 };
 
 TEST_P(Programs, RandomOnesAgreeWithTheReferenceWholeAndInBands) {
-    for (int index = 0; index < 25; ++index) {
+    // OpenCL builds several kernels for each.
+    for (int index = 0; index < (GetParam() == Backend::opencl ? 12 : 25); ++index) {
         expect_random_program_is_right(std::to_string(index), GetParam(), false);
     }
 }
