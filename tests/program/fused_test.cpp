@@ -154,16 +154,23 @@ TEST_F(Fusing, AStepThatNeedsTheWholeImageCutsThePipeline) {
 }
 
 TEST_F(Fusing, TheExamplesGiveWhatTheirPrebuiltStepsDo) {
-    succeed("cp $SOURCE/examples/programs/* .; halation apply @spot.txt mask.png --size 360x240");
+    // Each further image is named after its `input` line.
+    succeed(
+        "cp $SOURCE/examples/programs/* $SOURCE/images/harbour.png .; halation apply @spot.txt mask.npy --size 360x240"
+        "; halation apply 'out = in(x + 1, y)' harbour.png b.npy; cp b.npy other.npy; cp b.npy next.npy"
+        "; halation apply 'out = in(x, y, 1)' harbour.png grey.png --type u8"
+        "; halation apply 'out = image(180, 120, 2, in(2 * x, 2 * y, c))' harbour.png chroma.npy --type u8");
     for (const auto& entry : std::filesystem::directory_iterator(".")) {
-        if (const std::string text = contents_of(entry);
-            entry.path().extension() == ".txt" && !entry.path().string().ends_with("spot.txt")) {
+        if (entry.path().extension() == ".txt" && entry.path().stem() != "spot") {
             SCOPED_TRACE(entry.path());
-            const std::string arguments =
-                fmt::format("@{} $SOURCE/images/harbour.png {}", entry.path().string(),
-                            text.find("input mask") != std::string::npos ? "--with mask=mask.png" : "");
-            succeed("halation apply " + arguments + " ../expected.npy; " + jit(arguments + " ../out.npy"));
-            expect_near("../out.npy", "../expected.npy");
+            const bool takes_grey = entry.path().stem() == "nv12" || entry.path().stem() == "bilateral_grid";
+            std::string arguments = fmt::format("@{} {}.png", entry.path().string(), takes_grey ? "grey" : "harbour");
+            for (const std::string& name : Pipeline(contents_of(entry)).further_images()) {
+                arguments += fmt::format(" --with {0}={0}.npy", name);
+            }
+            arguments += " --type f32";
+            succeed("halation apply " + arguments + " ../expected.tif; " + jit(arguments + " ../out.tif"));
+            expect_near("../out.tif", "../expected.tif");
         }
     }
 }
