@@ -7,6 +7,7 @@
 #include "lowering/lowering.h"
 #include "parts/border.h"
 #include "steps/grouping.h"
+#include "steps/inlining.h"
 
 namespace halation::generators {
 namespace {
@@ -398,7 +399,8 @@ private:
         const bool only_gathers = gathers() && std::ranges::all_of(segment_.steps(), [](const Step& step) {
                                       return step.gathers() || step.is_pointwise();
                                   });
-        layout.gpu_rows = only_gathers ? 4 : layout.gpu_rows;
+        const auto is_long = [](const Step& step) { return step.gathers() && taps_of(step) > 16; };
+        layout.gpu_rows = !only_gathers ? layout.gpu_rows : std::ranges::any_of(segment_.steps(), is_long) ? 1 : 4;
         layout.gpu_samples = only_gathers ? gpu_tile_samples * layout.pixel_samples : layout.gpu_samples;
         layout.gpu_rows = tiling.gpu_rows != 0 ? tiling.gpu_rows : layout.gpu_rows;
         return layout;

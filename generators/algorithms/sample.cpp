@@ -45,9 +45,13 @@ public:
     explicit Interpolation(const Site& site) : site_(site), is_finite_(!site.source().samples.type().is_float()) {}
 
     /// Equal samples give that sample, and one that has no weight passes no NaN on.
-    [[nodiscard]] Expr along(const Axis& axis, const std::function<Expr(int)>& tap) const {
+    [[nodiscard]] Expr along(const Axis& axis, const std::function<Expr(int)>& tap, bool is_first = false) const {
         if (axis.count == 1) {
             return tap(0);
+        }
+        // Prebuilt kernels give the same bits on every backend, so they round each product.
+        if (is_first && is_finite_ && axis.count == 2 && site_.binding.is_generated()) {
+            return ieee::add_product(site_, tap(0), axis.fraction, ieee::subtract(tap(1), tap(0)));
         }
         const Expr &t = axis.fraction, centre = tap(axis.count / 2 - 1);
         const Expr between = axis.count == 2 ? linear(centre, tap(1), t) : cubic({tap(0), centre, tap(2), tap(3)}, t);
@@ -102,7 +106,8 @@ class Inliner : public Internal::IRMutator {
 };
 
 /// A channel that is only known when it runs, of a pixel that may be computed in place. The definitions take their
-/// sample's index apart again by dividing, which Halide can undo only while it sees all of them and the channel's range.
+/// sample's index apart again by dividing, which Halide can undo only while it sees all of them and the channel's
+/// range.
 Expr channel_of_pixel(const OperandFunc& source, const Expr& pixel, const Expr& channel, const Expr& row) {
     const std::optional<std::int64_t> channels = Internal::as_const_int(source.channels);
     if (!channels || *channels == 1 || source.buffer.defined()) {
@@ -165,38 +170,36 @@ public:
 
     /// The same, and faster where a CPU's whole vector reads inside.
     [[nodiscard]] Expr in_vectors(const Address& at, std::optional<int> channel) const {
-        const Halide::Internal::Dimension columns = source_.buffer.dim(0), rows = source_.buffer.dim(1);
-        const auto read = [&](int column_tap, int row_tap, int channel_tap) {
-            // What all lanes have in common stays out of their offsets.
-            const Expr row = at.y.first - rows.min();
-            const Expr start = i64(step_.has_y ? Expr(row_tap) : row) * rows.stride() - columns.min();
-            const Expr offset = at.x.first * channels_ + (step_.has_y ? row * rows.stride() : 0);
-            const auto run = [&](const Expr& further, const Expr& first, int count, int which) {
-                return cast(site_.type(), sample_of_run(source_.buffer, source_.input, start + further,
-                                                        Internal::simplify(offset + first), count, which));
-            };
-            if (step_.has_c || !channel) {
-                return run(column_tap * channels_, at.c.first, at.c.count, channel_tap);
-            }
-            const int count = step_.has_channels ? step_.channels : 1;
-            return run(0, 0, at.x.count * count, column_tap * count + *channel);
-        };
-        Expr inside = interpolated(at, read);
-        if (step_.has_y && channel.value_or(0) == 0) {
-            inside =
-                prefetching_around(inside, source_.buffer, source_.input,
-                                   at.x.first * channels_ + (at.y.first - rows.min()) * rows.stride() - columns.min());
-        }
+        const Expr inside = by_runs(at, offset_of(at), channel);
         if (!step_.has_x || step_.stays_inside) {
             return unless_nan(at, inside);
         }
-        const auto holds = [](const Axis& axis, const Expr& first, const Expr& count) {
-            return u32(axis.first - first) < u32(max(count - axis.count + 1, 0));
+        return select(in_all_lanes(is_inside(at)), step_.has_c ? unless_nan(at, inside) : inside, anywhere(at));
+    }
+
+    /// For a warp: a pixel's offset in the source, and its fractions. A processor overlaps only the vectors of a short
+    /// loop, so these are worked out for a whole row beforehand. A pixel that lies wholly on a constant border reads
+    /// the first one in memory, and is marked by a negative fraction.
+    [[nodiscard]] Tuple shortcut_for(const Address& at) const {
+        const Halide::Internal::Dimension columns = source_.buffer.dim(0);
+        const Expr may_skip =
+            border_.is(Border::constant) &&
+            is_inside({{columns.min() / channels_, at.x.count}, {source_.buffer.dim(1).min(), at.y.count}, {}});
+        const auto misses = [&](const Axis& axis, const Expr& size) {
+            return u32(axis.first + axis.count - 1) > select(may_skip, u32(size + axis.count - 2), UInt(32).max());
         };
-        const Expr has_short_offsets = (i64(abs(rows.stride())) + columns.extent()) * rows.extent() < Int(32).max();
-        const Expr is_inside = holds(at.x, columns.min() / channels_, columns.extent() / channels_) &&
-                               holds(at.y, rows.min(), rows.extent()) && has_short_offsets;
-        return select(in_all_lanes(is_inside), step_.has_c ? unless_nan(at, inside) : inside, anywhere(at));
+        const Expr is_blank =
+            border_.is(Border::constant) && !at.is_nan && (misses(at.x, source_.width) || misses(at.y, source_.height));
+        const auto fraction = [&](const Axis& axis) { return axis.count > 1 ? axis.fraction : Expr(0.0F); };
+        return {select(is_inside(at), offset_of(at), is_blank, columns.min(), Int(32).min()),
+                opaque_select(is_blank, number_like(fraction(at.x), -1), fraction(at.x)), fraction(at.y)};
+    }
+    [[nodiscard]] Expr by_shortcut(const FuncRef& shortcut, const Address& at, std::optional<int> channel) const {
+        const Expr offset = shortcut[0], across = shortcut[1];
+        const Expr inside = by_runs({{0, at.x.count, across}, {0, at.y.count, shortcut[2]}, at.c}, offset, channel);
+        const Expr is_blank = border_.is(Border::constant) && ieee::less(across, number_like(across, 0));
+        return select(in_all_lanes(offset != Int(32).min()), select(is_blank, border_.blank(site_.type()), inside),
+                      anywhere(at));
     }
 
     /// A pixel is a vector, and what its channels share is worked out for a whole row beforehand.
@@ -282,10 +285,64 @@ public:
     }
 
 private:
+    /// What all lanes have in common stays out of their offsets.
+    [[nodiscard]] Expr offset_of(const Address& at) const {
+        const Halide::Internal::Dimension rows = source_.buffer.dim(1);
+        return at.x.first * channels_ + (step_.has_y ? (at.y.first - rows.min()) * rows.stride() : 0);
+    }
+
+    /// The samples of a row that a lane loads. Where its address is tested, 6 bytes are faster as 8.
+    [[nodiscard]] int run_length() const {
+        const int samples = step_.taps * (step_.has_channels ? step_.channels : 1);
+        return step_.is_warp() && step_.is_by_pixel() && samples == 6 && source_.samples.type().bytes() == 1 ? 8
+                                                                                                             : samples;
+    }
+
+    [[nodiscard]] Expr is_inside(const Address& at) const {
+        const Halide::Internal::Dimension columns = source_.buffer.dim(0), rows = source_.buffer.dim(1);
+        const auto holds = [](const Expr& own, int taps, const Expr& first, const Expr& count) {
+            return u32(own - first) < u32(max(count - taps + 1, 0));
+        };
+        const int pixels = halation::divide_up(run_length(), step_.has_channels ? step_.channels : 1);
+        const Expr has_short_offsets = (i64(abs(rows.stride())) + columns.extent()) * rows.extent() < Int(32).max();
+        return holds(at.x.first, pixels, columns.min() / channels_, columns.extent() / channels_) &&
+               holds(at.y.first, at.y.count, rows.min(), select(has_short_offsets, rows.extent(), 0));
+    }
+
+    /// For taps that are all in memory.
+    [[nodiscard]] Expr by_runs(const Address& at, const Expr& offset, std::optional<int> channel) const {
+        const Halide::Internal::Dimension columns = source_.buffer.dim(0), rows = source_.buffer.dim(1);
+        const auto read = [&](int column_tap, int row_tap, int channel_tap) {
+            const Expr start =
+                i64(step_.has_y ? Expr(row_tap) : at.y.first - rows.min()) * rows.stride() - columns.min();
+            const auto run = [&](const Expr& further, const Expr& first, int count, int which) {
+                return cast(site_.type(), sample_of_run(source_.buffer, source_.input, start + further,
+                                                        Internal::simplify(offset + first), count, which));
+            };
+            if (step_.has_c || !channel) {
+                return run(column_tap * channels_, at.c.first, at.c.count, channel_tap);
+            }
+            const int count = step_.has_channels ? step_.channels : 1;
+            return run(0, 0, step_.has_x ? run_length() : count, column_tap * count + *channel);
+        };
+        const Expr value = interpolated(at, read);
+        if (channel.value_or(0) != 0) {
+            return value;
+        }
+        // A table is in the cache, and it is the addresses that come from memory.
+        constexpr int samples_ahead = 1024;
+        const OperandFunc& addresses = site_.sources.at(1);
+        return step_.has_y ? prefetching_around(value, source_.buffer, source_.input, offset - columns.min())
+               : addresses.buffer.defined() && !step_.is_by_pixel()
+                   ? prefetching_output(prefetching(value, addresses.within(site_.x + samples_ahead, site_.y)), true)
+                   : value;
+    }
+
     [[nodiscard]] Expr interpolated(const Address& at, const std::function<Expr(int, int, int)>& read) const {
         return interpolation_.of_channels(at.c, [&](int channel) {
             return interpolation_.along(at.y, [&](int row) {
-                return interpolation_.along(at.x, [&](int column) { return read(column, row, channel); });
+                return interpolation_.along(
+                    at.x, [&](int column) { return read(column, row, channel); }, true);
             });
         });
     }
@@ -322,19 +379,37 @@ StepFuncs define(const Site& site, const Sample& step) {
         return step.is_general ? sampler.in_general() : sampler.by_wide_pixels();
     }
     const int channels = site.binding.has_fixed_channels() ? step.channels : 1;
+    const bool is_by_pixel = step.is_by_pixel() && channels <= Sample::least_wide_channels;
+    const bool has_shortcuts = step.is_warp() && !site.is_gpu();
+    Func shortcuts("shortcuts");
+    if (has_shortcuts) {
+        shortcuts(site.x, site.y) =
+            sampler.shortcut_for(sampler.address_of(site.x, is_by_pixel ? site.x : site.x / channels, 0));
+    }
     const auto sample_for = [&](const Expr& channel, std::optional<int> known) {
         const Address at = sampler.address_of(site.x, site.x / channels, channel);
-        return site.is_gpu() ? sampler.anywhere(at) : sampler.in_vectors(at, step.has_channels ? known : 0);
+        known = step.has_channels ? known : 0;
+        return site.is_gpu() ? sampler.anywhere(at)
+               : has_shortcuts
+                   ? sampler.by_shortcut(shortcuts(is_by_pixel ? site.x / channels : site.x, site.y), at, known)
+                   : sampler.in_vectors(at, known);
     };
-    if (!step.is_by_pixel() || channels > Sample::least_wide_channels) {
-        return {named(site, "sampled", sample_for(site.x % channels, std::nullopt))};
-    }
     std::vector<Expr> samples;
-    samples.reserve(channels);
-    for (int channel = 0; channel < channels; ++channel) {
+    for (int channel = 0; is_by_pixel && channel < channels; ++channel) {
         samples.push_back(sample_for(channel, channel));
     }
-    return {.result = named(site, "sampled", mux(site.x % channels, samples)), .pixel_samples = channels};
+    return {
+        .result = named(site, "sampled",
+                        is_by_pixel ? mux(site.x % channels, samples) : sample_for(site.x % channels, std::nullopt)),
+        .tiling = {.block_samples = has_shortcuts ? 2 * site.lanes(Float(32)) : 0},
+        .schedule =
+            [=](const Loops& loops) mutable {
+                if (has_shortcuts) {
+                    shortcuts.compute_at(loops.strip).hoist_storage(loops.tile).never_partition_all();
+                    shortcuts.vectorize(loops.x, loops.lanes(Float(32)), Loops::tail);
+                }
+            },
+        .pixel_samples = is_by_pixel ? channels : 1};
 }
 
 }  // namespace halation::generators

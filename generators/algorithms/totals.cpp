@@ -1,5 +1,6 @@
 // Sums, histograms and running sums of whole rows and columns.
 #include "algorithms/algorithms.h"
+#include "lowering/lowering.h"
 
 namespace halation::generators {
 namespace {
@@ -16,6 +17,37 @@ RDom group_of(const Site& site, const Expr& columns, const Expr& rows) {
     RDom cell(0, columns, 0, rows, "cell");
     cell.where(site.y * rows + cell.y < site.source().height);
     return cell;
+}
+
+/// For a CPU that knows its channels: bytes are their own addresses. Each sample of an unrolled block has its own copy
+/// of the counts, so that neighbours do not wait for one another where the image is flat.
+StepFuncs counted_in_place(const Site& site, const Histogram& step, int channels) {
+    const Var &x = site.x, &y = site.y;
+    const OperandFunc& source = site.source();
+    const int copies = channels == 1 ? 8 : 4, block = copies * channels, turn = channels == 1 ? 2 * block : block;
+    const Expr samples = source.width * channels;
+    RDom whole(0, turn, 0, samples / turn, 0, step.rows, "whole");
+    RDom rest = group_of(site, samples % turn, step.rows);
+    whole.where(y * step.rows + whole.z < source.height);
+    const Var copy("copy");
+    Func counts("counts");
+    counts(x, copy, y) = u32(0);
+    // Loads are what this runs short of, so four samples share one.
+    const Halide::Internal::Dimension columns = source.buffer.dim(0), rows = source.buffer.dim(1);
+    const Expr start = i64(y * step.rows + whole.z - rows.min()) * rows.stride() - columns.min();
+    const Expr sample =
+        sample_of_run(source.buffer, source.input, start, whole.y * turn + whole.x / 4 * 4, 4, whole.x % 4);
+    counts(min(i32(sample), step.bins), whole.x % block, y) += u32(1);
+    const Expr spare = source.within(samples / turn * turn + rest.x, y * step.rows + rest.y);
+    counts(min(i32(spare), step.bins), rest.x % block, y) += u32(1);
+    const Expr total =
+        sum_of(copies, [&](int each) { return counts(x / channels, each * channels + x % channels, y); });
+    return {named(site, "histograms", f64(total)), sample_by_sample(),
+            [=, bins = step.bins](const Loops& loops) mutable {
+                counts.compute_at(loops.strip).hoist_storage(loops.tile).bound(x, 0, bins + 1).bound(copy, 0, block);
+                counts.vectorize(x, loops.lanes(Int(32)), guard).update().unroll(whole.x);
+                counts.update(1).unscheduled();
+            }};
 }
 
 }  // namespace
@@ -47,6 +79,10 @@ StepFuncs define(const Site& site, const Histogram& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
     const Expr bins = site.integer(step.bins), rows = site.integer(step.rows), channels = source.channels;
+    if (!site.is_gpu() && site.binding.is_generated() && source.samples.type() == UInt(8) && step.has_few_counts &&
+        source.buffer.defined() && site.step.shape.channels <= 4) {
+        return counted_in_place(site, step, site.step.shape.channels);
+    }
     // Neighbours count in different copies, so that they do not wait for one another where the image is flat.
     const int copies = step.has_few_counts && !site.is_gpu() ? 4 : 1;
     const Expr slots = (bins + 1) * channels * copies;
@@ -58,10 +94,16 @@ StepFuncs define(const Site& site, const Histogram& step) {
                          ? min(i32(sample), bins)
                          : i32(select(ieee::less(-1.0F, sample), ieee::minimum(sample, f32(bins)), f32(bins)));
     slot_of(x, y) = bin * (channels * copies) + places(x);
-    // Where Halide sees that a row is a multiple of 3 samples, it drops the last part of a vector from `slot_of`.
-    const RDom cell = group_of(site, max(source.width * channels, 1), rows);
+    // A CPU unrolls whole blocks, and then counts the rest of each row.
+    const int block = site.is_gpu() ? 1 : 8;
+    const Expr samples = source.width * channels, in_blocks = samples / block * block;
+    const RDom cell = group_of(site, in_blocks, rows), rest = group_of(site, samples - in_blocks, rows);
     counts(x, y) = u32(0);
     counts(unsafe_promise_clamped(slot_of(cell.x, y * rows + cell.y), 0, slots - 1), y) += u32(1);
+    Func last_slot_of = named(site, "last_slots", slot_of.value());
+    if (block > 1) {
+        counts(unsafe_promise_clamped(last_slot_of(in_blocks + rest.x, y * rows + rest.y), 0, slots - 1), y) += u32(1);
+    }
     Func totals = named(site, "totals", sum_of(copies, [&](int copy) { return counts(x * copies + copy, y); }));
 
     return {named(site, "histograms", f64(totals(x, y))), sample_by_sample(),
@@ -71,8 +113,11 @@ StepFuncs define(const Site& site, const Histogram& step) {
                 if (!loops.is_gpu()) {
                     const int lanes = loops.lanes(Int(32));
                     counts.compute_at(loops.strip).hoist_storage(loops.tile).vectorize(x, lanes, guard);
-                    update.split(cell.x, part, cell.x, 1024, guard).split(cell.x, cell.x, item, 8, guard).unroll(item);
-                    slot_of.compute_at(counts, part).bound_storage(x, 1024).vectorize(x, 2 * lanes, guard);
+                    update.split(cell.x, cell.x, item, block, guard)
+                        .unroll(item)
+                        .split(cell.x, part, cell.x, 1024 / block, guard);
+                    counts.update(1).unscheduled();
+                    slot_of.compute_at(counts, part).bound_storage(x, 1024).vectorize(x, block, guard);
                     places.compute_root().vectorize(x, lanes, TailStrategy::RoundUp);
                     return;
                 }

@@ -96,7 +96,7 @@ struct MendedWord {
 /// For a CPU: sample `which` of the `count` that lie at `start + offset` in the kernel's input of this number. The i64
 /// `start` is the same in all lanes. The caller sees to it that the whole run is in the buffer.
 [[nodiscard]] Expr sample_of_run(const ImageParam& buffer, int input, const Expr& start, const Expr& offset, int count,
-                                 int which);
+                                 const Expr& which);
 /// `value`. Meanwhile the cache fetches what lies around the first lane's sample of that input.
 [[nodiscard]] Expr prefetching_around(const Expr& value, const ImageParam& buffer, int input, const Expr& index);
 /// The word of four bytes, the first lowest. For AVX-512, in vectors of a multiple of 64 lanes.

@@ -50,6 +50,12 @@ bool takes_whole_rows(const Step& step) {
            (step.is<Sample>() && step.operands.front().x.is_whole && !step.operands.front().y.is_whole);
 }
 
+bool leaves_rows(const Step& step) {
+    // A table of a few channels is read along the rows of its addresses, as a formula would be.
+    const auto* sample = std::get_if<Sample>(&step.kind);
+    return step.gathers() && (sample == nullptr || !sample->has_x || sample->has_y || sample->is_wide());
+}
+
 bool warps(const Step& step) {
     return step.is<Sample>() && std::get<Sample>(step.kind).has_y && step.operands.front().y.is_whole;
 }
@@ -84,7 +90,7 @@ Survey survey(const Calls& calls, std::span<const halation_kernel_call> kernel_c
         found.needs_whole_rows = found.needs_whole_rows || std::ranges::any_of(steps, takes_whole_rows);
         found.needs_whole_columns = plan[value].is<Scan>() && !found.needs_whole_rows;
         found.warps = found.warps || std::ranges::any_of(steps, warps);
-        is_stepped = is_stepped || std::ranges::any_of(steps, &Step::gathers) || steps.back().is<Spread>();
+        is_stepped = is_stepped || std::ranges::any_of(steps, leaves_rows) || steps.back().is<Spread>();
         held_most.x = std::max(held_most.x, scales[call.value].x * plan[call.value].shape.channels);
         for (const halation_operand& operand : std::span(call.operands, call.operand_count)) {
             const Reach x = Reach::of(operand.reach[halation_x]), y = Reach::of(operand.reach[halation_y]);

@@ -29,6 +29,7 @@ class OpenClRunner final : public Runner {
 public:
     OpenClRunner(Calls calls, std::shared_ptr<opencl::Context> context)
         : table_(std::move(calls)), plan_(table_.plan()), context_(std::move(context)) {
+        find_constants();
         const std::scoped_lock lock(context_->mutex);
         for (std::size_t index = 0; index < table_.calls().calls.size(); ++index) {
             for (halation_argument& argument : table_.arguments_of(index)) {
@@ -181,7 +182,9 @@ private:
         for (int index = 0; index < job.table->call_count; ++index) {
             const halation_kernel_call& call = job.table->calls[index];
             const std::span operands(call.operands, call.operand_count);
-            if (call.turns == 0) {
+            if (constants_.contains(call.value)) {
+                values[call.value] = constant(queue, index, values, report);
+            } else if (call.turns == 0) {
                 run_call(queue, index, needed[call.value], values);
             }
             for (std::size_t carried = 0; call.turns != 0 && carried < operands.size() / 2; ++carried) {
@@ -207,6 +210,40 @@ private:
         }
     }
 
+    /// Small images that follow from no input, such as a program's tables, are the same in every run.
+    void find_constants() {
+        constexpr std::size_t most_bytes = std::size_t{1} << 20U;
+        const halation_table& table = table_.table();
+        const std::vector<int> outputs = plan_.outputs();
+        for (const halation_kernel_call& call : std::span(table.calls, table.call_count)) {
+            const Step& step = plan_[call.value];
+            const auto is_constant = [&](const halation_operand& each) { return constants_.contains(each.value); };
+            if (step.has_kernel() && !step.is_stored_whole && std::ranges::count(outputs, call.value) == 0 &&
+                step.shape.height == 1 && step.shape.row_bytes() <= most_bytes &&
+                std::ranges::all_of(std::span(call.operands, call.operand_count), is_constant)) {
+                constants_[call.value] = {};
+            }
+        }
+    }
+
+    /// The first run makes it, and waits for it, since another queue may be the next to read it.
+    halation_view constant(Queue& queue, int index, std::vector<halation_view>& values, Report& report) const {
+        const int value = table_.table().calls[index].value;
+        const Shape& shape = plan_[value].shape;
+        opencl::Owned<cl_mem>& kept = constants_.at(value);
+        const auto view_of = [&](const opencl::Owned<cl_mem>& memory) {
+            return opencl::device_view(handle_of(memory.get()), shape, {0, 1}, shape.row_bytes());
+        };
+        if (!kept) {
+            opencl::Owned<cl_mem> made = context_->create_buffer(shape.row_bytes());
+            values[value] = view_of(made);
+            run_call(queue, index, {0, 1}, values);
+            queue.finish(report);
+            kept = std::move(made);
+        }
+        return view_of(kept);
+    }
+
     void run_call(Queue& queue, int index, Rows rows, std::vector<halation_view>& values) const {
         const halation_job job = table_.job();
         const halation_kernel_call& call = job.table->calls[index];
@@ -229,6 +266,8 @@ private:
     const Plan& plan_;
     std::shared_ptr<opencl::Context> context_;
     std::vector<opencl::Owned<cl_mem>> tables_;
+    /// By value. The context's mutex guards them.
+    mutable std::map<int, opencl::Owned<cl_mem>> constants_;
     bool makes_bands_ = !plan_.needs_whole_image();
 };
 

@@ -70,6 +70,7 @@ struct Sample {
     bool is_general = false;
 
     [[nodiscard]] bool is_by_pixel() const { return !is_general && shares_address && !has_address_channels && !has_c; }
+    [[nodiscard]] bool is_warp() const { return has_y && !has_c && !stays_inside && !is_general && !is_wide(); }
     [[nodiscard]] bool is_wide() const { return is_by_pixel() && channels >= least_wide_channels; }
     /// Whether its code is for one number of channels.
     [[nodiscard]] bool counts_channels() const {

@@ -112,7 +112,8 @@ private:
     /// Whether it gathers by a plain expression, without loops of its own.
     [[nodiscard]] bool is_inline_gather(const Step& step) const {
         const auto* sample = std::get_if<Sample>(&step.kind);
-        return for_gpu_ ? step.gathers() : sample != nullptr && !sample->is_wide() && !sample->is_general;
+        return for_gpu_ ? step.gathers()
+                        : sample != nullptr && !sample->is_wide() && !sample->is_general && !sample->is_warp();
     }
 
     /// How a value is computed where a step that gathers reads it, or something that is made from it.
@@ -185,7 +186,9 @@ private:
         const auto may_compute = [&](const Reading& each) {
             const Step& reader = plan_[each.reader];
             const bool is_source = reader.gathers() && each.operand == reader.operands.data();
-            return for_gpu_ ? !each.operand->is_sampled : !is_source && (!reader.gathers() || is_inline_gather(reader));
+            const bool is_warp = reader.is<Sample>() && std::get<Sample>(reader.kind).is_warp();
+            return for_gpu_ ? !each.operand->is_sampled
+                            : !is_source && (!reader.gathers() || is_inline_gather(reader) || is_warp);
         };
         // If it were repeated, the gathers that it could take in would each be stored instead.
         const bool ends_gathers = std::ranges::any_of(step.operands, [&](const Operand& operand) {
@@ -291,8 +294,8 @@ private:
     /// Whether a step copies this operand into local memory, as samples of its own type.
     [[nodiscard]] bool copies(const Reading& each) const {
         return for_gpu_ && has_fixed_channels_ && !each.operand->is_pointwise() && !each.operand->y.is_whole &&
-               !only_shifts(plan_[each.reader], *each.operand) &&
-               shares_tiles(plan_[each.reader]) && !spread_channel(plan_[each.reader], *each.operand);
+               !only_shifts(plan_[each.reader], *each.operand) && shares_tiles(plan_[each.reader]) &&
+               !spread_channel(plan_[each.reader], *each.operand);
     }
 
     /// Each window's copy is made by the last step that needs the same one.
@@ -399,7 +402,7 @@ private:
             Step copying = {step.is<Formula>() ? Formula{} : step.kind, {}, step.shape};
             const auto shared = copies_shared_by(value);
             for (const Operand& operand : step.operands) {
-                if (!shared.contains(&operand)) {
+                if (!shared.contains(&operand) && !only_shifts(step, operand)) {
                     copying.operands.push_back(operand);
                 }
             }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <set>
 
 #include "core/types.h"
 
@@ -211,7 +212,14 @@ std::string input_name(std::size_t index) {
 }
 
 bool only_shifts(const Step& step, const Operand& operand) {
-    return step.is<Formula>() && operand.x.size == 1 && operand.y.size == 1;
+    const auto* formula = std::get_if<Formula>(&step.kind);
+    std::set<std::pair<int, int>> offsets;
+    for (const Node& node : formula != nullptr ? std::span(formula->nodes) : std::span<const Node>()) {
+        if (node.op == Op::read && step.operands.at(node.read.operand) == operand) {
+            offsets.emplace(node.read.dx, node.read.dy);
+        }
+    }
+    return formula != nullptr && !offsets.empty() && offsets.size() <= 2;
 }
 
 int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows) {

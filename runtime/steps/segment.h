@@ -84,7 +84,7 @@ inline constexpr std::string_view ahead_stride_name = "ahead_stride";
 /// The bytes of local memory that a step needs for a tile of this many samples and rows of output.
 [[nodiscard]] int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows);
 
-/// Whether a formula reads an operand at one offset only, so that a copy in local memory would gain nothing.
+/// Whether a formula reads an operand at one or two offsets only, so that a copy in local memory would gain nothing.
 [[nodiscard]] bool only_shifts(const Step& step, const Operand& operand);
 
 }  // namespace halation
