@@ -143,6 +143,13 @@ private:
                operands.front().y.slides() && plan_[operands.front().value].shape.channels == last.shape.channels;
     }
 
+    /// Whether it is the first to read an input, in the short rows of the tiles of a filter that shrinks or enlarges.
+    [[nodiscard]] bool starts_narrow_tiles() const {
+        return binding_.is_generated() && prefetches() && plan_[segment_.inputs().front()].is<Input>() &&
+               std::ranges::all_of(segment_.steps(), &Step::is_pointwise) &&
+               std::ranges::any_of(plan_.steps, &Step::is<Polyphase>);
+    }
+
     /// The output's value. The last kernel of several also fetches what the first will read next, which would otherwise
     /// wait for memory while no other work goes on.
     [[nodiscard]] Expr prefetching_next_strip(const Expr& value) const {
@@ -302,7 +309,8 @@ private:
         if (value == segment_.last()) {
             image.samples = Func(name.empty() ? definition.output_name : name);
             const Expr result = definition.result(x, y + site.first_row());
-            image.samples(x, y) = prefetching_next_strip(result);
+            image.samples(x, y) = prefetching_next_strip(
+                starts_narrow_tiles() ? with_prefetch(result, x, y + site.first_row() + prefetched_rows) : result);
         } else if (!name.empty()) {
             image.samples = named(site, name, definition.result(x, y));
         }

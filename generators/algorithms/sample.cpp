@@ -401,7 +401,6 @@ StepFuncs define(const Site& site, const Sample& step) {
     return {
         .result = named(site, "sampled",
                         is_by_pixel ? mux(site.x % channels, samples) : sample_for(site.x % channels, std::nullopt)),
-        .tiling = {.block_samples = has_shortcuts ? 2 * site.lanes(Float(32)) : 0},
         .schedule =
             [=](const Loops& loops) mutable {
                 if (has_shortcuts) {
