@@ -407,7 +407,7 @@ private:
         const bool only_gathers = gathers() && std::ranges::all_of(segment_.steps(), [](const Step& step) {
                                       return step.gathers() || step.is_pointwise();
                                   });
-        const auto is_long = [](const Step& step) { return step.gathers() && taps_of(step) > 16; };
+        const auto is_long = [](const Step& step) { return step.gathers() && taps_of(step) > Polyphase::few_taps; };
         layout.gpu_rows = !only_gathers ? layout.gpu_rows : std::ranges::any_of(segment_.steps(), is_long) ? 1 : 4;
         layout.gpu_samples = only_gathers ? gpu_tile_samples * layout.pixel_samples : layout.gpu_samples;
         layout.gpu_rows = tiling.gpu_rows != 0 ? tiling.gpu_rows : layout.gpu_rows;

@@ -13,6 +13,8 @@ namespace halation {
 struct Polyphase {
     /// For the taps of both axes multiplied, since a GPU's code has a term for each.
     static constexpr int most_taps = 256;
+    /// Up to this many, a GPU's work-item makes several rows.
+    static constexpr int few_taps = 16;
 
     struct Axis {
         int phases = 1;

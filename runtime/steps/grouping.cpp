@@ -374,7 +374,9 @@ private:
             });
         constexpr std::array<std::pair<int, int>, 5> tiles = {
             {{128, 16}, {128, gpu_pixel_tile_rows}, {128, 8}, {64, 16}, {64, 8}}};
-        for (const auto& [samples, rows] : std::span(tiles).subspan(has_inner_stages ? 1 : 0)) {
+        // An image of many channels is a coarse grid as a rule, which has too few large tiles to fill a device.
+        const bool is_grid = has_fixed_channels_ && plan_[root].shape.channels >= 8;
+        for (const auto& [samples, rows] : std::span(tiles).subspan(is_grid ? 2 : has_inner_stages ? 1 : 0)) {
             const int width = width_for(root, samples - (has_inner_stages ? 8 : 0));
             if (!for_gpu_ || fits(root, first, width, rows)) {
                 made_.groups[root].gpu_width = width;
