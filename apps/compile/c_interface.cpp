@@ -279,6 +279,12 @@ std::string source_text(const Interface& interface, const std::map<int, std::str
     define("ARGUMENTS", arguments_of(interface));
     define("ARGUMENT_NAMES", arguments_of(interface, false));
     define("IMAGES", fmt::format("(const halation_image[]){{{}}}", images));
+    std::string are_within = "1";
+    for (const auto& [place, range] : interface.ranges) {
+        are_within += fmt::format(" && params[{0}] >= (float){1:a} && params[{0}] <= (float){2:a}", place, range.first,
+                                  range.second);
+    }
+    define("PARAMS_ARE_WITHIN", are_within);
     define("PARAMS", fmt::format("(const float[]){{{}0}}", for_params(interface, "{}, ")));
     define("ENTRY_POINTS", entry_points);
     define("FUNCTION", interface.name);

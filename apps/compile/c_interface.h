@@ -20,6 +20,8 @@ struct Interface {
     std::vector<std::string> further = {};
     std::vector<std::string> params = {};
     std::vector<std::string> outputs = {};
+    /// The least and the greatest value of a param that has a range, by its place in `params`.
+    std::map<std::size_t, std::pair<double, double>> ranges = {};
 };
 
 /// Throws unless a C or C++ program can have a function of this name.

@@ -117,7 +117,12 @@ void build(const Request& request, const CodeRequest& wanted) {
     const Plan& plan = planned.plan;
     Interface interface { request.name, wanted.source.text, plan, planned.sizes, backends, recipe.further_images() };
     std::ranges::transform(recipe.outputs(), std::back_inserter(interface.outputs), &program::Output::name);
-    std::ranges::transform(recipe.free_params(), std::back_inserter(interface.params), &program::Param::name);
+    for (const program::Param& param : recipe.free_params()) {
+        if (param.range) {
+            interface.ranges[interface.params.size()] = *param.range;
+        }
+        interface.params.push_back(param.name);
+    }
 
     const TemporaryFolder& work = TemporaryFolder::of_process();
     const std::string library = "lib" + request.name + ".a";

@@ -392,7 +392,8 @@ int halation_make(const struct halation_job* job, const struct halation_kernel_c
                 making.window[axis] = halation_max(making.window[axis], reach->size);
             } else if (reach->is_stepped && reach->stride > 0 && !operand->is_sampled) {
                 const int spare = halation_end(room) - reach->first - reach->size;
-                const int end = halation_min(halation_end(*inner), spare < 0 ? 0 : halation_scaled(spare / reach->stride + 1, reach->group));
+                const int end = halation_min(halation_end(*inner),
+                                             spare < 0 ? 0 : halation_scaled(spare / reach->stride + 1, reach->group));
                 const int skipped = halation_divide_up(halation_max(0, room.first - reach->first), reach->stride);
                 inner->first = halation_max(inner->first, halation_scaled(skipped, reach->group));
                 inner->count = end - inner->first;

@@ -194,7 +194,8 @@ int halation_run(struct halation_job job, const struct halation_host* host, cons
     job.ahead = inputs;
     const int count = table->value_count;
     struct halation_values values;
-    const size_t bytes = (size_t)count * (sizeof *values.kept + sizeof *values.blocks + sizeof *values.needed + sizeof *values.turns);
+    const size_t bytes =
+        (size_t)count * (sizeof *values.kept + sizeof *values.blocks + sizeof *values.needed + sizeof *values.turns);
     if ((values.kept = halide_malloc(context, bytes)) == NULL) {
         return halide_error_code_out_of_memory;
     }

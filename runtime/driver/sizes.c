@@ -30,8 +30,8 @@ static struct halation_size halation_start_of(const struct halation_size_rule* r
     return size;
 }
 
-int halation_find_sizes(const struct halation_size_rule* rules, int count, const struct halation_size* given, int given_count,
-                        int longest, struct halation_size* sizes) {
+int halation_find_sizes(const struct halation_size_rule* rules, int count, const struct halation_size* given,
+                        int given_count, int longest, struct halation_size* sizes) {
     int fits = 1;
     for (int value = 0; fits && value < count; ++value) {
         const struct halation_size_rule* const rule = &rules[value];
@@ -51,7 +51,8 @@ int halation_find_sizes(const struct halation_size_rule* rules, int count, const
             *length =
                 rule->is_origin ? halation_length_by(&rule->lengths[axis], *length, size.length[1 - axis]) : *length;
             fits = (!rule->is_origin || *length <= longest) &&
-                   (rule->partner < 0 || sizes[rule->partner].length[axis] == 0 || sizes[rule->partner].length[axis] == *length + rule->difference[axis]);
+                   (rule->partner < 0 || sizes[rule->partner].length[axis] == 0 ||
+                    sizes[rule->partner].length[axis] == *length + rule->difference[axis]);
         }
     }
     return fits;

@@ -78,7 +78,7 @@ protected:
 };
 
 TEST_F(CompiledPrograms, EachOutputHasItsOwnSize) {
-    expect_as_the_app(R"(param gain = 1
+    expect_as_the_app(R"(param gain = 1 within 0.1..3
                          soft = gain * (in + in(x + 1, y))
                          half = image((width(in) + 1) // 2, (height(in) + 1) // 2, soft(2 * x, 2 * y))
                          odd = image(max(width(in) % 8, 2) + 1, ceil(sqrt(height(in))), 2, x + y + c + half(x, 1))
@@ -89,6 +89,8 @@ TEST_F(CompiledPrograms, EachOutputHasItsOwnSize) {
                       R"(const image soft = output(1, f_output_size, 37, 45), half = output(1, f_half_size, 37, 45),
                                      odd = output(2, f_odd_size, 37, 45);
                          if (RUN(ROWS(in), ROWS(soft), ROWS(half), NULL, odd.stride, 37, 45, 3) == 0) return 4;
+                         if (RUN(ROWS(in), ROWS(soft), ROWS(half), ROWS(odd), 37, 45, 3.01f) == 0) return 6;
+                         if (RUN(ROWS(in), ROWS(soft), ROWS(half), ROWS(odd), 37, 45, 0.1f) != 0) return 7;
                          if (RUN(ROWS(in), ROWS(soft), ROWS(half), ROWS(odd), 37, 45, 3) != 0) return 5;
                          store(soft, "soft"), store(half, "half"), store(odd, "odd");)",
                       "", "--set gain=3");
