@@ -21,7 +21,7 @@ const FlagSyntax json_flag = {"--json", "", "Print JSON"};
 
 const FlagList result_flags = {
     {"--type", "TYPE",
-     "u8, u16, i16, i32, u32, f32 or f64; no rescaling (default: the input's; for a program, gradient or scan "
+     "u8, u16, i16, i32, u32, f32 or f64; no rescaling (default: the input's; for a program or scan, or after gradient "
      "f32, after edges u8, for ramp and histogram i32)"},
     {"--view", "NAME", "raw, scaled, abs, normalize or color: how results fill the type's range"}};
 
