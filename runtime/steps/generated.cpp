@@ -76,7 +76,8 @@ Plan with_own_formulas(const Plan& given) {
             bytes += input_bytes(operand);
         }
         is_repeated[value] = gathers && step.is<Formula>() && step.is_pointwise() && !step.operands.empty() &&
-                             !step.is_leaf() && !step.is_stored_whole && value != given.size() - 1 && bytes <= step.shape.row_bytes();
+                             !step.is_leaf() && !step.is_stored_whole && value != given.size() - 1 &&
+                             bytes <= step.shape.row_bytes();
     }
     Plan plan;
     std::vector<int> places(given.size(), -1);

@@ -15,9 +15,8 @@ bool is_by_channel(const Step& step) {
 
 /// Whether one window can serve for both.
 bool go_together(const Operand& a, const Operand& b) {
-    const bool have_one_border =
-        a.is_pointwise() || b.is_pointwise() ||
-        (a.border == b.border && a.border_value == b.border_value && a.border != Border::crop);
+    const bool have_one_border = a.is_pointwise() || b.is_pointwise() ||
+                                 (a.border == b.border && a.border_value == b.border_value && a.border != Border::crop);
     return a == b || (a.value == b.value && !a.y.is_whole && !b.y.is_whole && have_one_border);
 }
 
