@@ -325,7 +325,7 @@ private:
             const int count = step_.has_channels ? step_.channels : 1;
             return run(0, 0, step_.has_x ? run_length() : count, column_tap * count + *channel);
         };
-        const Expr value = interpolated(at, read);
+        Expr value = interpolated(at, read);
         if (channel.value_or(0) != 0) {
             return value;
         }

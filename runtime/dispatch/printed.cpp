@@ -26,7 +26,10 @@ struct Place {
     /// The pixel and the channel are the same for all the rows of an item.
     bool is_fixed = true;
 
-    auto operator<=>(const Place&) const = default;
+    bool operator<(const Place& other) const {
+        return std::tie(pixel, row, channel, is_fixed) <
+               std::tie(other.pixel, other.row, other.channel, other.is_fixed);
+    }
 };
 
 class Printer {

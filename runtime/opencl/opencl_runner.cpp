@@ -1,5 +1,7 @@
 // Runs a table on a device. An image from the host goes through in bands, whose copies and kernels overlap.
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "core/interruption.h"
 #include "core/stopwatch.h"
