@@ -1,6 +1,6 @@
 # halation_embed(TARGET NAME FILE): lets TARGET include "embedded/NAME.h", where halation::embedded::NAME is FILE's text.
 function(halation_embed target name file)
-    cmake_path(ABSOLUTE_PATH file)
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
     file(READ "${file}" text)
     file(CONFIGURE OUTPUT "embedded/${name}.h" @ONLY CONTENT [[

@@ -1,6 +1,6 @@
 # Planning and parsing, which the generator and the compiler share with the library.
 file(GLOB planning CONFIGURE_DEPENDS core/*.cpp text/*.cpp steps/*.cpp plan/*.cpp filters/*.cpp program/*.cpp
-     stages/*.cpp driver/geometry.c driver/sizes.c)
+     stages/*.cpp driver/geometry.c driver/sizes.c driver/weights.c)
 add_library(halation_planning OBJECT ${planning})
 target_include_directories(halation_planning PUBLIC include .)
 target_link_libraries(halation_planning PUBLIC fmt::fmt Threads::Threads)
@@ -35,6 +35,7 @@ if (SKBUILD)
 endif ()
 
 add_subdirectory(io)
+add_subdirectory(shipped)
 
 # The two public libraries.
 add_library(halation SHARED)

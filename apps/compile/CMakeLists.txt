@@ -1,39 +1,58 @@
 # It needs no image codec, so that the Python package can carry it.
-add_executable(halation_compiler c_interface.cpp kernels.cpp lifetime.cpp main.cpp shared_library.cpp table_source.cpp
-               toolchain.cpp ../common/messages.cpp ../../runtime/dispatch/keeping.cpp
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(halation_compiler ${sources} ../common/messages.cpp ../../runtime/dispatch/keeping.cpp
                ../../runtime/dispatch/opencl_text.cpp ../../runtime/dispatch/passes.cpp ../../runtime/dispatch/table.cpp
                ../../runtime/io/files.cpp)
 set_target_properties(halation_compiler PROPERTIES OUTPUT_NAME halation-compile EXPORT_NAME compiler
-                      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+                      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 target_include_directories(halation_compiler PRIVATE .. ../common)
 target_link_libraries(halation_compiler PRIVATE halation_algorithms halation_planning Halide::Runtime)
 
-# Halide would take longer to compile its runtime again than to compile most programs.
+# For --jit. Halide would take longer to compile its runtime again than to compile most programs.
 add_dependencies(halation_compiler halation_halide_runtime)
 target_compile_definitions(halation_compiler PRIVATE HALATION_RUNTIME_LIBRARY="$<TARGET_FILE:halation_halide_runtime>")
 
-get_target_property(halide_headers Halide::Runtime HEADER_DIRS)
-halation_embed(halation_compiler halide_runtime_header "${halide_headers}/HalideRuntime.h")
-
-# The driver as one text, each header before its readers.
-set(driver "")
-foreach (ending IN ITEMS h c)
-    foreach (name IN ITEMS geometry table sizes processor scratch hysteresis borders calls narrow opacity tiles driver)
-        set(part "${PROJECT_SOURCE_DIR}/runtime/driver/${name}.${ending}")
-        if (EXISTS "${part}")
-            set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${part}")
-            file(READ "${part}" text)
-            string(REGEX REPLACE "#(pragma once|include \"[A-Za-z.]+\")" "" text "${text}")
-            string(APPEND driver "${text}")
-        endif ()
+# Embeds files of runtime/ as one text of C that includes none of ours. Each header must stand before its readers.
+function(_halation_embed_joined name start)
+    set(joined "${start}")
+    foreach (part IN LISTS ARGN)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/runtime/${part}")
+        file(READ "${PROJECT_SOURCE_DIR}/runtime/${part}" text)
+        string(REGEX REPLACE "#(pragma once|include \"[A-Za-z_./]+\")\n" "" text "${text}")
+        string(APPEND joined "\n${text}")
     endforeach ()
-endforeach ()
-file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/driver.new" "${driver}")
-file(COPY_FILE "${CMAKE_CURRENT_BINARY_DIR}/driver.new" "${CMAKE_CURRENT_BINARY_DIR}/driver.c" ONLY_IF_DIFFERENT)
-halation_embed(halation_compiler driver_source "${CMAKE_CURRENT_BINARY_DIR}/driver.c")
+    set(file "${CMAKE_CURRENT_BINARY_DIR}/${name}.c")
+    file(WRITE "${file}.new" "${joined}")
+    file(COPY_FILE "${file}.new" "${file}" ONLY_IF_DIFFERENT)
+    halation_embed(halation_compiler ${name} "${file}")
+endfunction()
+
+set(start [[
+/* Written by `halation compile`. It is C11 with GNU's extensions. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#define HALATION_DRIVER static __attribute__((unused))
+]])
+set(common shipped/halide_types.h driver/geometry.h driver/table.h driver/sizes.h driver/processor.h shipped/call.h
+           shipped/errors.h shipped/filter.h)
+set(requests driver/sizes.c shipped/requests.h shipped/requests.c)
+_halation_embed_joined(filter_source "${start}" ${common})
+_halation_embed_joined(weights_source "" driver/weights.h driver/weights.c)
+set(parts driver/arguments driver/memory driver/borders driver/calls driver/narrow driver/opacity driver/tiles
+          driver/hysteresis driver/driver shipped/workspace shipped/measuring)
+list(TRANSFORM parts APPEND .h OUTPUT_VARIABLE headers)
+list(TRANSFORM parts APPEND .c OUTPUT_VARIABLE bodies)
+list(REMOVE_ITEM bodies driver/memory.c)
+_halation_embed_joined(driver_source "${start}" ${common} ${headers} driver/geometry.c driver/processor.c ${requests}
+                       ${bodies} shipped/running.c)
+_halation_embed_joined(system_source "${start}" ${common} ${requests} shipped/pool.h shipped/pool.c shipped/system.c)
+set(parts driver/arguments driver/builds shipped/opencl_api shipped/opencl_session shipped/opencl_launches)
+list(TRANSFORM parts APPEND .h OUTPUT_VARIABLE headers)
+list(TRANSFORM parts APPEND .c OUTPUT_VARIABLE bodies)
+_halation_embed_joined(opencl_source "${start}" ${common} ${requests} ${headers} ${bodies} shipped/opencl_running.c)
+halation_embed(halation_compiler call_header ../../runtime/shipped/call.h)
 halation_embed(halation_compiler filter_header filter.h.in)
-halation_embed(halation_compiler filter_source filter.c.in)
-halation_embed(halation_compiler host_source host.c.in)
-halation_embed(halation_compiler device_source device.c.in)
+halation_embed(halation_compiler hysteresis_kernels ../../runtime/opencl/hysteresis.cl)
 halation_embed(halation_compiler hooks_header ../../runtime/jit/hooks.h)
 halation_embed(halation_compiler hooks_source hooks.c.in)

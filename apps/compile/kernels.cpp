@@ -4,6 +4,7 @@
 
 #include "compile/toolchain.h"
 #include "kernel.h"
+#include "lowering/standalone.h"
 
 namespace halation::compile {
 namespace {
@@ -23,10 +24,10 @@ const BuiltKernel& KernelBuilder::build(const GeneratedPlan& generated, std::siz
                   << std::flush;
         has_shown_ = true;
     }
-    BuiltKernel& made = built_.emplace_back(
-        BuiltKernel{generators::generated_kernel(generated.plan, generated.kernels[kernel], target, name),
-                    TemporaryFolder::of_process() / (name + ".o"),
-                    {}});
+    const Halide::Module module = generators::generated_kernel(generated.plan, generated.kernels[kernel], target, name);
+    const auto [code, rooms] = prefix_.empty() ? generators::StandaloneKernel{module} : generators::standalone(module, prefix_);
+    const std::string object = name + (target.os == Halide::Target::Windows ? ".obj" : ".o");
+    BuiltKernel& made = built_.emplace_back(BuiltKernel{code, TemporaryFolder::of_process() / object, {}, rooms});
     made.module.compile({{Halide::OutputFileType::object, made.object}});
     const auto function = std::ranges::find(made.module.functions(), name, &Halide::Internal::LoweredFunc::name);
     for (const Halide::Argument& argument : function->args) {
@@ -44,7 +45,7 @@ std::vector<std::string> KernelBuilder::objects() const {
     return paths;
 }
 
-bool gains_from_vnni(const Plan& plan, const GeneratedPlan::Kernel& kernel) {
+bool gains_from_dot_products(const Plan& plan, const GeneratedPlan::Kernel& kernel) {
     return std::ranges::any_of(Segment(plan, kernel.first, kernel.last).steps(), [](const Step& step) {
         return step.is<DenseFixed>() && std::get<DenseFixed>(step.kind).bytes != DenseFixed::Bytes::no;
     });

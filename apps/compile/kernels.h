@@ -17,6 +17,8 @@ struct BuiltKernel {
     Halide::Module module;
     std::string object;
     std::vector<halide_filter_argument_t> arguments;
+    /// As in `StandaloneKernel`.
+    int rooms = 0;
 
     [[nodiscard]] KernelCode code() const { return {module.name(), nullptr, arguments}; }
 };
@@ -24,8 +26,10 @@ struct BuiltKernel {
 /// Builds kernels into the temporary folder. Once that has taken two seconds, it counts them on a terminal.
 class KernelBuilder {
 public:
-    /// `terminal` is its path, or "". `count` is how many kernels are to come.
-    KernelBuilder(const std::string& terminal, std::size_t count) : terminal_(terminal), count_(count) {}
+    /// `terminal` is its path, or "". `count` is how many kernels are to come. With the `prefix` of the driver's
+    /// functions, they stand alone, and else they call Halide's runtime.
+    KernelBuilder(const std::string& terminal, std::size_t count, std::string prefix = "")
+        : terminal_(terminal), count_(count), prefix_(std::move(prefix)) {}
     KernelBuilder(const KernelBuilder&) = delete;
     KernelBuilder& operator=(const KernelBuilder&) = delete;
     ~KernelBuilder();
@@ -37,12 +41,13 @@ public:
 private:
     std::ofstream terminal_;
     std::size_t count_;
+    std::string prefix_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     bool has_shown_ = false;
     std::deque<BuiltKernel> built_;
 };
 
-/// Whether a kernel has a faster form for the processors that have VNNI.
-[[nodiscard]] bool gains_from_vnni(const Plan& plan, const GeneratedPlan::Kernel& kernel);
+/// Whether a kernel has a faster form for the processors that have VNNI, or Arm's dot products.
+[[nodiscard]] bool gains_from_dot_products(const Plan& plan, const GeneratedPlan::Kernel& kernel);
 
 }  // namespace halation::compile

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "compile/storage.h"
 #include "core/words.h"
 #include "dispatch/opencl_text.h"
 
@@ -65,7 +66,7 @@ std::string initializer(const halation_length_rule& rule) {
     return braced(own_limit, other_limit, numerator, denominator);
 }
 
-/// A generated kernel has its tables within it, so no argument points to any.
+/// A generated kernel has its constant tables within it, so no argument points to any.
 std::string initializer(const halation_argument& argument) {
     const auto& [role, index, count, type, number, numbers] = argument;
     return braced(role, index, count, braced(static_cast<int>(type.code), +type.bits, 1), number, std::string("NULL"));
@@ -126,39 +127,86 @@ std::string function_for(const Formula& sides, const std::string& name) {
         name, body, sides.results.at(0), sides.results.at(1));
 }
 
-}  // namespace
-
-std::string table_source(const CallTable& table, const std::string& name) {
-    const auto& [values, value_count, input_count, calls, call_count, passes, pass_count, outputs, output_count] =
-        table.table();
-    std::string declarations;
-    std::vector<std::string> listed_calls;
-    for (const Call& call : table.calls().calls) {
-        const bool has_kernel = !call.code.arguments.empty();
-        const std::string function = has_kernel ? call.code.name + "_argv" : "NULL";
-        declarations += has_kernel ? fmt::format("int {}(void**);\n", function) : "";
-        listed_calls.push_back(initializer(calls[listed_calls.size()], function));
-    }
-    const std::vector<int>& rules = table.size_rules();
-    return fmt::format("{}static const struct halation_filter {} = {};\n", declarations, name,
-                       braced(braced(array("struct halation_value", values, value_count), value_count, input_count,
-                                     array("struct halation_kernel_call", listed_calls.data(), call_count), call_count,
-                                     array("struct halation_pass", passes, pass_count), pass_count,
-                                     array("int", outputs, output_count), output_count),
-                              array("int", rules.data(), rules.size()), static_cast<int>(rules.size())));
+std::string c_name_of(const halide_type_t& type) {
+    return type.code == halide_type_float ? (type.bits == 32 ? "float" : "double")
+                                          : fmt::format("{}int{}_t", type.code == halide_type_uint ? "u" : "", type.bits);
 }
 
-std::string size_rules_source(const SizeRules& sizes) {
-    std::string functions = sizes.formulas().empty() ? "" : "#include <math.h>\n";
+/// Each number goes into the first bytes of its word, as `halation_invoke` takes it.
+std::string tuning_function(const CallTable& table, const std::string& name) {
+    std::string body;
+    for (const auto& [rule, count, type, word] : table.tunings()) {
+        body += fmt::format(R"(    {{
+        const double* const numbers = {};
+        for (int index = 0; index < {}; ++index) {{
+            const {} number = numbers[index];
+            __builtin_memcpy((char*)&tuned[{}] + index * sizeof number, &number, sizeof number);
+        }}
+    }}
+)",
+                            count > 0 ? rule : fmt::format("(const double[]){{{}}}", rule), std::max(count, 1),
+                            c_name_of(type), word);
+    }
+    return fmt::format("static void {}(const float* params, uint64_t* tuned) {{\n{}}}\n", name, body);
+}
+
+/// Kernels of one name share their rooms. Returns how many there are in all.
+int assign_rooms(CallTable& table, const std::vector<int>& rooms) {
+    std::map<std::string, int> first_rooms;
+    int count = 0;
+    for (std::size_t call = 0; call < rooms.size(); ++call) {
+        if (const std::span arguments = table.arguments_of(call); !arguments.empty()) {
+            const auto [first, is_new] = first_rooms.try_emplace(table.calls().calls[call].code.name, count);
+            count += is_new ? rooms[call] : 0;
+            arguments.front() = {halation_rooms, first->second, rooms[call], arguments.front().type, 0, nullptr};
+        }
+    }
+    return count;
+}
+
+}  // namespace
+
+PieceSource piece_source(CallTable& table, const std::vector<int>& rooms, const std::string& rules_name,
+                         const std::string& name) {
+    const auto& [values, value_count, input_count, calls, call_count, passes, pass_count, outputs, output_count] =
+        table.table();
+    const int room_count = assign_rooms(table, rooms);
+    std::vector<std::string> listed_calls, storage;
+    for (const Call& call : table.calls().calls) {
+        const std::string function = call.code.arguments.empty() ? "NULL" : call.code.name + "_argv";
+        listed_calls.push_back(initializer(calls[listed_calls.size()], function));
+    }
+    int most_racks = 0;
+    for (const auto& [racks, blocks] : rooms.empty() ? std::vector<Storage>() : storage_for(table)) {
+        storage.push_back(braced(array("int", racks.data(), racks.size()), array("int", blocks.data(), blocks.size()),
+                                 static_cast<int>(blocks.size())));
+        most_racks = std::max(most_racks, static_cast<int>(blocks.size()));
+    }
+    const std::vector<int>& rules = table.size_rules();
+    const bool is_tuned = table.tuned_words() > 0;
+    return {is_tuned ? tuning_function(table, name) : "",
+            braced(braced(array("struct halation_value", values, value_count), value_count, input_count,
+                          array("struct halation_kernel_call", listed_calls.data(), call_count), call_count,
+                          array("struct halation_pass", passes, pass_count), pass_count,
+                          array("int", outputs, output_count), output_count),
+                   rules_name, fmt::format("sizeof {0} / sizeof *{0}", rules_name),
+                   array("int", rules.data(), rules.size()), static_cast<int>(rules.size()),
+                   array("struct halation_storage", storage.data(), storage.size()), room_count, most_racks,
+                   is_tuned ? name : "NULL", table.tuned_words())};
+}
+
+std::string size_rules_source(const SizeRules& sizes, const std::string& name) {
+    std::string functions;
     std::vector<std::string> rules;
     for (const halation_size_rule& rule : sizes.rules()) {
         const auto formula = sizes.formulas().find(static_cast<int>(rules.size()));
-        const std::string name =
-            formula != sizes.formulas().end() ? fmt::format("halation_sides_{}", rules.size()) : "NULL";
-        functions += formula != sizes.formulas().end() ? function_for(formula->second, name) : "";
-        rules.push_back(initializer(rule, name));
+        const std::string function =
+            formula != sizes.formulas().end() ? fmt::format("{}_sides_{}", name, rules.size()) : "NULL";
+        functions += formula != sizes.formulas().end() ? function_for(formula->second, function) : "";
+        rules.push_back(initializer(rule, function));
     }
-    return fmt::format("{}static const struct halation_size_rule halation_rules[] = {};\n", functions,
+    return fmt::format("{}{}static const struct halation_size_rule {}[] = {};\n",
+                       functions.empty() ? "" : "#include <math.h>\n", functions, name,
                        listed(rules.data(), rules.size()));
 }
 

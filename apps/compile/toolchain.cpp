@@ -6,15 +6,10 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-#include <array>
-#include <bit>
 #include <cstdlib>
-#include <cstring>
-#include <fstream>
 
 #include "core/words.h"
-#include "driver/processor.h"
-#include "messages.h"
+#include "whole_files.h"
 
 namespace halation::compile {
 
@@ -22,19 +17,48 @@ using Halide::Target;
 
 namespace {
 
-/// Whether `object` links with what Halide makes for `base`: the same format, word size and processor.
-bool is_for_target(const std::filesystem::path& object, const Target& base) {
-    std::array<char, sizeof(Elf64_Ehdr)> bytes{};
-    std::ifstream(object, std::ios::binary).read(bytes.data(), bytes.size());
-    const bool is_arm = base.arch == Target::ARM;
-    if (base.os == Target::OSX || base.os == Target::IOS) {
-        // Mach-O starts with the mark of 64 bits, and then the processor.
-        const std::array<std::uint32_t, 2> start = {0xFEEDFACF, is_arm ? 0x0100000CU : 0x01000007U};
-        return std::memcmp(bytes.data(), start.data(), sizeof start) == 0;
+/// Whether an object links with what Halide makes for `base`: the same format, word size and processor. Each format
+/// has those near its start, lowest byte first.
+bool is_for_target(std::string_view object, const System& system) {
+    using namespace std::string_view_literals;
+    const bool is_arm = system.base.arch == Target::ARM, is_wide = system.base.bits == 64;
+    if (system.is_wasm() || system.is(Target::Windows)) {
+        return object.starts_with(system.is_wasm() ? "\0asm"sv : is_arm ? "\x64\xaa"sv : "\x64\x86"sv);
     }
-    const auto header = std::bit_cast<Elf64_Ehdr>(bytes);
-    return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-           header.e_machine == (is_arm ? EM_AARCH64 : EM_X86_64);
+    if (system.is_apple()) {
+        return object.starts_with(is_arm ? "\xcf\xfa\xed\xfe\x0c"sv : "\xcf\xfa\xed\xfe\x07"sv);
+    }
+    constexpr std::size_t machine = offsetof(Elf64_Ehdr, e_machine);
+    return object.starts_with(ELFMAG) && object.size() > machine &&
+           object[EI_CLASS] == (is_wide ? ELFCLASS64 : ELFCLASS32) &&
+           static_cast<unsigned char>(object[machine]) == (!is_arm ? EM_X86_64 : is_wide ? EM_AARCH64 : EM_ARM);
+}
+
+/// As Debian and Android's kit name their cross compilers. Clang serves the systems that have none.
+std::string usual_compiler(const System& system) {
+    const Target host = Halide::get_host_target(), &base = system.base;
+    const bool is_soft = base.has_feature(Target::SoftFloatABI), is_wide = base.bits == 64;
+    const std::string processor = base.arch == Target::X86 ? "x86_64" : is_wide ? "aarch64" : "arm";
+    switch (base.os) {
+        case Target::WebAssemblyRuntime:
+            return "clang --target=wasm32-wasi";
+        case Target::Windows:
+            return processor + "-w64-mingw32-gcc";
+        case Target::Android:
+            return is_wide ? processor + "-linux-android21-clang" : "armv7a-linux-androideabi21-clang";
+        case Target::OSX:
+            return fmt::format("clang --target={}-apple-macos11", processor);
+        case Target::IOS:
+            return fmt::format("clang --target={}-apple-ios13{}", processor,
+                               base.has_feature(Target::Simulator) ? "-simulator" : "");
+        case Target::NoOS:
+            return is_wide ? fmt::format("clang --target={}-none-elf", processor)
+                           : fmt::format("clang --target=armv7a-none-eabi{}", is_soft ? "" : "hf");
+        default:
+            return base.arch == host.arch && base.bits == host.bits
+                       ? "cc"
+                       : fmt::format("{}-linux-gnu{}-gcc", processor, is_wide ? "" : is_soft ? "eabi" : "eabihf");
+    }
 }
 
 /// `command` is a program's path, or words with quotes as in a shell.
@@ -53,12 +77,9 @@ std::vector<std::string> words_of(const std::string& command) {
 }
 
 /// Returns the compiler's command.
-std::string run_c_compiler(const std::vector<std::string>& flags, const Target& base) {
+std::string run_c_compiler(const std::vector<std::string>& flags, const System& system) {
     const char* chosen = std::getenv("CC");
-    const std::string usual = base.arch == Halide::get_host_target().arch ? "cc"
-                              : base.arch == Target::ARM                  ? "aarch64-linux-gnu-gcc"
-                                                                          : "x86_64-linux-gnu-gcc";
-    std::string command = chosen != nullptr && !trimmed(chosen).empty() ? chosen : usual;
+    std::string command = chosen != nullptr && !trimmed(chosen).empty() ? chosen : usual_compiler(system);
     std::vector<std::string> words = words_of(command);
     words.insert(words.end(), flags.begin(), flags.end());
     std::vector<char*> arguments(words.size() + 1);
@@ -74,9 +95,27 @@ std::string run_c_compiler(const std::vector<std::string>& flags, const Target& 
     if (int status = 0; failure != 0 || waitpid(child, &status, 0) != child || status != 0) {
         throw Error(Error::Kind::device,
                     fmt::format("the C compiler {} is missing or failed; install it, or set CC to one for {}",
-                                in_quotes(command), base.to_string()));
+                                in_quotes(command), system.base.to_string()));
     }
     return command;
+}
+
+/// These follow a project's flags in CC. Its warnings are not for our code, and Halide's archiver can index only
+/// machine code.
+std::vector<std::string> flags_to_compile(const std::string& source, const std::string& object, const System& system) {
+    std::vector<std::string> flags = {"-x", "c", "-std=gnu11", "-O2", "-w", "-fno-lto", "-ffp-contract=off",
+                                      "-fvisibility=default", "-c", source, "-o", object};
+    if (!system.is(Target::Windows) && !system.is(Target::NoOS)) {
+        flags.emplace_back(system.is_wasm() ? "-msimd128" : "-fPIC");
+    }
+    // Both would call the C library.
+    if (system.is_freestanding) {
+        flags.emplace_back("-fno-stack-protector");
+        if (system.base.arch == Target::ARM && system.base.bits == 64) {
+            flags.emplace_back("-mno-outline-atomics");
+        }
+    }
+    return flags;
 }
 
 }  // namespace
@@ -97,103 +136,52 @@ TemporaryFolder::~TemporaryFolder() {
     std::filesystem::remove_all(path_, ignored);
 }
 
-Target base_target(const std::string& text) {
-    const Target host = Halide::get_host_target();
-    if (text.empty()) {
-        return {host.os, host.arch, host.bits};
-    }
-    if (!Target::validate_target_string(text)) {
-        throw Error(
-            Error::Kind::usage,
-            fmt::format("--target: {} is not a Halide target, such as x86-64-linux or arm-64-linux", in_quotes(text)));
-    }
-    Target target(text);
-    if (target.has_unknowns() || target.bits != 64 || (target.arch != Target::X86 && target.arch != Target::ARM) ||
-        target.os == Target::Windows) {
-        throw Error(Error::Kind::usage,
-                    fmt::format("--target: {} is not a 64-bit x86 or Arm system with POSIX threads", in_quotes(text)));
-    }
-    if (target.has_gpu_feature()) {
-        throw Error(Error::Kind::usage, "--target takes no GPU feature; add opencl to --backend");
-    }
-    // Halide 21 makes invalid code of our schedules for SVE. Every processor that has SVE has NEON too.
-    if (target.features_any_of({Target::SVE, Target::SVE2})) {
-        say("note", "--target: Halide 21 cannot build these filters with SVE, so the library uses NEON");
-        target.set_features({Target::SVE, Target::SVE2}, false);
-        target.vector_bits = 0;
-    }
-    return target;
-}
-
-std::vector<Backend> backends_for(const std::string& list, const Target& base) {
-    std::vector<Backend> backends;
-    for (const std::string_view name : split(list, ",")) {
-        const auto named = parse_name<Backend>("--backend", name);
-        for (const Backend backend : named == Backend::automatic
-                                         ? std::vector{Backend::cpu, Backend::avx2, Backend::avx512}
-                                         : std::vector{named}) {
-            const bool exists = base.arch == Target::X86 || backend == Backend::cpu || backend == Backend::opencl;
-            if (exists && std::ranges::count(backends, backend) == 0) {
-                backends.push_back(backend);
-            }
-        }
-    }
-    if (backends.empty()) {
-        throw Error(Error::Kind::usage,
-                    fmt::format("--backend {}: the target {} has no AVX; use cpu", list, base.to_string()));
-    }
-    return backends;
-}
-
-std::vector<int> instruction_sets_of(Backend backend) {
-    return backend == Backend::avx512   ? std::vector<int>{halation_avx512, halation_vnni}
-           : backend == Backend::avx2   ? std::vector<int>{halation_avx2}
-           : backend == Backend::opencl ? std::vector<int>{halation_instruction_sets}
-                                        : std::vector<int>{halation_baseline};
-}
-
-Target target_for(int instruction_set, const Target& base) {
-    Target target = base;
-    target.set_features({Target::NoRuntime, Target::UserContext, Target::NoBoundsQuery});
-    if (instruction_set == halation_instruction_sets) {
-        return target.with_feature(Target::OpenCL);
-    }
-    // Halide has VNNI only as a part of Zen 4.
-    const std::array<std::vector<Target::Feature>, halation_instruction_sets> features = {
-        {{Target::LargeBuffers},
-         {Target::SSE41, Target::AVX, Target::F16C, Target::FMA, Target::AVX2},
-         {Target::AVX512, Target::AVX512_Skylake},
-         {Target::AVX512_Cannonlake, Target::AVX512_Zen4}}};
-    for (int set = 0; set <= instruction_set; ++set) {
-        target.set_features(features.at(set));
-    }
-    return target;
-}
-
 /// An empty file serves, since the real one would fail on another system's headers, with a puzzling message.
-void check_c_compiler(const Target& base) {
+void check_c_compiler(const System& system) {
     const std::string object = TemporaryFolder::of_process() / "empty.o";
-    const std::string command = compile_c("/dev/null", object, base);
-    if (!is_for_target(object, base)) {
+    const std::string command = run_c_compiler({"-x", "c", "-w", "-fno-lto", "-c", "/dev/null", "-o", object}, system);
+    if (!is_for_target(read_file(object), system)) {
         throw Error(Error::Kind::usage,
                     fmt::format("the C compiler {} builds for another system than {}; set CC and --target to match",
-                                in_quotes(command), base.to_string()));
+                                in_quotes(command), system.base.to_string()));
     }
 }
 
-std::string compile_c(const std::string& source, const std::string& object, const Target& base) {
-    // These follow a project's flags in CC. Its warnings are not for our code, and Halide's archiver can index only
-    // machine code.
-    return run_c_compiler(
-        {"-x", "c", "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-fPIC", "-w", "-fno-lto", "-c", source, "-o", object}, base);
+void compile_c(const std::string& source, const std::string& object, const System& system) {
+    run_c_compiler(flags_to_compile(source, object, system), system);
 }
 
-/// With -Bsymbolic its calls stay within it, whatever other copy of Halide's runtime the process has.
-void link_shared(const std::vector<std::string>& parts, const std::string& library) {
-    std::vector<std::string> flags = {"-shared", "-fPIC", "-O1", "-w", "-s", "-Wl,-Bsymbolic", "-o", library};
+std::string shared_library_name(const std::string& name, const System& system) {
+    return system.is_wasm()             ? name + ".wasm"
+           : system.is(Target::Windows) ? name + ".dll"
+                                        : "lib" + name + (system.is_apple() ? ".dylib" : ".so");
+}
+
+void link_shared(const std::vector<std::string>& parts, const std::string& library, const System& system,
+                 const std::vector<std::string>& exported) {
+    const std::string file = std::filesystem::path(library).filename();
+    std::vector<std::string> flags = {"-O1", "-w", "-o", library};
     flags.insert(flags.end(), parts.begin(), parts.end());
-    flags.emplace_back("-lm");
-    run_c_compiler(flags, base_target(""));
+    const auto add_for_each = [&](const std::string& flag) {
+        std::ranges::for_each(exported, [&](const std::string& name) { flags.push_back(flag + name); });
+    };
+    if (system.is_wasm()) {
+        // With the stack first, its overflow is a trap and not a write over constants.
+        flags.insert(flags.end(), {"-O0", "-nostartfiles", "-Wl,--no-entry,--strip-all,--stack-first,-z,stack-size=1048576"});
+        add_for_each("-Wl,--export=");
+        flags.emplace_back(system.is_freestanding ? "-Wl,--export=__heap_base" : "-Wl,--export=malloc,--export=free");
+    } else if (system.is(Target::Windows)) {
+        write_file(flags.emplace_back(library + ".def"), fmt::format("EXPORTS\n{}\n", fmt::join(exported, "\n")));
+        flags.insert(flags.end(), {"-shared", "-s"});
+    } else if (system.is_apple()) {
+        flags.insert(flags.end(), {"-dynamiclib", "-Wl,-install_name,@rpath/" + file});
+        add_for_each("-Wl,-exported_symbol,_");
+    } else {
+        // With -Bsymbolic its calls stay within it, whatever else the process has under the same names.
+        flags.insert(flags.end(), {"-shared", "-fPIC", "-s", "-Wl,-Bsymbolic,-z,noexecstack,-soname," + file});
+    }
+    std::ranges::copy(system.libraries(), std::back_inserter(flags));
+    run_c_compiler(flags, system);
 }
 
 }  // namespace halation::compile

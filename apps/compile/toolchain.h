@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "Halide.h"
-#include "halation/filter.h"
+#include "compile/targets.h"
 
 namespace halation::compile {
 
@@ -27,21 +26,13 @@ private:
     std::string path_;
 };
 
-/// `--target`, or this system's baseline processor. Throws on one that cannot be built for.
-[[nodiscard]] Halide::Target base_target(const std::string& text);
-
-/// Those of `--backend` that the target has. AVX ones are left out for other processors.
-[[nodiscard]] std::vector<Backend> backends_for(const std::string& list, const Halide::Target& base);
-/// Those of the driver that a backend has kernels for, the plainest first. Here the one after the last stands for
-/// OpenCL.
-[[nodiscard]] std::vector<int> instruction_sets_of(Backend backend);
-[[nodiscard]] Halide::Target target_for(int instruction_set, const Halide::Target& base);
-
-/// With $CC, or else `cc`, or for another processor Debian's name of its cross compiler. Returns that command.
-std::string compile_c(const std::string& source, const std::string& object, const Halide::Target& base);
-/// Throws unless that compiler builds for the target.
-void check_c_compiler(const Halide::Target& base);
-/// For this system, from objects, archives and C files.
-void link_shared(const std::vector<std::string>& parts, const std::string& library);
+/// These use $CC, or else the usual name of a C compiler for the system. This one throws unless that builds for it.
+void check_c_compiler(const System& system);
+void compile_c(const std::string& source, const std::string& object, const System& system);
+/// What the system calls a shared library.
+[[nodiscard]] std::string shared_library_name(const std::string& name, const System& system);
+/// From objects, archives and C files. Where the objects do not say so themselves, it exports only `exported`.
+void link_shared(const std::vector<std::string>& parts, const std::string& library, const System& system,
+                 const std::vector<std::string>& exported = {});
 
 }  // namespace halation::compile

@@ -81,8 +81,10 @@ const FlagList compile_flags = {
     {"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
     {"--out-dir", "DIR", "Where they go"},
     {"--backend", "LIST", "Of cpu, avx2, avx512 and opencl (default: the first three)"},
-    {"--target", "TARGET", "A Halide target such as arm-64-linux (default: this system)"},
-    {"--emit", "LIST", "Also write any of stmt, html and assembly"},
+    {"--target", "TARGET", "Such as arm-64-linux, arm-32-android, x86-64-windows or wasm-32-wasmrt (default: this system)"},
+    {"--emit", "LIST", "Any of stmt, html and assembly; or sources, for objects and C in place of a library"},
+    {"--freestanding", "", "No threads, allocation or environment: only NAME_with and its helpers"},
+    {"--shared", "", "Also write libNAME.so, or the target's kind of shared library"},
     {"--kernel-dir", "DIR", "Where kernel files are (default: here, or beside @FILE)"},
     {"--depfile", "FILE", "List the program and kernel files that were read, for Make or Ninja"}};
 

@@ -14,8 +14,10 @@ int run_compile(const CommandLine& line) {
     const Shape input = input_shape(line, "1x1");
     compile::Request request{
         line.value("--name"),   line.value("--out-dir"), line.value("--backend", "cpu,avx2,avx512"),
-        line.value("--target"), line.value("--emit"),    line.value("--depfile")};
-    const Recipe recipe = recipe_of(line, &request.files_read);
+        line.value("--target"), line.value("--emit"),    line.value("--depfile"), line.has("--freestanding"), line.has("--shared")};
+    RecipeSource source = recipe_of(line, &request.files_read).source;
+    source.ranges.emplace();
+    const Recipe recipe = Recipe::read(source);
     for (const program::Param& param : recipe.free_params()) {
         require(!recipe.source.params.contains(param.name),
                 fmt::format("--set {}: the compiled function takes this param as an argument, so pass it there",

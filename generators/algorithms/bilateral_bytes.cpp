@@ -2,6 +2,7 @@
 // once and kept for the rows below. One multiply-add then takes a cell and the cell opposite it.
 #include "algorithms/algorithms.h"
 #include "lowering/lowering.h"
+#include "parts/weighted_sum.h"
 
 namespace halation::generators {
 namespace {
@@ -11,20 +12,15 @@ constexpr int tile_pixels = 240;
 /// Room for that, and for what rounding to blocks adds. It is an odd number of cache lines.
 constexpr int stored_pixels = 352;
 
-/// Of numbers with 15 fraction bits.
-Expr rounded_product(const Expr& a, const Expr& b) {
-    return i16(rounding_shift_right(widening_mul(a, b), 15));
-}
-
 /// 2^(-16 x), both with 15 fraction bits, as a polynomial for 2^-x that is squared four times. It is off by up to 0.1%
 /// and half a unit.
-Expr falling_power(const Expr& x) {
+Expr falling_power(const Site& site, const Expr& x) {
     Expr power = i16(221);
     for (const int term : {-1737, 7839, -22706, 32767}) {
-        power = rounded_product(power, x) + i16(term);
+        power = rounded_product(site, power, x) + i16(term);
     }
     for (int turn = 0; turn < 4; ++turn) {
-        power = rounded_product(power, power);
+        power = rounded_product(site, power, power);
     }
     return power;
 }
@@ -52,7 +48,7 @@ StepFuncs bilateral_of_bytes(const Site& site, const Bilateral& step) {
     const Expr raised = min(distance, site.number(step.farthest, UInt(16))) * site.number(step.whole_scale, UInt(16));
     const Expr root = i16(min(u16(widening_mul(raised, site.number(step.fine_scale, UInt(16))) >> 16), 32767));
     exponents(pair) = i16(min(site.table(step.exponents, Float(32))(pairs + 1 + pair) * -2048 + 0.5F, 32767));
-    weights(x, pair, y) = falling_power(saturating_add(rounded_product(root, root), exponents(pair)));
+    weights(x, pair, y) = falling_power(site, saturating_add(rounded_product(site, root, root), exponents(pair)));
 
     // A disk has an even number of pairs.
     const RDom turn(0, 2, 0, pairs / 2, "turn");

@@ -52,8 +52,7 @@ StepFuncs in_runs_of(const Site& site, RunTile tile, const Func& sums, const Exp
 /// Whether it is a plain sum or mean of 3x3 floats, and the kernel is generated for a CPU that has multiply-adds.
 bool is_known_3x3_box(const Site& site, const Dense& step) {
     const auto all_are = [&](double weight) { return std::ranges::count(step.weights, weight) == 9; };
-    const bool has_multiply_add = site.target.has_feature(Target::FMA) || site.target.arch == Target::ARM;
-    return site.binding.is_generated() && !site.is_gpu() && has_multiply_add && !step.is_repeatable && step.bias == 0 &&
+    return site.binding.is_generated() && !site.is_gpu() && site.has_multiply_add() && !step.is_repeatable && step.bias == 0 &&
            site.step.operands.front().x.size == 3 && step.weights.size() == 9 && (all_are(1) || all_are(1.0 / 9));
 }
 
@@ -107,7 +106,7 @@ StepFuncs with_rounded_products(const Site& site, const DenseFixed& step) {
     const Func staged = runs ? runs->floats() : staged_as(site, source, site.is_gpu() ? Float(32) : UInt(8));
     const Lookup weight = site.table(step.weights, site.is_gpu() ? Float(32) : Int(16));
     const bool is_unrolled = unrolls_all_taps(site);
-    const bool unpacks = !site.is_gpu() && site.target.arch == Target::X86;
+    const bool unpacks = site.is_x86();
     Func sums("sums");
     sums(x, y) = site.is_gpu() ? ieee::add(site.number(step.offset, Float(32)), rounded_products::zero)
                                : site.number(step.offset_of_lowered, Int(16));
@@ -119,7 +118,7 @@ StepFuncs with_rounded_products(const Site& site, const DenseFixed& step) {
             return;
         }
         const Expr lowered = sample ^ u8(0x80), high = i16(unpacks ? unpacked(u8(0), lowered) : u16(lowered) << 8);
-        sums(x, y) += i16(rounding_shift_right(widening_mul(high, factor), 15));
+        sums(x, y) += rounded_product(site, high, factor);
     });
     const Expr level = u8_sat((site.is_gpu() ? rounded_products::total(sums(x, y)) : sums(x, y)) >> fraction_bits);
     if (runs) {
@@ -158,6 +157,24 @@ StepFuncs in_16_bits(const Site& site, const DenseFixed& step) {
     StepFuncs made = in_blocks(site, staged, sums, divided_to_byte(site, step, sums(site.x, site.y)), 2, 4);
     made.tiling.block_samples = 2 * site.lanes(Int(16));
     return made;
+}
+
+/// NEON widens, multiplies and adds in one instruction, whose factors are half as wide as the sums and both signed. So
+/// for sums of 16 bits, the samples are lowered by 128.
+StepFuncs with_widening_products(const Site& site, const DenseFixed& step) {
+    const Var &x = site.x, &y = site.y;
+    const OperandFunc& source = site.source();
+    const bool is_wide = step.arithmetic == Arithmetic::scaled32;
+    const Func staged = staged_as(site, source, UInt(8));
+    const Lookup weight = site.table(step.weights, Int(16));
+    Func sums("sums");
+    sums(x, y) = is_wide ? site.number(step.offset, Int(32)) : i16(site.number(step.offset_of_lowered, Int(32)));
+    in_runs(source.window_width, source.window_height, [&](const Expr& column, const Expr& row) {
+        const Expr sample = staged(x + column * source.channels, y + row);
+        const Expr factor = weight(row * source.window_width + column);
+        sums(x, y) += is_wide ? widening_mul(i16(sample), factor) : widening_mul(i8(sample ^ u8(0x80)), i8(factor));
+    });
+    return in_blocks(site, staged, sums, (is_wide ? scaled_to_byte : divided_to_byte)(site, step, sums(x, y)), 2, 4);
 }
 
 /// Each sample of every other row is staged in one word with the one below it, so that one multiply-add takes two taps.
@@ -237,8 +254,9 @@ StepFuncs in_quads_on_cpu(const Site& site, const DenseFixed& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
     const Expr top = site.first_row();
-    // One factor must be signed. Where the weights are not, each sample is lowered by 128.
-    const bool lowers = step.bytes == DenseFixed::Bytes::as_unsigned;
+    // On x86 just one factor is signed, and on Arm both or neither. To be signed, a sample is lowered by 128.
+    const bool has_signed_weights = step.bytes == DenseFixed::Bytes::as_signed;
+    const bool lowers = has_signed_weights != site.is_x86();
 
     Func quads("sample_quads");
     const auto byte = [&](int below) {
@@ -249,8 +267,10 @@ StepFuncs in_quads_on_cpu(const Site& site, const DenseFixed& step) {
     const Func sums = quad_sums(site, step, site.number(lowers ? step.offset_of_lowered : step.offset, Int(32)),
                                 [&](const Expr& sum, const Expr& column, const Expr& quad, const Expr& weights) {
                                     const Expr samples = quads(column, y / 2 + 2 * quad);
-                                    return lowers ? dot_of_quads(sum, weights, i32(samples))
-                                                  : dot_of_quads(sum, samples, i32(weights));
+                                    const Expr factors = has_signed_weights ? i32(weights) : weights;
+                                    return !lowers         ? dot_of_quads(sum, samples, factors)
+                                           : site.is_x86() ? dot_of_quads(sum, factors, i32(samples))
+                                                           : dot_of_quads(sum, i32(samples), factors);
                                 });
     return {named(site, "convolved", scaled_to_byte(site, step, sums(x, y - top))),
             {.block_samples = 4 * site.lanes(Int(32)),
@@ -348,7 +368,7 @@ StepFuncs define(const Site& site, const DenseFixed& step) {
         return with_rounded_products(site, step);
     }
     // A GPU reads four rows as one word, which only a tile in local memory is laid out for.
-    const bool has_quads = site.is_gpu() ? !site.uses_global_memory : site.target.has_feature(Target::AVX512_Zen4);
+    const bool has_quads = site.is_gpu() ? !site.uses_global_memory : site.target.features_any_of({Target::AVX512_Zen4, Target::ARMDotProd});
     if (step.bytes != DenseFixed::Bytes::no && has_quads) {
         // Past 7x7, a run's sums would be too long to unroll.
         const bool has_runs = takes_runs(site) && step.weights.size() <= 49;
@@ -359,6 +379,9 @@ StepFuncs define(const Site& site, const DenseFixed& step) {
         // zeros.
         const bool is_sparse =
             site.binding.is_generated() && std::ssize(step.weights) - std::ranges::count(step.weights, 0) <= 6;
+        if (site.target.arch == Target::ARM && (!is_sparse || step.arithmetic == Arithmetic::scaled32)) {
+            return with_widening_products(site, step);
+        }
         return step.arithmetic == Arithmetic::scaled32 || (site.target.has_feature(Target::SSE41) && !is_sparse)
                    ? in_pairs(site, step)
                    : in_16_bits(site, step);

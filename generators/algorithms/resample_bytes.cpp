@@ -7,6 +7,7 @@
 
 #include "algorithms/algorithms.h"
 #include "parts/row_groups.h"
+#include "parts/weighted_sum.h"
 
 namespace halation::generators {
 namespace {
@@ -239,7 +240,7 @@ public:
         columns_(x, y) = column_sums_(x, y);
         row_sums_(x, y) += columns_(x + cell * channels, y);
         const Expr reciprocal = i16(min(((1 << 16) / (width * height) + 1) / 2, (1 << 15) - 1));
-        means_(x, y) = u8_sat(i16(rounding_shift_right(widening_mul(i16(row_sums_(x, y)), reciprocal), 15)));
+        means_(x, y) = u8_sat(rounded_product(site, i16(row_sums_(x, y)), reciprocal));
         // A word may hold more than its pixel. The next one overwrites that.
         pixel_ = RDom(0, word, 0, site.columns(), "pixel");
         const Expr step = width * channels, last = (site.columns() - 1) * step + channels - 1;
@@ -249,7 +250,7 @@ public:
 
         two_ = RDom(0, 2, 0, 2, "two");
         halving_(x, y) += i16(read(2 * x + two_.x, two_.y));
-        halved(x, y) = u8_sat(i16(rounding_shift_right(widening_mul(halving_(x, y), i16(1 << 13)), 15)));
+        halved(x, y) = u8_sat(rounded_product(site, halving_(x, y), i16(1 << 13)));
     }
 
     void schedule(const Loops& loops) {

@@ -47,7 +47,7 @@ Expr level_of(const Site& site, const SeparableFixed& step, const Expr& sum, con
     // Twice the detail fills an i16, and its rounded product with the amount has 3 fraction bits.
     const Expr twice = (own - sum) * 2, amount = site.number(step.amount, sum.type()), start = (own >> 3) + 4;
     return u8_sat((site.is_gpu() ? start + ((twice * amount + (1 << 14)) >> 15)
-                                 : saturating_add(start, i16(rounding_shift_right(widening_mul(twice, amount), 15)))) >>
+                                 : saturating_add(start, rounded_product(site, twice, amount))) >>
                   3);
 }
 
@@ -132,7 +132,7 @@ StepFuncs define(const Site& site, const Separable& step) {
         return box_of_floats(site, step);
     }
     if (site.is_gpu() && site.uses_global_memory && site.is_last && site.type() == Float(32) && !step.is_repeatable &&
-        Internal::is_const(source.channels)) {
+        !step.skips && Internal::is_const(source.channels)) {
         return in_runs_of_floats(site, step);
     }
     const auto sum = step.is_repeatable ? repeatable_sum : weighted_sum;
@@ -140,13 +140,18 @@ StepFuncs define(const Site& site, const Separable& step) {
 
     Passes passes;
     passes.staged = staged_as(site, source, site.type());
+    const auto skipping = [&](Taps taps, const int& skipped) {
+        taps.skipped = step.skips ? site.integer(skipped) : Expr();
+        return taps;
+    };
     passes.column_sums =
-        sum(site, "column_sums", {step.column, 1, source.window_height, passes.staged, source.channels}, zero);
+        sum(site, "column_sums",
+            skipping({step.column, 1, source.window_height, passes.staged, source.channels}, step.skipped_rows), zero);
     passes.columns(x, y) = source.prefetching(passes.column_sums(x, y), y + source.window_height - 1);
     // The instructions that unrolling saves make up for those of the snap.
     const bool unrolls = step.snap.is_on() && !site.is_gpu() && !site.binding.is_generated();
     passes.row_sums =
-        sum(site, "row_sums", {step.row, source.window_width, 1, passes.columns, source.channels, unrolls}, zero);
+        sum(site, "row_sums", skipping({step.row, source.window_width, 1, passes.columns, source.channels, unrolls}, step.skipped_columns), zero);
     const Expr result = step.snap.is_on() ? snapped(site, step.snap, passes.staged, passes.row_sums(x, y))
                                           : ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type()));
     return in_two_passes(site, passes, result, site.has_32_registers() ? 4 : 2, 4);

@@ -172,8 +172,8 @@ Expr dot_of_pairs(const Expr& a, const Expr& b) {
     return mark(Marker::dot_of_pairs, Int(a.type().bits()), {a, b});
 }
 
-Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other_bytes) {
-    return mark(Marker::dot_of_quads, Int(32), {sum, unsigned_bytes, other_bytes});
+Expr dot_of_quads(const Expr& sum, const Expr& first, const Expr& second) {
+    return mark(Marker::dot_of_quads, Int(32), {sum, first, second});
 }
 
 Expr by_form_of_loop(const Expr& condition, const Expr& usual, const Expr& otherwise) {

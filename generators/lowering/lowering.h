@@ -51,9 +51,9 @@ using namespace Halide::ConciseCasts;
 /// There the second may also be a u32 that holds the u16 twice, and is the same in all lanes.
 [[nodiscard]] Expr dot_of_pairs(const Expr& a, const Expr& b);
 
-/// An i32 plus the four products of the bytes of two words: VNNI's vpdpbusd, or NVIDIA's dp4a. The second word's bytes
-/// are signed if it is an i32, which on a CPU it must be.
-[[nodiscard]] Expr dot_of_quads(const Expr& sum, const Expr& unsigned_bytes, const Expr& other_bytes);
+/// An i32 plus the four products of the bytes of two words: VNNI's vpdpbusd, Arm's udot and sdot, or NVIDIA's dp4a. A
+/// word's bytes are signed if it is an i32. On x86 only the second is, on Arm both or neither, and on a GPU not the first.
+[[nodiscard]] Expr dot_of_quads(const Expr& sum, const Expr& first, const Expr& second);
 
 /// For a GPU: the word that starts at any byte of a buffer. The four bytes after that word must be in the buffer too.
 [[nodiscard]] Expr word_from(const Expr& first_byte);
@@ -99,7 +99,7 @@ struct MendedWord {
                                  const Expr& which);
 /// `value`. Meanwhile the cache fetches what lies around the first lane's sample of that input.
 [[nodiscard]] Expr prefetching_around(const Expr& value, const ImageParam& buffer, int input, const Expr& index);
-/// The word of four bytes, the first lowest. For AVX-512, in vectors of a multiple of 64 lanes.
+/// The word of four bytes, the first lowest. On x86 it is for AVX-512, in vectors of a multiple of 64 lanes.
 [[nodiscard]] Expr word_of(const std::array<Expr, 4>& bytes);
 
 /// The word of `bits` whose halves hold two bytes, the first lowest.

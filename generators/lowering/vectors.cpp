@@ -31,8 +31,9 @@ Expr as_multiply_add(const Call& dot) {
                : VectorReduce::make(VectorReduce::Add, products_of(a, Int(16), b, Int(16), 2), dot.type.lanes());
 }
 
-Expr as_vnni(const Call& dot) {
-    const Expr products = products_of(dot.args[1], UInt(8), dot.args[2], Int(8), 4);
+Expr as_dot_product(const Call& dot) {
+    const Expr &a = dot.args[1], &b = dot.args[2];
+    const Expr products = products_of(a, a.type().with_bits(8), b, b.type().with_bits(8), 4);
     return dot.args[0] + Internal::VectorReduce::make(Internal::VectorReduce::Add, i32(products), dot.type.lanes());
 }
 
@@ -123,6 +124,10 @@ Expr as_unpacking(const Call& call) {
     };
     const auto row = [&](int index) { return Shuffle::make({call.args[index]}, order); };
     return unpacked(unpacked(row(0), row(1)), unpacked(row(2), row(3)));
+}
+
+Expr as_interleaving(const Call& call) {
+    return reinterpret(call.type, Shuffle::make_interleave(call.args));
 }
 
 Expr as_saturated_bytes(const Call& call) {
@@ -269,10 +274,10 @@ Stmt with_vector_instructions(const Stmt& kernel, const Target& target) {
     const int vector_bytes = target.natural_vector_size(UInt(8));
     const std::map<Marker, Replacement> replacements = {
         {Marker::dot_of_pairs, as_multiply_add},
-        {Marker::dot_of_quads, as_vnni},
+        {Marker::dot_of_quads, as_dot_product},
         {Marker::alpha_of, as_shuffle([](int lane, int /*lanes*/) { return lane | 3; })},
         {Marker::with_alpha, as_shuffle([](int lane, int lanes) { return lane + (lane % 4 == 3 ? lanes : 0); })},
-        {Marker::word_of, as_unpacking},
+        {Marker::word_of, target.arch == Target::X86 ? as_unpacking : as_interleaving},
         {Marker::pair_of, [=](const Call& call) { return as_pairs(call, vector_bytes); }},
         {Marker::unpacked, [=](const Call& call) { return as_unpacked(call, vector_bytes); }},
         {Marker::in_order, [=](const Call& call) { return as_in_order(call, vector_bytes); }},

@@ -28,7 +28,7 @@ public:
     ImageParam buffer(const std::string& name, Type type, int dimensions);
 
     [[nodiscard]] bool is_constant(const void* member) const { return constants_.contains(member); }
-    /// Its tables are constants then, and so are the numbers of all steps but formulas.
+    /// Its tables are constants then, and so are the numbers of all steps but formulas, unless they follow a param.
     [[nodiscard]] bool is_generated() const { return is_generated_; }
     [[nodiscard]] bool has_fixed_channels() const { return has_fixed_channels_; }
     /// In the order in which they were first asked for.

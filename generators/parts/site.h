@@ -70,10 +70,12 @@ struct Machine {
 
     [[nodiscard]] bool is_gpu() const { return target.has_gpu_feature(); }
     [[nodiscard]] int lanes(Type type) const { return target.natural_vector_size(type); }
-    /// AVX-512 and Arm have twice the registers of AVX2 and SSE.
-    [[nodiscard]] bool has_32_registers() const {
-        return target.has_feature(Target::AVX512_Skylake) || target.arch == Target::ARM;
-    }
+    [[nodiscard]] bool is_x86() const { return !is_gpu() && target.arch == Target::X86; }
+    [[nodiscard]] bool is_arm_64() const { return target.arch == Target::ARM && target.bits == 64; }
+    /// AVX-512 and 64-bit Arm have twice the registers of the others.
+    [[nodiscard]] bool has_32_registers() const { return target.has_feature(Target::AVX512_Skylake) || is_arm_64(); }
+    /// Of a CPU: it rounds a product and a sum as one.
+    [[nodiscard]] bool has_multiply_add() const { return target.has_feature(Target::FMA) || is_arm_64(); }
 };
 
 struct Site : Machine {

@@ -52,7 +52,19 @@ Func summed(const Site& site, const std::string& name, const Taps& taps, const E
         sums(x, y) = add_product(sums(x, y), cast(start.type(), taps.samples(x + column * taps.channels, y + row)),
                                  weight(row * taps.width + column));
     };
-    if (taps.is_unrolled_row) {
+    if (taps.skipped.defined()) {
+        const bool is_row = Internal::is_const_one(taps.height);
+        const Expr length = is_row ? taps.width : taps.height, skipped = clamp(taps.skipped, 0, length / 2);
+        // A GPU's stages have the size of the whole window, so it goes through that.
+        const Expr count = site.is_gpu() ? length : length - 2 * skipped;
+        const auto add_tap = [&](const Expr& column, const Expr& row) {
+            const Expr tap = site.is_gpu() ? column + row : unsafe_promise_clamped(skipped + column + row, 0, length - 1);
+            const Expr sample = is_row ? taps.samples(x + tap * taps.channels, y) : taps.samples(x, y + tap);
+            const Expr counts = !site.is_gpu() ? Internal::const_true() : tap >= skipped && tap < length - skipped;
+            sums(x, y) = add_product(sums(x, y), select(counts, cast(start.type(), sample), 0), weight(tap));
+        };
+        visit_cells(is_row ? count : 1, is_row ? 1 : count, add_tap, taps.longest_run);
+    } else if (taps.is_unrolled_row) {
         in_runs(
             1, taps.width, [&](const Expr& /*only*/, const Expr& column) { add(column, 0); }, taps.longest_run);
     } else {
@@ -79,12 +91,15 @@ Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, c
     }
     // LLVM would reorder plain additions differently for each row of a block, and a row's result would then depend on
     // where its band starts. It leaves chains of fused multiply-adds in order.
-    if (start.type().is_float() && !site.is_gpu() && site.target.arch == Target::X86 &&
-        !site.target.has_feature(Target::FMA)) {
+    if (start.type().is_float() && !site.is_gpu() && !site.has_multiply_add()) {
         return repeatable_sum(site, name, taps, start);
     }
     return summed(site, name, taps, start, in_runs,
                   [](const Expr& sum, const Expr& sample, const Expr& weight) { return sum + sample * weight; });
+}
+
+Expr rounded_product(const Machine& machine, const Expr& a, const Expr& b) {
+    return machine.is_x86() ? i16(rounding_shift_right(widening_mul(a, b), 15)) : rounding_mul_shift_right(a, b, 15);
 }
 
 Expr rounded_products::add(const Expr& sum, const Expr& sample, const Expr& weight) {
@@ -112,7 +127,7 @@ Func folded_sum(const Site& site, const std::string& name, const Numbers& weight
     }
     sums(x, y) = cast(pair(k).type(), start);
     sums(x, y) += site.is_gpu() ? (pair(k) * weight(k) + (1 << 14)) >> 15
-                                : i16(rounding_shift_right(widening_mul(pair(k), weight(k)), 15));
+                                : rounded_product(site, pair(k), weight(k));
     return sums;
 }
 

@@ -14,6 +14,8 @@ struct Taps {
     bool is_unrolled_row = false;
     /// Of the unrolled runs, a multiple of 4.
     int longest_run = 4;
+    /// Unless this is undefined, the table is one row or column, and so many taps at both its ends are left out.
+    Expr skipped = {};
 };
 
 /// Calls `add(column, row)` with reduction variables that cover the cells. Their innermost is a short run of rows,
@@ -22,6 +24,10 @@ void in_runs(const Expr& width, const Expr& height, const std::function<void(Exp
 
 /// The sum of the products in `type`, from `start` on. Keep it in registers.
 [[nodiscard]] Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);
+
+/// `(a * b + 2^14) >> 15` for two i16, which are not both -2^15. For that pair, x86's instruction wraps around where
+/// those of Arm and WebAssembly saturate.
+[[nodiscard]] Expr rounded_product(const Machine& machine, const Expr& a, const Expr& b);
 
 /// How a GPU adds `((byte << 6) * weight + 2^14) >> 15`, a CPU's rounded product, with one multiply-add. A float
 /// between 2^23 and 2^24 is whole, so the addition rounds the product, and a little more weight makes halves round up.

@@ -21,7 +21,7 @@ int count_threads(void* context) {
     return run_of(context).most_threads > 0 ? run_of(context).most_threads : usable_processors();
 }
 
-int run_tasks(void* context, halation_task task, int count, int threads, std::uint8_t* work) noexcept {
+int run_tasks(void* context, int /*pass*/, halation_task task, int count, int threads, std::uint8_t* work) noexcept {
     RunContext& run = run_of(context);
     run.used_threads = std::max(run.used_threads, threads);
     try {

@@ -1,10 +1,11 @@
-// What kernels and the driver call in place of weak functions of Halide's runtime, whose own handler aborts.
+// The driver's memory, and what kernels call in place of weak functions of Halide's runtime, whose own handler aborts.
 #include <fmt/format.h>
 
 #include <cstdlib>
 
 #include "HalideRuntime.h"
 #include "dispatch/runner.h"
+#include "driver/memory.h"
 #include "driver/scratch.h"
 #include "halation/error.h"
 
@@ -40,6 +41,14 @@ void CallContext::check(int status) const {
 }  // namespace halation
 
 extern "C" {
+
+void* halation_take(void* /*context*/, int /*holder*/, std::size_t bytes) {
+    return halation_take_scratch(&halation::shelf, bytes, __builtin_return_address(0));
+}
+
+void halation_give_back(void* /*context*/, void* block) {
+    halation_return_scratch(&halation::shelf, block);
+}
 
 void halide_error(void* user_context, const char* message) {
     auto* context = static_cast<halation::CallContext*>(user_context);

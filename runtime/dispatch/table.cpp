@@ -145,6 +145,18 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
     }
 }
 
+int CallTable::tuned_word(Tuning wanted) {
+    const auto known = std::ranges::find_if(tunings_, [&](const Tuning& each) {
+        return each.rule == wanted.rule && each.count == wanted.count && each.type == wanted.type;
+    });
+    if (known != tunings_.end()) {
+        return known->word;
+    }
+    wanted.word = tuned_words_;
+    tuned_words_ += divide_up(std::max(wanted.count, 1) * wanted.type.bytes(), sizeof(std::uint64_t));
+    return tunings_.emplace_back(std::move(wanted)).word;
+}
+
 /// The generator took each argument's name from the same list, so each is found.
 halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const Segment& segment, const Fields& fields,
                                   const std::vector<std::string>& params) {
@@ -199,6 +211,9 @@ halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const 
             const int rows = segment.runs_across_planes() ? halation_z : halation_y;
             return argument(halation_length, number->step, number->origin == Origin::width ? halation_x : rows);
         }
+        if (!number->rule.empty()) {
+            return argument(halation_tuned_number, tuned_word({number->rule, 0, wanted.type}));
+        }
         halation_argument fixed = argument(halation_number);
         fixed.number = bits(number->value);
         return fixed;
@@ -208,6 +223,9 @@ halation_argument CallTable::bind(const halide_filter_argument_t& wanted, const 
         throw std::logic_error(fmt::format("a kernel was built for another segment: it takes {}", name));
     }
     const Numbers& numbers = *table->member;
+    if (const int count = static_cast<int>(numbers.size()); !table->rule.empty()) {
+        return argument(halation_tuned_numbers, tuned_word({table->rule, count, wanted.type}), count);
+    }
     std::vector<std::byte>& bytes = numbers_[{&numbers, wanted.type.as_u32()}];
     if (bytes.empty()) {
         bytes.resize(numbers.size() * wanted.type.bytes());

@@ -1,7 +1,5 @@
 #include "borders.h"
 
-#include <string.h>
-
 /* The offset within `from` of the pixel that stands in for `at` along an axis, in pixels, or -1 for a constant. */
 static int halation_source(const struct halation_view* from, const struct halation_size* size, int border, int axis,
                            int at) {
@@ -16,9 +14,9 @@ static void halation_move(char* to, ptrdiff_t to_stride, const char* from, ptrdi
                           size_t bytes) {
 #define HALATION_MOVE(size, has_second)                                                        \
     _Pragma("GCC unroll 2") for (; count > 0; --count, to += to_stride, from += from_stride) { \
-        memcpy(to, from, size);                                                                \
+        __builtin_memcpy(to, from, size);                                                                \
         if (has_second) {                                                                      \
-            memcpy(to + bytes - (size), from + bytes - (size), size);                          \
+            __builtin_memcpy(to + bytes - (size), from + bytes - (size), size);                          \
         }                                                                                      \
     }                                                                                          \
     return
@@ -45,9 +43,9 @@ static void halation_move(char* to, ptrdiff_t to_stride, const char* from, ptrdi
     }
     for (; count > 0; --count, to += to_stride, from += from_stride) {
         for (size_t at = 0; at + 16 < bytes; at += 16) {
-            memcpy(to + at, from + at, 16);
+            __builtin_memcpy(to + at, from + at, 16);
         }
-        memcpy(to + bytes - 16, from + bytes - 16, 16);
+        __builtin_memcpy(to + bytes - 16, from + bytes - 16, 16);
     }
 #undef HALATION_MOVE
 }
@@ -98,6 +96,7 @@ static void halation_copy_rows(const struct halation_view* from, const char* sou
     }
 }
 
+/* The rows that `from` holds come first. Each row past the edges is then a copy of a finished one, where it can be. */
 void halation_copy_with_border(const struct halation_view* from, const struct halation_view* to,
                                const struct halation_size* size, const struct halation_operand* operand,
                                int sample_bytes) {
@@ -106,20 +105,30 @@ void halation_copy_with_border(const struct halation_view* from, const struct ha
     const int most_rows = row_bytes <= 64 ? 128 : row_bytes <= 512 ? 32 : 8;
     const struct halation_span rows = to->box.axis[halation_y], planes = to->box.axis[halation_z];
     const struct halation_span held = from->box.axis[halation_y];
+    const int first = halation_max(rows.first, held.first), end = halation_min(halation_end(rows), halation_end(held));
+    const ptrdiff_t source_stride = from->stride[halation_y], stride = to->stride[halation_y];
     for (int z = 0; z < planes.count; ++z) {
         const int plane = halation_source(from, size, operand->border, halation_z, planes.first + z);
-        for (int y = rows.first, run = 1; y < halation_end(rows); y += run) {
-            const int row = halation_source(from, size, operand->border, halation_y, y);
-            char* const target = to->data + z * to->stride[halation_z] + (y - rows.first) * to->stride[halation_y];
-            if (plane < 0 || row < 0) {
-                run = 1;
-                halation_fill(target, row_bytes, operand, sample_bytes);
+        const char* const source = from->data + halation_max(plane, 0) * from->stride[halation_z];
+        char* const top = to->data + z * to->stride[halation_z];
+        for (int y = first; plane >= 0 && y < end; y += most_rows) {
+            halation_copy_rows(from, source + (y - held.first) * source_stride, to, top + (y - rows.first) * stride,
+                               halation_min(most_rows, end - y), size, operand, sample_bytes);
+        }
+        for (int y = rows.first; y < halation_end(rows); ++y) {
+            if (plane >= 0 && y >= first && y < end) {
+                y = end - 1;
                 continue;
             }
-            const int left = halation_min(halation_end(rows), halation_end(held)) - y;
-            run = y < held.first ? 1 : halation_clamped(left, 1, most_rows);
-            halation_copy_rows(from, from->data + plane * from->stride[halation_z] + row * from->stride[halation_y], to,
-                               target, run, size, operand, sample_bytes);
+            const int row = halation_source(from, size, operand->border, halation_y, y);
+            char* const target = top + (y - rows.first) * stride;
+            if (plane < 0 || row < 0) {
+                halation_fill(target, row_bytes, operand, sample_bytes);
+            } else if (held.first + row >= first && held.first + row < end) {
+                halation_move(target, 0, target + (held.first + row - y) * stride, 0, 1, (size_t)row_bytes);
+            } else {
+                halation_copy_rows(from, source + row * source_stride, to, target, 1, size, operand, sample_bytes);
+            }
         }
     }
 }
@@ -137,6 +146,6 @@ void halation_zero(const struct halation_view* view) {
     const ptrdiff_t bytes = (view->box.axis[halation_y].count - 1) * view->stride[halation_y] +
                             view->box.axis[halation_x].count * view->stride[halation_x];
     for (int z = 0; z < view->box.axis[halation_z].count; ++z) {
-        memset(view->data + z * view->stride[halation_z], 0, (size_t)bytes);
+        __builtin_memset(view->data + z * view->stride[halation_z], 0, (size_t)bytes);
     }
 }

@@ -6,111 +6,6 @@
 #include "borders.h"
 #include "narrow.h"
 
-struct halation_slot {
-    union {
-        uint64_t bits;
-        void* pointer;
-        int integer;
-        float single;
-        double wide;
-    } number;
-    struct halide_buffer_t buffer;
-    struct halide_dimension_t axes[3];
-};
-
-static void* halation_buffer(struct halation_slot* slot, const struct halation_job* job, struct halide_type_t type,
-                             const void* data, uint64_t device, int axes) {
-    slot->buffer = (struct halide_buffer_t){.device = device,
-                                            .device_interface = device != 0 ? job->device : NULL,
-                                            .host = (uint8_t*)data,
-                                            .type = type,
-                                            .dimensions = axes,
-                                            .dim = slot->axes};
-    return &slot->buffer;
-}
-
-/* An input's rows count from the top of the image. The columns of a sliding window count from the output's first. */
-static void* halation_image_buffer(struct halation_slot* slot, const struct halation_job* job,
-                                   const struct halation_argument* argument, const struct halation_view* view, int left,
-                                   int top, int results) {
-    const int samples = view->box.axis[halation_x].count * argument->count;
-    const int stride = (int)(view->stride[halation_y] >> __builtin_ctz(argument->type.bits / 8U));
-    const struct halide_dimension_t rows = {top, view->box.axis[halation_y].count, stride, 0};
-    slot->axes[0] = (struct halide_dimension_t){left * argument->count, samples, 1, 0};
-    slot->axes[1] = slot->axes[2] = rows;
-    if (results != 0) {
-        slot->axes[0] = (struct halide_dimension_t){0, samples / results, results, 0};
-        slot->axes[1] = (struct halide_dimension_t){0, results, 1, 0};
-    }
-    return halation_buffer(slot, job, argument->type, view->data, view->device, results != 0 ? 3 : 2);
-}
-
-int halation_invoke(const struct halation_job* job, const struct halation_kernel_call* call,
-                    const struct halation_view* inputs, const struct halation_view* output, void* context) {
-    struct halation_slot slots[call->argument_count];
-    void* pointers[call->argument_count];
-    for (int index = 0; index < call->argument_count; ++index) {
-        const struct halation_argument* const argument = &call->arguments[index];
-        struct halation_slot* const slot = &slots[index];
-        pointers[index] = &slot->number;
-        switch (argument->role) {
-            case halation_context:
-                slot->number.pointer = context;
-                break;
-            case halation_number:
-                slot->number.bits = argument->number;
-                break;
-            case halation_first:
-                slot->number.integer = output->box.axis[argument->index].first;
-                break;
-            case halation_extent:
-                slot->number.integer = output->box.axis[argument->index].count;
-                break;
-            case halation_length:
-                slot->number.integer = job->sizes[argument->index].length[argument->count];
-                break;
-            case halation_param:
-                if (argument->type.bits == 64) {
-                    slot->number.wide = job->params[argument->index];
-                } else {
-                    slot->number.single = job->params[argument->index];
-                }
-                break;
-            case halation_ahead: {
-                const struct halation_view* const ahead = job->ahead;
-                const int row =
-                    halation_end(output->box.axis[halation_y]) + argument->index - ahead->box.axis[halation_y].first;
-                slot->number.bits =
-                    (uintptr_t)ahead->data + (uint64_t)(row * ahead->stride[halation_y] +
-                                                        output->box.axis[halation_x].first * ahead->stride[halation_x]);
-                break;
-            }
-            case halation_ahead_stride:
-                slot->number.bits = (uint64_t)job->ahead->stride[halation_y];
-                break;
-            case halation_opacity:
-                slot->number.integer = job->opacity;
-                break;
-            case halation_numbers:
-                slot->axes[0] = (struct halide_dimension_t){0, argument->count, 1, 0};
-                pointers[index] = halation_buffer(slot, job, argument->type, argument->numbers, argument->number, 1);
-                break;
-            case halation_input: {
-                const struct halation_box* const box = &inputs[argument->index].box;
-                const int slides = halation_slides(&call->operands[argument->index].reach[halation_x]);
-                pointers[index] = halation_image_buffer(
-                    slot, job, argument, &inputs[argument->index],
-                    box->axis[halation_x].first - (slides ? output->box.axis[halation_x].first : 0),
-                    box->axis[halation_y].first, 0);
-                break;
-            }
-            default:
-                pointers[index] = halation_image_buffer(slot, job, argument, output, 0, 0, call->results);
-        }
-    }
-    return call->kernel(pointers);
-}
-
 struct halation_box halation_wanted_of(const struct halation_job* job, const struct halation_kernel_call* call,
                                        const struct halation_operand* operand, const struct halation_box* output) {
     const int* const from = job->sizes[operand->value].length;
@@ -128,14 +23,26 @@ struct halation_box halation_wanted_of(const struct halation_job* job, const str
     return wanted;
 }
 
+enum { halation_cache_line = 64 };
+
+/* An odd number of cache lines keeps the rows of a column out of one cache set. */
+static uint64_t halation_stride_for(const struct halation_value* value, int columns) {
+    const uint64_t bytes = (uint64_t)columns * (uint64_t)(value->channels * value->sample_bytes);
+    return ((bytes + halation_cache_line - 1) / halation_cache_line | 1) * halation_cache_line;
+}
+
+uint64_t halation_block_bytes(const struct halation_value* value, int columns, int64_t rows) {
+    return halation_cache_line + halation_stride_for(value, columns) * (uint64_t)rows;
+}
+
 void* halation_allocate(const struct halation_value* value, struct halation_box box, int rows, int aligned,
-                        struct halation_view* view, void* context) {
-    enum { line = 64 };
+                        struct halation_view* view, int holder, void* context) {
+    const int columns = box.axis[halation_x].count;
     const ptrdiff_t pixel = (ptrdiff_t)value->channels * value->sample_bytes;
-    const ptrdiff_t lead = (line - (aligned - box.axis[halation_x].first) * pixel % line) % line;
-    /* An odd number of cache lines keeps the rows of a column out of one cache set. */
-    const ptrdiff_t stride = ((box.axis[halation_x].count * pixel + line - 1) / line | 1) * line;
-    char* const block = (char*)halide_malloc(context, (size_t)(line + stride * rows * box.axis[halation_z].count));
+    const ptrdiff_t lead = (box.axis[halation_x].first - aligned) * pixel & (halation_cache_line - 1);
+    const ptrdiff_t stride = (ptrdiff_t)halation_stride_for(value, columns);
+    const uint64_t bytes = halation_block_bytes(value, columns, (int64_t)rows * box.axis[halation_z].count);
+    char* const block = (char*)halation_take(context, holder, (size_t)bytes);
     *view = (struct halation_view){block != NULL ? block + lead : NULL, 0, {pixel, stride, stride * rows}, box};
     return block;
 }
@@ -235,7 +142,7 @@ static int halation_make_part(const struct halation_making* making, const struct
     copies[count] = !is_enlarged
                         ? NULL
                         : halation_allocate(&job->table->values[call->value], made, made.axis[halation_y].count,
-                                            made.axis[halation_x].first, &views[count], making->context);
+                                            made.axis[halation_x].first, &views[count], halation_briefly, making->context);
     int has_memory = views[count].data != NULL;
 
     for (int index = 0; index < count; ++index) {
@@ -259,7 +166,7 @@ static int halation_make_part(const struct halation_making* making, const struct
         } else {
             copies[index] =
                 halation_allocate(value, wanted, halation_max(operand->plane_pitch, wanted.axis[halation_y].count),
-                                  wanted.axis[halation_x].first, &views[index], making->context);
+                                  wanted.axis[halation_x].first, &views[index], halation_briefly, making->context);
         }
         has_memory = has_memory && views[index].data != NULL;
         if (has_memory) {
@@ -282,7 +189,7 @@ static int halation_make_part(const struct halation_making* making, const struct
     }
     for (int index = 0; index <= count; ++index) {
         if (copies[index] != NULL) {
-            halide_free(making->context, copies[index]);
+            halation_give_back(making->context, copies[index]);
         }
     }
     return status;
@@ -305,7 +212,7 @@ static struct halation_span halation_middle(const struct halation_making* making
  * Stores that straddle two lines take twice as long. */
 static struct halation_span halation_aligned(const struct halation_making* making, const struct halation_view* output,
                                              struct halation_span middle) {
-    enum { line = 64 };
+    enum { line = halation_cache_line };
     const int left = output->box.axis[halation_x].first;
     const int least = halation_max(halation_max(left, making->inner.axis[halation_x].first), middle.first - line);
     for (int x = middle.first; output->stride[halation_y] % line == 0 && middle.count >= 8 * line && x >= least; --x) {

@@ -1,8 +1,7 @@
 /* Runs the passes of a table one after another, and shares out the tiles of each among the threads. */
 #include "driver.h"
 
-#include <string.h>
-
+#include "borders.h"
 #include "hysteresis.h"
 #include "tiles.h"
 
@@ -18,19 +17,18 @@ struct halation_tiling {
     int start[halation_axes], length[halation_axes], count[halation_axes];
 };
 
-/* For how many threads there is work. */
-static double halation_worthwhile(const struct halation_tiling* tiling) {
-    double worthwhile = tiling->pass->work / halation_work_of_a_thread;
+/* In threads that it would pay to wake. */
+static double halation_work_in(const struct halation_pass* pass, const struct halation_box* box) {
+    double work = pass->work / halation_work_of_a_thread;
     for (int axis = 0; axis < halation_axes; ++axis) {
-        worthwhile *= tiling->box.axis[axis].count;
+        work *= box->axis[axis].count;
     }
-    return worthwhile;
+    return work;
 }
 
-static int halation_threads_for(const struct halation_tiling* tiling, const struct halation_host* host, void* context) {
-    const double worthwhile = halation_worthwhile(tiling);
-    const int most = worthwhile < 1 ? 1 : host->threads(context);
-    return worthwhile + 1 < most ? (int)worthwhile + 1 : most;
+int halation_threads_for(const struct halation_pass* pass, const struct halation_box* box, int most) {
+    const double work = halation_work_in(pass, box);
+    return work + 1 < most ? (int)work + 1 : most;
 }
 
 /* Gives the tiles this length along an axis, or a little less where that makes them more alike. */
@@ -62,7 +60,7 @@ static int halation_lay_out(struct halation_tiling* tiling, int threads) {
                 most = margins;
             }
         }
-        if (threads == 1 || tiles >= 4 * threads || (tiles >= 2 * threads && tiles >= halation_worthwhile(tiling)) ||
+        if (threads == 1 || tiles >= 4 * threads || (tiles >= 2 * threads && tiles >= halation_work_in(pass, &tiling->box)) ||
             best < 0) {
             return tiles;
         }
@@ -95,26 +93,28 @@ static int halation_band_task(void* context, int index, uint8_t* work) {
     band.height = halation_min(bands->rows, band.height - index * bands->rows);
     if (bands->are_joined) {
         halation_keep_strong_edges(band);
-        return 0;
+    } else {
+        halation_join_edges(band, 0, band.height);
     }
-    return halation_join_edges(band, 0, band.height) != 0 ? halide_error_code_out_of_memory : 0;
+    return 0;
 }
 
-static int halation_run_hysteresis(const struct halation_view* view, int threads, const struct halation_host* host,
-                                   void* context) {
+static int halation_run_hysteresis(const struct halation_view* view, int pass, int threads,
+                                   const struct halation_host* host, void* context) {
     const int height = view->box.axis[halation_y].count;
     struct halation_bands bands = {
         {(uint8_t*)view->data, view->stride[halation_y], view->box.axis[halation_x].count, height},
         threads == 1 ? height : halation_max(64, halation_divide_up(height, 4 * threads)),
         0};
     const int count = halation_divide_up(height, bands.rows);
-    int status = host->parallel_for(context, halation_band_task, count, threads, (uint8_t*)&bands);
+    const int status = host->parallel_for(context, pass, halation_band_task, count, threads, (uint8_t*)&bands);
     /* Only at a seam can a weak edge still touch a strong one. */
     for (int seam = bands.rows; status == 0 && seam < height; seam += bands.rows) {
-        status = halation_join_edges(bands.whole, seam - 1, seam + 1) != 0 ? halide_error_code_out_of_memory : 0;
+        halation_join_edges(bands.whole, seam - 1, seam + 1);
     }
     bands.are_joined = 1;
-    return status != 0 ? status : host->parallel_for(context, halation_band_task, count, threads, (uint8_t*)&bands);
+    return status != 0 ? status
+                       : host->parallel_for(context, pass, halation_band_task, count, threads, (uint8_t*)&bands);
 }
 
 /* For each value. A kept one that is neither an input nor the output has a block. */
@@ -128,7 +128,7 @@ struct halation_values {
 
 static void halation_drop(struct halation_values values, int value, void* context) {
     if (values.blocks[value] != NULL) {
-        halide_free(context, values.blocks[value]);
+        halation_give_back(context, values.blocks[value]);
         values.blocks[value] = values.kept[value].view.data = NULL;
     }
 }
@@ -141,7 +141,7 @@ static void halation_hand_over(struct halation_values values, int from, int to, 
     values.blocks[from] = values.kept[from].view.data = NULL;
 }
 
-static const struct halation_kernel_call* halation_last_call(const struct halation_table* table, int pass) {
+const struct halation_kernel_call* halation_last_call(const struct halation_table* table, int pass) {
     return &table->calls[table->passes[pass].calls[table->passes[pass].call_count - 1]];
 }
 
@@ -163,29 +163,47 @@ static int halation_end_turn(const struct halation_table* table, int pass, struc
     return pass;
 }
 
-static int halation_run_pass(const struct halation_job* job, const struct halation_host* host,
-                             const struct halation_pass* pass, struct halation_values values, void* context) {
-    const struct halation_kernel_call* const call = &job->table->calls[pass->calls[pass->call_count - 1]];
+struct halation_pass halation_fitted(const struct halation_job* job, int pass) {
+    struct halation_pass fitted = job->table->passes[pass];
+    const int width = job->sizes[halation_last_call(job->table, pass)->value].length[halation_x];
+    const int times = halation_max(1, fitted.full_width / (width + fitted.margin[halation_x]));
+    fitted.tile[halation_y] *= times;
+    fitted.strip_rows *= times;
+    return fitted;
+}
+
+static int halation_run_pass(const struct halation_job* job, const struct halation_host* host, int pass,
+                             struct halation_values values, void* context) {
+    const struct halation_kernel_call* const call = halation_last_call(job->table, pass);
     struct halation_stored* const own = &values.kept[call->value];
-    struct halation_pass fitted = *pass;
-    const int width = values.needed[call->value].axis[halation_x].count + pass->margin[halation_x];
-    fitted.tile[halation_y] *= halation_max(1, pass->full_width / width);
-    fitted.strip_rows *= halation_max(1, pass->full_width / width);
+    const struct halation_pass fitted = halation_fitted(job, pass);
     struct halation_tiling tiling = {job, &fitted, values.kept, values.needed[call->value], {0}, {0}, {0}};
-    const int threads = halation_threads_for(&tiling, host, context);
+    const int threads = halation_threads_for(&fitted, &tiling.box, 2) == 1
+                            ? 1
+                            : halation_threads_for(&fitted, &tiling.box, host->threads(context));
     if (call->kernel == NULL) {
+        const struct halation_view output = own->view;
         halation_hand_over(values, call->operands[0].value, call->value, context);
-        return halation_run_hysteresis(&own->view, threads, host, context);
+        const int status = halation_run_hysteresis(&own->view, pass, threads, host, context);
+        if (status == 0 && output.data != NULL && output.data != own->view.data) {
+            halation_copy_box(&own->view, &output);
+        }
+        return status;
     }
     if (own->view.data == NULL) {
         own->room = tiling.box;
         values.blocks[call->value] =
             halation_allocate(&job->table->values[call->value], own->room, own->room.axis[halation_y].count,
-                              own->room.axis[halation_x].first, &own->view, context);
+                              own->room.axis[halation_x].first, &own->view, pass, context);
     }
     return own->view.data == NULL ? halide_error_code_out_of_memory
-                                  : host->parallel_for(context, halation_tile_task, halation_lay_out(&tiling, threads),
-                                                       threads, (uint8_t*)&tiling);
+                                  : host->parallel_for(context, pass, halation_tile_task,
+                                                       halation_lay_out(&tiling, threads), threads, (uint8_t*)&tiling);
+}
+
+size_t halation_run_bytes(const struct halation_table* table) {
+    return (size_t)table->value_count *
+           (sizeof(struct halation_stored) + sizeof(void*) + sizeof(struct halation_box) + sizeof(int));
 }
 
 int halation_run(struct halation_job job, const struct halation_host* host, const struct halation_view* inputs,
@@ -194,12 +212,11 @@ int halation_run(struct halation_job job, const struct halation_host* host, cons
     job.ahead = inputs;
     const int count = table->value_count;
     struct halation_values values;
-    const size_t bytes =
-        (size_t)count * (sizeof *values.kept + sizeof *values.blocks + sizeof *values.needed + sizeof *values.turns);
-    if ((values.kept = halide_malloc(context, bytes)) == NULL) {
+    const size_t bytes = halation_run_bytes(table);
+    if ((values.kept = halation_take(context, halation_briefly, bytes)) == NULL) {
         return halide_error_code_out_of_memory;
     }
-    memset(values.kept, 0, bytes);
+    __builtin_memset(values.kept, 0, bytes);
     values.blocks = (void**)(values.kept + count);
     values.needed = (struct halation_box*)(values.blocks + count);
     values.turns = (int*)(values.needed + count);
@@ -214,9 +231,11 @@ int halation_run(struct halation_job job, const struct halation_host* host, cons
         const struct halation_kernel_call* const call = &table->calls[index];
         halation_add_needs(&job, call, &values.needed[call->value], values.needed, NULL);
         if (call->kernel == NULL && call->turns == 0) {
-            /* Hysteresis works in place, so the output's memory can serve for its operand too. */
+            /* Hysteresis works in place, so the memory of a whole output can serve for its operand too. */
             values.needed[call->value] = values.needed[call->operands[0].value];
-            values.kept[call->operands[0].value] = values.kept[call->value];
+            if (halation_contains(&values.kept[call->value].room, &values.needed[call->value])) {
+                values.kept[call->operands[0].value] = values.kept[call->value];
+            }
         }
     }
 
@@ -224,13 +243,13 @@ int halation_run(struct halation_job job, const struct halation_host* host, cons
     for (int pass = 0, next = 0; status == 0 && pass < table->pass_count; pass = next) {
         const int ends_loop = halation_last_call(table, pass)->turns != 0;
         next = ends_loop ? halation_end_turn(table, pass, values, context) : pass + 1;
-        status = ends_loop ? 0 : halation_run_pass(&job, host, &table->passes[pass], values, context);
+        status = ends_loop ? 0 : halation_run_pass(&job, host, pass, values, context);
         for (int value = 0; value < count; ++value) {
             if (status != 0 || table->values[value].last_pass < next) {
                 halation_drop(values, value, context);
             }
         }
     }
-    halide_free(context, values.kept);
+    halation_give_back(context, values.kept);
     return status;
 }

@@ -12,8 +12,8 @@ struct halation_edges {
 };
 
 /* Makes strong every weak edge that is joined to a strong one through a pixel of the rows from `first` to `end - 1`.
- * It looks no further than `edges`, so threads may each take a band. Returns 1 when memory runs out. */
-HALATION_DRIVER int halation_join_edges(struct halation_edges edges, int first, int end);
+ * It looks no further than `edges`, so threads may each take a band. */
+HALATION_DRIVER void halation_join_edges(struct halation_edges edges, int first, int end);
 
 /* Turns strong edges into 255, and the rest into 0. */
 HALATION_DRIVER void halation_keep_strong_edges(struct halation_edges edges);

@@ -92,7 +92,7 @@ int halation_make_narrow(const struct halation_job* job, const struct halation_k
         const struct halation_box box = index < count ? halation_slid(call->operands[index].reach, wide) : wide;
         const int value = index < count ? call->operands[index].value : call->value;
         blocks[index] = halation_allocate(&job->table->values[value], box, box.axis[halation_y].count,
-                                          box.axis[halation_x].first, &packed[index], context);
+                                          box.axis[halation_x].first, &packed[index], halation_briefly, context);
         if (blocks[index] == NULL) {
             status = halide_error_code_out_of_memory;
         } else if (index < count) {
@@ -112,7 +112,7 @@ int halation_make_narrow(const struct halation_job* job, const struct halation_k
     }
     for (int index = 0; index <= count; ++index) {
         if (blocks[index] != NULL) {
-            halide_free(context, blocks[index]);
+            halation_give_back(context, blocks[index]);
         }
     }
     return status;

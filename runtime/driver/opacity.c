@@ -2,8 +2,6 @@
  * kernel gives the same result whatever it is told, as long as that is true. */
 #include "opacity.h"
 
-#include <string.h>
-
 enum { halation_least_scanned = 4, halation_cell_pixels = 64, halation_run_pixels = 512, halation_cell_rows = 64 };
 
 typedef uint8_t halation_bytes __attribute__((vector_size(4 * halation_least_scanned)));
@@ -24,8 +22,8 @@ static int halation_opacity_of(const struct halation_view* pixels, int step) {
         }
         for (int next = 0; next < bytes; next += lanes) {
             halation_bytes a, b;
-            memcpy(&a, upper + halation_min(next, bytes - lanes), lanes);
-            memcpy(&b, lower + halation_min(next, bytes - lanes), lanes);
+            __builtin_memcpy(&a, upper + halation_min(next, bytes - lanes), lanes);
+            __builtin_memcpy(&b, lower + halation_min(next, bytes - lanes), lanes);
             all &= a & b;
             any |= a | b;
             any_pair |= (halation_bytes)((a & b) == 255);

@@ -20,10 +20,21 @@ enum {
     halation_ahead,   /* To prefetch: the address of the first input, `index` rows below the output's end. */
     halation_ahead_stride,
     halation_opacity, /* One of the following, for the pixels that the call reads. */
+    halation_rooms,   /* In place of the context: those from `index` on, of the rooms that the context first points to. */
+    halation_tuned_number,  /* It follows the params, and is word `index` of the job's `tuned`. */
+    halation_tuned_numbers, /* A table of `count` such numbers, from that word on. */
 };
 
 /* The alpha of RGBA bytes: any, only 255, only 0, or below 255 somewhere in every window. */
 enum { halation_mixed, halation_opaque, halation_clear, halation_translucent };
+
+/* Memory in a compiled filter's workspace. A kernel there has one for each of its arrays, and allocates nothing. If the
+ * first has no address, the kernel only raises each `bytes` to what it would need. */
+struct halation_room {
+    uint64_t address, bytes;
+    /* The workspace's own note of what has been taken from it. */
+    uint64_t taken;
+};
 
 struct halation_argument {
     int role, index, count;
@@ -122,6 +133,7 @@ struct halation_job {
     const struct halation_table* table;
     /* For each value, and then for the other images whose size a kernel takes. */
     const struct halation_size* sizes;
+    /* Null while a compiled filter's memory is measured, and so is `tuned`. */
     const float* params;
     /* Null for a CPU. */
     const struct halide_device_interface_t* device;
@@ -129,4 +141,6 @@ struct halation_job {
     const struct halation_view* ahead;
     /* And this for a call that asks. */
     int opacity;
+    /* What a compiled filter has worked out from the params. */
+    const uint64_t* tuned;
 };

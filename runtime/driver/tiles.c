@@ -3,8 +3,6 @@
  * computed twice. */
 #include "tiles.h"
 
-#include <string.h>
-
 #include "opacity.h"
 
 /* A value that lives in a tile. */
@@ -64,13 +62,13 @@ static int halation_rows_at_hand(const struct halation_rows* rows, const struct 
 
 static void halation_release(const struct halation_tile* tile, struct halation_rows* rows) {
     if (rows->block != NULL) {
-        halide_free(tile->context, rows->block);
+        halation_give_back(tile->context, rows->block);
         rows->block = NULL;
     }
 }
 
 /* Lays a value's buffer out for this strip, with the rows that have rolled over in their new place. */
-static int halation_roll(const struct halation_tile* tile, int value) {
+static int halation_roll(const struct halation_tile* tile, int value, int holder) {
     struct halation_rows* const rows = &tile->values[value];
     struct halation_rows before = *rows;
     const struct halation_box room = tile->rooms[value], needed = tile->needed[value];
@@ -83,14 +81,14 @@ static int halation_roll(const struct halation_tile* tile, int value) {
         before.block = NULL;
     } else {
         rows->block = halation_allocate(&tile->job->table->values[value], room, room.axis[halation_y].count,
-                                        needed.axis[halation_x].first, &rows->whole, tile->context);
+                                        needed.axis[halation_x].first, &rows->whole, holder, tile->context);
     }
     if (rows->block != NULL) {
         const struct halation_view to = halation_part(&rows->whole, needed);
         const struct halation_view from = rows->rolled > 0 ? halation_part(&before.stored.view, needed) : to;
         for (int z = 0; z < needed.axis[halation_z].count; ++z) {
             for (int y = 0; y < rows->rolled; ++y) {
-                memmove(to.data + z * to.stride[halation_z] + y * to.stride[halation_y],
+                __builtin_memmove(to.data + z * to.stride[halation_z] + y * to.stride[halation_y],
                         from.data + z * from.stride[halation_z] + y * from.stride[halation_y],
                         (size_t)(needed.axis[halation_x].count * to.stride[halation_x]));
             }
@@ -117,15 +115,18 @@ static int halation_run_call(const struct halation_tile* tile, int index, const 
         const int value = call->operands[each].value;
         operands[each] = table->values[value].is_kept ? &tile->kept[value] : &tile->values[value].stored;
     }
-    const int status = (call->asks_opacity ? halation_make_by_opacity : halation_make)(tile->job, call, operands,
-                                                                                       output, tile->context);
+    return (call->asks_opacity ? halation_make_by_opacity : halation_make)(tile->job, call, operands, output,
+                                                                           tile->context);
+}
+
+static void halation_release_operands(const struct halation_tile* tile, int index) {
+    const struct halation_kernel_call* const call = &tile->job->table->calls[index];
     for (int each = 0; each < call->operand_count; ++each) {
-        const struct halation_value* const value = &table->values[call->operands[each].value];
+        const struct halation_value* const value = &tile->job->table->values[call->operands[each].value];
         if (!value->is_kept && !value->rolls && value->last_call == index) {
             halation_release(tile, &tile->values[call->operands[each].value]);
         }
     }
-    return status;
 }
 
 static int halation_run_strip(const struct halation_tile* tile, const struct halation_box* strip) {
@@ -133,7 +134,7 @@ static int halation_run_strip(const struct halation_tile* tile, const struct hal
     const int* const calls = tile->pass->calls;
     const int last = tile->pass->call_count - 1;
     if (last > 0) {
-        memset(tile->needed, 0, 2 * (size_t)table->value_count * sizeof *tile->needed);
+        __builtin_memset(tile->needed, 0, 2 * (size_t)table->value_count * sizeof *tile->needed);
         halation_add_needs(tile->job, &table->calls[calls[last]], strip, tile->needed, tile->rooms);
     }
     for (int index = last; index-- > 0;) {
@@ -148,14 +149,21 @@ static int halation_run_strip(const struct halation_tile* tile, const struct hal
     for (int index = 0; status == 0 && index < last; ++index) {
         const int value = table->calls[calls[index]].value;
         const struct halation_box box = halation_new_rows(tile, value);
-        status = tile->needed[value].axis[halation_y].count > 0 ? halation_roll(tile, value) : 0;
+        status = tile->needed[value].axis[halation_y].count > 0 ? halation_roll(tile, value, index) : 0;
         if (status == 0 && box.axis[halation_y].count > 0) {
             const struct halation_view output = halation_part(&tile->values[value].stored.view, box);
             status = halation_run_call(tile, calls[index], &output);
         }
+        halation_release_operands(tile, calls[index]);
     }
     const struct halation_view output = halation_part(&tile->kept[table->calls[calls[last]].value].view, *strip);
-    return status != 0 ? status : halation_run_call(tile, calls[last], &output);
+    status = status != 0 ? status : halation_run_call(tile, calls[last], &output);
+    halation_release_operands(tile, calls[last]);
+    return status;
+}
+
+size_t halation_tile_bytes(const struct halation_table* table) {
+    return (size_t)table->value_count * (sizeof(struct halation_rows) + 2 * sizeof(struct halation_box));
 }
 
 int halation_run_tile(const struct halation_job* job, const struct halation_pass* pass,
@@ -163,11 +171,11 @@ int halation_run_tile(const struct halation_job* job, const struct halation_pass
     struct halation_tile state = {job, pass, kept, context, NULL, NULL, NULL};
     if (pass->call_count > 1) {
         const size_t count = (size_t)job->table->value_count;
-        state.values = halide_malloc(context, count * (sizeof *state.values + 2 * sizeof *state.needed));
+        state.values = halation_take(context, halation_briefly, halation_tile_bytes(job->table));
         if (state.values == NULL) {
             return halide_error_code_out_of_memory;
         }
-        memset(state.values, 0, count * sizeof *state.values);
+        __builtin_memset(state.values, 0, count * sizeof *state.values);
         state.needed = (struct halation_box*)(state.values + count);
         state.rooms = state.needed + count;
     }
@@ -182,7 +190,7 @@ int halation_run_tile(const struct halation_job* job, const struct halation_pass
         halation_release(&state, &state.values[job->table->calls[pass->calls[index]].value]);
     }
     if (state.values != NULL) {
-        halide_free(context, state.values);
+        halation_give_back(context, state.values);
     }
     return status;
 }

@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "driver/weights.h"
 #include "filters/list.h"
 #include "plan/gaps.h"
 #include "plan/rank.h"
@@ -20,22 +21,20 @@ public:
                  {"--radius", "N", "Where it is cut off (default: 2 sigma)"}}};
     }
 
-    explicit BilateralFilter(const Flags& flags)
-        : sigma_(flags.number("--sigma").value_or(0)), range_(flags.number("--range").value_or(0)) {
+    explicit BilateralFilter(const Flags& flags) : range_(flags.adjustable("--range").value_or(0)) {
         require(flags.has("--sigma") && flags.has("--range"),
                 "bilateral needs --sigma S and --range R, such as --sigma 3 --range 30");
-        check_sigma(sigma_);
-        check_number("--range", range_);
-        require(range_ > 0, fmt::format("--range must be above 0, not {}", range_));
-        const int radius = flags.integer("--radius").value_or(static_cast<int>(std::ceil(2 * sigma_)));
+        spatial_ = {flags.sigmas(1).x(), 2, flags.integer("--radius")};
+        require(range_.least > 0, fmt::format("--range must be above 0, not {}", range_.least));
+        const int radius = spatial_.given_radius.value_or(spatial_.count() / 2);
         check_not_negative("--radius", radius);
         require(radius <= longest_radius,
                 fmt::format("bilateral's radius of {} is past the limit of {}{}", radius, longest_radius,
                             flags.has("--radius") ? "" : "; give a smaller --sigma, or --radius"));
-        disk_ = Footprint::disk(sigma_ > 0 ? radius : 0);
+        disk_ = Footprint::disk(spatial_.radius().value);
     }
 
-    [[nodiscard]] Traits traits() const override { return {}; }
+    [[nodiscard]] Traits traits() const override { return {.has_tuned_window = !spatial_.has_one_radius()}; }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {
@@ -74,7 +73,7 @@ public:
         signal.value = window.border == Border::constant ? plan.pad(signal.value, window) : signal.value;
         const Operand own = window.anchor_on(signal.value);
         signal.value = weighs_by_alpha(signal, flags) ? add_visible(plan, signal, 0, goal.real) : signal.value;
-        const LinearFilter spatial = LinearFilter::gaussian({.sigma = sigma_, .radius = -window.left}, false);
+        const LinearFilter spatial = LinearFilter::of_gaussians(spatial_, spatial_);
         const CommonFlags filling{.border = window.border == Border::crop ? Border::clamp : window.border,
                                   .alpha = Alpha::separate,
                                   .fills = true};
@@ -120,7 +119,7 @@ private:
     /// bits.
     [[nodiscard]] bool allows_fixed_point(const Goal& goal) const {
         const int radius = disk_.window.width / 2;
-        return radius >= 1 && radius <= Bilateral::most_byte_radius && range_ >= 4 && range_ <= 1000 &&
+        return radius >= 1 && radius <= Bilateral::most_byte_radius && range_.least >= 4 && range_.most <= 1000 &&
                0.4 + 0.003 * disk_.count() <= goal.tolerance;
     }
 
@@ -129,29 +128,41 @@ private:
         const SampleType type = is_for_bytes ? SampleType::f32 : plan.type(value);
         const int colours = plan.shape(value).channels - (weighs ? 1 : 0);
         const bool is_prebuilt = type == SampleType::f32 && (colours == 3 || (colours == 1 && !weighs));
+        const Tuned range_scale = lesser_of(1e37, std::sqrt(std::numbers::log2e / 2) / range_);
+        // A distance past the farthest has no weight left, which is why that one may stand for it.
+        const Tuned scale = range_scale * 0x1p13, farthest = lesser_of(3 * 255, rounded_down(32767 / scale) + 1);
+        const Tuned whole_scale = rounded_down(65535 / farthest), fine_scale = rounded_down(scale / whole_scale * 0x1p16);
+        const auto for_bytes = [&](const Tuned& number) { return is_for_bytes ? static_cast<int>(number.value) : 0; };
         Bilateral step{.fixed_colours = is_prebuilt ? colours : 0,
                        .weighs = weighs,
-                       .range_scale = std::min(1e37, std::sqrt(std::numbers::log2e / 2) / range_),
+                       .range_scale = range_scale.value,
                        .cell_count = disk_.count(),
-                       .is_for_bytes = is_for_bytes};
-        if (is_for_bytes) {
-            // A distance past the farthest has no weight left, which is why that one may stand for it.
-            const double scale = step.range_scale * 0x1p13;
-            step.farthest = std::min(3 * 255, static_cast<int>(32767 / scale) + 1);
-            step.whole_scale = 65535 / step.farthest;
-            step.fine_scale = static_cast<int>(scale / step.whole_scale * 0x1p16);
-        }
-        for (const Cell& cell : disk_.cells) {
-            const double distance = std::hypot(cell.x + disk_.window.left, cell.y + disk_.window.top);
-            step.cells.insert(step.cells.end(), {1.0 * cell.x, 1.0 * cell.y});
-            step.exponents.push_back(
-                distance == 0 ? 0 : std::max(-1e4, -std::pow(distance / sigma_, 2) * std::numbers::log2e / 2));
-        }
-        return plan.add(step, {window.on(value)}, type, "bilateral " + window.size());
+                       .cells = Numbers(2 * disk_.cells.size()),
+                       .exponents = Numbers(disk_.cells.size()),
+                       .is_for_bytes = is_for_bytes,
+                       .farthest = for_bytes(farthest),
+                       .whole_scale = for_bytes(whole_scale),
+                       .fine_scale = for_bytes(fine_scale)};
+        const int most = disk_.window.width / 2;
+        halation_disk_cells(step.cells.data(), most, most);
+        halation_disk_exponents(step.exponents.data(), most, most, spatial_.sigma.value);
+
+        const int means = plan.add(step, {window.on(value)}, type, "bilateral " + window.size());
+        const Tuned radius = spatial_.radius();
+        plan.tune(means, "cells",
+                  rule_of_call(radius.varies(), "halation_disk_cells", {new_table(step.cells.size()), most, radius}));
+        plan.tune(means, "exponents",
+                  rule_of_call(radius.varies(), "halation_disk_exponents",
+                               {new_table(step.exponents.size()), most, radius, spatial_.sigma}));
+        plan.tune(means, "range_scale", range_scale.rule);
+        plan.tune(means, "farthest", farthest.rule);
+        plan.tune(means, "whole_scale", whole_scale.rule);
+        plan.tune(means, "fine_scale", fine_scale.rule);
+        return means;
     }
 
-    double sigma_;
-    double range_;
+    Gaussian spatial_;
+    Adjustable range_;
     Footprint disk_;
 };
 

@@ -23,8 +23,7 @@ public:
             return;
         }
         require(flags.has("--sigma"), "blur needs --sigma S or --box W");
-        sigma_ = flags.per_axis("--sigma");
-        std::ranges::for_each(sigma_.numbers, check_sigma);
+        sigma_ = flags.sigmas();
         radius_ = flags.integer("--radius");
         const int radius = radius_.value_or(0);
         check_not_negative("--radius", radius);
@@ -32,7 +31,7 @@ public:
     }
 
     [[nodiscard]] Traits traits() const override {
-        return {.gain = 1, .commutes_with_luma = true, .takes_volumes = true};
+        return {.gain = 1, .commutes_with_luma = true, .takes_volumes = true, .has_tuned_window = sigma_.has_tuned_window(radius_)};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -45,18 +44,19 @@ public:
     }
 
     [[nodiscard]] std::string hint(bool /*saturates*/) const override {
-        const bool is_off = radius_ == 0 && std::ranges::max(sigma_.numbers) > 0;
+        const bool is_off = radius_ == 0 && std::ranges::max(sigma_.numbers, {}, &Adjustable::most).most > 0;
         return is_off ? "--radius 0 leaves only the centre tap, so nothing is blurred; leave it out to have it chosen"
                       : "";
     }
 
 private:
     [[nodiscard]] LinearFilter filter_for(bool input_is_u8, bool is_volume) const {
+        const auto along = [&](const Adjustable& sigma) { return Gaussian::blur(sigma, input_is_u8, radius_); };
         return box_ ? LinearFilter::box(box_->window(is_volume))
-                    : LinearFilter::gaussian({sigma_.x(), sigma_.y(), radius_}, input_is_u8, sigma_.z(is_volume, 0));
+                    : LinearFilter::of_gaussians(along(sigma_.x()), along(sigma_.y()), along(sigma_.z(is_volume)));
     }
 
-    PerAxis sigma_;
+    Sigmas sigma_;
     std::optional<int> radius_;
     std::optional<PerAxis> box_;
 };

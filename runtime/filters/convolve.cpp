@@ -63,7 +63,8 @@ private:
         flags.exclude("--normalize", "--divisor");
         Kernel kernel = flags.kernel("--kernel");
         kernel.divisor *= flags.number("--divisor").value_or(1);
-        kernel.bias = flags.number("--bias").value_or(kernel.bias);
+        const Adjustable bias = flags.adjustable("--bias").value_or(kernel.bias);
+        kernel.bias = bias.value;
         if (flags.has("--anchor")) {
             const std::vector<int> cell = flags.integers("--anchor", "X,Y");
             kernel.anchor = {cell[0], cell[1]};
@@ -77,8 +78,10 @@ private:
         // Decimal weights such as 0.1, 0.2, -0.3 sum to 0, though not in binary.
         const double sum = total(cells);
         const bool sums_to_zero = std::abs(sum) <= 1e-12 * (positive_part(cells, 1) + positive_part(cells, -1));
-        return LinearFilter::of_cells(window, std::move(cells),
+        LinearFilter filter = LinearFilter::of_cells(window, std::move(cells),
                                       flags.has("--normalize") && !sums_to_zero ? sum : kernel.divisor, kernel.bias);
+        filter.bias_rule = bias.rule;
+        return filter;
     }
 
     LinearFilter filter_;

@@ -1,7 +1,6 @@
 #include <array>
 
 #include "filters/list.h"
-#include "plan/derivatives.h"
 
 namespace halation {
 namespace {
@@ -22,21 +21,22 @@ public:
     explicit DerivativeFilter(const Flags& flags) {
         require(flags.has("--sigma") && flags.has("--order"),
                 "derivative needs --sigma S and --order X,Y, such as --sigma 2 --order 1,0");
-        const PerAxis sigma = flags.per_axis("--sigma"), orders = flags.per_axis("--order");
-        const auto taps = [](double along, double order) {
-            check_sigma(along);
+        const Sigmas sigma = flags.sigmas();
+        const PerAxis orders = flags.per_axis("--order");
+        has_tuned_window_ = sigma.has_tuned_window();
+        const auto taps = [](const Adjustable& along, double order) {
             require(is_whole(order) && order >= 0 && order <= highest_order,
                     fmt::format("--order must be whole and from 0 to {}, not {}", highest_order, order));
-            require(order == 0 || along >= least_derivative_sigma,
+            require(order == 0 || along.least >= least_derivative_sigma,
                     fmt::format("--sigma must be at least {} along an axis that is differentiated, not {}",
-                                least_derivative_sigma, along));
-            return derivative_taps(along, static_cast<int>(order));
+                                least_derivative_sigma, along.least));
+            return Gaussian{.sigma = along, .order = static_cast<int>(order)};
         };
         for (const bool is_volume : {false, true}) {
             const bool has_z = is_volume || orders.numbers.size() == 3;
             filters_.at(is_volume ? 1 : 0) =
-                LinearFilter::of_factors(taps(sigma.x(), orders.x()), taps(sigma.y(), orders.y()),
-                                         taps(sigma.z(has_z, 0), orders.z(has_z && sigma.numbers.size() != 2, 0)));
+                LinearFilter::of_gaussians(taps(sigma.x(), orders.x()), taps(sigma.y(), orders.y()),
+                                         taps(sigma.z(has_z), orders.z(has_z && sigma.numbers.size() != 2, 0)));
         }
     }
 
@@ -45,7 +45,7 @@ public:
                 .gain = std::max(filters_[0].gain(), filters_[1].gain()),
                 .commutes_with_luma = true,
                 .is_signed = false,
-                .takes_volumes = true};
+                .takes_volumes = true, .has_tuned_window = has_tuned_window_};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -57,9 +57,12 @@ public:
         return filters_.at(is_volume ? 1 : 0);
     }
 
+    [[nodiscard]] std::vector<std::string> results_of_a_colour() const override { return {"the derivative"}; }
+
 private:
     /// For an image, and for a volume.
     std::array<LinearFilter, 2> filters_;
+    bool has_tuned_window_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ struct Strength {
     int value;
     bool is_squared;
 
-    [[nodiscard]] double of(double magnitude) const { return is_squared ? magnitude * magnitude : magnitude; }
+    [[nodiscard]] Tuned of(const Tuned& magnitude) const { return is_squared ? magnitude * magnitude : magnitude; }
 };
 
 struct Thresholds {
@@ -70,18 +70,22 @@ public:
     }
 
     explicit EdgesFilter(const Flags& flags)
-        : sigma_(flags.number("--sigma").value_or(1.4)), low_(flags.number("--low")), high_(flags.number("--high")) {
-        check_sigma(sigma_);
+        : sigma_(flags.has("--sigma") ? flags.sigmas(1).x() : 1.4),
+          low_(flags.adjustable("--low")),
+          high_(flags.adjustable("--high")) {
         require(low_.has_value() == high_.has_value(), "give both --low and --high, or neither");
-        const double low = low_.value_or(0);
-        const double high = high_.value_or(0);
-        check_not_negative("--low", low);
-        check_not_negative("--high", high);
-        require(low <= high, fmt::format("--low {} is above --high {}", low, high));
+        const Adjustable low = low_.value_or(0), high = high_.value_or(0);
+        check_not_negative("--low", low.least);
+        check_not_negative("--high", high.least);
+        flags.require_order(low, high, false, fmt::format("--low {} is above --high {}", low.least, high.most));
     }
 
     [[nodiscard]] Traits traits() const override {
-        return {.result = Result::mask, .takes_luma = true, .is_signed = false};
+        return {.result = Result::mask, .takes_luma = true, .is_signed = false, .has_tuned_window = sigma_.varies()};
+    }
+
+    [[nodiscard]] std::vector<std::string> results_of_a_colour() const override {
+        return {"255 on an edge, and else 0"};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -102,8 +106,8 @@ public:
             plan.each_sample(is_squared ? slopes.squared_magnitude() : apply(Op::hypot, {slopes.x, slopes.y}),
                              SampleType::f32, "Sobel magnitude"),
             is_squared};
-        const auto given = [&](const char* name, double magnitude) {
-            return parameter(name, std::min(3e38, strength.of(magnitude * brightness.scale)));
+        const auto given = [&](const char* name, const Tuned& magnitude) {
+            return parameter(name, lesser_of(3e38, strength.of(magnitude * brightness.scale)));
         };
         const Thresholds thresholds = low_ && high_
                                           ? Thresholds{given("low", *low_), given("high", *high_)}
@@ -135,7 +139,7 @@ public:
     /// The window is the blur's, with a pixel more on each side for the slopes and one for the ridges.
     [[nodiscard]] Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                         const Goal& goal) const override {
-        const int side = LinearFilter::gaussian({sigma_}, input.came_as_bytes).window.width + 4;
+        const int side = Gaussian::blur(sigma_, input.came_as_bytes).count() + 4;
         return spoiled(plan, Operation::plan_with_gaps(plan, input, flags, goal), input,
                        flags.bordered(Window::centred(side, side)), true);
     }
@@ -144,10 +148,11 @@ private:
     /// With the 3x3 window for its slopes.
     [[nodiscard]] Brightness blurred_brightness(PlanBuilder& plan, const Signal& input,
                                                 const CommonFlags& flags) const {
-        if (sigma_ == 0) {
+        if (sigma_.most == 0) {
             return add_brightness(plan, input, {flags, Window::centred(3, 3)});
         }
-        const LinearFilter blur = LinearFilter::gaussian({sigma_}, input.came_as_bytes);
+        const Gaussian taps = Gaussian::blur(sigma_, input.came_as_bytes);
+        const LinearFilter blur = LinearFilter::of_gaussians(taps, taps);
         Brightness brightness = add_brightness(plan, input, {flags, blur.window});
         const Placement placement = brightness.signal.placement;
         brightness.signal = plan_linear_stage(plan, brightness.signal,
@@ -168,9 +173,9 @@ private:
         return (flags.linear ? decoded(value, input) : value) * (weighted ? value / input.white : 1);
     }
 
-    double sigma_;
-    std::optional<double> low_;
-    std::optional<double> high_;
+    Adjustable sigma_;
+    std::optional<Adjustable> low_;
+    std::optional<Adjustable> high_;
 };
 
 }  // namespace

@@ -23,6 +23,45 @@ PerAxis Flags::per_axis(const std::string& flag) const {
     return {numbers};
 }
 
+Adjustable Flags::adjustable_in(const std::string& flag, std::string_view word) const {
+    const auto is_meant = [&](const Adjustable& each) {
+        return trimmed(word) == fmt::format("${}", &each - stage_.adjustables.data());
+    };
+    const auto found = std::ranges::find_if(stage_.adjustables, is_meant);
+    Adjustable number = found != stage_.adjustables.end() ? *found : parse_number(flag, word);
+    check_number(flag, number.value);
+    return number;
+}
+
+std::optional<Adjustable> Flags::adjustable(const std::string& flag) const {
+    return has(flag) ? std::optional(adjustable_in(flag, text(flag))) : std::nullopt;
+}
+
+std::vector<Adjustable> Flags::adjustables(const std::string& flag) const {
+    std::vector<Adjustable> numbers;
+    for (const std::string_view part : split(text(flag), ",")) {
+        numbers.push_back(adjustable_in(flag, part));
+    }
+    return numbers;
+}
+
+Sigmas Flags::sigmas(std::size_t most) const {
+    Sigmas read{most == 1 ? std::vector{adjustable_in("--sigma", text("--sigma"))} : adjustables("--sigma")};
+    require(read.numbers.size() <= most, "--sigma takes one number or two, for x and y, or in a volume three");
+    for (const Adjustable& sigma : read.numbers) {
+        std::ranges::for_each(sigma.ends(), check_sigma);
+    }
+    return read;
+}
+
+void Flags::require_order(const Adjustable& low, const Adjustable& high, bool is_strict,
+                          const std::string& complaint) const {
+    require(is_strict ? low.least < high.most : low.least <= high.most, complaint);
+    if (low.most >= high.least && (low.varies() || high.varies())) {
+        conditions_.push_back(fmt::format("{} {} {}", low.text(), is_strict ? "<" : "<=", high.text()));
+    }
+}
+
 PerAxis Flags::sides(const std::string& flag, int longest) const {
     const std::vector<std::string_view> parts = split(text(flag), "xX");
     require(parts.size() <= 3 && text(flag).find(',') == std::string::npos,

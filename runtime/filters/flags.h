@@ -33,6 +33,8 @@ struct StageSyntax {
 struct WrittenStage {
     std::string name;
     std::map<std::string, std::string, std::less<>> flags = {};
+    /// What $0, $1 and so on stand for: numbers that a compiled function works out from its params.
+    std::vector<Adjustable> adjustables = {};
 };
 
 /// A flag's numbers along x, y and z. One stands for all of them, and two leave z alone.
@@ -52,6 +54,21 @@ struct PerAxis {
     }
 };
 
+/// `PerAxis` for sigmas, which may vary.
+struct Sigmas {
+    std::vector<Adjustable> numbers = {1};
+
+    [[nodiscard]] const Adjustable& x() const { return numbers.front(); }
+    [[nodiscard]] const Adjustable& y() const { return numbers[numbers.size() > 1 ? 1 : 0]; }
+    [[nodiscard]] Adjustable z(bool is_volume) const {
+        return numbers.size() == 3 || (numbers.size() == 1 && is_volume) ? numbers.back() : 0;
+    }
+    /// For `Traits`. A sigma of 0 has no window, even where a radius is given.
+    [[nodiscard]] bool has_tuned_window(std::optional<int> radius = {}) const {
+        return std::ranges::any_of(numbers, [&](const auto& each) { return each.varies() && (!radius || each.least == 0); });
+    }
+};
+
 /// Typed access to a stage's flags.
 class Flags {
 public:
@@ -64,6 +81,17 @@ public:
     [[nodiscard]] std::optional<int> integer(const std::string& flag) const;
     /// "A", "A,B" or "A,B,C".
     [[nodiscard]] PerAxis per_axis(const std::string& flag) const;
+    /// These three also take numbers that vary. Each is checked to be within the range of f32.
+    [[nodiscard]] std::optional<Adjustable> adjustable(const std::string& flag) const;
+    [[nodiscard]] std::vector<Adjustable> adjustables(const std::string& flag) const;
+    /// `--sigma` as "A", "A,B" or "A,B,C", with `most` of them.
+    [[nodiscard]] Sigmas sigmas(std::size_t most = 3) const;
+    /// Throws if `low` cannot be below `high`, or unless `is_strict` equal to it. Where only some params make that so,
+    /// it adds to the conditions.
+    void require_order(const Adjustable& low, const Adjustable& high, bool is_strict,
+                       const std::string& complaint) const;
+    /// In C, as the rules of `Tuned` are.
+    [[nodiscard]] const std::vector<std::string>& conditions() const { return conditions_; }
     /// "W", "WxH" or "WxHxD", each from 1 to `longest`.
     [[nodiscard]] PerAxis sides(const std::string& flag, int longest) const;
     /// As many as `form` has names, such as "X,Y".
@@ -75,8 +103,11 @@ public:
     void exclude(std::string_view one, std::string_view other) const;
 
 private:
+    [[nodiscard]] Adjustable adjustable_in(const std::string& flag, std::string_view word) const;
+
     const WrittenStage& stage_;
     const KernelLoader& load_kernel_;
+    mutable std::vector<std::string> conditions_;
 };
 
 /// These throw a usage error.

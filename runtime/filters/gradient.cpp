@@ -3,7 +3,6 @@
 #include <numbers>
 
 #include "filters/list.h"
-#include "plan/derivatives.h"
 #include "plan/gaps.h"
 #include "plan/slopes.h"
 
@@ -43,13 +42,12 @@ public:
         require(std::ssize(components_) <= most_components,
                 fmt::format("--component takes 1 to {} names", most_components));
         flags.exclude("--operator", "--sigma");
-        if (const std::optional<double> sigma = flags.number("--sigma")) {
-            check_sigma(*sigma);
-            require(*sigma >= least_derivative_sigma,
-                    fmt::format("--sigma must be at least {} for a gradient, not {}", least_derivative_sigma, *sigma));
-            const Numbers smooth = derivative_taps(*sigma, 0);
-            const Numbers steep = derivative_taps(*sigma, 1);
-            derivatives_ = {LinearFilter::of_factors(steep, smooth), LinearFilter::of_factors(smooth, steep)};
+        if (flags.has("--sigma")) {
+            const Adjustable sigma = flags.sigmas(1).x();
+            require(sigma.least >= least_derivative_sigma,
+                    fmt::format("--sigma must be at least {} for a gradient, not {}", least_derivative_sigma, sigma.least));
+            const Gaussian smooth{sigma}, steep{.sigma = sigma, .order = 1};
+            derivatives_ = {LinearFilter::of_gaussians(steep, smooth), LinearFilter::of_gaussians(smooth, steep)};
         }
     }
 
@@ -58,7 +56,7 @@ public:
         return {.result = Result::slopes,
                 .gain = has_angle ? HUGE_VAL : 3 * step_response(),
                 .takes_luma = !per_channel_,
-                .is_signed = false};
+                .is_signed = false, .has_tuned_window = is_tuned()};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -94,7 +92,7 @@ public:
                 const Term scaled = of_bytes ? value : value * unit;
                 results.push_back(is_angle ? value : flags.linear ? encoded(scaled, input) : scaled);
                 output.ranges.push_back(is_angle ? ChannelRange{std::numbers::pi, true, true}
-                                                 : ChannelRange{input.ranges[channel].reach * step_response(),
+                                                 : ChannelRange{input.ranges[channel].reach * (is_tuned() ? NAN : step_response()),
                                                                 component != Component::magnitude});
             }
         }
@@ -117,7 +115,18 @@ public:
                        !per_channel_);
     }
 
+    [[nodiscard]] std::vector<std::string> results_of_a_colour() const override {
+        constexpr std::array words = {"the gradient's magnitude", "the slope along x", "the slope along y",
+                                      "the gradient's angle in radians"};
+        std::vector<std::string> results(components_.size());
+        std::ranges::transform(components_, results.begin(),
+                               [&](Component each) { return words.at(static_cast<std::size_t>(each)); });
+        return results;
+    }
+
 private:
+    [[nodiscard]] bool is_tuned() const { return !derivatives_.empty() && derivatives_.front().has_tuned_taps(); }
+
     [[nodiscard]] Window window() const {
         return derivatives_.empty() ? Window::centred(3, 3) : derivatives_.front().window;
     }

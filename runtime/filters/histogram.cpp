@@ -23,11 +23,10 @@ public:
         require(bins_ >= 1 && bins_ <= most_bins,
                 fmt::format("--bins goes from 1 to the limit of {}, not {}", most_bins, bins_));
         if (flags.has("--range")) {
-            for (const std::string_view number : split(flags.text("--range"), ",")) {
-                check_number("--range", range_.emplace_back(parse_number("--range", number)));
-            }
-            require(range_.size() == 2 && range_[0] < range_[1],
-                    "--range takes two numbers, the lower first, such as 0,1");
+            const std::string complaint = "--range takes two numbers, the lower first, such as 0,1";
+            range_ = flags.adjustables("--range");
+            require(range_.size() == 2, complaint);
+            flags.require_order(range_[0], range_[1], true, complaint);
         }
     }
 
@@ -54,10 +53,12 @@ public:
                 .placement = nowhere};
     }
 
+    [[nodiscard]] std::vector<std::string> results_of_a_colour() const override { return {"the count"}; }
+
 private:
     int bins_;
     /// Empty, or its two ends.
-    Numbers range_;
+    std::vector<Adjustable> range_;
 };
 
 }  // namespace

@@ -22,6 +22,13 @@ Signal plan_stage(PlanBuilder& plan, const Operation& operation, Signal input, C
     input.missing.has_gaps = input.missing.has_gaps || has_missing_border;
     flags.linear = flags.linear && (input.curve.gamma != 1 || input.curve.offset != 0);
 
+    const Traits traits = operation.traits();
+    // In both, the size of the window shows by itself, and not only through its weights.
+    require(!traits.has_tuned_window || flags.border != Border::crop,
+            "with --border crop, a sigma that varies would change the size; give a constant one, or --radius");
+    require(!traits.has_tuned_window || !input.missing.has_gaps || traits.result == Result::kept,
+            "missing samples spoil slopes as far as the window reaches, so these need their sigma as a constant");
+
     Signal output;
     if (input.missing.has_gaps) {
         flags.border_value = has_missing_border ? NAN : flags.border_value;
@@ -33,7 +40,6 @@ Signal plan_stage(PlanBuilder& plan, const Operation& operation, Signal input, C
         output = operation.plan(plan, input, flags, goal);
     }
 
-    const Traits traits = operation.traits();
     const bool keeps_units = traits.result == Result::kept && !traits.changes_units;
     output.is_picture = input.is_picture && traits.result == Result::kept;
     output.bands = keeps_units ? input.bands : std::vector(output.channels(), -1);

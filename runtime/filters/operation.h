@@ -37,6 +37,8 @@ struct Traits {
     /// That goes without saying where the result is not `kept`.
     bool changes_units = false;
     bool takes_volumes = false;
+    /// Its window follows a sigma that varies, and the plan has the largest.
+    bool has_tuned_window = false;
 };
 
 /// A filter with its settings, which its constructor has checked.
@@ -59,6 +61,8 @@ public:
     [[nodiscard]] virtual std::optional<LinearFilter> kernel(bool /*input_is_u8*/, bool /*is_volume*/) const {
         return std::nullopt;
     }
+    /// What it makes of each colour, in words, unless that is the colour again.
+    [[nodiscard]] virtual std::vector<std::string> results_of_a_colour() const { return {}; }
     /// A likely mistake in its settings that is not an error, or "".
     [[nodiscard]] virtual std::string hint(bool /*saturates*/) const { return ""; }
 };

@@ -20,11 +20,10 @@ public:
     }
 
     explicit ScanFilter(const Flags& flags)
-        : scan_{false, flags.has("--reverse"), flags.number("--decay").value_or(1)} {
+        : decay_(flags.adjustable("--decay").value_or(1)), scan_{false, flags.has("--reverse"), decay_.value} {
         const std::string axis = flags.has("--along") ? lower_case(flags.text("--along")) : "";
         require(axis == "x" || axis == "y", "scan needs --along x or --along y");
         scan_.is_vertical = axis == "y";
-        check_number("--decay", scan_.decay);
     }
 
     [[nodiscard]] Traits traits() const override { return {.result = Result::sums}; }
@@ -39,12 +38,14 @@ public:
         Signal output = unbounded(input);
         output.value =
             add_scan(plan, has_alpha ? add_visible(plan, input, 0, real) : plan.convert(input.value, real), scan_);
+        plan.tune(output.value, "decay", decay_.rule);
         output.value = has_alpha ? with_alpha_of(plan, output.value, {input.value}) : output.value;
-        output.may_be_negative = input.may_be_negative || scan_.decay < 0;
+        output.may_be_negative = input.may_be_negative || decay_.least < 0;
         return output;
     }
 
 private:
+    Adjustable decay_;
     Scan scan_;
 };
 

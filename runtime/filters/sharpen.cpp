@@ -16,19 +16,18 @@ public:
     }
 
     explicit SharpenFilter(const Flags& flags)
-        : sigma_(flags.has("--sigma") ? flags.per_axis("--sigma") : PerAxis{{1}}),
-          settings_{.amount = flags.number("--amount").value_or(1),
-                    .threshold = flags.number("--threshold").value_or(0)} {
-        std::ranges::for_each(sigma_.numbers, check_sigma);
-        check_number("--amount", settings_.amount);
-        check_not_negative("--threshold", settings_.threshold);
+        : sigma_(flags.has("--sigma") ? flags.sigmas() : Sigmas{}) {
+        const Adjustable threshold = flags.adjustable("--threshold").value_or(0);
+        check_not_negative("--threshold", threshold.least);
+        settings_ = {flags.adjustable("--amount").value_or(1), threshold};
     }
 
     [[nodiscard]] Traits traits() const override {
-        const bool is_linear = settings_.threshold == 0;
-        return {.gain = is_linear ? 1 + 2 * std::abs(settings_.amount) : HUGE_VAL,
+        const bool is_linear = settings_.threshold.value == 0;
+        return {.gain = is_linear ? 1 + 2 * std::abs(settings_.amount.value) : HUGE_VAL,
                 .commutes_with_luma = is_linear,
-                .takes_volumes = true};
+                .takes_volumes = true,
+                .has_tuned_window = sigma_.has_tuned_window()};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -49,11 +48,12 @@ public:
 
 private:
     [[nodiscard]] LinearFilter blur_for(bool input_is_u8, bool is_volume) const {
-        return LinearFilter::gaussian({sigma_.x(), sigma_.y()}, input_is_u8, sigma_.z(is_volume, 0));
+        const auto along = [&](const Adjustable& sigma) { return Gaussian::blur(sigma, input_is_u8); };
+        return LinearFilter::of_gaussians(along(sigma_.x()), along(sigma_.y()), along(sigma_.z(is_volume)));
     }
 
-    PerAxis sigma_;
-    Sharpen settings_;
+    Sigmas sigma_;
+    UnsharpMask settings_;
 };
 
 }  // namespace

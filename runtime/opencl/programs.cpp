@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <array>
 #include <span>
 #include <vector>
 
 #include "core/cache.h"
-#include "core/words.h"
+#include "driver/builds.h"
 #include "opencl/soft_doubles.h"
 
 namespace halation::opencl {
@@ -46,40 +46,21 @@ std::string fitted_to(cl_device_id device, const std::string& name, std::string_
 }  // namespace
 
 std::string without_negated_extremes(const std::string& ptx) {
-    const std::vector<std::string_view> lines = split(ptx, "\n");
-    std::set<std::string_view> operands;
-    for (const std::string_view line : lines) {
-        if (line.starts_with("\tmin.s32") || line.starts_with("\tmax.s32")) {
-            std::ranges::copy(split(line, " ,;"), std::inserter(operands, operands.end()));
-        }
-    }
-    std::string safe;
-    for (const std::string_view line : lines) {
-        const std::vector<std::string_view> words = split(line, "\t,;");
-        safe +=
-            line.starts_with("\tneg.s32") && operands.contains(words.at(2))
-                ? fmt::format("{{ .reg .b32 z; mov.u32 z, %dynamic_smem_size; shr.u32 z, z, 24; sub.s32 {}, z, {}; }}",
-                              words.at(2), words.at(3))
-                : std::string(line);
-        safe += '\n';
-    }
-    return safe.substr(0, safe.size() - 1);
+    std::string safe(halation_safe_ptx(ptx.data(), ptx.size(), nullptr), '\0');
+    halation_safe_ptx(ptx.data(), ptx.size(), safe.data());
+    return safe;
 }
 
 std::string build_options(cl_device_id device) {
-    const bool is_nvidia = has_extension(device, nvidia_extension);
     constexpr cl_device_info compute_capability = 0x4000;
-    const cl_uint generation = is_nvidia ? query<cl_uint>(cl().clGetDeviceInfo, device, compute_capability) : 0;
-    const auto floats = query<cl_device_fp_config>(cl().clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
-    return fmt::format("-D MAX_CONSTANT_BUFFER_SIZE={} -D MAX_CONSTANT_ARGS={}{}{}",
-                       query<cl_ulong>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
-                       query<cl_uint>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_ARGS),
-                       generation >= 8   ? " -D HAS_DP4A -D HAS_PACK"
-                       : generation == 7 ? " -D HAS_DP4A"
-                                         : "",
-                       (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0
-                           ? " -D ROUNDS_CORRECTLY -cl-fp32-correctly-rounded-divide-sqrt"
-                           : "");
+    const halation_device_facts facts{
+        query<cl_ulong>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
+        query<cl_device_fp_config>(cl().clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG),
+        query<cl_uint>(cl().clGetDeviceInfo, device, CL_DEVICE_MAX_CONSTANT_ARGS),
+        has_extension(device, nvidia_extension) ? query<cl_uint>(cl().clGetDeviceInfo, device, compute_capability) : 0};
+    std::array<char, halation_options_bytes> options{};
+    halation_build_options(&facts, options.data());
+    return options.data();
 }
 
 Build build_from_source(cl_context context, cl_device_id device, std::string_view source, const std::string& options) {

@@ -22,8 +22,7 @@ struct Build {
 /// What the driver made: PTX on NVIDIA.
 [[nodiscard]] std::string binary_of(cl_program program, cl_device_id device);
 
-/// NVIDIA's binaries are PTX text. Its assembler (driver 580, from Hopper on) drops a negation where it merges two
-/// minima or maxima into one instruction. So what these take is subtracted from a zero that it does not know of.
+/// As `halation_safe_ptx` has it.
 [[nodiscard]] std::string without_negated_extremes(const std::string& ptx);
 
 /// Goes through the cache on disk, and emulates doubles where the device has none. Throws, with the whole log, when the

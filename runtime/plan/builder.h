@@ -95,6 +95,12 @@ public:
     void read_in_groups(int value, int rows);
     /// Compiled code calls the value so.
     void name(int value, const std::string& name) { plan_.steps[value].name = name; }
+    /// Lets one of its step's fields follow a rule of `steps/tuned.h`. An empty rule leaves it constant.
+    void tune(int value, const std::string& field, const std::string& rule) {
+        if (!rule.empty()) {
+            plan_.steps[value].rules[field] = rule;
+        }
+    }
     void store_whole(int value) { plan_.steps[value].is_stored_whole = true; }
     /// For a rule that gives the same size, and says more about it.
     void set_size_rule(int value, int rule) { plan_.steps[value].size_rule = rule; }

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <map>
 #include <mutex>
-#include <numeric>
 
+#include "driver/weights.h"
 #include "plan/methods.h"
 
 namespace halation {
@@ -18,16 +18,6 @@ constexpr int spline_taps = RowSpline::taps;
 /// A shorter row is applied faster than it is transposed.
 constexpr int least_coarse_side = 40;
 
-/// A quadratic B-spline over three coarse rows. Numbers `factor` apart sum to 1.
-Numbers spline_for(int factor) {
-    Numbers spline(spline_taps * factor);
-    for (std::size_t index = 0; index < spline.size(); ++index) {
-        const double distance = std::abs((static_cast<double>(index) + 0.5) / factor - 1.5);
-        spline[index] = distance < 0.5 ? 0.75 - distance * distance : 0.5 * (1.5 - distance) * (1.5 - distance);
-    }
-    return spline;
-}
-
 struct Fit {
     int factor;
     Numbers spline;
@@ -36,68 +26,50 @@ struct Fit {
     double error = 0;  ///< For samples from 0 to 1.
 };
 
+/// `error` is that of this one column.
 Fit fit_column(const Numbers& column, int top, int factor) {
-    const int taps = static_cast<int>(column.size() - 1) / factor + 3;
-    const int span = (taps + 2 * spline_taps - 2) * factor;
-    Fit fit{factor, spline_for(factor), Numbers(taps), top - (span - static_cast<int>(column.size()) - factor + 1) / 2};
+    const auto count = static_cast<int>(column.size());
+    const int taps = (count - 1) / factor + 3, span = (taps + 2 * spline_taps - 2) * factor;
+    Fit fit{factor, Numbers(spline_taps * factor), Numbers(taps), top - (span - count - factor + 1) / 2};
+    std::ranges::generate(fit.spline, [&, index = 0]() mutable { return halation_spline(index++, factor); });
+    halation_fit_coarse(fit.coarse.data(), taps, column.data(), count, top - fit.top, factor);
 
-    // For a few places of an output row between two coarse rows: what one coarse tap makes of the input rows, and
-    // what is still missing of the kernel.
-    const int phases = std::min(factor, 9);
-    std::vector<Numbers> responses(phases, Numbers((2 * spline_taps - 1) * factor));
-    std::vector<Numbers> missing(phases, Numbers(span));
-    for (int index = 0; index < phases; ++index) {
-        const int phase = index * (factor - 1) / (phases - 1);
-        for (int part = 0; part < spline_taps; ++part) {
+    // What is still missing of the kernel, for each place of an output row that the fit was made for.
+    for (int index = 0; index < halation_fitted_phases(factor); ++index) {
+        const int phase = halation_fitted_phase(index, factor);
+        Numbers missing(span);
+        std::ranges::copy(column, missing.begin() + (top + phase - fit.top));
+        for (int coarse_row = 0; coarse_row < taps + spline_taps - 1; ++coarse_row) {
+            double weight = 0;
+            for (int part = std::max(0, coarse_row - taps + 1); part <= std::min(coarse_row, spline_taps - 1); ++part) {
+                weight += fit.coarse[coarse_row - part] * fit.spline[(spline_taps - 1 - part) * factor + phase];
+            }
             for (int row = 0; row < spline_taps * factor; ++row) {
-                responses[index][part * factor + row] +=
-                    fit.spline[(spline_taps - 1 - part) * factor + phase] * fit.spline[row];
+                missing[coarse_row * factor + row] -= weight * fit.spline[row];
             }
         }
-        std::ranges::copy(column, missing[index].begin() + (top + phase - fit.top));
-    }
-    const auto add_to_tap = [&](int tap, double amount) {
-        fit.coarse[tap] += amount;
-        for (int index = 0; index < phases; ++index) {
-            for (std::size_t row = 0; row < responses[index].size(); ++row) {
-                missing[index][tap * factor + row] -= amount * responses[index][row];
-            }
-        }
-    };
-    for (int sweep = 0; sweep < 40 * taps; ++sweep) {
-        const int tap = sweep % taps;
-        double overlap = 0;
-        double energy = 0;
-        for (int index = 0; index < phases; ++index) {
-            const Numbers& response = responses[index];
-            overlap += std::inner_product(response.begin(), response.end(), missing[index].begin() + tap * factor, 0.0);
-            energy += std::inner_product(response.begin(), response.end(), response.begin(), 0.0);
-        }
-        add_to_tap(tap, overlap / energy);
-    }
-    const double shortfall = total(column) / (factor * total(fit.coarse)) - 1;
-    for (int tap = 0; tap < taps; ++tap) {
-        add_to_tap(tap, fit.coarse[tap] * shortfall);
-    }
-    for (const Numbers& rest : missing) {
-        fit.error = std::max(fit.error, positive_part(rest, 1));
+        fit.error = std::max(fit.error, positive_part(missing, 1));
     }
     return fit;
 }
 
-/// The largest factor whose fit is within the tolerance. Files of a batch ask for the same one, so the last few are
-/// kept.
-std::optional<Fit> best_fit(const Numbers& column, int top, double tolerance) {
+/// The largest factor whose fits of all the columns are within the tolerance. Files of a batch ask for the same one, so
+/// the last few are kept.
+std::optional<Fit> best_fit(const std::vector<Numbers>& columns, int top, double tolerance) {
     static std::mutex mutex;
-    static std::map<std::tuple<Numbers, int, double>, std::optional<Fit>> known;
+    static std::map<std::tuple<std::vector<Numbers>, int, double>, std::optional<Fit>> known;
     constexpr std::size_t most_known = 8;
     const std::scoped_lock lock(mutex);
-    if (const auto found = known.find({column, top, tolerance}); found != known.end()) {
+    if (const auto found = known.find({columns, top, tolerance}); found != known.end()) {
         return found->second;
     }
     std::optional<Fit> best;
-    for (int factor = static_cast<int>(column.size()) / 9; factor >= 2 && !best;) {
-        Fit fit = fit_column(column, top, factor);
+    for (int factor = static_cast<int>(columns.front().size()) / 9; factor >= 2 && !best;) {
+        Fit fit = fit_column(columns.front(), top, factor);
+        for (std::size_t index = 1; index < columns.size() && fit.error <= tolerance; ++index) {
+            // Several are samples of a range, between which the error may be a little larger.
+            fit.error = std::max(fit.error, 1.03 * fit_column(columns[index], top, factor).error);
+        }
         // The error falls with the cube of the factor at first, and in the end, where the cut-off ends are all that is
         // left of it, with the factor itself.
         const double shrink = std::clamp(std::pow(tolerance / fit.error, 0.4), 0.4, 0.875);
@@ -107,7 +79,15 @@ std::optional<Fit> best_fit(const Numbers& column, int top, double tolerance) {
     if (known.size() == most_known) {
         known.clear();
     }
-    return known[{column, top, tolerance}] = best;
+    return known[{columns, top, tolerance}] = best;
+}
+
+/// For the coarse weights of a sigma that varies. `first` is where its window starts.
+std::string rule_of(const Fit& fit, const std::optional<Gaussian>& taps, int first) {
+    return !taps ? ""
+                 : rule_of_call(true, "halation_fit_coarse",
+                                {new_table(fit.coarse.size()), static_cast<double>(fit.coarse.size()), {0, taps->rule()},
+                                 taps->count(), first - fit.top, fit.factor});
 }
 
 /// The rows of a coarse image, through coarse columns.
@@ -157,6 +137,7 @@ int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fi
                          "dense " + part.size() + " on those rows");
     };
     convolve({1, taps, 0, 0, Border::crop}, fit.coarse, 0, row_type);
+    plan.tune(value, "weights", rule_of(fit, filter.tuned_column, window.top));
     keep();
     const Window row = window.row(fit.factor * total(fit.coarse));
     if (across) {
@@ -164,6 +145,7 @@ int add_steps(PlanBuilder& plan, int input, const LinearFilter& filter, const Fi
     } else {
         convolve(row, times(filter.row, filter.gain() / total(filter.row)), filter.bias, row_type);
     }
+    plan.tune(value, "weights", across ? rule_of(*across, filter.tuned_row, window.left) : rule_of(filter.tuned_row));
     value = plan.convert(value, SampleType::f32);
     keep();
     shape = {plan.shape(value).width, height, shape.channels, SampleType::f32};
@@ -190,17 +172,19 @@ std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request)
     const double tolerance = std::min(request.tolerance, request.distant_tolerance);
     const double for_rounding = std::clamp(2e-5, tolerance / 20, tolerance / 3);
     const double for_fit = (tolerance - for_rounding) / (request.is_signed ? 2 : 1);
-    const auto fit_of = [&](const Numbers& taps, int first, double error) {
-        return tolerance < 1e-6 ? std::nullopt : best_fit(times(taps, 1 / total(taps)), first, error);
+    const auto fit_of = [&](const Numbers& taps, const std::optional<Gaussian>& tuned, int first, double error) {
+        return tolerance < 1e-6
+                   ? std::nullopt
+                   : best_fit(tuned ? tuned->samples() : std::vector<Numbers>{times(taps, 1 / total(taps))}, first, error);
     };
     // Rows that are wide and smooth too get a third of that, since only the coarse ones are filtered.
     const bool is_wide = window.width >= least_coarse_side && filter.bias == 0 &&
                          (window.border != Border::crop || window.width <= plan.shape(request.input).width);
-    std::optional<Fit> across = is_wide ? fit_of(filter.row, window.left, for_fit * 0.35) : std::nullopt;
-    std::optional<Fit> fit = across ? fit_of(filter.column, window.top, for_fit - across->error) : std::nullopt;
+    std::optional<Fit> across = is_wide ? fit_of(filter.row, filter.tuned_row, window.left, for_fit * 0.35) : std::nullopt;
+    std::optional<Fit> fit = across ? fit_of(filter.column, filter.tuned_column, window.top, for_fit - across->error) : std::nullopt;
     if (!fit) {
         across.reset();
-        fit = fit_of(filter.column, window.top, for_fit);
+        fit = fit_of(filter.column, filter.tuned_column, window.top, for_fit);
     }
     if (!fit || error_of_f32_sum(fit->factor + 8) > for_rounding) {
         return std::nullopt;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "driver/weights.h"
 #include "plan/methods.h"
 
 namespace halation {
@@ -45,10 +46,22 @@ std::optional<float> exact_reciprocal(double divisor) {
     return std::nullopt;
 }
 
-/// Whether every sum of bytes with these weights, from `offset` on, fits an i16. On the way it may wrap around.
-bool fits_i16(const Numbers& weights, double largest_sample, double offset) {
-    return offset + largest_sample * positive_part(weights, 1) <= largest_i16 &&
-           offset - largest_sample * positive_part(weights, -1) >= -largest_i16;
+/// A dense kernel's step, and its `offset` with the rule for that.
+struct DenseMethod {
+    DenseMethod(DenseFixed made, Tuned first_term) : step(std::move(made)), offset(std::move(first_term)) {
+        step.offset = offset.value;
+    }
+
+    DenseFixed step;
+    Tuned offset;
+};
+
+/// Whether every sum of bytes with these weights, from `offset` on, fits an i16. On the way it may wrap around. An
+/// offset that varies may have either sign, and has a bias of the stand-in's size plus half of `one`.
+bool fits_i16(const Numbers& weights, double largest_sample, const Tuned& offset, double one = 0) {
+    const double most = offset.varies() ? std::abs(offset.value) + one + 1 : offset.value;
+    return most + largest_sample * positive_part(weights, 1) <= largest_i16 &&
+           (offset.varies() ? -most : most) - largest_sample * positive_part(weights, -1) >= -largest_i16;
 }
 
 /// Sets a step's `multiplier` and `shift`, if a high product and a shift divide all sums up to `most` exactly.
@@ -64,8 +77,8 @@ bool divide_in_16_bits(auto& step, double divisor, double most) {
 }
 
 /// Moves whole weights to 16-bit lanes if their sums fit, and a high product and a shift divide them exactly.
-void narrow(DenseFixed& dense, double divisor) {
-    if (!fits_i16(dense.weights, 255, dense.offset) || !fits_i16(dense.weights, 255, 0) ||
+void narrow(DenseFixed& dense, const Tuned& offset, double divisor) {
+    if (!fits_i16(dense.weights, 255, offset, divisor) || !fits_i16(dense.weights, 255, 0) ||
         std::ranges::max(dense.weights) > 127) {
         return;
     }
@@ -79,19 +92,19 @@ void narrow(DenseFixed& dense, double divisor) {
 }
 
 /// Past 5x5, pairs of 32-bit sums are as fast as rounded products, and more exact.
-std::optional<DenseFixed> with_rounded_products(const SumRequest& request) {
+std::optional<DenseMethod> with_rounded_products(const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     if (request.is_exact || filter.window.cells() > 25) {
         return std::nullopt;
     }
     constexpr double one = 1 << DenseFixed::weight_bits;
     const Numbers wanted = times(filter.dense(), one / filter.divisor);
-    DenseFixed dense{Arithmetic::rounded16, quantize(wanted, 1), std::round(one_in_sums * (filter.bias + 0.5))};
-    dense.offset_of_lowered = dense.offset + 128 * one_in_sums / one * total(dense.weights);
+    const DenseFixed dense{Arithmetic::rounded16, quantize(wanted)};
+    const Tuned offset = rounded_off(one_in_sums * (filter.tuned_bias() + 0.5));
     const double error = (filter.window.cells() + 1) * product_error + 255 * worst_error(dense.weights, wanted) / one;
     const bool fits = std::ranges::all_of(dense.weights, [](double weight) { return std::abs(weight) < one; }) &&
-                      fits_i16(dense.weights, 256 * one_in_sums / one, dense.offset);
-    return fits && error <= request.levels() ? std::optional(dense) : std::nullopt;
+                      fits_i16(dense.weights, 256 * one_in_sums / one, offset, one_in_sums);
+    return fits && error <= request.levels() ? std::optional(DenseMethod(dense, offset)) : std::nullopt;
 }
 
 /// Up to here, 16-bit lanes are as fast as VNNI, and faster on the processors without it.
@@ -115,12 +128,11 @@ void pack_quads(DenseFixed& dense, const Window& window) {
             dense.quads[(row / 4 * window.width + cell % window.width) * 2 + parity] += std::ldexp(byte, row % 4 * 8);
         }
     }
-    dense.offset_of_lowered = dense.offset + 128 * total(dense.weights);
 }
 
 /// A kernel without a tall peak loses little as bytes. The bound is then about a quarter of a level, and the usual
 /// error a tenth of that. Of a few scales, the one that fits best is taken.
-std::optional<DenseFixed> with_byte_weights(const SumRequest& request) {
+std::optional<DenseMethod> with_byte_weights(const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     if (filter.has_whole_numbers() || filter.window.cells() <= most_cells_in_16_bits) {
         return std::nullopt;
@@ -130,23 +142,24 @@ std::optional<DenseFixed> with_byte_weights(const SumRequest& request) {
     const double reach = 255 * filter.gain() + std::abs(filter.bias) + 1;
     const double largest_scale =
         std::min(exact_in_float / reach, least < 0 ? 127 / std::max(most, -least) : 255 / most);
-    std::optional<DenseFixed> best;
+    std::optional<DenseMethod> best;
     double least_error = std::min(request.levels(), 0.5);
     for (int attempt = 0; attempt < 8 && largest_scale >= 16; ++attempt) {
         const double scale = std::floor(largest_scale * (1 - attempt / 256.0));
         const Numbers wanted = times(weights, scale);
-        const Numbers whole = quantize(wanted, 1);
+        const Numbers whole = quantize(wanted);
         const double error = (255 * worst_error(whole, wanted) + 1) / scale;
         const std::optional<float> reciprocal = error < least_error ? exact_reciprocal(scale) : std::nullopt;
         if (reciprocal && bytes_for(whole) != DenseFixed::Bytes::no) {
             least_error = error;
-            best = {Arithmetic::scaled32, whole, std::floor(scale * (filter.bias + 0.5)), *reciprocal};
+            best.emplace(DenseFixed{.weights = whole, .scale = *reciprocal},
+                         rounded_down(scale * (filter.tuned_bias() + 0.5)));
         }
     }
     return best;
 }
 
-std::optional<DenseFixed> with_exact_products(const SumRequest& request) {
+std::optional<DenseMethod> with_exact_products(const SumRequest& request) {
     const LinearFilter& filter = request.filter;
     Numbers weights = filter.dense();
     const double peak = std::abs(std::ranges::max(weights, {}, [](double w) { return std::abs(w); })) / filter.divisor;
@@ -157,7 +170,7 @@ std::optional<DenseFixed> with_exact_products(const SumRequest& request) {
     if (!filter.has_whole_numbers() || (!request.is_exact && scale > largest_scale)) {
         scale = std::exp2(std::floor(std::log2(0.99 * largest_scale)));
         const Numbers wanted = times(weights, scale / filter.divisor);
-        weights = quantize(wanted, 1);
+        weights = quantize(wanted);
         if (scale < 1 || 255 * worst_error(weights, wanted) > request.levels() * scale) {
             return std::nullopt;
         }
@@ -166,21 +179,36 @@ std::optional<DenseFixed> with_exact_products(const SumRequest& request) {
     if (!reciprocal) {
         return std::nullopt;
     }
-    DenseFixed dense{Arithmetic::scaled32, weights, std::floor(scale * (filter.bias + 0.5)), *reciprocal};
-    narrow(dense, scale);
+    DenseMethod dense({.weights = weights, .scale = *reciprocal}, rounded_down(scale * (filter.tuned_bias() + 0.5)));
+    narrow(dense.step, dense.offset, scale);
     return dense;
 }
 
 /// The first half of symmetric taps that are not negative, scaled to sum to 1, with the centre halved.
-std::optional<Numbers> folded_taps(const Numbers& any_taps) {
-    const Numbers taps = times(any_taps, one_in_weights / total(any_taps));
+std::optional<Numbers> folded_taps(Numbers taps) {
+    halation_fold_taps(taps.data(), static_cast<int>(taps.size()), one_in_weights);
     const auto close = [](double a, double b) { return a >= 0 && std::abs(a - b) < 1e-3; };
     if (taps.size() % 2 == 0 || !std::equal(taps.begin(), taps.end(), taps.rbegin(), close)) {
         return std::nullopt;
     }
-    Numbers half(taps.begin(), taps.begin() + std::ssize(taps) / 2 + 1);
-    half.back() /= 2;
-    return half;
+    taps.resize(taps.size() / 2 + 1);
+    return taps;
+}
+
+/// Lets the tables of a `SeparableFixed`, and with `has_floats` those of an `AlphaBlur`, follow the sigmas that vary.
+int with_folded_rules(PlanBuilder& plan, int value, const LinearFilter& filter, bool has_floats = false) {
+    for (const std::string axis : {"column", "row"}) {
+        if (const std::optional<Gaussian>& factor = axis == "row" ? filter.tuned_row : filter.tuned_column) {
+            const int count = factor->count(), half = count / 2 + 1;
+            const auto folded_to = [&](double sum) {
+                return Tuned(0, rule_of_call(true, "halation_fold_taps", {{0, factor->rule()}, count, sum}));
+            };
+            plan.tune(value, axis + "_weights",
+                      rule_of_call(true, "halation_quantize", {new_table(half), folded_to(one_in_weights), half}));
+            plan.tune(value, axis + "_taps", has_floats ? folded_to(1).rule : "");
+        }
+    }
+    return value;
 }
 
 /// A symmetric blur, if fixed point is exact enough for it.
@@ -195,10 +223,15 @@ std::optional<SeparableFixed> folded(const SumRequest& request) {
     if (!row || !column) {
         return std::nullopt;
     }
-    const SeparableFixed passes{quantize(*column, 1), quantize(*row, 1)};
+    const SeparableFixed passes{quantize(*column), quantize(*row)};
     const double rounding = static_cast<double>(row->size() + column->size()) * product_error;
-    const double misfit =
-        2 * 255 * (worst_error(passes.row, *row) + worst_error(passes.column, *column)) / one_in_weights;
+    // Whatever the weights are, rounding moves at most half of them up, by half a unit on average.
+    const auto error_of = [](const Numbers& taken, const Numbers& wanted, bool varies) {
+        return varies ? static_cast<double>(wanted.size()) / 4 : worst_error(taken, wanted);
+    };
+    const double misfit = 2 * 255 / one_in_weights *
+                          (error_of(passes.row, *row, filter.tuned_row.has_value()) +
+                           error_of(passes.column, *column, filter.tuned_column.has_value()));
     // Even a flat image has the products' errors, and it stays flat only if they are below half the tolerance. A
     // later stage that keeps it flat does not magnify them.
     const bool is_last = request.rounded_type || request.is_inner;
@@ -253,24 +286,27 @@ std::optional<Sums> by_fixed_point_passes(PlanBuilder& plan, const SumRequest& r
     if (!blur) {
         return std::nullopt;
     }
-    return Sums{plan.add(*blur, {window.on(request.input)}, request.allows_bytes() ? SampleType::u8 : SampleType::i16,
-                         "separable " + window.size() + " in fixed point"),
-                request.allows_bytes() ? 1 : one_in_sums};
+    const int value =
+        plan.add(*blur, {window.on(request.input)}, request.allows_bytes() ? SampleType::u8 : SampleType::i16,
+                 "separable " + window.size() + " in fixed point");
+    return Sums{with_folded_rules(plan, value, request.filter), request.allows_bytes() ? 1 : one_in_sums};
 }
 
-std::optional<int> add_unsharp_mask(PlanBuilder& plan, SumRequest request, double amount) {
+std::optional<int> add_unsharp_mask(PlanBuilder& plan, SumRequest request, const Tuned& amount) {
     // The amount's rounding and that of its product each cost up to 1/16 of a level. Like the others, they count twice.
-    request.tolerance -= 0.25 / 255 / std::abs(amount);
-    const double whole = std::round(std::ldexp(amount, SeparableFixed::amount_bits));
-    const bool applies = reads_plain(plan, request, SampleType::u8) && request.filter.window.depth == 1 && whole != 0 &&
-                         std::abs(whole) <= largest_i16;
+    request.tolerance -= 0.25 / 255 / std::abs(amount.value);
+    const Tuned whole = rounded_off(amount * (1 << SeparableFixed::amount_bits));
+    const bool applies = reads_plain(plan, request, SampleType::u8) && request.filter.window.depth == 1 && whole.value != 0 &&
+                         std::abs(whole.value) <= largest_i16;
     std::optional<SeparableFixed> blur = applies ? folded(request) : std::nullopt;
     if (!blur) {
         return std::nullopt;
     }
-    blur->amount = static_cast<int>(whole);
-    return plan.add(*blur, {request.filter.window.on(request.input)}, SampleType::u8,
-                    "unsharp mask " + request.filter.window.size() + " in fixed point");
+    blur->amount = static_cast<int>(whole.value);
+    const int value = plan.add(*blur, {request.filter.window.on(request.input)}, SampleType::u8,
+                               "unsharp mask " + request.filter.window.size() + " in fixed point");
+    plan.tune(value, "amount", whole.rule);
+    return with_folded_rules(plan, value, request.filter);
 }
 
 std::optional<int> add_alpha_blur(PlanBuilder& plan, const SumRequest& request) {
@@ -283,8 +319,9 @@ std::optional<int> add_alpha_blur(PlanBuilder& plan, const SumRequest& request) 
     }
     const auto in_floats = [](const Numbers& taps) { return times(folded_taps(taps).value(), 1 / one_in_weights); };
     const LinearFilter& filter = request.filter;
-    return plan.add(AlphaBlur{*plain, in_floats(filter.column), in_floats(filter.row), filter.is_small()},
+    const int value = plan.add(AlphaBlur{*plain, in_floats(filter.column), in_floats(filter.row), filter.is_small()},
                     {window.on(request.input)}, SampleType::u8, "separable " + window.size() + ", weighted by alpha");
+    return with_folded_rules(plan, value, filter, true);
 }
 
 std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& request) {
@@ -293,21 +330,30 @@ std::optional<Sums> by_fixed_point_kernel(PlanBuilder& plan, const SumRequest& r
     // Where the spectral method starts to win, which `scripts/benchmark scaling` shows.
     const bool has_faster_method =
         !filter.is_small() && (filter.is_separable() || window.width * (window.height - 4) > 240);
-    if (!request.allows_bytes() || !reads_plain(plan, request, SampleType::u8) || has_faster_method) {
+    if (!request.allows_bytes() || !reads_plain(plan, request, SampleType::u8) || has_faster_method ||
+        filter.has_tuned_taps()) {
         return std::nullopt;
     }
-    std::optional<DenseFixed> dense = with_byte_weights(request);
-    dense = dense ? dense : with_rounded_products(request);
-    dense = dense ? dense : with_exact_products(request);
-    if (!dense) {
+    std::optional<DenseMethod> method = with_byte_weights(request);
+    method = method ? method : with_rounded_products(request);
+    method = method ? method : with_exact_products(request);
+    if (!method) {
         return std::nullopt;
     }
-    dense->bytes = dense->arithmetic == Arithmetic::rounded16 ? DenseFixed::Bytes::no : bytes_for(dense->weights);
-    if (dense->bytes != DenseFixed::Bytes::no) {
-        pack_quads(*dense, window);
+    DenseFixed& dense = method->step;
+    const bool rounds = dense.arithmetic == Arithmetic::rounded16;
+    dense.bytes = rounds ? DenseFixed::Bytes::no : bytes_for(dense.weights);
+    if (dense.bytes != DenseFixed::Bytes::no) {
+        pack_quads(dense, window);
     }
-    return Sums{
-        plan.add(*dense, {window.on(request.input)}, SampleType::u8, "dense " + window.size() + " in fixed point")};
+    const Tuned lowered =
+        method->offset + 128 * total(dense.weights) * (rounds ? one_in_sums / (1 << DenseFixed::weight_bits) : 1);
+    dense.offset_of_lowered = lowered.value;
+    const int value =
+        plan.add(dense, {window.on(request.input)}, SampleType::u8, "dense " + window.size() + " in fixed point");
+    plan.tune(value, "offset", method->offset.rule);
+    plan.tune(value, "offset_of_lowered", lowered.rule);
+    return Sums{value};
 }
 
 }  // namespace halation

@@ -22,7 +22,7 @@ int add_detail(PlanBuilder& plan, const Signal& input, const Operand& own, int b
     const int colours = colours_of(input, flags);
     const auto term = [&](int channel) {
         const Term centre = read(own, 0, 0, channel), around = sample(blurred, channel);
-        const Sharpen sharpen = stage.sharpen.value_or(Sharpen{});
+        const UnsharpMask sharpen = stage.sharpen.value_or(UnsharpMask{});
         const Term result = channel == colours && flags.alpha != Alpha::weighted ? centre
                             : channel < colours && flags.linear
                                 ? encoded(sharpened(decoded(centre, input), decoded(around, input), sharpen), input)
@@ -148,7 +148,7 @@ Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage 
     MeanOfPresent mean{.flags = flags,
                        .add_sums = {},
                        .total = filter.sum(),
-                       .bias = filter.bias,
+                       .bias = filter.tuned_bias(),
                        .rounds = goal.rounds() && !stage.sharpen};
     if (!goal.rounds() && is_mean(filter.sum(), 0) && filter.bias == 0) {
         mean.own = own;
@@ -159,6 +159,7 @@ Signal plan_linear_stage_with_gaps(PlanBuilder& plan, Signal input, LinearStage 
     }
     filter.divisor = is_whole_sum ? 1 : filter.divisor;
     filter.bias = 0;
+    filter.bias_rule = {};
     const bool is_exact = is_whole_sum && input.came_as_bytes && goal.rounds() && !flags.linear;
     mean.add_sums = [&](int value) {
         return plan_sums(plan, {.input = value,

@@ -34,7 +34,7 @@ struct MeanOfPresent {
     /// The mean is multiplied by `total / divisor`, and gets the bias.
     double total = 1;
     double divisor = 1;
-    double bias = 0;
+    Tuned bias = 0;
     /// The result is rounded next, so that may as well be done exactly.
     bool rounds = false;
     /// The result has gaps where less than this share of the weight is left, or none. Above 0, the weights sum to 1.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "driver/weights.h"
+
 namespace halation {
 namespace {
 
@@ -51,17 +53,6 @@ void factorize(LinearFilter& filter) {
     }
 }
 
-/// Raises the weights that are not 0 to at least `share` of the largest.
-void raise_smallest(Numbers& weights, double share) {
-    double least = 0;
-    for (const double weight : weights) {
-        least = std::max(least, share * std::abs(weight));
-    }
-    for (double& weight : weights) {
-        weight = weight == 0 ? 0 : std::copysign(std::max(std::abs(weight), least), weight);
-    }
-}
-
 }  // namespace
 
 LinearFilter LinearFilter::box(const Window& window) {
@@ -92,22 +83,11 @@ LinearFilter LinearFilter::of_factors(Numbers row, Numbers column, Numbers pilla
     return {.window = window, .row = std::move(row), .column = std::move(column), .pillar = std::move(pillar)};
 }
 
-Numbers gaussian_taps(double sigma, int radius) {
-    if (sigma == 0) {
-        return {1};
-    }
-    Numbers taps;
-    for (int x = -radius; x <= radius; ++x) {
-        taps.push_back(std::exp(-0.5 * (x / sigma) * (x / sigma)));
-    }
-    return times(taps, 1 / total(taps));
-}
-
-LinearFilter LinearFilter::gaussian(const GaussianBlur& blur, bool input_is_u8, double sigma_z) {
-    const auto taps = [&](double sigma) {
-        return gaussian_taps(sigma, blur.radius.value_or(static_cast<int>(std::ceil(sigma * (input_is_u8 ? 3 : 4)))));
-    };
-    return of_factors(taps(blur.sigma), taps(blur.sigma_y.value_or(blur.sigma)), taps(sigma_z));
+LinearFilter LinearFilter::of_gaussians(const Gaussian& x, const Gaussian& y, const Gaussian& z) {
+    LinearFilter filter = of_factors(x.taps(), y.taps(), z.taps());
+    filter.tuned_row = x.sigma.varies() ? std::optional(x) : std::nullopt;
+    filter.tuned_column = y.sigma.varies() ? std::optional(y) : std::nullopt;
+    return filter;
 }
 
 bool LinearFilter::has_factors_within(double share) const {
@@ -129,7 +109,7 @@ bool LinearFilter::has_equal_weights() const {
 }
 
 bool LinearFilter::has_whole_numbers() const {
-    return is_whole(divisor) &&
+    return !has_tuned_taps() && is_whole(divisor) &&
            (cells.empty() ? std::ranges::all_of(row, is_whole) && std::ranges::all_of(column, is_whole) &&
                                 std::ranges::all_of(pillar, is_whole)
                           : std::ranges::all_of(cells, is_whole));
@@ -154,10 +134,16 @@ LinearFilter LinearFilter::with_small_weights_kept() const {
         kept.row = kept.column = {};
     }
     // A float has all its digits down to 2^-126.
-    for (Numbers* factor : {&kept.row, &kept.column, &kept.pillar}) {
-        raise_smallest(*factor, window.depth == 1 ? 0x1p-50 : 0x1p-33);
+    const double share = window.depth == 1 ? 0x1p-50 : 0x1p-33;
+    for (Numbers* weights : {&kept.row, &kept.column, &kept.pillar, &kept.cells}) {
+        halation_raise_smallest(weights->data(), static_cast<int>(weights->size()),
+                                weights == &kept.cells ? 0x1p-100 : share);
     }
-    raise_smallest(kept.cells, 0x1p-100);
+    for (std::optional<Gaussian>* factor : {&kept.tuned_row, &kept.tuned_column}) {
+        if (*factor) {
+            (*factor)->least_share = share;
+        }
+    }
     return kept;
 }
 

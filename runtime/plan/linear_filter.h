@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "plan/builder.h"
+#include "plan/gaussian.h"
 #include "plan/weights.h"
 
 namespace halation {
@@ -21,13 +22,23 @@ struct LinearFilter {
     bool is_box = false;
     /// The third factor, along z, which goes with the other two.
     Numbers pillar = {1};
+    /// Of a factor whose sigma varies. `row` or `column` then only stands in for it.
+    std::optional<Gaussian> tuned_row = {}, tuned_column = {};
+    /// Likewise for `bias`.
+    std::string bias_rule = {};
 
     [[nodiscard]] static LinearFilter box(const Window& window);
     /// Finds out whether the kernel is a box, or separable.
     [[nodiscard]] static LinearFilter of_cells(const Window& window, Numbers cells, double divisor, double bias);
     [[nodiscard]] static LinearFilter of_factors(Numbers row, Numbers column, Numbers pillar = {1});
-    [[nodiscard]] static LinearFilter gaussian(const GaussianBlur& blur, bool input_is_u8, double sigma_z = 0);
+    [[nodiscard]] static LinearFilter of_gaussians(const Gaussian& x, const Gaussian& y, const Gaussian& z = {});
 
+    [[nodiscard]] bool has_tuned_taps() const { return tuned_row || tuned_column; }
+    /// Whether the window is only the largest of several.
+    [[nodiscard]] bool has_tuned_window() const {
+        return (tuned_row && !tuned_row->has_one_radius()) || (tuned_column && !tuned_column->has_one_radius());
+    }
+    [[nodiscard]] Tuned tuned_bias() const { return {bias, bias_rule}; }
     [[nodiscard]] bool is_separable() const { return !row.empty(); }
     /// Whether the factors miss the cells by at most this share of the gain.
     [[nodiscard]] bool has_factors_within(double share) const;
@@ -48,7 +59,9 @@ struct LinearFilter {
     [[nodiscard]] LinearFilter with_small_weights_kept() const;
 };
 
-/// They sum to 1. Sigma 0 gives the identity.
-[[nodiscard]] Numbers gaussian_taps(double sigma, int radius);
+/// Empty for a constant factor.
+[[nodiscard]] inline std::string rule_of(const std::optional<Gaussian>& factor) {
+    return factor ? factor->rule() : "";
+}
 
 }  // namespace halation

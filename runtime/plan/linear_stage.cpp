@@ -32,6 +32,9 @@ AlphaRole alpha_role(const Signal& input, const LinearStage& stage) {
     if (alpha == Alpha::weighted && sums_to_zero) {
         throw Error(Error::Kind::usage, "--alpha weighted divides by the kernel's sum, which is 0; use --alpha keep");
     }
+    if (alpha == Alpha::weighted && filter.has_tuned_taps() && filter.negative_gain() > 0) {
+        throw Error(Error::Kind::usage, "--alpha weighted needs a derivative's sigma as a constant; use --alpha keep");
+    }
     if (alpha == Alpha::automatic) {
         const bool weighs = filter.negative_gain() == 0 && !sums_to_zero;
         return {.weighs = weighs, .is_copied = !weighs || stage.sharpen, .replaces_hidden = !weighs};
@@ -77,7 +80,7 @@ public:
             request.filter.bias = alpha_.weighs ? 0 : filter.bias;
             request.real = has_whole_samples && stays_small ? request.real : SampleType::f64;
         }
-        const Sums sums = plan_sums(plan_, request);
+        const Sums sums = filter.bias_rule.empty() ? plan_sums(plan_, request) : sums_for_tuned_bias(request);
         Signal output = described_output(sums);
         output.value = finished(sums, has_whole_samples);
         return output;
@@ -85,7 +88,7 @@ public:
 
 private:
     [[nodiscard]] int colours() const { return input_.channels() - (alpha_.is_apart() ? 1 : 0); }
-    [[nodiscard]] double detail_gain() const { return stage_.sharpen ? std::abs(stage_.sharpen->amount) : 1; }
+    [[nodiscard]] double detail_gain() const { return stage_.sharpen ? std::abs(stage_.sharpen->amount.value) : 1; }
     /// What the stage makes of samples up to 1.
     [[nodiscard]] double gain() const { return stage_.sharpen ? 1 + 2 * detail_gain() : stage_.filter.gain(); }
 
@@ -108,7 +111,7 @@ private:
         if (stage_.flags.linear || goal_.type != SampleType::u8 || !goal_.rounds() || goal_.is_unrounded) {
             return std::nullopt;
         }
-        if (stage_.sharpen && stage_.sharpen->threshold == 0 && !alpha_.is_apart()) {
+        if (stage_.sharpen && stage_.sharpen->threshold.value == 0 && !alpha_.is_apart()) {
             return add_unsharp_mask(plan_, request, stage_.sharpen->amount);
         }
         request.load = {};
@@ -118,10 +121,22 @@ private:
                                                                          : std::nullopt;
     }
 
+    /// Only a kernel in fixed point adds a bias that varies. After any other, a formula does.
+    Sums sums_for_tuned_bias(SumRequest request) {
+        if (const std::optional<Sums> bytes = by_fixed_point_kernel(plan_, request)) {
+            return *bytes;
+        }
+        lacks_bias_ = true;
+        request.rounded_type = {};
+        request.filter.bias = request.is_exact ? request.filter.bias : 0;
+        request.filter.bias_rule = {};
+        return plan_sums(plan_, request);
+    }
+
     SumRequest request_for_sums() {
         const LinearFilter& filter = stage_.filter;
         const bool linear = stage_.flags.linear;
-        const bool has_threshold = stage_.sharpen && stage_.sharpen->threshold > 0;
+        const bool has_threshold = stage_.sharpen && stage_.sharpen->threshold.value > 0;
         SumRequest request{.input = input_.value,
                            .filter = filter,
                            .largest = linear ? largest_decoded(input_) : input_.largest,
@@ -176,7 +191,7 @@ private:
         Signal output = input_;
         const double reach = std::max(filter.positive_gain(), filter.negative_gain());
         for (ChannelRange& range : std::span(output.ranges).first(colours())) {
-            range.reach *= reach > 0 ? reach : 1;
+            range.reach *= filter.has_tuned_taps() && filter.negative_gain() > 0 ? NAN : reach > 0 ? reach : 1;
             range.is_signed = range.is_signed || filter.negative_gain() > 0;
         }
         // A sum of alpha near 0 can make any colour, unless all that it sums is positive.
@@ -186,7 +201,7 @@ private:
                              : input_.largest * std::max(gain(), alpha_.is_apart() || stage_.flags.linear ? 1 : 1e-30) +
                                    std::abs(filter.bias);
         output.largest = output.largest < 1e30 ? output.largest : HUGE_VAL;
-        output.may_be_negative = has_negative || filter.bias < 0 || stage_.sharpen;
+        output.may_be_negative = has_negative || filter.bias < 0 || !filter.bias_rule.empty() || stage_.sharpen;
         output.noise = input_.noise * gain() + (alpha_.weighs ? 0 : sums.noise * detail_gain());
         output.came_as_bytes = false;
         output.hides_colour = input_.hides_colour && (stage_.sharpen || !(alpha_.weighs || alpha_.replaces_hidden));
@@ -221,7 +236,7 @@ private:
         }
         const double divisor = sums.is_exact ? filter.divisor : 1;
         const double total = sums.is_exact ? std::round(filter.sum() * divisor) : filter.sum();
-        colour = colour * parameter("total", total) + alpha * parameter("bias", filter.bias * divisor);
+        colour = colour * parameter("total", total) + alpha * parameter("bias", filter.tuned_bias() * divisor);
         return select(is_clear, 0,
                       quotient(select(alpha < 0, 0 - colour, colour), abs(alpha) * parameter("divisor", divisor)));
     }
@@ -232,18 +247,18 @@ private:
             const Term hidden = sample(sums.value, colours());
             sum = sum + select(hidden, hidden * visible_light(original(channel), original(colours())), 0);
         }
-        const double bias = stage_.filter.bias;
+        const Tuned bias = stage_.filter.tuned_bias();
         if (!sums.is_exact) {
             sum = sums.scale == 1 ? sum : sum * parameter("unit", 1 / sums.scale);
-            return alpha_.replaces_hidden ? sum + parameter("bias", bias) : sum;
+            return lacks_bias_ ? sum + parameter("bias", bias) : sum;
         }
-        if (!goal_.rounds() || (sums.scale == 1 && bias == 0)) {
-            return sums.scale == 1 && bias == 0 ? sum
+        if (!goal_.rounds() || (sums.scale == 1 && bias.value == 0)) {
+            return sums.scale == 1 && bias.value == 0 ? sum
                                                 : sum * parameter("unit", 1 / sums.scale) + parameter("bias", bias);
         }
         // Only the whole part of the bias and the rounding's half can change the quotient of a whole sum.
-        const double offset =
-            has_whole_sums ? std::floor(sums.scale * (bias + 0.5)) - sums.scale / 2 : sums.scale * bias;
+        const Tuned offset =
+            has_whole_sums ? rounded_down(sums.scale * (bias + 0.5)) - sums.scale / 2 : sums.scale * bias;
         return exact_quotient(sum, offset, sums.scale);
     }
 
@@ -294,11 +309,13 @@ private:
     LinearStage stage_;
     Goal goal_;
     AlphaRole alpha_;
+    /// Sums that are not exact usually hold the bias.
+    bool lacks_bias_ = alpha_.replaces_hidden;
 };
 
 }  // namespace
 
-Term sharpened(const Term& own, const Term& blurred, const Sharpen& sharpen) {
+Term sharpened(const Term& own, const Term& blurred, const UnsharpMask& sharpen) {
     const Term detail = own - blurred;
     const Term added = detail * parameter("amount", sharpen.amount);
     return own + select(abs(detail) < parameter("threshold", sharpen.threshold), 0, added);

@@ -26,12 +26,17 @@ struct CommonFlags {
     }
 };
 
+struct UnsharpMask {
+    Tuned amount = 1;
+    Tuned threshold = 0;
+};
+
 /// A linear filter with all that is wrapped around it.
 struct LinearStage {
     LinearFilter filter;
     CommonFlags flags;
     /// The filter is the blur of this unsharp mask.
-    std::optional<Sharpen> sharpen = {};
+    std::optional<UnsharpMask> sharpen = {};
     /// Equal windows must give equal results, bit for bit, because a decision is taken on their differences.
     bool is_decided_on = false;
 };
@@ -39,7 +44,7 @@ struct LinearStage {
 /// Picks a method that is exact enough for the goal, and wraps it in linear light, alpha and unsharp masking.
 [[nodiscard]] Signal plan_linear_stage(PlanBuilder& plan, Signal input, LinearStage stage, const Goal& goal);
 
-[[nodiscard]] Term sharpened(const Term& own, const Term& blurred, const Sharpen& sharpen);
+[[nodiscard]] Term sharpened(const Term& own, const Term& blurred, const UnsharpMask& sharpen);
 
 /// Where a constant border has to go through the same formula as the pixels, it is first made part of the image.
 /// The same happens to one that the samples' type cannot hold.

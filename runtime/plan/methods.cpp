@@ -51,14 +51,15 @@ std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) 
     const Window& window = filter.window;
     const bool has_whole_factors =
         std::ranges::all_of(filter.row, is_whole) && std::ranges::all_of(filter.column, is_whole);
-    if (window.cells() <= window.width + window.height + 3 || (request.is_exact && !has_whole_factors) ||
+    const bool is_tuned = filter.has_tuned_taps();
+    if ((window.cells() <= window.width + window.height + 3 && !is_tuned) || (request.is_exact && !has_whole_factors) ||
         !filter.has_factors_within(request.is_exact ? 0 : request.tolerance / 4) ||
         (request.has_float_result() && !filter.factors_keep_zeros())) {
         return std::nullopt;
     }
     const SampleType type = type_for(request, window.width + window.height);
     // The first pass gets a gain of 1, so that it overflows no sooner than the result.
-    const double first_gain = request.is_exact ? 1 : positive_part(filter.column, 1) + positive_part(filter.column, -1);
+    const double first_gain = request.is_exact || is_tuned ? 1 : positive_part(filter.column, 1) + positive_part(filter.column, -1);
     Separable passes{times(filter.column, 1 / first_gain),
                      times(filter.row, request.is_exact ? 1 : first_gain / filter.divisor),
                      in_fixed_order(request, type), request.is_exact ? 0 : filter.bias};
@@ -68,9 +69,22 @@ std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) 
         passes.snap.row = down.row;
         passes.snap.other_row = down.other_row;
         passes.is_box = is_box_of_floats(plan, request);
+        if (is_tuned) {
+            // Only the centre's neighbours are sure to have a weight.
+            passes.snap.other_column = std::min(passes.snap.column + 1, window.width - 1);
+            passes.snap.other_row = std::min(passes.snap.row + 1, window.height - 1);
+        }
     }
-    return sums_of(request,
-                   plan.add(passes, {window.on(request.loaded(plan, type))}, type, "separable " + window.size()));
+    passes.skips = filter.has_tuned_window() && !std::isfinite(request.largest);
+    const int value = plan.add(passes, {window.on(request.loaded(plan, type))}, type, "separable " + window.size());
+    plan.tune(value, "column_weights", rule_of(filter.tuned_column));
+    plan.tune(value, "row_weights", rule_of(filter.tuned_row));
+    const auto skipped = [&](const std::optional<Gaussian>& factor) {
+        return factor && passes.skips ? (factor->radius().value - factor->radius()).rule : "";
+    };
+    plan.tune(value, "skipped_rows", skipped(filter.tuned_column));
+    plan.tune(value, "skipped_columns", skipped(filter.tuned_row));
+    return sums_of(request, value);
 }
 
 Sums by_every_weight(PlanBuilder& plan, const SumRequest& request) {
@@ -179,7 +193,7 @@ Sums plan_sums(PlanBuilder& plan, const SumRequest& request) {
         return sums ? *sums : is_line ? by_every_weight(plan, request) : by_listed_cells(plan, request);
     }
     // By cost for each sample: constant; constant or two sides; a fraction of one side; two sides; one side and a
-    // logarithm; the area.
+    // logarithm; the area. Taps that vary get no further than the two passes.
     constexpr std::array methods = {by_running_sums, by_window_sums,        by_fixed_point_passes,
                                     by_coarse_rows,  by_fixed_point_kernel, by_two_passes,
                                     by_spectrum};

@@ -75,7 +75,7 @@ struct SumRequest {
 /// The whole of a blur that weighs RGBA bytes by alpha, where `by_fixed_point_passes` would take it without that.
 [[nodiscard]] std::optional<int> add_alpha_blur(PlanBuilder& plan, const SumRequest& request);
 /// The same for an unsharp mask from bytes to bytes, without a threshold. The request is that for its blur.
-[[nodiscard]] std::optional<int> add_unsharp_mask(PlanBuilder& plan, SumRequest request, double amount);
+[[nodiscard]] std::optional<int> add_unsharp_mask(PlanBuilder& plan, SumRequest request, const Tuned& amount);
 /// Approximations for large kernels.
 [[nodiscard]] std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request);
 [[nodiscard]] std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request);

@@ -12,6 +12,7 @@ namespace halation {
 
 /// What a full-range step in the input makes of one channel.
 struct ChannelRange {
+    /// NaN where it depends on a sigma that varies.
     double reach = 1;
     bool is_signed = false;
     bool is_angle = false;

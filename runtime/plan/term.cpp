@@ -25,7 +25,7 @@ public:
             node.read.operand = operand_of(part.source);
         }
         const Key key{node.op,   node.arguments, std::bit_cast<std::uint64_t>(node.value), node.read, node.is_short,
-                      node.name, node.size_rule};
+                      node.name + node.rule, node.size_rule};
         const auto [found, is_new] = distinct_.try_emplace(key, static_cast<int>(nodes.size()));
         if (is_new) {
             nodes.push_back(node);
@@ -59,8 +59,8 @@ Term apply(Op op, std::vector<Term> arguments) {
     return Term({{.op = op, .is_short = is_short}, std::move(arguments)});
 }
 
-Term parameter(std::string name, double value) {
-    return Term({{.op = Op::parameter, .value = value, .name = std::move(name)}});
+Term parameter(std::string name, const Tuned& number) {
+    return Term({{.op = Op::parameter, .value = number.value, .name = std::move(name), .rule = number.rule}});
 }
 
 Term read(const Operand& window, int dx, int dy, int channel) {

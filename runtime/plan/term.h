@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "steps/plan.h"
+#include "steps/tuned.h"
 
 namespace halation {
 
@@ -31,7 +32,7 @@ private:
 
 [[nodiscard]] Term apply(Op op, std::vector<Term> arguments = {});
 /// `name` labels the argument in generated code. Parameters with the same name and value are one.
-[[nodiscard]] Term parameter(std::string name, double value);
+[[nodiscard]] Term parameter(std::string name, const Tuned& number);
 /// The cell (dx, dy) of a window, counted from its top left.
 [[nodiscard]] Term read(const Operand& window, int dx, int dy, int channel = Read::own_channel);
 /// The sample at the output's own place.
@@ -105,7 +106,7 @@ private:
 }
 
 /// The same for `sum + offset` and a divisor that the planner knows.
-[[nodiscard]] inline Term exact_quotient(const Term& sum, double offset, double divisor) {
+[[nodiscard]] inline Term exact_quotient(const Term& sum, const Tuned& offset, double divisor) {
     return rounded_quotient(sum + parameter("offset", offset), parameter("divisor", divisor));
 }
 

@@ -108,6 +108,12 @@ Signal plan_view(PlanBuilder& plan, Signal input, const Goal& goal) {
     if (goal.view == View::raw) {
         return input;
     }
+    const auto varies = [](const ChannelRange& range) { return std::isnan(range.reach); };
+    if (goal.view != View::normalize && std::ranges::any_of(input.ranges, varies)) {
+        throw Error(Error::Kind::usage,
+                    fmt::format("--view {} needs a derivative's sigma as a constant; scale the result in a formula",
+                                name_of(goal.view)));
+    }
     int value = goal.view == View::normalize ? add_normalized(plan, input, goal)
                 : goal.view == View::color   ? add_colours(plan, input, goal)
                                              : add_scaled(plan, input, goal);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "driver/weights.h"
+
 namespace halation {
 
 double total(std::span<const double> weights) {
@@ -35,19 +37,9 @@ Numbers outer_product(const Numbers& row, const Numbers& column) {
     return product;
 }
 
-Numbers quantize(std::span<const double> weights, double scale) {
+Numbers quantize(std::span<const double> weights) {
     Numbers whole(weights.size());
-    std::ranges::transform(weights, whole.begin(), [&](double weight) { return std::round(weight * scale); });
-    // The cells that rounding moved furthest the other way take up the difference.
-    const double missing = std::round(total(weights) * scale) - total(whole);
-    const double direction = missing < 0 ? -1 : 1;
-    std::vector<std::size_t> cells(weights.size());
-    std::iota(cells.begin(), cells.end(), 0);
-    std::ranges::stable_sort(cells, {},
-                             [&](std::size_t cell) { return direction * (whole[cell] - weights[cell] * scale); });
-    for (std::size_t index = 0; index < cells.size() && static_cast<double>(index) < std::abs(missing); ++index) {
-        whole[cells[index]] += direction;
-    }
+    halation_quantize(whole.data(), weights.data(), static_cast<int>(weights.size()));
     return whole;
 }
 

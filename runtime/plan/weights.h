@@ -13,8 +13,8 @@ namespace halation {
 [[nodiscard]] Numbers times(Numbers weights, double factor);
 /// Row by row.
 [[nodiscard]] Numbers outer_product(const Numbers& row, const Numbers& column);
-/// `weights * scale` as whole numbers, whose total is the rounded total, so that a flat image stays flat.
-[[nodiscard]] Numbers quantize(std::span<const double> weights, double scale);
+/// Whole numbers whose total is the rounded total, so that a flat image stays flat.
+[[nodiscard]] Numbers quantize(std::span<const double> weights);
 /// The most that using `taken` for `wanted` can change a sum of samples from 0 to 1.
 [[nodiscard]] double worst_error(const Numbers& taken, const Numbers& wanted);
 

@@ -66,9 +66,9 @@ int ExpressionParser::fixed_expression() {
     return expression;
 }
 
-int ExpressionParser::with_fixed_params(int expression) {
+int ExpressionParser::with_fixed_params(int expression, bool keeps_ranges) {
     return graph_.substituted(expression, [&](const Expression& leaf) -> std::optional<int> {
-        if (leaf.origin != Origin::caller) {
+        if (leaf.origin != Origin::caller || (keeps_ranges && program_.params[leaf.read.operand].range)) {
             return std::nullopt;
         }
         Param& param = program_.params[leaf.read.operand];

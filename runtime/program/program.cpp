@@ -102,12 +102,12 @@ bool is_program(std::string_view text) {
     return rest.substr(0, rest.find_first_of("#'\"")).find(" = ") != std::string_view::npos;
 }
 
-Program parse(std::string_view text, const std::map<std::string, double>& values, bool writes_out_loops) {
+Program parse(std::string_view text, const std::map<std::string, double>& values, ParseOptions options) {
     if (text.size() > max_text_bytes) {
         throw Error(Error::Kind::usage, fmt::format("a program of {} bytes is past the limit of 1 MiB", text.size()));
     }
-    Program program{std::string(text)};
-    read_statements(program, values, writes_out_loops);
+    Program program{std::string(text), options};
+    read_statements(program, values);
     std::vector<std::string_view> known;
     std::ranges::transform(program.params, std::back_inserter(known), &Param::name);
     for (const auto& [name, value] : values) {

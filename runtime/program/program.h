@@ -95,14 +95,24 @@ struct Output {
     std::optional<SampleType> type = {};
 };
 
+struct ParseOptions {
+    /// Otherwise a long loop that does not use its index stays a loop.
+    bool writes_out_loops = false;
+    /// A param that has a range stays free in a stage's flag, as compiled code needs it.
+    bool keeps_ranges = false;
+};
+
 struct Program {
     std::string text;
+    ParseOptions options = {};
     Graph graph = {};
     /// Each is made from earlier ones. The first is `in`.
     std::vector<Definition> definitions = {};
     /// `in`, and then the further images in the order written.
     std::vector<int> inputs = {};
     std::vector<Param> params = {};
+    /// What $0, $1 and so on stand for in a stage's words: expressions of the params that stay free.
+    std::vector<int> in_flags = {};
     /// At least one.
     std::vector<Output> outputs = {};
 
@@ -121,9 +131,8 @@ struct Program {
 /// Whether the text starts as a program does, and not as a chain.
 [[nodiscard]] bool is_program(std::string_view text);
 
-/// `values` replace the numbers of `param` lines. Throws usage errors that say where in the text they are. A long loop
-/// that does not use its index stays a loop, unless it `writes_out_loops`.
+/// `values` replace the numbers of `param` lines. Throws usage errors that say where in the text they are.
 [[nodiscard]] Program parse(std::string_view text, const std::map<std::string, double>& values,
-                            bool writes_out_loops = false);
+                            ParseOptions options = {});
 
 }  // namespace halation::program

@@ -17,10 +17,9 @@ constexpr int most_written_turns = 64, most_written_images = 1024;
 
 class StatementParser {
 public:
-    StatementParser(Program& program, const std::map<std::string, double>& values, bool writes_out_loops)
+    StatementParser(Program& program, const std::map<std::string, double>& values)
         : program_(program),
           values_(values),
-          writes_out_loops_(writes_out_loops),
           scanner_(program.text),
           expressions_(scanner_, program),
           names_(expressions_.names) {}
@@ -187,7 +186,7 @@ private:
                                  (program_.definitions.size() - images_before) * loop.turns > most_written_images;
             const int inner_definitions = definitions_ - definitions_before;
             std::vector<std::string> carried = names_.changed_since(moment);
-            while (repeats_itself && is_long && loop.turns - turn > 1 && !writes_out_loops_ && are_images(carried)) {
+            while (repeats_itself && is_long && loop.turns - turn > 1 && !program_.options.writes_out_loops && are_images(carried)) {
                 if (keep_as_loop(loop, turn++, carried)) {
                     turns_ += (loop.turns - turn) * inner_turns;
                     turn = loop.turns;
@@ -361,7 +360,6 @@ private:
 
     Program& program_;
     const std::map<std::string, double>& values_;
-    bool writes_out_loops_;
     Scanner scanner_;
     ExpressionParser expressions_;
     Names& names_;
@@ -378,8 +376,8 @@ bool starts_definition(const Scanner& scanner) {
     return scanner.sees_name_before('=') || scanner.sees_name_before('(') || scanner.sees_name_before('[');
 }
 
-void read_statements(Program& program, const std::map<std::string, double>& values, bool writes_out_loops) {
-    StatementParser(program, values, writes_out_loops).read_all();
+void read_statements(Program& program, const std::map<std::string, double>& values) {
+    StatementParser(program, values).read_all();
 }
 
 }  // namespace halation::program

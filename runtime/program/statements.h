@@ -13,6 +13,6 @@ inline constexpr auto statement_words =
 [[nodiscard]] bool starts_definition(const Scanner& scanner);
 
 /// Fills in a program from its text, as `parse` describes.
-void read_statements(Program& program, const std::map<std::string, double>& values, bool writes_out_loops);
+void read_statements(Program& program, const std::map<std::string, double>& values);
 
 }  // namespace halation::program

@@ -58,8 +58,8 @@ private:
         map = {entries.begin(), entries.end()};
     }
 
-    template <typename Value>
-    void pass(std::pair<std::string, Value>& entry) {
+    template <typename Key, typename Value>
+    void pass(std::pair<Key, Value>& entry) {
         (*this)(entry.first, entry.second);
     }
     void pass(Anchor& anchor) { (*this)(anchor.x, anchor.y); }
@@ -78,8 +78,8 @@ private:
         (*this)(shape, meaning);
     }
     void pass(RecipeSource& source) {
-        auto& [text, params, kernels, output] = source;
-        (*this)(text, params, kernels, output);
+        auto& [text, params, kernels, output, ranges] = source;
+        (*this)(text, params, kernels, output, ranges);
     }
     void pass(PlanRequest& request) {
         auto& [input, type, view, meaning, further, is_generated, is_nominal, is_unrounded] = request;

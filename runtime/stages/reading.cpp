@@ -6,15 +6,40 @@
 namespace halation {
 namespace {
 
-std::vector<BoundStage> stages_of(const program::Program& program, const KernelLoader& load_kernel) {
+/// These are the flags that filters read by `Flags::adjustable`.
+void check_what_varies(const WrittenStage& stage) {
+    constexpr std::array may_vary = {"--sigma", "--amount", "--threshold", "--low", "--high", "--range", "--bias", "--decay"};
+    for (const auto& [flag, text] : stage.flags) {
+        for (const std::string_view part : split(text, ",")) {
+            const std::string_view word = trimmed(part);
+            const std::size_t dollar = word.find('$');
+            if (stage.adjustables.empty() || dollar == std::string_view::npos ||
+                word.find_first_of("0123456789", dollar) != dollar + 1) {
+                continue;
+            }
+            require(std::ranges::count(may_vary, flag) != 0,
+                    fmt::format("{} cannot change at run time, as {} can; leave 'within' out to compile its param in", flag,
+                                fmt::join(may_vary, ", ")));
+            require(dollar == 0 && word.find_first_not_of("0123456789", 1) == std::string_view::npos,
+                    fmt::format("in {}, a param that changes at run time must stand alone; work the "
+                                "number out in the argument of a def", flag));
+        }
+    }
+}
+
+std::vector<BoundStage> stages_of(const program::Program& program, const KernelLoader& load_kernel,
+                                  const Ranges& narrowed = {}) {
+    const std::vector<Adjustable> adjustables = adjustables_of(program, narrowed);
     std::vector<BoundStage> stages;
     for (const program::Definition& definition : program.definitions) {
         for (const program::StageText& text : definition.stages) {
             try {
                 require(&text - definition.stages.data() < max_stages,
                         fmt::format("this is past the limit of {} stages in a row", max_stages));
-                const std::vector<WrittenStage> written = split_chain(text.words);
+                std::vector<WrittenStage> written = split_chain(text.words);
                 require(written.size() == 1, "this stage's quotes are not paired");
+                written.front().adjustables = adjustables;
+                check_what_varies(written.front());
                 const StageSyntax& syntax = stages.emplace_back(bind_stage(written.front(), load_kernel)).kind->syntax;
                 require(syntax.reads_image, syntax.name + " reads no pixels; write a formula of x and y instead");
             } catch (const Error& error) {
@@ -53,9 +78,11 @@ Recipe Recipe::read(std::string_view text, const PipelineOptions& options) {
 Recipe Recipe::read(const RecipeSource& source, bool writes_out_loops) {
     const KernelLoader load = [&](std::string_view name) { return source.kernels.at(std::string(name)); };
     Recipe recipe = read(source.text, {.params = source.params, .load_kernel = load}).with_output(source.output);
-    if (writes_out_loops) {
-        recipe.program = std::make_shared<const program::Program>(program::parse(source.text, source.params, true));
-        recipe.stages = stages_of(*recipe.program, load);
+    recipe.source.ranges = source.ranges;
+    if (recipe.program && (writes_out_loops || source.ranges)) {
+        recipe.program = std::make_shared<const program::Program>(
+            program::parse(source.text, source.params, {writes_out_loops, source.ranges.has_value()}));
+        recipe.stages = stages_of(*recipe.program, load, source.ranges.value_or(Ranges{}));
     }
     return recipe;
 }

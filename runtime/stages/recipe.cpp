@@ -32,12 +32,6 @@ bool names_alpha(std::span<const BoundStage> stages, int channels) {
            });
 }
 
-bool has_alpha(const Recipe& recipe, int channels, LastChannel last) {
-    const bool goes_by_count =
-        last == LastChannel::automatic || std::ranges::any_of(recipe.stages, &BoundStage::says_alpha_auto);
-    return (channels > 1 && last == LastChannel::alpha) || (goes_by_count && (channels == 2 || channels == 4));
-}
-
 /// The type whose numbers an image holds.
 SampleType type_of(const Shape& shape, const InputMeaning& meaning) {
     return meaning.masked_type.value_or(shape.type);
@@ -67,7 +61,7 @@ Signal add_input(PlanBuilder& plan, const Recipe& recipe, const Shape& shape, co
             .curve = meaning.curve,
             .ranges = std::vector<ChannelRange>(shape.channels, {white}),
             .bands = std::vector(shape.channels, -1),
-            .has_alpha = has_alpha(recipe, shape.channels, meaning.last_channel),
+            .has_alpha = recipe.has_alpha(shape.channels, meaning),
             .missing = {.marker = meaning.nodata,
                         .is_marked = meaning.nodata.has_value(),
                         .has_gaps = meaning.masked_type.has_value(),
@@ -274,10 +268,17 @@ bool Recipe::moves_samples() const {
            std::ranges::all_of(stages, [](const BoundStage& stage) { return stage.operation->traits().moves_samples; });
 }
 
+bool Recipe::has_alpha(int channels, const InputMeaning& meaning) const {
+    const LastChannel last = meaning.last_channel;
+    const bool goes_by_count =
+        last == LastChannel::automatic || std::ranges::any_of(stages, &BoundStage::says_alpha_auto);
+    return (channels > 1 && last == LastChannel::alpha) || (goes_by_count && (channels == 2 || channels == 4));
+}
+
 bool Recipe::ignores_last_channel(const Shape& input, const InputMeaning& meaning) const {
     const auto takes_luma = [](const BoundStage& stage) { return stage.operation->traits().takes_luma; };
     return !program && input.channels == 4 && std::ranges::any_of(stages, takes_luma) &&
-           !has_alpha(*this, input.channels, meaning.last_channel) && !names_alpha(stages, input.channels);
+           !has_alpha(input.channels, meaning) && !names_alpha(stages, input.channels);
 }
 
 Planned Recipe::plan(const PlanRequest& request) const {

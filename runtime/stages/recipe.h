@@ -5,6 +5,7 @@
 
 #include "halation/pipeline.h"
 #include "program/program.h"
+#include "stages/adjustables.h"
 #include "stages/stage_syntax.h"
 
 namespace halation {
@@ -33,6 +34,9 @@ struct RecipeSource {
     /// Which of a program's outputs is wanted, or all of them.
     static constexpr int all_outputs = -1;
     int output = 0;
+    /// Set for `compile`, where params that have a range stay arguments in a stage's flags too. Those that it names are
+    /// taken to lie in only a part of their range.
+    std::optional<Ranges> ranges = {};
 };
 
 /// For a Python wheel, which has a layout of its own. Empty paths stand for those of an ordinary installation.
@@ -94,6 +98,8 @@ struct Recipe {
     /// Whether a stage has `--indices`, and whether all that it does is to move samples.
     [[nodiscard]] bool takes_indices() const;
     [[nodiscard]] bool moves_samples() const;
+    /// Whether it takes the last channel of an input for alpha.
+    [[nodiscard]] bool has_alpha(int channels, const InputMeaning& meaning) const;
     /// Whether a chain takes luma of 4 channels of plain data, and so ignores the last as if it were alpha.
     [[nodiscard]] bool ignores_last_channel(const Shape& input, const InputMeaning& meaning) const;
 

@@ -66,6 +66,7 @@ BoundStage bind_stage(const WrittenStage& written, const KernelLoader& load_kern
     const Flags flags(written, load_kernel);
     BoundStage stage{&*kind, kind->from_flags(flags), common_flags_of(flags)};
     stage.says_alpha_auto = flags.has("--alpha") && stage.flags.alpha == Alpha::automatic;
+    stage.conditions = flags.conditions();
     return stage;
 }
 

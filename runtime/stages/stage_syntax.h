@@ -15,6 +15,8 @@ struct BoundStage {
     CommonFlags flags;
     /// `--alpha auto` is written out, and not just the default.
     bool says_alpha_auto = false;
+    /// As in `Flags`.
+    std::vector<std::string> conditions = {};
 };
 
 /// Those that read an image have the flags of every stage after their own.

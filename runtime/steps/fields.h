@@ -36,10 +36,13 @@ struct Fields {
         bool is_literal = false;
         /// Unless this is -1, it is the size of another image, which has this rule of `SizeRules`.
         int size_rule = -1;
+        /// As in `Tuned`. So is that of a table.
+        std::string rule = {};
     };
     struct Table {
         std::string name;
         const Numbers* member;
+        std::string rule = {};
     };
 
     template <typename Member>

@@ -73,8 +73,9 @@ struct Node {
     std::string name = {};
     /// A literal has one too, where it stands for a `param` or a size.
     Origin origin = Origin::planner;
-    /// As in `Fields::Number`.
+    /// These two are as in `Fields::Number`.
     int size_rule = -1;
+    std::string rule = {};
 };
 
 /// What kernels and C functions call a program's `param`. With a prefix it is no keyword, macro or other argument.

@@ -149,12 +149,14 @@ std::string likeness_of(const Segment& segment) {
         const bool may_vary = step.is<Formula>() && std::get<Formula>(step.kind).results.size() != 4;
         const Fields fields = step.fields();
         for (const Fields::Number& number : fields.numbers) {
-            text += number.origin == Origin::planner && !may_vary ? fmt::format("n{}", number.value)
+            text += !number.rule.empty()                           ? "?"
+                    : number.origin == Origin::planner && !may_vary ? fmt::format("n{}", number.value)
                     : number.origin == Origin::caller             ? fmt::format("({})", number.name)
                                                                   : fmt::format("o{}", static_cast<int>(number.origin));
         }
         for (const Fields::Table& table : fields.tables) {
-            text += fmt::format("[{}]", fmt::join(*table.member, ","));
+            text += table.rule.empty() ? fmt::format("[{}]", fmt::join(*table.member, ","))
+                                       : fmt::format("[{}?]", table.member->size());
         }
         text +=
             step.is<DenseFixed>() ? fmt::format("b{}", static_cast<int>(std::get<DenseFixed>(step.kind).bytes)) : "";
@@ -205,7 +207,7 @@ GeneratedPlan::GeneratedPlan(Plan given, bool for_gpu) {
         }
         for (std::size_t index = 0; index < fields.numbers.size(); ++index) {
             const Fields::Number &own = fields.numbers[index], &first = first_numbers[call.kernel].numbers[index];
-            if (own.origin != Origin::planner ||
+            if (own.origin != Origin::planner || !own.rule.empty() ||
                 std::bit_cast<std::uint64_t>(own.value) != std::bit_cast<std::uint64_t>(first.value)) {
                 kernels[call.kernel].varies[index] = true;
             }
@@ -213,17 +215,19 @@ GeneratedPlan::GeneratedPlan(Plan given, bool for_gpu) {
     }
 }
 
+std::string GeneratedPlan::fingerprint(const Kernel& kernel) const {
+    const Segment segment(plan, kernel.first, kernel.last);
+    const Fields fields = segment.arguments();
+    std::string text = fmt::format("{} {}", likeness_of(segment), kernel.ahead_bytes);
+    for (std::size_t index = 0; index < fields.numbers.size(); ++index) {
+        text += kernel.varies[index] ? " ?" : fmt::format(" {}", fields.numbers[index].value);
+    }
+    return text;
+}
+
 std::string GeneratedPlan::fingerprint() const {
     std::string text;
-    for (const Kernel& kernel : kernels) {
-        const Segment segment(plan, kernel.first, kernel.last);
-        const Fields fields = segment.arguments();
-        text += likeness_of(segment);
-        for (std::size_t index = 0; index < fields.numbers.size(); ++index) {
-            text += kernel.varies[index] ? " ?" : fmt::format(" {}", fields.numbers[index].value);
-        }
-        text += "\n";
-    }
+    std::ranges::for_each(kernels, [&](const Kernel& kernel) { text += fingerprint(kernel) + "\n"; });
     return text;
 }
 

@@ -28,7 +28,8 @@ struct GeneratedPlan {
 
     GeneratedPlan(Plan given, bool for_gpu);
 
-    /// Equal for two plans only if their kernels are.
+    /// Equal only for kernels that are, and for plans whose kernels are.
+    [[nodiscard]] std::string fingerprint(const Kernel& kernel) const;
     [[nodiscard]] std::string fingerprint() const;
 
     /// With the steps of each call next to one another.

@@ -79,10 +79,16 @@ struct Separable {
     Snap snap = {};
     /// It is a mean of f32 with equal weights, at least 4 wide and 3 high.
     bool is_box = false;
+    /// So many cells at both ends of the window are left out. They have no weight, but would still carry a NaN.
+    bool skips = false;
+    int skipped_rows = 0, skipped_columns = 0;
 
     [[nodiscard]] Fields fields() const {
         return snap.fields()
             .choice(is_box)
+            .choice(skips)
+            .number("skipped_rows", skipped_rows)
+            .number("skipped_columns", skipped_columns)
             .table("column_weights", column)
             .table("row_weights", row)
             .number("bias", bias)

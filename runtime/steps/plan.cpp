@@ -42,6 +42,7 @@ Fields Formula::fields() const {
         } else if (node.op == Op::parameter) {
             fields.number(node.origin == Origin::caller ? param_name(node.name) : node.name, node.value, node.origin);
             fields.numbers.back().size_rule = node.size_rule;
+            fields.numbers.back().rule = node.rule;
         } else if (node.op == Op::read) {
             fields.choice(node.read.operand).choice(node.read.channel);
             fields.literal("read_column", node.read.dx).literal("read_row", node.read.dy);
@@ -51,6 +52,19 @@ Fields Formula::fields() const {
         fields.choice(result);
     }
     return fields;
+}
+
+Fields Step::fields() const {
+    Fields own = std::visit([](const auto& each) { return each.fields(); }, kind);
+    for (const auto& [field, rule] : rules) {
+        const auto number = std::ranges::find(own.numbers, field, &Fields::Number::name);
+        const auto table = std::ranges::find(own.tables, field, &Fields::Table::name);
+        if (number == own.numbers.end() && table == own.tables.end()) {
+            throw std::logic_error("a step has a rule for the field " + field + ", which it lacks");
+        }
+        (number != own.numbers.end() ? number->rule : table->rule) = rule;
+    }
+    return own;
 }
 
 Operand Operand::unstacked(bool runs_across_planes) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -67,14 +68,14 @@ struct Step {
     int size_rule = -1;
     /// Unless this is 0, it is a further output, counted from 1, and no step reads it.
     int output = 0;
+    /// By their names, the fields that follow a compiled function's params, as `steps/tuned.h` has it.
+    std::map<std::string, std::string> rules = {};
 
     template <typename AnyKind>
     [[nodiscard]] bool is() const {
         return std::holds_alternative<AnyKind>(kind);
     }
-    [[nodiscard]] Fields fields() const {
-        return std::visit([](const auto& each) { return each.fields(); }, kind);
-    }
+    [[nodiscard]] Fields fields() const;
     /// Whether each output sample comes from the samples at its own place, by a formula or a conversion.
     [[nodiscard]] bool is_pointwise() const;
     /// Whether it is made though no step reads it.
