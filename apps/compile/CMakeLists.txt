@@ -39,13 +39,15 @@ set(common shipped/halide_types.h driver/geometry.h driver/table.h driver/sizes.
 set(requests driver/sizes.c shipped/requests.h shipped/requests.c)
 _halation_embed_joined(filter_source "${start}" ${common})
 _halation_embed_joined(weights_source "" driver/weights.h driver/weights.c)
-set(parts driver/arguments driver/memory driver/borders driver/calls driver/narrow driver/opacity driver/tiles
-          driver/hysteresis driver/driver shipped/workspace shipped/measuring)
+set(parts driver/arguments driver/memory driver/borders driver/calls driver/narrow driver/tiles driver/driver
+          shipped/workspace shipped/measuring)
 list(TRANSFORM parts APPEND .h OUTPUT_VARIABLE headers)
 list(TRANSFORM parts APPEND .c OUTPUT_VARIABLE bodies)
 list(REMOVE_ITEM bodies driver/memory.c)
-_halation_embed_joined(driver_source "${start}" ${common} ${headers} driver/geometry.c driver/processor.c ${requests}
-                       ${bodies} shipped/running.c)
+_halation_embed_joined(driver_source "${start}" ${common} driver/hysteresis.h ${headers} driver/geometry.c
+                       driver/processor.c ${requests} ${bodies} shipped/running.c)
+_halation_embed_joined(rarities_source "${start}" ${common} driver/calls.h driver/opacity.h driver/hysteresis.h
+                       driver/geometry.c driver/opacity.c driver/hysteresis.c shipped/rarities.c)
 _halation_embed_joined(system_source "${start}" ${common} ${requests} shipped/pool.h shipped/pool.c shipped/system.c)
 set(parts driver/arguments driver/builds shipped/opencl_api shipped/opencl_session shipped/opencl_launches)
 list(TRANSFORM parts APPEND .h OUTPUT_VARIABLE headers)

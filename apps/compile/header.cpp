@@ -68,16 +68,16 @@ std::string channels_in_words(const Interface& interface, std::size_t output, in
     const std::vector<std::string> results = results_of(interface.recipe, output);
     const auto kinds = static_cast<int>(results.size());
     std::vector<std::string> words;
+    if (interface.recipe.program) {
+        words = {fmt::format("the program's {}", interface.recipe.outputs()[output].name)};
+    }
     if (output == 0 && interface.request.view == View::color) {
-        words = {"red", "green", "blue"};
+        words.emplace_back("red, green and blue");
     } else if (kinds > 0 && colours % kinds == 0) {
-        words = {fmt::format("{}{}", fmt::join(results, ", then "), colours > kinds ? ", for each colour in turn" : "")};
-    } else if (std::ssize(meaning.bands) >= colours && colours > 0 && meaning.bands.front() == 0 &&
-               meaning.bands[colours - 1] == colours - 1) {
-        words = {colours > 1 ? "the channels of `in`, filtered" : "the channel of `in`, filtered"};
-    } else {
-        words = {interface.recipe.program ? fmt::format("the value of {}", interface.recipe.outputs()[output].name)
-                                          : "the result of the last stage"};
+        words.push_back(
+            fmt::format("{}{}", fmt::join(results, ", then "), colours > kinds ? ", for each colour in turn" : ""));
+    } else if (words.empty()) {
+        words.emplace_back(colours > 1 ? "the channels of `in` in their order, filtered" : "`in`, filtered");
     }
     if (meaning.has_alpha) {
         words.emplace_back("then alpha");

@@ -248,18 +248,18 @@ void build_library(const Request& request, const CodeRequest& wanted) {
     }
     LibraryBuilder library(interface);
     KernelBuilder builder(isatty(STDERR_FILENO) != 0 ? ttyname(STDERR_FILENO) : "", library.kernel_count(), driver_prefix());
-    if (!extras.has_sources) {
-        check_c_compiler(system);
-    }
+    const std::optional<CCompiler> compiler = extras.has_sources ? std::nullopt : std::optional(CCompiler(system));
 
     const TemporaryFolder& work = TemporaryFolder::of_process();
     std::vector<std::string> results = library.build_kernels(builder, extras), objects = builder.objects();
     for (const auto& [name, text] : library.sources()) {
         write_file(work / name, text);
-        if (extras.has_sources) {
-            results.push_back(name);
+        if (compiler) {
+            // The filter's own file works out weights, and the rarities go through pixels.
+            const bool has_hot_loops = name == request.name + ".c" || name == "halation_rarities.c";
+            compiler->compile(work / name, objects.emplace_back(work / (name + ".o")), has_hot_loops);
         } else {
-            compile_c(work / name, objects.emplace_back(work / (name + ".o")), system);
+            results.push_back(name);
         }
     }
     write_file(work / results.emplace_back(request.name + ".h"), header_text(interface));

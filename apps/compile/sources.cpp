@@ -10,6 +10,7 @@
 #include "embedded/filter_source.h"
 #include "embedded/hysteresis_kernels.h"
 #include "embedded/opencl_source.h"
+#include "embedded/rarities_source.h"
 #include "embedded/system_source.h"
 #include "embedded/weights_source.h"
 
@@ -46,6 +47,13 @@ std::string piece_chooser(const Interface& interface) {
         fmt::join(conditions, " && "), choice, interface.pieces.size() - 1);
 }
 
+bool needs_rarities(const Interface& interface) {
+    const auto is_rare = [](const Step& step) { return step.is<Hysteresis>() || step.is<AlphaBlur>(); };
+    return interface.has_cpu() && std::ranges::any_of(interface.pieces, [&](const Piece& piece) {
+               return std::ranges::any_of(piece.planned.plan.steps, is_rare);
+           });
+}
+
 std::string as_literal(std::string_view text) {
     return "\"" + replaced(replaced(replaced(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n\"\n\"") + "\"";
 }
@@ -71,17 +79,18 @@ std::string filter_constant(const Interface& interface, const std::map<int, std:
     const bool joins_edges = interface.has(Backend::opencl) && std::ranges::any_of(plan.steps, &Step::is<Hysteresis>);
     return fmt::format(
         "{}{}{}static const struct halation_filter halation_filter = {{{{{}}}, {}, halation_piece_for, {}, {}, "
-        "(const int[]){{{}}}, {}, {}, {}}};\n",
+        "(const int[]){{{}}}, {}, {}, {}, {}}};\n",
         definitions.empty() ? "" : embedded::weights_source, definitions, piece_chooser(interface), sets,
         interface.pieces.size(), read_inputs, free_inputs, codes, max_image_side,
         interface.system.is_freestanding || !interface.has_cpu() ? "NULL" : "&halation_shared_system",
+ needs_rarities(interface) ? "&halation_shared_rarities" : "NULL",
         joins_edges ? as_literal(embedded::hysteresis_kernels) : "NULL");
 }
 
 }  // namespace
 
 std::string driver_prefix() {
-    const std::string all = fmt::format("{}{}{}", embedded::driver_source, embedded::system_source, embedded::opencl_source);
+    const std::string all = fmt::format("{}{}{}{}", embedded::driver_source, embedded::rarities_source, embedded::system_source, embedded::opencl_source);
     return fmt::format("halation_{}_", digest(all).substr(0, 8));
 }
 
@@ -109,6 +118,9 @@ std::map<std::string, std::string> c_sources(const Interface& interface,
                                                   {"halation_driver.c", std::string(embedded::driver_source)}};
     if (!interface.system.is_freestanding && interface.has_cpu()) {
         sources["halation_system.c"] = embedded::system_source;
+    }
+    if (needs_rarities(interface)) {
+        sources["halation_rarities.c"] = embedded::rarities_source;
     }
     if (interface.has(Backend::opencl)) {
         sources["halation_opencl.c"] = embedded::opencl_source;

@@ -100,24 +100,6 @@ std::string run_c_compiler(const std::vector<std::string>& flags, const System& 
     return command;
 }
 
-/// These follow a project's flags in CC. Its warnings are not for our code, and Halide's archiver can index only
-/// machine code.
-std::vector<std::string> flags_to_compile(const std::string& source, const std::string& object, const System& system) {
-    std::vector<std::string> flags = {"-x", "c", "-std=gnu11", "-O2", "-w", "-fno-lto", "-ffp-contract=off",
-                                      "-fvisibility=default", "-c", source, "-o", object};
-    if (!system.is(Target::Windows) && !system.is(Target::NoOS)) {
-        flags.emplace_back(system.is_wasm() ? "-msimd128" : "-fPIC");
-    }
-    // Both would call the C library.
-    if (system.is_freestanding) {
-        flags.emplace_back("-fno-stack-protector");
-        if (system.base.arch == Target::ARM && system.base.bits == 64) {
-            flags.emplace_back("-mno-outline-atomics");
-        }
-    }
-    return flags;
-}
-
 }  // namespace
 
 const TemporaryFolder& TemporaryFolder::of_process() {
@@ -137,18 +119,38 @@ TemporaryFolder::~TemporaryFolder() {
 }
 
 /// An empty file serves, since the real one would fail on another system's headers, with a puzzling message.
-void check_c_compiler(const System& system) {
-    const std::string object = TemporaryFolder::of_process() / "empty.o";
-    const std::string command = run_c_compiler({"-x", "c", "-w", "-fno-lto", "-c", "/dev/null", "-o", object}, system);
-    if (!is_for_target(read_file(object), system)) {
+CCompiler::CCompiler(const System& system) : system_(system) {
+    const std::string empty = TemporaryFolder::of_process() / "empty.o";
+    const std::string command = run_c_compiler({"-x", "c", "-w", "-fno-lto", "-c", "/dev/null", "-o", empty}, system);
+    const std::string object = read_file(empty);
+    if (!is_for_target(object, system)) {
         throw Error(Error::Kind::usage,
                     fmt::format("the C compiler {} builds for another system than {}; set CC and --target to match",
                                 in_quotes(command), system.base.to_string()));
     }
+    // These follow a project's flags in CC. Its warnings are not for our code, and Halide's archiver can index only
+    // machine code.
+    flags_ = {"-x", "c", "-std=gnu11", "-w", "-fno-lto", "-ffp-contract=off", "-fvisibility=default"};
+    const auto add_if = [&](bool condition, const char* flag) {
+        if (condition) {
+            flags_.emplace_back(flag);
+        }
+    };
+    const bool is_elf = object.starts_with(ELFMAG), is_arm = system.base.arch == Target::ARM;
+    add_if(system.is_wasm(), "-msimd128");
+    add_if(system.is_apple() || (is_elf && !system.is(Target::NoOS)), "-fPIC");
+    add_if(is_elf, "-fno-asynchronous-unwind-tables");
+    // GCC signs its objects. For size it would copy each struct by `rep movs`, which takes longer than a tiny image.
+    add_if(system.base.arch == Target::X86 && object.find("GCC: ") != std::string::npos, "-mstringop-strategy=libcall");
+    // Both would call the C library.
+    add_if(system.is_freestanding, "-fno-stack-protector");
+    add_if(system.is_freestanding && is_arm && system.base.bits == 64, "-mno-outline-atomics");
 }
 
-void compile_c(const std::string& source, const std::string& object, const System& system) {
-    run_c_compiler(flags_to_compile(source, object, system), system);
+void CCompiler::compile(const std::string& source, const std::string& object, bool has_hot_loops) const {
+    std::vector<std::string> flags = flags_;
+    flags.insert(flags.end(), {has_hot_loops ? "-O2" : "-Os", "-c", source, "-o", object});
+    run_c_compiler(flags, system_);
 }
 
 std::string shared_library_name(const std::string& name, const System& system) {

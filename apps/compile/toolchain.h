@@ -26,9 +26,20 @@ private:
     std::string path_;
 };
 
-/// These use $CC, or else the usual name of a C compiler for the system. This one throws unless that builds for it.
-void check_c_compiler(const System& system);
-void compile_c(const std::string& source, const std::string& object, const System& system);
+/// $CC, or else the usual name of a C compiler for the system.
+class CCompiler {
+public:
+    /// Throws unless it builds for the system.
+    explicit CCompiler(const System& system);
+
+    /// For size, unless it `has_hot_loops`.
+    void compile(const std::string& source, const std::string& object, bool has_hot_loops) const;
+
+private:
+    System system_;
+    std::vector<std::string> flags_;
+};
+
 /// What the system calls a shared library.
 [[nodiscard]] std::string shared_library_name(const std::string& name, const System& system);
 /// From objects, archives and C files. Where the objects do not say so themselves, it exports only `exported`.

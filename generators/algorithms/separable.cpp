@@ -10,6 +10,8 @@ namespace {
 /// `staged` is summed into `column_sums`, stored as `columns`, and summed into `row_sums`.
 struct Passes {
     Func staged, column_sums, columns{"columns"}, row_sums;
+    /// Unless this is undefined, `column_sums` reads it in place of `staged`, from registers.
+    Func raised;
     /// The first pass is unrolled, and with few registers its block is half as wide.
     bool is_unrolled = false;
     int rows_per_word = 1;  ///< Of `columns`.
@@ -22,27 +24,39 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
             {.block_samples = samples,
              .block_rows = rows,
              .tile_samples = usual_tile_samples(site.source(), passes.columns.type()),
+             .has_long_blocks = passes.is_unrolled,
              .cases = passes.is_unrolled ? with_usual_channels(site.source()) : std::vector<Expr>()},
             [passes, first_samples, source = site.source()](const Loops& loops) {
                 loops.stage_by_strips(passes.staged, source);
                 Loops first = loops.first_pass(passes.columns, source, first_samples, passes.rows_per_word);
+                if (passes.is_unrolled && !loops.is_gpu()) {
+                    Func(passes.columns).never_partition_all();
+                }
                 first.block_rows *= loops.uses_global_memory ? passes.rows_per_word : 1;
                 first.keep_in_registers(passes.column_sums);
+                if (Func raised = passes.raised; raised.defined()) {
+                    raised.compute_at(first.block).bound_extent(loops.x, first.block_samples).vectorize(loops.x);
+                    raised.bound_extent(loops.y, first.block_rows + source.margin_rows()).unroll(loops.y);
+                }
                 loops.keep_in_registers(passes.row_sums);
             }};
 }
 
 constexpr int bits = SeparableFixed::fraction_bits;
 
-/// A half, where the sum is rounded to a byte.
+bool is_arm(const Site& site) {
+    return !site.is_gpu() && site.target.arch == Target::ARM;
+}
+
+/// A half, where the sum is rounded to a byte. Arm rounds as it narrows.
 int start_of_row(const Site& site, const SeparableFixed& step) {
-    return site.type() == UInt(8) && step.amount == 0 ? 1 << (bits - 1) : 0;
+    return site.type() == UInt(8) && step.amount == 0 && !is_arm(site) ? 1 << (bits - 1) : 0;
 }
 
 /// The step's result, from the blur and the pixel's own sample in fixed point.
 Expr level_of(const Site& site, const SeparableFixed& step, const Expr& sum, const Expr& own) {
     if (step.amount == 0) {
-        return site.type() == UInt(8) ? u8_sat(sum >> bits) : i16(sum);
+        return site.type() == UInt(8) ? u8_sat(is_arm(site) ? rounding_shift_right(sum, bits) : sum >> bits) : i16(sum);
     }
     // Twice the detail fills an i16, and its rounded product with the amount has 3 fraction bits.
     const Expr twice = (own - sum) * 2, amount = site.number(step.amount, sum.type()), start = (own >> 3) + 4;
@@ -170,10 +184,20 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
     const bool is_fixed = is_small_constant(radius_y + 1), in_floats = site.is_gpu() && is_fixed;
     passes.staged = site.is_gpu() && !in_floats ? named(site, "staged", i16(source.samples(x, y)) << bits)
                                                 : staged_as(site, source, in_floats ? Float(32) : UInt(8));
-    passes.column_sums = folded_sum(site, "column_sums", step.column, radius_y, [&](const Expr& k) {
-        const Expr above = passes.staged(x, y + k), below = passes.staged(x, y + source.window_height - 1 - k);
-        return in_floats ? above + below : site.is_gpu() ? i32(above) + below : (i16(above) + i16(below)) << bits;
-    });
+    // Arm shifts as it widens, once for all the rows of a block.
+    const bool shares_rows = is_fixed && is_arm(site);
+    if (shares_rows) {
+        passes.raised = named(site, "raised", i16(widening_shift_left(passes.staged(x, y), bits)));
+    }
+    const auto pair_in_column = [&](const Expr& k) {
+        const Func& samples = shares_rows ? passes.raised : passes.staged;
+        const Expr above = samples(x, y + k), below = samples(x, y + source.window_height - 1 - k);
+        return in_floats || shares_rows ? above + below
+               : site.is_gpu()          ? i32(above) + below
+                                        : (i16(above) + i16(below)) << bits;
+    };
+    passes.column_sums = folded_sum(site, "column_sums", step.column, radius_y, pair_in_column, 0,
+                                    shares_rows ? passes.raised(x, y + radius_y) : Expr());
     // Reading local memory is what limits a GPU here, so two rows share a word. A pair's sum cannot carry.
     passes.rows_per_word = site.is_gpu() ? 2 : 1;
     const Expr top = site.is_gpu() ? site.first_row() : Expr();
@@ -189,7 +213,8 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
         const Expr pair = column(k) + column(source.window_width - 1 - k);
         return site.is_gpu() ? select((y - top) % 2 == 0, pair & 0xffff, pair >> 16) : pair;
     };
-    passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, pair_in_row, start_of_row(site, step));
+    passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, pair_in_row, start_of_row(site, step),
+ site.is_gpu() ? Expr() : passes.columns(x + radius_x * source.channels, y));
     const Expr centre = cast(passes.row_sums.type(), passes.staged(x + radius_x * source.channels, y + radius_y));
     const Expr result =
         level_of(site, step, passes.row_sums(x, y), site.is_gpu() && !in_floats ? centre : centre << bits);

@@ -126,8 +126,12 @@ Expr as_unpacking(const Call& call) {
     return unpacked(unpacked(row(0), row(1)), unpacked(row(2), row(3)));
 }
 
+/// In two rounds, since LLVM would interleave four vectors at once through tables.
 Expr as_interleaving(const Call& call) {
-    return reinterpret(call.type, Shuffle::make_interleave(call.args));
+    const auto zipped = [](const Expr& a, const Expr& b) {
+        return reinterpret(a.type().widen(), Shuffle::make_interleave({a, b}));
+    };
+    return zipped(zipped(call.args[0], call.args[1]), zipped(call.args[2], call.args[3]));
 }
 
 Expr as_saturated_bytes(const Call& call) {

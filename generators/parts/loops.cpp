@@ -60,6 +60,9 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
         .vectorize(lane)
         .unroll(line)
         .never_partition(y);
+    if (layout.tiling.has_long_blocks) {
+        host.never_partition(x);
+    }
     return {machine, {}, {host, y}, {host, x}, samples, rows};
 }
 

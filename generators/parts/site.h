@@ -135,6 +135,8 @@ struct Tiling {
     Expr group_rows = {};
     /// The rows are made whole, and registers are short. So the output is prefetched further along its own row.
     bool prefetches_along_rows = false;
+    /// Blocks are so long that finding the last one's place costs nothing, so it gets no code of its own.
+    bool has_long_blocks = false;
     /// A CPU's kernel gets loops of their own for the first of these conditions that holds.
     std::vector<Expr> cases = {};
     /// The outputs of a work-group.

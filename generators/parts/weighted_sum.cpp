@@ -111,12 +111,13 @@ Expr rounded_products::total(const Expr& sum) {
 }
 
 Func folded_sum(const Site& site, const std::string& name, const Numbers& weights, const Expr& radius,
-                const Lookup& pair, int start) {
+                const Lookup& pair, int start, const Expr& centre) {
     const Var &x = site.x, &y = site.y;
     const Lookup weight = site.table(weights, Int(16));
     // An inner loop of one turn is the one that gets unrolled, unless there are so few taps that all can be.
-    const Expr count = Internal::simplify(radius + 1);
-    const bool is_short = is_small_constant(count);
+    const bool is_short = is_small_constant(radius + 1);
+    const bool starts_at_centre = is_short && centre.defined() && !Internal::can_prove(radius == 0);
+    const Expr count = Internal::simplify(radius + (starts_at_centre ? 0 : 1));
     const RDom tap(0, is_short ? count : 1, 0, is_short ? 1 : count, "tap");
     const Expr k = tap.x + tap.y;
     Func sums(name);
@@ -125,9 +126,17 @@ Func folded_sum(const Site& site, const std::string& name, const Numbers& weight
         sums(x, y) = rounded_products::add(sums(x, y), pair(k), weight(k));
         return sums;
     }
-    sums(x, y) = cast(pair(k).type(), start);
-    sums(x, y) += site.is_gpu() ? (pair(k) * weight(k) + (1 << 14)) >> 15
-                                : rounded_product(site, pair(k), weight(k));
+    const auto product = [&](const Expr& samples, const Expr& factor) {
+        if (site.is_x86() && !site.target.has_feature(Target::SSE41)) {
+            // SSE2 has no rounded product. But twice each factor fits a u16, and their high product has one bit too many.
+            return i16(rounding_halving_add(mul_shift_right(u16(samples) << 1, u16(factor) << 1, 16), u16(0)));
+        }
+        return site.is_gpu() ? (samples * factor + (1 << 14)) >> 15 : rounded_product(site, samples, factor);
+    };
+    // A weight of 1 has no i16. One unit less rounds to the same, since a sample is below 2^14.
+    const Expr first = cast(pair(k).type(), start);
+    sums(x, y) = starts_at_centre ? first + product(centre, saturating_add(weight(count), weight(count))) : first;
+    sums(x, y) += product(pair(k), weight(k));
     return sums;
 }
 

@@ -41,9 +41,9 @@ inline constexpr float zero = 0x1.8p23F;
 
 /// Sums `pair(k)`, which is sample k plus its mirror image, times weight k. Samples are 8.6 fixed point, so a pair is
 /// below 2^15; weights have 15 fraction bits and total one half. Each product is rounded, as pmulhrsw does it, so that
-/// all lanes stay 16 bits wide.
+/// all lanes stay 16 bits wide. Given the `centre` sample, a CPU need not add that to itself.
 [[nodiscard]] Func folded_sum(const Site& site, const std::string& name, const Numbers& weights, const Expr& radius,
-                              const Lookup& pair, int start = 0);
+                              const Lookup& pair, int start = 0, const Expr& centre = {});
 
 /// `mean`, or a sample of the window where `snap` says so. `samples` are those of the step's first operand.
 [[nodiscard]] Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr& mean);

@@ -18,6 +18,8 @@ struct KernelCode {
     std::span<const halide_filter_argument_t> arguments = {};
     /// In place of those two.
     std::optional<PrintedFormula> printed = {};
+    /// No vector of its processor is wider.
+    int vector_bytes = 64;
 
     [[nodiscard]] static KernelCode of(std::string name, int (*call)(void**),
                                        const halide_filter_metadata_t& metadata) {

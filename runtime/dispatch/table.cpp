@@ -20,7 +20,12 @@ std::uint64_t bits_of(double value, bool is_float, std::size_t bytes) {
 }
 
 /// The widest block of any backend. The narrower it is, the less of an image's edges is copied.
-int least_samples(const Segment& segment) {
+int least_samples(const Segment& segment, int vector_bytes) {
+    // A blur in fixed point has blocks of two vectors of i16 while its taps are unrolled.
+    if (const Step& only = segment.steps().front();
+        segment.steps().size() == 1 && only.is<SeparableFixed>() && only.operands.front().y.size <= 13) {
+        return vector_bytes;
+    }
     int least = 0;
     for (const Step& step : segment.steps()) {
         const bool has_short_blocks = step.is<Dense>() || step.is<Separable>() || step.is<DenseFixed>() ||
@@ -125,7 +130,7 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
          .argument_count = static_cast<int>(arguments.size()),
          .row_axis = segment.runs_across_planes() ? halation_z : halation_y,
          .least_columns =
-             is_statistic ? 1 : divide_up(least_samples(segment), works_by_pixel ? 1 : last.shape.channels),
+             is_statistic ? 1 : divide_up(least_samples(segment, call.code.vector_bytes), works_by_pixel ? 1 : last.shape.channels),
          .least_rows = is_statistic ? 1 : least_call_rows,
          .takes_whole_groups = segment.takes_whole_groups() ? 1 : 0,
          .repeats_edge_rows = repeats_edge_rows(segment) ? 1 : 0,

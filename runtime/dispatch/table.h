@@ -33,7 +33,7 @@ public:
     [[nodiscard]] const halation_table& table() const { return table_; }
     /// A run at the planned size.
     [[nodiscard]] halation_job job() const {
-        return {&table_, sizes_.data(), nullptr, nullptr, nullptr, halation_mixed, nullptr};
+        return {&table_, sizes_.data(), nullptr, nullptr, nullptr, halation_mixed, nullptr, nullptr};
     }
     /// The rule of `SizeRules` for each of a job's sizes.
     [[nodiscard]] const std::vector<int>& size_rules() const { return size_rules_; }

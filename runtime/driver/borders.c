@@ -55,6 +55,20 @@ static void halation_fill(char* to, ptrdiff_t bytes, const struct halation_opera
     halation_move(to, sample_bytes, (const char*)&operand->blank, 0, (int)(bytes / sample_bytes), (size_t)sample_bytes);
 }
 
+/* Pixels next to those from `first` to `end - 1` are often their mirror image. Returns how many are, before them or
+ * after them and within `wanted`, and the pixel that stands in for the nearest. */
+static int halation_mirrored(int first, int end, struct halation_span wanted, int length, int border, int is_before,
+                             int* source) {
+    const int repeats_edge = border == halation_symmetric, low = halation_max(first, 0), high = halation_min(end, length);
+    *source = is_before ? 1 - repeats_edge - first : 2 * length - 2 + repeats_edge - end;
+    if ((border != halation_reflect101 && !repeats_edge) || *source < low || *source >= high ||
+        (is_before ? first > 0 : end < length)) {
+        return 0;
+    }
+    return is_before ? halation_min(first - wanted.first, high - *source)
+                     : halation_min(halation_end(wanted) - end, *source - low + 1);
+}
+
 /* Rows that follow one another in both images. The columns that `from` has are copied first, and the border then grows
  * outwards from them. Each of its columns is made for all the rows at once. Every border repeats itself, so where
  * enough of it is there, a whole run of columns is copied. */
@@ -70,6 +84,14 @@ static void halation_copy_rows(const struct halation_view* from, const char* sou
     if (end > first && source + (first - held.first) * pixel != target + (first - columns.first) * pixel) {
         halation_move(target + (first - columns.first) * pixel, stride, source + (first - held.first) * pixel,
                       source_stride, rows, (size_t)((end - first) * pixel));
+    }
+    for (int outwards = -1, same = 0; outwards <= 1; outwards += 2) {
+        int count = halation_mirrored(first, end, columns, length, operand->border, outwards < 0, &same);
+        for (; count > 0; --count, same -= outwards) {
+            const int x = outwards < 0 ? --first : end++;
+            halation_move(target + (x - columns.first) * pixel, stride, target + (same - columns.first) * pixel, stride,
+                          rows, (size_t)pixel);
+        }
     }
     while (end - first < columns.count) {
         const int is_left = first > columns.first;
@@ -105,18 +127,29 @@ void halation_copy_with_border(const struct halation_view* from, const struct ha
     const int most_rows = row_bytes <= 64 ? 128 : row_bytes <= 512 ? 32 : 8;
     const struct halation_span rows = to->box.axis[halation_y], planes = to->box.axis[halation_z];
     const struct halation_span held = from->box.axis[halation_y];
-    const int first = halation_max(rows.first, held.first), end = halation_min(halation_end(rows), halation_end(held));
     const ptrdiff_t source_stride = from->stride[halation_y], stride = to->stride[halation_y];
     for (int z = 0; z < planes.count; ++z) {
         const int plane = halation_source(from, size, operand->border, halation_z, planes.first + z);
         const char* const source = from->data + halation_max(plane, 0) * from->stride[halation_z];
         char* const top = to->data + z * to->stride[halation_z];
-        for (int y = first; plane >= 0 && y < end; y += most_rows) {
+        int first = halation_max(rows.first, held.first);
+        int end = plane < 0 ? first : halation_min(halation_end(rows), halation_end(held));
+        for (int y = first; y < end; y += most_rows) {
             halation_copy_rows(from, source + (y - held.first) * source_stride, to, top + (y - rows.first) * stride,
                                halation_min(most_rows, end - y), size, operand, sample_bytes);
         }
+        for (int outwards = -1, same = 0; outwards <= 1; outwards += 2) {
+            const int count =
+                halation_mirrored(first, end, rows, size->length[halation_y], operand->border, outwards < 0, &same);
+            if (count > 0) {
+                halation_move(top + ((outwards < 0 ? first - 1 : end) - rows.first) * stride, outwards * stride,
+                              top + (same - rows.first) * stride, -outwards * stride, count, (size_t)row_bytes);
+                first -= outwards < 0 ? count : 0;
+                end += outwards < 0 ? 0 : count;
+            }
+        }
         for (int y = rows.first; y < halation_end(rows); ++y) {
-            if (plane >= 0 && y >= first && y < end) {
+            if (y >= first && y < end) {
                 y = end - 1;
                 continue;
             }

@@ -173,8 +173,10 @@ static int halation_make_part(const struct halation_making* making, const struct
             struct halation_view filled = views[index];
             if (copies[index] != NULL && made.axis[halation_x].count > output->box.axis[halation_x].count &&
                 halation_slides(&operand->reach[halation_x])) {
-                /* Zeros cost far less than their stand-ins would. */
-                halation_zero(&filled);
+                /* Zeros cost far less than their stand-ins would. Any integers will do, but odd floats are slow. */
+                if (value->sample_bytes >= 4) {
+                    halation_zero(&filled);
+                }
                 filled.box.axis[halation_x].count -= made.axis[halation_x].count - output->box.axis[halation_x].count;
             }
             halation_copy_with_border(&stored->view, &filled, &job->sizes[operand->value], operand,
@@ -286,6 +288,10 @@ int halation_make(const struct halation_job* job, const struct halation_kernel_c
     making.least[making.folds ? halation_x : call->row_axis] *= call->least_rows;
     /* Across planes, rows have nothing in common, and the copy of a few with their border stays in the cache. */
     int most_rows = call->row_axis == halation_z ? 8 : rows.count;
+    if (output->box.axis[halation_x].count < call->least_columns && call->may_pack) {
+        /* All of it will be copied, so no cut can pay. */
+        return halation_make_part(&making, output);
+    }
     for (int index = 0; index < call->operand_count; ++index) {
         const struct halation_operand* const operand = &call->operands[index];
         for (int axis = 0; axis < halation_axes && operand->plane_pitch == 0; ++axis) {

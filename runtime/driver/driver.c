@@ -37,6 +37,12 @@ static void halation_cut(struct halation_tiling* tiling, int axis, int most) {
     const int group = axis == halation_y ? tiling->pass->row_group : 1;
     tiling->start[axis] = span.first - (axis == halation_y && tiling->pass->aligns_rows ? span.first % group : 0);
     const int length = halation_end(span) - tiling->start[axis];
+    if (length <= most && (group & (group - 1)) == 0) {
+        /* On a tiny image, the divisions would take as long as the kernel. */
+        tiling->length[axis] = (length + group - 1) & -group;
+        tiling->count[axis] = 1;
+        return;
+    }
     const int even = halation_divide_up(length, halation_divide_up(length, halation_min(most, length)));
     tiling->length[axis] = halation_divide_up(even, group) * group;
     tiling->count[axis] = halation_divide_up(length, tiling->length[axis]);
@@ -51,6 +57,10 @@ static int halation_lay_out(struct halation_tiling* tiling, int threads) {
     }
     for (;;) {
         const int tiles = tiling->count[halation_x] * tiling->count[halation_y] * tiling->count[halation_z];
+        if (threads == 1 || tiles >= 4 * threads ||
+            (tiles >= 2 * threads && tiles >= halation_work_in(pass, &tiling->box))) {
+            return tiles;
+        }
         int best = -1;
         double most = 0;
         for (int axis = 0; axis < halation_axes; ++axis) {
@@ -60,8 +70,7 @@ static int halation_lay_out(struct halation_tiling* tiling, int threads) {
                 most = margins;
             }
         }
-        if (threads == 1 || tiles >= 4 * threads || (tiles >= 2 * threads && tiles >= halation_work_in(pass, &tiling->box)) ||
-            best < 0) {
+        if (best < 0) {
             return tiles;
         }
         halation_cut(tiling, best, halation_divide_up(tiling->length[best], 2));
@@ -71,8 +80,10 @@ static int halation_lay_out(struct halation_tiling* tiling, int threads) {
 static int halation_tile_task(void* context, int index, uint8_t* work) {
     const struct halation_tiling* const tiling = (const struct halation_tiling*)work;
     struct halation_box tile;
-    for (int axis = 0; axis < halation_axes; index /= tiling->count[axis++]) {
-        const int start = tiling->start[axis] + index % tiling->count[axis] * tiling->length[axis];
+    for (int axis = 0; axis < halation_axes; ++axis) {
+        const int later = index < tiling->count[axis] ? 0 : index / tiling->count[axis];
+        const int start = tiling->start[axis] + (index - later * tiling->count[axis]) * tiling->length[axis];
+        index = later;
         const int first = halation_max(start, tiling->box.axis[axis].first);
         const int end = halation_min(start + tiling->length[axis], halation_end(tiling->box.axis[axis]));
         tile.axis[axis] = (struct halation_span){first, end - first};
@@ -81,6 +92,7 @@ static int halation_tile_task(void* context, int index, uint8_t* work) {
 }
 
 struct halation_bands {
+    const struct halation_rarities* rarities;
     struct halation_edges whole;
     int rows, are_joined;
 };
@@ -92,17 +104,17 @@ static int halation_band_task(void* context, int index, uint8_t* work) {
     band.top += band.stride * index * bands->rows;
     band.height = halation_min(bands->rows, band.height - index * bands->rows);
     if (bands->are_joined) {
-        halation_keep_strong_edges(band);
+        bands->rarities->keep_strong_edges(band);
     } else {
-        halation_join_edges(band, 0, band.height);
+        bands->rarities->join_edges(band, 0, band.height);
     }
     return 0;
 }
 
-static int halation_run_hysteresis(const struct halation_view* view, int pass, int threads,
+static int halation_run_hysteresis(const struct halation_job* job, const struct halation_view* view, int pass, int threads,
                                    const struct halation_host* host, void* context) {
     const int height = view->box.axis[halation_y].count;
-    struct halation_bands bands = {
+    struct halation_bands bands = {job->rarities,
         {(uint8_t*)view->data, view->stride[halation_y], view->box.axis[halation_x].count, height},
         threads == 1 ? height : halation_max(64, halation_divide_up(height, 4 * threads)),
         0};
@@ -110,7 +122,7 @@ static int halation_run_hysteresis(const struct halation_view* view, int pass, i
     const int status = host->parallel_for(context, pass, halation_band_task, count, threads, (uint8_t*)&bands);
     /* Only at a seam can a weak edge still touch a strong one. */
     for (int seam = bands.rows; status == 0 && seam < height; seam += bands.rows) {
-        halation_join_edges(bands.whole, seam - 1, seam + 1);
+        job->rarities->join_edges(bands.whole, seam - 1, seam + 1);
     }
     bands.are_joined = 1;
     return status != 0 ? status
@@ -184,7 +196,7 @@ static int halation_run_pass(const struct halation_job* job, const struct halati
     if (call->kernel == NULL) {
         const struct halation_view output = own->view;
         halation_hand_over(values, call->operands[0].value, call->value, context);
-        const int status = halation_run_hysteresis(&own->view, pass, threads, host, context);
+        const int status = halation_run_hysteresis(job, &own->view, pass, threads, host, context);
         if (status == 0 && output.data != NULL && output.data != own->view.data) {
             halation_copy_box(&own->view, &output);
         }

@@ -47,7 +47,7 @@ int halation_stand_in(int at, int length, int border) {
         return at < 0 ? 0 : length - 1;
     }
 
-    const int phase = at % period + (at % period < 0 ? period : 0);
+    const int rest = at >= -period && at < period ? at : at % period, phase = rest + (rest < 0 ? period : 0);
     return phase < length ? phase : period - phase - (border == halation_symmetric);
 }
 

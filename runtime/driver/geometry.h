@@ -93,7 +93,7 @@ static inline int halation_clamped(int number, int least, int most) {
 
 /* Whether the window moves by one pixel for each output pixel. */
 static inline int halation_slides(const struct halation_reach* reach) {
-    return !reach->is_whole && !reach->is_scaled && !reach->is_stepped && reach->group == 1 && reach->stride == 1;
+    return (reach->is_whole | reach->is_scaled | reach->is_stepped | (reach->group ^ 1) | (reach->stride ^ 1)) == 0;
 }
 
 static inline int halation_divide_up(int count, int divisor) {

@@ -44,9 +44,9 @@ static int halation_opacity_of(const struct halation_view* pixels, int step) {
 static int halation_opacity_under(const struct halation_job* job, const struct halation_kernel_call* call,
                                   const struct halation_view* image, const struct halation_box* cell) {
     const struct halation_operand* const operand = &call->operands[0];
-    const struct halation_box wanted = halation_wanted_of(job, call, operand, cell);
-    struct halation_box held = wanted;
+    struct halation_box wanted, held;
     for (int axis = 0; axis < halation_axes; ++axis) {
+        wanted.axis[axis] = halation_wanted(&operand->reach[axis], cell->axis[axis], 0, 0);
         held.axis[axis] = halation_held(wanted.axis[axis], job->sizes[operand->value].length[axis], operand->border);
     }
     const int is_from_afar = operand->border == halation_constant || operand->border == halation_wrap;
@@ -61,7 +61,7 @@ static int halation_opacity_under(const struct halation_job* job, const struct h
 /* `band` lies in one plane. A run ends before it has pushed its start out of the cache. */
 static int halation_make_band(const struct halation_job* job, const struct halation_kernel_call* call,
                               const struct halation_stored* const* operands, const struct halation_view* band,
-                              void* context) {
+                              void* context, halation_maker* make) {
     struct halation_job told = *job;
     struct halation_box run = band->box, cell = band->box;
     struct halation_span* const columns = &cell.axis[halation_x];
@@ -73,7 +73,7 @@ static int halation_make_band(const struct halation_job* job, const struct halat
         if (run.axis[halation_x].count > 0 &&
             (opacity != told.opacity || run.axis[halation_x].count >= halation_run_pixels)) {
             const struct halation_view part = halation_part(band, run);
-            status = halation_make(&told, call, operands, &part, context);
+            status = make(&told, call, operands, &part, context);
             run.axis[halation_x] = (struct halation_span){columns->first, 0};
         }
         if (opacity < 0) {
@@ -87,7 +87,7 @@ static int halation_make_band(const struct halation_job* job, const struct halat
 
 int halation_make_by_opacity(const struct halation_job* job, const struct halation_kernel_call* call,
                              const struct halation_stored* const* operands, const struct halation_view* output,
-                             void* context) {
+                             void* context, halation_maker* make) {
     const struct halation_span rows = output->box.axis[halation_y], planes = output->box.axis[halation_z];
     /* A narrow image needs all its rows in one call, to fill the vectors. */
     const int band_rows = output->box.axis[halation_x].count < halation_cell_pixels ? rows.count : halation_cell_rows;
@@ -97,7 +97,7 @@ int halation_make_by_opacity(const struct halation_job* job, const struct halati
             const struct halation_box box = {
                 {output->box.axis[halation_x], {y, halation_min(band_rows, halation_end(rows) - y)}, {z, 1}}};
             const struct halation_view band = halation_part(output, box);
-            status = halation_make_band(job, call, operands, &band, context);
+            status = halation_make_band(job, call, operands, &band, context, make);
         }
     }
     return status;

@@ -128,6 +128,24 @@ struct halation_table {
     int output_count;
 };
 
+struct halation_job;
+struct halation_stored;
+struct halation_edges;
+
+// NOLINTNEXTLINE(modernize-use-using): this is C.
+typedef int halation_maker(const struct halation_job* job, const struct halation_kernel_call* call,
+                           const struct halation_stored* const* operands, const struct halation_view* output,
+                           void* context);
+
+/* The parts of the driver that few filters need. It reaches them through pointers, so that others do not link them. */
+struct halation_rarities {
+    int (*make_by_opacity)(const struct halation_job* job, const struct halation_kernel_call* call,
+                           const struct halation_stored* const* operands, const struct halation_view* output,
+                           void* context, halation_maker* make);
+    void (*join_edges)(struct halation_edges edges, int first, int end);
+    void (*keep_strong_edges)(struct halation_edges edges);
+};
+
 /* One run of a table. */
 struct halation_job {
     const struct halation_table* table;
@@ -143,4 +161,6 @@ struct halation_job {
     int opacity;
     /* What a compiled filter has worked out from the params. */
     const uint64_t* tuned;
+    /* On a CPU. Null if no call needs them. */
+    const struct halation_rarities* rarities;
 };

@@ -3,8 +3,6 @@
  * computed twice. */
 #include "tiles.h"
 
-#include "opacity.h"
-
 /* A value that lives in a tile. */
 struct halation_rows {
     struct halation_stored stored;
@@ -115,8 +113,9 @@ static int halation_run_call(const struct halation_tile* tile, int index, const 
         const int value = call->operands[each].value;
         operands[each] = table->values[value].is_kept ? &tile->kept[value] : &tile->values[value].stored;
     }
-    return (call->asks_opacity ? halation_make_by_opacity : halation_make)(tile->job, call, operands, output,
-                                                                           tile->context);
+    return call->asks_opacity
+               ? tile->job->rarities->make_by_opacity(tile->job, call, operands, output, tile->context, halation_make)
+               : halation_make(tile->job, call, operands, output, tile->context);
 }
 
 static void halation_release_operands(const struct halation_tile* tile, int index) {

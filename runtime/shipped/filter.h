@@ -71,6 +71,8 @@ struct halation_filter {
     int longest_side;
     /* Null for a freestanding filter. */
     const struct halation_system* system;
+    /* As in a job. */
+    const struct halation_rarities* rarities;
     /* The OpenCL source of hysteresis, where it is needed. */
     const char* hysteresis;
 };
@@ -98,6 +100,7 @@ HALATION_SHARED size_t halation_shared_workspace_bytes(const struct halation_req
 /* Of an image, counted as in a request. */
 HALATION_SHARED int halation_shared_size(const struct halation_request* request, int image, int* width, int* height);
 HALATION_SHARED const char* halation_shared_message(int code);
+HALATION_SHARED extern const struct halation_rarities halation_shared_rarities;
 
 /* These two are not for freestanding filters. */
 HALATION_SHARED extern const struct halation_system halation_shared_system;

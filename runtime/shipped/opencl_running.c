@@ -171,7 +171,7 @@ static int halation_run_on_device(const struct halation_request* request, void* 
     struct halation_size sizes[piece->size_count];
     struct halation_view views[halation_image_count(table)];
     uint64_t tuned[piece->tuned_words + 1];
-    const struct halation_job job = {table, sizes, request->params, NULL, NULL, halation_mixed, tuned};
+    const struct halation_job job = {table, sizes, request->params, NULL, NULL, halation_mixed, tuned, NULL};
     int status = halation_sizes_for(request, piece, sizes);
     status = status != 0 ? status : halation_views_for(request, &job, views);
     /* Kernels count their samples in 32 bits. */

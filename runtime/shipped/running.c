@@ -221,7 +221,7 @@ HALATION_SHARED_DEFINITION int halation_shared_run(const struct halation_request
     uint64_t tuned[piece->tuned_words + 1];
     struct halation_running running;
     running.piece = piece;
-    running.job = (struct halation_job){table, sizes, request->params, NULL, NULL, halation_mixed, tuned};
+    running.job = (struct halation_job){table, sizes, request->params, NULL, NULL, halation_mixed, tuned, filter->rarities};
     running.call = call != NULL ? *call : (halation_call){NULL, 0, 0, NULL, NULL, 0, 0, 0, 0};
     running.call.threads = halation_threads_of(filter, running.call.threads);
     if (running.call.parallel_for == NULL && system != NULL) {
@@ -276,8 +276,12 @@ HALATION_SHARED_DEFINITION int halation_shared_size(const struct halation_reques
 }
 
 HALATION_SHARED_DEFINITION const char* halation_shared_message(int code) {
-#define HALATION_LIST_MESSAGE(name, macro, message) message,
-    static const char* const messages[] = {"no error", HALATION_ERRORS(HALATION_LIST_MESSAGE)};
+    /* One after another, since the loader would have to mend each pointer of a table. */
+#define HALATION_LIST_MESSAGE(name, macro, message) message "\0"
+    const char* message = "no error\0" HALATION_ERRORS(HALATION_LIST_MESSAGE) "unknown error code";
 #undef HALATION_LIST_MESSAGE
-    return code >= 0 && code < halation_error_count ? messages[code] : "unknown error code";
+    for (int skipped = code >= 0 && code < halation_error_count ? code : halation_error_count; skipped > 0; ++message) {
+        skipped -= *message == '\0';
+    }
+    return message;
 }
