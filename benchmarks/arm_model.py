@@ -74,10 +74,6 @@ def cycles_for_a_sample(halation: str, chain: str, processor: str) -> tuple[floa
         output_of("aarch64-linux-gnu-gcc", "-static", "-w", folder / "main.c", *libraries, "-o", folder / "main")
         runs = executed_runs(folder / "main", processor)
     costs = [(any(map(MULTIPLIES_VECTORS.match, run)), cycles_of(run) * count / (WIDTH * HEIGHT)) for run, count in runs]
-    if os.environ.get("SHOW"):
-        for (run, count), (_, cost) in zip(runs, costs, strict=True):
-            if cost > 0.04:
-                print(f"   {cost:.2f} x{count} n={len(run)}", dict(Counter(each.split()[0] for each in run).most_common(9)))
     return sum(cost for multiplies, cost in costs if multiplies), sum(cost for _, cost in costs)
 
 

@@ -18,15 +18,18 @@ struct Passes {
 };
 
 StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& result, int vectors, int rows) {
+    // On Arm the second pass is bound by its loads, which the processor overlaps best in a short loop.
+    const bool is_by_row = passes.is_unrolled && site.is_arm_64();
     const int samples = vectors * site.lanes(passes.columns.type());
     const int first_samples = passes.is_unrolled && !site.has_32_registers() ? samples / 2 : samples;
     return {named(site, "convolved", result),
-            {.block_samples = samples,
+            {.block_samples = is_by_row ? 2 * samples : samples,
              .block_rows = rows,
              .tile_samples = usual_tile_samples(site.source(), passes.columns.type()),
              .has_long_blocks = passes.is_unrolled,
+.unrolls_rows = !is_by_row,
              .cases = passes.is_unrolled ? with_usual_channels(site.source()) : std::vector<Expr>()},
-            [passes, first_samples, source = site.source()](const Loops& loops) {
+            [passes, first_samples, is_by_row, source = site.source()](const Loops& loops) {
                 loops.stage_by_strips(passes.staged, source);
                 Loops first = loops.first_pass(passes.columns, source, first_samples, passes.rows_per_word);
                 if (passes.is_unrolled && !loops.is_gpu()) {
@@ -38,7 +41,10 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
                     raised.compute_at(first.block).bound_extent(loops.x, first.block_samples).vectorize(loops.x);
                     raised.bound_extent(loops.y, first.block_rows + source.margin_rows()).unroll(loops.y);
                 }
-                loops.keep_in_registers(passes.row_sums);
+                Loops second = loops;
+                second.block = is_by_row ? loops.line : loops.block;
+                second.block_rows = is_by_row ? 1 : loops.block_rows;
+                second.keep_in_registers(passes.row_sums);
             }};
 }
 

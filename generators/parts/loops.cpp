@@ -58,12 +58,16 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
         .split(y, y, line, rows, row_tail)
         .reorder(then(channel, {lane, line, x, y}))
         .vectorize(lane)
-        .unroll(line)
         .never_partition(y);
+    if (layout.tiling.unrolls_rows) {
+        host.unroll(line);
+    }
     if (layout.tiling.has_long_blocks) {
         host.never_partition(x);
     }
-    return {machine, {}, {host, y}, {host, x}, samples, rows};
+    Loops loops{machine, {}, {host, y}, {host, x}, samples, rows};
+    loops.line = {host, line};
+    return loops;
 }
 
 Loops split_runs(const Machine& machine, Func root, const HostLayout& layout) {

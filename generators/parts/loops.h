@@ -30,7 +30,7 @@ public:
     std::vector<int> operand_samples = {};
     /// Around the tiles of `Tiling::group_rows` rows.
     LoopLevel group = {};
-    /// Around each row of a work-item of a GPU's root.
+    /// Around each row of a CPU's block, or of a work-item of a GPU's root.
     LoopLevel line = {};
 
     /// Stores what a tile reads of an operand, in the cache or in local memory, unless that is read in place.

@@ -137,6 +137,8 @@ struct Tiling {
     bool prefetches_along_rows = false;
     /// Blocks are so long that finding the last one's place costs nothing, so it gets no code of its own.
     bool has_long_blocks = false;
+    /// Otherwise the rows of a CPU's block are a loop.
+    bool unrolls_rows = true;
     /// A CPU's kernel gets loops of their own for the first of these conditions that holds.
     std::vector<Expr> cases = {};
     /// The outputs of a work-group.

@@ -21,10 +21,10 @@ std::uint64_t bits_of(double value, bool is_float, std::size_t bytes) {
 
 /// The widest block of any backend. The narrower it is, the less of an image's edges is copied.
 int least_samples(const Segment& segment, int vector_bytes) {
-    // A blur in fixed point has blocks of two vectors of i16 while its taps are unrolled.
+    // A blur in fixed point has blocks of two vectors of i16 while its taps are unrolled, and on Arm of four.
     if (const Step& only = segment.steps().front();
         segment.steps().size() == 1 && only.is<SeparableFixed>() && only.operands.front().y.size <= 13) {
-        return vector_bytes;
+        return std::max(vector_bytes, 32);
     }
     int least = 0;
     for (const Step& step : segment.steps()) {

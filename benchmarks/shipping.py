@@ -1,0 +1,105 @@
+"""Measures what matters in a library that is shipped: its size, a tiny call, and a sigma that comes at run time.
+
+Give the program `halation` to use; the default is the one in build/.
+"""
+
+import ctypes
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from pictures import noise
+from steps import Pixels
+from timing import median_ms, print_header, print_row
+
+HALATION = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent / "build/bin/halation"
+TINY_CALLER = """#include <stdio.h>
+#include <time.h>
+#include "f.h"
+static uint8_t in[64] = {255}, out[64];
+int main(void) {
+    double least = 1e9;
+    for (int round = 0; round < 200; ++round) {
+        struct timespec start, end;
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        for (int call = 0; call < 2000; ++call) if (f(in, 8, out, 8, 8, 8) != 0 || out[0] == 0) return 1;
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        const double each = ((end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec) / 2000;
+        least = each < least ? each : least;
+    }
+    printf("%.0f", least);
+}
+"""
+# The stage, the top of the range, the samples and their channels.
+SIGMAS = [
+    ("blur", 1, "u8", 1),
+    ("blur", 2, "u8", 3),
+    ("blur", 5, "u8", 3),
+    ("blur", 8, "u8", 3),
+    ("blur", 20, "u8", 3),
+    ("blur", 2, "u8", 4),
+    ("blur", 2, "u16", 1),
+    ("blur", 1, "f32", 1),
+    ("blur", 4, "f32", 1),
+    ("sharpen", 2, "u8", 3),
+]
+DTYPES = {"u8": "uint8", "u16": "uint16", "f32": "float32"}
+
+
+def compile_filter(text: str, name: str, folder: Path, *flags: str) -> None:
+    subprocess.run([HALATION, "compile", text, "--name", name, "--out-dir", folder, *flags], check=True)
+
+
+def print_sizes(folder: Path) -> None:
+    print_header("A blur of grey u8", "Program, bytes", "8x8 pixels, ns")
+    (folder / "main.c").write_text(TINY_CALLER)
+    for backend in ("cpu", "avx2", "avx512"):
+        for sigma in (1, 2):
+            compile_filter(f"blur --sigma {sigma}", "f", folder, "--channels=1", f"--backend={backend}")
+            subprocess.run("cc -O2 -s main.c libf.a -lpthread -ldl -lm".split(), cwd=folder, check=True)
+            time = subprocess.run(folder / "a.out", capture_output=True, text=True).stdout
+            print_row(f"`{backend}`, sigma {sigma}", str((folder / "a.out").stat().st_size), time or "not run")
+
+
+def caller_of(folder: Path, name: str, image: Pixels, out: Pixels, *params: float) -> Callable[[], object]:
+    function = getattr(ctypes.CDLL(str(folder / f"lib{name}.so")), name)
+    rows = [part for each in (image, out) for part in (ctypes.c_void_p(each.ctypes.data), ctypes.c_ssize_t(each.strides[0]))]
+    arguments = *rows, image.shape[1], image.shape[0], *map(ctypes.c_float, params)
+    assert function(*arguments) == 0
+    return lambda: function(*arguments)
+
+
+def print_sigmas(folder: Path) -> None:
+    print_header("1920x1080, one thread, from sigma 0.5", "Constant, ms", "At run time", "Ratio")
+    ratios = []
+    for index, (stage, top, samples, channels) in enumerate(SIGMAS):
+        flags = "--shared", f"--input={samples}", f"--type={samples}", f"--channels={channels}"
+        compile_filter(f"{stage} --sigma {top}", f"fixed{index}", folder, *flags)
+        compile_filter(f"param s = 1 within 0.5..{top}\nout = in | {stage} --sigma $s", f"free{index}", folder, *flags)
+        image = noise(1920, 1080, channels, DTYPES[samples])
+        expected, out = np.empty_like(image), np.empty_like(image)
+        callers = {
+            "fixed": caller_of(folder, f"fixed{index}", image, expected),
+            "free": caller_of(folder, f"free{index}", image, out, top),
+        }
+        np.testing.assert_allclose(out, expected, rtol=1e-5, atol=0 if samples == "f32" else 1)
+        fixed, free = median_ms(callers).values()
+        ratios.append(free / fixed)
+        print_row(f"`{stage}` up to {top}, {samples}x{channels}", f"{fixed:.3g}", f"{free:.3g}", f"{ratios[-1]:.2f}")
+    print_row("Geometric mean", "", "", f"{math.prod(ratios) ** (1 / len(ratios)):.2f}")
+
+
+def main() -> None:
+    os.environ["HL_NUM_THREADS"] = "1"
+    with tempfile.TemporaryDirectory() as name:
+        print_sizes(Path(name))
+        print_sigmas(Path(name))
+
+
+if __name__ == "__main__":
+    main()
