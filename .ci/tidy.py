@@ -58,6 +58,7 @@ def write_example_headers() -> None:
         output_of(*compile_filter, "blur --box 1", "--backend", "cpu", "--name", name)
     output_of(*compile_filter, "param k = 1\nout = k * in", "--backend", "cpu", "--name", "corners")
     output_of(*compile_filter, "gradient", "--backend", "opencl", "--name", "soft_edges")
+    output_of(*compile_filter, "@examples/programs/camera.txt", "--backend", "cpu", "--name", "camera")
     for name in ("brighten_cpu", "brighten_opencl"):
         declaration = f'extern "C" int {name}(halide_buffer_t*, uint8_t, halide_buffer_t*);\n'
         (EXAMPLE_HEADERS / f"{name}.h").write_text(declaration)

@@ -41,6 +41,7 @@ SIGMAS = [
     ("blur", 2, "u8", 3),
     ("blur", 5, "u8", 3),
     ("blur", 8, "u8", 3),
+    ("blur", 10, "u8", 1),
     ("blur", 20, "u8", 3),
     ("blur", 2, "u8", 4),
     ("blur", 2, "u16", 1),
@@ -75,10 +76,11 @@ def caller_of(folder: Path, name: str, image: Pixels, out: Pixels, *params: floa
 
 
 def print_sigmas(folder: Path) -> None:
-    print_header("1920x1080, one thread, from sigma 0.5", "Constant, ms", "At run time", "Ratio")
+    backend = "avx512" if "avx512vl" in Path("/proc/cpuinfo").read_text() else "avx2"
+    print_header(f"1920x1080, `{backend}`, one thread, from sigma 0.5", "Constant, ms", "At run time", "Ratio")
     ratios = []
     for index, (stage, top, samples, channels) in enumerate(SIGMAS):
-        flags = "--shared", f"--input={samples}", f"--type={samples}", f"--channels={channels}"
+        flags = "--shared", f"--backend={backend}", f"--input={samples}", f"--type={samples}", f"--channels={channels}"
         compile_filter(f"{stage} --sigma {top}", f"fixed{index}", folder, *flags)
         compile_filter(f"param s = 1 within 0.5..{top}\nout = in | {stage} --sigma $s", f"free{index}", folder, *flags)
         image = noise(1920, 1080, channels, DTYPES[samples])

@@ -11,7 +11,8 @@ install(PROGRAMS "${PROJECT_BINARY_DIR}/halation-compile" TYPE BIN)
 install(TARGETS halation_front DESTINATION "${CMAKE_INSTALL_LIBDIR}/halation/front")
 install(TARGETS halation_layer DESTINATION "${CMAKE_INSTALL_LIBDIR}/halation")
 install(EXPORT HalationTargets NAMESPACE Halation:: DESTINATION "${package_folder}")
-write_basic_package_version_file(HalationConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+# A cross build for 32 bits uses only the program.
+write_basic_package_version_file(HalationConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES cmake/CollectOpenCL.cmake cmake/HalationConfig.cmake cmake/HalationFilters.cmake cmake/HalationPipelines.cmake
               "${PROJECT_BINARY_DIR}/HalationConfigVersion.cmake"
         DESTINATION "${package_folder}")

@@ -18,15 +18,30 @@ bool has_tuned_coarse_rows(const Plan& plan) {
     });
 }
 
-/// From the greatest value down. The first piece is the shortest, since the top of a range costs most against a
-/// constant: its rows are no further apart than its least sigma allows.
+bool have_one_method(const Plan& a, const Plan& b) {
+    return std::ranges::equal(a.steps, b.steps, {}, &Step::description, &Step::description);
+}
+
+/// From the greatest value down. Rows can be no further apart than the least sigma of a piece allows. So that the top of
+/// the range costs what a constant does, its piece ends where they would have to be closer. The others are longer.
 std::vector<std::pair<double, double>> cut_range(const CodeRequest& wanted, Ranges others, const program::Param& param) {
+    const auto plan_for = [&](double low, double high) {
+        others[param.name] = {low, high};
+        return planned_within(wanted, others).plan;
+    };
     std::vector<std::pair<double, double>> parts;
     const double least = param.range->first;
     for (double high = param.range->second; high > 0 && parts.size() + 1 < most_pieces; high = parts.back().first) {
-        const double low = high / (parts.empty() ? 1.25 : 2);
-        others[param.name] = {high / 1.01, high};
-        if (low <= least || !has_tuned_coarse_rows(planned_within(wanted, others).plan)) {
+        double low = high / 1.01;
+        const Plan top = low > least ? plan_for(low, high) : Plan();
+        if (!has_tuned_coarse_rows(top)) {
+            break;
+        }
+        while (parts.empty() && low / 1.05 > least && have_one_method(plan_for(low / 1.05, high), top)) {
+            low /= 1.05;
+        }
+        low = parts.empty() ? low : high / (parts.size() == 1 ? 1.4 : 2);
+        if (low <= least) {
             break;
         }
         parts.emplace_back(low, high);

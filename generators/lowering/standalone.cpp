@@ -140,6 +140,16 @@ private:
     Stmt visit(const AssertStmt* assertion) override {
         return assertion->message.as<Variable>() != nullptr ? assertion : nothing();
     }
+    /// Halide would ask its allocator for the 0 bytes that an array of the device has on the host.
+    Stmt visit(const Allocate* array) override {
+        const Internal::ScopedBinding known(unheld_, array->name, Internal::is_const_zero(array->condition));
+        if (!unheld_.get(array->name) && needs_room(*array)) {
+            throw std::logic_error("an OpenCL kernel keeps the array " + array->name + " on the host");
+        }
+        return unheld_.get(array->name) ? LetStmt::make(array->name, Internal::make_zero(Handle()), mutate(array->body))
+                                        : IRMutator::visit(array);
+    }
+    Stmt visit(const Internal::Free* end) override { return unheld_.get(end->name) ? nothing() : end; }
     Expr visit(const Call* call) override {
         const std::map<std::string, std::string> own = {{"halide_opencl_initialize_kernels", "choose_program"},
                                                         {"halide_opencl_run", "launch"},
@@ -160,6 +170,7 @@ private:
     }
 
     std::string prefix_;
+    Internal::Scope<bool> unheld_;
 };
 
 }  // namespace

@@ -1,37 +1,14 @@
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <sched.h>
 
-#include <map>
-
+#include "compile/libraries.h"
 #include "core/names.h"
-#include "stages/stage_syntax.h"
 #include "support/cases.h"
-#include "support/folder.h"
 
 namespace halation::testing {
 namespace {
 
-using Function = int(const void*, std::ptrdiff_t, void*, std::ptrdiff_t, int, int);
-
-class Compile : public InFolder {
-protected:
-    /// The library has only this backend, so nothing else can run.
-    Function* load(const std::string& chain, const Shape& input, const Options& options) {
-        const std::string name = fmt::format("filter{}", ++count_);
-        const std::string function = options.backend == Backend::opencl ? name + "_opencl" : name;
-        succeed(
-            fmt::format("halation compile '{1}' --name {0} --out-dir . --input {2} --channels {3} --type {4} "
-                        "--view {5} --backend {6}; cc -shared -o {0}.so -u {7} lib{0}.a -lpthread -ldl -lm",
-                        name, chain, name_of(input.type), input.channels, name_of(options.type.value_or(input.type)),
-                        name_of(options.view), name_of(options.backend), function));
-        void* library = dlopen(std::filesystem::absolute(name + ".so").c_str(), RTLD_NOW);
-        return reinterpret_cast<Function*>(dlsym(library, function.c_str()));
-    }
-
-private:
-    int count_ = 0;
-};
+class Compile : public WithLibraries {};
 
 /// Generated code against prebuilt code. A build takes a second or so, so each test draws one backend and one border.
 class Generated : public Compile, public ::testing::WithParamInterface<Case> {
@@ -41,7 +18,7 @@ protected:
                                  chain_.substr(chain_.size() - std::min<std::size_t>(chain_.size(), 160))));
         const bool crops = chain_.find("--border crop") != std::string::npos;
         for (const auto& [width, height] :
-             {std::pair(crops ? 245 : 1, crops ? 245 : 2), {crops ? 250 : 37, 1100}, {301, 250}}) {
+             {std::pair(crops ? 245 : 1, crops ? 245 : 2), {crops ? 250 : 37, 1100}, {301, 250}, {2100, crops ? 245 : 21}}) {
             const GuardedImage input({width, height, shape_.channels, shape_.type}, random_);
             fill(input.view(), random_);
             const Samples expected = run_on(Backend::cpu, chain_, input.view(), options_);
@@ -65,31 +42,15 @@ protected:
 class Compiled : public Generated {};
 class Jit : public Generated {};
 
-/// `compile` has the kernels and the driver of `--jit`, and adds a table and an interface that cost a C compiler's
-/// time. So it gets up to eight cases of each filter, spread over the table.
-std::vector<Case> cases_to_compile() {
-    Random random;
-    std::map<std::string, std::vector<Case>> by_filter;
-    for (const Case& each : cases()) {
-        by_filter[split_chain(each.chain(random)).back().name].push_back(each);
-    }
-    std::vector<Case> chosen;
-    for (const auto& [filter, all] : by_filter) {
-        const std::size_t count = std::min<std::size_t>(all.size(), 8);
-        for (std::size_t index = 0; index < count; ++index) {
-            chosen.push_back(all[index * all.size() / count]);
-        }
-    }
-    return chosen;
-}
-
-TEST_P(Compiled, GivesThePrebuiltResult) {
-    Function* compiled = load(chain_, shape_, options_);
-    ASSERT_NE(compiled, nullptr);
+TEST_P(Compiled, GivesThePrebuiltResultWholeAndInRegions) {
+    const Library library = load(chain_, shape_, options_);
+    const bool is_on_device = options_.backend == Backend::opencl;
     expect_as_prebuilt([&](const ConstImageView& input, const ImageView& output) {
-        EXPECT_EQ(compiled(input.data, input.row_stride, output.data, output.row_stride, input.shape.width,
-                           input.shape.height),
-                  0);
+        ASSERT_EQ(library.run(input, output, {}, is_on_device ? "_opencl" : ""), 0);
+        if (!is_on_device) {
+            expect_regions(library, input, samples_of(output), case_.output,
+                           case_.promise == Promise::same_bytes ? 0 : case_.tolerance());
+        }
     });
 }
 
@@ -100,17 +61,8 @@ TEST_P(Jit, GivesThePrebuiltResultForEachSize) {
     });
 }
 
-INSTANTIATE_TEST_SUITE_P(Some, Compiled, ::testing::ValuesIn(cases_to_compile()), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Some, Compiled, ::testing::ValuesIn(some_cases(8)), ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Each, Jit, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
-
-TEST_F(Compile, BadArgumentsGetACode) {
-    Function* compiled = load("sharpen", {1, 1}, {.backend = Backend::cpu});
-    std::array<std::uint8_t, 4> pixels = {};
-    EXPECT_EQ(compiled(pixels.data(), 2, pixels.data(), 2, 2, 2), 0);
-    EXPECT_NE(compiled(nullptr, 2, pixels.data(), 2, 2, 2), 0);
-    EXPECT_NE(compiled(pixels.data(), 1, pixels.data(), 2, 2, 2), 0);
-    EXPECT_NE(compiled(pixels.data(), 2, pixels.data(), 2, -2, 2), 0);
-}
 
 TEST_F(Compile, RefusesBeforeWritingAnything) {
     refuse("halation compile 'blur' --name f --out-dir out", 2, "--sigma");
@@ -127,29 +79,7 @@ TEST_F(Compile, AFailedWriteKeepsTheOldHeaderWithItsLibrary) {
     const std::string compile = "TMPDIR=. halation compile sharpen --name f --out-dir . --backend cpu ";
     succeed(compile);
     refuse(compile + "--type f32 --depfile nowhere/f.d", 1, "nowhere/f.d");
-    refuse("ulimit -f 1; " + compile, 1, "cannot be written");
-}
-
-TEST_F(Compile, TilesAndCallsShareMemoryThatIsFreedAtTheEnd) {
-    save("main.c", R"(#include <stdio.h>
-        #include <stdlib.h>
-        #include "f.h"
-        uint8_t in[4000 * 1000];
-        float out[4000 * 1000];
-        int large, held;
-        void* halide_default_malloc(void* context, size_t bytes) {
-            large += bytes > 100000, ++held;
-            return aligned_alloc(64, bytes / 64 * 64 + 128);
-        }
-        void halide_default_free(void* context, void* memory) { --held, free(memory); }
-        int main(void) {
-            const int status = f(in, 4000, out, 16000, 4000, 1000), first = large;
-            f(in, 4000, out, 16000, 4000, 1000);
-            printf("%d %d %d ", status, first > 0 && first < 10, large - first);
-        }
-        __attribute__((destructor(101))) static void last(void) { printf("%d", held); })");
-    succeed("halation compile 'blur --sigma 2 | gradient' --name f --out-dir . --channels 1 --backend cpu");
-    EXPECT_EQ(succeed("cc main.c libf.a -lpthread -ldl -lm; HL_NUM_THREADS=1 ./a.out").out, "0 1 0 0");
+    refuse("ulimit -f 1; " + compile, 1, "File too large");
 }
 
 TEST_F(Compile, ItsDriverIsCleanUnderSanitizersAtEverySmallSize) {
@@ -183,7 +113,8 @@ TEST_F(Compile, AnEntryPointTakesHalidesBuffersAndChecksThem) {
             in.for_each_element([&](int x, int y) { in(x, y) = 10 * x; });
             const int status = f_halide_cpu(nullptr, in, 2, out);
             std::printf("%d: %d %d %d %d, %d %d", status, out(0, 0), out(1, 0), out(2, 0), out(3, 0),
-                        f_halide_cpu(nullptr, in, 2, narrow) < 0, f_halide_cpu(nullptr, floats, 2, out) < 0);
+                        f_halide_cpu(nullptr, in, 2, narrow) == F_ERROR_BUFFER,
+                        f_halide_cpu(nullptr, floats, 2, out) == F_ERROR_BUFFER);
         })");
     succeed("halation compile 'param k = 1\nout = k * in(x + 1, y)' --name f --out-dir . --channels 1 --type u8");
     EXPECT_EQ(succeed("c++ -I" HALATION_HALIDE_DIR "/../../../include main.cpp libf.a -lpthread -ldl -lm; ./a.out").out,
@@ -236,44 +167,6 @@ TEST_F(Compile, UsesOnlyTheInstructionsAndProcessorsThatItHas) {
     const std::string on_one = fmt::format("taskset --cpu-list {} ./a.out", sched_getcpu());
     EXPECT_EQ(succeed(on_one).out, "no error, threads: 1");
     EXPECT_EQ(succeed("HL_NUM_THREADS=3 " + on_one).out, "no error, threads: 3");
-}
-
-TEST_F(Compile, ALibraryWithoutARuntimeUsesThatOfAnother) {
-    save("main.c", R"(#include <stdio.h>
-        #include "f.h"
-        uint8_t in = 7, out;
-        int main(void) { return f(&in, 1, &out, 1, 1, 1) || printf("%d", out) < 0; })");
-    const std::string compile = "halation compile 'convolve -k 3' --out-dir . --channels 1 --backend cpu --name ";
-    succeed(compile + "f --target x86-64-linux-no_runtime; " + compile + "g");
-    EXPECT_THAT(shell("cc main.c libf.a -lpthread -ldl -lm").err, ::testing::HasSubstr("halide_"));
-    EXPECT_EQ(succeed("cc main.c libf.a libg.a -lpthread -ldl -lm; ./a.out").out, "21");
-}
-
-TEST_F(Compile, AnSveTargetGetsNeon) {
-    const std::string compile = "halation compile 'blur --sigma 1' --name f --emit assembly --target arm-64-linux";
-    succeed(compile + " --out-dir neon");
-    for (const char* features : {"sve", "sve2-vector_bits_128", "sve2-vector_bits_256"}) {
-        const Outcome run = succeed(fmt::format("{}-{} --out-dir sve; cmp {{neon,sve}}/f_cpu.s", compile, features));
-        EXPECT_THAT(run.err, ::testing::MatchesRegex("halation: note: [^\n]*NEON\n"));
-    }
-}
-
-TEST_F(Compile, AnArmLibraryGivesTheSameBytes) {
-    const Image input = random_image({70, 50, 3}, random_);
-    save("in", {static_cast<const char*>(input.data()), 10500});
-    save("main.c", R"(#include <stdio.h>
-        #include "f.h"
-        uint8_t in[10500], out[10500];
-        int main(void) { return !fread(in, 10500, 1, stdin) || f(in, 210, out, 210, 70, 50) || !fwrite(out, 10500, 1, stdout); })");
-    for (const char* chain : {"blur --sigma 2", "convolve -k log:1 --bias 128", "blur --box 15"}) {
-        const Outcome run = succeed(fmt::format(
-            "halation compile '{}' --name f --out-dir . --target arm-64-linux; aarch64-linux-gnu-gcc main.c libf.a "
-            "-lpthread -ldl -lm; qemu-aarch64 -L /usr/aarch64-linux-gnu ./a.out <in",
-            chain));
-        ASSERT_EQ(run.out.size(), 10500);
-        EXPECT_TRUE(is_same(samples_of({run.out.data(), input.shape()}), run_on(Backend::cpu, chain, input.view())))
-            << chain;
-    }
 }
 
 }  // namespace

@@ -83,35 +83,76 @@ TEST_F(Consumers, ProgramsFromAFileAndFromText) {
     EXPECT_THAT(shell("echo 'a = otu' >>'app/my programs/p.txt'; ninja -C out").out, HasSubstr("line 4, column 5"));
 }
 
-TEST_F(Consumers, ACrossBuildTakesItsTargetFromTheToolchain) {
+TEST_F(Consumers, TheCameraRunsOnArmWithoutAllocationOrThreads) {
+    install_and_move();
+    succeed("cp -r $SOURCE/examples/programs .");
+    for (const auto& [bits, emulator] : {std::pair("64", "qemu-aarch64"), {"32", "qemu-arm"}}) {
+        succeed("rm -rf app out;" + configure("camera", fmt::format("--toolchain $PWD/app/arm-{}.cmake", bits)) + "ninja -C out");
+        EXPECT_EQ(succeed(fmt::format("{} out/frames", emulator)).out,
+                  "frame 0, sigma 0.5: a corner at 40, 30\nframe 1, sigma 1.0: a corner at 91, 61\n"
+                  "frame 2, sigma 1.5: a corner at 141, 91\nframe 3, sigma 2.0: a corner at 191, 121\n");
+        EXPECT_THAT(succeed("nm -u out/camera.generated/libcamera.a").out,
+                    AllOf(HasSubstr("memcpy"), Not(::testing::ContainsRegex("alloc|free|pthread|getenv"))));
+    }
+}
+
+TEST_F(Consumers, TheWebPagesModuleRunsInNode) {
+    const Samples input = make_image("in.png", {150, 70, 4});
+    std::string bytes(input.values.size(), 0);
+    std::ranges::transform(input.values, bytes.begin(), [](double value) { return static_cast<char>(static_cast<int>(value)); });
+    save("in", bytes);
+    save("run.mjs", R"(import { readFileSync, writeFileSync } from "node:fs";
+        import { loadSketch } from "./sketch.mjs";
+        const sketch = await loadSketch(readFileSync("sketch.wasm"));
+        writeFileSync("out", sketch(readFileSync("in"), 150, 70, 1.5));
+        try { sketch(readFileSync("in"), 150, 70, 6); } catch (error) { console.log(error.message); })");
+    const Outcome run = succeed(
+        "cp $SOURCE/examples/web/* .; $(sed -n 's|^// *halation|halation|p' sketch.mjs); "
+        "halation apply @sketch.txt --set sigma=1.5 in.png expected.png; node run.mjs");
+    EXPECT_THAT(run.out, HasSubstr("outside its range"));
+    const std::string out = contents_of("out");
+    ASSERT_EQ(out.size(), bytes.size());
+    EXPECT_TRUE(is_near(samples_of({out.data(), {150, 70, 4}}), samples_in("expected.png"), SampleType::u8, 1));
+}
+
+TEST_F(Consumers, ASharedFilterForEachConfigurationAndForWindows) {
     install_and_move();
     succeed("mkdir app; cp $SOURCE/examples/fetched/average.c app");
     save("app/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.28)
-        project(Cross C)
+        project(Shared C)
         find_package(Halation REQUIRED)
-        halation_add_filter(box3 CHAIN "blur --box 3" CHANNELS 1)
+        halation_add_filter(box3 CHAIN "blur --box 3" CHANNELS 1 BACKENDS cpu SHARED EMIT assembly)
         add_executable(average average.c)
         target_link_libraries(average PRIVATE box3))");
-    succeed(
-        "cmake -S app -B out -G Ninja -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" -DCMAKE_SYSTEM_NAME=Linux "
-        "-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc; ninja -C out");
-    EXPECT_EQ(succeed("qemu-aarch64 -L /usr/aarch64-linux-gnu out/average").out, "20 10 50 40\n");
+    const std::string start = "cmake -S app -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" ";
+    succeed(start + "-B out -G 'Ninja Multi-Config'; cmake --build out --config Debug; cmake --build out --config Release");
+    EXPECT_EQ(succeed("out/Release/average").out, "20 10 50 40\n");
+    EXPECT_THAT(succeed("ldd out/Debug/average").out, HasSubstr("box3.generated/Debug/libbox3.so"));
+    EXPECT_THAT(succeed("objdump -h out/box3.generated/Debug/libbox3.a").out, HasSubstr(".debug_info"));
+    EXPECT_THAT(succeed("cd out/box3.generated/Release; test -s box3_cpu.s; objdump -h libbox3.a").out, Not(HasSubstr(".debug_info")));
+    succeed(start +
+            "-B windows -G Ninja -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=AMD64 "
+            "-DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc; ninja -C windows");
+    EXPECT_THAT(succeed("x86_64-w64-mingw32-objdump -p windows/average.exe").out, HasSubstr("box3.dll"));
 }
 
 TEST_F(Consumers, TheProjectsCFlagsReachTheLibrary) {
     install_and_move();
     succeed("mkdir app; cp $SOURCE/examples/fetched/average.c app");
-    save("app/my mark.h", "__attribute__((weak)) int marked_by_flags;\n");
+    save("app/my mark.h", "__attribute__((weak)) int MARK;\n");
     save("app/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.28)
         project(Flags C)
         set(CMAKE_C_FLAGS "-std=c99 -Wall -pedantic -Werror -flto -include \"${PROJECT_SOURCE_DIR}/my mark.h\"")
+        add_compile_options(-DMARK=${MARK} "$<$<COMPILE_LANGUAGE:CXX>:-fno-rtti;-no-such-flag>")
         find_package(Halation REQUIRED)
         halation_add_filter(box3 CHAIN "blur --box 3" CHANNELS 1 BACKENDS cpu)
         add_executable(average average.c)
         target_link_libraries(average PRIVATE box3))");
-    succeed("cmake -S app -B out -G Ninja -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\"; ninja -C out");
-    EXPECT_THAT(succeed("nm out/box3.generated/libbox3.a").out, HasSubstr("marked_by_flags"));
-    EXPECT_EQ(succeed("out/average").out, "20 10 50 40\n");
+    for (const std::string mark : {"first_mark", "second_mark"}) {
+        succeed("cmake -S app -B out -G Ninja -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" -DMARK=" + mark + "; ninja -C out");
+        EXPECT_THAT(succeed("nm out/box3.generated/libbox3.a").out, HasSubstr(mark));
+        EXPECT_EQ(succeed("out/average").out, "20 10 50 40\n");
+    }
 }
 
 TEST_F(Consumers, AGeneratorOfOnesOwn) {

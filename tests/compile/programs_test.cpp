@@ -112,7 +112,7 @@ TEST_F(CompiledPrograms, ATableHasAnySizeAndAnOutputMayFollowIt) {
                          if (RUN(ROWS(in), ROWS(table), 11, 3, ROWS(out), ROWS(turned), 37, 45) != 0) return 6;
                          store(out, "out"), store(turned, "turned");)",
                       "--with table=f32x1", "--with table=table.npy");
-    EXPECT_THAT(contents_of("f.h"), HasSubstr("`with_table` has any size"));
+    EXPECT_THAT(contents_of("f.h"), HasSubstr("`with_table` has `width_of_table` by `height_of_table` pixels"));
 }
 
 TEST_F(CompiledPrograms, Totals) {
@@ -146,8 +146,8 @@ TEST_F(CompiledPrograms, AFurtherInputMayBePlainData) {
     const std::string compile =
         "halation compile 'input pairs\nout = stack(pairs(x / 2, y / 2, 0) + in)' --name f "
         "--out-dir . --channels 1 --backend cpu --with pairs=u8x2";
-    EXPECT_THAT(succeed(compile + "; cat f.h").out, HasSubstr("as many pixels of 2."));
-    EXPECT_THAT(succeed(compile + ":data; cat f.h").out, HasSubstr("as many pixels of 1."));
+    EXPECT_THAT(succeed(compile + "; cat f.h").out, HasSubstr("`out` has `width` by `height` pixels of 2 float"));
+    EXPECT_THAT(succeed(compile + ":data; cat f.h").out, HasSubstr("`out` has `width` by `height` pixels of 1 float"));
     refuse(compile + ":date", 2, "--with pairs");
 }
 
