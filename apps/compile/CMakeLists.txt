@@ -32,7 +32,8 @@ set(start [[
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#define HALATION_DRIVER static __attribute__((unused))
+#define HALATION_DRIVER static
+#pragma GCC diagnostic ignored "-Wunused-function"
 ]])
 set(common shipped/halide_types.h driver/geometry.h driver/table.h driver/sizes.h driver/processor.h shipped/call.h
            shipped/errors.h shipped/filter.h)

@@ -94,10 +94,11 @@ std::string images_in_words(const Interface& interface) {
         const Step& step = plan[image.value];
         const auto index = static_cast<std::size_t>(&image - interface.images.data());
         const std::string size = !image.width.empty() ? fmt::format("`{}` by `{}` pixels", image.width, image.height)
-                                 : step.size_rule == 0 ? "`width` by `height` pixels"
-                                                       : fmt::format("the pixels that {}() gives,", image.size_function);
-        std::string words = fmt::format("`{}` has {} of {} {}", image.pointer, size, step.shape.channels,
-                                        c_type_of(step.shape.type));
+                                 : step.size_rule == 0
+                                     ? "`width` by `height` pixels"
+                                     : fmt::format("the pixels that {}() gives,", image.size_function);
+        std::string words =
+            fmt::format("`{}` has {} of {} {}", image.pointer, size, step.shape.channels, c_type_of(step.shape.type));
         if (image.is_output()) {
             words += ": " + channels_in_words(interface, index - inputs, step.shape.channels) + ".";
             for (const CImage& input : std::span(interface.images).first(inputs)) {
@@ -105,10 +106,11 @@ std::string images_in_words(const Interface& interface) {
                 words += reach.empty() ? "" : fmt::format(" Of `{}`, a pixel reads {}.", input.pointer, reach);
             }
         } else {
-            const InputMeaning& meaning = index == 0 ? interface.request.meaning : interface.request.further[index - 1].meaning;
-            words += plan.last_readers()[image.value] == 0 ? ". It is not read, and may be null."
+            const InputMeaning& meaning =
+                index == 0 ? interface.request.meaning : interface.request.further[index - 1].meaning;
+            words += plan.last_readers()[image.value] == 0                      ? ". It is not read, and may be null."
                      : interface.recipe.has_alpha(step.shape.channels, meaning) ? ", the last of which is alpha."
-                                                                                  : ", all colours or plain data.";
+                                                                                : ", all colours or plain data.";
         }
         text += item(words);
     }
@@ -119,8 +121,8 @@ std::string numbers_in_words(const Interface& interface) {
     std::string arguments, constants;
     for (const program::Param& param :
          interface.recipe.program ? interface.recipe.program->params : std::vector<program::Param>()) {
-        const std::string range = param.range ? fmt::format("from {} to {}", param.range->first, param.range->second)
-                                              : "any number";
+        const std::string range =
+            param.range ? fmt::format("from {} to {}", param.range->first, param.range->second) : "any number";
         (param.is_fixed ? constants : arguments) +=
             item(param.is_fixed ? fmt::format("{} = {}", param.name, param.value)
                                 : fmt::format("`{}` is the program's {}: {}, and usually {}.", param_name(param.name),
@@ -128,12 +130,14 @@ std::string numbers_in_words(const Interface& interface) {
     }
     for (const auto& [name, kernel] : interface.recipe.source.kernels) {
         constexpr std::size_t most_listed = 49;
-        const std::string weights =
-            kernel.weights.size() <= most_listed ? fmt::format(", with the weights {}", fmt::join(kernel.weights, ", ")) : "";
+        const std::string weights = kernel.weights.size() <= most_listed
+                                        ? fmt::format(", with the weights {}", fmt::join(kernel.weights, ", "))
+                                        : "";
         const bool is_written_out = is_kernel_name(name) || name.find_first_of(",;") != std::string::npos;
-        constants += is_written_out ? ""
-                                    : item(fmt::format("The kernel {}: {}x{}{}", replaced(inside_comment(name), "\n", ""),
-                                                       kernel.width, kernel.height, weights));
+        constants += is_written_out
+                         ? ""
+                         : item(fmt::format("The kernel {}: {}x{}{}", replaced(inside_comment(name), "\n", ""),
+                                            kernel.width, kernel.height, weights));
     }
     if (interface.request.view != View::automatic) {
         constants += item(fmt::format("The view {}, for `out`", name_of(interface.request.view)));
@@ -145,21 +149,24 @@ std::string numbers_in_words(const Interface& interface) {
 std::string facts_in_words(const Interface& interface) {
     const System& system = interface.system;
     std::vector<std::string_view> backends;
-    std::ranges::transform(interface.backends, std::back_inserter(backends), [](Backend each) { return name_of(each); });
+    std::ranges::transform(interface.backends, std::back_inserter(backends),
+                           [](Backend each) { return name_of(each); });
     return paragraph(fmt::format("It is {} {}, with the backends {}. Link with lib{}.a {}.",
                                  system.is_freestanding ? "freestanding, for" : "for", system.base.to_string(),
                                  fmt::join(backends, ", "), interface.name, fmt::join(system.libraries(), " "))) +
            " *\n" +
-           paragraph("Samples are interleaved. Strides are in bytes, and may be negative. An output may overlap the "
-                     "inputs, but no other output. Any number of threads may call at once.") +
+           paragraph(
+               "Samples are interleaved. Strides are in bytes, and may be negative. An output may overlap the "
+               "inputs, but no other output. Any number of threads may call at once.") +
            images_in_words(interface) + numbers_in_words(interface);
 }
 
 std::string error_macros(std::string name) {
     std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::toupper(letter); });
     std::string text;
-#define HALATION_DEFINE(own, macro, message) \
-    text += fmt::format("#define {}_ERROR_{} {} /* {} */\n", name, #macro, static_cast<int>(halation_error_##own), message);
+#define HALATION_DEFINE(own, macro, message)                                                                       \
+    text += fmt::format("#define {}_ERROR_{} {} /* {} */\n", name, #macro, static_cast<int>(halation_error_##own), \
+                        message);
     HALATION_ERRORS(HALATION_DEFINE)
 #undef HALATION_DEFINE
     return text;
@@ -175,7 +182,8 @@ std::string header_text(const Interface& interface) {
         functions += fmt::format("{} {}({});\n", function.result, function.name, function.parameters);
     }
     std::string text = replaced(embedded::filter_header, "@NAME@", interface.name);
-    text = replaced(replaced(text, "@CALL@", replaced(embedded::call_header, "#pragma once\n\n", "")), "@FUNCTIONS@", functions);
+    text = replaced(replaced(text, "@CALL@", replaced(embedded::call_header, "#pragma once\n\n", "")), "@FUNCTIONS@",
+                    functions);
     text = replaced(text, "@ERRORS@", error_macros(interface.name));
     // These two hold the user's text, in which nothing is replaced.
     const std::size_t chain = text.find("@CHAIN@"), facts = text.find("@FACTS@");

@@ -60,7 +60,8 @@ std::vector<CImage> c_images(const std::string& name, const Recipe& recipe, cons
 std::string for_sizes(const Interface& interface, bool with_further, std::string_view pattern) {
     std::string text = fmt::format(fmt::runtime(pattern), "width", "height");
     for (const CImage& image : interface.images) {
-        text += with_further && !image.width.empty() ? fmt::format(fmt::runtime(pattern), image.width, image.height) : "";
+        text +=
+            with_further && !image.width.empty() ? fmt::format(fmt::runtime(pattern), image.width, image.height) : "";
     }
     return text;
 }
@@ -78,8 +79,8 @@ std::string for_params(const Interface& interface, std::string_view pattern) {
 std::string parameters_of(const Interface& interface, std::string_view handle = "") {
     std::string text;
     for (const CImage& image : interface.images) {
-        const std::string pointer =
-            fmt::format("{}{}*", image.is_output() ? "" : "const ", c_type_of(interface.plan()[image.value].shape.type));
+        const std::string pointer = fmt::format("{}{}*", image.is_output() ? "" : "const ",
+                                                c_type_of(interface.plan()[image.value].shape.type));
         text += fmt::format("{} {}, ptrdiff_t {}, ", handle.empty() ? pointer : handle, image.pointer, image.stride);
         text += image.width.empty() ? "" : fmt::format("int {}, int {}, ", image.width, image.height);
     }
@@ -106,14 +107,17 @@ std::string body_for(const Interface& interface, bool has_images, bool with_furt
 CFunction buffer_function(const Interface& interface, Backend backend, bool is_first) {
     std::string parameters = "void* user_context", buffers;
     for (const CImage& image : interface.images) {
-        const std::string name = image.pointer == "in" || image.pointer == "out" ? image.pointer + "put" : image.pointer;
-        parameters += (image.pointer == "out" ? for_params(interface, ", float {}") : "") + ", struct halide_buffer_t* " + name;
+        const std::string name =
+            image.pointer == "in" || image.pointer == "out" ? image.pointer + "put" : image.pointer;
+        parameters +=
+            (image.pointer == "out" ? for_params(interface, ", float {}") : "") + ", struct halide_buffer_t* " + name;
         buffers += name + ", ";
     }
     return {"int", entry_point(interface.name, backend), parameters,
-            is_first ? "For Halide's buffers, with the instructions of at most one backend. A buffer is a whole image in "
-                       "the host's memory, with two dimensions that start at 0: the samples of a row, and the rows."
-                     : "",
+            is_first
+                ? "For Halide's buffers, with the instructions of at most one backend. A buffer is a whole image in "
+                  "the host's memory, with two dimensions that start at 0: the samples of a row, and the rows."
+                : "",
             fmt::format("    (void)user_context;\n    return halation_shared_run_buffers(&halation_filter, (struct "
                         "halide_buffer_t* const[]){{{}}}, (const float[]){{{}0}}, {});\n",
                         buffers, for_params(interface, "{}, "), interface.system.instruction_sets_of(backend).back())};
@@ -121,7 +125,8 @@ CFunction buffer_function(const Interface& interface, Backend backend, bool is_f
 
 }  // namespace
 
-Interface::Interface(std::string own_name, const CodeRequest& wanted, System own_system, const std::string& backend_list)
+Interface::Interface(std::string own_name, const CodeRequest& wanted, System own_system,
+                     const std::string& backend_list)
     : name(std::move(own_name)), system(own_system), request(wanted.planning) {
     check_name(name);
     backends = system.backends_for(backend_list);
@@ -151,24 +156,27 @@ std::vector<CFunction> Interface::functions() const {
                              "on the caller's thread. The arguments describe the whole images, whatever the region."
                            : "The same, as `call` says. The arguments describe the whole images, whatever the region.",
                        on_cpu("call")});
-        all.push_back({"size_t", name + "_workspace_bytes",
-                       for_sizes(*this, memory_follows_inputs, "int {}, int {}, ") + "int threads",
-                       "The workspace for any region and params, where `in` has this size and the call these `threads`. "
-                       "An input that an output overlaps needs 8 bytes more than its packed rows have. Returns 0 for a "
-                       "size or a processor that is refused.",
-                       body_for(*this, false, memory_follows_inputs, "halation_shared_workspace_bytes(&request, threads)")});
+        all.push_back(
+            {"size_t", name + "_workspace_bytes",
+             for_sizes(*this, memory_follows_inputs, "int {}, int {}, ") + "int threads",
+             "The workspace for any region and params, where `in` has this size and the call these `threads`. "
+             "An input that an output overlaps needs 8 bytes more than its packed rows have. Returns 0 for a "
+             "size or a processor that is refused.",
+             body_for(*this, false, memory_follows_inputs, "halation_shared_workspace_bytes(&request, threads)")});
     }
     if (has(Backend::opencl)) {
         all.push_back({"int", name + "_opencl", parameters,
                        "Filters on OpenCL, on a GPU if there is one. It copies the images there and back.", on_opencl});
-        all.push_back({"int", name + "_opencl_enqueue",
-                       "struct _cl_command_queue* queue, " + parameters_of(*this, "struct _cl_mem*"),
-                       "Puts the work into a cl_command_queue, and does not wait for it. Each image starts at the first "
-                       "byte of a cl_mem of that context, and its stride is positive.",
-                       running("halation_shared_enqueue(&request, queue)")});
-        all.push_back({"void", name + "_opencl_release", "void",
-                       "Frees the kernels and buffers that the filters keep between calls, and lets go of their contexts.",
-                       "    halation_shared_release_opencl();\n"});
+        all.push_back(
+            {"int", name + "_opencl_enqueue",
+             "struct _cl_command_queue* queue, " + parameters_of(*this, "struct _cl_mem*"),
+             "Puts the work into a cl_command_queue, and does not wait for it. Each image starts at the first "
+             "byte of a cl_mem of that context, and its stride is positive.",
+             running("halation_shared_enqueue(&request, queue)")});
+        all.push_back(
+            {"void", name + "_opencl_release", "void",
+             "Frees the kernels and buffers that the filters keep between calls, and lets go of their contexts.",
+             "    halation_shared_release_opencl();\n"});
     }
     const bool sizes_follow_inputs = std::ranges::any_of(plan().outputs(), [&](int value) {
         return pieces.front().planned.sizes.rules()[plan()[value].size_rule].follows_further_input != 0;

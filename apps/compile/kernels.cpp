@@ -25,7 +25,8 @@ const BuiltKernel& KernelBuilder::build(const GeneratedPlan& generated, std::siz
         has_shown_ = true;
     }
     const Halide::Module module = generators::generated_kernel(generated.plan, generated.kernels[kernel], target, name);
-    const auto [code, rooms] = prefix_.empty() ? generators::StandaloneKernel{module} : generators::standalone(module, prefix_);
+    const auto [code, rooms] =
+        prefix_.empty() ? generators::StandaloneKernel{module} : generators::standalone(module, prefix_);
     const std::string object = name + (target.os == Halide::Target::Windows ? ".obj" : ".o");
     BuiltKernel& made = built_.emplace_back(BuiltKernel{code, TemporaryFolder::of_process() / object, {}, rooms});
     made.module.compile({{Halide::OutputFileType::object, made.object}});

@@ -20,7 +20,9 @@ struct BuiltKernel {
     /// As in `StandaloneKernel`.
     int rooms = 0;
 
-    [[nodiscard]] KernelCode code() const { return {module.name(), nullptr, arguments, {}, module.target().natural_vector_size(Halide::UInt(8))}; }
+    [[nodiscard]] KernelCode code() const {
+        return {module.name(), nullptr, arguments, {}, module.target().natural_vector_size(Halide::UInt(8))};
+    }
 };
 
 /// Builds kernels into the temporary folder. Once that has taken two seconds, it counts them on a terminal.

@@ -83,9 +83,7 @@ struct Variant {
     /// Their places, by their fingerprints.
     std::map<std::string, std::size_t> places = {};
 
-    [[nodiscard]] std::string suffix() const {
-        return !plainer ? "" : backend == Backend::avx512 ? "_vnni" : "_dot";
-    }
+    [[nodiscard]] std::string suffix() const { return !plainer ? "" : backend == Backend::avx512 ? "_vnni" : "_dot"; }
 };
 
 class LibraryBuilder {
@@ -121,7 +119,8 @@ public:
                 each.built = built.emplace_back(
                     &builder.build(*each.generated, each.kernel, interface_.system.target_for(variant.set), name));
             }
-            const std::string stem = fmt::format("{}_{}{}", interface_.name, name_of(variant.backend), variant.suffix());
+            const std::string stem =
+                fmt::format("{}_{}{}", interface_.name, name_of(variant.backend), variant.suffix());
             std::map<OutputFileType, std::string> outputs;
             for (const auto& [kind, extension] : extras.listings) {
                 outputs[kind] = work / results.emplace_back(stem + extension);
@@ -190,11 +189,14 @@ private:
 
     /// An input of any size costs no memory where kernels without arrays read it in place.
     void note_memory(const CallTable& table, const std::vector<int>& rooms, const SizeRules& sizes) {
-        const auto follows = [&](int value) { return sizes.rules()[table.size_rules()[value]].follows_further_input != 0; };
+        const auto follows = [&](int value) {
+            return sizes.rules()[table.size_rules()[value]].follows_further_input != 0;
+        };
         for (std::size_t index = 0; index < rooms.size(); ++index) {
             const halation_kernel_call& call = table.table().calls[index];
             const auto costs = [&](const halation_operand& operand) {
-                const bool is_whole = operand.reach[halation_x].is_whole != 0 && operand.reach[halation_y].is_whole != 0;
+                const bool is_whole =
+                    operand.reach[halation_x].is_whole != 0 && operand.reach[halation_y].is_whole != 0;
                 return follows(operand.value) && (!is_whole || rooms[index] > 0);
             };
             interface_.memory_follows_inputs = interface_.memory_follows_inputs || follows(call.value) ||
@@ -231,8 +233,9 @@ void deliver(const Request& request, const std::vector<std::string>& results, co
 /// NAME.c is a likely name for a program's own source, which must not be lost.
 void check_is_ours(const fs::path& source) {
     std::error_code ignored;
-    require(!fs::exists(source, ignored) || read_file(source).starts_with("/* Written by `halation compile`"),
-            fmt::format("{} exists, and was not written by compile; choose another --name or --out-dir", source.string()));
+    require(
+        !fs::exists(source, ignored) || read_file(source).starts_with("/* Written by `halation compile`"),
+        fmt::format("{} exists, and was not written by compile; choose another --name or --out-dir", source.string()));
 }
 
 }  // namespace
@@ -247,7 +250,8 @@ void build_library(const Request& request, const CodeRequest& wanted) {
         check_is_ours(fs::path(request.folder) / (request.name + ".c"));
     }
     LibraryBuilder library(interface);
-    KernelBuilder builder(isatty(STDERR_FILENO) != 0 ? ttyname(STDERR_FILENO) : "", library.kernel_count(), driver_prefix());
+    KernelBuilder builder(isatty(STDERR_FILENO) != 0 ? ttyname(STDERR_FILENO) : "", library.kernel_count(),
+                          driver_prefix());
     const std::optional<CCompiler> compiler = extras.has_sources ? std::nullopt : std::optional(CCompiler(system));
 
     const TemporaryFolder& work = TemporaryFolder::of_process();
@@ -264,7 +268,8 @@ void build_library(const Request& request, const CodeRequest& wanted) {
     }
     write_file(work / results.emplace_back(request.name + ".h"), header_text(interface));
     if (extras.has_sources) {
-        std::ranges::transform(objects, std::back_inserter(results), [](const fs::path& each) { return each.filename(); });
+        std::ranges::transform(objects, std::back_inserter(results),
+                               [](const fs::path& each) { return each.filename(); });
         deliver(request, results, request.name + ".c");
         return;
     }

@@ -22,9 +22,10 @@ bool have_one_method(const Plan& a, const Plan& b) {
     return std::ranges::equal(a.steps, b.steps, {}, &Step::description, &Step::description);
 }
 
-/// From the greatest value down. Rows can be no further apart than the least sigma of a piece allows. So that the top of
-/// the range costs what a constant does, its piece ends where they would have to be closer. The others are longer.
-std::vector<std::pair<double, double>> cut_range(const CodeRequest& wanted, Ranges others, const program::Param& param) {
+/// From the greatest value down. Rows can be no further apart than the least sigma of a piece allows. So that the top
+/// of the range costs what a constant does, its piece ends where they would have to be closer. The others are longer.
+std::vector<std::pair<double, double>> cut_range(const CodeRequest& wanted, Ranges others,
+                                                 const program::Param& param) {
     const auto plan_for = [&](double low, double high) {
         others[param.name] = {low, high};
         return planned_within(wanted, others).plan;
@@ -55,7 +56,8 @@ std::vector<std::pair<double, double>> cut_range(const CodeRequest& wanted, Rang
 std::vector<Piece> pieces_of(const CodeRequest& wanted) {
     const Recipe recipe = Recipe::read(wanted.source);
     std::vector<program::Param> params = recipe.free_params();
-    std::erase_if(params, [&](const program::Param& param) { return !param.range || recipe.program->in_flags.empty(); });
+    std::erase_if(params,
+                  [&](const program::Param& param) { return !param.range || recipe.program->in_flags.empty(); });
     // While one param is tried, the others are constants.
     Ranges tops;
     for (const program::Param& param : params) {

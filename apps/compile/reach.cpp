@@ -26,7 +26,8 @@ void follow(const Plan& plan, int output, int input, Reach Operand::*axis, int a
             const Reach& own = operand.*axis;
             const Shape& shape = plan[operand.value].shape;
             Read& read = reads[operand.value];
-            read.span = hull(read.span, own.wanted(reads[value].span, axis == &Operand::x ? shape.width : shape.height));
+            read.span =
+                hull(read.span, own.wanted(reads[value].span, axis == &Operand::x ? shape.width : shape.height));
             read.is_whole = read.is_whole || reads[value].is_whole || own.is_whole;
             read.is_resized = read.is_resized || reads[value].is_resized || own.is_scaled;
         }
@@ -40,14 +41,16 @@ void follow(const Plan& plan, int output, int input, Reach Operand::*axis, int a
 
 std::string in_words(const AxisReach& reach, std::string_view unit, std::string_view name) {
     const auto offset = [&](int number) {
-        return number == 0 ? std::string(name) : fmt::format("{} {} {}", name, number < 0 ? '-' : '+', std::abs(number));
+        return number == 0 ? std::string(name)
+                           : fmt::format("{} {} {}", name, number < 0 ? '-' : '+', std::abs(number));
     };
     const Span& offsets = reach.offsets;
-    return reach.is_whole                       ? fmt::format("any {}", unit)
-           : reach.is_resized                   ? fmt::format("the {}s under the filter of its resize", unit)
+    return reach.is_whole                        ? fmt::format("any {}", unit)
+           : reach.is_resized                    ? fmt::format("the {}s under the filter of its resize", unit)
            : offsets.count > reach.longest + 512 ? fmt::format("up to {} neighbouring {}s", reach.longest, unit)
-           : offsets.count == 1                 ? fmt::format("the {} {}", unit, offset(offsets.first))
-                                : fmt::format("the {}s from {} to {}", unit, offset(offsets.first), offset(offsets.end() - 1));
+           : offsets.count == 1
+               ? fmt::format("the {} {}", unit, offset(offsets.first))
+               : fmt::format("the {}s from {} to {}", unit, offset(offsets.first), offset(offsets.end() - 1));
 }
 
 }  // namespace
@@ -60,7 +63,8 @@ std::string reach_in_words(const std::vector<Piece>& pieces, std::size_t output,
     for (const Piece& piece : pieces) {
         const Plan& plan = piece.planned.plan;
         const bool slides = std::ranges::all_of(plan.steps, [](const Step& step) {
-            return std::ranges::all_of(step.operands, [](const Operand& each) { return each.x.slides() && each.y.slides(); });
+            return std::ranges::all_of(step.operands,
+                                       [](const Operand& each) { return each.x.slides() && each.y.slides(); });
         });
         for (int phase = 0; phase < (slides ? 1 : phases); ++phase) {
             const int at = (phase % 2 == 0 ? 4096 : 16384) + phase / 2;

@@ -20,8 +20,14 @@ struct Request {
 };
 
 [[nodiscard]] inline std::vector<std::string> to_words(const Request& request) {
-    std::vector<std::string> words = {request.name,   request.folder, request.backends,
-                                      request.target, request.emit, request.depfile, request.is_freestanding ? "1" : "", request.is_shared ? "1" : ""};
+    std::vector<std::string> words = {request.name,
+                                      request.folder,
+                                      request.backends,
+                                      request.target,
+                                      request.emit,
+                                      request.depfile,
+                                      request.is_freestanding ? "1" : "",
+                                      request.is_shared ? "1" : ""};
     words.insert(words.end(), request.files_read.begin(), request.files_read.end());
     return words;
 }
@@ -31,7 +37,9 @@ struct Request {
     if (std::ssize(words) < fixed) {
         throw Error(Error::Kind::usage, "this program is started by 'halation compile'; see 'halation compile --help'");
     }
-    return {words[0], words[1], words[2], words[3], words[4], words[5], !words[6].empty(), !words[7].empty(), {words.begin() + fixed, words.end()}};
+    return {words[0],          words[1],          words[2],
+            words[3],          words[4],          words[5],
+            !words[6].empty(), !words[7].empty(), {words.begin() + fixed, words.end()}};
 }
 
 }  // namespace halation::compile

@@ -37,7 +37,8 @@ std::string piece_chooser(const Interface& interface) {
         for (const auto& [name, range] : piece.ranges) {
             const auto param = std::ranges::find(interface.params, name, &program::Param::name);
             if (range.first != param->range->first) {
-                tests.push_back(fmt::format("params[{}] >= {}", param - interface.params.begin(), Tuned(range.first).text()));
+                tests.push_back(
+                    fmt::format("params[{}] >= {}", param - interface.params.begin(), Tuned(range.first).text()));
             }
         }
         choice += fmt::format("{} ? {} : ", fmt::join(tests, " && "), &piece - interface.pieces.data());
@@ -72,7 +73,9 @@ std::string filter_constant(const Interface& interface, const std::map<int, std:
     unsigned read_inputs = 0, free_inputs = 0;
     for (const CImage& image : interface.images) {
         const SampleType type = plan[image.value].shape.type;
-        codes += is_float(type) ? "halide_type_float, " : is_unsigned(type) ? "halide_type_uint, " : "halide_type_int, ";
+        codes += is_float(type)      ? "halide_type_float, "
+                 : is_unsigned(type) ? "halide_type_uint, "
+                                     : "halide_type_int, ";
         read_inputs |= !image.is_output() && plan.last_readers()[image.value] != 0 ? 1U << image.value : 0;
         free_inputs |= image.width.empty() ? 0 : 1U << image.value;
     }
@@ -83,14 +86,15 @@ std::string filter_constant(const Interface& interface, const std::map<int, std:
         definitions.empty() ? "" : embedded::weights_source, definitions, piece_chooser(interface), sets,
         interface.pieces.size(), read_inputs, free_inputs, codes, max_image_side,
         interface.system.is_freestanding || !interface.has_cpu() ? "NULL" : "&halation_shared_system",
- needs_rarities(interface) ? "&halation_shared_rarities" : "NULL",
+        needs_rarities(interface) ? "&halation_shared_rarities" : "NULL",
         joins_edges ? as_literal(embedded::hysteresis_kernels) : "NULL");
 }
 
 }  // namespace
 
 std::string driver_prefix() {
-    const std::string all = fmt::format("{}{}{}{}", embedded::driver_source, embedded::rarities_source, embedded::system_source, embedded::opencl_source);
+    const std::string all = fmt::format("{}{}{}{}", embedded::driver_source, embedded::rarities_source,
+                                        embedded::system_source, embedded::opencl_source);
     return fmt::format("halation_{}_", digest(all).substr(0, 8));
 }
 
@@ -104,7 +108,8 @@ std::map<std::string, std::string> c_sources(const Interface& interface,
     std::string own(embedded::filter_source);
     // Halide exports a kernel's two functions. In ELF, the strictest mention of a name decides.
     for (const std::string& kernel : kernels) {
-        own += fmt::format("HALATION_SHARED int {0}_argv(void**);\n#ifdef __ELF__\n__asm__(\".hidden {0}\");\n#endif\n", kernel);
+        own += fmt::format("HALATION_SHARED int {0}_argv(void**);\n#ifdef __ELF__\n__asm__(\".hidden {0}\");\n#endif\n",
+                           kernel);
     }
     for (std::size_t piece = 0; piece < interface.pieces.size(); ++piece) {
         own += size_rules_source(interface.pieces[piece].planned.sizes, rules_name(piece));
@@ -112,7 +117,8 @@ std::map<std::string, std::string> c_sources(const Interface& interface,
     own += filter_constant(interface, tables);
     own += interface.has(Backend::opencl) ? "struct _cl_command_queue;\nstruct _cl_mem;\n" : "";
     for (const CFunction& function : interface.functions()) {
-        own += fmt::format("\n{} {}({}) {{\n{}}}\n", function.result, function.name, function.parameters, function.body);
+        own +=
+            fmt::format("\n{} {}({}) {{\n{}}}\n", function.result, function.name, function.parameters, function.body);
     }
     std::map<std::string, std::string> sources = {{interface.name + ".c", own},
                                                   {"halation_driver.c", std::string(embedded::driver_source)}};

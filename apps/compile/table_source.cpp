@@ -128,8 +128,9 @@ std::string function_for(const Formula& sides, const std::string& name) {
 }
 
 std::string c_name_of(const halide_type_t& type) {
-    return type.code == halide_type_float ? (type.bits == 32 ? "float" : "double")
-                                          : fmt::format("{}int{}_t", type.code == halide_type_uint ? "u" : "", type.bits);
+    return type.code == halide_type_float
+               ? (type.bits == 32 ? "float" : "double")
+               : fmt::format("{}int{}_t", type.code == halide_type_uint ? "u" : "", type.bits);
 }
 
 /// Each number goes into the first bytes of its word, as `halation_invoke` takes it.

@@ -15,14 +15,16 @@ using Halide::Target;
 namespace {
 
 bool is_supported(const Target& target) {
-    const auto runs = [&](std::initializer_list<Target::OS> systems) { return std::ranges::count(systems, target.os) != 0; };
+    const auto runs = [&](std::initializer_list<Target::OS> systems) {
+        return std::ranges::count(systems, target.os) != 0;
+    };
     if (target.arch == Target::WebAssembly) {
         return target.bits == 32 && target.os == Target::WebAssemblyRuntime;
     }
-    return target.bits == 32 ? target.arch == Target::ARM && runs({Target::Linux, Target::Android, Target::NoOS})
-                             : target.bits == 64 && (target.arch == Target::ARM || target.arch == Target::X86) &&
-                                   runs({Target::Linux, Target::Android, Target::NoOS, Target::Windows, Target::OSX,
-                                         Target::IOS});
+    return target.bits == 32
+               ? target.arch == Target::ARM && runs({Target::Linux, Target::Android, Target::NoOS})
+               : target.bits == 64 && (target.arch == Target::ARM || target.arch == Target::X86) &&
+                     runs({Target::Linux, Target::Android, Target::NoOS, Target::Windows, Target::OSX, Target::IOS});
 }
 
 Target parsed_target(const std::string& text) {
@@ -33,10 +35,11 @@ Target parsed_target(const std::string& text) {
     }
     Target target(text);
     if (!is_supported(target)) {
-        throw Error(Error::Kind::usage,
-                    fmt::format("--target: {} is not one of these: x86-64- or arm-64- with linux, android, windows, osx, "
-                                "ios or noos; arm-32- with linux, android or noos; wasm-32-wasmrt",
-                                in_quotes(text)));
+        throw Error(
+            Error::Kind::usage,
+            fmt::format("--target: {} is not one of these: x86-64- or arm-64- with linux, android, windows, osx, "
+                        "ios or noos; arm-32- with linux, android or noos; wasm-32-wasmrt",
+                        in_quotes(text)));
     }
     if (target.has_gpu_feature()) {
         throw Error(Error::Kind::usage, "--target takes no GPU feature; add opencl to --backend");
@@ -60,8 +63,8 @@ System::System(const std::string& text, bool is_asked_to_stand_free) {
     // Every Mac with an Arm processor has them. Without a system to ask, a filter reads the processor's register, which
     // an old Linux does not allow.
     base.set_feature(Target::ARMDotProd, is_arm_64 && is(Target::OSX));
-    asks_for_dot_products = is_arm_64 && !is_apple() && !is(Target::Windows) &&
-                            (!is_freestanding || given.has_feature(Target::ARMDotProd));
+    asks_for_dot_products =
+        is_arm_64 && !is_apple() && !is(Target::Windows) && (!is_freestanding || given.has_feature(Target::ARMDotProd));
 
     std::vector<std::string> unused;
     for (int index = 0; index < Target::FeatureEnd; ++index) {
@@ -72,9 +75,10 @@ System::System(const std::string& text, bool is_asked_to_stand_free) {
         }
     }
     if (!unused.empty() && !text.empty() && !text.starts_with("host")) {
-        say("note", fmt::format("--target: the library does without {}; {}", fmt::join(unused, ", "),
-                                base.arch == Target::ARM ? "it uses NEON"
-                                                         : "its instructions are those of --backend, checked at run time"));
+        say("note",
+            fmt::format("--target: the library does without {}; {}", fmt::join(unused, ", "),
+                        base.arch == Target::ARM ? "it uses NEON"
+                                                 : "its instructions are those of --backend, checked at run time"));
     }
 }
 

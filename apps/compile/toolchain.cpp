@@ -31,7 +31,9 @@ bool is_for_target(std::string_view object, const System& system) {
     constexpr std::size_t machine = offsetof(Elf64_Ehdr, e_machine);
     return object.starts_with(ELFMAG) && object.size() > machine &&
            object[EI_CLASS] == (is_wide ? ELFCLASS64 : ELFCLASS32) &&
-           static_cast<unsigned char>(object[machine]) == (!is_arm ? EM_X86_64 : is_wide ? EM_AARCH64 : EM_ARM);
+           static_cast<unsigned char>(object[machine]) == (!is_arm   ? EM_X86_64
+                                                           : is_wide ? EM_AARCH64
+                                                                     : EM_ARM);
 }
 
 /// As Debian and Android's kit name their cross compilers. Clang serves the systems that have none.
@@ -55,9 +57,11 @@ std::string usual_compiler(const System& system) {
             return is_wide ? fmt::format("clang --target={}-none-elf", processor)
                            : fmt::format("clang --target=armv7a-none-eabi{}", is_soft ? "" : "hf");
         default:
-            return base.arch == host.arch && base.bits == host.bits
-                       ? "cc"
-                       : fmt::format("{}-linux-gnu{}-gcc", processor, is_wide ? "" : is_soft ? "eabi" : "eabihf");
+            return base.arch == host.arch && base.bits == host.bits ? "cc"
+                                                                    : fmt::format("{}-linux-gnu{}-gcc", processor,
+                                                                                  is_wide   ? ""
+                                                                                  : is_soft ? "eabi"
+                                                                                            : "eabihf");
     }
 }
 
@@ -169,7 +173,8 @@ void link_shared(const std::vector<std::string>& parts, const std::string& libra
     };
     if (system.is_wasm()) {
         // With the stack first, its overflow is a trap and not a write over constants.
-        flags.insert(flags.end(), {"-O0", "-nostartfiles", "-Wl,--no-entry,--strip-all,--stack-first,-z,stack-size=1048576"});
+        flags.insert(flags.end(),
+                     {"-O0", "-nostartfiles", "-Wl,--no-entry,--strip-all,--stack-first,-z,stack-size=1048576"});
         add_for_each("-Wl,--export=");
         flags.emplace_back(system.is_freestanding ? "-Wl,--export=__heap_base" : "-Wl,--export=malloc,--export=free");
     } else if (system.is(Target::Windows)) {

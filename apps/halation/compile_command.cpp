@@ -13,8 +13,9 @@ int run_compile(const CommandLine& line) {
     const Options options = result_options(line);
     const Shape input = input_shape(line, "1x1");
     compile::Request request{
-        line.value("--name"),   line.value("--out-dir"), line.value("--backend", "cpu,avx2,avx512"),
-        line.value("--target"), line.value("--emit"),    line.value("--depfile"), line.has("--freestanding"), line.has("--shared")};
+        line.value("--name"),       line.value("--out-dir"), line.value("--backend", "cpu,avx2,avx512"),
+        line.value("--target"),     line.value("--emit"),    line.value("--depfile"),
+        line.has("--freestanding"), line.has("--shared")};
     RecipeSource source = recipe_of(line, &request.files_read).source;
     source.ranges.emplace();
     const Recipe recipe = Recipe::read(source);

@@ -32,9 +32,9 @@ int main(void) {
     for (int index = 0; index < 4; ++index) {
         capture(40 + 50 * index, 30 + 30 * index, 4 + 8 * (unsigned)index);
         const float sigma = 0.5F + 0.5F * (float)index;
-        const int status = camera_with(&call, frame[0], sizeof frame[0], clean[0], sizeof clean[0], half[0],
-                                       sizeof half[0], slopes[0], sizeof slopes[0], corners[0], sizeof corners[0], width,
-                                       height, sigma);
+        const int status =
+            camera_with(&call, frame[0], sizeof frame[0], clean[0], sizeof clean[0], half[0], sizeof half[0], slopes[0],
+                        sizeof slopes[0], corners[0], sizeof corners[0], width, height, sigma);
         if (status != 0) {
             puts(camera_error_message(status));
             return 1;

@@ -52,8 +52,9 @@ StepFuncs in_runs_of(const Site& site, RunTile tile, const Func& sums, const Exp
 /// Whether it is a plain sum or mean of 3x3 floats, and the kernel is generated for a CPU that has multiply-adds.
 bool is_known_3x3_box(const Site& site, const Dense& step) {
     const auto all_are = [&](double weight) { return std::ranges::count(step.weights, weight) == 9; };
-    return site.binding.is_generated() && !site.is_gpu() && site.has_multiply_add() && !step.is_repeatable && step.bias == 0 &&
-           site.step.operands.front().x.size == 3 && step.weights.size() == 9 && (all_are(1) || all_are(1.0 / 9));
+    return site.binding.is_generated() && !site.is_gpu() && site.has_multiply_add() && !step.is_repeatable &&
+           step.bias == 0 && site.step.operands.front().x.size == 3 && step.weights.size() == 9 &&
+           (all_are(1) || all_are(1.0 / 9));
 }
 
 /// The mean of three floats, which for equal ones is that float, from the subnormal ones to the largest. Of each pair
@@ -368,7 +369,8 @@ StepFuncs define(const Site& site, const DenseFixed& step) {
         return with_rounded_products(site, step);
     }
     // A GPU reads four rows as one word, which only a tile in local memory is laid out for.
-    const bool has_quads = site.is_gpu() ? !site.uses_global_memory : site.target.features_any_of({Target::AVX512_Zen4, Target::ARMDotProd});
+    const bool has_quads = site.is_gpu() ? !site.uses_global_memory
+                                         : site.target.features_any_of({Target::AVX512_Zen4, Target::ARMDotProd});
     if (step.bytes != DenseFixed::Bytes::no && has_quads) {
         // Past 7x7, a run's sums would be too long to unroll.
         const bool has_runs = takes_runs(site) && step.weights.size() <= 49;

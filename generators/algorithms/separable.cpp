@@ -27,7 +27,7 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
              .block_rows = rows,
              .tile_samples = usual_tile_samples(site.source(), passes.columns.type()),
              .has_long_blocks = passes.is_unrolled,
-.unrolls_rows = !is_by_row,
+             .unrolls_rows = !is_by_row,
              .cases = passes.is_unrolled ? with_usual_channels(site.source()) : std::vector<Expr>()},
             [passes, first_samples, is_by_row, source = site.source()](const Loops& loops) {
                 loops.stage_by_strips(passes.staged, source);
@@ -170,8 +170,10 @@ StepFuncs define(const Site& site, const Separable& step) {
     passes.columns(x, y) = source.prefetching(passes.column_sums(x, y), y + source.window_height - 1);
     // The instructions that unrolling saves make up for those of the snap.
     const bool unrolls = step.snap.is_on() && !site.is_gpu() && !site.binding.is_generated();
-    passes.row_sums =
-        sum(site, "row_sums", skipping({step.row, source.window_width, 1, passes.columns, source.channels, unrolls}, step.skipped_columns), zero);
+    passes.row_sums = sum(
+        site, "row_sums",
+        skipping({step.row, source.window_width, 1, passes.columns, source.channels, unrolls}, step.skipped_columns),
+        zero);
     const Expr result = step.snap.is_on() ? snapped(site, step.snap, passes.staged, passes.row_sums(x, y))
                                           : ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type()));
     return in_two_passes(site, passes, result, site.has_32_registers() ? 4 : 2, 4);
@@ -220,7 +222,7 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
         return site.is_gpu() ? select((y - top) % 2 == 0, pair & 0xffff, pair >> 16) : pair;
     };
     passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, pair_in_row, start_of_row(site, step),
- site.is_gpu() ? Expr() : passes.columns(x + radius_x * source.channels, y));
+                                 site.is_gpu() ? Expr() : passes.columns(x + radius_x * source.channels, y));
     const Expr centre = cast(passes.row_sums.type(), passes.staged(x + radius_x * source.channels, y + radius_y));
     const Expr result =
         level_of(site, step, passes.row_sums(x, y), site.is_gpu() && !in_floats ? centre : centre << bits);

@@ -19,6 +19,11 @@ RDom group_of(const Site& site, const Expr& columns, const Expr& rows) {
     return cell;
 }
 
+/// The sample of a whole row of counts that x stands for. Only a CPU makes parts of rows.
+Expr place_of_count(const Site& site, const Expr& channels) {
+    return site.is_gpu() ? site.x : site.x + site.first_column() * channels;
+}
+
 /// For a CPU that knows its channels: bytes are their own addresses. Each sample of an unrolled block has its own copy
 /// of the counts, so that neighbours do not wait for one another where the image is flat.
 StepFuncs counted_in_place(const Site& site, const Histogram& step, int channels) {
@@ -40,8 +45,8 @@ StepFuncs counted_in_place(const Site& site, const Histogram& step, int channels
     counts(min(i32(sample), step.bins), whole.x % block, y) += u32(1);
     const Expr spare = source.within(samples / turn * turn + rest.x, y * step.rows + rest.y);
     counts(min(i32(spare), step.bins), rest.x % block, y) += u32(1);
-    const Expr total =
-        sum_of(copies, [&](int each) { return counts(x / channels, each * channels + x % channels, y); });
+    const Expr own = place_of_count(site, channels) / channels;
+    const Expr total = sum_of(copies, [&](int each) { return counts(own, each * channels + x % channels, y); });
     return {named(site, "histograms", f64(total)), sample_by_sample(),
             [=, bins = step.bins](const Loops& loops) mutable {
                 counts.compute_at(loops.strip).hoist_storage(loops.tile).bound(x, 0, bins + 1).bound(copy, 0, block);
@@ -106,7 +111,7 @@ StepFuncs define(const Site& site, const Histogram& step) {
     }
     Func totals = named(site, "totals", sum_of(copies, [&](int copy) { return counts(x * copies + copy, y); }));
 
-    return {named(site, "histograms", f64(totals(x, y))), sample_by_sample(),
+    return {named(site, "histograms", f64(totals(place_of_count(site, channels), y))), sample_by_sample(),
             [=, is_local = step.has_few_counts](const Loops& loops) mutable {
                 const RVar item("item"), part("part");
                 Halide::Stage update = counts.bound(x, 0, slots).update();

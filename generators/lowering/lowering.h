@@ -52,7 +52,8 @@ using namespace Halide::ConciseCasts;
 [[nodiscard]] Expr dot_of_pairs(const Expr& a, const Expr& b);
 
 /// An i32 plus the four products of the bytes of two words: VNNI's vpdpbusd, Arm's udot and sdot, or NVIDIA's dp4a. A
-/// word's bytes are signed if it is an i32. On x86 only the second is, on Arm both or neither, and on a GPU not the first.
+/// word's bytes are signed if it is an i32. On x86 only the second is, on Arm both or neither, and on a GPU not the
+/// first.
 [[nodiscard]] Expr dot_of_quads(const Expr& sum, const Expr& first, const Expr& second);
 
 /// For a GPU: the word that starts at any byte of a buffer. The four bytes after that word must be in the buffer too.

@@ -37,7 +37,8 @@ Expr word_of_room(int room, RoomWord word) {
 bool needs_room(const Allocate& array) {
     const std::int64_t bytes = std::int64_t{array.constant_allocation_size()} * array.type.bytes();
     return !array.extents.empty() && array.memory_type != MemoryType::Register &&
-           (bytes == 0 || bytes + array.padding * array.type.bytes() > 16 << 10 || array.memory_type == MemoryType::Heap);
+           (bytes == 0 || bytes + array.padding * array.type.bytes() > 16 << 10 ||
+            array.memory_type == MemoryType::Heap);
 }
 
 /// A length that is not constant may be rounded up to a block of 64 at one place, and not at another. With
@@ -67,8 +68,9 @@ private:
             return IRMutator::visit(array);
         }
         const int room = rooms.try_emplace(array->name, rooms.size()).first->second;
-        const Stmt check = AssertStmt::make(!array->condition || bytes_of(*array, false) <= word_of_room(room, room_bytes),
-                                            halide_error_code_out_of_memory);
+        const Stmt check =
+            AssertStmt::make(!array->condition || bytes_of(*array, false) <= word_of_room(room, room_bytes),
+                             halide_error_code_out_of_memory);
         return Block::make(check, LetStmt::make(array->name, reinterpret(Handle(), word_of_room(room, room_address)),
                                                 mutate(array->body)));
     }
@@ -163,7 +165,8 @@ private:
             return IRMutator::visit(call);
         }
         std::vector<Expr> arguments = {Variable::make(Handle(), context_name)};
-        for (const Expr& argument : std::span(call->args).first(own.at(call->name) == "provide" ? 1 : call->args.size())) {
+        for (const Expr& argument :
+             std::span(call->args).first(own.at(call->name) == "provide" ? 1 : call->args.size())) {
             arguments.push_back(mutate(argument));
         }
         return Call::make(call->type, prefix_ + own.at(call->name), arguments, Call::Extern);

@@ -58,7 +58,8 @@ Func summed(const Site& site, const std::string& name, const Taps& taps, const E
         // A GPU's stages have the size of the whole window, so it goes through that.
         const Expr count = site.is_gpu() ? length : length - 2 * skipped;
         const auto add_tap = [&](const Expr& column, const Expr& row) {
-            const Expr tap = site.is_gpu() ? column + row : unsafe_promise_clamped(skipped + column + row, 0, length - 1);
+            const Expr tap =
+                site.is_gpu() ? column + row : unsafe_promise_clamped(skipped + column + row, 0, length - 1);
             const Expr sample = is_row ? taps.samples(x + tap * taps.channels, y) : taps.samples(x, y + tap);
             const Expr counts = !site.is_gpu() ? Internal::const_true() : tap >= skipped && tap < length - skipped;
             sums(x, y) = add_product(sums(x, y), select(counts, cast(start.type(), sample), 0), weight(tap));
@@ -128,7 +129,8 @@ Func folded_sum(const Site& site, const std::string& name, const Numbers& weight
     }
     const auto product = [&](const Expr& samples, const Expr& factor) {
         if (site.is_x86() && !site.target.has_feature(Target::SSE41)) {
-            // SSE2 has no rounded product. But twice each factor fits a u16, and their high product has one bit too many.
+            // SSE2 has no rounded product. But twice each factor fits a u16, and their high product has one bit too
+            // many.
             return i16(rounding_halving_add(mul_shift_right(u16(samples) << 1, u16(factor) << 1, 16), u16(0)));
         }
         return site.is_gpu() ? (samples * factor + (1 << 14)) >> 15 : rounded_product(site, samples, factor);

@@ -46,12 +46,12 @@ public:
     [[nodiscard]] Report run(std::span<const halation_view> inputs,
                              std::span<const halation_view> outputs) const override {
         static constexpr halation_host host{count_threads, run_tasks};
-        static constexpr halation_rarities rarities{halation_make_by_opacity, halation_join_edges, halation_keep_strong_edges};
+        static constexpr halation_rarities rarities{halation_make_by_opacity, halation_join_edges,
+                                                    halation_keep_strong_edges};
         halation_job job = table_.job();
         job.rarities = &rarities;
         RunContext context{{}, threads_};
-        context.check(
-            halation_run(job, &host, inputs.data(), outputs.data(), static_cast<CallContext*>(&context)));
+        context.check(halation_run(job, &host, inputs.data(), outputs.data(), static_cast<CallContext*>(&context)));
         return {.backend = backend_, .threads = context.used_threads};
     }
 

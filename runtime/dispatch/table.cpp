@@ -129,8 +129,9 @@ void CallTable::add_call(const Call& call, const std::vector<std::string>& param
          .arguments = arguments.data(),
          .argument_count = static_cast<int>(arguments.size()),
          .row_axis = segment.runs_across_planes() ? halation_z : halation_y,
-         .least_columns =
-             is_statistic ? 1 : divide_up(least_samples(segment, call.code.vector_bytes), works_by_pixel ? 1 : last.shape.channels),
+         .least_columns = is_statistic ? 1
+                                       : divide_up(least_samples(segment, call.code.vector_bytes),
+                                                   works_by_pixel ? 1 : last.shape.channels),
          .least_rows = is_statistic ? 1 : least_call_rows,
          .takes_whole_groups = segment.takes_whole_groups() ? 1 : 0,
          .repeats_edge_rows = repeats_edge_rows(segment) ? 1 : 0,

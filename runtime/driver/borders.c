@@ -14,9 +14,9 @@ static void halation_move(char* to, ptrdiff_t to_stride, const char* from, ptrdi
                           size_t bytes) {
 #define HALATION_MOVE(size, has_second)                                                        \
     _Pragma("GCC unroll 2") for (; count > 0; --count, to += to_stride, from += from_stride) { \
-        __builtin_memcpy(to, from, size);                                                                \
+        __builtin_memcpy(to, from, size);                                                      \
         if (has_second) {                                                                      \
-            __builtin_memcpy(to + bytes - (size), from + bytes - (size), size);                          \
+            __builtin_memcpy(to + bytes - (size), from + bytes - (size), size);                \
         }                                                                                      \
     }                                                                                          \
     return
@@ -59,7 +59,8 @@ static void halation_fill(char* to, ptrdiff_t bytes, const struct halation_opera
  * after them and within `wanted`, and the pixel that stands in for the nearest. */
 static int halation_mirrored(int first, int end, struct halation_span wanted, int length, int border, int is_before,
                              int* source) {
-    const int repeats_edge = border == halation_symmetric, low = halation_max(first, 0), high = halation_min(end, length);
+    const int repeats_edge = border == halation_symmetric, low = halation_max(first, 0),
+              high = halation_min(end, length);
     *source = is_before ? 1 - repeats_edge - first : 2 * length - 2 + repeats_edge - end;
     if ((border != halation_reflect101 && !repeats_edge) || *source < low || *source >= high ||
         (is_before ? first > 0 : end < length)) {

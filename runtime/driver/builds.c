@@ -8,8 +8,9 @@ void halation_build_options(const struct halation_device_facts* facts, char opti
     snprintf(options, halation_options_bytes, "-D MAX_CONSTANT_BUFFER_SIZE=%llu -D MAX_CONSTANT_ARGS=%u%s%s%s",
              (unsigned long long)facts->constant_bytes, (unsigned)facts->constant_arguments,
              facts->nvidia_generation >= 7 ? " -D HAS_DP4A" : "", facts->nvidia_generation >= 8 ? " -D HAS_PACK" : "",
-             (facts->float_config & rounds_correctly) != 0 ? " -D ROUNDS_CORRECTLY -cl-fp32-correctly-rounded-divide-sqrt"
-                                                           : "");
+             (facts->float_config & rounds_correctly) != 0
+                 ? " -D ROUNDS_CORRECTLY -cl-fp32-correctly-rounded-divide-sqrt"
+                 : "");
 }
 
 /* Copies the line at `*next`, or as much of it as fits, and moves on past its end. */

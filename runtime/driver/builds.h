@@ -17,7 +17,7 @@ struct halation_device_facts {
 HALATION_DRIVER void halation_build_options(const struct halation_device_facts* facts,
                                             char options[halation_options_bytes]);
 
-/* NVIDIA's binaries are PTX text. Its assembler (driver 580, from Hopper on) drops a negation where it merges two minima
- * or maxima into one instruction. This writes the text again, so that what these take is subtracted from a zero that
- * the assembler does not know of. Returns the length, and with a null `safe` only that. */
+/* NVIDIA's binaries are PTX text. Its assembler (driver 580, from Hopper on) drops a negation where it merges two
+ * minima or maxima into one instruction. This writes the text again, so that what these take is subtracted from a zero
+ * that the assembler does not know of. Returns the length, and with a null `safe` only that. */
 HALATION_DRIVER size_t halation_safe_ptx(const char* ptx, size_t length, char* safe);

@@ -139,10 +139,10 @@ static int halation_make_part(const struct halation_making* making, const struct
     }
     const int is_enlarged = !halation_contains(&output->box, &made);
     views[count] = *output;
-    copies[count] = !is_enlarged
-                        ? NULL
-                        : halation_allocate(&job->table->values[call->value], made, made.axis[halation_y].count,
-                                            made.axis[halation_x].first, &views[count], halation_briefly, making->context);
+    copies[count] =
+        !is_enlarged ? NULL
+                     : halation_allocate(&job->table->values[call->value], made, made.axis[halation_y].count,
+                                         made.axis[halation_x].first, &views[count], halation_briefly, making->context);
     int has_memory = views[count].data != NULL;
 
     for (int index = 0; index < count; ++index) {

@@ -111,10 +111,11 @@ static int halation_band_task(void* context, int index, uint8_t* work) {
     return 0;
 }
 
-static int halation_run_hysteresis(const struct halation_job* job, const struct halation_view* view, int pass, int threads,
-                                   const struct halation_host* host, void* context) {
+static int halation_run_hysteresis(const struct halation_job* job, const struct halation_view* view, int pass,
+                                   int threads, const struct halation_host* host, void* context) {
     const int height = view->box.axis[halation_y].count;
-    struct halation_bands bands = {job->rarities,
+    struct halation_bands bands = {
+        job->rarities,
         {(uint8_t*)view->data, view->stride[halation_y], view->box.axis[halation_x].count, height},
         threads == 1 ? height : halation_max(64, halation_divide_up(height, 4 * threads)),
         0};

@@ -3,8 +3,8 @@
 #include <stddef.h>  // NOLINT(modernize-deprecated-headers): this is C.
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers)
 
-/* Which pixels a kernel reads, and where they lie in memory. The driver is C, because compiled libraries carry it. There
- * HALATION_DRIVER is `static`. It includes no header of the C library, which a target may lack. */
+/* Which pixels a kernel reads, and where they lie in memory. The driver is C, because compiled libraries carry it.
+ * There HALATION_DRIVER is `static`. It includes no header of the C library, which a target may lack. */
 #ifdef __cplusplus
 #define HALATION_DRIVER extern "C"
 #elif !defined(HALATION_DRIVER)

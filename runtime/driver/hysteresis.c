@@ -65,7 +65,8 @@ void halation_join_edges(struct halation_edges edges, int first, int end) {
         for (int y = first; y < end; ++y) {
             const uint8_t* const row = edges.top + y * edges.stride;
             for (int x = 0; (x = halation_next_weak(row, x, edges.width)) < edges.width; ++x) {
-                has_dropped |= halation_touches_strong(edges, x, y) && halation_flood(edges, (halation_pixel){x, y}, open);
+                has_dropped |=
+                    halation_touches_strong(edges, x, y) && halation_flood(edges, (halation_pixel){x, y}, open);
             }
         }
     }

@@ -20,7 +20,7 @@ enum {
     halation_ahead,   /* To prefetch: the address of the first input, `index` rows below the output's end. */
     halation_ahead_stride,
     halation_opacity, /* One of the following, for the pixels that the call reads. */
-    halation_rooms,   /* In place of the context: those from `index` on, of the rooms that the context first points to. */
+    halation_rooms, /* In place of the context: those from `index` on, of the rooms that the context first points to. */
     halation_tuned_number,  /* It follows the params, and is word `index` of the job's `tuned`. */
     halation_tuned_numbers, /* A table of `count` such numbers, from that word on. */
 };

@@ -87,8 +87,8 @@ static int halation_roll(const struct halation_tile* tile, int value, int holder
         for (int z = 0; z < needed.axis[halation_z].count; ++z) {
             for (int y = 0; y < rows->rolled; ++y) {
                 __builtin_memmove(to.data + z * to.stride[halation_z] + y * to.stride[halation_y],
-                        from.data + z * from.stride[halation_z] + y * from.stride[halation_y],
-                        (size_t)(needed.axis[halation_x].count * to.stride[halation_x]));
+                                  from.data + z * from.stride[halation_z] + y * from.stride[halation_y],
+                                  (size_t)(needed.axis[halation_x].count * to.stride[halation_x]));
             }
         }
         rows->stored = (struct halation_stored){to, room};

@@ -56,7 +56,8 @@ double* halation_quantize(double* whole, const double* weights, int count) {
     for (int turn = 0; turn < direction * missing; ++turn) {
         int best = 0;
         for (int index = 1; index < count; ++index) {
-            best = direction * (whole[index] - weights[index]) < direction * (whole[best] - weights[best]) ? index : best;
+            best =
+                direction * (whole[index] - weights[index]) < direction * (whole[best] - weights[best]) ? index : best;
         }
         whole[best] += direction;
     }
@@ -143,7 +144,8 @@ double* halation_disk_exponents(double* exponents, int most_radius, int radius, 
     for (int y = -most_radius; y <= most_radius; ++y) {
         for (int x = -most_radius; x <= most_radius; ++x) {
             const int square = x * x + y * y;
-            const double exponent = square > radius * radius || sigma == 0 ? least : -square / sigma / sigma * half_log2_e;
+            const double exponent =
+                square > radius * radius || sigma == 0 ? least : -square / sigma / sigma * half_log2_e;
             if (square <= most_radius * most_radius) {
                 *next++ = square == 0 ? 0 : exponent < least ? least : exponent;
             }

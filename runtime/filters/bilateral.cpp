@@ -131,7 +131,8 @@ private:
         const Tuned range_scale = lesser_of(1e37, std::sqrt(std::numbers::log2e / 2) / range_);
         // A distance past the farthest has no weight left, which is why that one may stand for it.
         const Tuned scale = range_scale * 0x1p13, farthest = lesser_of(3 * 255, rounded_down(32767 / scale) + 1);
-        const Tuned whole_scale = rounded_down(65535 / farthest), fine_scale = rounded_down(scale / whole_scale * 0x1p16);
+        const Tuned whole_scale = rounded_down(65535 / farthest),
+                    fine_scale = rounded_down(scale / whole_scale * 0x1p16);
         const auto for_bytes = [&](const Tuned& number) { return is_for_bytes ? static_cast<int>(number.value) : 0; };
         Bilateral step{.fixed_colours = is_prebuilt ? colours : 0,
                        .weighs = weighs,

@@ -31,7 +31,10 @@ public:
     }
 
     [[nodiscard]] Traits traits() const override {
-        return {.gain = 1, .commutes_with_luma = true, .takes_volumes = true, .has_tuned_window = sigma_.has_tuned_window(radius_)};
+        return {.gain = 1,
+                .commutes_with_luma = true,
+                .takes_volumes = true,
+                .has_tuned_window = sigma_.has_tuned_window(radius_)};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

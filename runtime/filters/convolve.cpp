@@ -78,8 +78,8 @@ private:
         // Decimal weights such as 0.1, 0.2, -0.3 sum to 0, though not in binary.
         const double sum = total(cells);
         const bool sums_to_zero = std::abs(sum) <= 1e-12 * (positive_part(cells, 1) + positive_part(cells, -1));
-        LinearFilter filter = LinearFilter::of_cells(window, std::move(cells),
-                                      flags.has("--normalize") && !sums_to_zero ? sum : kernel.divisor, kernel.bias);
+        LinearFilter filter = LinearFilter::of_cells(
+            window, std::move(cells), flags.has("--normalize") && !sums_to_zero ? sum : kernel.divisor, kernel.bias);
         filter.bias_rule = bias.rule;
         return filter;
     }

@@ -36,7 +36,7 @@ public:
             const bool has_z = is_volume || orders.numbers.size() == 3;
             filters_.at(is_volume ? 1 : 0) =
                 LinearFilter::of_gaussians(taps(sigma.x(), orders.x()), taps(sigma.y(), orders.y()),
-                                         taps(sigma.z(has_z), orders.z(has_z && sigma.numbers.size() != 2, 0)));
+                                           taps(sigma.z(has_z), orders.z(has_z && sigma.numbers.size() != 2, 0)));
         }
     }
 
@@ -45,7 +45,8 @@ public:
                 .gain = std::max(filters_[0].gain(), filters_[1].gain()),
                 .commutes_with_luma = true,
                 .is_signed = false,
-                .takes_volumes = true, .has_tuned_window = has_tuned_window_};
+                .takes_volumes = true,
+                .has_tuned_window = has_tuned_window_};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

@@ -65,7 +65,8 @@ struct Sigmas {
     }
     /// For `Traits`. A sigma of 0 has no window, even where a radius is given.
     [[nodiscard]] bool has_tuned_window(std::optional<int> radius = {}) const {
-        return std::ranges::any_of(numbers, [&](const auto& each) { return each.varies() && (!radius || each.least == 0); });
+        return std::ranges::any_of(numbers,
+                                   [&](const auto& each) { return each.varies() && (!radius || each.least == 0); });
     }
 };
 

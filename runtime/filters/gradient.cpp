@@ -44,8 +44,9 @@ public:
         flags.exclude("--operator", "--sigma");
         if (flags.has("--sigma")) {
             const Adjustable sigma = flags.sigmas(1).x();
-            require(sigma.least >= least_derivative_sigma,
-                    fmt::format("--sigma must be at least {} for a gradient, not {}", least_derivative_sigma, sigma.least));
+            require(
+                sigma.least >= least_derivative_sigma,
+                fmt::format("--sigma must be at least {} for a gradient, not {}", least_derivative_sigma, sigma.least));
             const Gaussian smooth{sigma}, steep{.sigma = sigma, .order = 1};
             derivatives_ = {LinearFilter::of_gaussians(steep, smooth), LinearFilter::of_gaussians(smooth, steep)};
         }
@@ -56,7 +57,8 @@ public:
         return {.result = Result::slopes,
                 .gain = has_angle ? HUGE_VAL : 3 * step_response(),
                 .takes_luma = !per_channel_,
-                .is_signed = false, .has_tuned_window = is_tuned()};
+                .is_signed = false,
+                .has_tuned_window = is_tuned()};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -91,9 +93,10 @@ public:
                 const bool is_angle = component == Component::angle;
                 const Term scaled = of_bytes ? value : value * unit;
                 results.push_back(is_angle ? value : flags.linear ? encoded(scaled, input) : scaled);
-                output.ranges.push_back(is_angle ? ChannelRange{std::numbers::pi, true, true}
-                                                 : ChannelRange{input.ranges[channel].reach * (is_tuned() ? NAN : step_response()),
-                                                                component != Component::magnitude});
+                output.ranges.push_back(
+                    is_angle ? ChannelRange{std::numbers::pi, true, true}
+                             : ChannelRange{input.ranges[channel].reach * (is_tuned() ? NAN : step_response()),
+                                            component != Component::magnitude});
             }
         }
         const std::string description =

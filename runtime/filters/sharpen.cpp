@@ -15,8 +15,7 @@ public:
                  {"--threshold", "T", "Leave smaller detail alone (default 0)"}}};
     }
 
-    explicit SharpenFilter(const Flags& flags)
-        : sigma_(flags.has("--sigma") ? flags.sigmas() : Sigmas{}) {
+    explicit SharpenFilter(const Flags& flags) : sigma_(flags.has("--sigma") ? flags.sigmas() : Sigmas{}) {
         const Adjustable threshold = flags.adjustable("--threshold").value_or(0);
         check_not_negative("--threshold", threshold.least);
         settings_ = {flags.adjustable("--amount").value_or(1), threshold};

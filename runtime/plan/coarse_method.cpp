@@ -86,8 +86,12 @@ std::optional<Fit> best_fit(const std::vector<Numbers>& columns, int top, double
 std::string rule_of(const Fit& fit, const std::optional<Gaussian>& taps, int first) {
     return !taps ? ""
                  : rule_of_call(true, "halation_fit_coarse",
-                                {new_table(fit.coarse.size()), static_cast<double>(fit.coarse.size()), {0, taps->rule()},
-                                 taps->count(), first - fit.top, fit.factor});
+                                {new_table(fit.coarse.size()),
+                                 static_cast<double>(fit.coarse.size()),
+                                 {0, taps->rule()},
+                                 taps->count(),
+                                 first - fit.top,
+                                 fit.factor});
 }
 
 /// The rows of a coarse image, through coarse columns.
@@ -175,13 +179,16 @@ std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request)
     const auto fit_of = [&](const Numbers& taps, const std::optional<Gaussian>& tuned, int first, double error) {
         return tolerance < 1e-6
                    ? std::nullopt
-                   : best_fit(tuned ? tuned->samples() : std::vector<Numbers>{times(taps, 1 / total(taps))}, first, error);
+                   : best_fit(tuned ? tuned->samples() : std::vector<Numbers>{times(taps, 1 / total(taps))}, first,
+                              error);
     };
     // Rows that are wide and smooth too get a third of that, since only the coarse ones are filtered.
     const bool is_wide = window.width >= least_coarse_side && filter.bias == 0 &&
                          (window.border != Border::crop || window.width <= plan.shape(request.input).width);
-    std::optional<Fit> across = is_wide ? fit_of(filter.row, filter.tuned_row, window.left, for_fit * 0.35) : std::nullopt;
-    std::optional<Fit> fit = across ? fit_of(filter.column, filter.tuned_column, window.top, for_fit - across->error) : std::nullopt;
+    std::optional<Fit> across =
+        is_wide ? fit_of(filter.row, filter.tuned_row, window.left, for_fit * 0.35) : std::nullopt;
+    std::optional<Fit> fit =
+        across ? fit_of(filter.column, filter.tuned_column, window.top, for_fit - across->error) : std::nullopt;
     if (!fit) {
         across.reset();
         fit = fit_of(filter.column, filter.tuned_column, window.top, for_fit);

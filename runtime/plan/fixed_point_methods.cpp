@@ -296,8 +296,8 @@ std::optional<int> add_unsharp_mask(PlanBuilder& plan, SumRequest request, const
     // The amount's rounding and that of its product each cost up to 1/16 of a level. Like the others, they count twice.
     request.tolerance -= 0.25 / 255 / std::abs(amount.value);
     const Tuned whole = rounded_off(amount * (1 << SeparableFixed::amount_bits));
-    const bool applies = reads_plain(plan, request, SampleType::u8) && request.filter.window.depth == 1 && whole.value != 0 &&
-                         std::abs(whole.value) <= largest_i16;
+    const bool applies = reads_plain(plan, request, SampleType::u8) && request.filter.window.depth == 1 &&
+                         whole.value != 0 && std::abs(whole.value) <= largest_i16;
     std::optional<SeparableFixed> blur = applies ? folded(request) : std::nullopt;
     if (!blur) {
         return std::nullopt;
@@ -319,8 +319,9 @@ std::optional<int> add_alpha_blur(PlanBuilder& plan, const SumRequest& request) 
     }
     const auto in_floats = [](const Numbers& taps) { return times(folded_taps(taps).value(), 1 / one_in_weights); };
     const LinearFilter& filter = request.filter;
-    const int value = plan.add(AlphaBlur{*plain, in_floats(filter.column), in_floats(filter.row), filter.is_small()},
-                    {window.on(request.input)}, SampleType::u8, "separable " + window.size() + ", weighted by alpha");
+    const int value =
+        plan.add(AlphaBlur{*plain, in_floats(filter.column), in_floats(filter.row), filter.is_small()},
+                 {window.on(request.input)}, SampleType::u8, "separable " + window.size() + ", weighted by alpha");
     return with_folded_rules(plan, value, filter, true);
 }
 

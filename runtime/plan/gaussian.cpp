@@ -20,7 +20,9 @@ Numbers Gaussian::taps_at(double at) const {
 }
 
 Numbers Gaussian::taps() const {
-    const auto gain = [](const Numbers& weights) { return std::max(positive_part(weights, 1), positive_part(weights, -1)); };
+    const auto gain = [](const Numbers& weights) {
+        return std::max(positive_part(weights, 1), positive_part(weights, -1));
+    };
     Numbers widest = taps_at(sigma.most);
     if (order == 0 || !sigma.varies()) {
         return widest;
@@ -31,8 +33,8 @@ Numbers Gaussian::taps() const {
 }
 
 std::string Gaussian::rule() const {
-    const Tuned plain(0, rule_of_call(sigma.varies(), "halation_gaussian",
-                                      {new_table(count()), count(), sigma, radius(), order}));
+    const Tuned plain(
+        0, rule_of_call(sigma.varies(), "halation_gaussian", {new_table(count()), count(), sigma, radius(), order}));
     return least_share == 0 ? plain.rule
                             : rule_of_call(sigma.varies(), "halation_raise_smallest", {plain, count(), least_share});
 }
@@ -42,7 +44,8 @@ std::vector<Numbers> Gaussian::samples() const {
     std::vector<Numbers> all = {taps_at(sigma.least)};
     const double start = std::max(sigma.least, least_derivative_sigma);
     for (int step = 0; step <= steps && sigma.varies(); ++step) {
-        const double at = start * std::pow(sigma.most / start, 1.0 * step / steps), edge = std::ceil(at * reach) / reach;
+        const double at = start * std::pow(sigma.most / start, 1.0 * step / steps),
+                     edge = std::ceil(at * reach) / reach;
         for (const double each : {at, edge * (1 - 1e-9), edge * (1 + 1e-9)}) {
             all.push_back(taps_at(std::clamp(each, sigma.least, sigma.most)));
         }

@@ -253,8 +253,9 @@ private:
             return lacks_bias_ ? sum + parameter("bias", bias) : sum;
         }
         if (!goal_.rounds() || (sums.scale == 1 && bias.value == 0)) {
-            return sums.scale == 1 && bias.value == 0 ? sum
-                                                : sum * parameter("unit", 1 / sums.scale) + parameter("bias", bias);
+            return sums.scale == 1 && bias.value == 0
+                       ? sum
+                       : sum * parameter("unit", 1 / sums.scale) + parameter("bias", bias);
         }
         // Only the whole part of the bias and the rounding's half can change the quotient of a whole sum.
         const Tuned offset =

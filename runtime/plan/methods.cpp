@@ -59,7 +59,8 @@ std::optional<Sums> by_two_passes(PlanBuilder& plan, const SumRequest& request) 
     }
     const SampleType type = type_for(request, window.width + window.height);
     // The first pass gets a gain of 1, so that it overflows no sooner than the result.
-    const double first_gain = request.is_exact || is_tuned ? 1 : positive_part(filter.column, 1) + positive_part(filter.column, -1);
+    const double first_gain =
+        request.is_exact || is_tuned ? 1 : positive_part(filter.column, 1) + positive_part(filter.column, -1);
     Separable passes{times(filter.column, 1 / first_gain),
                      times(filter.row, request.is_exact ? 1 : first_gain / filter.divisor),
                      in_fixed_order(request, type), request.is_exact ? 0 : filter.bias};

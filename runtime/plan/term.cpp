@@ -24,8 +24,9 @@ public:
         if (node.op == Op::read) {
             node.read.operand = operand_of(part.source);
         }
-        const Key key{node.op,   node.arguments, std::bit_cast<std::uint64_t>(node.value), node.read, node.is_short,
-                      node.name + node.rule, node.size_rule};
+        const Key key{node.op,       node.arguments, std::bit_cast<std::uint64_t>(node.value),
+                      node.read,     node.is_short,  node.name + node.rule,
+                      node.size_rule};
         const auto [found, is_new] = distinct_.try_emplace(key, static_cast<int>(nodes.size()));
         if (is_new) {
             nodes.push_back(node);

@@ -186,7 +186,8 @@ private:
                                  (program_.definitions.size() - images_before) * loop.turns > most_written_images;
             const int inner_definitions = definitions_ - definitions_before;
             std::vector<std::string> carried = names_.changed_since(moment);
-            while (repeats_itself && is_long && loop.turns - turn > 1 && !program_.options.writes_out_loops && are_images(carried)) {
+            while (repeats_itself && is_long && loop.turns - turn > 1 && !program_.options.writes_out_loops &&
+                   are_images(carried)) {
                 if (keep_as_loop(loop, turn++, carried)) {
                     turns_ += (loop.turns - turn) * inner_turns;
                     turn = loop.turns;

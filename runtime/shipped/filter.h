@@ -95,7 +95,8 @@ struct halation_request {
 };
 
 /* On the best instruction set up to `most_set`. `call` may be null. */
-HALATION_SHARED int halation_shared_run(const struct halation_request* request, const halation_call* call, int most_set);
+HALATION_SHARED int halation_shared_run(const struct halation_request* request, const halation_call* call,
+                                        int most_set);
 HALATION_SHARED size_t halation_shared_workspace_bytes(const struct halation_request* request, int threads);
 /* Of an image, counted as in a request. */
 HALATION_SHARED int halation_shared_size(const struct halation_request* request, int image, int* width, int* height);

@@ -1,5 +1,6 @@
 /* Follows a pass's largest strip back through its calls, as a tile does, but lets nothing end at the image's edges. The
- * length of each span is then a convex function of the strip's place, so the two ends of the image bound all the rest. */
+ * length of each span is then a convex function of the strip's place, so the two ends of the image bound all the rest.
+ */
 #include "measuring.h"
 
 #include "driver/driver.h"
@@ -48,8 +49,8 @@ static int halation_is_at_hand(const struct halation_job* job, const struct hala
     int is_at_hand = 1;
     for (int axis = halation_x; axis <= halation_y; ++axis) {
         const struct halation_reach* const reach = &operand->reach[axis];
-        is_at_hand &= reach->is_whole ||
-                      (operand->value < job->table->input_count && (reach->is_scaled || operand->is_sampled));
+        is_at_hand &=
+            reach->is_whole || (operand->value < job->table->input_count && (reach->is_scaled || operand->is_sampled));
     }
     return is_at_hand;
 }

@@ -36,11 +36,11 @@ const struct halation_opencl_api* halation_lock_opencl(void) {
     void* const library = is_loaded ? NULL : (void*)HALATION_LOAD_OPENCL();
     if (library != NULL) {
         is_loaded = 1;
-#define HALATION_LOOK_UP(result, name, parameters)                                 \
-    {                                                                              \
+#define HALATION_LOOK_UP(result, name, parameters)                               \
+    {                                                                            \
         const uintptr_t address = (uintptr_t)HALATION_FIND(library, "cl" #name); \
-        memcpy(&api.name, &address, sizeof address);                               \
-        is_loaded &= address != 0;                                                 \
+        memcpy(&api.name, &address, sizeof address);                             \
+        is_loaded &= address != 0;                                               \
     }
         HALATION_OPENCL_FUNCTIONS(HALATION_LOOK_UP)
 #undef HALATION_LOOK_UP

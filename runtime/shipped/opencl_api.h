@@ -4,35 +4,35 @@
 
 /* The OpenCL functions that a compiled filter calls. They are looked up at run time, so it needs neither OpenCL's
  * headers nor its library to be built. Every handle is a `void*` here. EACH(result, name, parameters) */
-#define HALATION_OPENCL_FUNCTIONS(EACH)                                                                              \
-    EACH(int, GetPlatformIDs, (unsigned, void**, unsigned*))                                                         \
-    EACH(int, GetDeviceIDs, (void*, uint64_t, unsigned, void**, unsigned*))                                          \
-    EACH(int, GetPlatformInfo, (void*, unsigned, size_t, void*, size_t*))                                            \
-    EACH(int, GetDeviceInfo, (void*, unsigned, size_t, void*, size_t*))                                              \
-    EACH(int, GetCommandQueueInfo, (void*, unsigned, size_t, void*, size_t*))                                        \
-    EACH(int, GetMemObjectInfo, (void*, unsigned, size_t, void*, size_t*))                                           \
-    EACH(int, GetProgramInfo, (void*, unsigned, size_t, void*, size_t*))                                             \
-    EACH(void*, CreateContext, (const intptr_t*, unsigned, void* const*, void*, void*, int*))                        \
-    EACH(void*, CreateCommandQueue, (void*, void*, uint64_t, int*))                                                  \
-    EACH(void*, CreateBuffer, (void*, uint64_t, size_t, const void*, int*))                                          \
-    EACH(void*, CreateProgramWithSource, (void*, unsigned, const char**, const size_t*, int*))                       \
-    EACH(void*, CreateProgramWithBinary, (void*, unsigned, void* const*, const size_t*, char* const*, int*, int*))   \
-    EACH(int, BuildProgram, (void*, unsigned, void* const*, const char*, void*, void*))                              \
-    EACH(void*, CreateKernel, (void*, const char*, int*))                                                            \
-    EACH(int, SetKernelArg, (void*, unsigned, size_t, const void*))                                                  \
-    EACH(int, EnqueueNDRangeKernel,                                                                                  \
-         (void*, void*, unsigned, const size_t*, const size_t*, const size_t*, unsigned, void* const*, void**))      \
-    EACH(int, EnqueueReadBuffer, (void*, void*, unsigned, size_t, size_t, void*, unsigned, void* const*, void**))    \
-    EACH(int, EnqueueWriteBuffer, (void*, void*, unsigned, size_t, size_t, void*, unsigned, void* const*, void**))   \
-    EACH(int, EnqueueCopyBuffer, (void*, void*, void*, size_t, size_t, size_t, unsigned, void* const*, void**))      \
-    EACH(int, EnqueueBarrierWithWaitList, (void*, unsigned, void* const*, void**))                                   \
-    EACH(int, Flush, (void*))                                                                                        \
-    EACH(int, RetainContext, (void*))                                                                                \
-    EACH(int, ReleaseContext, (void*))                                                                               \
-    EACH(int, ReleaseCommandQueue, (void*))                                                                          \
-    EACH(int, ReleaseMemObject, (void*))                                                                             \
-    EACH(int, ReleaseProgram, (void*))                                                                               \
-    EACH(int, ReleaseKernel, (void*))                                                                                \
+#define HALATION_OPENCL_FUNCTIONS(EACH)                                                                            \
+    EACH(int, GetPlatformIDs, (unsigned, void**, unsigned*))                                                       \
+    EACH(int, GetDeviceIDs, (void*, uint64_t, unsigned, void**, unsigned*))                                        \
+    EACH(int, GetPlatformInfo, (void*, unsigned, size_t, void*, size_t*))                                          \
+    EACH(int, GetDeviceInfo, (void*, unsigned, size_t, void*, size_t*))                                            \
+    EACH(int, GetCommandQueueInfo, (void*, unsigned, size_t, void*, size_t*))                                      \
+    EACH(int, GetMemObjectInfo, (void*, unsigned, size_t, void*, size_t*))                                         \
+    EACH(int, GetProgramInfo, (void*, unsigned, size_t, void*, size_t*))                                           \
+    EACH(void*, CreateContext, (const intptr_t*, unsigned, void* const*, void*, void*, int*))                      \
+    EACH(void*, CreateCommandQueue, (void*, void*, uint64_t, int*))                                                \
+    EACH(void*, CreateBuffer, (void*, uint64_t, size_t, const void*, int*))                                        \
+    EACH(void*, CreateProgramWithSource, (void*, unsigned, const char**, const size_t*, int*))                     \
+    EACH(void*, CreateProgramWithBinary, (void*, unsigned, void* const*, const size_t*, char* const*, int*, int*)) \
+    EACH(int, BuildProgram, (void*, unsigned, void* const*, const char*, void*, void*))                            \
+    EACH(void*, CreateKernel, (void*, const char*, int*))                                                          \
+    EACH(int, SetKernelArg, (void*, unsigned, size_t, const void*))                                                \
+    EACH(int, EnqueueNDRangeKernel,                                                                                \
+         (void*, void*, unsigned, const size_t*, const size_t*, const size_t*, unsigned, void* const*, void**))    \
+    EACH(int, EnqueueReadBuffer, (void*, void*, unsigned, size_t, size_t, void*, unsigned, void* const*, void**))  \
+    EACH(int, EnqueueWriteBuffer, (void*, void*, unsigned, size_t, size_t, void*, unsigned, void* const*, void**)) \
+    EACH(int, EnqueueCopyBuffer, (void*, void*, void*, size_t, size_t, size_t, unsigned, void* const*, void**))    \
+    EACH(int, EnqueueBarrierWithWaitList, (void*, unsigned, void* const*, void**))                                 \
+    EACH(int, Flush, (void*))                                                                                      \
+    EACH(int, RetainContext, (void*))                                                                              \
+    EACH(int, ReleaseContext, (void*))                                                                             \
+    EACH(int, ReleaseCommandQueue, (void*))                                                                        \
+    EACH(int, ReleaseMemObject, (void*))                                                                           \
+    EACH(int, ReleaseProgram, (void*))                                                                             \
+    EACH(int, ReleaseKernel, (void*))                                                                              \
     EACH(int, ReleaseEvent, (void*))
 
 struct halation_opencl_api {

@@ -47,19 +47,23 @@ HALATION_SHARED_DEFINITION int halation_shared_provide(void* context, struct hal
     struct halation_launching* const launching = context;
     const uint64_t bytes = halation_buffer_bytes(buffer);
     const int is_addressable = bytes / (buffer->type.bits / 8U) <= INT32_MAX && bytes <= PTRDIFF_MAX;
-    if (halation_note(launching->session, is_addressable ? 0 : halation_cl_out_of_host_memory) &&
-        buffer->device == 0 && buffer->host == NULL) {
+    if (halation_note(launching->session, is_addressable ? 0 : halation_cl_out_of_host_memory) && buffer->device == 0 &&
+        buffer->host == NULL) {
         buffer->device = (uintptr_t)halation_borrow_buffer(launching, (size_t)bytes);
     }
     return launching->session->failure;
 }
 
-static void halation_launch_kernel(const struct halation_launching* launching, void* kernel, const size_t* groups,
-                                   const size_t* items) {
+/* After its other arguments, each kernel has one of local memory, which may not be empty. */
+static void halation_launch_kernel(const struct halation_launching* launching, void* kernel, unsigned arguments,
+                                   int local_bytes, const size_t* groups, const size_t* items) {
+    struct halation_session* const session = launching->session;
     const size_t all[] = {groups[0] * items[0], groups[1] * items[1], groups[2] * items[2]};
-    if (launching->session->failure == 0 && all[0] != 0 && all[1] != 0 && all[2] != 0) {
-        halation_enqueued(launching, launching->session->cl->EnqueueNDRangeKernel(launching->queue, kernel, 3, NULL, all,
-                                                                                  items, 0, NULL, NULL));
+    if (session->failure == 0 && all[0] != 0 && all[1] != 0 && all[2] != 0 &&
+        halation_note(session,
+                      session->cl->SetKernelArg(kernel, arguments, (size_t)halation_max(local_bytes, 1), NULL))) {
+        halation_enqueued(
+            launching, session->cl->EnqueueNDRangeKernel(launching->queue, kernel, 3, NULL, all, items, 0, NULL, NULL));
     }
 }
 
@@ -82,16 +86,14 @@ HALATION_SHARED_DEFINITION int halation_shared_launch(void* context, void* state
                          ? halation_handle_of(buffer->device)
                          : halation_table_of(session, buffer->host, (size_t)halation_buffer_bytes(buffer), may_change);
         }
-        halation_note(session, is_buffer[index] ? session->cl->SetKernelArg(kernel, index, sizeof memory, &memory)
-                                                : session->cl->SetKernelArg(kernel, index, sizes[index], values[index]));
-    }
-    /* Each of Halide's kernels ends with an argument of local memory, which may not be empty. */
-    if (session->failure == 0) {
-        halation_note(session, session->cl->SetKernelArg(kernel, index, (size_t)halation_max(local_bytes, 1), NULL));
+        halation_note(session, is_buffer[index]
+                                   ? session->cl->SetKernelArg(kernel, index, sizeof memory, &memory)
+                                   : session->cl->SetKernelArg(kernel, index, sizes[index], values[index]));
     }
     const size_t groups[] = {(size_t)halation_max(groups_x, 0), (size_t)halation_max(groups_y, 0),
                              (size_t)halation_max(groups_z, 0)};
-    halation_launch_kernel(launching, kernel, groups, (const size_t[]){(size_t)items_x, (size_t)items_y, (size_t)items_z});
+    halation_launch_kernel(launching, kernel, index, local_bytes, groups,
+                           (const size_t[]){(size_t)items_x, (size_t)items_y, (size_t)items_z});
     return session->failure;
 }
 
@@ -110,20 +112,22 @@ static void halation_launch_hysteresis(struct halation_launching* launching, con
         const char* name;
         size_t groups[3], items[3];
         unsigned arguments;
-    } steps[] = {{"empty_list", {1, 1, 1}, {1, 1, 1}, 1},
-                 {"list_weak_edges",
-                  {(size_t)halation_divide_up(numbers[0], items), (size_t)halation_divide_up(numbers[1], rows_of_an_item), 1},
-                  {items, 1, 1},
-                  argument_count},
-                 {"unite_weak_edges", {list_groups, 1, 1}, {items, 1, 1}, argument_count},
-                 {"keep_joined_edges", {list_groups, 1, 1}, {items, 1, 1}, argument_count}};
+    } steps[] = {
+        {"empty_list", {1, 1, 1}, {1, 1, 1}, 1},
+        {"list_weak_edges",
+         {(size_t)halation_divide_up(numbers[0], items), (size_t)halation_divide_up(numbers[1], rows_of_an_item), 1},
+         {items, 1, 1},
+         argument_count},
+        {"unite_weak_edges", {list_groups, 1, 1}, {items, 1, 1}, argument_count},
+        {"keep_joined_edges", {list_groups, 1, 1}, {items, 1, 1}, argument_count}};
     for (size_t step = 0; step < sizeof steps / sizeof *steps; ++step) {
         void* const kernel = halation_kernel_of(session, source, steps[step].name);
         for (unsigned index = 0; session->failure == 0 && index < steps[step].arguments; ++index) {
-            halation_note(session, index < 4 ? session->cl->SetKernelArg(kernel, index, sizeof(void*), &buffers[index])
-                                             : session->cl->SetKernelArg(kernel, index, sizeof(int), &numbers[index - 4]));
+            halation_note(session, index < 4
+                                       ? session->cl->SetKernelArg(kernel, index, sizeof(void*), &buffers[index])
+                                       : session->cl->SetKernelArg(kernel, index, sizeof(int), &numbers[index - 4]));
         }
-        halation_launch_kernel(launching, kernel, steps[step].groups, steps[step].items);
+        halation_launch_kernel(launching, kernel, steps[step].arguments, 0, steps[step].groups, steps[step].items);
     }
 }
 

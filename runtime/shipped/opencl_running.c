@@ -123,7 +123,8 @@ static int halation_run_on_buffers(struct halation_launching* launching, struct 
     struct halation_extent extents[halation_image_count(table)];
     for (int image = 0; image < halation_image_count(table); ++image) {
         extents[image] = (struct halation_extent){NULL, 0, 0};
-        const int status = views[image].data != NULL ? halation_find_extent(session, &views[image], &extents[image]) : 0;
+        const int status =
+            views[image].data != NULL ? halation_find_extent(session, &views[image], &extents[image]) : 0;
         if (status != 0) {
             return status;
         }

@@ -145,7 +145,8 @@ static char* halation_binary_of(struct halation_session* session, void* program,
     size_t sizes[count];
     char* binaries[count];
     memset(binaries, 0, sizeof binaries);
-    if (!halation_note(session, cl->GetProgramInfo(program, halation_cl_program_devices, sizeof devices, devices, NULL)) ||
+    if (!halation_note(session,
+                       cl->GetProgramInfo(program, halation_cl_program_devices, sizeof devices, devices, NULL)) ||
         !halation_note(session, cl->GetProgramInfo(program, halation_cl_binary_sizes, sizeof sizes, sizes, NULL))) {
         return NULL;
     }
@@ -173,7 +174,8 @@ static void* halation_build(struct halation_session* session, const char* source
 
     int code = 0;
     void* program = cl->CreateProgramWithSource(session->context, 1, &source, NULL, &code);
-    if (halation_note(session, code) && halation_note(session, cl->BuildProgram(program, 1, &device, options, NULL, NULL)) &&
+    if (halation_note(session, code) &&
+        halation_note(session, cl->BuildProgram(program, 1, &device, options, NULL, NULL)) &&
         facts.nvidia_generation != 0) {
         size_t bytes = 0;
         char* const ptx = halation_binary_of(session, program, &bytes);
@@ -281,7 +283,7 @@ int halation_end_call(struct halation_session* session) {
     }
     const int code = session->failure;
     halation_free_buffers(session, code == 0 ? halation_most_idle_calls : 0, halation_most_idle_device_bytes);
-    return code == 0                                               ? 0
+    return code == 0                                              ? 0
            : code <= -4 && code >= halation_cl_out_of_host_memory ? halation_error_memory
-                                                                   : halation_error_device;
+                                                                  : halation_error_device;
 }

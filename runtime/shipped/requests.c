@@ -28,10 +28,11 @@ int halation_views_for(const struct halation_request* request, const struct hala
         const int value = halation_value_of(table, image), sample_bytes = table->values[value].sample_bytes;
         const int is_used = image >= table->input_count || (request->filter->read_inputs >> image & 1) != 0;
         const struct halation_image given = is_used ? request->images[image] : (struct halation_image){NULL, 0};
-        views[image] = (struct halation_view){(char*)given.data,
-                                              0,
-                                              {(ptrdiff_t)table->values[value].channels * sample_bytes, given.stride, 0},
-                                              halation_whole(job->sizes[value])};
+        views[image] =
+            (struct halation_view){(char*)given.data,
+                                   0,
+                                   {(ptrdiff_t)table->values[value].channels * sample_bytes, given.stride, 0},
+                                   halation_whole(job->sizes[value])};
         /* Sizes of samples are powers of two. */
         if (is_used && (given.data == NULL || ((uintptr_t)given.data & (uintptr_t)(sample_bytes - 1)) != 0)) {
             return halation_error_pointer;

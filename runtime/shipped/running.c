@@ -183,7 +183,8 @@ static uintptr_t halation_limit(const struct halation_view* view, int is_highest
 }
 
 /* Moves the inputs that an output overlaps to `memory`. Returns their bytes, and with a null `memory` only that. */
-static uint64_t halation_move_overlapped(const struct halation_table* table, struct halation_view* views, char* memory) {
+static uint64_t halation_move_overlapped(const struct halation_table* table, struct halation_view* views,
+                                         char* memory) {
     uint64_t bytes = 0;
     for (struct halation_view* input = views; input < views + table->input_count; ++input) {
         int overlaps = 0;
@@ -221,7 +222,8 @@ HALATION_SHARED_DEFINITION int halation_shared_run(const struct halation_request
     uint64_t tuned[piece->tuned_words + 1];
     struct halation_running running;
     running.piece = piece;
-    running.job = (struct halation_job){table, sizes, request->params, NULL, NULL, halation_mixed, tuned, filter->rarities};
+    running.job =
+        (struct halation_job){table, sizes, request->params, NULL, NULL, halation_mixed, tuned, filter->rarities};
     running.call = call != NULL ? *call : (halation_call){NULL, 0, 0, NULL, NULL, 0, 0, 0, 0};
     running.call.threads = halation_threads_of(filter, running.call.threads);
     if (running.call.parallel_for == NULL && system != NULL) {
@@ -229,7 +231,8 @@ HALATION_SHARED_DEFINITION int halation_shared_run(const struct halation_request
     }
     int status = halation_sizes_for(request, piece, sizes);
     status = status != 0 ? status : halation_views_for(request, &running.job, views);
-    status = status != 0 ? status : halation_take_region(&running.call, &views[table->input_count], table->output_count);
+    status =
+        status != 0 ? status : halation_take_region(&running.call, &views[table->input_count], table->output_count);
     if (status != 0) {
         return status;
     }

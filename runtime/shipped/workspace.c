@@ -29,7 +29,8 @@ static uint64_t halation_room_bytes(const struct halation_worker* worker, const 
 uint64_t halation_worker_bytes(const struct halation_worker* worker) {
     /* A kernel may read a vector before its first room. */
     uint64_t bytes = halation_room_alignment;
-    for (const struct halation_room* room = worker->rooms; room <= &worker->racks[worker->storage->rack_count]; ++room) {
+    for (const struct halation_room* room = worker->rooms; room <= &worker->racks[worker->storage->rack_count];
+         ++room) {
         bytes += halation_room_bytes(worker, room);
     }
     return bytes;

@@ -38,12 +38,14 @@ std::optional<Adjustable> applied(Op op, const Adjustable& a, const Adjustable& 
     }
     Numbers corners;
     for (const double x : a.ends()) {
-        std::ranges::transform(b.ends(), std::back_inserter(corners), [&](double y) { return known.at(op)(x, y).value; });
+        std::ranges::transform(b.ends(), std::back_inserter(corners),
+                               [&](double y) { return known.at(op)(x, y).value; });
     }
     const auto [least, most] = std::ranges::minmax(corners);
     // A compiler may round a product and a sum as one.
     const Tuned within = lesser_of(greater_of(known.at(op)(a, b), least), most);
-    return std::isfinite(least) && std::isfinite(most) ? std::optional(Adjustable(least, most, within.rule)) : std::nullopt;
+    return std::isfinite(least) && std::isfinite(most) ? std::optional(Adjustable(least, most, within.rule))
+                                                       : std::nullopt;
 }
 
 }  // namespace
@@ -58,9 +60,10 @@ std::vector<Adjustable> adjustables_of(const program::Program& program, const Ra
                 own.op == Op::literal          ? std::optional<Adjustable>(own.value)
                 : own.origin == Origin::caller ? of_param(program, own.read.operand, narrowed)
                                                : applied(own.op, made.at(own.arguments[0]), made.at(own.arguments[1]));
-            require(number.has_value(),
-                    "a flag that changes at run time is made of params with + - * /, min, max, floor and sqrt, and must "
-                    "be finite over their ranges; leave 'within' out to compile a param in");
+            require(
+                number.has_value(),
+                "a flag that changes at run time is made of params with + - * /, min, max, floor and sqrt, and must "
+                "be finite over their ranges; leave 'within' out to compile a param in");
             made[part] = *number;
         }
         adjustables.push_back(made.at(root));

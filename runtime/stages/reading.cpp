@@ -8,7 +8,8 @@ namespace {
 
 /// These are the flags that filters read by `Flags::adjustable`.
 void check_what_varies(const WrittenStage& stage) {
-    constexpr std::array may_vary = {"--sigma", "--amount", "--threshold", "--low", "--high", "--range", "--bias", "--decay"};
+    constexpr std::array may_vary = {"--sigma", "--amount", "--threshold", "--low",
+                                     "--high",  "--range",  "--bias",      "--decay"};
     for (const auto& [flag, text] : stage.flags) {
         for (const std::string_view part : split(text, ",")) {
             const std::string_view word = trimmed(part);
@@ -17,12 +18,14 @@ void check_what_varies(const WrittenStage& stage) {
                 word.find_first_of("0123456789", dollar) != dollar + 1) {
                 continue;
             }
-            require(std::ranges::count(may_vary, flag) != 0,
-                    fmt::format("{} cannot change at run time, as {} can; leave 'within' out to compile its param in", flag,
-                                fmt::join(may_vary, ", ")));
+            require(
+                std::ranges::count(may_vary, flag) != 0,
+                fmt::format("{} cannot change at run time; leave 'within' out to compile its param in. These can: {}",
+                            flag, fmt::join(may_vary, ", ")));
             require(dollar == 0 && word.find_first_not_of("0123456789", 1) == std::string_view::npos,
                     fmt::format("in {}, a param that changes at run time must stand alone; work the "
-                                "number out in the argument of a def", flag));
+                                "number out in the argument of a def",
+                                flag));
         }
     }
 }

@@ -149,10 +149,10 @@ std::string likeness_of(const Segment& segment) {
         const bool may_vary = step.is<Formula>() && std::get<Formula>(step.kind).results.size() != 4;
         const Fields fields = step.fields();
         for (const Fields::Number& number : fields.numbers) {
-            text += !number.rule.empty()                           ? "?"
+            text += !number.rule.empty()                            ? "?"
                     : number.origin == Origin::planner && !may_vary ? fmt::format("n{}", number.value)
-                    : number.origin == Origin::caller             ? fmt::format("({})", number.name)
-                                                                  : fmt::format("o{}", static_cast<int>(number.origin));
+                    : number.origin == Origin::caller               ? fmt::format("({})", number.name)
+                                                      : fmt::format("o{}", static_cast<int>(number.origin));
         }
         for (const Fields::Table& table : fields.tables) {
             text += table.rule.empty() ? fmt::format("[{}]", fmt::join(*table.member, ","))

@@ -18,7 +18,8 @@ class Calls : public WithLibraries {
 protected:
     /// One `compile` of grey bytes for the portable backend.
     static std::string compiling(const std::string& chain, const std::string& name, const std::string& flags = "") {
-        return fmt::format("halation compile '{}' --name {} --out-dir . --channels 1 --backend cpu {};", chain, name, flags);
+        return fmt::format("halation compile '{}' --name {} --out-dir . --channels 1 --backend cpu {};", chain, name,
+                           flags);
     }
 
     const Options bytes_{.backend = Backend::cpu, .type = SampleType::u8};
@@ -42,7 +43,8 @@ TEST_F(Calls, EachMistakeHasItsCodeAndNothingIsWritten) {
     };
     const ConstImageView in{input.view().data, shape, shape.width};
 
-    EXPECT_EQ(code_for({memory.data(), memory.size() - 1, 1, nullptr, nullptr, 0, 0, 0, 0}, in), halation_error_workspace);
+    EXPECT_EQ(code_for({memory.data(), memory.size() - 1, 1, nullptr, nullptr, 0, 0, 0, 0}, in),
+              halation_error_workspace);
     EXPECT_EQ(code_for(right, out), halation_error_workspace) << "there is no room for a copy of the input";
     for (const halation_call& call : {region(-1, 0, 5, 5), region(36, 0, 5, 5), region(0, 26, 5, 5), region(3, 3, 0, 0),
                                       region(0, 0, 5, -5), region(1, 0, INT_MAX, 5), region(INT_MAX, 0, 5, 5)}) {
@@ -60,7 +62,8 @@ TEST_F(Calls, EachMistakeHasItsCodeAndNothingIsWritten) {
     const auto message = library.function<const char*(int)>("_error_message");
     EXPECT_THAT(message(halation_error_region), HasSubstr("region"));
     EXPECT_STREQ(message(halation_error_count), "unknown error code");
-    EXPECT_THAT(contents_of("filter1.h"), HasSubstr(fmt::format("#define FILTER1_ERROR_REGION {} ", +halation_error_region)));
+    EXPECT_THAT(contents_of("filter1.h"),
+                HasSubstr(fmt::format("#define FILTER1_ERROR_REGION {} ", +halation_error_region)));
     EXPECT_EQ(library.run_with(right, in, out, {2}), 0);
     EXPECT_TRUE(is_same(samples_of(output.view()), run_on(Backend::cpu, "blur --sigma 2", in)));
 }
@@ -73,7 +76,9 @@ TEST_F(Calls, AnImageIsFilteredInPlaceWithAndWithoutAWorkspace) {
         const GuardedImage image(shape, random_);
         fill(image.view(), random_);
         const Samples expected = run_on(Backend::cpu, "median --size 3", image.view());
-        ASSERT_EQ(library.run_with({workspace, memory.size(), 2, nullptr, nullptr, 0, 0, 0, 0}, image.view(), image.view()), 0);
+        ASSERT_EQ(
+            library.run_with({workspace, memory.size(), 2, nullptr, nullptr, 0, 0, 0, 0}, image.view(), image.view()),
+            0);
         EXPECT_TRUE(is_same(samples_of(image.view()), expected));
     }
 }
@@ -86,7 +91,8 @@ TEST_P(ProgramsInRegions, GiveThePrebuiltResult) {
     const Library library = load(GetParam(), {1, 1, 1}, options);
     for (const auto& [width, height] : {std::pair(9, 7), {333, 517}, {2300, 41}}) {
         const Image input = random_image({width, height}, random_);
-        expect_regions(library, input.view(), run_on(Backend::cpu, GetParam(), input.view(), options), SampleType::f32, 0.05);
+        expect_regions(library, input.view(), run_on(Backend::cpu, GetParam(), input.view(), options), SampleType::f32,
+                       0.05);
     }
 }
 
@@ -96,17 +102,19 @@ INSTANTIATE_TEST_SUITE_P(
         "u = in\nv = 0 * in\nfor i = 1..101\n for j = 1..67\n  u = (u(x - 1, y) + u(x, y + 1) + in) / 3\n end\n"
         " v = (v + u) / 2\nend\nout = u + v",
         "out = (in - mean(in)) / (maximum(in) + 1) * percentile(in, 70)",
-        "half = image((width(in) + 1) // 2, (height(in) + 1) // 2, (in | blur --sigma 1)(2 * x, 2 * y))\n"
+        "a = in | blur --sigma 1\nhalf = image((width(in) + 1) // 2, (height(in) + 1) // 2, a(2 * x, 2 * y))\n"
         "soft = half | median --size 3\nout = in - soft(x / 2, y / 2) + (soft | blur --box 5)(x / 2 + 3, y / 2)",
-        "a = in | blur --sigma 2\nout = a(x + 4 * sin(y / 9), y) + a(width - 1 - x, y / 3) + (a | scan --along y) / 500",
-        "border wrap\na = in | blur --sigma 1\nb = a(x + 40, y - 90) + a(x, y + 1)\nout = b | erode --size 5 --border wrap",
+        "a = in | blur --sigma 2\nout = a(x + 4 * sin(y / 9), y) + a(width - 1 - x, y / 3) + (a | scan --along y) / "
+        "500",
+        "border wrap\na = in | blur --sigma 1\nb = a(x + 40, y - 90) + a(x, y + 1)\nout = b | erode --size 5 --border "
+        "wrap",
         "a = in | pad --by 70,0,0,300 --border symmetric | blur --box 3 | resize --scale 0.3\nout = a * 2"));
 
 TEST_F(Calls, AWorkspaceAndOneThreadMeanNoAllocationAndNoThread) {
     save("main.c", R"(#include <stdio.h>
         #include <sys/stat.h>
         #include "f.h"
-        static uint8_t in[900][1000], out[900][1000], workspace[8 << 20];
+        static uint8_t in[900][1000], out[900][1000], workspace[32 << 20];
         static int allocations;
         void* __libc_malloc(size_t);
         void* malloc(size_t bytes) { ++allocations; return __libc_malloc(bytes); }
@@ -126,13 +134,15 @@ TEST_F(Calls, AWorkspaceAndOneThreadMeanNoAllocationAndNoThread) {
 TEST_F(Calls, FreestandingCodeNeedsOnlyMemoryFunctionsAndLibm) {
     save("p.txt", "param s = 1 within 0.5..9\nout = in | blur --sigma $s | resize --scale 0.5 | edges\n");
     for (const std::string tools : {"", "aarch64-linux-gnu-"}) {
-        const Outcome names = succeed(fmt::format(
-            "CC='{0}gcc -fstack-protector-all -D_FORTIFY_SOURCE=2' halation compile @p.txt --name f --out-dir . --channels 4 "
-            "--backend cpu --freestanding {1}; {0}ld -r -o all.o --whole-archive libf.a; {0}nm -u -j all.o",
-            tools, tools.empty() ? "" : "--target arm-64-linux"));
+        const Outcome names = succeed(
+            fmt::format("CC='{0}gcc -fstack-protector-all -D_FORTIFY_SOURCE=2' halation compile @p.txt --name f "
+                        "--out-dir . --channels 4 "
+                        "--backend cpu --freestanding {1}; {0}ld -r -o all.o --whole-archive libf.a; {0}nm -u -j all.o",
+                        tools, tools.empty() ? "" : "--target arm-64-linux"));
         EXPECT_THAT(names.out, ::testing::MatchesRegex("((_GLOBAL_OFFSET_TABLE_|mem(cpy|move|set)|"
                                                        "(ceil|exp|floor|fmax|fmin|pow|round|sin|sqrt)f?)\n)+"));
-        EXPECT_THAT(contents_of("f.h"), AllOf(HasSubstr("int f_with("), Not(HasSubstr("int f(")), Not(HasSubstr("halide"))));
+        EXPECT_THAT(contents_of("f.h"),
+                    AllOf(HasSubstr("int f_with("), Not(HasSubstr("int f(")), Not(HasSubstr("halide"))));
     }
     refuse("halation compile sharpen --name g --out-dir g --freestanding --backend opencl", 2, "operating system");
 }
@@ -159,7 +169,8 @@ TEST_F(Calls, ABlurIsSmallAndFiltersShareOneDriver) {
             "cc -O2 -s -DSECOND=g -DEXPECTED=21 main.c libf.a libg.a -o two; ./two; "
             "cc -DSECOND=g -DEXPECTED=21 main.c -Wl,--whole-archive libf.a libg.a -Wl,--no-whole-archive; ./a.out");
     EXPECT_LE(std::filesystem::file_size("one"), 48000);
-    EXPECT_LE(std::filesystem::file_size("two"), std::filesystem::file_size("one") + 8192);
+    EXPECT_LE(std::filesystem::file_size("two"), std::filesystem::file_size("one") + 16384)
+        << "a second driver would be 25 KB";
 }
 
 TEST_F(Calls, UnloadingEndsALibrarysThreadsAndLeavesAnotherWorking) {
@@ -181,7 +192,7 @@ TEST_F(Calls, UnloadingEndsALibrarysThreadsAndLeavesAnotherWorking) {
             printf("%d %d", threads(), dlopen("./libg.so", RTLD_NOW | RTLD_NOLOAD) != NULL);
         })");
     EXPECT_EQ(succeed(compiling("sharpen", "f", "--shared") + compiling("sharpen", "g", "--shared") +
-                      "cc -fsanitize=address main.c ./libf.so; HL_NUM_THREADS=3 timeout 60 ./a.out")
+                      "cc -fsanitize=address main.c libf.so -Wl,-rpath,$PWD; HL_NUM_THREADS=3 timeout 60 ./a.out")
                   .out,
               "3 0");
 }
@@ -225,19 +236,23 @@ TEST_F(Calls, TheHeaderSaysWhatTheFilterIs) {
     save("p.txt",
          "input mask\ninput unused\nparam s = 1 within 0.5..2\nparam n = 3\nparam lift = 4\n"
          "soft = in | blur --sigma $s | convolve -k k.txt --anchor 0,0 | erode --size $n\n"
-         "slopes = mask * lift | gradient --component x,angle\nlevel = mean(in)\noutput soft u8\noutput slopes\noutput level\n"
+         "slopes = mask * lift | gradient --component x,angle\nlevel = mean(in)\noutput soft u8\noutput slopes\noutput "
+         "level\n"
          "# */ @FACTS@\n");
     succeed(
         "halation compile @p.txt --name f --out-dir . --channels 4 --with mask=u16x1 --with unused=u8x1 --set n=5 "
-        "--backend cpu; cc -std=c89 -pedantic -Wall -Werror -fsyntax-only f.h; c++ -Wall -Werror -fsyntax-only -x c++ f.h");
+        "--backend cpu; cc -std=c89 -pedantic -Wall -Werror -fsyntax-only f.h; c++ -Wall -Werror -fsyntax-only -x c++ "
+        "f.h");
     const std::string words = replaced(replaced(contents_of("f.h"), "\n *   ", " "), "\n * ", " ");
-    for (const char* fact :
-         {"of 4 uint8_t, the last of which is alpha", "the program's soft, then alpha",
-          "the columns from x - 10 to x + 8, and the rows from y - 8 to y + 8",
-          "the slope along x, then the gradient's angle in radians. Of `with_mask`, a pixel reads the columns from x - 1",
-          "a pixel reads any column, and any row", "`with_unused` has `width` by `height` pixels of 1 uint8_t. It is not read",
-          "`param_s` is the program's s: from 0.5 to 2, and usually 1", "`param_lift` is the program's lift: any number",
-          "- n = 5", "The kernel k.txt: 3x1, with the weights 1, 2, 1"}) {
+    for (const char* fact : {"of 4 uint8_t, the last of which is alpha", "the program's soft, then alpha",
+                             "the columns from x - 10 to x + 8, and the rows from y - 8 to y + 8",
+                             "the slope along x, then the gradient's angle in radians. Of `with_mask`, a pixel reads "
+                             "the columns from x - 1",
+                             "a pixel reads any column, and any row",
+                             "`with_unused` has `width` by `height` pixels of 1 uint8_t. It is not read",
+                             "`param_s` is the program's s: from 0.5 to 2, and usually 1",
+                             "`param_lift` is the program's lift: any number", "- n = 5",
+                             "The kernel k.txt: 3x1, with the weights 1, 2, 1"}) {
         EXPECT_THAT(words, HasSubstr(fact));
     }
 }

@@ -17,8 +17,10 @@ protected:
         SCOPED_TRACE(fmt::format("{}, {} channels: {}", name_of(options_.backend), shape_.channels,
                                  chain_.substr(chain_.size() - std::min<std::size_t>(chain_.size(), 160))));
         const bool crops = chain_.find("--border crop") != std::string::npos;
-        for (const auto& [width, height] :
-             {std::pair(crops ? 245 : 1, crops ? 245 : 2), {crops ? 250 : 37, 1100}, {301, 250}, {2100, crops ? 245 : 21}}) {
+        for (const auto& [width, height] : {std::pair(crops ? 245 : 1, crops ? 245 : 2),
+                                            {crops ? 250 : 37, 1100},
+                                            {301, 250},
+                                            {2100, crops ? 245 : 21}}) {
             const GuardedImage input({width, height, shape_.channels, shape_.type}, random_);
             fill(input.view(), random_);
             const Samples expected = run_on(Backend::cpu, chain_, input.view(), options_);

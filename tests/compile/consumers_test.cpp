@@ -87,7 +87,8 @@ TEST_F(Consumers, TheCameraRunsOnArmWithoutAllocationOrThreads) {
     install_and_move();
     succeed("cp -r $SOURCE/examples/programs .");
     for (const auto& [bits, emulator] : {std::pair("64", "qemu-aarch64"), {"32", "qemu-arm"}}) {
-        succeed("rm -rf app out;" + configure("camera", fmt::format("--toolchain $PWD/app/arm-{}.cmake", bits)) + "ninja -C out");
+        succeed("rm -rf app out;" + configure("camera", fmt::format("--toolchain $PWD/app/arm-{}.cmake", bits)) +
+                "ninja -C out");
         EXPECT_EQ(succeed(fmt::format("{} out/frames", emulator)).out,
                   "frame 0, sigma 0.5: a corner at 40, 30\nframe 1, sigma 1.0: a corner at 91, 61\n"
                   "frame 2, sigma 1.5: a corner at 141, 91\nframe 3, sigma 2.0: a corner at 191, 121\n");
@@ -99,7 +100,8 @@ TEST_F(Consumers, TheCameraRunsOnArmWithoutAllocationOrThreads) {
 TEST_F(Consumers, TheWebPagesModuleRunsInNode) {
     const Samples input = make_image("in.png", {150, 70, 4});
     std::string bytes(input.values.size(), 0);
-    std::ranges::transform(input.values, bytes.begin(), [](double value) { return static_cast<char>(static_cast<int>(value)); });
+    std::ranges::transform(input.values, bytes.begin(),
+                           [](double value) { return static_cast<char>(static_cast<int>(value)); });
     save("in", bytes);
     save("run.mjs", R"(import { readFileSync, writeFileSync } from "node:fs";
         import { loadSketch } from "./sketch.mjs";
@@ -125,11 +127,13 @@ TEST_F(Consumers, ASharedFilterForEachConfigurationAndForWindows) {
         add_executable(average average.c)
         target_link_libraries(average PRIVATE box3))");
     const std::string start = "cmake -S app -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" ";
-    succeed(start + "-B out -G 'Ninja Multi-Config'; cmake --build out --config Debug; cmake --build out --config Release");
+    succeed(start +
+            "-B out -G 'Ninja Multi-Config'; cmake --build out --config Debug; cmake --build out --config Release");
     EXPECT_EQ(succeed("out/Release/average").out, "20 10 50 40\n");
     EXPECT_THAT(succeed("ldd out/Debug/average").out, HasSubstr("box3.generated/Debug/libbox3.so"));
     EXPECT_THAT(succeed("objdump -h out/box3.generated/Debug/libbox3.a").out, HasSubstr(".debug_info"));
-    EXPECT_THAT(succeed("cd out/box3.generated/Release; test -s box3_cpu.s; objdump -h libbox3.a").out, Not(HasSubstr(".debug_info")));
+    EXPECT_THAT(succeed("cd out/box3.generated/Release; test -s box3_cpu.s; objdump -h libbox3.a").out,
+                Not(HasSubstr(".debug_info")));
     succeed(start +
             "-B windows -G Ninja -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=AMD64 "
             "-DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc; ninja -C windows");
@@ -149,7 +153,8 @@ TEST_F(Consumers, TheProjectsCFlagsReachTheLibrary) {
         add_executable(average average.c)
         target_link_libraries(average PRIVATE box3))");
     for (const std::string mark : {"first_mark", "second_mark"}) {
-        succeed("cmake -S app -B out -G Ninja -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" -DMARK=" + mark + "; ninja -C out");
+        succeed("cmake -S app -B out -G Ninja -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\" -DMARK=" + mark +
+                "; ninja -C out");
         EXPECT_THAT(succeed("nm out/box3.generated/libbox3.a").out, HasSubstr(mark));
         EXPECT_EQ(succeed("out/average").out, "20 10 50 40\n");
     }

@@ -15,7 +15,8 @@ namespace {
 
 /// Floats go in registers, so a function ignores those that it does not take.
 template <typename... First>
-using Filtering = int(First..., const void*, std::ptrdiff_t, void*, std::ptrdiff_t, int, int, float, float, float, float);
+using Filtering = int(First..., const void*, std::ptrdiff_t, void*, std::ptrdiff_t, int, int, float, float, float,
+                      float);
 
 void last_task_first(void* /*user*/, int count, void (*task)(void*, int), void* job) {
     while (count-- > 0) {
@@ -51,8 +52,9 @@ int Library::run_with(const halation_call& call, const ConstImageView& input, co
 int Library::run(const ConstImageView& input, const ImageView& output, std::vector<float> params,
                  const std::string& suffix) const {
     params.resize(4);
-    return function<Filtering<>>(suffix)(input.data, input.row_stride, output.data, output.row_stride, input.shape.width,
-                                         input.shape.height, params[0], params[1], params[2], params[3]);
+    return function<Filtering<>>(suffix)(input.data, input.row_stride, output.data, output.row_stride,
+                                         input.shape.width, input.shape.height, params[0], params[1], params[2],
+                                         params[3]);
 }
 
 std::vector<Case> some_cases(std::size_t count) {
@@ -63,7 +65,8 @@ std::vector<Case> some_cases(std::size_t count) {
     }
     std::vector<Case> chosen;
     for (const auto& [filter, all] : by_filter) {
-        const std::size_t taken = std::getenv("HALATION_COMPILE_ALL") != nullptr ? all.size() : std::min(all.size(), count);
+        const std::size_t taken =
+            std::getenv("HALATION_COMPILE_ALL") != nullptr ? all.size() : std::min(all.size(), count);
         for (std::size_t index = 0; index < taken; ++index) {
             chosen.push_back(all[index * all.size() / taken]);
         }
@@ -74,10 +77,11 @@ std::vector<Case> some_cases(std::size_t count) {
 Library WithLibraries::load(const std::string& text, const Shape& input, const Options& options) {
     const std::string name = fmt::format("filter{}", ++count_);
     save(name + ".txt", text);
-    succeed(fmt::format("halation compile @{0}.txt --name {0} --out-dir . --shared --input {1} --channels {2} --type {3} "
-                        "--view {4} --backend {5}",
-                        name, name_of(input.type), input.channels, name_of(options.type.value_or(input.type)),
-                        name_of(options.view), name_of(options.backend)));
+    succeed(
+        fmt::format("halation compile @{0}.txt --name {0} --out-dir . --shared --input {1} --channels {2} --type {3} "
+                    "--view {4} --backend {5}",
+                    name, name_of(input.type), input.channels, name_of(options.type.value_or(input.type)),
+                    name_of(options.view), name_of(options.backend)));
     return Library(name);
 }
 
@@ -103,7 +107,8 @@ void WithLibraries::expect_regions(const Library& library, const ConstImageView&
             std::copy_n(&whole.values[first], width * whole.channels, &expected.values[first]);
         }
         std::memset(workspace, 0xff, bytes);
-        const halation_call call{workspace, bytes, threads, turn < 3 ? last_task_first : nullptr, nullptr, x, y, width, height};
+        const halation_call call{workspace, bytes, threads, turn < 3 ? last_task_first : nullptr, nullptr, x,
+                                 y,         width, height};
         ASSERT_EQ(library.run_with(call, input, output.view(), params), 0);
         EXPECT_TRUE(is_near(samples_of(output.view()), expected, SampleType::f32, tolerance))
             << fmt::format("{}x{} at {},{} of {}x{}", width, height, x, y, whole.width, whole.height);

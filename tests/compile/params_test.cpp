@@ -3,6 +3,7 @@
 
 #include "compile/libraries.h"
 #include "core/names.h"
+#include "core/views.h"
 #include "shipped/errors.h"
 
 namespace halation::testing {
@@ -33,11 +34,13 @@ class TunedStages : public Params, public ::testing::WithParamInterface<Tuning> 
 TEST_P(TunedStages, GiveWhatConstantsGive) {
     const Tuning& tuning = GetParam();
     const auto text = [&](double a, double b) {
-        return fmt::format("param a = {} within {}..{}\nparam b = {} within {}..{}\n"
-                           "def soft(f, s) = f | blur --sigma $s\nout = {}",
-                           a, tuning.a.first, tuning.a.second, b, tuning.b.first, tuning.b.second, tuning.stages);
+        return fmt::format(
+            "param a = {} within {}..{}\nparam b = {} within {}..{}\n"
+            "def soft(f, s) = f | blur --sigma $s\nout = {}",
+            a, tuning.a.first, tuning.a.second, b, tuning.b.first, tuning.b.second, tuning.stages);
     };
-    const GuardedImage input({random_.integer(140, 300), random_.integer(70, 130), tuning.channels, tuning.input}, random_);
+    const GuardedImage input({random_.integer(140, 300), random_.integer(70, 130), tuning.channels, tuning.input},
+                             random_);
     fill(input.view(), random_);
     if (tuning.input == f32) {
         // A window that is wider than its sigma needs would spread these.
@@ -67,7 +70,14 @@ TEST_P(TunedStages, GiveWhatConstantsGive) {
 INSTANTIATE_TEST_SUITE_P(
     Each, TunedStages,
     ::testing::ValuesIn(std::vector<Tuning>{
-        {"blur_of_bytes", "in | blur --sigma $a,$b --border constant --border-value 9", {0.5, 2}, {0.5, 4}, u8, 3, u8, 0},
+        {"blur_of_bytes",
+         "in | blur --sigma $a,$b --border constant --border-value 9",
+         {0.5, 2},
+         {0.5, 4},
+         u8,
+         3,
+         u8,
+         0},
         {"blur_from_zero", "in | blur --sigma $a,0 | blur --sigma 0,$b --radius 2", {0, 1}, {0, 3}, u8, 1, u8, 1},
         {"wide_blur", "in | blur --sigma $a", {1, 13}, {0, 1}, u8, 1, u8, 1},
         {"blur_of_alpha", "in | blur --sigma $a", {0.125, 2}, {0, 1}, u8, 4, u8, 1},
@@ -81,7 +91,14 @@ INSTANTIATE_TEST_SUITE_P(
         {"edges", "in | edges --sigma $a --low $b --high 300", {0, 2}, {10, 200}, u8, 1, u8, 0},
         {"bilateral_of_bytes", "in | bilateral --sigma $a --range $b", {0, 2}, {5, 90}, u8, 3, u8, 1},
         {"bilateral_of_floats", "in | bilateral --sigma $a --range $b", {0.5, 2}, {0.0625, 1}, f32, 1, f32, 1e-5},
-        {"bias_of_bytes", "in | convolve -k '1,-2,1;0,3,0;1,0,1' --divisor 3 --bias $a", {-100, 128}, {0, 1}, u8, 3, u8, 0},
+        {"bias_of_bytes",
+         "in | convolve -k '1,-2,1;0,3,0;1,0,1' --divisor 3 --bias $a",
+         {-100, 128},
+         {0, 1},
+         u8,
+         3,
+         u8,
+         0},
         {"bias_of_fractions", "in | convolve -k log:1 --bias $a", {-20, 130}, {0, 1}, u8, 1, u8, 1},
         {"bias_of_a_box", "in | convolve -k '1,1,1' --normalize --bias $a", {-9, 0}, {0, 1}, u16, 4, u16, 1},
         {"histogram", "in | histogram --bins 7 --range $a,$b", {0, 64}, {96, 256}, u8, 1, i32, 0},
@@ -90,9 +107,10 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST_F(Params, ThresholdsThatCrossAreRefused) {
     const Shape shape{20, 20};
-    const Library library = load("param low = 5 within 0.1..90\nparam high = 50 within 20..99.9\n"
-                                 "out = in | edges --low $low --high $high",
-                                 shape, {.backend = Backend::cpu});
+    const Library library = load(
+        "param low = 5 within 0.1..90\nparam high = 50 within 20..99.9\n"
+        "out = in | edges --low $low --high $high",
+        shape, {.backend = Backend::cpu});
     const GuardedImage image(shape, random_);
     EXPECT_EQ(library.run(image.view(), image.view(), {61, 60}), halation_error_param);
     EXPECT_EQ(library.run(image.view(), image.view(), {60, 60}), 0);
@@ -108,8 +126,12 @@ TEST_F(Params, WhatCannotVaryIsRefusedAndNeverCompiledInUnasked) {
              {"in | gradient --sigma $s --nodata 0", "as a constant"},
              {"in | bilateral --sigma $s --range 9 | blur --sigma $big", "past the limit of 500"},
              {"soft(in, 2 + sin(s))", "is made of params with"}}) {
-        save("p.txt", "param s = 3 within 1..5\nparam big = 1 within 1..600\ndef soft(f, t) = f | blur --sigma $t\nout = " + line);
-        refuse("halation compile @p.txt --name f --out-dir f", 2, cause);
+        save("p.txt",
+             "param s = 3 within 1..5\nparam big = 1 within 1..600\ndef soft(f, t) = f | blur --sigma $t\nout = " +
+                 line);
+        const Outcome outcome = shell("halation compile @p.txt --name f --out-dir f");
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(outcome.err, ::testing::HasSubstr(cause));
     }
     save("p.txt", "param s = 3 within 1..5\nout = in | gradient --sigma $s");
     refuse("halation compile @p.txt --name f --out-dir f --type u8 --view scaled", 2, "as a constant");

@@ -131,9 +131,11 @@ TEST_P(Totals, AHistogramCountsEachChannel) {
         for (const char* flags : {"--bins 256", "--bins 1", "--bins 100", "--bins 5000", "--bins 8 --range 64,192"}) {
             expect_chain(std::string("histogram ") + flags, levels, u8, 0);
         }
+        expect_chain("histogram --bins 256 | crop --area 75,0,114,1", levels, u8, 0);
         Samples floats = reals(width, height, 3);
         std::ranges::copy(std::array<double, 3>{NAN, HUGE_VAL, -HUGE_VAL}, floats.values.begin());
         expect_chain("histogram --bins 300", floats, f32, 0);
+        expect_chain("histogram --bins 300 | crop --area 3,0,9,1", floats, f32, 0);
         expect_chain("histogram --bins 64 --range -256,256", floats, f64, 0);
     }
     EXPECT_THAT(GetParam().run("out = in | histogram --bins 3", {4, 1, 1, {0, 1, 2, 2}}, u8, {.nodata = 1}).values,
