@@ -52,7 +52,9 @@ def cycles_of(instructions: list[str]) -> float:
 def executed_runs(program: Path, processor: str) -> list[tuple[list[str], int]]:
     """Each with its count, which is that of one of QEMU's blocks."""
     listing = output_of("aarch64-linux-gnu-objdump", "--disassemble", "--no-show-raw-insn", program)
-    code = {int(address, 16): text for address, text in re.findall(r"^ *([0-9a-f]+):\t(.*?)(?:\s*//.*)?$", listing, re.M)}
+    code = {
+        int(address, 16): text for address, text in re.findall(r"^ *([0-9a-f]+):\t(.*?)(?:\s*//.*)?$", listing, re.M)
+    }
     log = program.with_suffix(".log")
     output_of("qemu-aarch64", "-cpu", processor, "-singlestep", "-d", "exec,nochain", "-D", log, program)
     counts = Counter(int(address, 16) for address in re.findall(r"\[[0-9a-f]+/([0-9a-f]+)/", log.read_text()))
@@ -73,7 +75,9 @@ def cycles_for_a_sample(halation: str, chain: str, processor: str) -> tuple[floa
         libraries = folder / "libf.a", "-lpthread", "-ldl", "-lm"
         output_of("aarch64-linux-gnu-gcc", "-static", "-w", folder / "main.c", *libraries, "-o", folder / "main")
         runs = executed_runs(folder / "main", processor)
-    costs = [(any(map(MULTIPLIES_VECTORS.match, run)), cycles_of(run) * count / (WIDTH * HEIGHT)) for run, count in runs]
+    costs = [
+        (any(map(MULTIPLIES_VECTORS.match, run)), cycles_of(run) * count / (WIDTH * HEIGHT)) for run, count in runs
+    ]
     return sum(cost for multiplies, cost in costs if multiplies), sum(cost for _, cost in costs)
 
 
@@ -82,7 +86,10 @@ def main() -> None:
     for program in programs:
         print_header(f"{program}: cycles for each sample", "Products", "All", "Products, without udot", "All")
         for name, chain in CASES.items():
-            cycles = [*cycles_for_a_sample(program, chain, "cortex-a76"), *cycles_for_a_sample(program, chain, "cortex-a72")]
+            cycles = [
+                *cycles_for_a_sample(program, chain, "cortex-a76"),
+                *cycles_for_a_sample(program, chain, "cortex-a72"),
+            ]
             print_row(name, *(f"{each:.2f}" for each in cycles))
 
 

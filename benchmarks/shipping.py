@@ -1,4 +1,4 @@
-"""Measures what matters in a library that is shipped: its size, a tiny call, and a sigma that comes at run time.
+"""Measures a library that is shipped: its size, a tiny call, its stack, and a sigma given at run time.
 
 Give the program `halation` to use; the default is the one in build/.
 """
@@ -35,6 +35,30 @@ int main(void) {
     printf("%.0f", least);
 }
 """
+# The filter runs on a thread whose stack is painted first.
+STACK_CALLER = """#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include "f.h"
+static _Alignas(4096) char stack[1 << 22], in[1 << 22], out[1 << 24], *top;
+static void* run(void* status) {
+    top = __builtin_frame_address(0);
+    *(int*)status = f_with(&(halation_call){.threads = 1}, (void*)in, 4096, (void*)out, 16384, 1000, 1000);
+    return NULL;
+}
+int main(void) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    int status = 1;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, memset(stack, 'x', sizeof stack), sizeof stack);
+    pthread_create(&thread, &attributes, run, &status);
+    pthread_join(thread, NULL);
+    printf("%td", (top - stack - (ptrdiff_t)strspn(stack, "x")) / 1024);
+    return status;
+}
+"""
+STACK_CHAINS = ["blur --sigma 2", "median --size 7", "resize --scale 0.4", "convolve -k disk:12", "edges"]
 # The stage, the top of the range, the samples and their channels.
 SIGMAS = [
     ("blur", 1, "u8", 1),
@@ -49,6 +73,7 @@ SIGMAS = [
     ("blur", 4, "f32", 1),
     ("sharpen", 2, "u8", 3),
 ]
+LINK = ["cc", "-O2", "-s", "main.c", "libf.a", "-lpthread", "-ldl", "-lm"]
 DTYPES = {"u8": "uint8", "u16": "uint16", "f32": "float32"}
 
 
@@ -62,14 +87,25 @@ def print_sizes(folder: Path) -> None:
     for backend in ("cpu", "avx2", "avx512"):
         for sigma in (1, 2):
             compile_filter(f"blur --sigma {sigma}", "f", folder, "--channels=1", f"--backend={backend}")
-            subprocess.run("cc -O2 -s main.c libf.a -lpthread -ldl -lm".split(), cwd=folder, check=True)
+            subprocess.run(LINK, cwd=folder, check=True)
             time = subprocess.run(folder / "a.out", capture_output=True, text=True).stdout
             print_row(f"`{backend}`, sigma {sigma}", str((folder / "a.out").stat().st_size), time or "not run")
 
 
+def print_stacks(folder: Path) -> None:
+    print_header("RGB u8, 1000x1000", "Stack, KiB")
+    (folder / "main.c").write_text(STACK_CALLER)
+    for chain in STACK_CHAINS:
+        compile_filter(chain, "f", folder)
+        subprocess.run(LINK, cwd=folder, check=True)
+        print_row(f"`{chain}`", subprocess.check_output(folder / "a.out", text=True))
+
+
 def caller_of(folder: Path, name: str, image: Pixels, out: Pixels, *params: float) -> Callable[[], object]:
     function = getattr(ctypes.CDLL(str(folder / f"lib{name}.so")), name)
-    rows = [part for each in (image, out) for part in (ctypes.c_void_p(each.ctypes.data), ctypes.c_ssize_t(each.strides[0]))]
+    rows = [
+        part for each in (image, out) for part in (ctypes.c_void_p(each.ctypes.data), ctypes.c_ssize_t(each.strides[0]))
+    ]
     arguments = *rows, image.shape[1], image.shape[0], *map(ctypes.c_float, params)
     assert function(*arguments) == 0
     return lambda: function(*arguments)
@@ -100,6 +136,7 @@ def main() -> None:
     os.environ["HL_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as name:
         print_sizes(Path(name))
+        print_stacks(Path(name))
         print_sigmas(Path(name))
 
 

@@ -12,9 +12,13 @@ using Internal::Call;
 using Internal::For;
 using Internal::Stmt;
 
-/// LLVM steps a pointer through a loop only if the index is 64 bits wide in all its terms. Otherwise each turn widens a
-/// 32-bit sum and multiplies it by the stride.
+/// LLVM steps a pointer through a loop only if the index is as wide as a pointer in all its terms. Otherwise each turn
+/// widens a 32-bit sum and multiplies it by the stride.
 class WidenIndices final : public Internal::IRMutator {
+public:
+    explicit WidenIndices(int pointer_bits) : type_(Int(pointer_bits)) {}
+
+private:
     using IRMutator::visit;
 
     Expr widened(const Expr& index) {
@@ -33,12 +37,12 @@ class WidenIndices final : public Internal::IRMutator {
         if (const auto* product = index.as<Internal::Mul>()) {
             return widened(product->a) * widened(product->b);
         }
-        if (const auto* cast = index.as<Internal::Cast>(); cast != nullptr && cast->value.type() == Int(32)) {
-            return widened(cast->value);
+        if (const auto* wide = index.as<Internal::Cast>(); wide != nullptr && wide->value.type() == Int(32)) {
+            return widened(wide->value);
         }
         const auto* name = index.as<Internal::Variable>();
         const Expr* value = name != nullptr ? values_.find(name->name) : nullptr;
-        return value != nullptr && is_affine(*value) ? widened(*value) : i64(index);
+        return value != nullptr && is_affine(*value) ? widened(*value) : cast(type_, index);
     }
 
     static bool is_affine(const Expr& value) {
@@ -64,6 +68,7 @@ class WidenIndices final : public Internal::IRMutator {
                                      mutate(store->predicate), store->alignment);
     }
 
+    Type type_;
     Internal::Scope<Expr> values_;
     int loops_ = 0;
 };
@@ -175,8 +180,8 @@ Expr prefetch_at(const Expr& address) {
     return prefetch_into(second_level, address);
 }
 
-Stmt with_wide_indices(const Stmt& kernel) {
-    return WidenIndices().mutate(kernel);
+Stmt with_wide_indices(const Stmt& kernel, int pointer_bits) {
+    return WidenIndices(pointer_bits).mutate(kernel);
 }
 
 Stmt with_prefetches(const Stmt& kernel, const Func& output) {

@@ -44,8 +44,9 @@ public:
         if (target_.has_gpu_feature()) {
             finished = for_opencl(with_unswitched_loops(with_mended_words(with_last_groups_first(finished))));
         } else {
-            finished = with_branches_on_vectors(with_joined_stores(with_wide_indices(with_unswitched_loops(finished))));
-            finished = with_vector_instructions(with_prefetches(with_wide_indices(finished), output_), target_);
+            finished = with_wide_indices(with_unswitched_loops(finished), target_.bits);
+            finished = with_wide_indices(with_branches_on_vectors(with_joined_stores(finished)), target_.bits);
+            finished = with_vector_instructions(with_prefetches(finished, output_), target_);
             finished = with_aligned_frame(with_gathers(finished));
         }
         return replaced(replaced(finished, Marker::opaque_select, as_select), Marker::contracted,

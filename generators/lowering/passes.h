@@ -61,7 +61,7 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 
 /// In `addresses.cpp`.
 [[nodiscard]] Expr prefetch_at(const Expr& address);
-[[nodiscard]] Internal::Stmt with_wide_indices(const Internal::Stmt& kernel);
+[[nodiscard]] Internal::Stmt with_wide_indices(const Internal::Stmt& kernel, int pointer_bits);
 [[nodiscard]] Internal::Stmt with_prefetches(const Internal::Stmt& kernel, const Func& output);
 [[nodiscard]] Internal::Stmt with_aligned_frame(const Internal::Stmt& kernel);
 

@@ -272,6 +272,20 @@ private:
     int vector_bytes_;
 };
 
+/// 32-bit Arm has no store that interleaves 64-bit lanes. Halide asks LLVM for one anyway, and gets wrong samples. It
+/// does not see the interleaving behind a reinterpretation.
+class HideWideInterleaving final : public Internal::IRMutator {
+    using IRMutator::visit;
+
+    Expr visit(const Shuffle* shuffle) override {
+        const Expr lanes = IRMutator::visit(shuffle);
+        const Type type = shuffle->type;
+        return shuffle->is_interleave() && type.bits() == 64
+                   ? Internal::Reinterpret::make(type, Internal::Reinterpret::make(UInt(32, 2 * type.lanes()), lanes))
+                   : lanes;
+    }
+};
+
 }  // namespace
 
 Stmt with_vector_instructions(const Stmt& kernel, const Target& target) {
@@ -290,6 +304,9 @@ Stmt with_vector_instructions(const Stmt& kernel, const Target& target) {
     Stmt spelt = TransposeByPieces(vector_bytes).mutate(kernel);
     for (const auto& [marker, replacement] : replacements) {
         spelt = replaced(spelt, marker, replacement);
+    }
+    if (target.arch == Target::ARM && target.bits == 32) {
+        return HideWideInterleaving().mutate(spelt);
     }
     const bool packs_halves = target.has_feature(Target::AVX2) && !target.has_feature(Target::AVX512_Skylake);
     return packs_halves ? PackWholeVectors().mutate(spelt) : spelt;

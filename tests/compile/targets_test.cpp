@@ -26,8 +26,8 @@ void PrintTo(const Emulated& each, std::ostream* out) {
 constexpr std::string_view wasi_runner = R"(
     const { WASI } = require("node:wasi");
     const wasi = new WASI({ version: "preview1", args: process.argv.slice(2) });
-    const module = new WebAssembly.Module(require("node:fs").readFileSync(process.argv[2]));
-    process.exitCode = wasi.start(new WebAssembly.Instance(module, { wasi_snapshot_preview1: wasi.wasiImport }));)";
+    const program = new WebAssembly.Module(require("node:fs").readFileSync(process.argv[2]));
+    process.exitCode = wasi.start(new WebAssembly.Instance(program, { wasi_snapshot_preview1: wasi.wasiImport }));)";
 
 class Targets : public InFolder {};
 class OnAnEmulator : public Targets, public ::testing::WithParamInterface<Emulated> {};
@@ -44,6 +44,7 @@ TEST_P(OnAnEmulator, FiltersGiveThePrebuiltResults) {
     std::string includes, calls;
     const auto add = [&](const Case& each, const std::string& chain, int channels) {
         const Made& made = filters.emplace_back(Made{each, chain, {261, 250, channels, each.input}});
+        SCOPED_TRACE(chain.substr(0, 200));
         save("chain.txt", chain);
         succeed(fmt::format(
             "halation compile @chain.txt --name f{} --out-dir . --emit sources --target {} --input {} "
@@ -54,7 +55,7 @@ TEST_P(OnAnEmulator, FiltersGiveThePrebuiltResults) {
                              filters.size(), made.shape.row_bytes());
     };
     for (const Case& each : some_cases(2)) {
-        add(each, each.chain(random_), each.some_channels(random_));
+        add(each, each.chain_with(Border::reflect101, random_), each.some_channels(random_));
     }
     // What Arm has its own code for.
     const Case bytes{"bytes", SampleType::u8, SampleType::u8, "", Promise::same_bytes, {}};
@@ -65,6 +66,7 @@ TEST_P(OnAnEmulator, FiltersGiveThePrebuiltResults) {
                                      "convolve --divisor 9000 -k " + random_.kernel(4, 7, -300, 900, true)}) {
         add(bytes, chain, random_.integer(0, 1) * 2 + 1);
     }
+    add({"doubles", SampleType::f64, SampleType::f64, "", Promise::close, {}}, "resize --scale 0.5", 1);
     save("main.c", fmt::format(R"(#include <stdio.h>
         #include <stdlib.h>
         {}
@@ -75,7 +77,7 @@ TEST_P(OnAnEmulator, FiltersGiveThePrebuiltResults) {
             return status != 0 ? status : fwrite(out, stride, atoi(words[3]), stdout) == 0;
         }})",
                                includes, calls));
-    save("wasi.js", wasi_runner);
+    save("wasi.cjs", wasi_runner);
     succeed(system.compiler + " -O1 -Wall -Wextra -Wno-unused-parameter -Werror *.c *.o -lm -o main");
     for (std::size_t index = 0; index < filters.size(); ++index) {
         const auto& [each, chain, shape] = filters[index];
@@ -97,16 +99,17 @@ TEST_P(OnAnEmulator, FiltersGiveThePrebuiltResults) {
 
 INSTANTIATE_TEST_SUITE_P(
     Each, OnAnEmulator,
-    ::testing::Values(Emulated{"arm_64",
-                               "arm-64-linux",
-                               "aarch64-linux-gnu-gcc -static",
-                               {"qemu-aarch64 -cpu cortex-a76", "qemu-aarch64 -cpu cortex-a53"}},
-                      Emulated{
-                          "arm_32", "arm-32-linux", "arm-linux-gnueabihf-gcc -static", {"qemu-arm -cpu cortex-a9"}},
-                      Emulated{"wasm",
-                               "wasm-32-wasmrt",
-                               "clang --target=wasm32-wasi -Wl,-z,stack-size=1048576",
-                               {"node --no-warnings --experimental-wasi-unstable-preview1 wasi.js"}}),
+    ::testing::Values(
+        Emulated{"arm_64",
+                 "arm-64-linux",
+                 "aarch64-linux-gnu-gcc -static",
+                 {"qemu-aarch64 -cpu cortex-a76", "qemu-aarch64 -cpu cortex-a53"}},
+        Emulated{"arm_32", "arm-32-linux", "arm-linux-gnueabihf-gcc -static", {"qemu-arm -cpu cortex-a9"}},
+        Emulated{"wasm",
+                 "wasm-32-wasmrt",
+                 "clang --target=wasm32-wasi -Wl,-z,stack-size=1048576",
+                 // In a fast call, Node 20 may collect its own WASI object.
+                 {"node --no-warnings --no-turbo-fast-api-calls --experimental-wasi-unstable-preview1 wasi.cjs"}}),
     ::testing::PrintToStringParamName());
 
 TEST_F(Targets, ArmTakesDotProductsOnlyWhereTheProcessorHasThem) {
