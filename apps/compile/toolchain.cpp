@@ -146,6 +146,8 @@ CCompiler::CCompiler(const System& system) : system_(system) {
     add_if(is_elf, "-fno-asynchronous-unwind-tables");
     // GCC signs its objects. For size it would copy each struct by `rep movs`, which takes longer than a tiny image.
     add_if(system.base.arch == Target::X86 && object.find("GCC: ") != std::string::npos, "-mstringop-strategy=libcall");
+    // Clang then keeps to its own headers, so that it needs no kit for the system.
+    add_if(system.is_freestanding, "-ffreestanding");
     // Both would call the C library.
     add_if(system.is_freestanding, "-fno-stack-protector");
     add_if(system.is_freestanding && is_arm && system.base.bits == 64, "-mno-outline-atomics");

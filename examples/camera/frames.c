@@ -9,7 +9,7 @@ static uint8_t frame[height][width], clean[height][width], half[height / 2][widt
 static int16_t slopes[height][width];
 static float corners[height][width];
 // `camera_workspace_bytes` says how much of it is needed.
-static uint8_t workspace[2 << 20];
+static uint8_t workspace[3 << 20];
 
 // Stands in for the sensor. The square is brightest at its top left.
 static void capture(int left, int top, unsigned noise) {

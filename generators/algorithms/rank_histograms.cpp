@@ -65,8 +65,9 @@ private:
     static constexpr int no_bucket = buckets;
     static constexpr int bins = buckets + 16;
 
+    /// The share is never above `most`. The `min` says so to whoever measures a workspace.
     [[nodiscard]] Expr even_share(const Expr& length, const int& most) const {
-        return divide_up(length, divide_up(length, site_.integer(most)));
+        return min(divide_up(length, divide_up(length, site_.integer(most))), site_.integer(most));
     }
     [[nodiscard]] static Expr below(const Expr& index, const Expr& end) {
         return unsafe_promise_clamped(index, 0, end - 1);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "lowering/passes.h"
+#include "steps/geometry.h"
 
 namespace halation::generators {
 namespace {
@@ -92,6 +93,13 @@ private:
         return Internal::is_no_op(first) ? rest : Internal::is_no_op(rest) ? first : Block::make(first, rest);
     }
 
+    /// A room must serve smaller boxes too, whose even shares may be larger. So a share counts as all that is shared.
+    Expr visit(const Internal::Div* share) override {
+        const auto follows = [&](std::string_view name) {
+            return Internal::expr_uses_var(share->b, std::string(name));
+        };
+        return follows(made_columns_name) || follows(made_rows_name) ? mutate(share->a) : IRMutator::visit(share);
+    }
     Stmt visit(const AssertStmt* /*assertion*/) override { return nothing(); }
     Stmt visit(const Evaluate* /*call*/) override { return nothing(); }
     Stmt visit(const Internal::Store* /*store*/) override { return nothing(); }
@@ -114,17 +122,18 @@ private:
         if (reads_memory(let->value)) {
             throw std::logic_error("the size of one of this kernel's arrays depends on memory, through " + let->name);
         }
-        return LetStmt::make(let->name, let->value, body);
+        return LetStmt::make(let->name, mutate(let->value), body);
     }
     Stmt visit(const Allocate* array) override {
         if (!needs_room(*array)) {
             return mutate(array->body);
         }
         const int room = rooms_.at(array->name);
-        return joined(Internal::Store::make(context_name, max(word_of_room(room, room_bytes), bytes_of(*array, true)),
-                                            room * room_words + room_bytes, Parameter(), Internal::const_true(),
-                                            Internal::ModulusRemainder()),
-                      mutate(array->body));
+        return joined(
+            Internal::Store::make(context_name, max(word_of_room(room, room_bytes), mutate(bytes_of(*array, true))),
+                                  room * room_words + room_bytes, Parameter(), Internal::const_true(),
+                                  Internal::ModulusRemainder()),
+            mutate(array->body));
     }
 
     const std::map<std::string, int>& rooms_;

@@ -83,6 +83,20 @@ TEST_F(Calls, AnImageIsFilteredInPlaceWithAndWithoutAWorkspace) {
     }
 }
 
+/// A large median cuts its box into even tiles, so a smaller region can have larger tiles.
+TEST_F(Calls, TheWorkspaceOfAnImageServesEachSmallerRegion) {
+    const Shape shape{105, 105, 1, SampleType::u16};
+    const Library library = load("median --size 33", shape, {.backend = Backend::cpu});
+    const Image input = random_image(shape, random_);
+    const GuardedImage output(shape, random_);
+    std::vector<char> memory(library.workspace_bytes(shape, 1));
+    for (int side = 1; side <= shape.width; ++side) {
+        const halation_call call{memory.data(), memory.size(), 1, nullptr, nullptr, 0, 0, side, side};
+        ASSERT_EQ(library.run_with(call, input.view(), output.view()), 0) << side;
+    }
+    EXPECT_TRUE(is_same(samples_of(output.view()), run_on(Backend::cpu, "median --size 33", input.view())));
+}
+
 /// Each keeps values in its own way: loops within loops, totals, pyramids, and reads at any address.
 class ProgramsInRegions : public WithLibraries, public ::testing::WithParamInterface<std::string> {};
 
@@ -103,7 +117,8 @@ INSTANTIATE_TEST_SUITE_P(
         " v = (v + u) / 2\nend\nout = u + v",
         "out = (in - mean(in)) / (maximum(in) + 1) * percentile(in, 70)",
         "a = in | blur --sigma 1\nhalf = image((width(in) + 1) // 2, (height(in) + 1) // 2, a(2 * x, 2 * y))\n"
-        "soft = half | median --size 3\nout = in - soft(x / 2, y / 2) + (soft | blur --box 5)(x / 2 + 3, y / 2)",
+        "soft = half | median --size 3\nbox = soft | blur --box 5\nout = in - soft(x / 2, y / 2) + box(x / 2 + 3, y / "
+        "2)",
         "a = in | blur --sigma 2\nout = a(x + 4 * sin(y / 9), y) + a(width - 1 - x, y / 3) + (a | scan --along y) / "
         "500",
         "border wrap\na = in | blur --sigma 1\nb = a(x + 40, y - 90) + a(x, y + 1)\nout = b | erode --size 5 --border "

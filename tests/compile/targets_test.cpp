@@ -179,9 +179,9 @@ TEST_F(Targets, EverySystemGetsALibraryAndSources) {
             "CC=/nowhere halation compile 'blur --sigma 1' --name f --backend cpu --target {0} --emit sources "
             "--out-dir {0}; "
             "{1} halation compile 'blur --sigma 1' --name f --backend cpu --target {0} --freestanding --out-dir {0}; "
-            "test -s {0}/halation_driver.c; llvm-objdump -f {0}/libf.a {0}/*.o* | sed -n 's/.*file format //p' | sort "
+            "test -s {0}/halation_driver.c; llvm-objdump -h {0}/libf.a {0}/*.o* | sed -n 's/.*file format //p' | sort "
             "-u",
-            target, triple.empty() ? "" : "CC='clang -nostdlibinc --target=" + triple + "'"));
+            target, triple.empty() ? "" : "CC='clang --target=" + triple + "'"));
         EXPECT_EQ(formats.out, format + "\n") << target;
     }
 }
