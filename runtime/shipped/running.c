@@ -75,14 +75,18 @@ static int halation_count_threads(void* context) {
     return call->parallel_for != NULL ? call->threads : 1;
 }
 
-/* `rooms` has twice `halation_rooms_of`. Returns the bytes for any region, which leave room to align them. */
-static uint64_t halation_start(struct halation_running* running, struct halation_room* rooms) {
+/* `rooms` has twice `halation_rooms_of`. */
+static void halation_start(struct halation_running* running, struct halation_room* rooms) {
     const struct halation_piece* const piece = running->piece;
-    const struct halation_table* const table = &piece->table;
-    running->measured = (struct halation_worker){rooms, rooms + piece->room_count, NULL};
+    running->measured = (struct halation_worker){rooms, rooms + piece->room_count, piece->storage};
     running->measured_pass = -1;
     rooms += halation_rooms_of(piece);
-    running->kept = (struct halation_worker){rooms, rooms, &piece->storage[table->pass_count]};
+    running->kept = (struct halation_worker){rooms, rooms, &piece->storage[piece->table.pass_count]};
+}
+
+/* Returns the bytes for any region, which leave room to align them. The first pass is measured last. */
+static uint64_t halation_measure_all(struct halation_running* running) {
+    const struct halation_table* const table = &running->piece->table;
     halation_measure_kept(&running->job, &running->kept);
     uint64_t shares = 0;
     for (int pass = table->pass_count; pass-- > 0;) {
@@ -93,6 +97,38 @@ static uint64_t halation_start(struct halation_running* running, struct halation
         shares = bytes > shares ? bytes : shares;
     }
     return halation_room_alignment + halation_worker_bytes(&running->kept) + shares;
+}
+
+/* The same. A tiny call would spend a sixth of its time on that, so the last result is kept, for a filter with few
+ * rooms and one size. A thread that finds it in use does without. */
+static uint64_t halation_measure_once(struct halation_running* running, const struct halation_request* request) {
+    static struct {
+        int is_in_use, width, height, threads;
+        const struct halation_piece* piece;
+        uint64_t bytes;
+        struct halation_room rooms[32];
+    } last;
+    const size_t room_bytes = 2 * (size_t)halation_rooms_of(running->piece) * sizeof *last.rooms;
+    if (request->size_count > 1 || room_bytes > sizeof last.rooms ||
+        __atomic_exchange_n(&last.is_in_use, 1, __ATOMIC_ACQUIRE) != 0) {
+        return halation_measure_all(running);
+    }
+    const int* const size = request->sizes->length;
+    if (last.piece == running->piece && last.width == size[halation_x] && last.height == size[halation_y] &&
+        last.threads == running->call.threads) {
+        __builtin_memcpy(running->measured.rooms, last.rooms, room_bytes);
+        running->measured_pass = 0;
+    } else {
+        last.piece = running->piece;
+        last.width = size[halation_x];
+        last.height = size[halation_y];
+        last.threads = running->call.threads;
+        last.bytes = halation_measure_all(running);
+        __builtin_memcpy(last.rooms, running->measured.rooms, room_bytes);
+    }
+    const uint64_t bytes = last.bytes;
+    __atomic_store_n(&last.is_in_use, 0, __ATOMIC_RELEASE);
+    return bytes;
 }
 
 /* Without an operating system to ask, an Arm processor's own register says what it has. */
@@ -144,7 +180,8 @@ static uint64_t halation_most_bytes(const struct halation_request* request, cons
         struct halation_room rooms[2 * halation_rooms_of(piece)];
         struct halation_running running = {
             .piece = piece, .job = {.table = &piece->table, .sizes = sizes}, .call = {.threads = threads}};
-        const uint64_t bytes = halation_sizes_for(request, piece, sizes) == 0 ? halation_start(&running, rooms) : 0;
+        halation_start(&running, rooms);
+        const uint64_t bytes = halation_sizes_for(request, piece, sizes) == 0 ? halation_measure_all(&running) : 0;
         most = bytes > most ? bytes : most;
     }
     return most;
@@ -237,7 +274,9 @@ HALATION_SHARED_DEFINITION int halation_shared_run(const struct halation_request
         return status;
     }
 
-    const uint64_t bytes = halation_start(&running, rooms), copied = halation_move_overlapped(table, views, NULL);
+    halation_start(&running, rooms);
+    const uint64_t bytes = halation_measure_once(&running, request),
+                   copied = halation_move_overlapped(table, views, NULL);
     char* memory = running.call.workspace;
     if (memory != NULL || system == NULL) {
         const uint64_t promised =

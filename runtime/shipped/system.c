@@ -38,7 +38,7 @@ static int halation_default_threads(void) {
 }
 
 /* Fresh pages cost more than a small filter, so a few workspaces wait for the next calls. Each starts with its size. */
-enum { halation_idle_count = 4, halation_most_idle_bytes = 256 << 20 };
+enum { halation_idle_count = 4, halation_idle_bytes_of_a_thread = 128 << 20 };
 static size_t* halation_idle[halation_idle_count];
 
 static void* halation_borrow(size_t bytes) {
@@ -58,7 +58,8 @@ static void* halation_borrow(size_t bytes) {
 
 static void halation_keep_idle(void* memory) {
     size_t* block = (size_t*)memory - 1;
-    for (int index = 0; block != NULL && *block <= halation_most_idle_bytes && index < halation_idle_count; ++index) {
+    const int is_modest = *block <= (uint64_t)halation_idle_bytes_of_a_thread * (uint64_t)halation_default_threads();
+    for (int index = 0; block != NULL && is_modest && index < halation_idle_count; ++index) {
         block = __atomic_exchange_n(&halation_idle[index], block, __ATOMIC_ACQ_REL);
     }
     free(block);
