@@ -68,7 +68,8 @@ StepFuncs define(const Site& site, const CoarseRow& step) {
     const Expr last = (left + site.columns() - 1) / factor + RowSpline::taps + site.integer(step.count) - 2;
     const auto start_of = [&](const Expr& pixel) { return (min(pixel, last) * factor - left + factor - 1) * channels; };
     starts(x) = unbounded(start_of(quotient(site, x, channels)) + x - quotient(site, x, channels) * channels);
-    own_starts(x) = starts(x);
+    // Halide fills the table for the whole box, and does not see that each tile rounds its own end up.
+    own_starts(x) = starts(min(x, (last + 1) * channels - 1));
     const RDom k(0, RowSpline::taps * factor, "k"), tap(0, site.integer(step.count), "tap");
     const Expr column = unsafe_promise_clamped(own_starts(x) + k * channels, max(start_of(x / channels), 0),
                                                start_of(x / channels) + RowSpline::taps * factor * channels - 1);

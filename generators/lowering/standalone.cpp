@@ -115,7 +115,7 @@ private:
         return Internal::stmt_uses_var(body, loop->name) ? with_body(*loop, loop->extent, body) : body;
     }
     Stmt visit(const LetStmt* let) override {
-        const Stmt body = mutate(let->body);
+        Stmt body = mutate(let->body);
         if (!Internal::stmt_uses_var(body, let->name)) {
             return body;
         }
