@@ -22,17 +22,22 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
     const bool is_by_row = passes.is_unrolled && site.is_arm_64();
     const int samples = vectors * site.lanes(passes.columns.type());
     const int first_samples = passes.is_unrolled && !site.has_32_registers() ? samples / 2 : samples;
+    // A loop steps its addresses only if a second copy of its block serves the row's end. Generated code is to be
+    // small, so it has that copy only of a short first pass, which gains the most.
+    const bool is_compact = passes.is_unrolled && site.binding.is_generated() && !site.is_gpu();
+    const bool has_one_first_block =
+        is_compact && !Internal::can_prove(site.source().window_height <= (site.has_32_registers() ? 9 : 13));
     return {named(site, "convolved", result),
             {.block_samples = is_by_row ? 2 * samples : samples,
              .block_rows = rows,
              .tile_samples = usual_tile_samples(site.source(), passes.columns.type()),
-             .has_long_blocks = passes.is_unrolled,
+             .has_long_blocks = is_compact,
              .unrolls_rows = !is_by_row,
              .cases = passes.is_unrolled ? with_usual_channels(site.source()) : std::vector<Expr>()},
-            [passes, first_samples, is_by_row, source = site.source()](const Loops& loops) {
+            [passes, first_samples, is_by_row, has_one_first_block, source = site.source()](const Loops& loops) {
                 loops.stage_by_strips(passes.staged, source);
                 Loops first = loops.first_pass(passes.columns, source, first_samples, passes.rows_per_word);
-                if (passes.is_unrolled && !loops.is_gpu()) {
+                if (has_one_first_block) {
                     Func(passes.columns).never_partition_all();
                 }
                 first.block_rows *= loops.uses_global_memory ? passes.rows_per_word : 1;
