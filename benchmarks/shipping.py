@@ -13,8 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from pictures import noise
-from steps import Pixels
+from pictures import Pixels, noise
 from timing import median_ms, print_header, print_row
 
 HALATION = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent / "build/bin/halation"
