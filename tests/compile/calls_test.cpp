@@ -259,15 +259,15 @@ TEST_F(Calls, TheHeaderSaysWhatTheFilterIs) {
         "--backend cpu; cc -std=c89 -pedantic -Wall -Werror -fsyntax-only f.h; c++ -Wall -Werror -fsyntax-only -x c++ "
         "f.h");
     const std::string words = replaced(replaced(contents_of("f.h"), "\n *   ", " "), "\n * ", " ");
-    for (const char* fact :
-         {"of 4 uint8_t, the last of which is alpha", "the program's soft, then alpha",
-          "the columns from x - 10 to x + 8, and the rows from y - 8 to y + 8",
-          "the slope along x, then the gradient's angle in radians. Of `with_mask`",
-          "Of `with_mask`, a pixel reads the columns from x - 1", "a pixel reads any column, and any row",
-          "`with_unused` has `width` by `height` pixels of 1 uint8_t. It is not read",
-          "`param_s` is the program's s: from 0.5 to 2, and usually 1",
-          "`param_lift` is the program's lift: any number", "- n = 5",
-          "The kernel k.txt: 3x1, with the weights 1, 2, 1"}) {
+    const char* const slopes_then_mask =
+        "the slope along x, then the gradient's angle in radians. Of `with_mask`, a pixel reads the columns from x - 1";
+    for (const char* fact : {"of 4 uint8_t, the last of which is alpha", "the program's soft, then alpha",
+                             "the columns from x - 10 to x + 8, and the rows from y - 8 to y + 8", slopes_then_mask,
+                             "a pixel reads any column, and any row",
+                             "`with_unused` has `width` by `height` pixels of 1 uint8_t. It is not read",
+                             "`param_s` is the program's s: from 0.5 to 2, and usually 1",
+                             "`param_lift` is the program's lift: any number", "- n = 5",
+                             "The kernel k.txt: 3x1, with the weights 1, 2, 1"}) {
         EXPECT_THAT(words, HasSubstr(fact));
     }
 }
