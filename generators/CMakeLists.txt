@@ -97,7 +97,8 @@ function(halation_variant name input channels output chain)
                            COMMAND halation_generator pipeline "${folder}/${name}.txt" ${backend}
                                    "${target}-no_runtime-user_context-no_bounds_query" ${outputs}
                            DEPENDS "${folder}/${name}.txt" $<TARGET_OBJECTS:halation_algorithms>
-                                   ../runtime/steps/grouping.cpp ../runtime/steps/segment.cpp
+                                   ../runtime/steps/cutting.cpp ../runtime/steps/grouping.cpp
+                                   ../runtime/steps/segment.cpp
                            COMMENT "Generating ${name}_${backend}"
                            VERBATIM)
     endforeach ()

@@ -6,6 +6,7 @@
 #include "algorithms/algorithms.h"
 #include "lowering/lowering.h"
 #include "parts/border.h"
+#include "parts/prefetcher.h"
 #include "steps/grouping.h"
 #include "steps/inlining.h"
 
@@ -20,7 +21,7 @@ public:
           machine_{target},
           binding_(binding),
           grouping_(std::move(grouping)),
-          ahead_bytes_(ahead_bytes),
+          prefetcher_(segment, machine_, binding, inputs_, ahead_bytes),
           images_(plan_.size()),
           steps_(plan_.size()) {
         for (const int value : segment.inputs()) {
@@ -135,42 +136,6 @@ private:
                plan_[value].is<Formula>() && treats_colours_alike(plan_, plan_[value]);
     }
 
-    /// Only a CPU kernel that makes a sample for each one that it reads.
-    [[nodiscard]] bool prefetches() const {
-        const std::vector<Operand> operands = segment_.operands();
-        const Step& last = plan_[segment_.last()];
-        return !machine_.is_gpu() && !operands.empty() && !last.is<Interpreted>() && operands.front().x.slides() &&
-               operands.front().y.slides() && plan_[operands.front().value].shape.channels == last.shape.channels;
-    }
-
-    /// Whether it is the first to read an input, in the short rows of the tiles of a filter that shrinks or enlarges.
-    [[nodiscard]] bool starts_narrow_tiles() const {
-        return binding_.is_generated() && prefetches() && plan_[segment_.inputs().front()].is<Input>() &&
-               std::ranges::all_of(segment_.steps(), &Step::is_pointwise) &&
-               std::ranges::any_of(plan_.steps, &Step::is<Polyphase>);
-    }
-
-    /// The output's value. The last kernel of several also fetches what the first will read next, which would otherwise
-    /// wait for memory while no other work goes on.
-    [[nodiscard]] Expr prefetching_next_strip(const Expr& value) const {
-        const int channels = segment_.steps().back().shape.channels;
-        if (ahead_bytes_ == 0 || ahead_bytes_ % channels != 0) {
-            const auto wishes = [](const Defined& step) { return step.definition.tiling.prefetches_along_rows; };
-            return prefetches() ? prefetching_output(value, std::ranges::any_of(steps_, wishes)) : value;
-        }
-        const auto argument = [&](std::string_view name) { return Expr(binding_.scalar(std::string(name), Int(64))); };
-        return prefetching_output(value, argument(ahead_name) + i64(machine_.y) * argument(ahead_stride_name),
-                                  machine_.x * (ahead_bytes_ / channels));
-    }
-
-    [[nodiscard]] Expr with_prefetch(const Expr& value, const Expr& column, const Expr& row) const {
-        const ImageParam& input = inputs_.front().buffer;
-        const auto held = [&](const Expr& at, int axis) {
-            return unsafe_promise_clamped(at, input.dim(axis).min(), input.dim(axis).max());
-        };
-        return prefetching(value, input(held(column, 0), held(row, 1)));
-    }
-
     /// What it takes to make a sample of a value from the kernel's inputs. All but plain arithmetic counts as much.
     [[nodiscard]] int operations_for(int value) const {
         constexpr int much = 9;
@@ -236,9 +201,9 @@ private:
         source.is_in_memory = is_read_in_place(operand);
         source.is_cheap = image.pixel_samples == 1 && operations_for(operand.value) <= 2;
         source.fetching = [this, &operand](const Expr& value, const Expr& column, const Expr& row) {
-            return with_prefetch(value, column, row + binding_.number(&operand.y.first, Int(32)));
+            return prefetcher_.fetching_input(value, column, row + binding_.number(&operand.y.first, Int(32)));
         };
-        if (prefetches()) {
+        if (prefetcher_.is_worthwhile()) {
             source.prefetching = [this, fetching = source.fetching](const Expr& value, const Expr& row) {
                 return fetching(value, machine_.x, row + prefetched_rows);
             };
@@ -308,9 +273,10 @@ private:
             home(value).kind == Home::Kind::load || home(value).kind == Home::Kind::inlined ? "" : name_of(value);
         if (value == segment_.last()) {
             image.samples = Func(name.empty() ? definition.output_name : name);
-            const Expr result = definition.result(x, y + site.first_row());
-            image.samples(x, y) = prefetching_next_strip(
-                starts_narrow_tiles() ? with_prefetch(result, x, y + site.first_row() + prefetched_rows) : result);
+            const Expr row = y + site.first_row();
+            const auto wishes = [](const Defined& each) { return each.definition.tiling.prefetches_along_rows; };
+            image.samples(x, y) =
+                prefetcher_.as_output(definition.result(x, row), row, std::ranges::any_of(steps_, wishes));
         } else if (!name.empty()) {
             image.samples = named(site, name, definition.result(x, y));
         }
@@ -454,10 +420,9 @@ private:
     Machine machine_;
     Binding& binding_;
     Grouping grouping_;
-    /// As in `GeneratedPlan::Kernel`.
-    int ahead_bytes_;
     /// One for each of the segment's inputs.
     std::vector<ValueFunc> inputs_;
+    Prefetcher prefetcher_;
     /// By value.
     std::vector<ValueFunc> images_;
     std::vector<Defined> steps_;

@@ -136,9 +136,9 @@ int printed_size(const Segment& segment, int value) {
                : step.gathers()    ? 2 * taps_of(step)
                                    : 1;
     for (const Operand& operand : step.operands) {
-        const int reads = !step.gathers()                    ? operand.x.size * operand.y.size
-                          : &operand == step.operands.data() ? taps_of(step)
-                                                             : 1;
+        const int reads = !step.gathers()              ? operand.x.size * operand.y.size
+                          : step.gathers_from(operand) ? taps_of(step)
+                                                       : 1;
         size += operand.value < segment.first() ? 0 : reads * printed_size(segment, operand.value);
         size = std::min(size, 1 << 16);
     }

@@ -5,40 +5,11 @@
 #include <set>
 
 #include "core/types.h"
-#include "steps/inlining.h"
+#include "steps/cutting.h"
 #include "steps/spreading.h"
 
 namespace halation {
 namespace {
-
-/// The most code in one kernel, in nodes of formulas. Halide's time for a kernel grows faster than its size.
-constexpr int most_kernel_nodes = 400;
-constexpr std::size_t most_fused_operands = 4;
-/// Halide writes such a formula out again for each channel that the next one reads.
-constexpr int most_choices_in_a_row = 4;
-
-bool chooses_by_channel(const Step& step) {
-    return step.is<Formula>() && std::get<Formula>(step.kind).results.size() > 1;
-}
-
-/// What a step adds to the size of its kernel.
-int nodes_of(const Step& step) {
-    constexpr int for_an_operand = 6, for_an_algorithm = 24;
-    const auto* formula = std::get_if<Formula>(&step.kind);
-    if (step.gathers()) {
-        return for_an_operand + 2 * taps_of(step);
-    }
-    return for_an_operand * static_cast<int>(step.operands.size()) + (formula != nullptr
-                                                                          ? static_cast<int>(formula->nodes.size())
-                                                                      : step.is<Convert>() ? 0
-                                                                                           : for_an_algorithm);
-}
-
-/// Whether it reads at other places than its own, or at least is laid out for that.
-bool has_window(const Step& step, const Operand& operand) {
-    return !step.gathers() &&
-           (!(step.is<Formula>() || step.is<Convert>()) || !(operand.is_pointwise() || operand.y.is_whole));
-}
 
 /// What a window reads for the pixels of `span`. At an edge, a window that lies to one side of its pixel is mirrored
 /// back over it.
@@ -46,11 +17,6 @@ Span widened(Span span, const Reach& window, Border border) {
     const Span cells = hull(Span{window.first, window.size}, Span{0, border == Border::crop ? 0 : 1});
     return {span.first + cells.first, span.count + cells.count - 1};
 }
-
-struct Reading {
-    int reader;
-    const Operand* operand;
-};
 
 class Grouper {
 public:
@@ -64,10 +30,7 @@ public:
           made_{std::vector<Home>(plan_.size()), std::vector<Group>(plan_.size())},
           readings_(plan_.size()),
           is_load_(plan_.size(), true),
-          kernels_(plan_.size()),
-          windows_above_(plan_.size()),
-          gathered_(plan_.size()),
-          choices_above_(plan_.size()) {
+          cutter_(plan_, for_gpu, made_.homes, direct_readings_, is_load_) {
         for (int value = segment.first(); value <= segment.last(); ++value) {
             is_load_[value] = plan_[value].is_pointwise() && !plan_[value].sizing.has_fixed_height;
             for (const Operand& operand : plan_[value].operands) {
@@ -80,9 +43,10 @@ public:
 
     Grouping run() {
         for (int value = segment_.last(); value >= segment_.first(); --value) {
-            const bool is_stored = value == segment_.last() || (cuts_ && !may_join_kernel(value));
+            const bool is_stored = value == segment_.last() || (cuts_ && !cutter_.may_join_kernel(value));
             const int root = is_stored ? value : made_.homes[direct_readings_[value].front().reader].root;
-            if (!is_stored && (is_load_[value] || gathered_[value] || is_inline_gather(plan_[value]))) {
+            if (!is_stored &&
+                (is_load_[value] || cutter_.is_gathered(value) || is_inline_gather(plan_[value], for_gpu_))) {
                 made_.homes[value] = {Home::Kind::load, value, root};
             } else if (!is_stored && folds_into_window(value)) {
                 made_.homes[value] = {Home::Kind::load, value, root};
@@ -93,173 +57,24 @@ public:
             } else if (is_stored || !join_readers(value)) {
                 made_.homes[value] = {Home::Kind::root, value, value};
                 made_.groups[value].gpu_width = width_for(value, gpu_tile_samples);
-                made_.groups[value].is_exclusive = !shares_tiles(plan_[value]) && !is_inline_gather(plan_[value]);
+                made_.groups[value].is_exclusive =
+                    !shares_tiles(plan_[value], for_gpu_) && !is_inline_gather(plan_[value], for_gpu_);
                 made_.groups[value].uses_global_memory = !choose_gpu_tile(value, value);
             }
-            add_to_kernel(value);
+            cutter_.add_to_kernel(value);
             made_.shared_copies.merge(copies_shared_by(value));
         }
         return made_;
     }
 
 private:
-    /// Whether its definition fits into any host, at any place. A CPU has a method of its own for boxes.
-    [[nodiscard]] bool shares_tiles(const Step& step) const {
-        return step.is<Convert>() || step.is<Formula>() || step.is<Dense>() ||
-               (step.is<Separable>() && (for_gpu_ || !std::get<Separable>(step.kind).is_box));
-    }
-
-    /// Whether it gathers by a plain expression, without loops of its own.
-    [[nodiscard]] bool is_inline_gather(const Step& step) const {
-        const auto* sample = std::get_if<Sample>(&step.kind);
-        return for_gpu_ ? step.gathers()
-                        : sample != nullptr && !sample->is_wide() && !sample->is_general && !sample->is_warp();
-    }
-
-    /// How a value is computed where a step that gathers reads it, or something that is made from it.
-    struct Gathering {
-        /// How often its code stands in the kernel, and how often each of its samples is computed.
-        int copies = 1;
-        double repeats = 1;
-    };
-
-    /// What the steps of a kernel have in common so far.
-    struct KernelState {
-        int nodes = 0;
-        /// One of its windows that has a border.
-        const Operand* bordered = nullptr;
-        /// The values that its steps read, and that are not among them.
-        std::set<int> inputs = {};
-    };
-
-    /// Copies of one expression cost Halide less than as many different nodes.
-    [[nodiscard]] int size_of(int value, const std::optional<Gathering>& gathering) const {
-        return nodes_of(plan_[value]) * (1 + gathering.value_or(Gathering{}).copies / 4);
-    }
-
-    void add_to_kernel(int value) {
-        const Step& step = plan_[value];
-        const int root = made_.homes[value].root;
-        KernelState& kernel = kernels_[root];
-        const std::optional<Gathering> own = value == root ? std::nullopt : gathered_[value];
-        kernel.nodes += size_of(value, own);
-        kernel.inputs.erase(value);
-        for (const Operand& operand : step.operands) {
-            if (own || step.gathers()) {
-                const bool is_source = step.gathers() && &operand == step.operands.data();
-                const Gathering above = own.value_or(Gathering{}),
-                                known = gathered_[operand.value].value_or(Gathering{0, 0});
-                gathered_[operand.value] = {
-                    std::min(known.copies + above.copies * (is_source ? taps_of(step) : 1), most_kernel_nodes),
-                    std::max(known.repeats, above.repeats * reads_of_each_sample(plan_, step, operand))};
-            }
-            kernel.inputs.insert(operand.value);
-            choices_above_[operand.value] =
-                std::max(choices_above_[operand.value],
-                         (value == root ? 0 : choices_above_[value]) + (chooses_by_channel(step) ? 1 : 0));
-            kernel.bordered = operand.border != Border::crop && !operand.is_gathered() ? &operand : kernel.bordered;
-            windows_above_[operand.value] =
-                windows_above_[operand.value] || has_window(step, operand) || (value != root && windows_above_[value]);
-        }
-    }
-
-    /// Whether a pointwise step makes of its operands' borders the border of its result. The driver then pads those.
-    [[nodiscard]] bool passes_border_on(const Step& step, const Operand* window) const {
-        const auto* formula = std::get_if<Formula>(&step.kind);
-        const auto is_as_large = [&](const Operand& operand) {
-            const Shape& shape = plan_[operand.value].shape;
-            return operand.y.is_whole || (shape.width == step.shape.width && shape.height == step.shape.height);
-        };
-        const bool keeps_constant = window == nullptr || window->border != Border::constant ||
-                                    (formula == nullptr && is_float(step.shape.type) &&
-                                     !is_float(plan_[step.operands.front().value].shape.type) &&
-                                     holds(plan_[step.operands.front().value].shape.type, window->border_value));
-        return step.is_pointwise() && keeps_constant && std::ranges::all_of(step.operands, is_as_large) &&
-               !step.uses_position();
-    }
-
-    /// For a step that gathers, or that such a step reads. A CPU gathers only from memory, and tests its addresses
-    /// before it does, so none may come from another that is gathered.
-    [[nodiscard]] bool suits_gathers(int value) const {
-        const Step& step = plan_[value];
-        const std::optional<Gathering>& gathering = gathered_[value];
-        const auto may_compute = [&](const Reading& each) {
-            const Step& reader = plan_[each.reader];
-            const bool is_source = reader.gathers() && each.operand == reader.operands.data();
-            const bool is_warp = reader.is<Sample>() && std::get<Sample>(reader.kind).is_warp();
-            return for_gpu_ ? !each.operand->is_sampled
-                            : !is_source && (!reader.gathers() || is_inline_gather(reader) || is_warp);
-        };
-        // If it were repeated, the gathers that it could take in would each be stored instead.
-        const bool ends_gathers = std::ranges::any_of(step.operands, [&](const Operand& operand) {
-            return step.is_pointwise() && plan_[operand.value].gathers() && direct_readings_[operand.value].size() == 1;
-        });
-        if (gathering && gathering->repeats > 2 && ends_gathers) {
-            return false;
-        }
-        return !windows_above_[value] && (!gathering || ((step.is_pointwise() || (for_gpu_ && step.gathers())) &&
-                                                         is_worth_repeating(step, gathering->repeats) &&
-                                                         std::ranges::all_of(direct_readings_[value], may_compute)));
-    }
-
-    [[nodiscard]] bool may_join_kernel(int value) const {
-        const Step& step = plan_[value];
-        if (step.is_stored_whole || !step.has_kernel() || step.sizing.has_fixed_width || step.is<Reduce>() ||
-            step.is<Histogram>() || step.is<Spread>()) {
-            return false;
-        }
-        const int root = made_.homes[direct_readings_[value].front().reader].root;
-        const KernelState& kernel = kernels_[root];
-        if (((step.gathers() || gathered_[value]) && !suits_gathers(value)) ||
-            (chooses_by_channel(step) && choices_above_[value] >= most_choices_in_a_row)) {
-            return false;
-        }
-        const auto takes_it_in = [&](const Reading& each) {
-            const Step& reader = plan_[each.reader];
-            // These copy their operand once, so they can convert it on the way.
-            const bool stages =
-                reader.is<Spectral>() || reader.is<ShrinkRows>() || reader.is<WindowSums>() || reader.is<Spread>();
-            // The terms of a long sum stay apart from it, so that they can share one kernel.
-            const bool is_long_sum = reader.operands.size() > most_fused_operands && !step.is<Convert>();
-            const bool is_spread = reader.is<Formula>() && !each.operand->is_pointwise() &&
-                                   spread_channel(reader, *each.operand).has_value();
-            return !is_long_sum && !is_spread && made_.homes[each.reader].root == root && !each.operand->y.is_whole &&
-                   each.operand->z.is_pointwise() &&
-                   (shares_tiles(reader) || reader.gathers() || (stages && step.is<Convert>() && is_load_[value]));
-        };
-        const auto goes_along = [&](const Operand& operand) {
-            // The driver cannot join a window that does not slide, or that spans planes, with another on its value.
-            const bool is_plain =
-                (operand.y.is_whole && step.is_pointwise()) ||
-                (operand.x.slides() && operand.y.slides() && operand.z.is_pointwise() && !step.runs_across_planes);
-            const bool has_same_border =
-                for_gpu_ || kernel.bordered == nullptr || operand.border == Border::crop ||
-                (operand.border == kernel.bordered->border && operand.border_value == kernel.bordered->border_value);
-            return step.gathers() ||
-                   (has_same_border && (is_plain || (kernel.inputs.size() == 1 && !windows_above_[value])));
-        };
-        const bool is_alone =
-            std::ranges::any_of(std::span(plan_.steps).subspan(value, root - value + 1), [&](const Step& each) {
-                return each.runs_across_planes && &each != &step &&
-                       made_.homes[&each - plan_.steps.data()].root == root;
-            });
-        // A CPU would compute it again for each window, and for the rows of each strip's margin.
-        const bool is_repeated =
-            !for_gpu_ && windows_above_[value] && step.is<Formula>() && direct_readings_[value].size() > 1;
-        return !is_repeated && kernel.nodes + size_of(value, gathered_[value]) <= most_kernel_nodes &&
-               (!is_alone || (step.is_pointwise() && windows_above_[value])) &&
-               std::ranges::all_of(direct_readings_[value], takes_it_in) &&
-               std::ranges::all_of(step.operands, goes_along) &&
-               (for_gpu_ || !windows_above_[value] || passes_border_on(step, kernel.bordered));
-    }
-
     /// A window copies its operand with the border. A pointwise step is best done during that copy, unless its own
     /// operands would have to be stored just for that.
     [[nodiscard]] bool folds_into_window(int value) const {
         const Step& step = plan_[value];
         const auto& [reader, window] = readings_[value].front();
         return step.is_pointwise() && !step.sizing.has_fixed_height && readings_[value].size() == 1 &&
-               !window->is_pointwise() && shares_tiles(plan_[reader]) &&
+               !window->is_pointwise() && shares_tiles(plan_[reader], for_gpu_) &&
                std::ranges::all_of(step.operands, [&](const Operand& operand) {
                    return operand.is_pointwise() && (is_load_[operand.value] || readings_[operand.value].size() > 1);
                });
@@ -294,7 +109,7 @@ private:
     /// Whether a step copies this operand into local memory, as samples of its own type.
     [[nodiscard]] bool copies(const Reading& each) const {
         return for_gpu_ && has_fixed_channels_ && !each.operand->is_pointwise() && !each.operand->y.is_whole &&
-               !only_shifts(plan_[each.reader], *each.operand) && shares_tiles(plan_[each.reader]) &&
+               !only_shifts(plan_[each.reader], *each.operand) && shares_tiles(plan_[each.reader], for_gpu_) &&
                !spread_channel(plan_[each.reader], *each.operand);
     }
 
@@ -341,13 +156,13 @@ private:
         Group& group = made_.groups[home->root];
         const bool is_first_window =
             std::all_of(plan_.steps.begin() + value + 1, plan_.steps.begin() + home->root + 1, [&](const Step& later) {
-                return later.is_pointwise() || is_inline_gather(later) ||
+                return later.is_pointwise() || is_inline_gather(later, for_gpu_) ||
                        made_.homes[&later - plan_.steps.data()].root != home->root;
             });
         const bool leads_group = home->kind == Home::Kind::inlined && home->host == home->root && is_first_window;
         const bool stays_pointwise = home->kind == Home::Kind::inlined && step.is_pointwise();
         if (!leads_group && !stays_pointwise &&
-            (!shares_tiles(step) || group.is_exclusive || group.uses_global_memory)) {
+            (!shares_tiles(step, for_gpu_) || group.is_exclusive || group.uses_global_memory)) {
             return false;
         }
         made_.homes[value] = *home;
@@ -357,7 +172,7 @@ private:
             }
             group.uses_global_memory = true;
         }
-        group.is_exclusive = group.is_exclusive || !shares_tiles(step);
+        group.is_exclusive = group.is_exclusive || !shares_tiles(step, for_gpu_);
         return true;
     }
 
@@ -391,7 +206,7 @@ private:
         int bytes = 0;
         for (int value = first; value <= root; ++value) {
             const Home& home = made_.homes[value];
-            if (home.root != root || (value != root && gathered_[value])) {
+            if (home.root != root || (value != root && cutter_.is_gathered(value))) {
                 continue;
             }
             const Step& step = plan_[value];
@@ -431,14 +246,7 @@ private:
     /// By value. Where a load stands between a value and a window, the first has that window and the second the load.
     std::vector<std::vector<Reading>> readings_, direct_readings_;
     std::vector<bool> is_load_;
-    /// By root.
-    std::vector<KernelState> kernels_;
-    /// By value: within the kernel of its readers, a window reads it or something that is made from it.
-    std::vector<bool> windows_above_;
-    /// By value, for the kernel of its readers.
-    std::vector<std::optional<Gathering>> gathered_;
-    /// By value: how many formulas with a result for each channel stand in a row between it and its kernel's result.
-    std::vector<int> choices_above_;
+    Cutter cutter_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ int taps_of(const Step& step) {
 }
 
 double reads_of_each_sample(const Plan& plan, const Step& step, const Operand& operand) {
-    const bool is_source = step.gathers() && &operand == step.operands.data();
+    const bool is_source = step.gathers_from(operand);
     // A formula for each channel, and a step that reads a whole pixel at one address, read an operand once a pixel.
     const bool is_by_pixel = step.is<Formula>() ? !std::get<Formula>(step.kind).treats_channels_alike
                                                 : !is_source && step.shape.channels <= Sample::least_wide_channels;

@@ -84,6 +84,8 @@ struct Step {
     [[nodiscard]] bool has_kernel() const { return !is<Input>() && !is<Hysteresis>() && !is<Repeat>(); }
     /// Whether it reads an image at places that it works out.
     [[nodiscard]] bool gathers() const { return is<Polyphase>() || is<Sample>(); }
+    /// Whether this one of its operands is that image, and no address.
+    [[nodiscard]] bool gathers_from(const Operand& operand) const { return gathers() && &operand == operands.data(); }
     /// Whether it computes with x or y.
     [[nodiscard]] bool uses_position() const;
 };
