@@ -31,26 +31,35 @@ std::set<int> values_read_by(const Step& step) {
     return values;
 }
 
-/// Converting an input again is cheaper than to store it, so each reader gets a conversion of its own. A CPU's window
-/// would store it anyway, and those share one.
-Plan with_own_conversions(const Plan& given, bool for_gpu) {
+/// The plan with the values that are `is_repeated` computed again for each reader. Those readers that `shares` picks
+/// have one copy between them.
+Plan with_copies(const Plan& given, const std::vector<bool>& is_repeated, bool (*shares)(const Step&) = nullptr) {
     Plan plan;
     std::vector<int> places(given.size(), -1), shared = places;
-    const auto converts_input = [&](int value) {
-        return given[value].is<Convert>() && given[given[value].operands.front().value].is<Input>() &&
-               !given[value].is_stored_whole && value != given.size() - 1;
-    };
     for (int value = 0; value < given.size(); ++value) {
+        const bool is_own = shares == nullptr || !shares(given[value]);
         for (const int read : values_read_by(given[value])) {
-            if (converts_input(read)) {
-                const bool is_own = for_gpu || given[value].is_pointwise();
+            if (is_repeated[read]) {
                 places[read] = is_own || shared[read] < 0 ? append(plan, given[read], places) : shared[read];
                 shared[read] = is_own ? shared[read] : places[read];
             }
         }
-        places[value] = converts_input(value) ? -1 : append(plan, given[value], places);
+        places[value] = is_repeated[value] ? -1 : append(plan, given[value], places);
     }
     return plan;
+}
+
+/// Converting an input again is cheaper than to store it, so each reader gets a conversion of its own. A CPU's window
+/// would store it anyway, and those share one.
+Plan with_own_conversions(const Plan& given, bool for_gpu) {
+    std::vector<bool> converts_input(given.size());
+    for (int value = 0; value < given.size() - 1; ++value) {
+        const Step& step = given[value];
+        converts_input[value] =
+            step.is<Convert>() && given[step.operands.front().value].is<Input>() && !step.is_stored_whole;
+    }
+    return for_gpu ? with_copies(given, converts_input)
+                   : with_copies(given, converts_input, [](const Step& reader) { return !reader.is_pointwise(); });
 }
 
 /// Likewise for a short formula of the inputs that is no smaller than they are, where a GPU's kernels for different
@@ -79,15 +88,7 @@ Plan with_own_formulas(const Plan& given) {
                              !step.is_leaf() && !step.is_stored_whole && value != given.size() - 1 &&
                              bytes <= step.shape.row_bytes();
     }
-    Plan plan;
-    std::vector<int> places(given.size(), -1);
-    for (int value = 0; value < given.size(); ++value) {
-        for (const int read : values_read_by(given[value])) {
-            places[read] = is_repeated[read] ? append(plan, given[read], places) : places[read];
-        }
-        places[value] = is_repeated[value] ? -1 : append(plan, given[value], places);
-    }
-    return plan;
+    return with_copies(given, is_repeated);
 }
 
 /// Puts each kernel right after those that it reads, which keeps few values alive at a time.
