@@ -70,6 +70,20 @@ static int halation_mirrored(int first, int end, struct halation_span wanted, in
                      : halation_min(halation_end(wanted) - end, *source - low + 1);
 }
 
+/* Copies `count` bytes of each row in reverse order, four at a time. `count` is at least 4. */
+static void halation_reverse(char* to, ptrdiff_t to_stride, const char* from, ptrdiff_t from_stride, int rows,
+                             int count) {
+    for (int done = 0; done < count; done += 4) {
+        const int at = halation_min(done, count - 4);
+        for (int row = 0; row < rows; ++row) {
+            uint32_t word = 0;
+            __builtin_memcpy(&word, from + row * from_stride + count - 4 - at, 4);
+            word = __builtin_bswap32(word);
+            __builtin_memcpy(to + row * to_stride + at, &word, 4);
+        }
+    }
+}
+
 /* Rows that follow one another in both images. The columns that `from` has are copied first, and the border then grows
  * outwards from them. Each of its columns is made for all the rows at once. Every border repeats itself, so where
  * enough of it is there, a whole run of columns is copied. */
@@ -88,6 +102,14 @@ static void halation_copy_rows(const struct halation_view* from, const char* sou
     }
     for (int outwards = -1, same = 0; outwards <= 1; outwards += 2) {
         int count = halation_mirrored(first, end, columns, length, operand->border, outwards < 0, &same);
+        if (pixel == 1 && count >= 4) {
+            const int x = outwards < 0 ? first - count : end, leftmost = outwards < 0 ? same : same - count + 1;
+            halation_reverse(target + (x - columns.first), stride, source + (leftmost - held.first), source_stride,
+                             rows, count);
+            first -= outwards < 0 ? count : 0;
+            end += outwards < 0 ? 0 : count;
+            continue;
+        }
         for (; count > 0; --count, same -= outwards) {
             const int x = outwards < 0 ? --first : end++;
             halation_move(target + (x - columns.first) * pixel, stride, target + (same - columns.first) * pixel, stride,
