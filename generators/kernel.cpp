@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "algorithms/algorithms.h"
+#include "core/words.h"
 #include "lowering/lowering.h"
 #include "parts/border.h"
 #include "parts/prefetcher.h"
@@ -430,6 +431,18 @@ private:
     std::map<const Operand*, Func> copies_;
 };
 
+/// What the program calls the result, or else the first word that describes the last step with a window.
+std::string filter_of(const Segment& segment, const Func& output) {
+    if (!output.name().starts_with("output")) {
+        return output.name();
+    }
+    const std::span steps = segment.steps();
+    const auto windowed = std::find_if_not(steps.rbegin(), steps.rend(), std::mem_fn(&Step::is_pointwise));
+    const std::string words = lower_case((windowed != steps.rend() ? *windowed : steps.front()).description);
+    const std::string word = words.substr(0, words.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+    return word.empty() ? "formula" : word;
+}
+
 Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping, Target target,
                      const std::string& name, int ahead_bytes = 0) {
     // OpenCL has doubles only where a program asks for them, and not on every device.
@@ -454,7 +467,8 @@ Module kernel_module(const Segment& segment, Binding& binding, Grouping grouping
         setenv("HL_LLVM_ARGS", "-vector-combine-max-scan-instrs=0", 1);
     }
     const Func output = Fuser(segment, target, binding, std::move(grouping), ahead_bytes).run();
-    return lowered(output, binding.arguments(), name, target);
+    return lowered(output, binding.arguments(), name, target,
+                   binding.is_generated() ? filter_of(segment, output) : name.substr(0, name.rfind('_')));
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace halation::generators {
 
 /// Takes the planner's numbers and tables as arguments. With `uses_global_memory` it serves windows of any size on a
-/// GPU.
+/// GPU. `name` is its filter's, an underscore and the backend's.
 [[nodiscard]] Halide::Module prebuilt_kernel(const Segment& segment, const Specialisation& specialisation,
                                              bool uses_global_memory, const Halide::Target& target,
                                              const std::string& name);

@@ -12,7 +12,7 @@ namespace {
 void refuse_unknown_programs(const dump::Edits& edits) {
     for (const auto& [program, file] : edits.files()) {
         try {
-            std::ignore = is_printed_name(program) ? "" : opencl::embedded_source(program);
+            std::ignore = file.as_dumped || is_printed_name(program) ? "" : opencl::embedded_source(program);
         } catch (const std::exception&) {
             throw Error(
                 Error::Kind::data,
@@ -48,7 +48,8 @@ ChosenDevice::ChosenDevice(const CommandLine& line, Backend backend) {
 void ChosenDevice::finish() {
     recorder_.finish();
     for (const auto& [program, file] : edits_.files()) {
-        const bool is_edited = is_printed_name(program)
+        const bool is_edited = file.as_dumped ? file.is_edited
+                               : is_printed_name(program)
                                    ? printed_name(file.text) != program
                                    : trimmed(file.text) != trimmed(opencl::embedded_source(program));
         if (!file.is_used && is_edited) {

@@ -17,6 +17,7 @@ FlagList operator+(FlagList first, const FlagList& second) {
 const FlagSyntax device_flag = {"--device", "N|NAME", "The OpenCL device (default: a GPU on any platform)"};
 const FlagSyntax size_flag = {"--size", "WxH", "The image's size"};
 const FlagSyntax ramp_size_flag = {"--size", "WxH", "The image's size, for a ramp or a program that reads no image"};
+const FlagSyntax stmt_flag = {"--stmt", "FILE", "Take the formulas of numbered arguments from Halide's .stmt"};
 const FlagSyntax json_flag = {"--json", "", "Print JSON"};
 
 const FlagList result_flags = {
@@ -38,7 +39,7 @@ const FlagList backend_flags = {
     jit_flag,
     {"--verbose", "", "Show the kernel, plan, backend, device and times"},
     {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
-    {"--opencl-source", "DIR", "Run DIR/NAME.cl in place of the built-in source"}};
+    {"--opencl-source", "DIR", "Run a dump's edited source in place of the built-in one"}};
 
 const FlagList file_flags = {
     {"--format", "EXT", "png, jpg, webp, tif, pgm, ppm, pfm, npy or csv (default: by OUT's extension)"},
@@ -65,17 +66,24 @@ const FlagList inspect_flags = {
     {"--from", "FILE", "Anyone's Halide pipeline: .o, .a, .so, an executable, a .cl or an HL_DEBUG_CODEGEN log"},
     {"--api", "NAME", "Which of that file's code: opencl, cuda, metal, d3d12compute, webgpu or vulkan"},
     {"--readable", "", "Rewrite the source for people"},
+    stmt_flag,
     {"--check", "", "Build it on the device; print the log and each kernel's resources"},
     {"--binary", "FILE", "Write the driver's binary (PTX on NVIDIA), or another API's code as it is"},
-    {"--report", "FILE.html", "Write a page with the loop nest, source, launches and transfers"},
+    {"--report", "FILE.html", "Write a page with the profile, a timeline and the source"},
     device_flag,
     size_flag};
 
 const FlagList trace_flags = {
     {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
-    {"--opencl-source", "DIR", "Build DIR/NAME.cl in place of the program's own source"},
-    {"--report", "FILE.html", "Write a page with the source and a timeline of launches and transfers"},
+    {"--opencl-source", "DIR", "Build a dump's edited source in place of the program's own"},
+    {"--report", "FILE.html", "Write a page with the profile, a timeline and the source"},
+    stmt_flag,
     {"--replay-limit", "MIB", "The most data that a dump keeps for its replay (default 1024)"}};
+
+const FlagList replay_flags = {{"--repeat", "N", "How often the run is timed (default 10)"},
+                               {"--tolerance", "T", "The largest difference with which it exits 0 (default 0)"},
+                               {"--device", "N|NAME", "The OpenCL device (default: that of the dump, if it is here)"},
+                               json_flag};
 
 const FlagList compile_flags = {
     {"--name", "NAME", "The C function; writes libNAME.a and NAME.h"},
@@ -99,6 +107,7 @@ const std::map<std::string, std::string> examples = {
      "  halation trace -- ./my_app input.png\n"
      "  halation trace --dump-opencl dump --report trace.html -- python3 my_pipeline.py\n"
      "  halation trace --opencl-source dump -- python3 my_pipeline.py"},
+    {"replay", "  halation replay dump\n  halation replay dump --repeat 50 --tolerance 1e-6 --json"},
     {"compile", "  halation compile 'blur --sigma 2 | gradient' --name soft_edges --channels 1 --out-dir gen"},
     {"bench", "  halation bench 'convolve -k sharpen' --size 1920x1080 --threads 1"},
     {"devices", "  halation devices --json"}};
@@ -224,6 +233,11 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         line.files.assign(std::min(dashes + 1, end), end);
         count = static_cast<int>(dashes - words);
     }
+    add_command("replay", run_replay, "Time a dump's kernels, and measure what an edit gains and changes", replay_flags)
+        ->add_option("DIR", line.files, "A folder that --dump-opencl wrote")
+        ->type_name("")
+        ->expected(1)
+        ->required();
     add_command("devices", run_devices, "List the backends and OpenCL devices", {json_flag});
 
     try {

@@ -10,7 +10,7 @@ namespace halation {
 struct CommandLine {
     std::string command;
     int (*run)(const CommandLine&) = nullptr;
-    /// CHAIN, or a stage's own command written as a chain. `inspect --from`, `trace` and `devices` have none.
+    /// CHAIN, or a stage's own command written as a chain. `inspect --from`, `trace`, `replay` and `devices` have none.
     std::optional<std::string> chain_text;
     std::vector<std::string> files;
     std::map<std::string, std::string, std::less<>> flags;
@@ -30,6 +30,7 @@ struct CommandLine {
 int run_filter(const CommandLine& line);
 int run_inspect(const CommandLine& line);
 int run_trace(const CommandLine& line);
+int run_replay(const CommandLine& line);
 int run_compile(const CommandLine& line);
 int run_bench(const CommandLine& line);
 int run_devices(const CommandLine& line);

@@ -43,9 +43,11 @@ inspect::Notes notes_on(const ProgramSource& program, const opencl::Rehearsal& r
             continue;
         }
         inspect::KernelNotes& kernel = notes[name];
-        kernel.remarks.push_back(fmt::format("For {}: {} work-items in groups of {}, with {} bytes of local memory.",
-                                             describe(input), fmt::join(launch->global_size, " x "),
-                                             fmt::join(launch->local_size, " x "), launch->local_bytes));
+        const trace::Launch sizes{.global_size = {launch->global_size.begin(), launch->global_size.end()},
+                                  .local_size = {launch->local_size.begin(), launch->local_size.end()}};
+        kernel.remarks.push_back(fmt::format(
+            "For {}: {}{}.", describe(input), dump::work_sizes(sizes),
+            launch->local_bytes == 0 ? "" : fmt::format(", with {} bytes of local memory", launch->local_bytes)));
         for (std::size_t index = 0; index < launch->arguments.size(); ++index) {
             const auto& [buffer, value] = launch->arguments[index];
             const inspect::Parameter& parameter = parameters.at(index);
@@ -59,20 +61,42 @@ inspect::Notes notes_on(const ProgramSource& program, const opencl::Rehearsal& r
     return notes;
 }
 
-std::vector<ProgramSource> in_readable_form(std::vector<ProgramSource> programs, const CommandLine& line,
-                                            const Recipe& recipe) {
+std::map<std::string, inspect::Notes> notes_on_chain(const std::vector<ProgramSource>& programs,
+                                                     const CommandLine& line, const Recipe& recipe) {
     const Shape input = input_shape(line, default_size);
     const Options options = result_options(line);
     // Fused code has its numbers in its text.
     const opencl::Rehearsal rehearsal =
-        line.chain_text && !recipe.jit
+        !recipe.jit
             ? opencl::rehearse(
                   recipe.plan({input, options.type, options.view, {}, further_shapes(line, recipe, input)}).plan)
             : opencl::Rehearsal();
-    for (ProgramSource& program : programs) {
-        program.source = inspect::readable_source(program.source, notes_on(program, rehearsal, input));
+    std::map<std::string, inspect::Notes> notes;
+    for (const ProgramSource& program : programs) {
+        notes[program.name] = notes_on(program, rehearsal, input);
     }
-    return programs;
+    return notes;
+}
+
+/// The formulas of `--stmt`, by program.
+std::map<std::string, inspect::Notes> notes_on_file(const std::vector<ProgramSource>& programs,
+                                                    const CommandLine& line) {
+    std::map<std::string, inspect::Notes> notes;
+    if (!line.has("--stmt")) {
+        return notes;
+    }
+    const std::string file = line.value("--stmt");
+    const inspect::HostCode host(read_text_file(file), file);
+    for (const ProgramSource& program : programs) {
+        notes[program.name] = host.notes_on(program.source);
+    }
+    if (std::ranges::all_of(notes, [](const auto& each) { return each.second.empty(); })) {
+        throw Error(Error::Kind::data,
+                    fmt::format("--stmt {}: it describes none of the kernels in {}; write it again, from the "
+                                "same pipeline and target",
+                                file, line.value("--from")));
+    }
+    return notes;
 }
 
 /// Those of one API: the wanted one, or else the first that the file has.
@@ -173,6 +197,7 @@ void add_run(report::Contents& contents, const CommandLine& line, const Recipe& 
     recorder.forget_commands();
     recipe.pipeline().plan(input, options, {}, further).run_with(inputs.views(), output.view());
     contents.run = recorder.recording();
+    contents.yardstick = profile::yardstick_of(contents.run->device());
     contents.summary = fmt::format("Run on {} with noise of {}.", options.device->info().name, describe(input));
 }
 
@@ -183,11 +208,14 @@ int run_inspect(const CommandLine& line) {
             "inspect needs either a CHAIN or --from FILE; see 'halation inspect --help'");
     require(line.has("--from") || !line.has("--api"),
             "--api chooses among the code in a file, so it needs --from FILE");
+    require(line.has("--from") || !line.has("--stmt"),
+            "--stmt explains the kernels in a file, so it needs --from FILE");
     const std::string from = line.value("--from");
     const Recipe recipe = line.chain_text ? recipe_of(line) : Recipe();
     const std::vector<ProgramSource> programs =
         line.chain_text ? programs_of(line, recipe) : programs_in(from, line.value("--api"));
 
+    std::map<std::string, inspect::Notes> notes = notes_on_file(programs, line);
     const bool builds = line.has("--check") || line.has("--binary");
     const bool is_foreign = !programs.empty() && programs.front().api != inspect::opencl_api;
     if (is_foreign) {
@@ -198,14 +226,17 @@ int run_inspect(const CommandLine& line) {
     if (line.has("--report")) {
         report::Contents contents{line.chain_text.value_or(from),
                                   "A file holds source but no work sizes or data, so nothing was run.", programs};
+        contents.notes = notes;
         if (line.chain_text) {
             add_run(contents, line, recipe);
         }
         write_file(line.value("--report"), report::html_page(contents));
     } else if (!builds && !is_foreign) {
-        for (const ProgramSource& program :
-             line.has("--readable") ? in_readable_form(programs, line, recipe) : programs) {
-            const std::string& text = program.source;
+        const bool is_readable = line.has("--readable") || line.has("--stmt");
+        notes = is_readable && line.chain_text ? notes_on_chain(programs, line, recipe) : notes;
+        for (const ProgramSource& program : programs) {
+            const std::string text =
+                is_readable ? inspect::readable_source(program.source, notes[program.name]) : program.source;
             std::fwrite(text.data(), 1, text.size(), stdout);
             std::fputs(text.ends_with('\n') ? "" : "\n", stdout);
         }

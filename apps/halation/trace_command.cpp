@@ -7,6 +7,7 @@
 #include "dump/tracing.h"
 #include "messages.h"
 #include "report/report.h"
+#include "whole_files.h"
 
 namespace halation {
 namespace {
@@ -39,25 +40,41 @@ void print_sources(const dump::Recording& recording) {
     }
 }
 
-report::Contents report_on(const CommandLine& line, const dump::Recording& recording, const std::string& summary) {
-    report::Contents contents{fmt::format("{}", fmt::join(line.files, " ")), summary, {}, recording};
+report::Contents report_on(const CommandLine& line, const dump::Recording& recording, const dump::Edits& edits,
+                           const std::string& summary, const profile::Yardstick& yardstick) {
+    report::Contents contents{fmt::format("{}", fmt::join(line.files, " ")), summary, {}, recording, yardstick};
     for (const dump::Program& program : recording.programs) {
         if (program.form == Form::text) {
             contents.programs.push_back({program.name, program.source});
+            contents.edits[program.name] = edits.difference(program.name, program.own_source);
         }
     }
     return contents;
 }
 
-/// A file whose digest is still that in its name has not been edited, so nothing is lost if it did not run.
+/// Nothing is lost if a file that was not edited did not run. In an earlier release's dump, its digest shows that.
 void refuse_unused(const dump::Edits& edits, dump::Outcome& outcome) {
     for (const auto& [name, file] : edits.files()) {
-        if (!file.is_used && dump::program_name({.bytes = file.text}) != name) {
+        if (!file.is_used && (file.as_dumped ? file.is_edited : dump::program_name({.bytes = file.text}) != name)) {
             outcome.refusals.insert(
                 fmt::format("{} did not run, since the program built nothing called {}; a name changes with the "
                             "source, so make a new dump with --dump-opencl, and carry the edit over",
                             file.path.string(), name));
         }
+    }
+}
+
+/// The file is read last, since a program that compiles as it runs may write it itself.
+void add_formulas(const std::string& file, dump::Recorder& recorder, dump::Outcome& outcome) {
+    try {
+        if (recorder.add(inspect::HostCode(read_text_file(file), file)) == 0) {
+            outcome.refusals.insert(
+                fmt::format("--stmt {}: it describes none of the program's kernels; write it again, "
+                            "from the same pipeline and target",
+                            file));
+        }
+    } catch (const Error& error) {
+        outcome.refusals.insert(error.what());
     }
 }
 
@@ -86,11 +103,18 @@ int run_trace(const CommandLine& line) {
     const int status = outcome.status;
     const dump::Recording& recording = recorder.recording();
 
-    if (line.flags.empty()) {
+    if (line.has("--stmt")) {
+        add_formulas(line.value("--stmt"), recorder, outcome);
+    }
+    // The dump is safe before this process meets a driver.
+    recorder.finish();
+    if (line.flags.size() == line.flags.count("--stmt")) {
         print_sources(recording);
     }
+    const profile::Yardstick yardstick =
+        recording.kernels.empty() ? profile::Yardstick() : profile::yardstick_of(recording.device());
     if (outcome.processes != 0) {
-        say("trace", summary_of(recording));
+        say("trace", summary_of(recording, yardstick));
     }
     const std::string verdict = recording.kernels.empty() && outcome.refusals.empty()
                                     ? "nothing was launched: " + why_nothing_ran(recording, outcome)
@@ -104,10 +128,9 @@ int run_trace(const CommandLine& line) {
     if (WIFSIGNALED(status)) {
         say("note", fmt::format("{} was ended by a signal: {}", line.files.front(), strsignal(WTERMSIG(status))));
     }
-    recorder.finish();
     if (page_file) {
         const std::string summary = verdict.empty() ? "Traced on " + recording.device() + "." : "Here " + verdict + ".";
-        page_file->write(report::html_page(report_on(line, recording, summary)));
+        page_file->write(report::html_page(report_on(line, recording, edits, summary, yardstick)));
         page_file->commit();
     }
     refuse_unused(edits, outcome);

@@ -391,8 +391,10 @@ StepFuncs define(const Site& site, const DenseFixed& step) {
     const std::optional<RunTile> runs = runs_for_few_taps(site);
     const Func staged = runs ? runs->floats() : staged_as(site, site.source(), Float(32));
     const Func sums =
-        weighted_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Float(32)));
-    const Expr level = scaled_to_byte(site, step, sums(site.x, site.y));
+        exact_sum(site, "sums", taps_on(staged, site.source(), step.weights), site.number(step.offset, Float(32)));
+    const Expr sum = sums(site.x, site.y);
+    const Expr level =
+        step.arithmetic == Arithmetic::plain16 ? truncated_to_byte(site, sum) : scaled_to_byte(site, step, sum);
     return runs ? in_runs_of(site, *runs, sums, level) : in_blocks(site, staged, sums, level, 1, 1);
 }
 

@@ -35,7 +35,8 @@ Expr as_select(const Call& call) {
 
 class Finish final : public Internal::IRMutator {
 public:
-    Finish(const Target& target, Func output) : target_(target), output_(std::move(output)) {}
+    Finish(const Target& target, Func output, std::string filter)
+        : target_(target), output_(std::move(output)), filter_(std::move(filter)) {}
 
     using IRMutator::mutate;
 
@@ -43,6 +44,8 @@ public:
         Stmt finished = replaced(without_kernel_assertions(pipeline), Marker::as_case, only_argument);
         if (target_.has_gpu_feature()) {
             finished = for_opencl(with_unswitched_loops(with_mended_words(with_last_groups_first(finished))));
+            finished = replaced(finished, Marker::as_one_argument, only_argument);
+            finished = with_labels(without_kernel_assertions(finished), output_.name(), filter_);
         } else {
             finished = with_wide_indices(with_unswitched_loops(finished), target_.bits);
             finished = with_wide_indices(with_branches_on_vectors(with_joined_stores(finished)), target_.bits);
@@ -56,6 +59,7 @@ public:
 private:
     Target target_;
     Func output_;
+    std::string filter_;
 };
 
 }  // namespace
@@ -161,6 +165,10 @@ Expr as_case(const Expr& condition) {
     return Internal::is_const(simplified) ? simplified : mark(Marker::as_case, Bool(), {condition});
 }
 
+Expr as_one_argument(const Expr& sum) {
+    return mark(Marker::as_one_argument, sum.type(), {sum});
+}
+
 Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
     return mark(Marker::opaque_select, if_true.type(), {condition, if_true, if_false});
 }
@@ -199,6 +207,10 @@ Expr saturated_byte(const Expr& number) {
 
 Expr packed_bytes(const std::vector<Expr>& numbers) {
     return mark(Marker::packed_bytes, UInt(32), numbers);
+}
+
+Expr packed_run(const Expr& first, const Expr& last) {
+    return mark(Marker::packed_run, UInt(64), {first, last});
 }
 
 Expr stand_in(const Expr& at, const Expr& size, const Expr& channels, const Expr& border) {
@@ -267,15 +279,16 @@ Expr fetching_output(const Expr& value, const Expr& x, const Expr& y) {
 }
 
 Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
-               const Target& target) {
+               const Target& target, const std::string& filter) {
     Halide::Pipeline pipeline(output);
-    pipeline.add_custom_lowering_pass(new Finish(target, output));
+    pipeline.add_custom_lowering_pass(new Finish(target, output, filter));
     Module module = pipeline.compile_to_module(arguments, name, target);
     if (Buffer<> source = module.get_device_code_buffer(); source.defined()) {
         // The text cannot grow, since its size is part of the pipeline's code.
         const std::span room(static_cast<char*>(source.get()->data()), source.size_in_bytes());
         std::string text(room.begin(), std::ranges::find(room, '\0'));
         write_pragmas(text);
+        write_labels(text);
         define_functions(text);
         if (text.size() >= room.size()) {
             throw std::logic_error("the patched OpenCL source is longer than the one that Halide wrote");

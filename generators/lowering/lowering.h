@@ -34,6 +34,9 @@ using namespace Halide::ConciseCasts;
 /// know it again within the branches.
 [[nodiscard]] Expr as_case(const Expr& condition);
 
+/// A sum of arguments that a GPU's kernel is to get as one number. Halide would pass it the terms too.
+[[nodiscard]] Expr as_one_argument(const Expr& sum);
+
 /// `select`, hidden from Halide's search for stages that it can skip. That search fails with an internal error in
 /// Halide 21 where a condition is used twice, depends on a promise about bounds, and guards the only use of a stage.
 [[nodiscard]] Expr opaque_select(const Expr& condition, const Expr& if_true, const Expr& if_false);
@@ -81,6 +84,9 @@ struct MendedWord {
 
 /// For a GPU: four i32, limited to 0 to 255, as the bytes of a word.
 [[nodiscard]] Expr packed_bytes(const std::vector<Expr>& numbers);
+
+/// For a GPU: the eight stored f32 from one to another, limited to 0 to 255 and truncated, as the bytes of a u64.
+[[nodiscard]] Expr packed_run(const Expr& first, const Expr& last);
 
 /// For a GPU: the function of that name in steps/opencl_functions.h. It is called outside the loops that it can be.
 [[nodiscard]] Expr stand_in(const Expr& at, const Expr& size, const Expr& channels, const Expr& border);
@@ -143,8 +149,8 @@ inline constexpr const char* fours_suffix = "_by_fours";
 /// Ends the name of a GPU's loop that copies neighbouring samples from registers. They are stored at once.
 inline constexpr const char* run_suffix = "_of_run";
 
-/// Lowers a scheduled output. In OpenCL source, short loops get `#pragma unroll`.
+/// Lowers a scheduled output. In OpenCL source, short loops get `#pragma unroll`, and kernels are named after `filter`.
 [[nodiscard]] Module lowered(const Func& output, const std::vector<Argument>& arguments, const std::string& name,
-                             const Target& target);
+                             const Target& target, const std::string& filter);
 
 }  // namespace halation::generators

@@ -16,11 +16,13 @@ enum class Marker {
     outside_loops,
     same_in_block,
     as_case,
+    as_one_argument,
     opaque_select,
     contracted,
     dot_of_pairs,
     dot_of_quads,
     packed_bytes,
+    packed_run,
     stand_in,
     exact_quotient,
     exact_root,
@@ -40,7 +42,9 @@ enum class Marker {
     // These three start the body of a loop in OpenCL, and become its pragma.
     unroll,
     unroll_four,
-    keep_rolled
+    keep_rolled,
+    // Its argument becomes a comment in OpenCL.
+    comment
 };
 
 [[nodiscard]] std::string name_of(Marker marker);
@@ -75,8 +79,8 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 /// In `vectors.cpp`.
 [[nodiscard]] Internal::Stmt with_vector_instructions(const Internal::Stmt& kernel, const Target& target);
 
-/// In `words.cpp`. They replace `mended_word`; `word_from` and `word_at`; and a whole loop whose name ends with
-/// `run_suffix`.
+/// In `words.cpp`. They replace `mended_word`; `word_from`, `word_at` and `packed_run`; and a whole loop whose name
+/// ends with `run_suffix`.
 [[nodiscard]] Internal::Stmt with_mended_words(const Internal::Stmt& kernel);
 [[nodiscard]] Internal::Stmt with_word_loads(const Internal::Stmt& kernel);
 [[nodiscard]] Internal::Stmt stored_at_once(const Internal::For& loop, int lanes);
@@ -84,6 +88,14 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 /// In `unrolling.cpp`.
 [[nodiscard]] Internal::Stmt with_unrolling_marked(const Internal::Stmt& kernel);
 void write_pragmas(std::string& source);
+/// Removes the lines that Halide has written for the marker whose name is at this place. Returns where they began.
+std::size_t erase_marker(std::string& source, std::size_t place);
+
+/// In `labels.cpp`. The kernel of the Func `output` gets the filter's name, and each other one that name before its
+/// own.
+[[nodiscard]] Internal::Stmt with_labels(const Internal::Stmt& kernel, const std::string& output,
+                                         const std::string& filter);
+void write_labels(std::string& text);
 
 /// In `functions.cpp`.
 [[nodiscard]] Internal::Stmt with_stand_ins_lifted(const Internal::Stmt& kernel);

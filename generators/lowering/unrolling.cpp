@@ -50,6 +50,20 @@ class MarkForUnrolling final : public Internal::IRMutator {
         return constant ? reaches(sum->a, turns - static_cast<int>(*constant)) : extent >= turns;
     }
 
+    /// An extent that is known to be less than `limit`, without the minima that cannot matter then.
+    Expr below(const Expr& extent, std::int64_t limit) const {
+        if (const auto* name = extent.as<Internal::Variable>(); name != nullptr && values_.contains(name->name)) {
+            return below(values_.get(name->name), limit);
+        }
+        const auto* least = extent.as<Internal::Min>();
+        if (least != nullptr && Internal::as_const_int(least->b).value_or(limit - 1) >= limit) {
+            return below(least->a, limit);
+        }
+        // A loop of fewer than no turns has none.
+        const auto* most = extent.as<Internal::Max>();
+        return most != nullptr && Internal::is_const_zero(most->b) ? below(most->a, limit) : extent;
+    }
+
     Stmt visit(const Internal::Allocate* array) override {
         const Internal::ScopedBinding<> own(is_in_kernel_ && array->memory_type != MemoryType::GPUShared,
                                             private_arrays_, array->name);
@@ -98,7 +112,13 @@ class MarkForUnrolling final : public Internal::IRMutator {
         if (Internal::ends_with(loop->name, run_suffix)) {
             const Stmt whole = stored_at_once(*loop, static_cast<int>(turns.max));
             stores_runs_ = true;
-            return is_fixed ? whole : IfThenElse::make(is_whole, whole, guarded);
+            const Stmt lane = Internal::substitute(loop->name, Internal::Variable::make(Int(32), "lane"), body);
+            const Stmt part =
+                indexes(body, loop->name, private_arrays_)
+                    ? guarded
+                    : For::make("lane", loop->min, below(loop->extent, turns.max), Internal::ForType::Serial,
+                                Partition::Never, DeviceAPI::None, with_pragma(Marker::keep_rolled, lane));
+            return is_fixed ? whole : IfThenElse::make(Internal::simplify(!is_whole), part, whole);
         }
         // Runs are stored from registers, so there are no loads to share.
         return is_fixed       ? unrolled(body)
@@ -118,14 +138,7 @@ class MarkForUnrolling final : public Internal::IRMutator {
 void write_pragma(std::string& text, Marker marker, const std::string& pragma) {
     const auto line_start = [&](std::size_t within) { return text.rfind('\n', within) + 1; };
     for (std::size_t at = 0; (at = text.find(name_of(marker), at)) != std::string::npos;) {
-        const std::size_t start = line_start(at);
-        std::size_t end = text.find('\n', at) + 1;
-        // Its result is named, and then cast to void.
-        const std::size_t next = text.find_first_not_of(' ', end);
-        end = text.compare(next, 13, "halide_maybe_") == 0 || text.compare(next, 6, "(void)") == 0
-                  ? text.find('\n', end) + 1
-                  : end;
-        text.erase(start, end - start);
+        const std::size_t start = erase_marker(text, at);
         const std::size_t loop = text.rfind("for (", start);
         text.insert(loop, pragma + text.substr(line_start(loop), loop - line_start(loop)));
         at = start;
@@ -133,6 +146,15 @@ void write_pragma(std::string& text, Marker marker, const std::string& pragma) {
 }
 
 }  // namespace
+
+std::size_t erase_marker(std::string& source, std::size_t place) {
+    const std::size_t start = source.rfind('\n', place) + 1, end = source.find('\n', place) + 1;
+    // Its result is named, and then cast to void.
+    const std::size_t next = source.find_first_not_of(' ', end);
+    const bool is_cast = source.compare(next, 13, "halide_maybe_") == 0 || source.compare(next, 6, "(void)") == 0;
+    source.erase(start, (is_cast ? source.find('\n', end) + 1 : end) - start);
+    return start;
+}
 
 Stmt with_unrolling_marked(const Stmt& kernel) {
     return MarkForUnrolling().mutate(kernel);

@@ -18,16 +18,27 @@ const Internal::Load& load_in(const Expr& argument) {
     return *load;
 }
 
-Expr word_of_buffer(const Internal::Load& byte, const Expr& index) {
-    return Internal::Load::make(UInt(32), byte.name, index, byte.image, byte.param, byte.predicate, {});
+/// Neighbouring elements of this type, in the memory that `sample` is loaded from.
+Expr loaded_as(Type type, const Internal::Load& sample, const Expr& index) {
+    return Internal::Load::make(type, sample.name,
+                                type.is_scalar() ? index : Internal::Ramp::make(index, 1, type.lanes()), sample.image,
+                                sample.param, Internal::const_true(type.lanes()), {});
 }
 
-/// From the two aligned words that hold the bytes.
-Expr unaligned_word(const Expr& first_byte) {
+/// Word number `word` from a byte on, out of the two aligned words that hold it.
+Expr unaligned_word(const Expr& first_byte, const Expr& word = 0) {
     const Internal::Load& first = load_in(first_byte);
-    const Expr index = Internal::simplify(first.index / 4);
-    const Expr both = u64(word_of_buffer(first, index + 1)) << 32 | u64(word_of_buffer(first, index));
-    return u32(both >> u64(Internal::simplify(first.index % 4) * 8));
+    const Expr index = Internal::simplify(first.index);
+    const Expr both = reinterpret(
+        UInt(64), loaded_as(UInt(32, 2), first, Internal::is_const_zero(word) ? index >> 2 : (index >> 2) + word));
+    return u32(both >> u64((index & 3) * 8));
+}
+
+Expr bytes_of_run(const Internal::Call& call) {
+    const Internal::Load& first = load_in(call.args[0]);
+    return reinterpret(
+        UInt(64), Internal::Call::make(UInt(8, 8), "convert_uchar8_sat", {loaded_as(Float(32, 8), first, first.index)},
+                                       Internal::Call::PureExtern));
 }
 
 /// Serial loops around one store, whose value and index are given without the definitions between them.
@@ -67,37 +78,26 @@ struct Nest {
         return body;
     }
 
-    /// Makes the words a byte at a time, in a loop that is not unrolled. An array that is indexed by such a loop cannot
-    /// live in registers, so the bytes go into one of their own. A block whose size is an argument lies in local
-    /// memory.
+    /// The words of a row count from its first, which lets a driver see that neighbours share their loads.
+    [[nodiscard]] Stmt word_by_word(const Expr& first_byte) const {
+        const For* columns = loops.size() > 1 ? loops.back() : nullptr;
+        return around(store(
+            columns == nullptr
+                ? unaligned_word(first_byte)
+                : unaligned_word(Internal::substitute(columns->name, columns->min, first_byte),
+                                 Internal::simplify(Internal::Variable::make(Int(32), columns->name) - columns->min))));
+    }
+
+    /// Shifts a byte into each word, four times. That loop is not unrolled, and no index depends on it, so the words
+    /// stay in registers.
     [[nodiscard]] Stmt byte_by_byte(const Expr& byte) const {
-        const For &rows = *loops.front(), *columns = loops.size() > 1 ? loops.back() : nullptr;
-        const auto in_first_column = [&](const Expr& term) {
-            return columns != nullptr ? Internal::substitute(columns->name, columns->min, term) : term;
-        };
-        const bool is_private = Internal::is_const(rows.extent);
-        const Expr words = columns != nullptr ? columns->extent : 1;
-        const std::string turn = Internal::unique_name("byte"),
-                          spare = is_private ? Internal::unique_name("mended") : name;
+        const std::string turn = Internal::unique_name("byte");
         const Expr place = Internal::Variable::make(Int(32), turn);
-        const Stmt row = Internal::Store::make(spare, Internal::common_subexpression_elimination(in_first_column(byte)),
-                                               Internal::simplify(4 * in_first_column(index) + place), {},
-                                               Internal::const_true(), {});
-        const Stmt body = with_pragma(
-            Marker::keep_rolled,
-            with_body(rows, rows.extent, replaced(row, Marker::byte_of_word, [&](const Internal::Call&) -> const Expr& {
-                          return place;
-                      })));
-        Stmt bytes = For::make(turn, 0, Internal::simplify(4 * words), Internal::ForType::Serial, Partition::Never,
-                               DeviceAPI::None, body);
-        if (!is_private) {
-            return bytes;
-        }
-        const Stmt copy =
-            around(store(Internal::Load::make(UInt(32), spare, index, {}, {}, Internal::const_true(), {})));
-        return Internal::Allocate::make(spare, UInt(32), MemoryType::Register,
-                                        {Internal::simplify(words * rows.extent)}, Internal::const_true(),
-                                        Internal::Block::make({bytes, copy, Internal::Free::make(spare)}));
+        const Expr before = Internal::Load::make(UInt(32), name, index, {}, {}, Internal::const_true(), {});
+        const Stmt all = replaced(around(store(before >> 8 | u32(byte) << 24)), Marker::byte_of_word,
+                                  [&](const Internal::Call&) -> const Expr& { return place; });
+        return For::make(turn, 0, 4, Internal::ForType::Serial, Partition::Never, DeviceAPI::None,
+                         with_pragma(Marker::keep_rolled, all));
     }
 
     /// In the first turn of all loops, or in the last.
@@ -106,6 +106,29 @@ struct Nest {
             condition = Internal::substitute(loop->name, is_last ? loop->min + loop->extent - 1 : loop->min, condition);
         }
         return Internal::simplify(condition);
+    }
+
+    /// In the first turn and in the last, but each of its tests only at the end where it is hardest.
+    [[nodiscard]] Expr throughout(const Expr& condition) const {
+        if (const auto* both = condition.as<Internal::And>()) {
+            return throughout(both->a) && throughout(both->b);
+        }
+        if (const auto* either = condition.as<Internal::Or>();
+            either != nullptr && (!varies(either->a) || !varies(either->b))) {
+            return throughout(either->a) || throughout(either->b);
+        }
+        const Expr first = at_end(condition, false), last = at_end(condition, true);
+        const auto* less = condition.as<Internal::LT>();
+        const auto* at_most = condition.as<Internal::LE>();
+        const Expr slack = less != nullptr ? less->b - less->a : at_most != nullptr ? at_most->b - at_most->a : Expr();
+        const std::optional<std::int64_t> growth =
+            slack.defined() ? Internal::as_const_int(Internal::simplify(at_end(slack, true) - at_end(slack, false)))
+                            : std::nullopt;
+        return !varies(condition) ? condition : !growth ? first && last : *growth >= 0 ? first : last;
+    }
+
+    [[nodiscard]] bool varies(const Expr& term) const {
+        return std::ranges::any_of(loops, [&](const For* loop) { return Internal::expr_uses_var(term, loop->name); });
     }
 };
 
@@ -121,10 +144,8 @@ class MendWords final : public Internal::IRMutator {
             return IRMutator::visit(loop);
         }
         const MendedWord word = {call->args[0], call->args[1], call->args[2], call->args[3]};
-        return IfThenElse::make(
-            Internal::simplify(nest->at_end(word.is_held, false) && nest->at_end(word.is_held, true)),
-            nest->around(nest->store(unaligned_word(word.first_byte))),
-            IfThenElse::make(nest->at_end(word.is_needed, false), nest->byte_by_byte(word.byte)));
+        return IfThenElse::make(nest->throughout(word.is_held), nest->word_by_word(word.first_byte),
+                                IfThenElse::make(nest->at_end(word.is_needed, false), nest->byte_by_byte(word.byte)));
     }
 };
 
@@ -133,9 +154,10 @@ class MendWords final : public Internal::IRMutator {
 Stmt with_word_loads(const Stmt& kernel) {
     const Stmt unaligned =
         replaced(kernel, Marker::word_from, [](const Internal::Call& call) { return unaligned_word(call.args[0]); });
-    return replaced(unaligned, Marker::word_at, [](const Internal::Call& call) {
-        return word_of_buffer(load_in(call.args[0]), (load_in(call.args[0]).index >> 2) + call.args[1]);
-    });
+    return replaced(
+        replaced(unaligned, Marker::packed_run, bytes_of_run), Marker::word_at, [](const Internal::Call& call) {
+            return loaded_as(UInt(32), load_in(call.args[0]), (load_in(call.args[0]).index >> 2) + call.args[1]);
+        });
 }
 
 Stmt with_mended_words(const Stmt& kernel) {
@@ -171,14 +193,12 @@ Stmt stored_at_once(const Internal::For& loop, int lanes) {
         return Internal::IfThenElse::make(is_aligned, stored(run, places, {lanes, 0}), stored(run, places));
     }
     // Eight bytes always hold an aligned word, and the other four lie before it and after it.
-    const std::string name = Internal::unique_name("run");
-    const Expr bytes = Internal::Variable::make(UInt(64), name), lead = -first & 3;
-    const Expr other = Internal::Variable::make(Int(32), "other"), place = select(other < lead, other, other + 4);
-    const Stmt others = Internal::For::make("other", 0, 4, Internal::ForType::Serial, Partition::Never, DeviceAPI::None,
-                                            stored(u8(bytes >> u64(8 * place)), first + place));
-    const Stmt in_parts = Internal::Block::make(stored(u32(bytes >> u64(8 * lead)), (first + lead) >> 2), others);
-    return Internal::LetStmt::make(name, source,
-                                   Internal::IfThenElse::make(is_aligned, stored(bytes, first >> 3), in_parts));
+    const Expr bytes = source, lead = -first & 3;
+    const Expr place = Internal::Variable::make(Int(32), "byte") & 7;
+    const Stmt others = Internal::For::make("byte", lead + 4, 4, Internal::ForType::Serial, Partition::Never,
+                                            DeviceAPI::None, stored(u8(bytes >> u64(8 * place)), first + place));
+    const Stmt in_parts = Internal::Block::make(stored(u32(bytes >> u64(8 * lead)), (first + 3) >> 2), others);
+    return Internal::IfThenElse::make(is_aligned, stored(bytes, first >> 3), in_parts);
 }
 
 }  // namespace halation::generators

@@ -98,27 +98,39 @@ Words words_with_border(const Machine& machine, Binding& binding, const ValueFun
     const BorderRule rule(binding, operand);
     const Expr column = 4 * x + offset_of(binding, operand.x) * image.channels, row = y + offset_of(binding, operand.y);
     const Expr samples = image.width * image.channels, first = image.first_held_row, last = image.last_held_row;
-    Words made;
-    made.rows(y) = select(usually_in_loop(min(row - first, last - row) >= 0), row,
-                          clamp(rule.stand_in(row, image.height), first, last));
-    const auto byte_at = [&](const Expr& index) {
+    const Expr is_blank = rule.is(Border::constant), blank = rule.blank(UInt(8));
+    const auto byte_at = [&](const Expr& index, const Expr& source_row) {
         return image.samples(unsafe_promise_clamped(index, 0, samples - 1),
-                             unsafe_promise_clamped(made.rows(y), first, last));
+                             unsafe_promise_clamped(source_row, first, last));
     };
-    const Expr is_blank = rule.is(Border::constant), has_row = row >= 0 && row < image.height;
-    const auto bordered = [&](const Expr& at) {
-        return select(is_blank && !(has_row && at >= 0 && at < samples), binding.number(&operand.border_value, UInt(8)),
-                      byte_at(rule.stand_in(at, image.width, image.channels)));
+    const auto is_held = [&](const Expr& has_row) {
+        return column >= 0 && column + 8 <= samples && (!is_blank || has_row);
     };
-    const Expr is_held = column >= 0 && column + 8 <= samples && (has_row || !is_blank);
-    made.words(x, y) =
-        mended_word({.first_byte = byte_at(column),
-                     .byte = bordered(column + byte_of_word(x, y)),
-                     .is_held = is_held,
-                     .is_needed = column < samples + binding.number(&operand.x.size, Int(32)) * image.channels});
-    made.unstored(x, y) =
-        by_form_of_loop(is_held, word_from(byte_at(column)),
-                        sum_of(4, [&](int byte) { return u32(bordered(column + byte)) << 8 * byte; }));
+
+    // A band has the image's first or last row wherever a window passes that, and all that is mirrored from it. So it
+    // can be taken for the whole image, and a tile that overshoots it still reads rows that it has.
+    Words made;
+    const Expr first_row = binding.scalar(std::string(first_row_name), Int(32));
+    const Expr line = y - first_row + as_one_argument(first_row + offset_of(binding, operand.y) - first);
+    const Expr lines = last - first + 1, at = column + byte_of_word(x, y);
+    made.rows(y) = rule.stand_in(line, lines);
+    const Expr source = rule.stand_in(at, image.width, image.channels), source_row = made.rows(y) + first;
+    made.words(x, y) = mended_word(
+        {.first_byte = byte_at(column, source_row),
+         .byte = select(is_blank && (source != at || made.rows(y) != line), blank, byte_at(source, source_row)),
+         .is_held = is_held(line >= 0 && line < lines),
+         .is_needed = column < samples + binding.number(&operand.x.size, Int(32)) * image.channels});
+
+    const Expr has_row = row >= 0 && row < image.height;
+    const Expr own_row = select(usually_in_loop(min(row - first, last - row) >= 0), row,
+                                clamp(rule.stand_in(row, image.height), first, last));
+    const auto bordered = [&](int byte) {
+        const Expr index = column + byte;
+        return u32(select(is_blank && !(has_row && index >= 0 && index < samples), blank,
+                          byte_at(rule.stand_in(index, image.width, image.channels), own_row)))
+               << 8 * byte;
+    };
+    made.unstored(x, y) = by_form_of_loop(is_held(has_row), word_from(byte_at(column, own_row)), sum_of(4, bordered));
     return made;
 }
 

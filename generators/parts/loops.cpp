@@ -72,7 +72,7 @@ Loops split_blocks(const Machine& machine, Func host, const HostLayout& layout, 
 
 Loops split_runs(const Machine& machine, Func root, const HostLayout& layout) {
     const Var &x = machine.x, &y = machine.y;
-    const Var item("item"), line("line"), part("part");
+    const Var item("item"), line("row"), part("part");
     const Var lane(std::string("lane") + run_suffix);
     const int rows = layout.tiling.gpu_run_rows;
     const std::vector<VarOrRVar> channel = split_pixels(root, x, layout.pixel_samples, true);

@@ -37,14 +37,20 @@ Func RunTile::result(const std::string& name, const Expr& byte) {
     const bool saturates =
         call != nullptr && (call->is_intrinsic(Internal::Call::saturating_cast) || call->name == "convert_uchar_sat");
     const Expr level = saturates ? call->args.front() : byte;
-    levels_(x, y) = level.type().is_float()
-                        ? Internal::Call::make(Int(32), "convert_int_sat", {level}, Internal::Call::PureExtern)
-                        : i32(level);
-    const auto word = [&](int first) {
-        const auto at = [&](int lane) -> Expr { return levels_(x * gpu_run_samples + first + lane, y); };
-        return u64(packed_bytes({at(0), at(1), at(2), at(3)}));
-    };
-    runs_of_bytes_(x, y) = word(word_samples) << 32 | word(0);
+    const auto* sums = level.as<Internal::Call>();
+    if (level.type() == Float(32) && sums != nullptr && sums->call_type == Internal::Call::Halide) {
+        const auto at = [&](int lane) { return Internal::substitute(x.name(), x * gpu_run_samples + lane, level); };
+        runs_of_bytes_(x, y) = packed_run(at(0), at(gpu_run_samples - 1));
+    } else {
+        levels_(x, y) = level.type().is_float()
+                            ? Internal::Call::make(Int(32), "convert_int_sat", {level}, Internal::Call::PureExtern)
+                            : i32(level);
+        const auto word = [&](int first) {
+            const auto at = [&](int lane) -> Expr { return levels_(x * gpu_run_samples + first + lane, y); };
+            return u64(packed_bytes({at(0), at(1), at(2), at(3)}));
+        };
+        runs_of_bytes_(x, y) = word(word_samples) << 32 | word(0);
+    }
     Func bytes(name);
     bytes(x, y) = u8(runs_of_bytes_(x / gpu_run_samples, y) >> u64(x % gpu_run_samples * 8));
     return bytes;
@@ -58,7 +64,9 @@ Loops RunTile::by_row(Loops loops, int rows) const {
     }
     loops.block = {runs, machine_.y};
     loops.block_rows = rows;
-    loops.keep_block(levels_);
+    if (levels_.defined()) {
+        loops.keep_block(levels_);
+    }
     return loops;
 }
 

@@ -29,13 +29,22 @@ Func written_out(const Site& site, const std::string& name, const Taps& taps, co
     return sums;
 }
 
+/// A domain whose variables have these names, from the innermost on.
+RDom domain_of(const std::vector<std::pair<std::string, Expr>>& extents) {
+    std::vector<Internal::ReductionVariable> variables;
+    for (const auto& [name, extent] : extents) {
+        variables.push_back({name, 0, extent});
+    }
+    return RDom(Internal::ReductionDomain(variables));
+}
+
 /// The order of the cells is the same whether the sides are constants or arguments.
 void in_fixed_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add, int longest_run) {
     Expr left = height;
     for (const int length : longest_run == 4 ? std::vector{4, 3, 2, 1} : std::vector{longest_run, 4, 1}) {
         const Expr runs = Internal::simplify(left / length);
         if (!Internal::is_const_zero(runs)) {
-            const RDom tap(0, length, 0, width, 0, runs, "tap");
+            const RDom tap = domain_of({{"row", length}, {"column", width}, {"run", runs}});
             add(tap.y, unsafe_promise_clamped(height - left + length * tap.z + tap.x, 0, height - 1));
         }
         left = left % length;
@@ -78,7 +87,7 @@ Func summed(const Site& site, const std::string& name, const Taps& taps, const E
 
 void in_runs(const Expr& width, const Expr& height, const std::function<void(Expr, Expr)>& add, int longest_run) {
     if (is_small_constant(height)) {
-        const RDom tap(0, Internal::simplify(height), 0, width, "tap");
+        const RDom tap = domain_of({{"row", Internal::simplify(height)}, {"column", width}});
         add(tap.y, tap.x);
         return;
     }
@@ -97,6 +106,12 @@ Func weighted_sum(const Site& site, const std::string& name, const Taps& taps, c
     }
     return summed(site, name, taps, start, in_runs,
                   [](const Expr& sum, const Expr& sample, const Expr& weight) { return sum + sample * weight; });
+}
+
+Func exact_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start) {
+    return summed(site, name, taps, start, in_runs, [](const Expr& sum, const Expr& sample, const Expr& weight) {
+        return ieee::multiply_add(weight, sample, sum);
+    });
 }
 
 Expr rounded_product(const Machine& machine, const Expr& a, const Expr& b) {

@@ -48,6 +48,9 @@ inline constexpr float zero = 0x1.8p23F;
 /// `mean`, or a sample of the window where `snap` says so. `samples` are those of the step's first operand.
 [[nodiscard]] Expr snapped(const Site& site, const Snap& snap, const Func& samples, const Expr& mean);
 
+/// `weighted_sum` on a GPU for whole numbers in floats, whose sums are below 2^24 and so are never rounded.
+[[nodiscard]] Func exact_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);
+
 /// `weighted_sum` for floats, with each product and sum rounded by itself, in one order for prebuilt and generated
 /// code.
 [[nodiscard]] Func repeatable_sum(const Site& site, const std::string& name, const Taps& taps, const Expr& start);

@@ -44,6 +44,11 @@ public:
         varies_ = varies && formula != nullptr && std::ranges::none_of(segment.steps(), &Step::gathers) &&
                   8 * std::ranges::count_if(formula->nodes, is_leaf) + 24 * std::ssize(segment.inputs()) < 960;
         is_alike_ = formula == nullptr || formula->treats_channels_alike;
+        // The terms of a long sum share one program, so it has the name of none.
+        made_.kernel = varies_ || step_.name.empty() ? PrintedFormula::stem
+                                                     : fmt::format("{}_{}", PrintedFormula::stem, step_.name);
+        std::ranges::replace_if(
+            made_.kernel, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
         made_.is_f64 = step_.shape.type == SampleType::f64;
         made_.items_for_a_pixel = is_alike_ ? step_.shape.channels : 1;
         // A short formula waits for memory, and does so for several rows at once.
@@ -78,8 +83,7 @@ public:
             arguments_.push_back(fmt::format("int offset_{}", index + 1));
         }
         const std::string kernel = fmt::format(R"(__kernel void {0}(
-    {1},
-    __local int* unused) {{
+    {1}) {{
     const int x = get_global_id(0), pixel = x / {2};
     if (x >= items) {{
         return;
@@ -90,8 +94,8 @@ public:
 {5}    }}
 }}
 )",
-                                               PrintedFormula::kernel, fmt::join(arguments_, ",\n    "),
-                                               made_.items_for_a_pixel, columns_, made_.rows_for_an_item, body_);
+                                               made_.kernel, fmt::join(arguments_, ",\n    "), made_.items_for_a_pixel,
+                                               columns_, made_.rows_for_an_item, body_);
         made_.source = preamble_for(kernel) + kernel;
         return made_;
     }
@@ -421,11 +425,11 @@ PrintedFormula printed(const Segment& segment, bool varies) {
 }
 
 std::string printed_name(std::string_view source) {
-    return fmt::format("{}_{}", PrintedFormula::kernel, digest(source));
+    return fmt::format("{}_{}", PrintedFormula::stem, digest(source));
 }
 
 bool is_printed_name(std::string_view name) {
-    return name.size() == printed_name("").size() && name.starts_with(fmt::format("{}_", PrintedFormula::kernel));
+    return name.size() == printed_name("").size() && name.starts_with(fmt::format("{}_", PrintedFormula::stem));
 }
 
 }  // namespace halation

@@ -14,8 +14,10 @@ namespace halation {
 /// width and height. Then come the output's buffer, stride and first row, the work-items of a row, the number of rows,
 /// `parameters` and `offsets`.
 struct PrintedFormula {
-    static constexpr const char* kernel = "formula";
+    /// How the names of the program and of its kernel start.
+    static constexpr const char* stem = "formula";
 
+    std::string kernel;
     std::string source;
     int items_for_a_pixel = 1;
     int rows_for_an_item = 1;

@@ -21,7 +21,8 @@ namespace halation::opencl {
     EACH(clGetKernelWorkGroupInfo) EACH(clGetMemObjectInfo) EACH(clGetPlatformIDs) EACH(clGetPlatformInfo)           \
     EACH(clGetProgramBuildInfo) EACH(clGetProgramInfo) EACH(clReleaseCommandQueue) EACH(clReleaseContext)            \
     EACH(clReleaseEvent) EACH(clReleaseKernel) EACH(clReleaseMemObject) EACH(clReleaseProgram)                       \
-    EACH(clRetainCommandQueue) EACH(clRetainContext) EACH(clRetainMemObject) EACH(clSetKernelArg)
+    EACH(clRetainCommandQueue) EACH(clRetainContext) EACH(clRetainMemObject) EACH(clSetKernelArg)               \
+    EACH(clCreateSubBuffer) EACH(clEnqueueCopyBufferRect) EACH(clEnqueueFillBuffer)
 // clang-format on
 
 struct Api {

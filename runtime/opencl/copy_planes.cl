@@ -20,8 +20,7 @@ int stand_in(int at, int length, int border) {
 #define COPY_PLANES(Sample)                                                                                          \
     __kernel void copy_planes_##Sample(__global const Sample *from, __global Sample *to, ulong blank, int border,    \
                                        int samples, int height, int depth, int first_held, int planes_held,          \
-                                       int from_row, int from_plane, int to_row, int to_pitch,                       \
-                                       __local int *unused) {                                                        \
+                                       int from_row, int from_plane, int to_row, int to_pitch) {                     \
         const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);                                  \
         const int row = stand_in(from_row + y, height, border), plane = stand_in(from_plane + z, depth, border);     \
         if (x < samples) {                                                                                           \

@@ -69,7 +69,7 @@ void launch_printed(PipelineCall& context, const PrintedFormula& formula, const 
     constexpr std::size_t group = gpu_tile_samples;
     launch(context,
            {.program = std::string(context.pipeline),
-            .kernel = PrintedFormula::kernel,
+            .kernel = formula.kernel,
             .global_size = {group * divide_up(items, group), std::size_t{1} * divide_up(rows, formula.rows_for_an_item),
                             1},
             .local_size = {group, 1, 1}},

@@ -29,14 +29,14 @@ void unite(volatile __global int *parents, int a, int b) {
     }
 }
 
-__kernel void empty_list(__global int *weak, __local int16 *unused) {
+__kernel void empty_list(__global int *weak) {
     weak[0] = 0;
 }
 
 /* A work-item takes 8 rows of one column. Its group claims room in the list once, since all groups wait for that. */
 __kernel void list_weak_edges(__global int *restrict weak, __global int *restrict parents,
                               __global const uchar *restrict classes, __global uchar *restrict edges, int width,
-                              int height, int stride, int edges_stride, __local int16 *unused) {
+                              int height, int stride, int edges_stride) {
     __local int count, first;
     const int x = min((int)get_global_id(0), width - 1), top = 8 * get_global_id(1);
     if (get_local_id(0) == 0) {
@@ -71,7 +71,7 @@ __kernel void list_weak_edges(__global int *restrict weak, __global int *restric
 
 __kernel void unite_weak_edges(__global const int *restrict weak, __global int *parents,
                                __global const uchar *restrict classes, __global uchar *edges, int width, int height,
-                               int stride, int edges_stride, __local int16 *unused) {
+                               int stride, int edges_stride) {
     EACH_WEAK(index) {
         const int node = weak[index], x = (node - 1) % width, y = (node - 1) / width;
         int around = 0;
@@ -92,7 +92,7 @@ __kernel void unite_weak_edges(__global const int *restrict weak, __global int *
 
 __kernel void keep_joined_edges(__global const int *restrict weak, __global int *parents,
                                 __global const uchar *classes, __global uchar *restrict edges, int width, int height,
-                                int stride, int edges_stride, __local int16 *unused) {
+                                int stride, int edges_stride) {
     EACH_WEAK(index) {
         const int node = weak[index];
         if (root_of(parents, node) == 0) {

@@ -9,7 +9,7 @@
 
 namespace halation::opencl {
 
-/// One clEnqueueNDRangeKernel, with the clSetKernelArg calls before it. The last argument is local memory.
+/// One clEnqueueNDRangeKernel, with the clSetKernelArg calls before it. Any local memory is one more argument.
 struct Launch {
     struct Argument {
         std::optional<int> buffer;

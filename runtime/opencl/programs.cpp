@@ -16,16 +16,6 @@ namespace {
 
 constexpr std::string_view nvidia_extension = "cl_nv_device_attribute_query";
 
-Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, const std::string& binary,
-                                    const std::string& options) {
-    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
-    const std::size_t size = binary.size();
-    Owned<cl_program> program(cl().clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr));
-    const bool built =
-        program && cl().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
-    return built ? std::move(program) : nullptr;
-}
-
 bool has_extension(cl_device_id device, std::string_view name) {
     return query<std::string>(cl().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
 }
@@ -75,6 +65,16 @@ Build build_from_source(cl_context context, cl_device_id device, std::string_vie
         build.program.reset();
     }
     return build;
+}
+
+Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, const std::string& binary,
+                                    const std::string& options) {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    const std::size_t size = binary.size();
+    Owned<cl_program> program(cl().clCreateProgramWithBinary(context, 1, &device, &size, &bytes, nullptr, nullptr));
+    const bool built =
+        program && cl().clBuildProgram(program.get(), 1, &device, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
+    return built ? std::move(program) : nullptr;
 }
 
 std::string binary_of(cl_program program, cl_device_id device) {

@@ -19,6 +19,10 @@ struct Build {
 [[nodiscard]] Build build_from_source(cl_context context, cl_device_id device, std::string_view source,
                                       const std::string& options);
 
+/// Null if the device does not take it.
+[[nodiscard]] Owned<cl_program> build_from_binary(cl_context context, cl_device_id device, const std::string& binary,
+                                                  const std::string& options);
+
 /// What the driver made: PTX on NVIDIA.
 [[nodiscard]] std::string binary_of(cl_program program, cl_device_id device);
 

@@ -15,15 +15,6 @@ namespace {
 
 constexpr int most_idle_calls = 8;
 
-/// 0 on a caller's queue that has no profiling.
-double milliseconds_of(cl_event event) {
-    cl_ulong start = 0;
-    cl_ulong end = 0;
-    cl().clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr);
-    cl().clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr);
-    return static_cast<double>(end - start) / 1e6;
-}
-
 /// One core copies more slowly than PCIe does.
 void copy_in_parallel(const ConstImageView& from, const ImageView& to) {
     const int height = from.shape.height;
@@ -83,6 +74,14 @@ cl_kernel kernel_of(Program& program, const Launch& launch, const Context& conte
 }
 
 }  // namespace
+
+double milliseconds_of(cl_event event) {
+    cl_ulong start = 0;
+    cl_ulong end = 0;
+    cl().clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr);
+    cl().clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr);
+    return static_cast<double>(end - start) / 1e6;
+}
 
 Queue::Queue(Context& context, Owned<cl_command_queue> queue) : context_(context), queue_(std::move(queue)) {}
 
@@ -205,9 +204,9 @@ void Queue::launch(Program& program, Launch sizes, std::span<const Argument> arg
         const void* value = argument.buffer != nullptr ? &argument.buffer : argument.value;
         check(cl().clSetKernelArg(kernel, index++, argument.size, value), "setting a kernel's arguments");
     }
-    // Every kernel of Halide's takes local memory last, and OpenCL refuses 0 bytes of it.
-    sizes.local_bytes = std::max<std::size_t>(sizes.local_bytes, 1);
-    check(cl().clSetKernelArg(kernel, index, sizes.local_bytes, nullptr), "setting a kernel's arguments");
+    if (sizes.local_bytes != 0) {
+        check(cl().clSetKernelArg(kernel, index, sizes.local_bytes, nullptr), "setting a kernel's arguments");
+    }
     cl_event event = nullptr;
     check(cl().clEnqueueNDRangeKernel(handle(), kernel, 3, nullptr, sizes.global_size.data(), sizes.local_size.data(),
                                       0, nullptr, times_kernels_ ? &event : nullptr),

@@ -87,4 +87,7 @@ private:
 [[nodiscard]] std::vector<Launch::Argument> recorded(std::span<const Queue::Argument> arguments,
                                                      const std::function<int(cl_mem)>& number_of);
 
+/// Of a command that has finished. 0 on a caller's queue that has no profiling.
+[[nodiscard]] double milliseconds_of(cl_event event);
+
 }  // namespace halation::opencl

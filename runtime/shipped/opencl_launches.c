@@ -60,8 +60,8 @@ static void halation_launch_kernel(const struct halation_launching* launching, v
     struct halation_session* const session = launching->session;
     const size_t all[] = {groups[0] * items[0], groups[1] * items[1], groups[2] * items[2]};
     if (session->failure == 0 && all[0] != 0 && all[1] != 0 && all[2] != 0 &&
-        halation_note(session,
-                      session->cl->SetKernelArg(kernel, arguments, (size_t)halation_max(local_bytes, 1), NULL))) {
+        (local_bytes == 0 ||
+         halation_note(session, session->cl->SetKernelArg(kernel, arguments, (size_t)local_bytes, NULL)))) {
         halation_enqueued(
             launching, session->cl->EnqueueNDRangeKernel(launching->queue, kernel, 3, NULL, all, items, 0, NULL, NULL));
     }

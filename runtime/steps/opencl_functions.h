@@ -46,8 +46,8 @@ inline constexpr OpenClFunction opencl_whole_quotient = {
 
 /// `border` is a `Border`. A constant one is the caller's business.
 inline constexpr OpenClFunction opencl_stand_in = {
-    "stand_in", R"(// The sample that stands in for one outside a row or column of `size` pixels.
-// The border is 1 for cb|abcd, 2 for ba|abcd and 3 for cd|abcd. Any other gives aa|abcd.
+    "stand_in",
+    R"(// What is read for a sample outside a line of `size` pixels. Border 1 is cb|abcd, 2 ba|abcd, 3 cd|abcd, others aa|abcd.
 __attribute__((noinline)) int beyond_edge(int at, int size, int channels, int border) {
     const int pixel = (at < 0 ? at - channels + 1 : at) / channels;
     const int period = border == 3 ? size : max(2 * (size + border - 2), 1);

@@ -1,15 +1,13 @@
 #include "dump/edits.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <chrono>
+#include <dtl/dtl.hpp>
+#include <sstream>
 #include <utility>
 
-#include "halation/error.h"
+#include "core/words.h"
 #include "inspect/readable/readable.h"
 #include "messages.h"
-#include "whole_files.h"
 
 namespace halation::dump {
 namespace {
@@ -25,7 +23,7 @@ std::string passed_as(const Parameter& parameter) {
 
 /// Arguments may be renamed. But a name that belongs in another place, in the exact or the readable form, shows that
 /// the edit expects the values in another order.
-std::string difference(const KernelSignature& edited, const KernelSignature& exact, const KernelSignature& readable) {
+std::string mismatch(const KernelSignature& edited, const KernelSignature& exact, const KernelSignature& readable) {
     for (std::size_t index = 0; index < std::min(edited.parameters.size(), exact.parameters.size()); ++index) {
         const Parameter& found = edited.parameters[index];
         const Parameter& passed = exact.parameters[index];
@@ -43,8 +41,24 @@ std::string difference(const KernelSignature& edited, const KernelSignature& exa
                              edited.parameters.size(), exact.parameters.size());
 }
 
-std::vector<trace::Misfit> misfits_of(const Edits::File& file, std::string_view original) {
-    const std::vector<KernelSignature> edited = inspect::kernel_signatures(file.text);
+std::string unified_difference(std::string_view before, std::string_view after) {
+    const auto lines_of = [](const std::string& text) {
+        const std::vector<std::string_view> lines = split(text, "\n");
+        return std::vector<std::string>(lines.begin(), lines.end());
+    };
+    dtl::Diff<std::string> lines(lines_of(as_typed(before)), lines_of(as_typed(after)));
+    lines.onHuge();
+    lines.compose();
+    lines.composeUnifiedHunks();
+    std::ostringstream text;
+    lines.printUnifiedFormat(text);
+    return text.str();
+}
+
+}  // namespace
+
+std::vector<trace::Misfit> misfits_of(const SourceFile& edit, std::string_view original) {
+    const std::vector<KernelSignature> edited = inspect::kernel_signatures(edit.text);
     const std::vector<KernelSignature> exact = inspect::kernel_signatures(original);
     const std::vector<KernelSignature> readable = inspect::kernel_signatures(inspect::readable_source(original));
     std::vector<trace::Misfit> misfits;
@@ -55,19 +69,17 @@ std::vector<trace::Misfit> misfits_of(const Edits::File& file, std::string_view 
                                             edited.empty() ? "" : ", and has " + edited.front().name);
         for (const KernelSignature& kernel : edited) {
             if (kernel.name == name && !complaint.empty()) {
-                complaint = difference(kernel, exact[index], readable.at(index));
+                complaint = mismatch(kernel, exact[index], readable.at(index));
             }
         }
         if (!complaint.empty()) {
             misfits.push_back(
                 {name, fmt::format("{} does not fit: {}; make a new dump, and keep its kernels' names and arguments",
-                                   file.path.string(), complaint)});
+                                   edit.path.string(), complaint)});
         }
     }
     return misfits;
 }
-
-}  // namespace
 
 Edits::Edits(const fs::path& folder) : folder_(folder) {
     if (!fs::is_directory(folder)) {
@@ -75,20 +87,9 @@ Edits::Edits(const fs::path& folder) : folder_(folder) {
             Error::Kind::data,
             fmt::format("--opencl-source {}: there is no such folder; --dump-opencl makes one", folder.string()));
     }
-    for (const fs::path& path : fs::directory_iterator(folder)) {
-        // Editors and macOS keep hidden files beside those that they have opened.
-        if (path.extension() != ".cl" || path.filename().string().starts_with('.')) {
-            continue;
-        }
-        if (path.stem().extension() != ".readable") {
-            files_[path.stem()] = {path, read_text_file(path)};
-            continue;
-        }
-        const fs::path exact = folder / path.stem().replace_extension(".cl");
-        if (!fs::exists(exact) || fs::last_write_time(path) > fs::last_write_time(exact) + std::chrono::seconds(2)) {
-            say("note",
-                fmt::format("{} is not what runs; copy it to {} if it holds your edit", path.string(), exact.string()));
-        }
+    programs_ = source_files_in(folder);
+    for (const auto& [name, program] : programs_) {
+        files_[name] = {program.to_build()};
     }
 }
 
@@ -102,10 +103,35 @@ std::string Edits::source_for(const std::string& program, std::string_view origi
         }
         return std::string(original);
     }
-    if (!std::exchange(file->second.is_used, true) && file->second.text != original) {
-        misfits_[program] = misfits_of(file->second, original);
+    File& chosen = file->second;
+    if (is_new && !chosen.as_dumped) {
+        const std::optional<SourceFile>& readable = programs_.at(program).readable;
+        if (readable && as_typed(chosen.text) == as_typed(original)) {
+            // Unedited, it gives the same bytes.
+            chosen = {*readable};
+        } else if (readable && programs_.at(program).exact) {
+            say("note",
+                fmt::format("{} does not record which form of {} was edited; going by the files' times, {} runs",
+                            folder_.string(), program, chosen.path.filename().string()));
+        }
     }
-    return file->second.text;
+    if (!std::exchange(chosen.is_used, true) && chosen.text != original) {
+        misfits_[program] = misfits_of(chosen, original);
+    }
+    return chosen.text;
+}
+
+std::string Edits::difference(const std::string& program, std::string_view original) const {
+    const auto file = files_.find(program);
+    if (file == files_.end() || (file->second.as_dumped && !file->second.is_edited)) {
+        return "";
+    }
+    // Either file may have started as the readable form.
+    const std::optional<SourceFile>& readable = programs_.at(program).readable;
+    const std::string of_exact = unified_difference(original, file->second.text);
+    const std::string of_readable = unified_difference(
+        readable && readable->as_dumped ? *readable->as_dumped : inspect::readable_source(original), file->second.text);
+    return of_readable.size() < of_exact.size() ? of_readable : of_exact;
 }
 
 }  // namespace halation::dump

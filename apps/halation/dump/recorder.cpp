@@ -1,6 +1,7 @@
 #include "dump/recorder.h"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <utility>
@@ -19,15 +20,16 @@ Recorder::Recorder(const std::filesystem::path& folder, int replay_mib)
     if (std::error_code error; !std::filesystem::create_directories(folder, error) && error) {
         throw Error(Error::Kind::data, fmt::format("--dump-opencl {}: {}", folder.string(), error.message()));
     }
+    std::ignore = source_files_in(folder);
     data_.emplace(folder / "replay.bin");
 }
 
-void Recorder::add(const std::string& name, const trace::NewProgram& source) {
+void Recorder::add(const std::string& name, const trace::NewProgram& source, const std::string& built) {
     std::vector<Program>& programs = recording_.programs;
     const std::size_t index = std::ranges::find(programs, name, &Program::name) - programs.begin();
     if (index == programs.size()) {
-        programs.push_back({name, source.form, source.bytes,
-                            inspect::kernel_signatures(source.form == Form::text ? source.bytes : "")});
+        programs.push_back({name, source.form, built,
+                            inspect::kernel_signatures(source.form == Form::text ? built : ""), source.bytes});
     }
     programs_[source.program] = index;
     if (source.form == Form::other) {
@@ -97,6 +99,15 @@ void Recorder::add(const std::vector<trace::Timing>& timings) {
     }
 }
 
+std::size_t Recorder::add(const inspect::HostCode& host) {
+    std::size_t kernels = 0;
+    for (Program& program : recording_.programs) {
+        program.formulas = program.form == Form::text ? host.notes_on(program.own_source) : inspect::Notes();
+        kernels += program.formulas.size();
+    }
+    return kernels;
+}
+
 void Recorder::forget_commands() {
     recording_.events.clear();
     recording_.kernels.clear();
@@ -117,6 +128,8 @@ void Recorder::add_to_replay(const trace::Transfer* transfer) {
         ++recording_.replayed_events;
         if (transfer != nullptr && data_) {
             data_bytes_ += transfer->data.size();
+            data_crc_ =
+                crc32_z(data_crc_, reinterpret_cast<const Bytef*>(transfer->data.data()), transfer->data.size());
             data_->write(transfer->data);
         }
     }
@@ -205,17 +218,28 @@ void Recorder::finish() {
     if (!data_) {
         return;
     }
+    std::map<std::string, DumpedSource> sources;
+    std::map<std::filesystem::path, std::string> files;
+    const std::map<std::string, ProgramFiles> present = source_files_in(folder_);
     for (const Program& program : recording_.programs) {
-        if (program.form == Form::text) {
-            write_file(folder_ / (program.name + ".readable.cl"),
-                       inspect::readable_source(program.source, notes_on(recording_, program.name)));
-        }
-        if (program.form != Form::other) {
-            write_file(folder_ / program.file_name(), program.source);
+        if (program.form == Form::binary) {
+            files[folder_ / program.file_name()] = program.source;
+        } else if (program.form == Form::text) {
+            const std::string readable =
+                inspect::readable_source(program.own_source, notes_on(recording_, program.name));
+            // An edit that came from another folder is written out, unless this one has an edit of its own.
+            const auto files_here = present.find(program.name);
+            const bool has_edit =
+                files_here != present.end() && files_here->second.readable && files_here->second.readable->is_edited;
+            sources[program.file_name()] = {program.own_source, has_edit ? program.own_source : program.source};
+            sources[program.name + ".readable.cl"] = {readable, readable};
         }
     }
-    write_file(folder_ / "launches.json", launches_json(recording_));
-    write_file(folder_ / "replay.c", replay_source(recording_));
+    files.merge(files_keeping_edits(folder_, sources));
+    files[folder_ / "launches.json"] = launches_json(recording_, data_crc_);
+    files[folder_ / "replay.c"] = replay_source(recording_, sources);
+    data_->flush();
+    write_files(files);
     data_->commit();
     if (!recording_.replay_limit.empty()) {
         say("note", fmt::format("the replay stops at its limit of {}; later calls were recorded without data",

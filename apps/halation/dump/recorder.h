@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "dump/recording.h"
+#include "inspect/host_code.h"
 #include "io/files.h"
 
 namespace halation::dump {
@@ -20,14 +21,18 @@ class Recorder {
 public:
     /// Keeps no data.
     Recorder() = default;
-    /// Makes the folder of a dump.
+    /// Makes the folder of a dump. Throws if it holds a dump whose edits cannot be told.
     explicit Recorder(const std::filesystem::path& folder, int replay_mib = default_replay_mib);
 
-    void add(const std::string& name, const trace::NewProgram& source);
+    /// `built` is the source itself, or the edit that takes its place.
+    void add(const std::string& name, const trace::NewProgram& source, const std::string& built);
     void add(trace::Build build);
     void add(const trace::Queue& queue);
     void add(trace::Command command);
     void add(const std::vector<trace::Timing>& timings);
+
+    /// Takes the formulas of the programs' arguments from it. Returns how many kernels it describes.
+    std::size_t add(const inspect::HostCode& host);
 
     /// Drops the commands so far, as those of a warm-up. Only for a recorder that writes no dump and awaits no times.
     void forget_commands();
@@ -64,6 +69,7 @@ private:
     std::optional<io::OutputFile> data_;
     std::uint64_t limit_ = 0;
     std::uint64_t data_bytes_ = 0;
+    std::uint32_t data_crc_ = 0;
     Recording recording_;
     std::unordered_map<trace::Id, std::size_t> programs_;
     std::unordered_map<trace::Id, std::size_t> builds_;

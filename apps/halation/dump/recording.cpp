@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
 #include "json.h"
 
@@ -25,10 +24,6 @@ std::string value_of(const trace::Argument& argument, const inspect::Parameter& 
             break;
     }
     return "not recorded";
-}
-
-std::string counted(std::uint64_t count, std::string_view one, std::string_view several) {
-    return fmt::format("{} {}", count, count == 1 ? one : several);
 }
 
 Json json_of(const Recording& recording, const trace::Launch& launch) {
@@ -101,7 +96,8 @@ std::string work_sizes(const trace::Launch& launch) {
 }
 
 inspect::Notes notes_on(const Recording& recording, const std::string& program) {
-    inspect::Notes notes;
+    const auto named = std::ranges::find(recording.programs, program, &Program::name);
+    inspect::Notes notes = named != recording.programs.end() ? named->formulas : inspect::Notes();
     for (const auto& [key, use] : recording.kernels) {
         if (recording.programs[key.first].name != program) {
             continue;
@@ -123,36 +119,19 @@ inspect::Notes notes_on(const Recording& recording, const std::string& program) 
     return notes;
 }
 
-std::string summary_of(const Recording& recording) {
-    std::uint64_t launches = 0;
-    std::string rows;
-    for (const auto& [key, use] : recording.kernels) {
-        launches += use.total.count;
-        rows +=
-            fmt::format("  {:>14} {:10.3f} ms  {} of {}: {}\n", counted(use.total.count, "launch", "launches"),
-                        use.total.milliseconds, key.second, recording.programs[key.first].name, work_sizes(use.first));
-    }
-    const auto add_row = [&](const Total& total, std::string_view one, std::string_view several) {
-        rows += fmt::format("  {:>14} {:10.3f} ms  {} bytes\n", counted(total.count, one, several), total.milliseconds,
-                            total.bytes);
-    };
-    add_row(recording.uploads, "upload", "uploads");
-    add_row(recording.downloads, "download", "downloads");
-    if (recording.device_copies.count != 0) {
-        add_row(recording.device_copies, "copy or fill", "copies, fills");
-    }
-    for (const auto& [gap, count] : recording.gaps) {
-        rows +=
-            fmt::format("  cannot be replayed: {} ({}): {}\n", gap.first, counted(count, "call", "calls"), gap.second);
-    }
-    const std::set<std::string> devices(recording.queue_devices.begin(), recording.queue_devices.end());
-    rows.pop_back();
-    return fmt::format("{} and {}{}{}\n{}", counted(recording.programs.size(), "program", "programs"),
-                       counted(launches, "launch", "launches"), devices.empty() ? "" : " on ",
-                       fmt::join(devices, " and "), rows);
+std::string counted(std::uint64_t count, std::string_view one, std::string_view several) {
+    return fmt::format("{} {}", count, count == 1 ? one : several);
 }
 
-std::string launches_json(const Recording& recording) {
+std::uint32_t digest_of(std::string_view bytes) {
+    std::uint32_t hash = 2166136261U;
+    for (const unsigned char byte : bytes) {
+        hash = (hash ^ byte) * 16777619U;
+    }
+    return hash;
+}
+
+std::string launches_json(const Recording& recording, std::uint32_t data_crc) {
     Json json = {{"device", recording.device()},
                  {"queue_devices", recording.queue_devices},
                  {"programs", Json::array()},
@@ -162,7 +141,8 @@ std::string launches_json(const Recording& recording) {
                  {"device_copies", Json::array()},
                  {"not_replayed", Json::array()},
                  {"replay_limit_reached", recording.replay_limit.empty() ? Json() : Json(recording.replay_limit)},
-                 {"unlisted_calls", recording.unlisted_events}};
+                 {"unlisted_calls", recording.unlisted_events},
+                 {"replay_bin_crc32", data_crc}};
     for (const trace::Build& build : recording.builds) {
         json["programs"].push_back({{"name", recording.programs[build.program].name},
                                     {"options", build.options},

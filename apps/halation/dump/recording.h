@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "dump/sources.h"
 #include "inspect/readable/readable.h"
 #include "trace/calls.h"
 
@@ -14,6 +15,10 @@ struct Program {
     trace::NewProgram::Form form = trace::NewProgram::Form::text;
     std::string source = {};  ///< Or the binary.
     std::vector<inspect::KernelSignature> kernels = {};
+    /// Before an edit took its place.
+    std::string own_source = {};
+    /// What a `.stmt` says of its kernels.
+    inspect::Notes formulas = {};
 
     [[nodiscard]] std::string file_name() const {
         return name + (form == trace::NewProgram::Form::text ? ".cl" : ".bin");
@@ -80,11 +85,14 @@ struct ShownArgument : inspect::Parameter {
 [[nodiscard]] std::string work_sizes(const trace::Launch& launch);
 /// For the comments of a program's readable form: its kernels' work sizes and tables in this run.
 [[nodiscard]] inspect::Notes notes_on(const Recording& recording, const std::string& program);
-/// Some lines on launches, transfers and what a replay lacks.
-[[nodiscard]] std::string summary_of(const Recording& recording);
-/// The text of launches.json.
-[[nodiscard]] std::string launches_json(const Recording& recording);
-/// A C program that makes the same calls, reading the programs and replay.bin from its working folder.
-[[nodiscard]] std::string replay_source(const Recording& recording);
+/// Such as "1 launch" or "2 launches".
+[[nodiscard]] std::string counted(std::uint64_t count, std::string_view one, std::string_view several);
+/// The text of launches.json. `data_crc` is the CRC-32 of replay.bin.
+[[nodiscard]] std::string launches_json(const Recording& recording, std::uint32_t data_crc);
+/// A C program that makes the same calls, reading the programs and replay.bin from its working folder. It knows the
+/// `sources` by their digests.
+[[nodiscard]] std::string replay_source(const Recording& recording, const std::map<std::string, DumpedSource>& sources);
+/// FNV-1a, which unlike std::hash is the same in every build, and short enough for replay.c.
+[[nodiscard]] std::uint32_t digest_of(std::string_view bytes);
 
 }  // namespace halation::dump

@@ -54,7 +54,8 @@ std::string region_of(const trace::Region& region) {
 
 class Writer {
 public:
-    explicit Writer(const Recording& recording) : recording_(recording) {}
+    Writer(const Recording& recording, const std::map<std::string, DumpedSource>& sources)
+        : recording_(recording), sources_(sources) {}
 
     std::string text() {
         line("open_device(count > 1 ? words[1] : {}, count > 1);", c_string(recording_.device()));
@@ -130,8 +131,7 @@ private:
         const bool is_built = kernels_.contains(launch.program);
         const auto [kernel, is_new] = kernels_[launch.program].try_emplace(launch.kernel, Kernel{kernel_count_});
         if (!is_built) {
-            line("cl_program program_{} = build({}, {});", launch.program,
-                 c_string(recording_.program_of(launch).file_name()),
+            line("cl_program program_{} = build({}, {});", launch.program, file_of(recording_.program_of(launch)),
                  c_string(recording_.builds[launch.program].options));
         }
         if (is_new) {
@@ -141,7 +141,18 @@ private:
         return kernel->second;
     }
 
+    [[nodiscard]] std::string file_of(const Program& program) const {
+        const auto with_digest = [&](const std::string& file) {
+            return fmt::format("{}, {:#x}", c_string(file), digest_of(as_typed(sources_.at(file).own)));
+        };
+        return program.form == trace::NewProgram::Form::text
+                   ? fmt::format("edited_of({}, {})", with_digest(program.file_name()),
+                                 with_digest(program.name + ".readable.cl"))
+                   : c_string(program.file_name());
+    }
+
     const Recording& recording_;
+    const std::map<std::string, DumpedSource>& sources_;
     std::string body_;
     std::uint64_t data_offset_ = 0;
     std::size_t kernel_count_ = 0;
@@ -151,8 +162,8 @@ private:
 
 }  // namespace
 
-std::string replay_source(const Recording& recording) {
-    return Writer(recording).text();
+std::string replay_source(const Recording& recording, const std::map<std::string, DumpedSource>& sources) {
+    return Writer(recording, sources).text();
 }
 
 }  // namespace halation::dump

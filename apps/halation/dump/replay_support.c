@@ -79,12 +79,49 @@ static void open_device(const char* wanted, int insists) {
     check(status, "creating the queue");
 }
 
+/* An editor may have put a byte-order mark first. */
+static const char* without_mark(const char* text) {
+    return text + (strncmp(text, "\357\273\277", 3) == 0 ? 3 : 0);
+}
+
+/* FNV-1a of a source file, without carriage returns and the space at its end. */
+static cl_uint digest_of(const char* file) {
+    size_t bytes = 0;
+    char* source = read_part(file, 0, &bytes);
+    cl_uint hash = 2166136261U, kept = hash;
+    for (const char* at = without_mark(source); *at != 0; ++at) {
+        hash = *at == '\r' ? hash : (hash ^ (unsigned char)*at) * 16777619U;
+        kept = strchr(" \t\r\n", *at) != NULL ? kept : hash;
+    }
+    free(source);
+    return kept;
+}
+
+static int is_there(const char* name) {
+    FILE* file = fopen(name, "rb");
+    return file != NULL && fclose(file) == 0;
+}
+
+/* Of a program's two forms, the one that no longer has the digest with which it was dumped, or else the exact one. */
+const char* edited_of(const char* exact, cl_uint exact_digest, const char* readable, cl_uint readable_digest) {
+    if (!is_there(exact) || !is_there(readable)) {
+        return is_there(readable) ? readable : exact;
+    }
+    if (digest_of(readable) == readable_digest) {
+        return exact;
+    }
+    if (digest_of(exact) != exact_digest && digest_of(exact) != digest_of(readable)) {
+        fprintf(stderr, "replay: %s and %s were both edited; delete the one that should not run\n", exact, readable);
+        exit(2);
+    }
+    return readable;
+}
+
 cl_program build(const char* file, const char* options) {
     cl_int status = CL_SUCCESS;
     size_t bytes = 0;
     char* source = read_part(file, 0, &bytes);
-    /* An editor may have put a byte-order mark first. */
-    const char* text = source + (strncmp(source, "\357\273\277", 3) == 0 ? 3 : 0);
+    const char* text = without_mark(source);
     cl_program program =
         strcmp(strrchr(file, '.'), ".cl") == 0
             ? clCreateProgramWithSource(context, 1, &text, NULL, &status)

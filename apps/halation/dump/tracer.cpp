@@ -23,15 +23,6 @@ using Form = trace::NewProgram::Form;
 constexpr trace::Id ids_of_a_process = trace::Id{1} << 40U;
 constexpr std::size_t longest_stem = 40;
 
-/// FNV-1a, which unlike std::hash is the same in every build.
-std::uint32_t digest(std::string_view bytes) {
-    std::uint32_t hash = 2166136261U;
-    for (const unsigned char byte : bytes) {
-        hash = (hash ^ byte) * 16777619U;
-    }
-    return hash;
-}
-
 std::string without_numbering(std::string_view source) {
     std::map<std::string, std::size_t> temporaries;
     std::string text;
@@ -128,11 +119,11 @@ private:
 
     void take(trace::NewProgram& source, trace::Channel& channel) {
         const std::string name = program_name(source);
+        const std::string built = source.form == Form::text ? edits_.source_for(name, source.bytes) : source.bytes;
         if (source.form == Form::text) {
-            source.bytes = edits_.source_for(name, source.bytes);
-            channel.send(trace::Verdict{source.bytes, edits_.misfits(name)});
+            channel.send(trace::Verdict{built, edits_.misfits(name)});
         }
-        recorder_.add(name, source);
+        recorder_.add(name, source, built);
     }
 
     void take(trace::Build& build, trace::Channel& /*channel*/) {
@@ -168,7 +159,7 @@ private:
 
 std::string program_name(const trace::NewProgram& source) {
     if (source.form != Form::text) {
-        return source.form == Form::binary ? fmt::format("binary_{:08x}", digest(source.bytes)) : "no_source";
+        return source.form == Form::binary ? fmt::format("binary_{:08x}", digest_of(source.bytes)) : "no_source";
     }
     const std::vector<inspect::KernelSignature> kernels = inspect::kernel_signatures(source.bytes);
     const std::string kernel = kernels.empty() ? "program" : kernels.front().name;
@@ -176,7 +167,7 @@ std::string program_name(const trace::NewProgram& source) {
     stem = (stem.empty() ? kernel : stem).substr(0, longest_stem);
     std::ranges::replace_if(
         stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-    return fmt::format("{}_{:08x}", stem, digest(without_numbering(source.bytes)));
+    return fmt::format("{}_{:08x}", stem, digest_of(without_numbering(source.bytes)));
 }
 
 Outcome trace_program(const std::vector<std::string>& words, Recorder& recorder, Edits& edits) {
@@ -186,6 +177,8 @@ Outcome trace_program(const std::vector<std::string>& words, Recorder& recorder,
         Tracer tracer(recorder, edits, outcome, failure);
         outcome.status = run_program(words);
     }
+    // This process may now open the device itself.
+    unsetenv(trace::socket_variable);
     if (failure) {
         std::rethrow_exception(failure);
     }

@@ -23,9 +23,9 @@ public:
 
     std::string source_to_build(const std::string& program, std::string_view embedded) override {
         const trace::Id id = programs_.try_emplace(program, programs_.size() + 1).first->second;
-        const trace::NewProgram source{id, trace::NewProgram::Form::text, edits_.source_for(program, embedded)};
-        recorder_.add(program, source);
-        return source.bytes;
+        std::string text = edits_.source_for(program, embedded);
+        recorder_.add(program, {id, trace::NewProgram::Form::text, std::string(embedded)}, text);
+        return text;
     }
 
     void built(const std::string& program, const std::string& options, double milliseconds) override {
@@ -59,7 +59,9 @@ public:
             call.arguments.push_back(argument.buffer ? trace::Argument{Kind::buffer, id_of(*argument.buffer)}
                                                      : trace::Argument{Kind::scalar, 0, text_of(argument.value)});
         }
-        call.arguments.push_back({Kind::local, launch.local_bytes});
+        if (launch.local_bytes != 0) {
+            call.arguments.push_back({Kind::local, launch.local_bytes});
+        }
         add_finished(std::move(call), launch.milliseconds);
     }
 

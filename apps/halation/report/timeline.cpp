@@ -1,11 +1,11 @@
-// Draws a run as SVG, with one lane for each queue's uploads, launches, downloads and copies. A program spends most of
-// its time away from the device, so long pauses are cut short and labelled.
+// Draws a run as SVG, with one lane for each queue's uploads, launches, downloads and copies.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <span>
 
+#include "inspect/readable/naming.h"
 #include "report/report.h"
 
 namespace halation::report {
@@ -21,18 +21,18 @@ constexpr double plot_width = 1040;
 constexpr double lane_height = 24;
 constexpr double thinnest_bar = 1.5;
 constexpr double time_label_width = 110;
+constexpr double letter_width = 6.6;
 
 struct Call {
     std::string_view kind;  ///< Also its class in the style sheet.
     std::string what;
     std::string size;
     const dump::Event* event;
-    /// Where it starts on the time axis, from which the long pauses have been cut.
-    double axis_ms = 0;
-    bool follows_cut = false;
+    /// Of a launch: its kernel's place in the profile, from 1.
+    std::size_t rank = 0;
 };
 
-std::vector<Call> calls_of(const dump::Recording& run) {
+std::vector<Call> calls_of(const dump::Recording& run, std::span<const profile::Kernel> kernels) {
     const auto bytes = [](const trace::Region& region) { return fmt::format("{} bytes", region.bytes()); };
     std::vector<Call> calls;
     for (const dump::Event& event : run.events) {
@@ -40,10 +40,13 @@ std::vector<Call> calls_of(const dump::Recording& run) {
             break;
         }
         if (const auto* launch = std::get_if<trace::Launch>(&event.action)) {
+            const auto kernel = std::ranges::find_if(kernels, [&](const profile::Kernel& each) {
+                return each.name == launch->kernel && each.program == run.builds[launch->program].program;
+            });
             calls.push_back(
                 {"launch", launch->kernel,
                  fmt::format("{}; {} bytes of local memory", dump::work_sizes(*launch), dump::local_bytes(*launch)),
-                 &event});
+                 &event, static_cast<std::size_t>(kernel - kernels.begin()) + 1});
         } else if (const auto* transfer = std::get_if<trace::Transfer>(&event.action)) {
             calls.push_back({transfer->to_device ? "upload" : "download",
                              fmt::format("buffer {}: {}", transfer->buffer, transfer->what), bytes(transfer->region),
@@ -59,25 +62,22 @@ std::vector<Call> calls_of(const dump::Recording& run) {
     return calls;
 }
 
-/// A pause is long if it lasts longer than all calls together. Returns the length of the axis.
-double place_on_axis(std::span<Call> calls) {
-    double busy_ms = 0;
-    for (const Call& call : calls) {
-        busy_ms += call.event->milliseconds;
+/// The longest that fits a bar: a kernel's number in the profile and its Func, that number, or a transfer's size.
+std::string label_of(const Call& call, double width) {
+    const std::string func = inspect::func_of_kernel(call.what), rank = std::to_string(call.rank);
+    for (const std::string& label :
+         call.rank == 0 ? std::vector{call.size} : std::vector{rank + " " + (func.empty() ? call.what : func), rank}) {
+        if (letter_width * static_cast<double>(label.size()) + 2 <= width) {
+            return label;
+        }
     }
-    double origin_ms = calls.front().event->start_ms;
-    double length_ms = 0;
-    for (Call& call : calls) {
-        const double pause_ms = call.event->start_ms - origin_ms - length_ms;
-        call.follows_cut = pause_ms > busy_ms;
-        origin_ms += call.follows_cut ? pause_ms - busy_ms / 10 : 0;
-        call.axis_ms = call.event->start_ms - origin_ms;
-        length_ms = std::max(length_ms, call.axis_ms + call.event->milliseconds);
-    }
-    return length_ms;
+    return "";
 }
 
-std::string drawing(std::span<Call> calls, bool has_several_queues) {
+std::string drawing(const dump::Recording& run, std::span<const Call> calls) {
+    const bool has_several_queues = run.queue_devices.size() > 1;
+    const std::vector<profile::Place> places = profile::places_of(run);
+    const auto place_of = [&](const Call& call) { return places[call.event - run.events.data()]; };
     std::map<std::pair<std::size_t, std::string_view>, double> lane_tops;
     std::string svg;
     for (const Call& call : calls) {
@@ -89,31 +89,42 @@ std::string drawing(std::span<Call> calls, bool has_several_queues) {
         }
     }
     const double bottom = lane_height * static_cast<double>(lane_tops.size());
-    const double scale = (plot_width - thinnest_bar) / std::max(place_on_axis(calls), 1e-6);
+    const double end = place_of(std::ranges::max(calls, {}, [&](const Call& call) { return place_of(call).end; })).end;
+    const double scale = (plot_width - thinnest_bar) / std::max(end, 1e-9);
     double free_x = 0;
     for (const Call& call : calls) {
         const dump::Event& event = *call.event;
-        const double x = label_width + call.axis_ms * scale;
+        const profile::Place place = place_of(call);
+        const double x = label_width + place.start * scale;
         const double start_ms = event.start_ms - calls.front().event->start_ms;
         const bool has_label = x >= free_x && x + time_label_width / 2 < label_width + plot_width;
-        if (has_label || call.follows_cut) {
+        if (has_label || place.follows_cut) {
             svg += fmt::format("<line x1={0:.1f} x2={0:.1f} y2={1} {2}/>", x, bottom + 16,
-                               call.follows_cut ? "stroke-dasharray=3 stroke-width=3 " : "");
+                               place.follows_cut ? "stroke-dasharray=3 stroke-width=3 " : "");
         }
         if (has_label) {
             svg += fmt::format("<text x={:.1f} y={}>{:.3f} ms</text>", x + 4, bottom + 14, start_ms);
             free_x = x + time_label_width;
         }
-        svg += fmt::format(
+        const double top = lane_tops.at({event.queue, call.kind}),
+                     width = std::max((place.end - place.start) * scale, thinnest_bar);
+        std::string bar = fmt::format(
             "<rect class={} x={:.1f} y={} width={:.1f} height={}><title>{}\n{}\n{:.3f} ms, from {:.3f} "
-            "ms</title></rect>\n",
-            call.kind, x, lane_tops.at({event.queue, call.kind}) + 2,
-            std::max(event.milliseconds * scale, thinnest_bar), lane_height - 4, escaped(call.what), escaped(call.size),
-            event.milliseconds, start_ms);
+            "ms</title></rect>",
+            call.kind, x, top + 2, width, lane_height - 4, escaped(call.what), escaped(call.size), event.milliseconds,
+            start_ms);
+        if (const std::string label = label_of(call, width); !label.empty()) {
+            bar += fmt::format("<text class=label x={:.1f} y={}>{}</text>", x + width / 2, top + 16, escaped(label));
+        }
+        const auto* launch = std::get_if<trace::Launch>(&event.action);
+        svg += launch == nullptr ? bar + "\n"
+                                 : fmt::format("<a href=\"#{}\">{}</a>\n",
+                                               anchor_of(run.program_of(*launch).name, launch->kernel), bar);
     }
-    const bool has_cuts = std::ranges::any_of(calls, &Call::follows_cut);
+    const bool has_cuts = std::ranges::any_of(calls, [&](const Call& call) { return place_of(call).follows_cut; });
     return fmt::format(
-        "<svg viewBox=\"0 0 {} {}\" role=img aria-label=\"Timeline\">\n{}</svg>\n<p>Point at a bar to see its "
+        "<svg viewBox=\"0 0 {} {}\" role=img aria-label=\"Timeline\">\n{}</svg>\n<p class=legend>Launches have their "
+        "kernels' numbers in the profile. Point at a bar to see its "
         "call.{}{}</p>\n",
         label_width + plot_width, bottom + 20, svg, has_cuts ? " Before each dashed line, a pause is drawn short." : "",
         calls.size() == most_drawn_calls ? fmt::format(" The first {} calls are drawn.", most_drawn_calls) : "");
@@ -132,16 +143,13 @@ std::string totals(const dump::Recording& run) {
             {1, 0, build.milliseconds});
     }
     add("upload", fmt::format("{} bytes", run.uploads.bytes), run.uploads);
-    for (const auto& [key, use] : run.kernels) {
-        add("launch", fmt::format("{} of {}", key.second, run.programs[key.first].name), use.total);
-    }
     add("copy or fill", fmt::format("{} bytes", run.device_copies.bytes), run.device_copies);
     add("download", fmt::format("{} bytes", run.downloads.bytes), run.downloads);
     for (const auto& [gap, count] : run.gaps) {
         html += fmt::format("<tr><td>not recorded<td>{}: {}<td class=figure>{}<td>\n", escaped(gap.first),
                             escaped(gap.second), count);
     }
-    return html + "</table>\n";
+    return foldout("Builds and transfers", html + "</table>", !run.gaps.empty());
 }
 
 std::string argument_table(const std::vector<dump::ShownArgument>& arguments) {
@@ -170,11 +178,11 @@ std::string listing(const dump::Recording& run, std::span<const Call> calls) {
 
 }  // namespace
 
-std::string timeline_section(const dump::Recording& run) {
-    std::vector<Call> calls = calls_of(run);
-    const std::string heading = "<h2 id=timeline>Transfers and launches</h2>\n";
-    return calls.empty() ? heading + "<p>There were none.</p>\n" + totals(run)
-                         : heading + drawing(calls, run.queue_devices.size() > 1) + totals(run) + listing(run, calls);
+std::string timeline_section(const dump::Recording& run, std::span<const profile::Kernel> kernels) {
+    const std::vector<Call> calls = calls_of(run, kernels);
+    const std::string heading = "<h2 id=timeline>Timeline</h2>\n";
+    return calls.empty() ? heading + "<p>There were no transfers or launches.</p>\n" + totals(run)
+                         : heading + drawing(run, calls) + totals(run) + listing(run, calls);
 }
 
 }  // namespace halation::report

@@ -50,11 +50,19 @@ Expr stride_of(Expr term) {
     return term->is("*") && term->operands[1]->kind == Kind::parameter ? term->operands[1] : nullptr;
 }
 
+/// Such as `2 * item + x`, in a loop over x. A multiple of it is best taken apart, to show where the item starts.
+bool is_scaled_start(Expr sum) {
+    const Expr start = sum->operands[0];
+    return sum->operands[1]->is_name() && sum->operands[1]->innermost_loop != 0 && !start->has(trait::counter) &&
+           start->has(trait::group) && split_factor(start).first != start;
+}
+
 /// What changes most often comes last, so that sums start alike and can share their beginnings.
 auto place_in_sum(const std::pair<Expr, std::int64_t>& term) {
     const Expr value = term.first;
-    return std::tuple(value->has(trait::counter), stride_of(value) != nullptr, !value->has(trait::group),
-                      !value->has(trait::thread), value->is_name() ? value->traits & trait::dimensions : 0, value->id);
+    return std::tuple(value->has(trait::counter), value->innermost_loop, stride_of(value) != nullptr,
+                      !value->has(trait::group), !value->has(trait::thread),
+                      value->is_name() ? value->traits & trait::dimensions : 0, value->id);
 }
 
 Expr written_out(NodePool& pool, Sum sum);
@@ -116,6 +124,9 @@ Expr standard_binary(NodePool& pool, const std::string& operation, Expr left, Ex
     if (operation == "|" && left == pool.integer(0) && right->text.ends_with("_MEM_FENCE")) {
         return right;
     }
+    if (const Expr plain = folded(pool, operation, left, right)) {
+        return plain;
+    }
     const auto is_stride = [](Expr value) {
         return value->kind == Kind::parameter && value->text.find("stride") != std::string::npos;
     };
@@ -176,10 +187,19 @@ void Sum::add(Expr value, std::int64_t factor, bool distributes) {
     } else if (can_open && value->kind == Kind::unary && value->text == "-") {
         add(value->operands[0], -factor, distributes);
     } else if (can_open && scaled != value &&
-               (distributes || !scaled->is_sum() || stride_of(scaled->operands[1]) != nullptr)) {
+               (distributes || !scaled->is_sum() || is_scaled_start(scaled) ||
+                stride_of(scaled->operands[1]) != nullptr)) {
         add(scaled, factor * scale, distributes);
-    } else if (const auto same = std::ranges::find(terms, value, &std::pair<Expr, std::int64_t>::first);
-               same != terms.end() && std::abs(same->second) < modest) {
+    } else if (can_open && scaled != value && std::abs(factor * scale) > 1) {
+        add_term(scaled, factor * scale);
+    } else {
+        add_term(value, factor);
+    }
+}
+
+void Sum::add_term(Expr value, std::int64_t factor) {
+    if (const auto same = std::ranges::find(terms, value, &std::pair<Expr, std::int64_t>::first);
+        same != terms.end() && std::abs(same->second) < modest) {
         same->second += factor;
     } else {
         terms.emplace_back(value, factor);
@@ -195,12 +215,20 @@ Expr converted(NodePool& pool, Expr value, const std::string& type) {
     if (value->type == type) {
         return value;
     }
+    // Halide casts a pointer even to the type that it has, or only to drop its `const`.
+    if (type.ends_with('*') && value->is_name() && !value->type.starts_with("__local") &&
+        element_of(type) == element_of(value->type)) {
+        return value;
+    }
     if (std::int64_t number = 0; value->kind == Kind::constant && (value->type == "ulong" || value->type == "long")) {
         // Halide writes a byte's 3 as (uchar)(3ul).
         const char* const digits = value->text.data();
         const auto [end, error] = std::from_chars(digits, digits + value->text.size(), number);
         if (error == std::errc() && number > INT32_MIN && number <= INT32_MAX) {
             return converted(pool, pool.integer(number), type);
+        }
+        if (error == std::errc() && type == "uint" && number > 0 && number <= UINT32_MAX) {
+            return pool.constant(std::to_string(number) + "u", type);
         }
     }
     if (value->kind == Kind::integer && value->value >= 0 && type == "uint") {
@@ -213,6 +241,12 @@ Expr converted(NodePool& pool, Expr value, const std::string& type) {
             return wide->type == "int" && (wide->is_sum() || is_small_multiple(wide)) ? wide : term;
         };
         value = pool.binary(value->text, widened(value->operands[0]), widened(value->operands[1]));
+    }
+    if (value->kind == Kind::cast && value->operands[0]->kind == Kind::choice &&
+        (type == "uint" || type == "int" || type == "float") &&
+        std::ranges::count(std::span(value->operands[0]->operands).last(2), value->type, &Node::type) == 2) {
+        // A choice between two bytes is a byte.
+        return converted(pool, value->operands[0], type);
     }
     const bool widens_twice = type == "int" || is_floating(type);
     return pool.operation(Kind::cast, type,
@@ -227,6 +261,9 @@ Expr standard(NodePool& pool, Kind kind, const std::string& text, Exprs operands
     }
     if (kind == Kind::binary) {
         return standard_binary(pool, text, operands[0], operands[1]);
+    }
+    if (kind == Kind::unary && text == "!" && operands[0]->is("==") && operands[0]->type == "bool") {
+        return pool.binary("!=", operands[0]->operands[0], operands[0]->operands[1]);
     }
     if (kind == Kind::call && (text == "min" || text == "max") && operands.size() == 2 &&
         std::ranges::all_of(operands, is_address)) {

@@ -16,6 +16,9 @@ namespace halation::inspect {
 [[nodiscard]] Expr plus(NodePool& pool, Expr value, Expr addend);
 [[nodiscard]] Expr times(NodePool& pool, Expr value, Expr factor);
 
+/// folding.cpp. A binary operation with fewer constants and casts, or null if it has none to lose.
+[[nodiscard]] Expr folded(NodePool& pool, const std::string& operation, Expr left, Expr right);
+
 /// An `int` as a constant plus multiples of other expressions.
 struct Sum {
     std::vector<std::pair<Expr, std::int64_t>> terms;
@@ -27,6 +30,8 @@ struct Sum {
     [[nodiscard]] bool is_modest() const;
 
 private:
+    void add_term(Expr value, std::int64_t factor);
+
     /// A graph of n nodes can spell a sum of 2^n terms.
     int steps_left_ = 4096;
 };

@@ -86,6 +86,8 @@ int precedence_of(std::string_view operation) {
 
 Expr NodePool::add(Node node) {
     node.id = nodes_.size();
+    node.innermost_loop =
+        node.is_name() && node.has(trait::counter) && !node.text.empty() ? node.id : node.innermost_loop;
     node.shape = shape_of(&node);
     return &nodes_.emplace_back(std::move(node));
 }
@@ -112,6 +114,7 @@ Expr NodePool::operation(Kind kind, std::string text, Exprs operands) {
     for (const Expr operand : node.operands) {
         node.traits |= operand->traits;
         node.depth = std::max(node.depth, operand->depth + 1);
+        node.innermost_loop = std::max(node.innermost_loop, operand->innermost_loop);
     }
     const auto type = [&](std::size_t index) -> const std::string& { return node.operands[index]->type; };
     switch (kind) {
@@ -180,6 +183,8 @@ void NodePool::describe_call(Node& call) const {
     } else if (of_first_type.contains(stem) || name == "abs_f32") {
         const bool are_alike = std::ranges::all_of(call.operands, [&](Expr each) { return each->type == first; });
         call.type = are_alike || stem == "select" ? first : "";
+    } else if (name == "upsample" && (first == "ushort" || first == "uint")) {
+        call.type = first == "uint" ? "ulong" : "uint";
     } else if (name == "get_num_groups") {
         call.type = "size_t";
     } else if (name == "abs" && first == "int") {

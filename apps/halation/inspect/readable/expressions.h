@@ -56,6 +56,8 @@ struct Node {
     std::int64_t value = 0;  ///< Of an integer.
     std::size_t id = 0;      ///< Greater than its operands'.
     int depth = 0;
+    /// The id of the last of Halide's loops whose counter it uses, or 0.
+    std::size_t innermost_loop = 0;
     /// A digest without its numbers and names. Only expressions of one shape can be merged into a loop.
     std::size_t shape = 0;
 

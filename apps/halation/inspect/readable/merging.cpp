@@ -48,9 +48,13 @@ public:
 
 private:
     Statement merge(const std::vector<const Statement*>& copies) {
-        decline_unless(are_equal(
-            copies, [](auto* copy) { return std::tuple(copy->kind, copy->text, copy->values.size(), copy->pragma); }));
-        Statement result{.kind = copies[0]->kind, .text = copies[0]->text, .pragma = copies[0]->pragma};
+        decline_unless(are_equal(copies, [](auto* copy) {
+            return std::tuple(copy->kind, copy->text, copy->values.size(), copy->pragma, copy->producer);
+        }));
+        Statement result{.kind = copies[0]->kind,
+                         .text = copies[0]->text,
+                         .pragma = copies[0]->pragma,
+                         .producer = copies[0]->producer};
         if (copies[0]->target != nullptr) {
             const Exprs targets = each(copies, &Statement::target);
             if (result.declares() &&

@@ -37,30 +37,6 @@ std::vector<std::string_view> words_of(std::string_view name) {
     return words;
 }
 
-/// Empty for a numbered temporary.
-std::string shorter(const std::string& name, bool is_array) {
-    const std::size_t stage = find_stage(name);
-    std::vector<std::string_view> words =
-        words_of(std::string_view(name).substr(stage == npos ? 0 : name.find('_', stage + 1)));
-    if (is_array && words.size() > 1 && words.back() == "0") {
-        words.pop_back();
-    }
-
-    std::erase(words, "rebased");
-    std::erase(words, "id");
-    if (const auto block = std::ranges::find(words, "block");
-        stage != npos && block != words.begin() && words.end() - block >= 2) {
-        // After a split, the outer Var has its parent's name before its own.
-        const std::string rest = fmt::format("{}", fmt::join(block + 2, words.end(), "_"));
-        return std::string(block[-1]) + (!rest.empty() ? "_" + rest : block - words.begin() > 1 ? "_group" : "");
-    }
-    words.erase(std::unique(words.begin(), words.end()), words.end());
-    // Halide numbers the vectors that it fills lane by lane from "V0" on.
-    return words.empty() || words[0][0] <= '9' || (words[0][0] == 'V' && is_number(words[0].substr(1)))
-               ? ""
-               : replaced(fmt::format("{}", fmt::join(words, "_")), "$", "_");
-}
-
 bool is_reserved(const std::string& name) {
     static const std::set<std::string> words = {
         "auto",   "break",     "case",       "complex",  "const",    "constant", "continue",  "default",
@@ -76,19 +52,49 @@ bool is_reserved(const std::string& name) {
 
 /// Whether it rises with a work-item's position, as a coordinate does and a distance to the edge does not.
 bool is_coordinate(Expr value) {
-    while (value->kind == Kind::binary || (value->kind == Kind::call && !value->operands.empty())) {
+    while (value->kind == Kind::binary || value->kind == Kind::choice ||
+           (value->kind == Kind::call && !value->operands.empty())) {
         if (value->kind == Kind::binary && !value->is_sum() && !(value->is("*") && value->operands[1]->value > 0)) {
             return false;
         }
-        value = value->operands[0];
+        value = value->operands[value->kind == Kind::choice ? 2 : 0];
     }
     return value->kind == Kind::variable && value->has(trait::dimensions);
+}
+
+/// Whether it is a row's number times a stride, or a sum with such a term.
+bool has_stride(Expr value, int depth = 3) {
+    const auto is_stride = [](Expr each) { return each->is_name() && each->text.find("stride") != npos; };
+    return value->is("*")
+               ? std::ranges::any_of(value->operands, is_stride)
+               : value->is_sum() && depth > 0 &&
+                     std::ranges::any_of(value->operands, [&](Expr term) { return has_stride(term, depth - 1); });
+}
+
+/// After its first comparisons. Those of coordinates must all hold within an image, whereas one is enough outside it.
+std::string name_of_test(Expr test) {
+    bool needs_one = false;
+    while (test->is("&&") || test->is("||") || test->kind == Kind::cast) {
+        if (test->operands.back()->is("==") && test->operands.back()->operands[0]->text.starts_with("_border")) {
+            return "is_blank";
+        }
+        needs_one = test->is("||") && test->operands[1]->has(trait::dimensions | trait::counter);
+        test = test->operands[0];
+    }
+    return test->is("==")           ? "is_equal"
+           : test->is("!=")         ? "differs"
+           : test->has(trait::data) ? "is_less"
+           : needs_one              ? "is_outside"
+                                    : "is_inside";
 }
 
 }  // namespace
 
 Names::Names(std::set<std::string> reserved, const Block& body) : taken_(std::move(reserved)) {
     for_each_statement(body, [&](const Statement& statement) {
+        if (statement.kind == Statement::Kind::loop) {
+            counters_.insert(shorter(statement.target->text));
+        }
         if (statement.target != nullptr && statement.values.size() == 1 && !statement.values[0]->operands.empty()) {
             values_[statement.target] = statement.values[0];
         }
@@ -119,6 +125,12 @@ const std::string& Names::give(Expr value) {
     }
     given_.emplace_back(value, name);
     return names_[value] = name;
+}
+
+void Names::rename(Expr parameter, const std::string& name) {
+    if (!name.empty() && !is_reserved(name) && taken_.insert(name).second) {
+        names_[parameter] = name;
+    }
 }
 
 const std::string* Names::find(Expr value) const {
@@ -163,7 +175,6 @@ std::string Names::wish_for(Expr value) const {
     }
     if (const Expr named = value->kind == Kind::cast && value->type.ends_with('*') ? value->operands[0] : value;
         named->is_name()) {
-        // Several Funcs that share local memory each see it as their own type.
         if (named->text.starts_with("_allocgroup")) {
             return "local_" + element_of(value->type) + "s";
         }
@@ -180,6 +191,9 @@ std::string Names::wish_for(Expr value) const {
     if (user != nullptr && user->kind == Kind::element && user->operands[1] == value) {
         return name_of(user->operands[0]) + "_index";
     }
+    if (user != nullptr && user->text == "stand_in" && user->operands[0] == value) {
+        return "wanted";
+    }
     if (const Expr loaded = value->kind == Kind::cast ? value->operands[0] : value; loaded->kind == Kind::element) {
         return name_of(loaded->operands[0]) + "_value";
     }
@@ -187,20 +201,46 @@ std::string Names::wish_for(Expr value) const {
         return name_of(value) + "_address";
     }
     if (value->type == "bool") {
-        return "condition";
+        return name_of_test(value);
     }
     if (value->has(trait::data) || !value->type.starts_with("int")) {
-        return value->is("*") ? "product" : value->is_sum() ? "sum" : "value";
+        const bool is_address = value->type == "int" && has_stride(value);
+        return value->is("*")     ? (is_address ? "row_start" : "product")
+               : !value->is_sum() ? "value"
+               : is_address       ? "index"
+                                  : "sum";
     }
-    if (const std::string axis = axis_of(value); !axis.empty()) {
-        return value->has(trait::thread | trait::counter) ? axis : "tile_" + axis;
+    return role_of_number(value);
+}
+
+/// Of an integer that depends on no sample.
+std::string Names::role_of_number(Expr value) const {
+    if (value->text == "stand_in") {
+        return "source";
     }
-    return value->is("*") && value->operands[1]->text.find("stride") != npos ? "row_start"
-           : value->is_sum()                                                 ? "offset"
-           : value->text == "min"                                            ? "lesser"
-           : value->text == "max"                                            ? "greater"
-           : value->kind == Kind::choice                                     ? "chosen"
-                                                                             : "number";
+    const std::string axis = axis_of(value);
+    const bool clamps = value->text == "min" || value->text == "max";
+    if (!axis.empty() && !value->has(trait::thread | trait::counter)) {
+        return "tile_" + axis;
+    }
+    if (!axis.empty()) {
+        const bool is_shifted = value->is_sum() && value->operands[1]->kind == Kind::parameter;
+        return !counters_.contains(axis) && !taken_.contains(axis) ? axis
+               : clamps                                            ? "clamped_" + axis
+               : value->has(trait::counter)                        ? "own_" + axis
+               : is_shifted                                        ? "shifted_" + axis
+                                                                   : "first_" + axis;
+    }
+    if (clamps) {
+        // Halide limits the number of a loop's turns from both sides.
+        return value->operands.back()->kind == Kind::integer && value->operands.back()->value == 0 ? "turns"
+                                                                                                   : "clamped";
+    }
+    return has_stride(value)                   ? (value->is("*") ? "row_start" : "index")
+           : value->is("&") || value->is("%")  ? "remainder"
+           : value->is(">>") || value->is("/") ? "quotient"
+           : value->kind == Kind::choice       ? "place"
+                                               : "offset";
 }
 
 std::string Names::axis_of(Expr value) const {
@@ -220,7 +260,7 @@ std::string Names::role_of_parameter(Expr parameter) const {
     }
     if (user == nullptr || user->is("&&") || user->is("||") || user->kind == Kind::choice ||
         parameter->type == "uchar") {
-        return parameter->type == "uchar" ? "flag" : "value";
+        return parameter->type == "uchar" ? "holds" : "value";
     }
     const Expr other = user->operands[user->operands[0]->has(trait::dimensions) ? 0 : user->operands.size() - 1];
     const std::string axis = axis_of(other);
@@ -232,6 +272,35 @@ std::string Names::role_of_parameter(Expr parameter) const {
                                  ? "offset"
                                  : "value";
     return axis.empty() ? role : axis + "_" + role;
+}
+
+std::string shorter(const std::string& name, bool is_array) {
+    const std::size_t stage = find_stage(name);
+    std::vector<std::string_view> words =
+        words_of(std::string_view(name).substr(stage == npos ? 0 : name.find('_', stage + 1)));
+    // Halide numbers the arrays of a kernel.
+    if (is_array && words.size() > 1 && is_number(words.back()) && name[name.size() - words.back().size() - 2] != '_') {
+        words.pop_back();
+    }
+
+    std::erase(words, "rebased");
+    std::erase(words, "id");
+    if (const auto block = std::ranges::find(words, "block");
+        stage != npos && block != words.begin() && words.end() - block >= 2) {
+        // After a split, the outer Var has its parent's name before its own.
+        const std::string rest = fmt::format("{}", fmt::join(block + 2, words.end(), "_"));
+        return std::string(block[-1]) + (!rest.empty() ? "_" + rest : block - words.begin() > 1 ? "_group" : "");
+    }
+    words.erase(std::unique(words.begin(), words.end()), words.end());
+    // The inner Var of a split has its parent's name before its own.
+    if (stage != npos && words.size() == 2 && words[0].size() == 1 && !is_digit(words[1][0]) && words[1] != "min" &&
+        words[1] != "max") {
+        words.erase(words.begin());
+    }
+    // Halide numbers the vectors that it fills lane by lane from "V0" on.
+    return words.empty() || words[0][0] <= '9' || (words[0][0] == 'V' && is_number(words[0].substr(1)))
+               ? ""
+               : replaced(fmt::format("{}", fmt::join(words, "_")), "$", "_");
 }
 
 bool is_hoisted(std::string_view parameter) {

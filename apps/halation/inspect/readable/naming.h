@@ -14,6 +14,8 @@ public:
 
     /// For a parameter, a variable, or an expression that is to get a variable. Valid until `forget`.
     const std::string& give(Expr value);
+    /// Another name for a parameter, unless that is taken. No other name changes by it.
+    void rename(Expr parameter, const std::string& name);
     /// Null if it has none.
     [[nodiscard]] const std::string* find(Expr value) const;
     [[nodiscard]] bool is_used(Expr parameter) const { return users_.contains(parameter); }
@@ -27,6 +29,7 @@ public:
 
 private:
     [[nodiscard]] std::string wish_for(Expr value) const;
+    [[nodiscard]] std::string role_of_number(Expr value) const;
     [[nodiscard]] std::string role_of_parameter(Expr parameter) const;
     [[nodiscard]] std::string axis_of(Expr value) const;
 
@@ -41,9 +44,13 @@ private:
     std::map<Expr, Expr> values_;
     /// By the trait of a dimension: the Var that work-groups divide.
     std::map<unsigned, std::string> axes_;
+    /// The names that Halide's loops will want.
+    std::set<std::string> counters_;
     bool uses_threads_ = false;
 };
 
+/// A name of Halide's without its Func, stage and numbering. Empty for a numbered temporary.
+[[nodiscard]] std::string shorter(const std::string& name, bool is_array = false);
 /// Whether Halide worked the argument out on the host, and numbered it.
 [[nodiscard]] bool is_hoisted(std::string_view parameter);
 /// The Func in the name that Halide gave a kernel, or nothing.

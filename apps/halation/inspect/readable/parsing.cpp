@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/words.h"
 #include "inspect/readable/statements.h"
 
 namespace halation::inspect {
@@ -25,6 +26,11 @@ std::string type_of_literal(const std::string& text) {
         return text.ends_with('f') ? "float" : text.ends_with('h') ? "half" : "double";
     }
     return !has("lL") ? "" : has("uU") ? "ulong" : "long";
+}
+
+/// The Func of "// produce f" or "// consume f", as it is written in the names of arrays.
+std::string func_in(std::string_view comment) {
+    return replaced(replaced(trimmed(comment.substr(std::string_view("// produce").size())), "$", "__"), ".", "_");
 }
 
 class Parser {
@@ -90,13 +96,21 @@ private:
         const Deeper deeper(nesting_);
         expect("{");
         Block statements;
+        const std::vector<std::string> outer_producers = producers_;
         while (!accept("}")) {
             if (peek().kind != Token::Kind::comment) {
-                statements.push_back(statement());
-            } else if (const Token& comment = next(); !comment.text.starts_with("// consume ")) {
-                statements.push_back({Statement::Kind::comment, comment.text});
+                const std::string producer = producers_.empty() ? "" : producers_.back();
+                statements.emplace_back(statement()).producer = producer;
+            } else if (const std::string& comment = next().text; comment.starts_with("// produce ")) {
+                producers_.push_back(func_in(comment));
+            } else if (comment.starts_with("// consume ")) {
+                std::erase(producers_, func_in(comment));
+            } else {
+                statements.push_back({Statement::Kind::comment, comment});
             }
         }
+        std::erase_if(producers_,
+                      [&](const std::string& each) { return std::ranges::count(outer_producers, each) == 0; });
         for (const Statement& each : statements) {
             if (each.kind == Statement::Kind::declare) {
                 names_[each.target->text].pop_back();
@@ -310,6 +324,8 @@ private:
     std::span<const Token> tokens_;
     std::size_t at_ = 0;
     int nesting_ = 0;
+    /// The Funcs that are being produced, from the outermost on.
+    std::vector<std::string> producers_;
     /// The innermost declaration of each name is last.
     std::map<std::string, Exprs> names_;
 };

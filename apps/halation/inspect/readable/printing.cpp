@@ -20,10 +20,18 @@ std::string declaration(const std::string& type, const std::string& name) {
     return type + (type.ends_with('*') ? "" : " ") + name;
 }
 
-bool declares_id(const Statement& statement) {
-    return statement.kind == Statement::Kind::declare && statement.target->type == "int" &&
-           statement.definitions.empty() && !statement.values.empty() &&
-           (statement.values[0]->text == "get_group_id" || statement.values[0]->text == "get_local_id");
+/// How a line that follows `last` continues it: ints share their type, and arrays stand side by side.
+std::string continuation(std::string_view last, std::string_view next) {
+    const auto declares_array = [](std::string_view line) {
+        return line.ends_with("];") && line.find('=') == std::string_view::npos &&
+               is_type_name(line.substr(0, line.find(' ')));
+    };
+    const auto declares_ints = [&](std::string_view line) {
+        return line.starts_with("int ") && line.ends_with(';') && !declares_array(line);
+    };
+    return declares_ints(last) && declares_ints(next) ? fmt::format(",{}", next.substr(std::string_view("int").size()))
+           : declares_array(last) && declares_array(next) ? fmt::format("; {}", next)
+                                                          : "";
 }
 
 class Printer {
@@ -41,12 +49,35 @@ private:
     [[nodiscard]] std::size_t indent() const { return std::min(4 * depth_, deepest_indent); }
 
     void line(const std::string& text) {
-        text_ += wrapped(text, std::string(indent(), ' '), std::string(indent() + 4, ' '));
+        const std::string lines = wrapped(text, std::string(indent(), ' '), std::string(indent() + 4, ' '));
+        const std::size_t before = text_.empty() ? 0 : text_.rfind('\n', text_.size() - 2) + 1;
+        const std::string_view last = std::string_view(text_).substr(before);
+        const std::string rest = last.find_first_not_of(' ') == indent() ? continuation(trimmed(last), text) : "";
+        if (std::exchange(may_continue_, true) && !rest.empty() && last.size() + rest.size() - 2 <= line_width) {
+            text_.replace(text_.size() - 2, 1, rest);
+            line_start_ = before;
+        } else {
+            line_start_ = text_.size();
+            text_ += lines;
+        }
     }
 
-    /// The body of the statement whose head was the last line. A single statement goes without braces.
+    /// At the end of the line that starts here if there is room, and else above it.
+    void comment_on(std::size_t start, const std::string& comment, bool may_follow = true) {
+        const std::size_t end = text_.find('\n', start);
+        if (may_follow && end - start + comment.size() + 5 <= line_width &&
+            text_.substr(start, end - start).find("//") == std::string::npos) {
+            text_.insert(end, "  // " + comment);
+        } else {
+            text_.insert(start,
+                         wrapped(comment, std::string(indent(), ' ') + "// ", std::string(indent(), ' ') + "// "));
+        }
+    }
+
+    /// The body of the statement whose head was the last line. A single statement goes without braces, and on
+    /// the same line if it fits.
     void print_and_close(const Block& body) {
-        const std::size_t head_end = text_.size();
+        const std::size_t head_start = line_start_, head_end = text_.size();
         print_inside(body);
         const std::string inner = "\n" + std::string(indent() + 4, ' ');
         int statements = 0;
@@ -56,7 +87,11 @@ private:
         constexpr std::string_view opening = " {\n";
         if (statements == 1 && text_.compare(head_end - opening.size() - 1, 1, ")") == 0 && body.size() == 1 &&
             !body.front().is_inert() && body.front().kind != Statement::Kind::declare && indent() < deepest_indent) {
-            text_.replace(head_end - opening.size(), opening.size(), "\n");
+            const std::size_t gap = opening.size() + indent() + 4;
+            const bool fits =
+                text_.find('\n', head_end) + 1 == text_.size() && text_.size() - head_start - gap <= line_width;
+            text_.replace(head_end - opening.size(), fits ? gap : opening.size(), fits ? " " : "\n");
+            may_continue_ = false;
         } else {
             line("}");
         }
@@ -65,41 +100,41 @@ private:
     void print_inside(const Block& block) {
         const std::size_t scope = names_.mark();
         ++depth_;
-        bool follows_id = false;
-        for (const Statement& statement : block) {
-            const std::size_t start = text_.size();
-            print(statement);
-            if (std::exchange(follows_id, declares_id(statement)) && follows_id) {
-                join_declarations(start);
-            }
-        }
+        std::ranges::for_each(block, [&](const Statement& statement) { print(statement); });
         --depth_;
         names_.forget(scope);
     }
 
-    /// The last line, which starts at `start`, continues the one before if there is room.
-    void join_declarations(std::size_t start) {
-        const std::size_t before = text_.rfind('\n', start - 2) + 1, lead = indent() + std::string_view("int ").size();
-        if (text_.size() - before - lead - 1 <= line_width) {
-            text_.replace(start - 2, lead + 2, ", ");
+    void print(const Statement& statement) {
+        std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
+        may_continue_ = may_continue_ && statement.heading.empty();
+        const std::size_t start = text_.size();
+        const std::size_t own_start =
+            statement.kind == Statement::Kind::loop ? print_loop(statement) : print_other(statement);
+        if (!statement.remark.empty()) {
+            comment_on(own_start, statement.remark);
+        }
+        if (!statement.heading.empty()) {
+            // An array's declaration and a loop's head stand above the code too.
+            const bool is_head = statement.kind == Statement::Kind::declare
+                                     ? !statement.text.empty()
+                                     : text_.find(" {\n", start) + 2 == text_.find('\n', start);
+            comment_on(start, statement.heading, is_head && start == own_start);
         }
     }
 
-    void print(const Statement& statement) {
-        std::ranges::for_each(statement.definitions, [&](Expr value) { define(value); });
+    /// Returns where its own first line starts.
+    std::size_t print_other(const Statement& statement) {
         if (statement.kind == Statement::Kind::comment) {
             text_ += std::string(indent(), ' ') + statement.text + "\n";
-            return;
-        }
-        if (statement.kind == Statement::Kind::loop) {
-            print_loop(statement);
-            return;
+            return line_start_;
         }
         if (statement.kind == Statement::Kind::declare) {
             names_.give(statement.target);
         }
         line(fitted(statement.operands(),
                     statement.text == "+=" || statement.text == "-=", [&] { return head_of(statement); }));
+        const std::size_t start = line_start_;
         if (!statement.is_inert()) {
             names_.expire();
         }
@@ -109,6 +144,7 @@ private:
         } else if (statement.kind == Statement::Kind::branch) {
             print_branches(statement);
         }
+        return start;
     }
 
     [[nodiscard]] std::string head_of(const Statement& statement) const {
@@ -155,19 +191,41 @@ private:
         line("}");
     }
 
-    void print_loop(const Statement& loop) {
+    [[nodiscard]] std::string head_of_loop(const Statement& loop, const std::string& counter) const {
         // As an operator, the pragma needs no line of its own.
-        const std::string pragma = loop.pragma.empty() ? "" : fmt::format("_Pragma(\"{}\") ", loop.pragma);
-        const auto head = [&](const std::string& counter) {
-            return fmt::format("{4}for (int {0} = {1}; {0} {2} {3}; {0}++) {{", counter, text_of(loop.values[0]),
-                               loop.text, operand(loop.values[1], precedence_of("+")), pragma);
-        };
-        std::ignore = fitted(loop.values, false, [&] { return head("a_counter"); });
+        return fmt::format("{4}for (int {0} = {1}; {0} {2} {3}; {0}++) {{", counter, text_of(loop.values[0]), loop.text,
+                           operand(loop.values[1], precedence_of("+")),
+                           loop.pragma.empty() ? "" : fmt::format("_Pragma(\"{}\") ", loop.pragma));
+    }
+
+    /// A loop that holds only another, or only a test, shares its line with that. Returns where the line starts.
+    std::size_t print_loop(const Statement& loop) {
+        std::ignore = fitted(loop.values, false, [&] { return head_of_loop(loop, "a_counter"); });
         const std::size_t scope = names_.mark();
-        line(head(names_.give(loop.target)));
+        std::string head = head_of_loop(loop, names_.give(loop.target));
         names_.expire();
-        print_and_close(loop.body);
+        const Block* body = &loop.body;
+        if (const Statement* inner = body->size() == 1 ? body->data() : nullptr;
+            inner != nullptr && inner->definitions.empty() && inner->heading.empty() && inner->remark.empty() &&
+            inner->otherwise.empty() &&
+            (inner->kind == Statement::Kind::loop ||
+             (inner->kind == Statement::Kind::branch && !inner->values[0]->has(trait::data)))) {
+            const std::size_t mark = names_.mark();
+            const std::string next = inner->kind == Statement::Kind::loop
+                                         ? head_of_loop(*inner, names_.give(inner->target))
+                                         : head_of(*inner);
+            if (indent() + head.size() - 1 + next.size() <= line_width) {
+                head.replace(head.size() - 1, 1, next);
+                body = &inner->body;
+            } else {
+                names_.forget(mark);
+            }
+        }
+        line(head);
+        const std::size_t start = line_start_;
+        print_and_close(*body);
         names_.forget(scope);
+        return start;
     }
 
     /// Gives the expression a variable.
@@ -238,7 +296,7 @@ private:
             length += find_longest(inner, room, best, value->kind == Kind::unary && value->text == "&");
         }
         if (length > best.length && length <= room && !is_location && !value->type.empty() &&
-            !value->has(trait::effects)) {
+            !value->has(trait::effects) && text_of(value).size() <= room) {
             best = {value, length};
         }
         return length;
@@ -328,6 +386,9 @@ private:
     Names& names_;
     std::string text_;
     std::size_t depth_ = 0;
+    /// Of the last line that was begun.
+    std::size_t line_start_ = 0;
+    bool may_continue_ = false;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include "inspect/readable/readable.h"
 
 #include "core/words.h"
-#include "inspect/readable/naming.h"
+#include "inspect/readable/arguments.h"
 
 namespace halation::inspect {
 namespace {
@@ -77,34 +77,25 @@ Tokens body_tokens(std::span<const Tokens> lines) {
     return tokens;
 }
 
-std::string purpose_of(const Parameter& parameter) {
-    if (parameter.address_space == "__local") {
-        return "memory that a work-group shares; the launch sets its size";
-    }
-    if (parameter.type.ends_with('*')) {
-        return parameter.address_space.starts_with("__constant") ? "a table in constant memory"
-               : parameter.is_const                              ? "a buffer that is read"
-                                                                 : "a buffer that is written";
-    }
-    const std::string& name = parameter.name;
-    for (const auto& [part, meaning] :
-         {std::pair("_stride_", "step between elements"), {"_extent_", "size"}, {"_min_", "first coordinate"}}) {
-        if (const std::size_t at = name.rfind(part);
-            at != std::string::npos && at + std::string_view(part).size() + 1 == name.size()) {
-            return fmt::format("{} in dimension {}", meaning, name.back());
-        }
-    }
-    return is_hoisted(name) ? fmt::format("worked out on the host, as {}", name.substr(1)) : "by value";
+/// Halation's generators write such comments as "// t42 = left*3". They are taken out of the body.
+void take_formulas(Tokens& body, KernelNotes& notes) {
+    std::erase_if(body, [&](const Token& token) {
+        const std::size_t sign = token.text.find(" = ");
+        const std::string name = token.text.starts_with("// t") && sign != std::string::npos
+                                     ? fmt::format("_{}", token.text.substr(3, sign - 3))
+                                     : "";
+        return is_hoisted(name) && (notes.formulas[name] = token.text.substr(sign + 3), true);
+    });
 }
 
 std::string comment_lines(std::string_view text) {
     // A backslash at the end of a line would carry the comment over the next one.
-    return wrapped(replaced(replaced(text, "\\", "/"), "\n", " "), "// ", "//     ");
+    return wrapped(replaced(replaced(trimmed(text), "\\", "/"), "\n", " "), "// ", "//     ");
 }
 
 /// `lines` go from "__kernel void name(", through one line for each parameter, to the closing brace.
 ReadableKernel rewrite_kernel(std::span<const Tokens> lines, const KernelSignature& signature, const Tokens& source,
-                              const KernelNotes& notes) {
+                              KernelNotes notes) {
     NodePool pool(pure_helpers(source));
     Exprs parameters;
     for (const Parameter& parameter : signature.parameters) {
@@ -116,9 +107,13 @@ ReadableKernel rewrite_kernel(std::span<const Tokens> lines, const KernelSignatu
             star == line.end() ? parameter.type : std::string(trimmed(joined({line.begin(), star}))) + " *";
         parameters.push_back(pool.name(Node::Kind::parameter, parameter.name, type));
     }
-    Block body = parse_body(pool, body_tokens(lines.subspan(parameters.size() + 1)), parameters);
+    Tokens tokens = body_tokens(lines.subspan(parameters.size() + 1));
+    take_formulas(tokens, notes);
+    Block body = parse_body(pool, tokens, parameters);
     inline_temporaries(pool, body);
+    name_local_arrays(pool, body);
     roll_up(pool, body);
+    label_parts(body);
     share_expressions(body);
 
     // A variable must not hide a function or be taken for a macro.
@@ -137,23 +132,28 @@ ReadableKernel rewrite_kernel(std::span<const Tokens> lines, const KernelSignatu
             }
         }
     }
-    ReadableKernel kernel{signature.name, comment_lines(describe_kernel(signature.name)), joined(lines[0]) + "\n", ""};
-    for (const std::string& remark : notes.remarks) {
-        kernel.comment += comment_lines(remark);
-    }
+    ReadableKernel kernel{
+        signature.name,
+        comment_lines(fmt::format("{} {}", describe_kernel(signature.name), fmt::join(notes.remarks, " "))), "", ""};
+    std::vector<Argument> arguments;
     for (std::size_t index = 0; index < parameters.size(); ++index) {
         const Parameter& parameter = signature.parameters[index];
-        Tokens line = lines[index + 1];
-        const std::string& name = line[line.size() - 2].text = *names.find(parameters[index]);
-        std::string purpose = names.is_used(parameters[index]) ? purpose_of(parameter) : "not used";
-        purpose += notes.values.contains(parameter.name) ? ": " + notes.values.at(parameter.name) : "";
-        kernel.head += fmt::format("    {:<44} // ", trimmed(joined(line)));
-        const std::size_t column = kernel.head.size() - kernel.head.rfind('\n') - 1;
-        kernel.head += purpose.substr(0, line_width - std::min(column, line_width)) + "\n";
+        if (const auto formula = notes.formulas.find(parameter.name);
+            formula != notes.formulas.end() && is_hoisted(parameter.name)) {
+            names.rename(parameters[index], name_from_formula(formula->second));
+        }
+        const std::string& name = *names.find(parameters[index]);
+        const std::span type = std::span(lines[index + 1]).first(lines[index + 1].size() - 2);
+        arguments.push_back(
+            {parameter,
+             fmt::format("{} {}", parameter.type.ends_with('*') ? std::string(trimmed(joined(type))) : parameter.type,
+                         name),
+             names.is_used(parameters[index])});
         if (const auto table = notes.tables.find(parameter.name); table != notes.tables.end()) {
             kernel.comment += comment_lines(fmt::format("{} holds {}.", name, fmt::join(table->second, ", ")));
         }
     }
+    kernel.head = joined(lines[0]) + "\n" + argument_lines(arguments, notes);
     kernel.body = print_body(body, names);
     return kernel;
 }
@@ -167,6 +167,13 @@ std::span<const Tokens> lines_of_kernel(std::span<const Tokens> rest, const Kern
         depth += std::ranges::count(rest[end], "{", &Token::text) - std::ranges::count(rest[end], "}", &Token::text);
     }
     return rest.first(end + 1);
+}
+
+/// The opening brace follows the last argument if it can.
+std::string text_of(const ReadableKernel& kernel) {
+    const std::string_view head = trimmed(kernel.head), last = head.substr(head.rfind('\n') + 1);
+    const bool has_room = last.find("//") == std::string_view::npos && last.size() + 2 <= line_width;
+    return fmt::format("{}{}{}{}", kernel.comment, head, has_room ? " " : "\n", kernel.body);
 }
 
 /// The name that a line of Halide's preamble defines, or nothing.
@@ -203,15 +210,16 @@ Readable make_readable(std::string_view source, const Notes& notes) {
                 const ReadableKernel& kernel = kernels.emplace_back(
                     rewrite_kernel(own, *signature, tokens,
                                    notes.contains(signature->name) ? notes.at(signature->name) : KernelNotes()));
-                parts.push_back({"\n" + kernel.comment + kernel.head + kernel.body, ""});
+                parts.push_back({fmt::format("\n{}", text_of(kernel)), ""});
                 index += own.size() - 1;
                 continue;
             } catch (const Declined&) {
                 // Its lines are passed through.
             }
         }
-        // Halide's target says nothing about the program.
-        const bool is_target = line.size() == 1 && line[0].text.starts_with("/*OpenCL C ");
+        // Halide's target says nothing about the program, and its pragma only what holds by default.
+        const bool is_target = (line.size() == 1 && line[0].text.starts_with("/*OpenCL C ")) ||
+                               (index == 1 && starts_with(line, {"#", "pragma", "OPENCL", "FP_CONTRACT", "ON"}));
         if (!is_target && !(is_kernel && line[2] == stub_kernel && line.back() == "}")) {
             parts.push_back({joined(line) + "\n", helper_defined_by(line)});
         }
@@ -231,9 +239,7 @@ Readable make_readable(std::string_view source, const Notes& notes) {
             std::ranges::transform(tokenize(part.text), std::inserter(used, used.end()), &Token::text);
         }
     }
-    // A preamble of one line needs no gap after it.
-    const std::size_t gap = text.find("\n\n");
-    return {gap != std::string::npos && gap == text.find('\n') ? text.erase(gap, 1) : text, kernels};
+    return {text.erase(0, text.find_first_not_of('\n')), kernels};
 }
 
 }  // namespace halation::inspect

@@ -13,6 +13,8 @@ struct KernelNotes {
     std::vector<std::string> remarks = {};
     std::map<std::string, std::string> values = {};
     std::map<std::string, std::vector<std::string>> tables = {};
+    /// How the host works them out.
+    std::map<std::string, std::string> formulas = {};
 };
 /// By kernel.
 using Notes = std::map<std::string, KernelNotes>;

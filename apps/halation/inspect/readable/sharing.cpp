@@ -22,7 +22,9 @@ void note_uses(Block& block, Place& place, Uses& uses) {
     for (std::size_t index = 0; index < block.size(); ++index) {
         Statement& statement = block[index];
         place.emplace_back(&block, index);
-        for (const Expr value : statement.operands()) {
+        // A pointer that is declared has a name already.
+        const bool is_pointer = statement.kind == Statement::Kind::declare && statement.target->type.ends_with('*');
+        for (const Expr value : is_pointer ? Exprs() : statement.operands()) {
             uses[value].push_back(place);
         }
         note_uses(statement.body, place, uses);
@@ -52,6 +54,9 @@ bool reads_the_same(const Place& first, const Place& second) {
 
 /// A name costs a line, and the reader must look it up. `x + 1` is not worth that, nor is `x + y * 4` twice.
 bool is_worth_a_name(Expr value, std::size_t uses) {
+    if (value->kind == Kind::unary && value->text == "-") {
+        return false;
+    }
     Expr uncast = value;
     while (uncast->kind == Kind::cast) {
         uncast = uncast->operands[0];
@@ -59,14 +64,54 @@ bool is_worth_a_name(Expr value, std::size_t uses) {
     if (uncast->kind == Kind::integer || uncast->kind == Kind::constant) {
         return false;
     }
+    const auto is_counter = [](Expr each) { return each->is_name() && each->has(trait::counter); };
+    // Nor is `rows[y]`, or `start + y` in a loop over y, since `start` then gets a name. The same
+    // holds for `start & 3`.
+    if ((value->kind == Kind::element && value->depth == 1 && value->operands[0]->kind == Kind::variable) ||
+        (value->is("+") && is_counter(value->operands[1]) && !value->operands[0]->has(trait::counter))) {
+        return false;
+    }
+    constexpr std::size_t often = 4;
+    if (value->is("&") && value->type == "int" && !value->has(trait::data) &&
+        value->operands[1]->kind == Kind::integer) {
+        return uses >= often;
+    }
     const bool is_simple = value->depth == 1 && value->kind != Kind::call && value->kind != Kind::element;
     const bool names_several = std::ranges::count_if(value->operands, &Node::is_name) > 1;
-    constexpr std::size_t often = 4;
     const bool is_short = value->depth == 2 && value->is_sum() && value->type == "int" && !value->has(trait::reads) &&
                           std::ranges::any_of(value->operands, &Node::is_name);
     return value->type.ends_with('*') ? uses > 1
            : is_simple                ? names_several && uses >= often
                                       : uses > (is_short ? 2 : 1);
+}
+
+/// The statement of the outermost of the loops just around a place that `value` does not depend on.
+Place outside_loops(Expr value, Place place) {
+    const Exprs parts = nodes_in(std::array{Statement{.kind = Statement::Kind::call, .values = {value}}});
+    for (; place.size() > 1; place.pop_back()) {
+        const auto& [block, index] = place[place.size() - 2];
+        bool depends = (*block)[index].kind != Statement::Kind::loop;
+        for_each_statement({&(*block)[index], 1}, [&](const Statement& inner) {
+            depends = depends || (inner.declares() && std::ranges::count(parts, inner.target) != 0);
+        });
+        if (depends) {
+            break;
+        }
+    }
+    return place;
+}
+
+/// A work-item's coordinates are defined together, after its numbers.
+Place with_coordinates(Expr value, Place place) {
+    auto& [block, index] = place.back();
+    const auto is_id = [](const Statement& each) { return each.declares() && each.target->has(trait::dimensions); };
+    if (place.size() == 1 && value->type == "int" && value->has(trait::dimensions) &&
+        !value->has(trait::data | trait::counter) && (value->is_sum() || value->is("*"))) {
+        while (index > 0 && !is_id((*block)[index - 1])) {
+            --index;
+        }
+    }
+    return place;
 }
 
 /// Returns where the expression is written out.
@@ -79,16 +124,23 @@ std::vector<Place> define(Expr value, std::vector<Place> places, Block& body) {
     if (value->kind == Kind::table) {
         return define_at({{&body, 0}});
     }
-    if (value->operands.empty() || value->type.empty() || value->has(trait::effects) ||
-        !is_worth_a_name(value, places.size())) {
+    if (value->operands.empty() || value->type.empty() || value->has(trait::effects)) {
         return places;
     }
+    const bool is_worth = is_worth_a_name(value, places.size());
     if (!value->has(trait::pinned)) {
         Place first = places[0];
         for (const Place& place : places) {
             first = before_both(std::move(first), place);
         }
-        return define_at(first);
+        // A driver lifts no call that has a branch out of a loop, as Halation's generators have done.
+        if (const Place lifted = value->text == "stand_in" ? outside_loops(value, first) : first; lifted != first) {
+            return define_at(lifted);
+        }
+        return is_worth ? define_at(with_coordinates(value, first)) : places;
+    }
+    if (!is_worth) {
+        return places;
     }
     std::ranges::sort(places);
     std::vector<Place> written;

@@ -33,6 +33,10 @@ struct Statement {
     std::string pragma = {};  ///< Of a loop, such as "unroll".
     /// Expressions that get a name just before this statement, each after its own operands.
     Exprs definitions = {};
+    /// The Func of the last `// produce` that no `// consume` has ended, if any.
+    std::string producer = {};
+    /// Comments: one on the code from here on, and one on this statement's own body.
+    std::string heading = {}, remark = {};
 
     [[nodiscard]] bool declares() const { return kind == Kind::declare || kind == Kind::loop; }
     /// Without the statements inside it.
@@ -44,6 +48,13 @@ struct Statement {
             all.insert(all.end(), target->operands.begin(), target->operands.end());
         }
         return all;
+    }
+    /// The element or the address that it stores to, or null.
+    [[nodiscard]] Expr location() const {
+        if (kind == Kind::call && values[0]->text.starts_with("vstore") && !values[0]->operands.empty()) {
+            return values[0]->operands.back();
+        }
+        return kind == Kind::assign && target->kind == Node::Kind::element ? target : nullptr;
     }
     /// Whatever was read before it is the same after it.
     [[nodiscard]] bool is_inert() const {
@@ -79,6 +90,9 @@ inline void decline_unless(bool condition) {
 /// inlining.cpp. Puts each temporary's value where it is used, unless memory might change in between.
 void inline_temporaries(NodePool& pool, Block& body);
 
+/// local_arrays.cpp. Gives each Func in local memory a pointer of its own name.
+void name_local_arrays(NodePool& pool, Block& body);
+
 /// rolling.cpp. Turns repeated statements, and sums of many like terms, into loops that the driver unrolls again.
 void roll_up(NodePool& pool, Block& body);
 
@@ -87,6 +101,9 @@ void roll_up(NodePool& pool, Block& body);
 /// table. Addresses get tables only if `tabulates_addresses`. No copy may use a variable that another declares.
 [[nodiscard]] std::optional<Statement> merged(NodePool& pool, const std::vector<std::span<const Statement>>& copies,
                                               bool tabulates_addresses);
+
+/// labelling.cpp. Fills in `heading` with the Func that is produced, and `remark` for the copies of a body.
+void label_parts(Block& body);
 
 /// sharing.cpp. Fills in `definitions` with the tables, and with what would otherwise be written more than once.
 void share_expressions(Block& body);
