@@ -47,7 +47,7 @@ halation_add_tests(shipping_tests compile/calls_test.cpp compile/params_test.cpp
                    compile/queues_test.cpp)
 halation_add_tests(consumer_tests compile/consumers_test.cpp)
 halation_add_tests(inspect_tests inspect/every_pipeline_test.cpp inspect/inspect_test.cpp inspect/readable_test.cpp
-                   trace/trace_test.cpp)
+                   inspect/replay_test.cpp trace/trace_test.cpp)
 foreach (name IN ITEMS file_tests compile_tests shipping_tests consumer_tests inspect_tests)
     target_link_libraries(${name} PRIVATE halation_test_folder)
     target_compile_definitions(${name} PRIVATE HALATION_HALIDE_DIR="${Halide_DIR}")
@@ -86,9 +86,10 @@ add_dependencies(inspect_tests halation halide_client opencl_client pipelines_cl
 # The parsers alone, which need no pipeline.
 file(GLOB_RECURSE rewriter ../apps/halation/inspect/readable/*.cpp)
 add_library(halation_fuzzing OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
-target_include_directories(halation_fuzzing PUBLIC . ../apps/halation)
+target_include_directories(halation_fuzzing PUBLIC . ../apps ../apps/halation)
 if (HALATION_FUZZ)
     add_executable(fuzzer fuzz/file_parsers.cpp fuzz/parsers.cpp ${rewriter} ../apps/halation/inspect/extract.cpp
+                          ../apps/halation/inspect/host_code.cpp ../apps/halation/replay/calls.cpp
                           ../apps/halation/inspect/signatures.cpp ../apps/halation/inspect/tokens.cpp)
     target_link_libraries(fuzzer PRIVATE halation_fuzzing halation_codecs halation_planning)
     target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

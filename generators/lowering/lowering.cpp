@@ -197,8 +197,12 @@ Expr byte_of_word(const Expr& x, const Expr& y) {
     return mark(Marker::byte_of_word, Int(32), {x, y});
 }
 
+Expr row_of_word(const Expr& y) {
+    return mark(Marker::row_of_word, Int(32), {y});
+}
+
 Expr mended_word(const MendedWord& word) {
-    return mark(Marker::mended, UInt(32), {word.first_byte, word.byte, word.is_held, word.is_needed});
+    return mark(Marker::mended, UInt(32), {word.first_byte, word.byte, word.row, word.is_held, word.is_needed});
 }
 
 Expr saturated_byte(const Expr& number) {

@@ -65,8 +65,8 @@ using namespace Halide::ConciseCasts;
 /// Such a word, or else one that is made from single bytes.
 struct MendedWord {
     Expr first_byte;
-    /// The byte that lies `byte_of_word` after the first.
-    Expr byte;
+    /// The byte that lies `byte_of_word` after the first, and the value of `row_of_word` in that.
+    Expr byte, row;
     /// The word is the right one, and 4 more bytes follow it in the buffer. This holds throughout a block if it holds
     /// for its first and last words.
     Expr is_held;
@@ -75,6 +75,7 @@ struct MendedWord {
 };
 
 [[nodiscard]] Expr byte_of_word(const Expr& x, const Expr& y);
+[[nodiscard]] Expr row_of_word(const Expr& y);
 
 /// The whole value of a stored Func. A work-item takes one way or the other for its whole block.
 [[nodiscard]] Expr mended_word(const MendedWord& word);

@@ -12,6 +12,7 @@ enum class Marker {
     word_from,
     mended,
     byte_of_word,
+    row_of_word,
     in_all_lanes,
     outside_loops,
     same_in_block,
@@ -84,6 +85,9 @@ using Replacement = std::function<Expr(const Internal::Call&)>;
 [[nodiscard]] Internal::Stmt with_mended_words(const Internal::Stmt& kernel);
 [[nodiscard]] Internal::Stmt with_word_loads(const Internal::Stmt& kernel);
 [[nodiscard]] Internal::Stmt stored_at_once(const Internal::For& loop, int lanes);
+
+/// The loop over all the words of a block, which is unrolled however long it is.
+inline constexpr const char* word_loop = "word";
 
 /// In `unrolling.cpp`.
 [[nodiscard]] Internal::Stmt with_unrolling_marked(const Internal::Stmt& kernel);

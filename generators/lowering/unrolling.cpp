@@ -91,8 +91,8 @@ class MarkForUnrolling final : public Internal::IRMutator {
         const Internal::ConstantInterval turns = Internal::constant_integer_bounds(loop->extent, bounds_);
         const bool is_fixed = Internal::is_const(loop->extent);
         const bool is_cut_short = turns.max_defined && !is_fixed;
-        if (!is_serial || is_kept_rolled(*loop) || !(is_fixed || is_cut_short) || turns.max > most_turns ||
-            turns.max * stores_ > most_stores) {
+        if (!is_serial || is_kept_rolled(*loop) || !(is_fixed || is_cut_short) ||
+            (turns.max > most_turns && loop->name != word_loop) || turns.max * stores_ > most_stores) {
             stores_ += before;
             return with_body(*loop, loop->extent, body);
         }

@@ -41,6 +41,28 @@ Expr bytes_of_run(const Internal::Call& call) {
                                        Internal::Call::PureExtern));
 }
 
+Expr turn_of(const For& loop) {
+    return Internal::simplify(Internal::Variable::make(Int(32), loop.name) - loop.min);
+}
+
+Expr element_of(const std::string& array, Type type, const Expr& index) {
+    return Internal::Load::make(type, array, index, {}, {}, Internal::const_true(), {});
+}
+
+Stmt assigned(const std::string& array, const Expr& index, const Expr& value) {
+    return Internal::Store::make(array, Internal::common_subexpression_elimination(value), index, {},
+                                 Internal::const_true(), {});
+}
+
+Stmt serial_loop(const std::string& name, const Expr& turns, const Stmt& body) {
+    return For::make(name, 0, turns, Internal::ForType::Serial, Partition::Never, DeviceAPI::None, body);
+}
+
+Stmt with_array(const std::string& name, Type type, const Expr& size, const Stmt& body) {
+    return Internal::Allocate::make(name, type, MemoryType::Register, {size}, Internal::const_true(),
+                                    Internal::Block::make(body, Internal::Free::make(name)));
+}
+
 /// Serial loops around one store, whose value and index are given without the definitions between them.
 struct Nest {
     /// From the inside out.
@@ -66,11 +88,6 @@ struct Nest {
         return nest;
     }
 
-    [[nodiscard]] Stmt store(const Expr& word) const {
-        return Internal::Store::make(name, Internal::common_subexpression_elimination(word), index, {},
-                                     Internal::const_true(), {});
-    }
-
     [[nodiscard]] Stmt around(Stmt body) const {
         for (const For* loop : loops) {
             body = with_body(*loop, loop->extent, body);
@@ -78,26 +95,42 @@ struct Nest {
         return body;
     }
 
-    /// The words of a row count from its first, which lets a driver see that neighbours share their loads.
-    [[nodiscard]] Stmt word_by_word(const Expr& first_byte) const {
-        const For* columns = loops.size() > 1 ? loops.back() : nullptr;
-        return around(store(
-            columns == nullptr
-                ? unaligned_word(first_byte)
-                : unaligned_word(Internal::substitute(columns->name, columns->min, first_byte),
-                                 Internal::simplify(Internal::Variable::make(Int(32), columns->name) - columns->min))));
+    [[nodiscard]] const For* columns() const { return loops.size() > 1 ? loops.back() : nullptr; }
+    [[nodiscard]] Expr in_first_column(const Expr& term) const {
+        return columns() != nullptr ? Internal::substitute(columns()->name, columns()->min, term) : term;
     }
 
-    /// Shifts a byte into each word, four times. That loop is not unrolled, and no index depends on it, so the words
-    /// stay in registers.
-    [[nodiscard]] Stmt byte_by_byte(const Expr& byte) const {
-        const std::string turn = Internal::unique_name("byte");
+    /// The words of a row count from its first, which lets a driver see that neighbours share their loads.
+    [[nodiscard]] Stmt word_by_word(const Expr& first_byte) const {
+        const Expr word = columns() != nullptr ? turn_of(*columns()) : 0;
+        return around(assigned(name, index, unaligned_word(in_first_column(first_byte), word)));
+    }
+
+    /// Makes the words a byte at a time, in a loop that is not unrolled. An array that is indexed by such a loop cannot
+    /// live in registers, so the bytes go into one of their own. A block whose size is an argument lies in local
+    /// memory.
+    [[nodiscard]] Stmt byte_by_byte(const Expr& byte, const Expr& row) const {
+        const For& rows = *loops.front();
+        const bool is_private = Internal::is_const(rows.extent);
+        const Expr words = columns() != nullptr ? columns()->extent : 1,
+                   all_words = Internal::simplify(words * rows.extent);
+        const std::string turn = Internal::unique_name("byte"), table = Internal::unique_name("rows"),
+                          spare = is_private ? Internal::unique_name("mended") : name;
         const Expr place = Internal::Variable::make(Int(32), turn);
-        const Expr before = Internal::Load::make(UInt(32), name, index, {}, {}, Internal::const_true(), {});
-        const Stmt all = replaced(around(store(before >> 8 | u32(byte) << 24)), Marker::byte_of_word,
-                                  [&](const Internal::Call&) -> const Expr& { return place; });
-        return For::make(turn, 0, 4, Internal::ForType::Serial, Partition::Never, DeviceAPI::None,
-                         with_pragma(Marker::keep_rolled, all));
+        const Expr source_row = is_private ? element_of(table, Int(32), turn_of(rows)) : row;
+        Stmt one = assigned(spare, Internal::simplify(4 * in_first_column(index) + place), in_first_column(byte));
+        one = replaced(one, Marker::byte_of_word, [&](const Internal::Call&) -> const Expr& { return place; });
+        one = replaced(one, Marker::row_of_word, [&](const Internal::Call&) -> const Expr& { return source_row; });
+        Stmt bytes = serial_loop(turn, Internal::simplify(4 * words),
+                                 with_pragma(Marker::keep_rolled, with_body(rows, rows.extent, one)));
+        if (!is_private) {
+            return bytes;
+        }
+        const Expr word = Internal::Variable::make(Int(32), word_loop);
+        const Stmt all = Internal::Block::make(
+            {with_body(rows, rows.extent, assigned(table, turn_of(rows), row)), bytes,
+             serial_loop(word_loop, all_words, assigned(name, word, element_of(spare, UInt(32), word)))});
+        return with_array(table, Int(32), rows.extent, with_array(spare, UInt(32), all_words, all));
     }
 
     /// In the first turn of all loops, or in the last.
@@ -113,10 +146,6 @@ struct Nest {
         if (const auto* both = condition.as<Internal::And>()) {
             return throughout(both->a) && throughout(both->b);
         }
-        if (const auto* either = condition.as<Internal::Or>();
-            either != nullptr && (!varies(either->a) || !varies(either->b))) {
-            return throughout(either->a) || throughout(either->b);
-        }
         const Expr first = at_end(condition, false), last = at_end(condition, true);
         const auto* less = condition.as<Internal::LT>();
         const auto* at_most = condition.as<Internal::LE>();
@@ -124,11 +153,7 @@ struct Nest {
         const std::optional<std::int64_t> growth =
             slack.defined() ? Internal::as_const_int(Internal::simplify(at_end(slack, true) - at_end(slack, false)))
                             : std::nullopt;
-        return !varies(condition) ? condition : !growth ? first && last : *growth >= 0 ? first : last;
-    }
-
-    [[nodiscard]] bool varies(const Expr& term) const {
-        return std::ranges::any_of(loops, [&](const For* loop) { return Internal::expr_uses_var(term, loop->name); });
+        return !growth ? first && last : *growth >= 0 ? first : last;
     }
 };
 
@@ -143,9 +168,10 @@ class MendWords final : public Internal::IRMutator {
         if (call == nullptr || call->name != name_of(Marker::mended)) {
             return IRMutator::visit(loop);
         }
-        const MendedWord word = {call->args[0], call->args[1], call->args[2], call->args[3]};
-        return IfThenElse::make(nest->throughout(word.is_held), nest->word_by_word(word.first_byte),
-                                IfThenElse::make(nest->at_end(word.is_needed, false), nest->byte_by_byte(word.byte)));
+        const MendedWord word = {call->args[0], call->args[1], call->args[2], call->args[3], call->args[4]};
+        return IfThenElse::make(
+            nest->throughout(word.is_held), nest->word_by_word(word.first_byte),
+            IfThenElse::make(nest->at_end(word.is_needed, false), nest->byte_by_byte(word.byte, word.row)));
     }
 };
 

@@ -103,9 +103,7 @@ Words words_with_border(const Machine& machine, Binding& binding, const ValueFun
         return image.samples(unsafe_promise_clamped(index, 0, samples - 1),
                              unsafe_promise_clamped(source_row, first, last));
     };
-    const auto is_held = [&](const Expr& has_row) {
-        return column >= 0 && column + 8 <= samples && (!is_blank || has_row);
-    };
+    const Expr has_columns = column >= 0 && column + 8 <= samples;
 
     // A band has the image's first or last row wherever a window passes that, and all that is mirrored from it. So it
     // can be taken for the whole image, and a tile that overshoots it still reads rows that it has.
@@ -113,13 +111,14 @@ Words words_with_border(const Machine& machine, Binding& binding, const ValueFun
     const Expr first_row = binding.scalar(std::string(first_row_name), Int(32));
     const Expr line = y - first_row + as_one_argument(first_row + offset_of(binding, operand.y) - first);
     const Expr lines = last - first + 1, at = column + byte_of_word(x, y);
-    made.rows(y) = rule.stand_in(line, lines);
-    const Expr source = rule.stand_in(at, image.width, image.channels), source_row = made.rows(y) + first;
-    made.words(x, y) = mended_word(
-        {.first_byte = byte_at(column, source_row),
-         .byte = select(is_blank && (source != at || made.rows(y) != line), blank, byte_at(source, source_row)),
-         .is_held = is_held(line >= 0 && line < lines),
-         .is_needed = column < samples + binding.number(&operand.x.size, Int(32)) * image.channels});
+    const Expr source = rule.stand_in(at, image.width, image.channels);
+    made.words(x, y) =
+        mended_word({.first_byte = byte_at(column, line + first),
+                     .byte = select(is_blank && (source != at || row_of_word(y) != line), blank,
+                                    byte_at(source, row_of_word(y) + first)),
+                     .row = rule.stand_in(line, lines),
+                     .is_held = line >= 0 && line < lines && has_columns,
+                     .is_needed = column < samples + binding.number(&operand.x.size, Int(32)) * image.channels});
 
     const Expr has_row = row >= 0 && row < image.height;
     const Expr own_row = select(usually_in_loop(min(row - first, last - row) >= 0), row,
@@ -130,7 +129,8 @@ Words words_with_border(const Machine& machine, Binding& binding, const ValueFun
                           byte_at(rule.stand_in(index, image.width, image.channels), own_row)))
                << 8 * byte;
     };
-    made.unstored(x, y) = by_form_of_loop(is_held(has_row), word_from(byte_at(column, own_row)), sum_of(4, bordered));
+    made.unstored(x, y) = by_form_of_loop(has_columns && (has_row || !is_blank), word_from(byte_at(column, own_row)),
+                                          sum_of(4, bordered));
     return made;
 }
 

@@ -79,13 +79,12 @@ Tiling RunTile::tiling() const {
 void RunTile::load_words(const Loops& loops, const Expr& rows) const {
     const Var &x = machine_.x, &y = machine_.y, half("half");
     const Expr all_rows = Internal::simplify(rows);
-    Func words = words_.words, rows_in_memory = words_.rows;
+    Func words = words_.words;
     words.bound_extent(y, all_rows).bound_storage(y, all_rows).never_partition_all();
     if (Internal::is_const(all_rows)) {
         words.compute_at(loops.block)
             .bound_extent(x, has_stage_ ? 1 : halation::divide_up(gpu_run_samples + margin_, word_samples));
         words.reorder(y, x);
-        rows_in_memory.compute_at(loops.block).bound_extent(y, all_rows).never_partition_all();
         return;
     }
     words.compute_at(loops.tile).bound_extent(x, 2 * runs_).bound_storage(x, 2 * runs_);

@@ -19,8 +19,6 @@ namespace halation::generators {
 struct Words {
     /// To be stored, and to be read within a loop down a column.
     Func words{"words"}, unstored{"word"};
-    /// For each y, the row that `words` reads, counted from the first in memory.
-    Func rows{"source_rows"};
 };
 
 /// An operand, as its step's definition reads it.

@@ -6,8 +6,10 @@
 #include "fuzz/file_parsers.h"
 #include "halation/error.h"
 #include "inspect/extract.h"
+#include "inspect/host_code.h"
 #include "inspect/readable/readable.h"
 #include "inspect/signatures.h"
+#include "replay/reading.h"
 #include "stages/recipe.h"
 #include "steps/interpreted.h"
 #include "text/kernel_text.h"
@@ -57,6 +59,13 @@ void rewrite(std::string_view source) {
     std::ignore = inspect::readable_source(source);
 }
 
+/// A `.stmt` holds the source that it describes.
+void explain(std::string_view stmt) {
+    const inspect::HostCode host(stmt, "sample");
+    const std::string_view source = stmt.substr(std::min(stmt.find("/*OpenCL C "), stmt.size()));
+    std::ignore = inspect::readable_source(source, host.notes_on(source));
+}
+
 }  // namespace
 
 bool try_parser(std::string_view parser, std::string_view bytes) {
@@ -75,6 +84,8 @@ bool try_parser(std::string_view parser, std::string_view bytes) {
         {"exif", {[&] { read_exif(bytes); }}},
         {"metadata", {[&] { carry_metadata(bytes); }}},
         {"extractor", {[&] { std::ignore = inspect::extract_programs(bytes, "sample"); }}},
+        {"replay", {[&] { std::ignore = replay::calls_in(bytes, "replay.c"); }}},
+        {"stmt", {[&] { explain(bytes); }}},
         {"rewriter", {[&] { rewrite(bytes); }}}};
     return any_takes(parsers.at(parser));
 }

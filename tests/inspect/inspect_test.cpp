@@ -53,11 +53,21 @@ TEST_F(Inspect, ShowsTheBuildsSourceWithoutADevice) {
     refuse("OCL_ICD_VENDORS=/nowhere halation inspect ramp --check", 1, "OpenCL");
 }
 
+TEST_F(Inspect, OurOwnKernelsAreShortAndNamedAfterTheirFilters) {
+    const std::string sharpen = succeed("halation inspect 'convolve -k sharpen' --readable").out;
+    EXPECT_LE(std::ranges::count(sharpen, '\n'), 70) << sharpen;
+    EXPECT_LE(inspect::kernel_signatures(sharpen).at(0).parameters.size(), 14);
+    EXPECT_THAT(sharpen, AllOf(HasSubstr("void _kernel_dense_"), HasSubstr("// interior"),
+                               Not(HasSubstr("worked out on the host"))));
+    EXPECT_THAT(succeed("halation inspect 'median --size 3' --jit").out, HasSubstr("void _kernel_median"));
+    EXPECT_THAT(succeed("halation inspect 'shade = in * sin(x)'").out, HasSubstr("void formula_shade("));
+}
+
 TEST_F(Inspect, FindsKernelsInBinariesOrSaysWhyNot) {
     const std::string objects = "$BUILD/generators/prebuilt/";
     succeed("diff <(halation inspect --from " + objects + "ramp_i32_opencl.o) <(halation inspect ramp)");
     EXPECT_THAT(succeed("halation inspect --from $BUILD/lib/libhalation.so").out,
-                AllOf(HasSubstr("_kernel_columns"), HasSubstr("_kernel_gradient")));
+                AllOf(HasSubstr("_kernel_box_by_fours_columns"), HasSubstr("_kernel_ramp_i32")));
     refuse("halation inspect --from " + objects + "ramp_i32_cpu.o", 1, "opencl in its target");
     save("stub.cl", "__kernel void _at_least_one_kernel(int x) { }\n");
     refuse("halation inspect --from stub.cl", 1, "gpu_tile");

@@ -1,6 +1,7 @@
 // Someone's Halide program, which knows nothing of Halation.
 //
 //     halide_client run|unscheduled|crash   realizes a pipeline with the JIT, prints one value and exits with 5
+//     halide_client stmt                    writes mine.stmt, and then does the same
 //     halide_client TARGET                  compiles it into mine.o
 //     halide_client library                 compiles it for OpenCL into mine.a and mine.h
 #include <Halide.h>
@@ -31,6 +32,9 @@ int main(int /*count*/, char** words) {
     if (is_target) {
         gradient.compile_to_object("mine.o", {}, "mine", Halide::Target(mode));
         return 0;
+    }
+    if (mode == "stmt") {
+        gradient.compile_to_lowered_stmt("mine.stmt", {}, Halide::Text, Halide::Target("host-opencl"));
     }
     Halide::Buffer<int> result = gradient.realize({16, 16}, Halide::Target("host-opencl"));
     result.copy_to_host();

@@ -80,7 +80,7 @@ TEST_F(Trace, DumpsEditsAndRunsAgain) {
     EXPECT_EQ(replay().status, 1);
     for (const auto& [script, complaint] :
          {std::pair("s/_kernel_gradient/_kernel_other/", "lacks the kernel _kernel_gradient"),
-          {"s/const int /const float /", "but the launch passes 'int "},
+          {"s/^    int /    float /", "but the launch passes 'int "},
           {"s/1000/thousand/", "thousand"}}) {
         const Outcome refused = edited(script);
         EXPECT_EQ(refused.status, 1);
@@ -106,6 +106,7 @@ TEST_F(Trace, ReplaysPlainOpenCL) {
         EXPECT_EQ(replay().status, 0);
         succeed("sed -i 's/+=/-=/' dump/add_????????.cl");
         EXPECT_EQ(replay().status, 1);
+        succeed("rm -r dump");
     }
 }
 
@@ -161,6 +162,20 @@ TEST_F(Trace, OtherPeoplesKernelsAreShortAndGiveTheSameBytesInTheirReadableForm)
     succeed("! grep '.\\{121\\}' dump/*.cl");
     const Outcome replayed = replay();
     EXPECT_EQ(replayed.status, 0) << replayed.out << replayed.err;
+}
+
+TEST_F(Trace, TakesTheFormulasOfArgumentsFromAStmt) {
+    // The JIT numbers the arguments otherwise than the run that wrote the file.
+    const Outcome traced = shell("halation trace --stmt mine.stmt -- ./halide_client stmt");
+    EXPECT_EQ(traced.status, 5);
+    EXPECT_THAT(traced.err,
+                AllOf(HasSubstr("gradient.min.0 + gradient.min.1"), Not(HasSubstr("worked out on the host"))));
+    EXPECT_THAT(shell("halation trace -- ./halide_client run").err, HasSubstr("worked out on the host"));
+    EXPECT_THAT(succeed("./halide_client library; halation inspect --from mine.a --stmt mine.stmt").out,
+                AllOf(HasSubstr("gradient.min.0 + gradient.min.1"), Not(HasSubstr("worked out on the host"))));
+    refuse("halation inspect --from $BUILD/opencl/ramp_i32.cl --stmt mine.stmt", 1, "describes none of the kernels");
+    refuse("halation inspect --from mine.a --stmt mine.h", 1, "launches no OpenCL kernel");
+    refuse("halation inspect ramp --stmt mine.stmt", 2, "--from");
 }
 
 using From = Trace;

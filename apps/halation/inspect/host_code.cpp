@@ -42,6 +42,12 @@ std::string spelt_out(const std::string& formula, const Definitions& definitions
     return text;
 }
 
+/// Halide calls the second thing of one name "name$1".
+std::string without_serial_number(const std::string& name) {
+    const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+    return stem.ends_with("__") ? stem.substr(0, stem.size() - 2) : name;
+}
+
 /// A kernel's code without its name, and without the numbers of its temporaries and arguments.
 struct Outline {
     std::string code;
@@ -68,7 +74,8 @@ std::map<std::string, Outline> outlines_of(std::string_view source) {
                 continue;
             }
             const auto [number, is_new] = numbers.try_emplace(text, numbers.size());
-            outline.code += is_argument && !is_hoisted(text) ? text + " " : fmt::format("_{} ", number->second);
+            outline.code += is_argument && !is_hoisted(text) ? without_serial_number(text) + " "
+                                                             : fmt::format("_{} ", number->second);
             if (is_argument && is_new) {
                 outline.arguments.push_back(text);
             }

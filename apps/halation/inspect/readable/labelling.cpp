@@ -4,7 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "core/words.h"
 #include "inspect/readable/naming.h"
 
 namespace halation::inspect {
@@ -21,11 +20,10 @@ std::set<std::string> funcs_of(std::span<const Statement> statements) {
             array = array->operands[0];
         }
         if (array != nullptr) {
-            // The parts of a Tuple are several arrays.
+            // A private array may be a part of a Tuple, or only help to make a Func.
             const bool is_produced =
-                !statement.producer.empty() &&
-                trimmed(replaced(array->text, "_", " ")).starts_with(replaced(statement.producer, "_", " ") + " ");
-            funcs.insert(is_produced ? statement.producer : shorter(array->text, !array->type.starts_with("__global")));
+                !statement.producer.empty() && array->kind == Kind::variable && !array->type.starts_with("__");
+            funcs.insert(is_produced ? statement.producer : array->text);
         }
     });
     return funcs;
@@ -43,11 +41,25 @@ void add_headings(Block& block) {
             add_headings(statement.otherwise);
             current.clear();
         } else if (funcs.size() == 1 && std::exchange(current, *funcs.begin()) != *funcs.begin()) {
-            block[start].heading = "produce " + shorter(current);
+            block[start].heading = "produce " + shorter(current, current.ends_with("_0"));
         }
         const bool is_set_up = statement.kind == Statement::Kind::declare && statement.text.empty() &&
                                (statement.target->has(trait::dimensions) || statement.target->type.ends_with('*'));
         start = !funcs.empty() || statement.kind == Statement::Kind::call || is_set_up ? index + 1 : start;
+    }
+}
+
+/// The arrays that serve one Func are declared together.
+void gather_arrays(Block& block) {
+    auto after_arrays = block.end();
+    for (auto statement = block.begin(); statement != block.end(); ++statement) {
+        gather_arrays(statement->body);
+        gather_arrays(statement->otherwise);
+        after_arrays = statement->heading.empty() ? after_arrays : block.end();
+        if (statement->kind == Statement::Kind::declare && !statement->text.empty()) {
+            after_arrays = after_arrays == block.end() ? statement : after_arrays;
+            std::rotate(after_arrays++, statement, statement + 1);
+        }
     }
 }
 
@@ -89,7 +101,7 @@ void mark_interiors(Block& block) {
         Statement& interior = copies.size() == 3 ? copies[1] : plainest;
         if (copies.size() <= 3 && checks(plainest) < checks(*std::ranges::max_element(copies, {}, checks))) {
             for (Statement& copy : copies) {
-                copy.remark = &copy == &interior ? "the interior" : "an edge";
+                copy.remark = &copy == &interior ? "interior" : "edge";
             }
         }
     }
@@ -99,7 +111,7 @@ void mark_interiors(Block& block) {
             checks_in(statement.body) <= checks_in(statement.otherwise) &&
             (statement.otherwise.size() > 1 || statement.otherwise[0].otherwise.empty() ||
              compares_position(statement.otherwise[0].values[0]))) {
-            statement.remark = "the interior";
+            statement.remark = "interior";
         }
         mark_interiors(statement.body);
         mark_interiors(statement.otherwise);
@@ -112,6 +124,7 @@ void label_parts(Block& body) {
     if (funcs_of(body).size() > 1) {
         add_headings(body);
     }
+    gather_arrays(body);
     mark_interiors(body);
 }
 

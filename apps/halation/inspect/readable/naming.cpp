@@ -224,11 +224,11 @@ std::string Names::role_of_number(Expr value) const {
         return "tile_" + axis;
     }
     if (!axis.empty()) {
-        const bool is_shifted = value->is_sum() && value->operands[1]->kind == Kind::parameter;
+        const bool is_moved = value->is_sum() && value->operands[1]->kind == Kind::parameter;
         return !counters_.contains(axis) && !taken_.contains(axis) ? axis
                : clamps                                            ? "clamped_" + axis
                : value->has(trait::counter)                        ? "own_" + axis
-               : is_shifted                                        ? "shifted_" + axis
+               : is_moved                                          ? "moved_" + axis
                                                                    : "first_" + axis;
     }
     if (clamps) {

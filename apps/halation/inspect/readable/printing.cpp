@@ -270,7 +270,20 @@ private:
             return;
         }
         for (const Expr inner : value->operands) {
+            value->kind == Kind::choice ? define_loads(inner) : void();
             define_products(inner, value->is_sum() || (is_added && value->kind == Kind::unary));
+        }
+    }
+
+    /// Halide loads both sides of a choice. A driver would branch around a load within one, which is slower.
+    void define_loads(Expr value) {
+        if (names_.find(value) != nullptr || !value->has(trait::reads) || value->has(trait::effects)) {
+            return;
+        }
+        if (value->kind == Kind::element && value->operands[0]->type.starts_with("__global") && !value->type.empty()) {
+            define(value);
+        } else {
+            std::ranges::for_each(value->operands, [&](Expr inner) { define_loads(inner); });
         }
     }
 
