@@ -4,15 +4,26 @@
 #include "messages.h"
 #include "opencl/context.h"
 #include "opencl/halide_hooks.h"
+#include "steps/generated.h"
 
 namespace halation {
 namespace {
 
+/// Without a record of what was dumped, by the program's own source, if that is known.
+bool is_edited(const std::string& program, const dump::SourceFile& file) {
+    if (file.as_dumped || file.is_edited || program.starts_with(jit_kernel_name(0))) {
+        return file.is_edited;
+    }
+    return is_printed_name(program) ? printed_name(file.text) != program
+                                    : trimmed(file.text) != trimmed(opencl::embedded_source(program));
+}
+
 /// A dump of another release may hold programs that this one does not have.
 void refuse_unknown_programs(const dump::Edits& edits) {
     for (const auto& [program, file] : edits.files()) {
+        const bool is_made_here = is_printed_name(program) || program.starts_with(jit_kernel_name(0));
         try {
-            std::ignore = file.as_dumped || is_printed_name(program) ? "" : opencl::embedded_source(program);
+            std::ignore = is_made_here || (file.as_dumped && !file.is_edited) ? "" : opencl::embedded_source(program);
         } catch (const std::exception&) {
             throw Error(
                 Error::Kind::data,
@@ -48,11 +59,7 @@ ChosenDevice::ChosenDevice(const CommandLine& line, Backend backend) {
 void ChosenDevice::finish() {
     recorder_.finish();
     for (const auto& [program, file] : edits_.files()) {
-        const bool is_edited = file.as_dumped ? file.is_edited
-                               : is_printed_name(program)
-                                   ? printed_name(file.text) != program
-                                   : trimmed(file.text) != trimmed(opencl::embedded_source(program));
-        if (!file.is_used && is_edited) {
+        if (!file.is_used && is_edited(program, file)) {
             say("note", fmt::format("{} did not run, since this chain does not use that program", file.path.string()));
         }
     }

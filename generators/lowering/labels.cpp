@@ -12,7 +12,8 @@ using Internal::Stmt;
 
 /// Halide calls a value that it has moved to the host "t" and a number.
 bool is_numbered(const std::string& name) {
-    return name.size() > 1 && name[0] == 't' && is_digit(name[1]);
+    return name.size() > 1 && name[0] == 't' && is_digit(name[1]) &&
+           (name.find('.') == std::string::npos || name.ends_with(".s"));
 }
 
 /// The numbers of work-groups are not a kernel's arguments.

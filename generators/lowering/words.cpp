@@ -118,9 +118,12 @@ struct Nest {
                           spare = is_private ? Internal::unique_name("mended") : name;
         const Expr place = Internal::Variable::make(Int(32), turn);
         const Expr source_row = is_private ? element_of(table, Int(32), turn_of(rows)) : row;
-        Stmt one = assigned(spare, Internal::simplify(4 * in_first_column(index) + place), in_first_column(byte));
-        one = replaced(one, Marker::byte_of_word, [&](const Internal::Call&) -> const Expr& { return place; });
-        one = replaced(one, Marker::row_of_word, [&](const Internal::Call&) -> const Expr& { return source_row; });
+        Stmt marked = Internal::Evaluate::make(in_first_column(byte));
+        marked = replaced(marked, Marker::byte_of_word, [&](const Internal::Call&) -> const Expr& { return place; });
+        marked =
+            replaced(marked, Marker::row_of_word, [&](const Internal::Call&) -> const Expr& { return source_row; });
+        const Stmt one = assigned(spare, Internal::simplify(4 * in_first_column(index) + place),
+                                  marked.as<Internal::Evaluate>()->value);
         Stmt bytes = serial_loop(turn, Internal::simplify(4 * words),
                                  with_pragma(Marker::keep_rolled, with_body(rows, rows.extent, one)));
         if (!is_private) {

@@ -59,7 +59,7 @@ TEST_F(Inspect, OurOwnKernelsAreShortAndNamedAfterTheirFilters) {
     EXPECT_LE(inspect::kernel_signatures(sharpen).at(0).parameters.size(), 14);
     EXPECT_THAT(sharpen, AllOf(HasSubstr("void _kernel_dense_"), HasSubstr("// interior"),
                                Not(HasSubstr("worked out on the host"))));
-    EXPECT_THAT(succeed("halation inspect 'median --size 3' --jit").out, HasSubstr("void _kernel_median"));
+    EXPECT_THAT(succeed("halation inspect 'median --size 3' --jit").out, HasSubstr("void _kernel_rank"));
     EXPECT_THAT(succeed("halation inspect 'shade = in * sin(x)'").out, HasSubstr("void formula_shade("));
 }
 

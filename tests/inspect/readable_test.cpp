@@ -91,7 +91,7 @@ TEST(Readable, LeavesSourceThatIsNotHalidesAsItIs) {
 
 TEST(Readable, FoldsConstants) {
     EXPECT_THAT(readable("_p[0 >> 1] = _p[(_t7 * 4 + 6) >> 2] + _p[(_t7 * 8 + 6) & 3];"),
-                HasSubstr("p[0] = p[factor + 1] + p[2];"));
+                HasSubstr("p[0] = p[offset + 1] + p[2];"));
     EXPECT_THAT(readable("_p[0] = _p[(_p[1] * 2 + -3) >> 1];"), HasSubstr("p[0] = p[p[1] - 2];"));
     EXPECT_THAT(readable("_p[0] = (_t7 * 6 + 1) >> 2;\n_p[1] = (_t7 * 6) & 5;"),
                 AllOf(HasSubstr(" + 1) >> 2;"), HasSubstr(" & 5;")));

@@ -95,6 +95,13 @@ TEST_F(Replay, TimesADumpAndMeasuresAnEdit) {
               HasSubstr("512 of 512 float samples differ from the original's; the largest difference is 0.25")));
 }
 
+TEST_F(Replay, AnEditOfFusedCodeRuns) {
+    dump();
+    succeed("sed -i s/1000.25/7.5/ dump/*.readable.cl");
+    succeed("halation apply 'shade(x, y) = x + y + 1000.25' out.npy --size 32x16 --jit --opencl-source dump");
+    EXPECT_EQ(samples_in("out.npy").values.front(), 7.5);
+}
+
 TEST_F(Replay, NamesTheFirstKernelThatDiffers) {
     ASSERT_EQ(shell("halation trace --dump-opencl dump -- $BUILD/tests/halide_client run").status, 5);
     succeed("sed -i s/1000/1003/ dump/*.readable.cl");
@@ -112,6 +119,7 @@ TEST_F(Replay, RepeatsPlainOpenCL) {
         SCOPED_TRACE(mode);
         succeed("rm -rf dump; halation trace --dump-opencl dump -- $BUILD/tests/opencl_client " + mode);
         EXPECT_EQ(replayed(0)["largest_difference"], 0);
+        EXPECT_THAT(succeed("halation replay dump --repeat 1").out, HasSubstr("int samples"));
         succeed("sed -i 's/+=/-=/' dump/add_????????.cl");
         EXPECT_EQ(replayed(1)["first_differing_kernel"], "add");
     }
@@ -193,17 +201,21 @@ TEST_F(Replay, RefusesADamagedDump) {
     refuse("halation replay whole --tolerance -1", 2, "--tolerance");
 }
 
+/// Commits 45a3c8e and 75ff2fe wrote them. Their C has another suffix, so that no formatter changes it.
 TEST_F(Replay, OpensTheDumpsOfEarlierReleases) {
     for (const std::string release : {"first", "second"}) {
         SCOPED_TRACE(release);
-        succeed("rm -rf dump; cp -r $SOURCE/tests/inspect/dumps/" + release + " dump; touch -d '1 hour ago' dump/*");
+        succeed("rm -rf dump; cp -r $SOURCE/tests/inspect/dumps/" + release +
+                " dump; mv dump/replay.c{.txt,}; touch -d '1 hour ago' dump/*");
         const Outcome plain = succeed("halation replay dump");
         EXPECT_THAT(plain.err, HasSubstr("earlier release"));
         EXPECT_THAT(plain.out, HasSubstr("0 of 3 int samples differ"));
         EXPECT_THAT(succeed("halation inspect --from dump/ramp_i32.cl --readable").out, HasSubstr("x + y"));
 
         // The edit shows in the result, even where no file's time tells of it.
-        succeed("cp -p dump/ramp_i32.cl exact; sed 's/= x + y/= x * x/' dump/ramp_i32.readable.cl >dump/ramp_i32.cl");
+        succeed(
+            "cp -p dump/ramp_i32.cl exact; sed 's/x + y;/(x + y) * (x + y);/' dump/ramp_i32.readable.cl "
+            ">dump/ramp_i32.cl");
         EXPECT_GT(replayed(1)["kernels"][0]["edited_median_ms"], 0);
         succeed("touch -r exact dump/ramp_i32.cl");
         EXPECT_EQ(replayed(1)["largest_difference"], 2);

@@ -168,11 +168,10 @@ TEST_F(Trace, TakesTheFormulasOfArgumentsFromAStmt) {
     // The JIT numbers the arguments otherwise than the run that wrote the file.
     const Outcome traced = shell("halation trace --stmt mine.stmt -- ./halide_client stmt");
     EXPECT_EQ(traced.status, 5);
-    EXPECT_THAT(traced.err,
-                AllOf(HasSubstr("gradient.min.0 + gradient.min.1"), Not(HasSubstr("worked out on the host"))));
+    EXPECT_THAT(traced.err, AllOf(HasSubstr("gradient.extent.0 / 8"), Not(HasSubstr("worked out on the host"))));
     EXPECT_THAT(shell("halation trace -- ./halide_client run").err, HasSubstr("worked out on the host"));
     EXPECT_THAT(succeed("./halide_client library; halation inspect --from mine.a --stmt mine.stmt").out,
-                AllOf(HasSubstr("gradient.min.0 + gradient.min.1"), Not(HasSubstr("worked out on the host"))));
+                AllOf(HasSubstr("gradient.extent.0 / 8"), Not(HasSubstr("worked out on the host"))));
     refuse("halation inspect --from $BUILD/opencl/ramp_i32.cl --stmt mine.stmt", 1, "describes none of the kernels");
     refuse("halation inspect --from mine.a --stmt mine.h", 1, "launches no OpenCL kernel");
     refuse("halation inspect ramp --stmt mine.stmt", 2, "--from");

@@ -104,6 +104,9 @@ std::string Edits::source_for(const std::string& program, std::string_view origi
         return std::string(original);
     }
     File& chosen = file->second;
+    if (chosen.as_dumped && !chosen.is_edited) {
+        return std::string(original);
+    }
     if (is_new && !chosen.as_dumped) {
         const std::optional<SourceFile>& readable = programs_.at(program).readable;
         if (readable && as_typed(chosen.text) == as_typed(original)) {

@@ -29,9 +29,16 @@ std::map<std::string, std::string> texts_as_dumped(const fs::path& folder) {
     }
 }
 
-/// A dump's files are written within moments, and `launches.json` after the source.
-bool was_saved_after(const fs::path& file, const fs::path& other) {
-    return fs::exists(other) && fs::last_write_time(file) > fs::last_write_time(other) + std::chrono::seconds(1);
+/// A dump writes its source first, and a copy of its folder takes moments for each file but the data. A folder without
+/// those files has only the exact form to go by.
+bool was_saved_later(const fs::path& file, const std::string& program) {
+    std::optional<fs::file_time_type> dumped;
+    for (const std::string& name : {std::string("launches.json"), std::string("replay.bin"), program + ".cl"}) {
+        if (const fs::path other = file.parent_path() / name; fs::exists(other) && !(dumped && name.ends_with(".cl"))) {
+            dumped = std::max(dumped, std::optional(fs::last_write_time(other)));
+        }
+    }
+    return dumped && fs::last_write_time(file) > *dumped + std::chrono::milliseconds(50);
 }
 
 /// The tokens without comments, and with each kernel's arguments by number, since `--stmt` renames some.
@@ -96,8 +103,7 @@ std::map<std::string, ProgramFiles> source_files_in(const fs::path& folder) {
             file.is_edited = as_recorded(file.text) != known->second;
             file.as_dumped = file.is_edited ? known->second : file.text;
         } else {
-            const fs::path launches = folder / "launches.json";
-            file.is_edited = was_saved_after(path, fs::exists(launches) ? launches : folder / (name + ".cl"));
+            file.is_edited = was_saved_later(path, name);
         }
         (is_readable ? programs[name].readable : programs[name].exact) = std::move(file);
     }

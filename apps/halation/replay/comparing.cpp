@@ -48,7 +48,7 @@ public:
         std::vector<std::size_t> written;
         if (const auto* made = std::get_if<trace::Allocation>(&action)) {
             wholes_[made->buffer] = made->parent != 0 ? made->parent - 1 : made->buffer;
-        } else if (const auto* copy = std::get_if<trace::Copy>(&action)) {
+        } else if (const auto* copy = std::get_if<trace::Copy>(&action); copy != nullptr && !of(copy->from).empty()) {
             set(copy->to, of(copy->from));
         } else if (const auto* launch = std::get_if<trace::Launch>(&action)) {
             const std::vector<dump::ShownArgument> shown = shown_arguments(run_, *launch);

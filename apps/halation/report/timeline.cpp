@@ -16,8 +16,8 @@ constexpr std::size_t most_drawn_calls = 2000;
 constexpr std::size_t most_listed_calls = 200;
 
 // In the drawing's units, which are about pixels.
-constexpr double label_width = 130;
-constexpr double plot_width = 1040;
+constexpr double label_width = 140;
+constexpr double plot_width = 1030;
 constexpr double lane_height = 24;
 constexpr double thinnest_bar = 1.5;
 constexpr double time_label_width = 110;
@@ -74,6 +74,44 @@ std::string label_of(const Call& call, double width) {
     return "";
 }
 
+struct Box {
+    double left, top, width;
+};
+
+/// That of a launch leads to its source.
+std::string bar_of(const dump::Recording& run, const Call& call, double start_ms, const Box& box) {
+    std::string bar = fmt::format(
+        "<rect class={} x={:.1f} y={} width={:.1f} height={}><title>{}\n{}\n{:.3f} ms, from {:.3f} ms</title></rect>",
+        call.kind, box.left, box.top + 2, std::max(box.width, thinnest_bar), lane_height - 4, escaped(call.what),
+        escaped(call.size), call.event->milliseconds, start_ms);
+    if (const std::string label = label_of(call, box.width); !label.empty()) {
+        bar += fmt::format("<text class=label x={:.1f} y={}>{}</text>", box.left + box.width / 2, box.top + 16,
+                           escaped(label));
+    }
+    const auto* launch = std::get_if<trace::Launch>(&call.event->action);
+    return launch == nullptr
+               ? bar + "\n"
+               : fmt::format("<a href=\"#{}\">{}</a>\n", anchor_of(run.program_of(*launch).name, launch->kernel), bar);
+}
+
+/// On a GPU, transfers and pauses leave the launches too thin for labels. This lane has them end to end.
+std::string launches_alone(const dump::Recording& run, std::span<const Call> calls, double top) {
+    double all_ms = 0;
+    for (const Call& call : calls) {
+        all_ms += call.rank != 0 ? call.event->milliseconds : 0;
+    }
+    std::string svg = all_ms > 0 ? fmt::format("<text y={}>launches, end to end</text>", top + 16) : "";
+    double left = label_width;
+    for (const Call& call : calls) {
+        if (call.rank != 0 && all_ms > 0) {
+            const double width = plot_width * call.event->milliseconds / all_ms;
+            svg += bar_of(run, call, call.event->start_ms - calls.front().event->start_ms, {left, top, width});
+            left += width;
+        }
+    }
+    return svg;
+}
+
 std::string drawing(const dump::Recording& run, std::span<const Call> calls) {
     const bool has_several_queues = run.queue_devices.size() > 1;
     const std::vector<profile::Place> places = profile::places_of(run);
@@ -106,27 +144,17 @@ std::string drawing(const dump::Recording& run, std::span<const Call> calls) {
             svg += fmt::format("<text x={:.1f} y={}>{:.3f} ms</text>", x + 4, bottom + 14, start_ms);
             free_x = x + time_label_width;
         }
-        const double top = lane_tops.at({event.queue, call.kind}),
-                     width = std::max((place.end - place.start) * scale, thinnest_bar);
-        std::string bar = fmt::format(
-            "<rect class={} x={:.1f} y={} width={:.1f} height={}><title>{}\n{}\n{:.3f} ms, from {:.3f} "
-            "ms</title></rect>",
-            call.kind, x, top + 2, width, lane_height - 4, escaped(call.what), escaped(call.size), event.milliseconds,
-            start_ms);
-        if (const std::string label = label_of(call, width); !label.empty()) {
-            bar += fmt::format("<text class=label x={:.1f} y={}>{}</text>", x + width / 2, top + 16, escaped(label));
-        }
-        const auto* launch = std::get_if<trace::Launch>(&event.action);
-        svg += launch == nullptr ? bar + "\n"
-                                 : fmt::format("<a href=\"#{}\">{}</a>\n",
-                                               anchor_of(run.program_of(*launch).name, launch->kernel), bar);
+        svg +=
+            bar_of(run, call, start_ms, {x, lane_tops.at({event.queue, call.kind}), (place.end - place.start) * scale});
     }
+    svg += launches_alone(run, calls, bottom + lane_height);
     const bool has_cuts = std::ranges::any_of(calls, [&](const Call& call) { return place_of(call).follows_cut; });
     return fmt::format(
         "<svg viewBox=\"0 0 {} {}\" role=img aria-label=\"Timeline\">\n{}</svg>\n<p class=legend>Launches have their "
         "kernels' numbers in the profile. Point at a bar to see its "
         "call.{}{}</p>\n",
-        label_width + plot_width, bottom + 20, svg, has_cuts ? " Before each dashed line, a pause is drawn short." : "",
+        label_width + plot_width, bottom + 2 * lane_height, svg,
+        has_cuts ? " Before each dashed line, a pause is drawn short." : "",
         calls.size() == most_drawn_calls ? fmt::format(" The first {} calls are drawn.", most_drawn_calls) : "");
 }
 
