@@ -214,7 +214,7 @@ TEST_F(Replay, OpensTheDumpsOfEarlierReleases) {
 
         // The edit shows in the result, even where no file's time tells of it.
         succeed(
-            "cp -p dump/ramp_i32.cl exact; sed 's/x + y;/(x + y) * (x + y);/' dump/ramp_i32.readable.cl "
+            "cp -p dump/ramp_i32.cl exact; sed 's/] = .*;/] = (x + y) * (x + y);/' dump/ramp_i32.readable.cl "
             ">dump/ramp_i32.cl");
         EXPECT_GT(replayed(1)["kernels"][0]["edited_median_ms"], 0);
         succeed("touch -r exact dump/ramp_i32.cl");

@@ -1,6 +1,6 @@
 // Halide puts the Funcs that a work-group shares into one array, each at an offset. A store belongs to the Func that is
 // being produced. A load belongs to the one whose first store has the nearest offset below its own.
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -15,9 +15,10 @@ using Kind = Node::Kind;
 /// A window may reach this far before the first sample that is stored.
 constexpr std::int64_t widest_margin = 8;
 
-/// The part of an index that is the same for all work-items and turns.
+/// The terms of an index, with their factors: those that are the same everywhere, and the step from one work-item to
+/// the next.
 struct Offset {
-    std::map<Expr, std::int64_t> arguments;
+    std::map<Expr, std::int64_t> arguments, steps;
     std::int64_t constant = 0;
 
     [[nodiscard]] bool includes(const Offset& other) const {
@@ -30,10 +31,12 @@ struct Offset {
 Offset offset_in(Expr index, bool counts_vectors) {
     Sum sum;
     sum.add(counts_vectors && index->is(">>") ? index->operands[0] : index, 1, true);
-    Offset offset{{}, sum.constant};
+    Offset offset{{}, {}, sum.constant};
     for (const auto& [term, factor] : sum.terms) {
         if (!term->has(trait::data | trait::counter | trait::thread | trait::group) && factor != 0) {
             offset.arguments[term] = factor;
+        } else if (term->has(trait::thread)) {
+            offset.steps[term] = factor;
         }
     }
     return offset;
@@ -92,25 +95,32 @@ private:
     /// Several names where the offsets do not tell.
     [[nodiscard]] std::string func_read_by(Expr access) const {
         const Array read = array_of(access, "");
-        std::vector<std::string> all;
+        const auto starts_before = [&](const Array& array) {
+            return array.offset.constant <= read.offset.constant + widest_margin;
+        };
+        const auto nearness = [&](const Array& array) {
+            return std::tuple(read.offset.includes(array.offset), starts_before(array), array.offset.arguments.size(),
+                              -std::abs(array.offset.constant - read.offset.constant));
+        };
         const Array* best = nullptr;
-        bool has_other_offsets = false;
         for (const Array& array : arrays_) {
-            if (array.scalar != read.scalar) {
-                continue;
-            }
-            all.push_back(shorter(array.func));
-            const bool is_within = read.offset.includes(array.offset);
-            has_other_offsets = has_other_offsets || !is_within;
-            const auto nearness = [&](const Array& each) {
-                return std::tuple(each.offset.constant <= read.offset.constant + widest_margin,
-                                  each.offset.arguments.size(), -std::abs(each.offset.constant - read.offset.constant));
-            };
-            best = is_within && (best == nullptr || nearness(array) >= nearness(*best)) ? &array : best;
+            best =
+                array.scalar == read.scalar && (best == nullptr || nearness(array) >= nearness(*best)) ? &array : best;
+        }
+        if (best == nullptr) {
+            return "shared";
         }
         // An argument that is not the array's own may have another array's offset in it.
-        const bool is_sure = best != nullptr && (!has_other_offsets || best->offset.arguments == read.offset.arguments);
-        return is_sure ? best->func : all.empty() ? "shared" : fmt::format("{}", fmt::join(all, "_or_"));
+        std::string names = best->func;
+        for (const Array& other : arrays_) {
+            const bool has_other_steps =
+                best->offset.steps == read.offset.steps && other.offset.steps != read.offset.steps;
+            if (&other != best && other.scalar == read.scalar && best->offset.arguments != read.offset.arguments &&
+                !read.offset.includes(other.offset) && starts_before(other) && !has_other_steps) {
+                names += "_or_" + other.func;
+            }
+        }
+        return names;
     }
 
     Expr through(Expr access, const std::string& func) {

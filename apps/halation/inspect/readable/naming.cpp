@@ -176,7 +176,7 @@ std::string Names::wish_for(Expr value) const {
     if (const Expr named = value->kind == Kind::cast && value->type.ends_with('*') ? value->operands[0] : value;
         named->is_name()) {
         if (named->text.starts_with("_allocgroup")) {
-            return "local_" + element_of(value->type) + "s";
+            return (value->type.starts_with("__local") ? "local_" : "shared_") + element_of(value->type) + "s";
         }
         const std::string name =
             shorter(named->text, named->type.ends_with('*') && !named->type.starts_with("__global"));
