@@ -222,12 +222,12 @@ Stmt stored_at_once(const Internal::For& loop, int lanes) {
         return Internal::IfThenElse::make(is_aligned, stored(run, places, {lanes, 0}), stored(run, places));
     }
     // Eight bytes always hold an aligned word, and the other four lie before it and after it.
-    const Expr bytes = source, lead = -first & 3;
+    const Expr lead = -first & 3;
     const Expr place = Internal::Variable::make(Int(32), "byte") & 7;
     const Stmt others = Internal::For::make("byte", lead + 4, 4, Internal::ForType::Serial, Partition::Never,
-                                            DeviceAPI::None, stored(u8(bytes >> u64(8 * place)), first + place));
-    const Stmt in_parts = Internal::Block::make(stored(u32(bytes >> u64(8 * lead)), (first + 3) >> 2), others);
-    return Internal::IfThenElse::make(is_aligned, stored(bytes, first >> 3), in_parts);
+                                            DeviceAPI::None, stored(u8(source >> u64(8 * place)), first + place));
+    const Stmt in_parts = Internal::Block::make(stored(u32(source >> u64(8 * lead)), (first + 3) >> 2), others);
+    return Internal::IfThenElse::make(is_aligned, stored(source, first >> 3), in_parts);
 }
 
 }  // namespace halation::generators

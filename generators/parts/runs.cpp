@@ -37,6 +37,8 @@ Func RunTile::result(const std::string& name, const Expr& byte) {
     const bool saturates =
         call != nullptr && (call->is_intrinsic(Internal::Call::saturating_cast) || call->name == "convert_uchar_sat");
     const Expr level = saturates ? call->args.front() : byte;
+    // Sums that need no scaling are packed by OpenCL's own conversion. On an H200 that takes a tenth longer than
+    // `packed_bytes`, but makes the kernel that people read first much shorter.
     const auto* sums = level.as<Internal::Call>();
     if (level.type() == Float(32) && sums != nullptr && sums->call_type == Internal::Call::Halide) {
         const auto at = [&](int lane) { return Internal::substitute(x.name(), x * gpu_run_samples + lane, level); };

@@ -3,16 +3,13 @@
 #include <utility>
 
 #include "core/words.h"
-#include "inspect/readable/naming.h"
+#include "inspect/readable/spelling.h"
 
 namespace halation::inspect {
 namespace {
 
 using Kind = Node::Kind;
 
-constexpr int choice_precedence = 3;
-constexpr int unary_precedence = 20;
-constexpr int primary_precedence = 30;
 /// Deeper blocks are not indented further, so that their lines keep some room.
 constexpr std::size_t deepest_indent = 48;
 
@@ -34,9 +31,9 @@ std::string continuation(std::string_view last, std::string_view next) {
                                                           : "";
 }
 
-class Printer {
+class Printer : private Spelling {
 public:
-    explicit Printer(Names& names) : names_(names) {}
+    explicit Printer(Names& names) : Spelling(names), names_(names) {}
 
     std::string whole(const Block& body) {
         line("{");
@@ -163,13 +160,6 @@ private:
             default:
                 return value + ";";
         }
-    }
-
-    [[nodiscard]] std::string negation_of(Expr test) const {
-        const bool is_plain = names_.find(test) == nullptr && (test->is("<") || test->is("<=")) &&
-                              test->operands[0]->type == "int" && test->operands[1]->type == "int";
-        return is_plain ? binary_text(test, test->is("<") ? ">=" : ">")
-                        : fmt::format("!{}", operand(test, unary_precedence));
     }
 
     void print_branches(const Statement& branch) {
@@ -313,87 +303,6 @@ private:
             best = {value, length};
         }
         return length;
-    }
-
-    [[nodiscard]] std::string text_of(Expr value) const {
-        const std::string* name = names_.find(value);
-        return name != nullptr ? *name : spelt_out(value);
-    }
-
-    /// In brackets unless it binds at least as tightly as `least`.
-    [[nodiscard]] std::string operand(Expr value, int least) const {
-        const int own = names_.find(value) != nullptr ? primary_precedence
-                        : value->kind == Kind::binary ? precedence_of(value->text)
-                        : value->kind == Kind::choice ? choice_precedence
-                        : value->kind == Kind::unary || value->kind == Kind::cast || value->text.starts_with('-') ||
-                                value->text.starts_with('(')
-                            ? unary_precedence
-                            : primary_precedence;
-        return own >= least ? text_of(value) : fmt::format("({})", text_of(value));
-    }
-
-    /// Brackets stay around shifts, bit operations and "&&" within "||", whose order few readers know by heart.
-    [[nodiscard]] std::string binary_text(Expr value, const std::string& operation) const {
-        const int own = precedence_of(value->text);
-        const bool is_logical = own <= precedence_of("&&");
-        const bool is_bitwise = own == precedence_of("<<") || (!is_logical && own <= precedence_of("&"));
-        const auto side = [&](std::size_t index) {
-            const Expr inner = value->operands[index];
-            const int least = inner->is(value->text) && (is_logical || (is_bitwise && index == 0)) ? own
-                              : is_bitwise                                                         ? unary_precedence
-                              : is_logical                                                         ? precedence_of("==")
-                              : own < precedence_of("<<")                                          ? precedence_of("+")
-                                                          : own + static_cast<int>(index);
-            return operand(inner, least);
-        };
-        return fmt::format("{} {} {}", side(0), operation, side(1));
-    }
-
-    /// For integers, "x < n" in place of "x + 1 <= n", and "9 - x" in place of "-x + 9".
-    [[nodiscard]] std::string plainest_binary_text(Expr value) const {
-        const Expr left = value->operands[0];
-        const Expr right = value->operands[1];
-        if (left->type != "int" || right->type != "int" || names_.find(left) != nullptr) {
-            return binary_text(value, value->text);
-        }
-        if (value->is("<=") && left->is("+") && left->operands[1]->value == 1) {
-            return operand(left->operands[0], precedence_of("+")) + " < " + operand(right, precedence_of("+"));
-        }
-        if (value->is("+") && right->kind == Kind::integer && left->kind == Kind::unary && left->text == "-") {
-            return right->text + " - " + operand(left->operands[0], precedence_of("*"));
-        }
-        return binary_text(value, value->text);
-    }
-
-    /// Not by its own name, if it is an operation.
-    [[nodiscard]] std::string spelt_out(Expr value) const {
-        const Exprs& operands = value->operands;
-        std::vector<std::string> listed;
-        switch (value->kind) {
-            case Kind::binary:
-                return plainest_binary_text(value);
-            case Kind::unary:
-                return value->text +
-                       (value->text == "&" ? spelt_out(operands[0]) : operand(operands[0], unary_precedence + 1));
-            case Kind::cast:
-                return fmt::format(
-                    "({}){}", value->type,
-                    operand(operands[0], is_vector(value->type) ? primary_precedence + 1 : unary_precedence));
-            case Kind::choice:
-                return fmt::format("{} ? {} : {}", operand(operands[0], choice_precedence + 1),
-                                   operand(operands[1], choice_precedence + 1), text_of(operands[2]));
-            case Kind::element:
-                return operand(operands[0], primary_precedence) + "[" + text_of(operands[1]) + "]";
-            case Kind::member:
-                return operand(operands[0], primary_precedence) + "." + value->text;
-            case Kind::call:
-            case Kind::table:
-                std::ranges::transform(operands, std::back_inserter(listed), [&](Expr each) { return text_of(each); });
-                return value->kind == Kind::call ? fmt::format("{}({})", value->text, fmt::join(listed, ", "))
-                                                 : fmt::format("{{{}}}", fmt::join(listed, ", "));
-            default:
-                return names_.find(value) != nullptr ? *names_.find(value) : value->text;
-        }
     }
 
     Names& names_;
