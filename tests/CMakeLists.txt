@@ -89,7 +89,7 @@ add_library(halation_fuzzing OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
 target_include_directories(halation_fuzzing PUBLIC . ../apps ../apps/halation)
 if (HALATION_FUZZ)
     add_executable(fuzzer fuzz/file_parsers.cpp fuzz/parsers.cpp ${rewriter} ../apps/halation/inspect/extract.cpp
-                          ../apps/halation/inspect/host_code.cpp ../apps/halation/replay/calls.cpp
+                          ../apps/halation/replay/calls.cpp
                           ../apps/halation/inspect/signatures.cpp ../apps/halation/inspect/tokens.cpp)
     target_link_libraries(fuzzer PRIVATE halation_fuzzing halation_codecs halation_planning)
     target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

@@ -10,7 +10,6 @@ add_library(halation_tools STATIC
     dump/watcher.cpp
     inspect/check.cpp
     inspect/extract.cpp
-    inspect/host_code.cpp
     ../common/messages.cpp
     profile/profile.cpp
     profile/table.cpp

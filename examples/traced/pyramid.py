@@ -1,4 +1,4 @@
-"""Someone's Halide program with many kernels: it raises an image's contrast at each of seven scales, in linear light."""
+"""Someone's Halide program with many kernels: it raises contrast at each of seven scales, in linear light."""
 
 import halide as hl
 import numpy as np

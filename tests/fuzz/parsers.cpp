@@ -6,7 +6,7 @@
 #include "fuzz/file_parsers.h"
 #include "halation/error.h"
 #include "inspect/extract.h"
-#include "inspect/host_code.h"
+#include "inspect/readable/host_code.h"
 #include "inspect/readable/readable.h"
 #include "inspect/signatures.h"
 #include "replay/reading.h"

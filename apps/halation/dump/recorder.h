@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "dump/recording.h"
-#include "inspect/host_code.h"
+#include "inspect/readable/host_code.h"
 #include "io/files.h"
 
 namespace halation::dump {

@@ -1,4 +1,4 @@
-#include "inspect/host_code.h"
+#include "inspect/readable/host_code.h"
 
 #include <cctype>
 
