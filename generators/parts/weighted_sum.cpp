@@ -32,6 +32,7 @@ Func written_out(const Site& site, const std::string& name, const Taps& taps, co
 /// A domain whose variables have these names, from the innermost on.
 RDom domain_of(const std::vector<std::pair<std::string, Expr>>& extents) {
     std::vector<Internal::ReductionVariable> variables;
+    variables.reserve(extents.size());
     for (const auto& [name, extent] : extents) {
         variables.push_back({name, 0, extent});
     }
