@@ -82,6 +82,10 @@ target_link_libraries(halide_client PRIVATE Halide::Halide)
 target_link_libraries(pipelines_client PRIVATE Halide::Halide)
 target_link_libraries(opencl_client PRIVATE OpenCL::OpenCL Threads::Threads)
 add_dependencies(inspect_tests halation halide_client opencl_client pipelines_client)
+# For --jit. Whoever takes the pipelines from another build takes its compiler too.
+if (NOT HALATION_PIPELINES_FROM)
+    add_dependencies(inspect_tests halation_compiler)
+endif ()
 
 # The parsers alone, which need no pipeline.
 file(GLOB_RECURSE rewriter ../apps/halation/inspect/readable/*.cpp)
