@@ -18,7 +18,7 @@ endif ()
 set(folder "${CMAKE_CURRENT_BINARY_DIR}/prebuilt")
 file(MAKE_DIRECTORY "${folder}" "${PROJECT_BINARY_DIR}/opencl")
 
-# Without the opencl feature: runtime/opencl defines the few functions that the pipelines call.
+# Without the opencl feature: runtime/gpu defines the few functions that the pipelines call.
 add_custom_command(OUTPUT "${folder}/halide_runtime.o"
                    COMMAND halation_generator runtime "${Halide_CMAKE_TARGET}" "${folder}/halide_runtime.o" VERBATIM)
 add_library(halation_halide_runtime STATIC "${folder}/halide_runtime.o")

@@ -119,7 +119,7 @@ private:
 
     /// Whether a step works out where it reads.
     [[nodiscard]] static bool finds_its_samples(const Step& step) {
-        return step.gathers() || step.is<Spread>() || step.is<Reduce>() || step.is<Histogram>() || step.is<Scan>();
+        return step.gathers() || step.is<Spread>() || step.is<Reduce>() || step.is<Histogram>() || step.is<Scan>() || step.is<SparseMatrix>();
     }
     [[nodiscard]] bool gathers() const { return std::ranges::any_of(segment_.steps(), finds_its_samples); }
 

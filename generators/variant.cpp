@@ -2,7 +2,9 @@
 
 #include <map>
 
+#include "plan/methods.h"
 #include "plan/transforms.h"
+#include "plan/transposes.h"
 #include "stages/recipe.h"
 #include "steps/interpreted.h"
 #include "steps/spreading.h"
@@ -64,6 +66,20 @@ Variant Variant::parse(std::string_view line) {
         Listed cells{1, {0}, {0}, {1}, fields.at(chain) == "listed maximum"};
         cells.snap.ulps = fields.at(chain) == "listed mean" ? 1 : 0;
         variant.plan = plan.finish(plan.add(cells, {Window::centred(3, 3).on(plan.add_input(shape))}, type, ""));
+    } else if (fields.at(chain) == "given taps") {
+        PlanBuilder plan;
+        const int image = plan.add_input(shape);
+        Gaussian taps{Adjustable(0, 2, "sigma")};
+        taps.sigma.image = plan.add_input({1, 1, 1, type}, {}, true);
+        const SumRequest request{.input = image,
+                                 .filter = LinearFilter::of_gaussians(taps, taps),
+                                 .tolerance = type == SampleType::f64 ? 1e-14 : float_tolerance,
+                                 .real = type};
+        variant.plan = plan.finish(by_given_taps(plan, request).value);
+    } else if (fields.at(chain) == "transposed") {
+        PlanBuilder plan;
+        const int image = plan.add_input(shape);
+        variant.plan = plan.finish(add_folded(plan, image, {-1, -1}, Border::clamp, image));
     } else if (fields.at(chain) == "large volume") {
         PlanBuilder plan;
         const Window window = Window::centred(9, 9).deepened(9);

@@ -15,7 +15,8 @@
 #   INTERPRETED  The pipeline that interprets any formula of this step's type on a CPU, or that reads at any addresses.
 #
 # A program has "/" between its lines. An empty chain converts or copies its input. "listed sum", "listed mean" and "listed maximum" are a step that only
-# volumes have, and "large volume" is their way through the frequency domain.
+# volumes have, and "large volume" is their way through the frequency domain. "given taps" and "transposed" are for PyTorch's
+# tensor params and gradients.
 
 # Conversions and copies.
 foreach (type IN ITEMS u8 u16 i16 i32 u32 f32 f64)
@@ -144,6 +145,14 @@ halation_grey_and_rgb(box_5x5 u8 "blur --box 5" BY_WINDOW)
 halation_grey_and_rgb(extreme_3x3_u8 u8 "erode --size 3" BY_WINDOW)
 halation_grey_and_rgb(median_3x3_u8 u8 "median --size 3" BY_WINDOW)
 halation_grey_and_rgb(separable_mean_f32_large f32 "${separable_mean}" LARGE)
+
+# A sigma that comes with each image of a batch, and the way back through borders and resizes.
+halation_variant(separable_given_f32 f32 1 f32 "given taps" STEPS "separable")
+halation_variant(separable_given_f32_large f32 1 f32 "given taps" STEPS "separable" LARGE GPU_ONLY)
+halation_variant(separable_given_f64 f64 1 f64 "given taps" STEPS "separable" LARGE)
+foreach (type IN ITEMS f32 f64)
+    halation_variant(transposed_${type} ${type} 1 ${type} "transposed" LARGE)
+endforeach ()
 
 # Windows that span the planes of a volume.
 foreach (type IN ITEMS f32 f64)

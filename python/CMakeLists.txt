@@ -6,12 +6,13 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package "${CMAKE_CURRENT_BINARY_DIR}/halation")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/halation" halation/*.py halation/py.typed)
-file(MAKE_DIRECTORY "${package}/ndimage")
+file(MAKE_DIRECTORY "${package}/ndimage" "${package}/torch")
 foreach (source IN LISTS sources)
     file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/halation/${source}" "${package}/${source}" SYMBOLIC)
 endforeach ()
 
-nanobind_add_module(halation_native NB_SUPPRESS_WARNINGS NOSTRIP native/gil.cpp native/graphs.cpp native/module.cpp native/pipelines.cpp)
+nanobind_add_module(halation_native NB_SUPPRESS_WARNINGS NOSTRIP native/device_arrays.cpp native/gil.cpp native/graphs.cpp
+                    native/module.cpp native/pipelines.cpp)
 # nanobind's own sources are not ours to check.
 set_target_properties(nanobind-static PROPERTIES COMPILE_WARNING_AS_ERROR OFF EXPORT_COMPILE_COMMANDS OFF COMPILE_OPTIONS -w)
 set_target_properties(halation_native PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}"

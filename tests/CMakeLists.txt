@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
-add_library(halation_test_support STATIC support/cases.cpp support/images.cpp support/reference.cpp
-            support/stage_references.cpp)
+add_library(halation_test_support STATIC support/backward.cpp support/cases.cpp support/images.cpp
+            support/reference.cpp support/stage_references.cpp)
 target_include_directories(halation_test_support PUBLIC .)
 target_link_libraries(halation_test_support PUBLIC halation_core GTest::gmock)
 halation_unity_by_folder(halation_test_support)
@@ -24,11 +24,17 @@ endfunction()
 
 # Needs no image codec, so that it can be copied to a machine with a GPU.
 file(GLOB sources CONFIGURE_DEPENDS filters/*.cpp opencl/*.cpp)
-halation_add_tests(backend_tests ${sources})
+halation_add_tests(backend_tests ${sources} cuda/streams_test.cpp)
 add_test(NAME this_processor_runs_every_backend COMMAND backend_tests --gtest_filter=Prebuilt.ThisProcessorRunsEveryBackend)
 set_tests_properties(this_processor_runs_every_backend PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 file(GLOB sources CONFIGURE_DEPENDS stages/*.cpp)
 halation_add_tests(stage_tests ${sources})
+
+# It needs NVRTC, so only CI runs it.
+add_executable(nvrtc_tests cuda/nvrtc_test.cpp)
+set_target_properties(nvrtc_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_options(nvrtc_tests PRIVATE -Og)
+target_link_libraries(nvrtc_tests PRIVATE halation_readable halation_test_support GTest::gtest_main)
 
 add_library(halation_test_folder STATIC support/folder.cpp)
 target_link_libraries(halation_test_folder PUBLIC halation_test_support halation_tools)

@@ -67,7 +67,7 @@ int run_bench(const CommandLine& line) {
     Options options = run_options(line);
     std::vector<Backend> backends = {options.backend};
     if (!line.has("--backend") && options.backend == Backend::automatic) {
-        backends = {Backend::cpu, Backend::avx2, Backend::avx512, Backend::opencl};
+        backends = {Backend::cpu, Backend::avx2, Backend::avx512, Backend::opencl, Backend::cuda};
         std::erase_if(backends, [](Backend backend) { return !is_available(backend); });
     }
     require(!line.has("--dump-opencl"),

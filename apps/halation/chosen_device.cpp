@@ -1,9 +1,10 @@
 #include "chosen_device.h"
 
 #include "core/words.h"
+#include "cuda/driver.h"
 #include "messages.h"
-#include "opencl/context.h"
-#include "opencl/halide_hooks.h"
+#include "opencl/driver.h"
+#include "gpu/halide_hooks.h"
 #include "steps/generated.h"
 
 namespace halation {
@@ -15,7 +16,7 @@ bool is_edited(const std::string& program, const dump::SourceFile& file) {
         return file.is_edited;
     }
     return is_printed_name(program) ? printed_name(file.text) != program
-                                    : trimmed(file.text) != trimmed(opencl::embedded_source(program));
+                                    : trimmed(file.text) != trimmed(gpu::embedded_source(program));
 }
 
 /// A dump of another release may hold programs that this one does not have.
@@ -23,7 +24,7 @@ void refuse_unknown_programs(const dump::Edits& edits) {
     for (const auto& [program, file] : edits.files()) {
         const bool is_made_here = is_printed_name(program) || program.starts_with(jit_kernel_name(0));
         try {
-            std::ignore = is_made_here || (file.as_dumped && !file.is_edited) ? "" : opencl::embedded_source(program);
+            std::ignore = is_made_here || (file.as_dumped && !file.is_edited) ? "" : gpu::embedded_source(program);
         } catch (const std::exception&) {
             throw Error(
                 Error::Kind::data,
@@ -37,11 +38,13 @@ void refuse_unknown_programs(const dump::Edits& edits) {
 }  // namespace
 
 ChosenDevice::ChosenDevice(const CommandLine& line, Backend backend) {
-    if (backend != Backend::opencl) {
+    if (!is_gpu(backend)) {
         return;
     }
+    const bool is_cuda = backend == Backend::cuda;
+    const std::string selector = line.value("--device");
     if (!line.has("--dump-opencl") && !line.has("--opencl-source")) {
-        device_ = Device::open(line.value("--device"));
+        device_ = is_cuda ? Device::open_cuda(selector) : Device::open(selector);
         return;
     }
     if (line.has("--opencl-source")) {
@@ -49,11 +52,11 @@ ChosenDevice::ChosenDevice(const CommandLine& line, Backend backend) {
         refuse_unknown_programs(edits_);
     }
     // No folder is made for a device that is not there.
-    std::ignore = opencl::find_device(line.value("--device"));
+    is_cuda ? void(cuda::find_device(selector)) : void(opencl::find_device(selector));
     if (line.has("--dump-opencl")) {
         recorder_ = dump::Recorder(line.value("--dump-opencl"));
     }
-    device_ = open_watched(line.value("--device"), recorder_, edits_);
+    device_ = open_watched(backend, selector, recorder_, edits_);
 }
 
 void ChosenDevice::finish() {

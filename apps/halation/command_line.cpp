@@ -33,7 +33,7 @@ const FlagSyntax with_type_flag = {"--with", "NAME=u8x1",
                                    "The type and channels of a program's 'input NAME'; u8x2:data has no alpha"};
 
 const FlagList backend_flags = {
-    {"--backend", "NAME", "auto (default), cpu, avx2, avx512 or opencl"},
+    {"--backend", "NAME", "auto (default), cpu, avx2, avx512, opencl or cuda"},
     device_flag,
     {"--threads", "N", "Default: all that this process may use"},
     jit_flag,

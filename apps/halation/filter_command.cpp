@@ -186,8 +186,8 @@ void describe_run(const Recipe& recipe, const Options& options, const io::FileRe
     text += fmt::format("backend: {}\n", name_of(report.backend));
     if (options.device) {
         text += fmt::format(
-            "device: {}\nopencl: build {:.1f} ms, upload {:.1f} ms, kernels {:.1f} ms, download {:.1f} ms\n",
-            options.device->info().name, report.build_ms, report.upload_ms, report.kernel_ms, report.download_ms);
+            "device: {}\n{}: build {:.1f} ms, upload {:.1f} ms, kernels {:.1f} ms, download {:.1f} ms\n",
+            options.device->info().name, name_of(report.backend), report.build_ms, report.upload_ms, report.kernel_ms, report.download_ms);
     } else {
         text += fmt::format("device: the processor, {} thread{}\n", report.threads, report.threads == 1 ? "" : "s");
     }

@@ -8,7 +8,7 @@
 #include "inspect/readable/readable.h"
 #include "measuring.h"
 #include "messages.h"
-#include "opencl/rehearsal.h"
+#include "gpu/rehearsal.h"
 #include "report/report.h"
 #include "whole_files.h"
 
@@ -30,13 +30,13 @@ std::vector<ProgramSource> programs_of(const CommandLine& line, const Recipe& re
 }
 
 /// The work sizes, arguments and weights of a program's kernels, at their first launch.
-inspect::Notes notes_on(const ProgramSource& program, const opencl::Rehearsal& rehearsal, const Shape& input) {
+inspect::Notes notes_on(const ProgramSource& program, const gpu::Rehearsal& rehearsal, const Shape& input) {
     const auto numbers = [](const std::vector<std::byte>& bytes, const std::string& type) {
         return inspect::numbers_in({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, type);
     };
     inspect::Notes notes;
     for (const auto& [name, parameters] : inspect::kernel_signatures(program.source)) {
-        const auto launch = std::ranges::find_if(rehearsal.launches, [&, &name = name](const opencl::Launch& each) {
+        const auto launch = std::ranges::find_if(rehearsal.launches, [&, &name = name](const gpu::Launch& each) {
             return each.program == program.name && each.kernel == name;
         });
         if (launch == rehearsal.launches.end()) {
@@ -66,11 +66,11 @@ std::map<std::string, inspect::Notes> notes_on_chain(const std::vector<ProgramSo
     const Shape input = input_shape(line, default_size);
     const Options options = result_options(line);
     // Fused code has its numbers in its text.
-    const opencl::Rehearsal rehearsal =
+    const gpu::Rehearsal rehearsal =
         !recipe.jit
-            ? opencl::rehearse(
+            ? gpu::rehearse(
                   recipe.plan({input, options.type, options.view, {}, further_shapes(line, recipe, input)}).plan)
-            : opencl::Rehearsal();
+            : gpu::Rehearsal();
     std::map<std::string, inspect::Notes> notes;
     for (const ProgramSource& program : programs) {
         notes[program.name] = notes_on(program, rehearsal, input);
@@ -190,7 +190,7 @@ void add_run(report::Contents& contents, const CommandLine& line, const Recipe& 
     dump::Edits no_edits;
     Options options = result_options(line);
     options.backend = Backend::opencl;
-    options.device = dump::open_watched(line.value("--device"), recorder, no_edits);
+    options.device = dump::open_watched(Backend::opencl, line.value("--device"), recorder, no_edits);
     const Filter filter = recipe.pipeline().plan(input, options, {}, further);
     Image output(filter.output_shape());
     filter.run_with(inputs.views(), output.view());

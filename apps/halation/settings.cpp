@@ -22,9 +22,9 @@ Options run_options(const CommandLine& line) {
     Options options = result_options(line);
     options.backend = parse_name<Backend>("--backend", line.value("--backend", "auto"));
     for (const char* flag : {"--device", "--dump-opencl", "--opencl-source"}) {
-        require(!line.has(flag) || !line.has("--backend") || options.backend == Backend::opencl,
-                fmt::format("{} needs --backend opencl", flag));
-        options.backend = line.has(flag) ? Backend::opencl : options.backend;
+        require(!line.has(flag) || !line.has("--backend") || is_gpu(options.backend),
+                fmt::format("{} needs --backend opencl or cuda", flag));
+        options.backend = line.has(flag) && !is_gpu(options.backend) ? Backend::opencl : options.backend;
     }
     options.threads = parse_integer("--threads", line.value("--threads", "0"));
     if (constexpr int most_threads = 1024; options.threads < 0 || options.threads > most_threads) {

@@ -39,6 +39,7 @@ StepFuncs define(const Site& site, const Bilateral& step);
 StepFuncs define(const Site& site, const Resample& step);
 StepFuncs define(const Site& site, const Polyphase& step);
 StepFuncs define(const Site& site, const Sample& step);
+StepFuncs define(const Site& site, const SparseMatrix& step);
 StepFuncs define(const Site& site, const Spread& step);
 StepFuncs define(const Site& site, const Reduce& step);
 StepFuncs define(const Site& site, const Histogram& step);

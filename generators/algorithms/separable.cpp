@@ -157,7 +157,7 @@ StepFuncs define(const Site& site, const Separable& step) {
         return box_of_floats(site, step);
     }
     if (site.is_gpu() && site.uses_global_memory && site.is_last && site.type() == Float(32) && !step.is_repeatable &&
-        !step.skips && Internal::is_const(source.channels)) {
+        !step.skips && !step.reads_taps && Internal::is_const(source.channels)) {
         return in_runs_of_floats(site, step);
     }
     const auto sum = step.is_repeatable ? repeatable_sum : weighted_sum;
@@ -166,6 +166,7 @@ StepFuncs define(const Site& site, const Separable& step) {
     Passes passes;
     passes.staged = staged_as(site, source, site.type());
     const auto skipping = [&](Taps taps, const int& skipped) {
+        taps.given = step.reads_taps ? site.sources.at(&taps.weights == &step.column ? 1 : 2).samples : Func();
         taps.skipped = step.skips ? site.integer(skipped) : Expr();
         return taps;
     };
@@ -179,7 +180,7 @@ StepFuncs define(const Site& site, const Separable& step) {
         site, "row_sums",
         skipping({step.row, source.window_width, 1, passes.columns, source.channels, unrolls}, step.skipped_columns),
         zero);
-    const Expr result = step.snap.is_on() ? snapped(site, step.snap, passes.staged, passes.row_sums(x, y))
+    const Expr result = step.snap.is_on() || step.reads_taps ? snapped(site, step.snap, passes.staged, passes.row_sums(x, y))
                                           : ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type()));
     return in_two_passes(site, passes, result, site.has_32_registers() ? 4 : 2, 4);
 }

@@ -60,7 +60,7 @@ Lookup Binding::table(const Numbers& member, Type type) {
     if (field == fields_.tables.end()) {
         throw std::logic_error("a definition asks for a table that its step's fields() does not list");
     }
-    if (!is_generated_ || !field->rule.empty()) {
+    if (!is_generated_ || !field->rule.empty() || field->follows_size) {
         ImageParam table = buffer(field->name, type, 1);
         table.dim(0).set_min(0);
         return [table](const Expr& index) { return table(unsafe_promise_clamped(index, 0, table.dim(0).max())); };

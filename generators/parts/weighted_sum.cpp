@@ -55,12 +55,14 @@ void in_fixed_runs(const Expr& width, const Expr& height, const std::function<vo
 Func summed(const Site& site, const std::string& name, const Taps& taps, const Expr& start,
             decltype(&in_runs) visit_cells, const std::function<Expr(Expr, Expr, Expr)>& add_product) {
     const Var &x = site.x, &y = site.y;
-    const Lookup weight = site.table(taps.weights, start.type());
+    const Lookup weight = taps.given.defined() ? Lookup([&](const Expr& tap) { return Expr(taps.given(tap, 0)); })
+                                               : site.table(taps.weights, start.type());
     Func sums(name);
     sums(x, y) = start;
     const auto add = [&](const Expr& column, const Expr& row) {
-        sums(x, y) = add_product(sums(x, y), cast(start.type(), taps.samples(x + column * taps.channels, y + row)),
-                                 weight(row * taps.width + column));
+        const Expr own = weight(row * taps.width + column), sum = sums(x, y);
+        const Expr more = add_product(sum, cast(start.type(), taps.samples(x + column * taps.channels, y + row)), own);
+        sums(x, y) = taps.given.defined() ? select(ieee::equal(own, cast(own.type(), 0)), sum, more) : more;
     };
     if (taps.skipped.defined()) {
         const bool is_row = Internal::is_const_one(taps.height);

@@ -16,6 +16,8 @@ struct Taps {
     int longest_run = 4;
     /// Unless this is undefined, the table is one row or column, and so many taps at both its ends are left out.
     Expr skipped = {};
+    /// Unless this is undefined, its first row stands for the table, and taps that are 0 are left out.
+    Func given = {};
 };
 
 /// Calls `add(column, row)` with reduction variables that cover the cells. Their innermost is a short run of rows,

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from halation._arrays import Array, as_array
+from halation._cuda import on_host
 
 _IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"RIFF", b"P2", b"P5", b"Pf")
 
 
 def weights_of(kernel: Any) -> Array:
     """A copy as planes of float64. A single axis is a row."""
-    cells = as_array(kernel)
+    cells = as_array(on_host(kernel))
     if cells.dtype.kind not in "biuf":
         raise TypeError(f"a kernel holds real numbers, not {cells.dtype}")
     if cells.ndim > 3:

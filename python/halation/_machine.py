@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import operator
+import sys
 from typing import NamedTuple
 
 from halation import _native
 
 _BACKENDS = _native.backend_names()
+# PyTorch and CuPy bring NVRTC as a package.
+_native.look_for_nvrtc_in([each for each in sys.path if isinstance(each, str) and each.isprintable() and each[:1] == "/"])
 
 
 class DeviceInfo(NamedTuple):
-    """An OpenCL device. Its place in `devices()`, or a part of its name, chooses it."""
+    """An OpenCL or a CUDA device. Its place in `devices()`, or a part of its name, chooses it."""
 
     name: str
     platform: str
@@ -20,9 +23,11 @@ class DeviceInfo(NamedTuple):
     memory_bytes: int
 
 
-def devices() -> list[DeviceInfo]:
-    """The OpenCL devices of all platforms; none where OpenCL is not installed."""
-    return [DeviceInfo(*fields) for fields in _native.devices()]
+def devices(backend: str = "opencl") -> list[DeviceInfo]:
+    """The devices of "opencl", on all platforms, or those of "cuda"; none where that is not installed."""
+    if backend not in ("opencl", "cuda"):
+        raise ValueError(f"only the backends 'opencl' and 'cuda' have devices, not {backend!r}")
+    return [DeviceInfo(*fields) for fields in _native.devices(backend == "cuda")]
 
 
 def backends() -> list[str]:

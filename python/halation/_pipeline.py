@@ -16,8 +16,10 @@ from numpy.typing import DTypeLike
 
 from halation import _machine, _native
 from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array, Image, as_array, dtype_named, is_masked, store, writable
+from halation._cuda import device_of, library_of
 from halation._kernels import Kernels
 from halation._meaning import Meaning, gap_type, masked_result, with_gaps, with_meaning
+from halation._on_device import filter_on_device
 from halation._pages import AXES, axes_of, further_axes_of, output_axes, readable, sample_type
 
 # The shape, type and meaning of each image of a call, the first one first.
@@ -54,6 +56,10 @@ class Call(NamedTuple):
         ]
         depth = max(self.shapes[0][1], 1) if "z" in self.axes[0] else None
         return _native.Request(pages, SAMPLE_TYPES[self.target], self.view, depth)
+
+    def ignored_channel_advice(self) -> str:
+        advice = "give per_channel=True to gradient, or alpha='auto' if it is alpha"
+        return f"the last of {self.shapes[0][-1]} channels is ignored; {advice}"
 
     def output_layout(self, page: Sequence[int]) -> tuple[str, tuple[int, ...]]:
         """The axes and the shape of a result whose pages have these sides, as z, y, x and c."""
@@ -109,9 +115,10 @@ class Pipeline:
     """A chain such as "blur --sigma 2 | gradient", or a program. It can be pickled, and called from many threads.
 
     backend
-        "auto" (the best for this processor), "cpu", "avx2", "avx512" or "opencl". It runs, or the call raises.
+        "auto" (the best for this processor), "cpu", "avx2", "avx512", "opencl" or "cuda". It runs, or the call raises.
+        For an array on a CUDA device, "auto" is "cuda".
     device
-        A place in `devices()`, or a part of a name. It implies "opencl", whose default prefers a GPU.
+        A place in `devices()`, or a part of a name. Without a backend it implies "opencl", whose default prefers a GPU.
     threads
         0 is every processor. The default is that of `set_threads`.
     jit
@@ -160,6 +167,7 @@ class Pipeline:
         for name in {*self._further} & {"image", "out", "dtype", "view", "axes"}:
             raise ValueError(f"the program's input {name!r} has the name of a keyword of the call; rename it")
         self._plans: dict[Any, _Planned] = {}
+        self._device_plans: dict[Any, Any] = {}
         # What the last call with two plain arrays was given, and what ran it. The frames of a video repeat that.
         self._repeated: tuple[Any, Any] = None, None
 
@@ -185,6 +193,7 @@ class Pipeline:
     ) -> Any:
         """Filters an array or a Pillow image. A masked array gives a masked result, and a Dask array a lazy one.
 
+        An array on a CUDA device gives one of the same library there. The work goes into that library's current stream.
         A program with several outputs gives a tuple. `out` is then one too, and `dtype` and `view` are for the first.
 
         out
@@ -200,6 +209,10 @@ class Pipeline:
         further_images
             One for each `input` line of a program. A program that reads no image takes `size=(width, height)`.
         """
+        if type(image) is not np.ndarray and (library := library_of(image)) is not None:
+            self._check_further(further_images)
+            arrays = {"the image": image, **{name: further_images[name] for name in self._further}}
+            return filter_on_device(self, library, arrays, out, dtype, view, axes)
         if self._outputs:
             return self._several(image, further_images, out, dtype, view, axes)
         given = None
@@ -304,14 +317,19 @@ class Pipeline:
         programs = self._native.opencl(self._call(layouts, dtype, view, axes).request(), bool(readable))
         return "\n".join(f"// {name}.cl\n" * (len(programs) > 1) + source for name, source in programs)
 
-    def _images(self, image: Any, further: dict[str, Any], out: Array | None) -> tuple[list[Any], Layouts]:
-        size = None if self._native.reads_input() or "size" in self._further else further.pop("size", None)
+    def _check_further(self, further: dict[str, Any]) -> None:
         if set(further) != set(self._further):
             wanted = f"the further images {', '.join(self._further)}" if self._further else "no further image"
             advice = "; a stage's flags go into the text, and a param's value into params" * bool(
                 {*further} - {*self._further}
             )
             raise TypeError(f"this pipeline takes {wanted}, but was given {', '.join(further) or 'none'}{advice}")
+
+    def _images(self, image: Any, further: dict[str, Any], out: Array | None) -> tuple[list[Any], Layouts]:
+        size = None if self._native.reads_input() or "size" in self._further else further.pop("size", None)
+        self._check_further(further)
+        if any(device_of(each) is not None for each in further.values()):
+            raise ValueError("a further image lies on a CUDA device, but the first image does not")
         size = (1, 1) if size is None and not self._native.needs_size() else size
         others = [with_meaning(further[name], takes_indices=False) for name in self._further]
         if image is None and self._native.reads_input():
@@ -360,8 +378,7 @@ class Pipeline:
         call = self._call(layouts, dtype, view, axes)
         native = self._native.plan(call.request(), self._backend, self._device, threads)
         if self._native.ignores_last_channel(call.request()):
-            advice = "give per_channel=True to gradient, or alpha='auto' if it is alpha"
-            warnings.warn(f"the last of {call.shapes[0][-1]} channels is ignored; {advice}", stacklevel=3)
+            warnings.warn(call.ignored_channel_advice(), stacklevel=3)
         first = call.shapes[0]
         if 0 not in first and any(0 in other for other in call.shapes):
             raise ValueError("a further image is empty, but the image is not")

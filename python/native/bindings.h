@@ -26,6 +26,10 @@ struct StackFilter {
 
 void bind_pipelines(nb::module_& module);
 void bind_graphs(nb::module_& module);
+void bind_device_arrays(nb::module_& module);
+
+/// A `device` without a backend is one of OpenCL.
+[[nodiscard]] Options with_device(Options options, const std::optional<std::string>& device);
 
 /// Other Python threads run meanwhile. So do signal handlers, and if one raises, `work` stops and that is passed on.
 void without_gil(const std::function<void()>& work);

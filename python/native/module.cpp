@@ -29,9 +29,9 @@ void bind_names(nb::module_& module, const char* name) {
     }
 }
 
-auto devices() {
+auto devices(bool of_cuda) {
     std::vector<std::tuple<std::string, std::string, std::string, bool, std::uint64_t>> all;
-    for (const DeviceInfo& each : made_without_gil(Device::list)) {
+    for (const DeviceInfo& each : made_without_gil(of_cuda ? Device::list_cuda : Device::list)) {
         all.emplace_back(each.name, each.platform, each.driver_version, each.is_gpu, each.memory_bytes);
     }
     return all;
@@ -76,6 +76,7 @@ void bind(nb::module_& module) {
     bind_stage_syntax(module);
     bind_pipelines(module);
     bind_graphs(module);
+    bind_device_arrays(module);
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "core/views.h"
 #include "inspect/readable/readable.h"
 #include "plan/channels.h"
+#include "program/backward.h"
 #include "stages/recipe.h"
 #include "text/kernel_text.h"
 
@@ -87,14 +88,8 @@ StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_v
     Options options = request.options;
     options.backend = parse_name<Backend>("backend", backend);
     options.threads = threads;
-    if (device) {
-        require(options.backend == Backend::opencl || options.backend == Backend::automatic,
-                "a device needs backend='opencl'");
-        options.backend = Backend::opencl;
-    }
     return made_without_gil([&] {
-        options.device = device ? std::optional(Device::open(*device)) : std::nullopt;
-        return StackFilter{pipeline.plan(request.input, options, request.meaning, request.further), request.input,
+        return StackFilter{pipeline.plan(request.input, with_device(options, device), request.meaning, request.further), request.input,
                            request.meaning.depth};
     });
 }
@@ -170,6 +165,51 @@ std::pair<Sides, std::optional<std::array<int, 3>>> outline(const Pipeline& pipe
         return std::max(middle - all.first, all.end() - 1 - middle);
     };
     return {page, std::array{reach_along(&Operand::z), reach_along(&Operand::y), reach_along(&Operand::x)}};
+}
+
+/// For each output: its sides, its type, and whether it has the size of `in`, whatever that is.
+std::vector<std::tuple<Sides, SampleType, bool>> results_of(const Pipeline& pipeline, const Request& request) {
+    const Plan plan = Recipe::of(pipeline).plan({request.input, request.options.type, request.options.view, request.meaning, request.further}).plan;
+    std::vector<std::tuple<Sides, SampleType, bool>> all;
+    for (const int value : plan.outputs()) {
+        const Step& step = plan[value];
+        all.emplace_back(sides_of(step.shape, step.depth), step.shape.type, step.size_rule == plan[0].size_rule);
+    }
+    return all;
+}
+
+/// As `RecipeSource` has these three, and with all outputs.
+Pipeline varied(const Pipeline& pipeline, const std::map<std::string, double>& params,
+                const std::vector<std::string>& given, const std::vector<int>& gradients) {
+    RecipeSource source = Recipe::of(pipeline).source;
+    source.params = params;
+    source.given = given;
+    source.gradients = gradients;
+    source.output = RecipeSource::all_outputs;
+    Recipe recipe = Recipe::read(source);
+    recipe.jit = Recipe::of(pipeline).jit;
+    return recipe.pipeline();
+}
+
+/// By name: whether the plan depends on its value, and its range.
+auto params_of(const Pipeline& pipeline) {
+    std::map<std::string, std::pair<bool, std::optional<std::pair<double, double>>>> all;
+    if (const auto& program = Recipe::of(pipeline).program) {
+        for (const program::Param& param : program->params) {
+            all[param.name] = {param.is_fixed, param.range};
+        }
+    }
+    return all;
+}
+
+/// For each output, whether the backward pass takes its gradient.
+std::vector<bool> takes_gradients(const Pipeline& pipeline) {
+    const auto& program = Recipe::of(pipeline).program;
+    std::vector<bool> all(program ? program->outputs.size() : 1, true);
+    for (std::size_t index = 0; program && index < all.size(); ++index) {
+        all[index] = program::has_gradient(program->outputs[index]);
+    }
+    return all;
 }
 
 SampleType sample_type_of(nb::dlpack::dtype dtype) {
@@ -268,6 +308,16 @@ bool run_packed(const StackFilter& stack, nb::handle input, nb::handle output) {
 
 }  // namespace
 
+Options with_device(Options options, const std::optional<std::string>& device) {
+    if (device) {
+        require(is_gpu(options.backend) || options.backend == Backend::automatic,
+                "a device needs backend='opencl' or 'cuda'");
+        options.backend = options.backend == Backend::cuda ? Backend::cuda : Backend::opencl;
+        options.device = options.backend == Backend::cuda ? Device::open_cuda(*device) : Device::open(*device);
+    }
+    return options;
+}
+
 void bind_pipelines(nb::module_& module) {
     nb::class_<Request>(module, "Request")
         .def(nb::init<const std::vector<Page>&, SampleType, std::string_view, std::optional<std::int64_t>>());
@@ -315,6 +365,11 @@ void bind_pipelines(nb::module_& module) {
                  return Recipe::of(pipeline).ignores_last_channel(request.input, request.meaning);
              })
         .def("only_selects", only_selects)
+        .def("treats_channels_alike", [](const Pipeline& pipeline) { return Recipe::of(pipeline).treats_channels_alike(); })
+        .def("params", params_of)
+        .def("takes_gradients", takes_gradients)
+        .def("varied", varied)
+        .def("results", results_of)
         .def("plan", plan)
         .def("opencl", opencl)
         .def("outline", outline);

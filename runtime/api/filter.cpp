@@ -10,8 +10,10 @@
 #include "core/stopwatch.h"
 #include "core/views.h"
 #include "core/words.h"
+#include "cuda/driver.h"
 #include "dispatch/calls.h"
 #include "filters/flags.h"
+#include "gpu/gpu_runner.h"
 #include "halation/pipeline.h"
 
 namespace halation {
@@ -27,6 +29,16 @@ void check_rows(Rows rows, int height, std::string_view what) {
 Shape with_height(Shape shape, int height) {
     shape.height = height;
     return shape;
+}
+
+Device device_for(const Options& options) {
+    if (!options.device) {
+        return options.backend == Backend::cuda ? Device::open_cuda() : Device::open();
+    }
+    const Backend own = gpu::Access::context(*options.device)->backend();
+    require(own == options.backend,
+            fmt::format("the device is for the backend {}, not for {}", name_of(own), name_of(options.backend)));
+    return *options.device;
 }
 
 bool overlap(const ConstImageView& a, const ConstImageView& b) {
@@ -65,11 +77,10 @@ Filter Filter::State::make(Plan plan, const OutputMeaning& meaning, const Option
                            const std::function<Calls(const Plan&, Backend)>& calls_for,
                            std::vector<OutputMeaning> further_meanings) {
     const Backend backend = resolve(options.backend);
-    Calls calls = calls_for(plan, backend);
-    std::unique_ptr<Runner> runner =
-        backend == Backend::opencl
-            ? make_opencl_runner(std::move(calls), options.device ? *options.device : Device::open())
-            : make_cpu_runner(std::move(calls), backend, options.threads);
+    // Both kinds of GPU run the kernels that were made for OpenCL.
+    Calls calls = calls_for(plan, is_gpu(backend) ? Backend::opencl : backend);
+    std::unique_ptr<Runner> runner = is_gpu(backend) ? gpu::make_runner(std::move(calls), device_for(options))
+                                                     : make_cpu_runner(std::move(calls), backend, options.threads);
     const bool takes_whole_image = plan.needs_whole_image();
     return Filter(
         std::make_shared<const State>(State{backend, options.threads, std::move(plan), meaning, takes_whole_image,
@@ -82,7 +93,7 @@ Backend resolve(Backend backend) {
                : processor_runs(Backend::avx2) ? Backend::avx2
                                                : Backend::cpu;
     }
-    if (backend != Backend::opencl && !processor_runs(backend)) {
+    if (!is_gpu(backend) && !processor_runs(backend)) {
         throw Error(Error::Kind::device,
                     fmt::format("--backend {}: this processor or its operating system lacks those instructions; use "
                                 "--backend auto",
@@ -92,7 +103,7 @@ Backend resolve(Backend backend) {
 }
 
 bool is_available(Backend backend) {
-    return backend == Backend::opencl ? !Device::list().empty() : processor_runs(backend);
+    return backend == Backend::opencl ? !Device::list().empty() : backend == Backend::cuda ? cuda::why_unavailable().empty() : processor_runs(backend);
 }
 
 Shape Filter::output_shape() const {

@@ -2,8 +2,8 @@
 
 #include "api/filter_state.h"
 #include "jit/loader.h"
-#include "opencl/halide_hooks.h"
-#include "opencl/own_kernels.h"
+#include "gpu/halide_hooks.h"
+#include "gpu/own_kernels.h"
 #include "stages/recipe.h"
 
 namespace halation {
@@ -79,12 +79,12 @@ std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const O
     for (const Call& call : calls.calls) {
         if (!calls.plan[call.last].is<Repeat>() &&
             std::ranges::count(programs, call.code.name, &OpenClProgram::name) == 0) {
-            programs.push_back({call.code.name, std::string(opencl::embedded_source(call.code))});
+            programs.push_back({call.code.name, std::string(gpu::embedded_source(call.code))});
         }
     }
     if (meaning.depth) {
         programs.push_back(
-            {std::string(opencl::copy_planes_program.name), std::string(opencl::copy_planes_program.source)});
+            {std::string(gpu::copy_planes_program.name), std::string(gpu::copy_planes_program.source)});
     }
     return programs;
 }

@@ -8,7 +8,7 @@
 
 namespace halation {
 
-/// What a kernel receives as its user context. The OpenCL backend derives its own.
+/// What a kernel receives as its user context. A GPU derives its own.
 struct CallContext {
     /// The first failure during a call. Generated code cannot be unwound.
     std::exception_ptr failure;
@@ -45,6 +45,5 @@ public:
 
 /// With 0 threads it uses all.
 [[nodiscard]] std::unique_ptr<Runner> make_cpu_runner(Calls calls, Backend backend, int threads);
-[[nodiscard]] std::unique_ptr<Runner> make_opencl_runner(Calls calls, const Device& device);
 
 }  // namespace halation

@@ -34,7 +34,8 @@ public:
         return {.gain = 1,
                 .commutes_with_luma = true,
                 .takes_volumes = true,
-                .has_tuned_window = sigma_.has_tuned_window(radius_)};
+                .has_tuned_window = sigma_.has_tuned_window(radius_),
+.takes_given_numbers = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

@@ -1,5 +1,6 @@
 #include "core/limits.h"
 #include "filters/list.h"
+#include "plan/transposes.h"
 
 namespace halation {
 namespace {
@@ -43,6 +44,11 @@ public:
                                  "crop"});
         output.move_by(area_.x.first, area_.y.first);
         return output;
+    }
+
+    [[nodiscard]] std::optional<int> plan_backward(PlanBuilder& plan, const Signal& input, const CommonFlags& /*flags*/,
+                                                   int gradient) const override {
+        return add_folded(plan, gradient, {area_.x.first, area_.y.first}, Border::crop, input.value);
     }
 
 private:

@@ -46,7 +46,8 @@ public:
                 .commutes_with_luma = true,
                 .is_signed = false,
                 .takes_volumes = true,
-                .has_tuned_window = has_tuned_window_};
+                .has_tuned_window = has_tuned_window_,
+.takes_given_numbers = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

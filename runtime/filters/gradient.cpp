@@ -5,6 +5,7 @@
 #include "filters/list.h"
 #include "plan/gaps.h"
 #include "plan/slopes.h"
+#include "plan/transposes.h"
 
 namespace halation {
 namespace {
@@ -58,7 +59,9 @@ public:
                 .gain = has_angle ? HUGE_VAL : 3 * step_response(),
                 .takes_luma = !per_channel_,
                 .is_signed = false,
-                .has_tuned_window = is_tuned()};
+                .has_tuned_window = is_tuned(),
+.mixes_channels = components_.size() > 1,
+.takes_given_numbers = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -118,6 +121,33 @@ public:
                        !per_channel_);
     }
 
+    [[nodiscard]] std::optional<int> plan_backward(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                                   int gradient) const override {
+        const SampleType type = plan.type(gradient);
+        const Brightness brightness = add_brightness(plan, unbounded(input), {flags, window(), per_channel_, type});
+        const std::function<Slopes(int)> slopes_in =
+            derivatives_.empty() ? add_operator(plan, brightness, false, false, type)
+                                 : add_derivatives(plan, brightness, components_, {.type = type, .real = type});
+        std::optional<Term> sum;
+        for (const Component axis : {Component::x, Component::y}) {
+            const Component other = axis == Component::x ? Component::y : Component::x;
+            if (std::ranges::count(components_, other) < std::ssize(components_)) {
+                const int of_slope = add_gradient_of_slope(plan, axis, slopes_in, gradient);
+                const Term own = sample(add_transposed(plan, of_slope, filter_along(axis, flags), input.value));
+                sum = sum ? *sum + own : own;
+            }
+        }
+        const int of_brightness = plan.each_sample(sum.value(), type, "gradient backwards");
+        if (per_channel_ || input.channels() == 1) {
+            return of_brightness;
+        }
+        std::vector<Term> colours(input.channels(), 0);
+        for (int channel = 0; channel < 3; ++channel) {
+            colours[channel] = sample(of_brightness, 0) * luma_of([&](int each) { return each == channel ? 1 : 0; }, 1);
+        }
+        return plan.each_pixel(colours, type, "luma backwards");
+    }
+
     [[nodiscard]] std::vector<std::string> results_of_a_colour() const override {
         constexpr std::array words = {"the gradient's magnitude", "the slope along x", "the slope along y",
                                       "the gradient's angle in radians"};
@@ -166,6 +196,41 @@ private:
         const int x = along(is_only(Component::y) ? Component::y : Component::x);
         const int y = is_only(Component::x) || is_only(Component::y) ? x : along(Component::y);
         return [=](int channel) { return Slopes{sample(x, channel), sample(y, channel)}; };
+    }
+
+    [[nodiscard]] LinearFilter filter_along(Component axis, const CommonFlags& flags) const {
+        const Numbers rise = {-1, 0, 1}, smoothing = {weights().side, weights().centre, weights().side};
+        LinearFilter filter = !derivatives_.empty()  ? derivatives_.at(axis == Component::x ? 0 : 1)
+                              : axis == Component::x ? LinearFilter::of_factors(rise, smoothing)
+                                                     : LinearFilter::of_factors(smoothing, rise);
+        filter.window = flags.bordered(filter.window);
+        return filter;
+    }
+
+    /// From the gradients of all components. Where both slopes are 0, neither magnitude nor angle passes any back.
+    int add_gradient_of_slope(PlanBuilder& plan, Component axis, const std::function<Slopes(int)>& slopes_in,
+                              int gradient) const {
+        const int count = static_cast<int>(components_.size());
+        std::vector<Term> results;
+        for (int channel = 0; channel < (count == 1 ? 1 : plan.shape(gradient).channels / count); ++channel) {
+            const auto [x, y] = slopes_in(count == 1 ? Read::own_channel : channel);
+            const Term length = apply(Op::hypot, {x, y});
+            const Term along = (axis == Component::x ? x : y) / length, around = (axis == Component::x ? 0 - y : x) / length;
+            std::optional<Term> sum;
+            for (int index = 0; index < count; ++index) {
+                const Component component = components_[index];
+                const Term own = sample(gradient, count == 1 ? Read::own_channel : channel * count + index);
+                const Term share = component == Component::magnitude ? select(length, own * along, 0)
+                                   : component == Component::angle   ? select(length, own * around / length, 0)
+                                   : component == axis               ? own
+                                                                     : 0;
+                sum = sum ? *sum + share : share;
+            }
+            results.push_back(sum.value());
+        }
+        const std::string description = fmt::format("gradient of the slope along {}", name_of(axis));
+        return count == 1 ? plan.each_sample(results.front(), plan.type(gradient), description)
+                          : plan.each_pixel(results, plan.type(gradient), description);
     }
 
     /// A single x or y of floats is picked by a parameter, so that one pipeline serves both.

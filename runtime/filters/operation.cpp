@@ -1,6 +1,7 @@
 #include "filters/operation.h"
 
 #include "plan/markers.h"
+#include "plan/transposes.h"
 
 namespace halation {
 
@@ -9,6 +10,16 @@ Signal Operation::plan_with_gaps(PlanBuilder& plan, const Signal& input, const C
     const std::optional<LinearFilter> filter = kernel(input.came_as_bytes, plan.is_volume());
     return filter ? plan_linear_stage_with_gaps(plan, input, {*filter, flags}, goal)
                   : this->plan(plan, unbounded(input), flags, in_floats(goal));
+}
+
+std::optional<int> Operation::plan_backward(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                            int gradient) const {
+    std::optional<LinearFilter> filter = kernel(false, false);
+    if (!filter) {
+        return std::nullopt;
+    }
+    filter->window = flags.bordered(filter->window);
+    return add_transposed(plan, gradient, *filter, input.value);
 }
 
 Signal plan_stage(PlanBuilder& plan, const Operation& operation, Signal input, CommonFlags flags, Goal goal) {

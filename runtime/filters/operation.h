@@ -39,6 +39,10 @@ struct Traits {
     bool takes_volumes = false;
     /// Its window follows a sigma that varies, and the plan has the largest.
     bool has_tuned_window = false;
+    /// A channel of its result depends on others of its input, or lies elsewhere. `takes_luma` says that too.
+    bool mixes_channels = false;
+    /// Its sigma, amount and threshold may come as images.
+    bool takes_given_numbers = false;
 };
 
 /// A filter with its settings, which its constructor has checked.
@@ -57,6 +61,10 @@ public:
     /// with a `kernel` is taken for just that, and any other carries NaN to the results that it reaches.
     [[nodiscard]] virtual Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                                 const Goal& goal) const;
+    /// Adds the steps that make the gradient of `input` from that of its result, for plain floats without alpha. Nothing
+    /// if it has no gradient. By default a filter with a `kernel` is taken for just that.
+    [[nodiscard]] virtual std::optional<int> plan_backward(PlanBuilder& plan, const Signal& input,
+                                                           const CommonFlags& flags, int gradient) const;
     /// Its kernel as it lies on the image, for `--verbose`.
     [[nodiscard]] virtual std::optional<LinearFilter> kernel(bool /*input_is_u8*/, bool /*is_volume*/) const {
         return std::nullopt;

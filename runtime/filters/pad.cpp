@@ -1,6 +1,7 @@
 #include "core/limits.h"
 #include "filters/list.h"
 #include "plan/channels.h"
+#include "plan/transposes.h"
 
 namespace halation {
 namespace {
@@ -43,6 +44,11 @@ public:
             holds(type, window.border_value) ? input.value : plan.convert(input.value, exact_real(type, goal.real)),
             window);
         return output;
+    }
+
+    [[nodiscard]] std::optional<int> plan_backward(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                                   int gradient) const override {
+        return add_folded(plan, gradient, {window_.left, window_.top}, flags.border, input.value);
     }
 
 private:

@@ -4,6 +4,7 @@
 #include "filters/list.h"
 #include "plan/gaps.h"
 #include "plan/methods.h"
+#include "plan/transposes.h"
 
 namespace halation {
 namespace {
@@ -143,6 +144,11 @@ public:
             value = plan.each_sample(select(is_gap(sample(value)), filled, sample(value)), type, "fill the gaps");
         }
         return described(plan, input, value);
+    }
+
+    [[nodiscard]] std::optional<int> plan_backward(PlanBuilder& plan, const Signal& input, const CommonFlags& /*flags*/,
+                                                   int gradient) const override {
+        return add_transposed(plan, gradient, step_.filter, input.value);
     }
 
 private:

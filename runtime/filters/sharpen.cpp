@@ -1,5 +1,6 @@
 #include "filters/list.h"
 #include "plan/gaps.h"
+#include "plan/transposes.h"
 
 namespace halation {
 namespace {
@@ -26,7 +27,8 @@ public:
         return {.gain = is_linear ? 1 + 2 * std::abs(settings_.amount.value) : HUGE_VAL,
                 .commutes_with_luma = is_linear,
                 .takes_volumes = true,
-                .has_tuned_window = sigma_.has_tuned_window()};
+                .has_tuned_window = sigma_.has_tuned_window(),
+.takes_given_numbers = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -39,6 +41,26 @@ public:
                                         const Goal& goal) const override {
         return plan_linear_stage_with_gaps(plan, input,
                                            {blur_for(input.came_as_bytes, plan.is_volume()), flags, settings_}, goal);
+    }
+
+    [[nodiscard]] std::optional<int> plan_backward(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
+                                                   int gradient) const override {
+        const SampleType type = plan.type(gradient);
+        LinearFilter blur = blur_for(false, false);
+        blur.window = flags.bordered(blur.window);
+        Term added = sample(gradient) * parameter("amount", settings_.amount);
+        if (settings_.threshold.value > 0) {
+            const int blurred = plan_linear_stage(plan, input, {blur, flags}, {.type = type, .real = type}).value;
+            const Term detail = read(blur.window.anchor_on(input.value), 0, 0) - sample(blurred);
+            added = select(abs(detail) < parameter("threshold", settings_.threshold), 0, added);
+        }
+        const int of_detail = plan.each_sample(added, type, "gradient of the detail");
+        int of_own = plan.each_sample(sample(gradient) + sample(of_detail), type, "gradient of the pixel");
+        if (flags.border == Border::crop) {
+            of_own = add_folded(plan, of_own, {-blur.window.left, -blur.window.top}, Border::crop, input.value);
+        }
+        return plan.each_sample(sample(of_own) - sample(add_transposed(plan, of_detail, blur, input.value)), type,
+                                "sharpen backwards");
     }
 
     [[nodiscard]] std::optional<LinearFilter> kernel(bool input_is_u8, bool is_volume) const override {

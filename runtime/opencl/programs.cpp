@@ -9,6 +9,7 @@
 
 #include "core/cache.h"
 #include "driver/builds.h"
+#include "gpu/context.h"
 #include "opencl/soft_doubles.h"
 
 namespace halation::opencl {
@@ -34,12 +35,6 @@ std::string fitted_to(cl_device_id device, const std::string& name, std::string_
 }
 
 }  // namespace
-
-std::string without_negated_extremes(const std::string& ptx) {
-    std::string safe(halation_safe_ptx(ptx.data(), ptx.size(), nullptr), '\0');
-    halation_safe_ptx(ptx.data(), ptx.size(), safe.data());
-    return safe;
-}
 
 std::string build_options(cl_device_id device) {
     constexpr cl_device_info compute_capability = 0x4000;
@@ -119,7 +114,7 @@ Owned<cl_program> build_cached(cl_context context, cl_device_id device, const st
         return std::move(build.program);
     }
     const std::string binary = binary_of(build.program.get(), device);
-    const std::string safe = is_nvidia ? without_negated_extremes(binary) : binary;
+    const std::string safe = is_nvidia ? gpu::without_negated_extremes(binary) : binary;
     write_cached(name, key, safe);
     Owned<cl_program> program =
         safe == binary ? std::move(build.program) : build_from_binary(context, device, safe, options);

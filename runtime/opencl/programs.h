@@ -26,9 +26,6 @@ struct Build {
 /// What the driver made: PTX on NVIDIA.
 [[nodiscard]] std::string binary_of(cl_program program, cl_device_id device);
 
-/// As `halation_safe_ptx` has it.
-[[nodiscard]] std::string without_negated_extremes(const std::string& ptx);
-
 /// Goes through the cache on disk, and emulates doubles where the device has none. Throws, with the whole log, when the
 /// source does not build.
 [[nodiscard]] Owned<cl_program> build_cached(cl_context context, cl_device_id device, const std::string& name,

@@ -85,8 +85,9 @@ LinearFilter LinearFilter::of_factors(Numbers row, Numbers column, Numbers pilla
 
 LinearFilter LinearFilter::of_gaussians(const Gaussian& x, const Gaussian& y, const Gaussian& z) {
     LinearFilter filter = of_factors(x.taps(), y.taps(), z.taps());
-    filter.tuned_row = x.sigma.varies() ? std::optional(x) : std::nullopt;
-    filter.tuned_column = y.sigma.varies() ? std::optional(y) : std::nullopt;
+    const bool is_given = x.sigma.image >= 0 || y.sigma.image >= 0;
+    filter.tuned_row = x.sigma.varies() || is_given ? std::optional(x) : std::nullopt;
+    filter.tuned_column = y.sigma.varies() || is_given ? std::optional(y) : std::nullopt;
     return filter;
 }
 

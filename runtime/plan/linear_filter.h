@@ -34,6 +34,10 @@ struct LinearFilter {
     [[nodiscard]] static LinearFilter of_gaussians(const Gaussian& x, const Gaussian& y, const Gaussian& z = {});
 
     [[nodiscard]] bool has_tuned_taps() const { return tuned_row || tuned_column; }
+    /// Whether a sigma comes as an image. Both factors are then Gaussians.
+    [[nodiscard]] bool has_given_taps() const {
+        return tuned_row && tuned_column && (tuned_row->sigma.image >= 0 || tuned_column->sigma.image >= 0);
+    }
     /// Whether the window is only the largest of several.
     [[nodiscard]] bool has_tuned_window() const {
         return (tuned_row && !tuned_row->has_one_radius()) || (tuned_column && !tuned_column->has_one_radius());

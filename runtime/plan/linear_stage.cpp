@@ -108,7 +108,8 @@ private:
 
     /// Two common stages from bytes to bytes have a step that also does what is wrapped around their sums.
     std::optional<int> add_in_one_step(SumRequest request) {
-        if (stage_.flags.linear || goal_.type != SampleType::u8 || !goal_.rounds() || goal_.is_unrounded) {
+        if (stage_.flags.linear || goal_.type != SampleType::u8 || !goal_.rounds() || goal_.is_unrounded ||
+            stage_.filter.has_given_taps() || (stage_.sharpen && stage_.sharpen->amount.image >= 0)) {
             return std::nullopt;
         }
         if (stage_.sharpen && stage_.sharpen->threshold.value == 0 && !alpha_.is_apart()) {

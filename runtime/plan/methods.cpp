@@ -182,6 +182,9 @@ int add_box_sums(PlanBuilder& plan, int input, const Window& window, double scal
 
 Sums plan_sums(PlanBuilder& plan, const SumRequest& request) {
     const LinearFilter& filter = request.filter;
+    if (filter.has_given_taps()) {
+        return by_given_taps(plan, request);
+    }
     // The other methods multiply by every cell, and rearrange the weights as finite numbers allow.
     if ((request.skips_zeros && std::ranges::count(filter.cells, 0) > 0) || !std::isfinite(total(filter.cells))) {
         return by_listed_cells(plan, request);

@@ -80,6 +80,10 @@ struct SumRequest {
 [[nodiscard]] std::optional<Sums> by_coarse_rows(PlanBuilder& plan, const SumRequest& request);
 [[nodiscard]] std::optional<Sums> by_spectrum(PlanBuilder& plan, const SumRequest& request);
 
+/// For Gaussians whose sigma comes as an image: steps that work out the taps, and two passes. A sigma outside its range
+/// gives NaN.
+[[nodiscard]] Sums by_given_taps(PlanBuilder& plan, const SumRequest& request);
+
 /// For windows of several planes: a pass along z and then the best method in x and y, or the best method for each
 /// plane.
 [[nodiscard]] std::optional<Sums> by_pass_along_z(PlanBuilder& plan, const SumRequest& request);

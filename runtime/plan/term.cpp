@@ -61,6 +61,9 @@ Term apply(Op op, std::vector<Term> arguments) {
 }
 
 Term parameter(std::string name, const Tuned& number) {
+    if (number.image >= 0) {
+        return statistic(number.image, 0);
+    }
     return Term({{.op = Op::parameter, .value = number.value, .name = std::move(name), .rule = number.rule}});
 }
 

@@ -66,9 +66,13 @@ int ExpressionParser::fixed_expression() {
     return expression;
 }
 
-int ExpressionParser::with_fixed_params(int expression, bool keeps_ranges) {
+int ExpressionParser::with_fixed_params(int expression, bool is_in_flag) {
+    const auto stays_free = [&](const Param& param) {
+        const ParseOptions& options = program_.options;
+        return is_in_flag && param.range && (options.keeps_ranges || std::ranges::count(options.given, param.name) != 0);
+    };
     return graph_.substituted(expression, [&](const Expression& leaf) -> std::optional<int> {
-        if (leaf.origin != Origin::caller || (keeps_ranges && program_.params[leaf.read.operand].range)) {
+        if (leaf.origin != Origin::caller || stays_free(program_.params[leaf.read.operand])) {
             return std::nullopt;
         }
         Param& param = program_.params[leaf.read.operand];

@@ -73,7 +73,7 @@ private:
     int nested(int (ExpressionParser::*parse)());
     /// The same as `either`, with params as the numbers that they are now.
     int fixed_expression();
-    int with_fixed_params(int expression, bool keeps_ranges = false);
+    int with_fixed_params(int expression, bool is_in_flag = false);
 
     int named(std::size_t position);
     int value_of(Meaning meaning, const std::string& name, std::size_t position);

@@ -308,11 +308,11 @@ std::string ExpressionParser::param_text(std::string_view name, std::size_t posi
     if (found && (found->kind == Meaning::Kind::param || found->kind == Meaning::Kind::expression)) {
         const int value = found->kind == Meaning::Kind::param ? graph_.parameter(Origin::caller, found->index)
                                                               : kept_[found->index].expression;
-        const int rest = with_fixed_params(value, program_.options.keeps_ranges);
+        const int rest = with_fixed_params(value, true);
         if (const std::optional<double> number = graph_.constant(rest)) {
             return fmt::format("{}", *number);
         }
-        if (std::vector<int>& known = program_.in_flags; program_.options.keeps_ranges) {
+        if (std::vector<int>& known = program_.in_flags; program_.options.keeps_ranges || !program_.options.given.empty()) {
             const auto place = std::ranges::find(known, rest) - known.begin();
             known.resize(std::max<std::size_t>(known.size(), place + 1), rest);
             return fmt::format("${}", place);

@@ -9,6 +9,7 @@
 #include "core/words.h"
 #include "filters/flags.h"
 #include "plan/markers.h"
+#include "plan/transposes.h"
 #include "program/gathering.h"
 
 namespace halation::program {
@@ -27,38 +28,63 @@ public:
           is_needed_(program.needed_for(planning.outputs)) {}
 
     std::vector<Signal> run() {
+        add_inputs();
         for (int index = 0; index < std::ssize(program_.definitions); ++index) {
             const Definition& definition = program_.definitions[index];
-            if (!is_needed_[index] && definition.kind != Definition::Kind::input) {
+            if (!is_needed_[index] || definition.kind == Definition::Kind::input) {
                 continue;
             }
             try {
                 Images::Entry made = entry_for(index);
                 made.name = definition.name;
-                if (definition.kind != Definition::Kind::input) {
-                    plan_.name(made.signal.value, as_identifier(definition.name));
-                }
+                plan_.name(made.signal.value, as_identifier(definition.name));
                 images_.entry(index) = std::move(made);
             } catch (const Error& error) {
                 throw error_at(program_.text, definition.position, error.what(), error.kind(), definition.context);
             }
         }
-        std::vector<Signal> outputs;
-        std::ranges::transform(planning_.outputs, std::back_inserter(outputs),
-                               [&](const Output& each) { return images_[each.definition]; });
-        return outputs;
+        std::vector<Signal> all;
+        while (all.size() < program_.definitions.size()) {
+            all.push_back(images_[static_cast<int>(all.size())]);
+        }
+        return all;
     }
 
 private:
+    /// The numbers in stages' flags that follow given params are the values right after the inputs, as
+    /// `adjustables_of` has promised.
+    void add_inputs() {
+        for (std::size_t input = 0; input < program_.inputs.size(); ++input) {
+            Images::Entry& made = images_.entry(program_.inputs[input]) = entry_of(planning_.inputs.at(input));
+            made.quantity.is_neutral = input > 0;
+            made.name = program_.definitions[program_.inputs[input]].name;
+        }
+        for (const int root : program_.options.given.empty() ? std::vector<int>() : program_.in_flags) {
+            Step number = formula_step({term_of(with_given_params(graph_, program_.params, root))}, false);
+            number.shape = {1, 1, 1, planning_.real};
+            number.description = "number for a flag";
+            number.size_rule = plan_.add_size(1, 1);
+            plan_.add(std::move(number));
+        }
+    }
+
+    /// The gradient of an image is plain data, with that image's channels.
+    [[nodiscard]] Images::Entry gradient_entry(int value) const {
+        const int channels = plan_.shape(value).channels;
+        return entry_of(
+            {.value = value, .ranges = std::vector<ChannelRange>(channels), .bands = std::vector(channels, -1)});
+    }
+
     Images::Entry entry_for(int index) {
         const Definition& definition = program_.definitions[index];
         switch (definition.kind) {
-            case Definition::Kind::input: {
-                const auto input = std::ranges::find(program_.inputs, index) - program_.inputs.begin();
-                Images::Entry made = entry_of(planning_.inputs.at(input));
-                made.quantity.is_neutral = input > 0;
-                return made;
-            }
+            case Definition::Kind::backward:
+                return gradient_entry(planning_.plan_backward(definition.forward,
+                                                              images_[program_.definitions[definition.forward].source],
+                                                              images_.as_real(definition.source)));
+            case Definition::Kind::fold:
+                return gradient_entry(add_folded(plan_, images_.as_real(definition.source), definition.corner,
+                                                 definition.reading.border, images_[definition.forward].value));
             case Definition::Kind::stages: {
                 Signal image = planning_.plan_stages(index, images_[definition.source]);
                 image.came_as_bytes = false;
@@ -186,9 +212,8 @@ private:
         });
     }
 
-    /// The expression as a formula on sizes, and its value in this plan.
-    std::pair<Term, double> side_from(int root, std::string_view what) {
-        root = measured(root);
+    /// For an expression of sizes, or of images of one pixel.
+    Term term_of(int root) {
         std::map<int, Term> terms;
         for (const int part : graph_.parts_of(root)) {
             const Expression& each = graph_[part];
@@ -197,20 +222,26 @@ private:
                 made.arguments.push_back(terms.at(argument));
             }
             made.node.name = each.op != Op::parameter ? "" : each.origin == Origin::width ? "width" : "height";
-            terms.emplace(part, Term(std::move(made)));
+            terms.emplace(part, each.op == Op::read ? statistic(images_[each.read.operand].value, 0) : Term(std::move(made)));
         }
+        return terms.at(root);
+    }
+
+    /// The expression as a formula on sizes, and its value in this plan.
+    std::pair<Term, double> side_from(int root, std::string_view what) {
+        root = measured(root);
         const double length =
             graph_
                 .constant(graph_.substituted(root, [&](const Expression& leaf) { return graph_.literal(leaf.value); }))
                 .value_or(NAN);
         // Compiled code checks a size that is only known when it runs.
         if (plan_.is_nominal() && !graph_.constant(root)) {
-            return {terms.at(root), length >= 1 ? std::floor(std::min(length, 1e9)) : 1};
+            return {term_of(root), length >= 1 ? std::floor(std::min(length, 1e9)) : 1};
         }
         if (const std::string complaint = complaint_about_side(what, length); !complaint.empty()) {
             throw Error(Error::Kind::data, complaint);
         }
-        return {terms.at(root), length};
+        return {term_of(root), length};
     }
 
     [[nodiscard]] Canvas canvas_like(int image) const {
@@ -290,7 +321,9 @@ private:
         canvas.reading = definition.reading;
         canvas.name = definition.name;
         plan_.check_limits({canvas.frame.width, canvas.frame.height});
-        std::ranges::for_each(wanted.expressions, [&](int& root) { root = gathering_.resolved(root, canvas); });
+        std::ranges::for_each(wanted.expressions, [&](int& root) {
+            root = gathering_.resolved(with_given_params(graph_, program_.params, root), canvas);
+        });
         return images_.entry(formulas_.image_of(wanted, canvas));
     }
 

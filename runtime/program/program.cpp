@@ -30,6 +30,9 @@ std::vector<bool> Program::needed_for(std::span<const Output> wanted) const {
         if (definition.kind == Definition::Kind::turn_start) {
             left.push_back(definition.next);
         }
+        if (definition.kind >= Definition::Kind::backward) {
+            left.push_back(definition.forward);
+        }
         std::vector<int> roots = definition.expressions;
         if (const std::optional<Extent>& extent = definition.extent) {
             roots.insert(roots.end(), {extent->width, extent->height, extent->channels});
@@ -44,6 +47,27 @@ std::vector<bool> Program::needed_for(std::span<const Output> wanted) const {
         }
     }
     return is_needed;
+}
+
+bool Program::treats_channels_alike() const {
+    for (int part = 0; part < graph.size(); ++part) {
+        const Expression& each = graph[part];
+        if (each.op == Op::channel || (each.measured >= 0 && each.origin == Origin::planner) ||
+            (each.op == Op::read && (each.read.channel != Read::own_channel || each.arguments[2] >= 0))) {
+            return false;
+        }
+    }
+    return std::ranges::none_of(definitions, [](const Definition& each) {
+        return each.kind == Definition::Kind::stack || each.kind == Definition::Kind::with_alpha ||
+               (each.extent && each.extent->channels >= 0);
+    });
+}
+
+int with_given_params(Graph& graph, const std::vector<Param>& params, int root) {
+    return graph.substituted(root, [&](const Expression& leaf) {
+        const int input = leaf.op == Op::parameter && leaf.origin == Origin::caller ? params[leaf.read.operand].input : -1;
+        return input >= 0 ? std::optional(graph.read({input})) : std::nullopt;
+    });
 }
 
 bool Program::takes_any_size(int definition) const {
@@ -102,7 +126,7 @@ bool is_program(std::string_view text) {
     return rest.substr(0, rest.find_first_of("#'\"")).find(" = ") != std::string_view::npos;
 }
 
-Program parse(std::string_view text, const std::map<std::string, double>& values, ParseOptions options) {
+Program parse(std::string_view text, const std::map<std::string, double>& values, const ParseOptions& options) {
     if (text.size() > max_text_bytes) {
         throw Error(Error::Kind::usage, fmt::format("a program of {} bytes is past the limit of 1 MiB", text.size()));
     }
@@ -118,6 +142,14 @@ Program parse(std::string_view text, const std::map<std::string, double>& values
         if (!std::isfinite(value)) {
             throw Error(Error::Kind::usage, fmt::format("--set: {} must be a finite number, not {}", name, value));
         }
+    }
+    for (const std::string& name : options.given) {
+        const auto param = std::ranges::find(program.params, name, &Param::name);
+        if (param == program.params.end() || param->is_fixed) {
+            throw Error(Error::Kind::usage, fmt::format("the plan depends on the value of {}", in_quotes(name)));
+        }
+        param->input = program.inputs.emplace_back(static_cast<int>(program.definitions.size()));
+        program.definitions.push_back({.name = name});
     }
     return program;
 }

@@ -55,8 +55,9 @@ struct Extent {
 
 /// An image. A statement makes one, and more for what it pipes, joins or totals in brackets.
 struct Definition {
-    /// A loop that stays a loop has two for each name that it defines: at the start of a turn, and after the last.
-    enum class Kind { input, formula, stages, stack, with_alpha, total, turn_start, loop_result };
+    /// A loop that stays a loop has two for each name that it defines: at the start of a turn, and after the last. The
+    /// last two kinds are only in a backward pass, where they take a gradient back through stages or through a border.
+    enum class Kind { input, formula, stages, stack, with_alpha, total, turn_start, loop_result, backward, fold };
 
     Kind kind = Kind::input;
     /// Of the statement that it belongs to.
@@ -78,6 +79,10 @@ struct Definition {
     int next = 0, turns = 0, place = 0;
     /// The reads in its expressions, in the order written.
     std::vector<int> reads = {};
+    /// The stages that `source` goes back through. Of a fold: the image whose size it gets, and on which `source` starts
+    /// at `corner`.
+    int forward = 0;
+    Cell corner = {};
 };
 
 struct Param {
@@ -87,6 +92,8 @@ struct Param {
     bool is_fixed = false;
     /// The least and the greatest value that it may have.
     std::optional<std::pair<double, double>> range = {};
+    /// Unless this is -1, its value comes with each run, as this input of one pixel.
+    int input = -1;
 };
 
 struct Output {
@@ -100,6 +107,8 @@ struct ParseOptions {
     bool writes_out_loops = false;
     /// A param that has a range stays free in a stage's flag, as compiled code needs it.
     bool keeps_ranges = false;
+    /// These params become inputs, after all others. In a stage's flag they need a range.
+    std::vector<std::string> given = {};
 };
 
 struct Program {
@@ -118,9 +127,15 @@ struct Program {
 
     /// For each definition, whether one of these is made from it, or from its size.
     [[nodiscard]] std::vector<bool> needed_for(std::span<const Output> wanted) const;
+    /// Whether each channel of a result is made in the same way, and only from that channel of other images. Stages
+    /// have their own say.
+    [[nodiscard]] bool treats_channels_alike() const;
     /// Whether an input is used, but never lined up with other images.
     [[nodiscard]] bool takes_any_size(int definition) const;
 };
+
+/// An expression that reads the inputs of its given params.
+[[nodiscard]] int with_given_params(Graph& graph, const std::vector<Param>& params, int root);
 
 /// Why an image cannot have this "width", "height" or "channels", or "".
 [[nodiscard]] std::string complaint_about_side(std::string_view what, double length);
@@ -133,6 +148,6 @@ struct Program {
 
 /// `values` replace the numbers of `param` lines. Throws usage errors that say where in the text they are.
 [[nodiscard]] Program parse(std::string_view text, const std::map<std::string, double>& values,
-                            ParseOptions options = {});
+                            const ParseOptions& options = {});
 
 }  // namespace halation::program

@@ -66,7 +66,9 @@ std::vector<Adjustable> adjustables_of(const program::Program& program, const Ra
                 "be finite over their ranges; leave 'within' out to compile a param in");
             made[part] = *number;
         }
-        adjustables.push_back(made.at(root));
+        // The planner puts these numbers right after the inputs.
+        const auto image = static_cast<int>(program.inputs.size() + adjustables.size());
+        adjustables.emplace_back(made.at(root)).image = program.options.given.empty() ? -1 : image;
     }
     return adjustables;
 }

@@ -78,8 +78,8 @@ private:
         (*this)(shape, meaning);
     }
     void pass(RecipeSource& source) {
-        auto& [text, params, kernels, output, ranges] = source;
-        (*this)(text, params, kernels, output, ranges);
+        auto& [text, params, kernels, output, ranges, given, gradients] = source;
+        (*this)(text, params, kernels, output, ranges, given, gradients);
     }
     void pass(PlanRequest& request) {
         auto& [input, type, view, meaning, further, is_generated, is_nominal, is_unrounded] = request;

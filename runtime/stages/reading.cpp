@@ -30,6 +30,14 @@ void check_what_varies(const WrittenStage& stage) {
     }
 }
 
+void check_given_numbers(const BoundStage& stage) {
+    const Traits traits = stage.operation->traits();
+    const CommonFlags& flags = stage.flags;
+    require(traits.takes_given_numbers && !flags.nodata && flags.alpha == Alpha::automatic && !stage.says_alpha_auto &&
+                !(traits.has_tuned_window && flags.border == Border::crop),
+            "the plan of this stage depends on its flags");
+}
+
 std::vector<BoundStage> stages_of(const program::Program& program, const KernelLoader& load_kernel,
                                   const Ranges& narrowed = {}) {
     const std::vector<Adjustable> adjustables = adjustables_of(program, narrowed);
@@ -45,6 +53,9 @@ std::vector<BoundStage> stages_of(const program::Program& program, const KernelL
                 check_what_varies(written.front());
                 const StageSyntax& syntax = stages.emplace_back(bind_stage(written.front(), load_kernel)).kind->syntax;
                 require(syntax.reads_image, syntax.name + " reads no pixels; write a formula of x and y instead");
+                if (!program.options.given.empty() && text.words.find('$') != std::string::npos) {
+                    check_given_numbers(stages.back());
+                }
             } catch (const Error& error) {
                 throw program::error_at(program.text, text.position, error.what(), error.kind(), definition.context);
             }
@@ -82,9 +93,13 @@ Recipe Recipe::read(const RecipeSource& source, bool writes_out_loops) {
     const KernelLoader load = [&](std::string_view name) { return source.kernels.at(std::string(name)); };
     Recipe recipe = read(source.text, {.params = source.params, .load_kernel = load}).with_output(source.output);
     recipe.source.ranges = source.ranges;
-    if (recipe.program && (writes_out_loops || source.ranges)) {
+    recipe.source.given = source.given;
+    recipe.source.gradients = source.gradients;
+    // A backward pass needs the images of each turn.
+    writes_out_loops = writes_out_loops || !source.gradients.empty();
+    if (recipe.program && (writes_out_loops || source.ranges || !source.given.empty())) {
         recipe.program = std::make_shared<const program::Program>(
-            program::parse(source.text, source.params, {writes_out_loops, source.ranges.has_value()}));
+            program::parse(source.text, source.params, {writes_out_loops, source.ranges.has_value(), source.given}));
         recipe.stages = stages_of(*recipe.program, load, source.ranges.value_or(Ranges{}));
     }
     return recipe;
@@ -110,7 +125,7 @@ bool Recipe::reads_input() const {
         return stages.front().kind->syntax.reads_image;
     }
     const std::vector<bool> is_needed = program->needed_for(program->outputs);
-    return std::ranges::any_of(program->inputs, [&](int input) { return is_needed[input]; });
+    return !source.given.empty() || std::ranges::any_of(program->inputs, [&](int input) { return is_needed[input]; });
 }
 
 /// Only a formula that has neither a size of its own nor a read in place takes that of `in`.

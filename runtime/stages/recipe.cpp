@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/limits.h"
+#include "core/views.h"
 #include "plan/markers.h"
 #include "plan/slopes.h"
 #include "program/planner.h"
@@ -159,6 +160,37 @@ Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage>
     return signal;
 }
 
+/// The images between the stages are made again.
+int plan_stages_backward(PlanBuilder& plan, Signal source, std::span<const BoundStage> stages, int gradient) {
+    const SampleType real = plan.type(gradient);
+    source.value = plan.convert(source.value, real);
+    std::vector<Signal> inputs = {source};
+    for (const BoundStage& stage : stages) {
+        const CommonFlags& flags = stage.flags;
+        const Signal& input = inputs.back();
+        const bool has_alpha = input.has_alpha || names_alpha(std::span(&stage, 1), input.channels());
+        const char* const extra = flags.linear                                          ? "--linear"
+                                  : has_alpha                                           ? "alpha"
+                                  : input.missing.has_gaps || (flags.nodata && *flags.nodata) ? "missing samples"
+                                                                                        : nullptr;
+        if (extra != nullptr) {
+            throw Error(Error::Kind::usage, fmt::format("{} with {} has no gradient", stage.kind->syntax.name, extra));
+        }
+        Signal made = plan_stage(plan, *stage.operation, input, flags, {.type = real, .real = real});
+        made.value = plan.convert(made.value, real);
+        inputs.push_back(made);
+    }
+    for (std::size_t index = stages.size(); index-- > 0;) {
+        const BoundStage& stage = stages[index];
+        const std::optional<int> before = stage.operation->plan_backward(plan, inputs[index], stage.flags, gradient);
+        if (!before) {
+            throw Error(Error::Kind::usage, stage.kind->syntax.name + " has no gradient");
+        }
+        gradient = *before;
+    }
+    return gradient;
+}
+
 /// Only the stages that make an output may round, and only if nothing else is made from them.
 std::vector<Signal> plan_definitions(const Recipe& recipe, program::Planning planning, const std::vector<Goal>& goals) {
     const std::vector<program::Definition>& definitions = recipe.program->definitions;
@@ -166,15 +198,20 @@ std::vector<Signal> plan_definitions(const Recipe& recipe, program::Planning pla
     for (const program::Definition& definition : definitions) {
         first_stages.push_back(first_stages.back() + definition.stages.size());
     }
+    const auto stages_of = [&](int index) {
+        return std::span(recipe.stages).subspan(first_stages[index], definitions[index].stages.size());
+    };
     planning.outputs = recipe.outputs();
+    planning.plan_backward = [&](int index, const Signal& source, int gradient) {
+        return plan_stages_backward(planning.plan, source, stages_of(index), gradient);
+    };
     planning.plan_stages = [&](int index, const Signal& source) {
         std::vector<program::Output> others(planning.outputs.begin(), planning.outputs.end());
         const auto place = std::ranges::find(others, index, &program::Output::definition) - others.begin();
         const bool is_output = place < std::ssize(others);
         others.erase(others.begin() + place, others.begin() + place + (is_output ? 1 : 0));
         const bool may_round = is_output && !recipe.program->needed_for(others)[index];
-        return plan_stages(planning.plan, source,
-                           std::span(recipe.stages).subspan(first_stages[index], definitions[index].stages.size()),
+        return plan_stages(planning.plan, source, stages_of(index),
                            may_round ? goals[place] : Goal{.type = planning.real, .real = planning.real});
     };
     return program::plan_program(*recipe.program, planning);
@@ -268,6 +305,15 @@ bool Recipe::moves_samples() const {
            std::ranges::all_of(stages, [](const BoundStage& stage) { return stage.operation->traits().moves_samples; });
 }
 
+bool Recipe::treats_channels_alike() const {
+    const auto is_alike = [](const BoundStage& stage) {
+        const Traits traits = stage.operation->traits();
+        return !traits.takes_luma && !traits.mixes_channels && !stage.flags.nodata && !stage.says_alpha_auto &&
+               (stage.flags.alpha == Alpha::automatic || stage.flags.alpha == Alpha::separate);
+    };
+    return reads_input() && (!program || program->treats_channels_alike()) && std::ranges::all_of(stages, is_alike);
+}
+
 bool Recipe::has_alpha(int channels, const InputMeaning& meaning) const {
     const LastChannel last = meaning.last_channel;
     const bool goes_by_count =
@@ -281,7 +327,7 @@ bool Recipe::ignores_last_channel(const Shape& input, const InputMeaning& meanin
            !has_alpha(input.channels, meaning) && !names_alpha(stages, input.channels);
 }
 
-Planned Recipe::plan(const PlanRequest& request) const {
+std::vector<Signal> Recipe::plan_images(PlanBuilder& plan, const PlanRequest& request) const {
     const std::vector<std::string> names = further_images();
     require(request.further.size() == names.size(),
             fmt::format("this takes {} further images{}{}, but {} were given", names.size(), names.empty() ? "" : ": ",
@@ -290,22 +336,39 @@ Planned Recipe::plan(const PlanRequest& request) const {
                 std::ranges::none_of(request.further,
                                      [](const FurtherImage& each) { return each.meaning.depth.has_value(); }),
             "a program with further images takes planes only, and not a volume");
-    PlanBuilder plan(request.is_nominal);
     std::vector<Signal> inputs = {add_input(plan, *this, request.input, request.meaning)};
     std::iota(inputs.front().bands.begin(), inputs.front().bands.end(), 0);
     for (const FurtherImage& further : request.further) {
-        inputs.push_back(add_input(plan, *this, further.shape, further.meaning,
-                                   program->takes_any_size(program->inputs[inputs.size()])));
+        const int definition = program->inputs[inputs.size()];
+        const bool is_param = std::ranges::count(program->params, definition, &program::Param::input) != 0;
+        inputs.push_back(
+            add_input(plan, *this, further.shape, further.meaning, is_param || program->takes_any_size(definition)));
+        if (is_param) {
+            require(bytes_of(further.shape) == sample_bytes(further.shape.type), "a param has one number for an image");
+            plan.set_size_rule(inputs.back().value, plan.add_size(1, 1));
+        }
     }
     const std::vector<Goal> goals = goals_of(*this, request);
-    std::vector<Signal> results;
+    return program ? plan_definitions(*this, {plan, inputs, goals.front().real, request.is_generated}, goals)
+                   : std::vector{plan_stages(plan, inputs.front(), stages, goals.front())};
+}
+
+Planned Recipe::plan(const PlanRequest& request) const {
+    if (!source.gradients.empty()) {
+        return backward(request).plan(request);
+    }
+    PlanBuilder plan(request.is_nominal);
+    std::vector<Signal> images, results;
     try {
-        results = program ? plan_definitions(*this, {plan, inputs, goals.front().real, request.is_generated}, goals)
-                          : std::vector{plan_stages(plan, inputs.front(), stages, goals.front())};
+        images = plan_images(plan, request);
     } catch (const program::LoopChangesShapes&) {
         return read(source, true).plan(request);
     }
+    std::ranges::transform(outputs(), std::back_inserter(results),
+                           [&](const program::Output& output) { return images[output.definition]; });
+    results = program ? results : images;
 
+    const std::vector<Goal> goals = goals_of(*this, request);
     std::vector<int> values;
     std::vector<OutputMeaning> meanings;
     for (Signal& result : results) {

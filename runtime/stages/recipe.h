@@ -37,6 +37,11 @@ struct RecipeSource {
     /// Set for `compile`, where params that have a range stay arguments in a stage's flags too. Those that it names are
     /// taken to lie in only a part of their range.
     std::optional<Ranges> ranges = {};
+    /// The params that come with each run, as further images of one sample, after those of the text.
+    std::vector<std::string> given = {};
+    /// Unless this is empty, the recipe is the backward pass. After all other images it takes the gradient of each output
+    /// that is not declared as integers. It makes the gradients of these inputs, of which `in` is 0.
+    std::vector<int> gradients = {};
 };
 
 /// For a Python wheel, which has a layout of its own. Empty paths stand for those of an ordinary installation.
@@ -95,9 +100,16 @@ struct Recipe {
     /// Pure, and the same for every backend. Throws on a request that is wrong or past a limit.
     [[nodiscard]] Planned plan(const PlanRequest& request) const;
 
+    /// For a recipe with `gradients`: the program that makes them for this request.
+    [[nodiscard]] Recipe backward(const PlanRequest& request) const;
+    /// The image of each definition of a program, in a plan that is not finished.
+    [[nodiscard]] std::vector<Signal> plan_images(PlanBuilder& plan, const PlanRequest& request) const;
+
     /// Whether a stage has `--indices`, and whether all that it does is to move samples.
     [[nodiscard]] bool takes_indices() const;
     [[nodiscard]] bool moves_samples() const;
+    /// Whether the planes of plain data may be filtered as images of their own.
+    [[nodiscard]] bool treats_channels_alike() const;
     /// Whether it takes the last channel of an input for alpha.
     [[nodiscard]] bool has_alpha(int channels, const InputMeaning& meaning) const;
     /// Whether a chain takes luma of 4 channels of plain data, and so ignores the last as if it were alpha.

@@ -43,6 +43,8 @@ struct Fields {
         std::string name;
         const Numbers* member;
         std::string rule = {};
+        /// It follows an image's size, so it is an argument of a generated kernel too.
+        bool follows_size = false;
     };
 
     template <typename Member>

@@ -90,6 +90,28 @@ struct Sample {
     }
 };
 
+/// Each pixel is a weighted sum of any columns of any rows of the operand, which it reads whole. That is what passes a
+/// gradient back through a border or a resize.
+struct SparseMatrix {
+    struct Axis {
+        /// The entries of pixel i are those from `starts[i]` to before `starts[i + 1]`.
+        Numbers starts, cells, weights;
+        /// No pixel has more entries.
+        int most = 1;
+    };
+    Axis x, y;
+
+    [[nodiscard]] Fields fields() const {
+        Fields fields;
+        fields.number("most_columns", x.most).table("column_starts", x.starts).table("columns", x.cells);
+        fields.number("most_rows", y.most).table("row_starts", y.starts).table("rows", y.cells);
+        for (Fields::Table& table : fields.table("column_weights", x.weights).table("row_weights", y.weights).tables) {
+            table.follows_size = true;
+        }
+        return fields;
+    }
+};
+
 /// For a CPU's formulas, which read whole rows of samples: one channel in all the channels of the result, or else a
 /// statistic's only pixel in all its pixels.
 struct Spread {

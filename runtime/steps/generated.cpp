@@ -156,8 +156,9 @@ std::string likeness_of(const Segment& segment) {
                                                       : fmt::format("o{}", static_cast<int>(number.origin));
         }
         for (const Fields::Table& table : fields.tables) {
-            text += table.rule.empty() ? fmt::format("[{}]", fmt::join(*table.member, ","))
-                                       : fmt::format("[{}?]", table.member->size());
+            text += table.follows_size   ? "[?]"
+                    : table.rule.empty() ? fmt::format("[{}]", fmt::join(*table.member, ","))
+                                         : fmt::format("[{}?]", table.member->size());
         }
         text +=
             step.is<DenseFixed>() ? fmt::format("b{}", static_cast<int>(std::get<DenseFixed>(step.kind).bytes)) : "";

@@ -82,9 +82,13 @@ struct Separable {
     /// So many cells at both ends of the window are left out. They have no weight, but would still carry a NaN.
     bool skips = false;
     int skipped_rows = 0, skipped_columns = 0;
+    /// In place of `column` and `row`, the taps are the second and the third operand, which are images of one row. Those
+    /// that are 0 are left out.
+    bool reads_taps = false;
 
     [[nodiscard]] Fields fields() const {
         return snap.fields()
+            .choice(reads_taps)
             .choice(is_box)
             .choice(skips)
             .number("skipped_rows", skipped_rows)
@@ -93,7 +97,7 @@ struct Separable {
             .table("row_weights", row)
             .number("bias", bias)
             .choice(is_repeatable)
-            .choice(snap.is_on());
+            .choice(snap.is_on() || reads_taps);
     }
 };
 
@@ -339,6 +343,6 @@ using Kind =
                  AlphaBlur, Box, SmallBox, WindowSums, Spectral, PlaneTransform, RestoreOutliers, ShrinkRows,
                  ExpandRows, CoarseRow, PartialRanges, SampleRange, PartialHistograms, Quantile, Hysteresis, Listed,
                  Extreme, SmallExtreme, Chords, RankByNetwork, RankByHistograms, Bilateral, Resample, Polyphase, Sample,
-                 Spread, Reduce, Histogram, Scan, Repeat>;
+                 Spread, Reduce, Histogram, Scan, Repeat, SparseMatrix>;
 
 }  // namespace halation

@@ -91,7 +91,7 @@ bool Step::uses_position() const {
             return true;
         }
     }
-    return is<PlainRamp>() || std::ranges::any_of(operands, &Operand::is_gathered) ||
+    return is<PlainRamp>() || is<SparseMatrix>() || std::ranges::any_of(operands, &Operand::is_gathered) ||
            (is<Formula>() && std::ranges::any_of(std::get<Formula>(kind).nodes, is_position, &Node::op));
 }
 

@@ -166,7 +166,7 @@ Fields Segment::arguments() const {
             all.numbers.push_back(std::move(number));
         }
         for (const Fields::Table& table : fields.tables) {
-            all.tables.push_back({unique(table.name), table.member, table.rule});
+            all.tables.emplace_back(table).name = unique(table.name);
         }
     };
     for (int value = first_; value <= last_; ++value) {

@@ -24,6 +24,8 @@ struct Tuned {
     /// Where it varies, this only stands in for it in the plan.
     double value;
     std::string rule;
+    /// Unless this is -1, the number comes with each run, as this value of the plan, which has one pixel.
+    int image = -1;
 };
 
 [[nodiscard]] Tuned operator+(const Tuned& a, const Tuned& b);

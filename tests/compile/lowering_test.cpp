@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "dispatch/prebuilt.h"
-#include "opencl/halide_hooks.h"
+#include "gpu/halide_hooks.h"
 #include "support/folder.h"
 
 namespace halation::testing {
@@ -18,7 +18,7 @@ protected:
     [[nodiscard]] std::string instructions_of(const std::string& pipeline) const {
         return succeed(fmt::format("objdump --disassemble={} --no-show-raw-insn $BUILD/bin/halation", pipeline)).out;
     }
-    static std::string source_of(std::string_view pipeline) { return std::string(opencl::embedded_source(pipeline)); }
+    static std::string source_of(std::string_view pipeline) { return std::string(gpu::embedded_source(pipeline)); }
 };
 
 TEST_F(Lowering, LeavesNoMarkerInAnyKernel) {

@@ -5,6 +5,7 @@
 #include "core/names.h"
 #include "dispatch/calls.h"
 #include "driver/processor.h"
+#include "support/backward.h"
 #include "support/cases.h"
 
 namespace halation::testing {
@@ -45,7 +46,7 @@ TEST(Prebuilt, ThisProcessorRunsEveryBackend) {
 TEST(Prebuilt, SomeCaseRunsEachPipelineOfTheCpu) {
     Random random;
     std::vector<Backend> backends = tested_backends();
-    std::erase(backends, Backend::opencl);
+    std::erase_if(backends, is_gpu);
     for (const Backend backend : backends) {
         std::string plans;
         for (const Case& each : cases()) {
@@ -57,6 +58,9 @@ TEST(Prebuilt, SomeCaseRunsEachPipelineOfTheCpu) {
             plans += Pipeline(each.text)
                          .plan({47, 19, each.channels, each.input}, {.backend = backend, .type = each.output})
                          .describe();
+        }
+        for (const BackwardCase& each : backward_cases()) {
+            plans += each.plan({47, 19, 3, each.type}, {.backend = backend}).describe();
         }
         for (const Prebuilt& each : all_prebuilt()) {
             // `Volume` and `EveryPipeline` run the steps that only volumes have.

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "core/names.h"
-#include "opencl/context.h"
+#include "opencl/driver.h"
 #include "steps/geometry.h"
 #include "support/images.h"
 
@@ -73,17 +73,17 @@ TEST(Volume, AnySlabOnEveryBackend) {
     }
 }
 
-class TransferCounter final : public opencl::Observer {
+class TransferCounter final : public gpu::Observer {
 public:
     std::string source_to_build(const std::string& /*program*/, std::string_view embedded) override {
         return std::string(embedded);
     }
     void built(const std::string& /*program*/, const std::string& /*options*/, double /*milliseconds*/) override {}
     void created(int /*buffer*/, std::size_t /*bytes*/) override {}
-    void transferred(const opencl::Transfer& transfer) override {
+    void transferred(const gpu::Transfer& transfer) override {
         (transfer.to_device ? uploads : downloads).push_back(transfer.bytes.size());
     }
-    void launched(const opencl::Launch& /*launch*/) override {}
+    void launched(const gpu::Launch& /*launch*/) override {}
 
     std::vector<std::size_t> uploads, downloads;
 };
@@ -91,7 +91,7 @@ public:
 TEST(Volume, GoesToTheDeviceAndBackOnce) {
     const auto counter = std::make_shared<TransferCounter>();
     const Device device =
-        opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), counter));
+        gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), counter));
     const Filter filter = Pipeline("median --size 3 | blur --box 3 | dilate --size 3")
                               .plan({volume_width, volume_height, 1, SampleType::f32},
                                     {.backend = Backend::opencl, .device = device}, {.depth = volume_depth});

@@ -7,10 +7,11 @@
 #include "dispatch/prebuilt.h"
 #include "dispatch/printed.h"
 #include "inspect/readable/readable.h"
-#include "opencl/context.h"
-#include "opencl/own_kernels.h"
+#include "opencl/driver.h"
+#include "gpu/own_kernels.h"
 #include "plan/methods.h"
 #include "plan/transforms.h"
+#include "support/backward.h"
 #include "support/cases.h"
 
 namespace halation::testing {
@@ -18,7 +19,7 @@ namespace {
 
 using enum SampleType;
 
-class Rewriter final : public opencl::Observer {
+class Rewriter final : public gpu::Observer {
 public:
     explicit Rewriter(bool rewrites) : rewrites_(rewrites) {}
 
@@ -26,16 +27,16 @@ public:
         std::string readable = inspect::readable_source(embedded);
         // Source that is not Halide's is passed through.
         const auto lines_saved = std::ranges::count(embedded, '\n') - std::ranges::count(readable, '\n');
-        EXPECT_EQ(lines_saved > 0, !is_printed_name(program) && program != opencl::hysteresis_program.name &&
-                                       program != opencl::copy_planes_program.name)
+        EXPECT_EQ(lines_saved > 0, !is_printed_name(program) && program != gpu::hysteresis_program.name &&
+                                       program != gpu::copy_planes_program.name)
             << program;
         EXPECT_THAT(readable, ::testing::Not(::testing::HasSubstr("__address_space_"))) << program;
         return rewrites_ ? readable : std::string(embedded);
     }
     void built(const std::string& /*program*/, const std::string& /*options*/, double /*milliseconds*/) override {}
     void created(int /*buffer*/, std::size_t /*bytes*/) override {}
-    void transferred(const opencl::Transfer& /*transfer*/) override {}
-    void launched(const opencl::Launch& launch) override { programs.insert(launch.program); }
+    void transferred(const gpu::Transfer& /*transfer*/) override {}
+    void launched(const gpu::Launch& launch) override { programs.insert(launch.program); }
 
     std::set<std::string> programs;
 
@@ -89,7 +90,7 @@ void compare_every_pipeline(bool rewrites) {
     Random random;
     const auto rewriter = std::make_shared<Rewriter>(rewrites);
     const Device device =
-        opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), rewriter));
+        gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), rewriter));
     for (const Case& each : cases()) {
         SCOPED_TRACE(each.name);
         const std::string chain = each.chain_with(Border::reflect101, random);
@@ -115,6 +116,12 @@ void compare_every_pipeline(bool rewrites) {
         SCOPED_TRACE(each.text);
         compare(each.text, random_image({13, 7, each.channels, each.input}, random), {.type = each.output}, device,
                 rewrites);
+    }
+    for (const BackwardCase& each : backward_cases()) {
+        const Image input = random_image({13, 7, 2, each.type}, random);
+        const Samples expected = each.run(input, 1.25, input, {.backend = Backend::cpu});
+        EXPECT_TRUE(is_near(each.run(input, 1.25, input, {.backend = Backend::opencl, .device = device}), expected, f32,
+                            1e-5 * std::abs(std::ranges::max(expected.values))));
     }
     compare_volumes(device, random);
     for (const Prebuilt& pipeline : all_prebuilt()) {

@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "core/views.h"
-#include "opencl/context.h"
+#include "opencl/driver.h"
 #include "opencl/programs.h"
 #include "support/images.h"
 
@@ -19,8 +19,8 @@ using ::testing::HasSubstr;
 
 TEST(Ptx, OnlyANegationThatAnExtremeTakesIsRewritten) {
     const std::string kept = "\tneg.s32 \t%r1, %r9;\n", extreme = "\tmax.s32 \t%r3, %r11, %r12;\n";
-    EXPECT_EQ(opencl::without_negated_extremes(kept + extreme), kept + extreme);
-    EXPECT_THAT(opencl::without_negated_extremes(kept + "\tneg.s32 \t%r12, %r8;\n" + extreme),
+    EXPECT_EQ(gpu::without_negated_extremes(kept + extreme), kept + extreme);
+    EXPECT_THAT(gpu::without_negated_extremes(kept + "\tneg.s32 \t%r12, %r8;\n" + extreme),
                 ::testing::MatchesRegex(kept + "[{][^\n]* sub.s32 %r12, z, +%r8; [}]\n" + extreme));
 }
 
@@ -33,7 +33,7 @@ protected:
     static opencl::Api& api() { return *opencl::loaded_api(); }
     /// With no program built and no memory pooled.
     static Device fresh_device() {
-        return opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), nullptr));
+        return gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), nullptr));
     }
 
     [[nodiscard]] ::testing::AssertionResult blurs_rightly(const Device& device) const {

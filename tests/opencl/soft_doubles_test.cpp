@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "opencl/context.h"
+#include "opencl/driver.h"
 #include "support/images.h"
 
 namespace halation::testing {
@@ -36,7 +36,7 @@ protected:
 
     static Samples run(const std::string& chain, const Image& input) {
         const Device device =
-            opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), nullptr));
+            gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), nullptr));
         EXPECT_THAT(Pipeline(chain).opencl_programs(input.shape()),
                     ::testing::Contains(::testing::Field(&OpenClProgram::source, ::testing::HasSubstr("khr_fp64"))))
             << chain;

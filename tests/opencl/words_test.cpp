@@ -4,8 +4,7 @@
 #include <dlfcn.h>
 
 #include "core/views.h"
-#include "opencl/context.h"
-#include "opencl/queue.h"
+#include "opencl/driver.h"
 #include "support/images.h"
 
 namespace halation::testing {
@@ -17,7 +16,7 @@ using opencl::cl;
 class CallersImage {
 public:
     CallersImage(const Device& device, const Shape& shape, std::size_t gap)
-        : context_(*opencl::Access::context(device)),
+        : context_(static_cast<opencl::Context&>(*gpu::Access::context(device))),
           shape_(shape),
           stride_(shape.row_bytes() + gap),
           bytes_(offset + stride_ * shape.height - gap, filler),
@@ -30,7 +29,7 @@ public:
 
     /// Also expects that nothing between the rows was written.
     Samples read() {
-        EXPECT_EQ(cl().clEnqueueReadBuffer(context_.queues().front()->handle(), part_.get(), CL_TRUE, 0,
+        EXPECT_EQ(cl().clEnqueueReadBuffer(context_.first_queue(), part_.get(), CL_TRUE, 0,
                                            bytes_.size() - offset, &bytes_[offset], 0, nullptr, nullptr),
                   CL_SUCCESS);
         for (std::size_t byte = 0; byte < bytes_.size() - offset; ++byte) {

@@ -85,7 +85,7 @@ TEST_P(Addresses, MultiplesAndFractionsOfTheCoordinates) {
         {"x, y", [](double x, double y) { return std::pair(x, y); }}};
     std::size_t next = random_.integer(0, 10);
     for (const ReadRule& rule : rules(3)) {
-        for (int left = GetParam().jit ? 1 : GetParam().backend == Backend::opencl ? 2 : 11; left > 0; --left) {
+        for (int left = GetParam().jit ? 1 : is_gpu(GetParam().backend) ? 2 : 11; left > 0; --left) {
             expect_read(addresses.at(next++ % addresses.size()), rule, any_channels(), any_type());
         }
     }

@@ -46,7 +46,7 @@ protected:
 
 TEST_P(Programs, RandomOnesAgreeWithTheReferenceWholeAndInBands) {
     // OpenCL builds several kernels for each.
-    for (int index = 0; index < (GetParam() == Backend::opencl ? 12 : 25); ++index) {
+    for (int index = 0; index < (is_gpu(GetParam()) ? 12 : 25); ++index) {
         expect_random_program_is_right(std::to_string(index), GetParam(), false);
     }
 }

@@ -422,7 +422,7 @@ void expect_random_program_is_right(const std::string& salt, Backend backend, bo
         const GuardedImage output(filter.output_shape(), random);
         const Report report = filter.run_with(inputs, output.view());
         EXPECT_EQ(report.backend, backend);
-        EXPECT_EQ(report.download_ms + report.kernel_ms > 0, backend == Backend::opencl);
+        EXPECT_EQ(report.download_ms + report.kernel_ms > 0, is_gpu(backend));
         EXPECT_EQ(filter.describe().find("[fused") != std::string::npos, jit) << filter.describe();
         ASSERT_TRUE(is_within_bounds(samples_of(output.view()), program));
         ASSERT_TRUE(is_within_bounds(run_in_bands(filter, inputs, random), program)) << "in bands";

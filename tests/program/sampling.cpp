@@ -77,7 +77,7 @@ Samples Way::run(const std::string& text, const Samples& input, SampleType type,
     const GuardedImage output(filter.output_shape(), layouts);
     const Report report = filter.run(guarded.view(), output.view());
     EXPECT_EQ(report.backend, backend);
-    EXPECT_EQ(report.download_ms + report.kernel_ms > 0, backend == Backend::opencl);
+    EXPECT_EQ(report.download_ms + report.kernel_ms > 0, is_gpu(backend));
     EXPECT_EQ(filter.describe().find("[fused") != std::string::npos, jit) << filter.describe();
     return samples_of(output.view());
 }

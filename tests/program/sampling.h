@@ -27,7 +27,7 @@ struct Way {
     bool jit = false;
 
     /// Whether each new program costs a compiler's time.
-    [[nodiscard]] bool builds() const { return jit || backend == Backend::opencl; }
+    [[nodiscard]] bool builds() const { return jit || is_gpu(backend); }
 
     /// All of a list, or where it `builds`, `count` neighbours from anywhere in it.
     template <typename Item>

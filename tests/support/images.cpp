@@ -98,6 +98,11 @@ std::vector<Backend> tested_backends() {
     std::vector<Backend> backends = {Backend::cpu, Backend::avx2, Backend::avx512};
     std::erase_if(backends, [](Backend backend) { return !is_available(backend); });
     backends.push_back(Backend::opencl);
+    if (const char* only = std::getenv("HALATION_TEST_GPU"); only != nullptr) {
+        backends.back() = parse_name<Backend>("HALATION_TEST_GPU", only);
+    } else if (is_available(Backend::cuda)) {
+        backends.push_back(Backend::cuda);
+    }
     return backends;
 }
 
@@ -109,7 +114,7 @@ Samples run_on(Backend backend, const std::string& chain, const ConstImageView& 
     const GuardedImage output(filter.output_shape(), layouts);
     const Report report = filter.run(input, output.view());
     EXPECT_EQ(report.backend, backend);
-    EXPECT_EQ(report.download_ms + report.kernel_ms > 0, backend == Backend::opencl);
+    EXPECT_EQ(report.download_ms + report.kernel_ms > 0, is_gpu(backend));
     return samples_of(output.view());
 }
 

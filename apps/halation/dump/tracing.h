@@ -12,7 +12,7 @@ namespace halation::dump {
 // watcher.cpp: from Halation's own runtime.
 
 /// A device with a context of its own. Nothing may run on it once `recorder` or `edits` is gone.
-[[nodiscard]] Device open_watched(std::string_view selector, Recorder& recorder, Edits& edits);
+[[nodiscard]] Device open_watched(Backend backend, std::string_view selector, Recorder& recorder, Edits& edits);
 
 // tracer.cpp: from the layer in other processes.
 

@@ -1,6 +1,7 @@
+#include "cuda/driver.h"
 #include "dump/tracing.h"
 #include "halation/error.h"
-#include "opencl/context.h"
+#include "opencl/driver.h"
 
 namespace halation::dump {
 namespace {
@@ -17,7 +18,7 @@ std::string text_of(std::span<const std::byte> bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-class Watcher final : public opencl::Observer {
+class Watcher final : public gpu::Observer {
 public:
     Watcher(Recorder& recorder, Edits& edits) : recorder_(recorder), edits_(edits) {}
 
@@ -34,7 +35,7 @@ public:
 
     void created(int buffer, std::size_t bytes) override { add_finished(trace::Allocation{id_of(buffer), bytes}, 0); }
 
-    void transferred(const opencl::Transfer& transfer) override {
+    void transferred(const gpu::Transfer& transfer) override {
         const std::size_t bytes = transfer.bytes.size();
         const bool keeps = bytes <= std::max(recorder_.room(), trace::small_upload_bytes);
         add_finished(trace::Transfer{transfer.to_device, id_of(transfer.buffer), trace::Region::range(0, bytes),
@@ -50,12 +51,12 @@ public:
         }
     }
 
-    void launched(const opencl::Launch& launch) override {
+    void launched(const gpu::Launch& launch) override {
         trace::Launch call{.program = programs_.at(launch.program),
                            .kernel = launch.kernel,
                            .global_size = {launch.global_size.begin(), launch.global_size.end()},
                            .local_size = {launch.local_size.begin(), launch.local_size.end()}};
-        for (const opencl::Launch::Argument& argument : launch.arguments) {
+        for (const gpu::Launch::Argument& argument : launch.arguments) {
             call.arguments.push_back(argument.buffer ? trace::Argument{Kind::buffer, id_of(*argument.buffer)}
                                                      : trace::Argument{Kind::scalar, 0, text_of(argument.value)});
         }
@@ -77,10 +78,11 @@ private:
 
 }  // namespace
 
-Device open_watched(std::string_view selector, Recorder& recorder, Edits& edits) {
+Device open_watched(Backend backend, std::string_view selector, Recorder& recorder, Edits& edits) {
     const auto watcher = std::make_shared<Watcher>(recorder, edits);
     Device device =
-        opencl::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(selector), watcher));
+backend == Backend::cuda ? gpu::Access::device_for(std::make_shared<cuda::Context>(cuda::find_device(selector), watcher)) :
+        gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(selector), watcher));
     recorder.add(trace::Queue{only_queue, device.info().name});
     return device;
 }

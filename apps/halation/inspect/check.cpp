@@ -9,7 +9,7 @@
 #include "core/stopwatch.h"
 #include "inspect/signatures.h"
 #include "messages.h"
-#include "opencl/context.h"
+#include "opencl/driver.h"
 #include "opencl/programs.h"
 #include "whole_files.h"
 

@@ -1,6 +1,5 @@
 #include "halation/error.h"
-#include "opencl/context.h"
-#include "opencl/queue.h"
+#include "opencl/driver.h"
 #include "profile/profile.h"
 
 namespace halation::profile {
@@ -14,16 +13,17 @@ Yardstick yardstick_of(const std::string& device) {
             opencl::query<cl_uint>(cl().clGetDeviceInfo, context.device(), CL_DEVICE_MAX_COMPUTE_UNITS);
         const std::size_t bytes =
             std::min(std::size_t{context.info().is_gpu ? 256U : 32U} << 20U, context.largest_buffer());
-        const opencl::Owned<cl_mem> from = context.create_buffer(bytes), to = context.create_buffer(bytes);
-        cl_command_queue queue = context.queues().front()->handle();
+        const gpu::OwnedBuffer source = context.create_buffer(bytes), target = context.create_buffer(bytes);
+        cl_mem from = opencl::memory_of(source.get()), to = opencl::memory_of(target.get());
+        cl_command_queue queue = context.first_queue();
         // Memory that was never written may all be one page of zeros.
         const cl_uint pattern = 0x01020304;
         opencl::check(
-            cl().clEnqueueFillBuffer(queue, from.get(), &pattern, sizeof pattern, 0, bytes, 0, nullptr, nullptr),
+            cl().clEnqueueFillBuffer(queue, from, &pattern, sizeof pattern, 0, bytes, 0, nullptr, nullptr),
             "filling a buffer");
         for (int turn = 0; turn < 4; ++turn) {
             cl_event event = nullptr;
-            opencl::check(cl().clEnqueueCopyBuffer(queue, from.get(), to.get(), 0, 0, bytes, 0, nullptr, &event),
+            opencl::check(cl().clEnqueueCopyBuffer(queue, from, to, 0, 0, bytes, 0, nullptr, &event),
                           "copying");
             const opencl::Owned<cl_event> copy(event);
             opencl::check(cl().clFinish(queue), "copying");

@@ -4,8 +4,8 @@
 
 #include <utility>
 
+#include "opencl/driver.h"
 #include "opencl/programs.h"
-#include "opencl/queue.h"
 
 namespace halation::replay {
 namespace {
@@ -38,7 +38,7 @@ const std::size_t* sizes_or_null(const std::vector<std::uint64_t>& sizes) {
 
 Player::Player(const opencl::Context& context, const StoredRun& stored, bool takes_edits)
     : context_(context),
-      queue_(context.queues().front()->handle()),
+      queue_(context.first_queue()),
       stored_(stored),
       buffers_(stored.run.buffer_bytes.size()) {
     for (const trace::Build& build : stored.run.builds) {
@@ -133,7 +133,7 @@ void Player::play(const trace::Fill& fill) {
 }
 
 void Player::play(const trace::Launch& launch) {
-    opencl::Program& program = programs_[launch.program];
+    Program& program = programs_[launch.program];
     const std::string doing = fmt::format("launching {} of {}", launch.kernel, program.name);
     opencl::Owned<cl_kernel>& kernel = program.kernels[launch.kernel];
     if (!kernel) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "opencl/context.h"
+#include "opencl/driver.h"
 #include "replay/reading.h"
 
 namespace halation::replay {
@@ -27,11 +27,17 @@ private:
     void play(const trace::Launch& launch);
     void play(const trace::Gap& /*gap*/) {}
 
+    struct Program {
+        std::string name;
+        opencl::Owned<cl_program> handle;
+        std::map<std::string, opencl::Owned<cl_kernel>> kernels = {};
+    };
+
     const opencl::Context& context_;
     cl_command_queue queue_;
     const StoredRun& stored_;
     /// By build, and then by name.
-    std::vector<opencl::Program> programs_;
+    std::vector<Program> programs_;
     std::vector<opencl::Owned<cl_mem>> buffers_;
     std::map<std::size_t, opencl::Owned<cl_event>> launches_;
     std::size_t event_ = 0;

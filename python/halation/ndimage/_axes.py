@@ -13,7 +13,7 @@ import numpy as np
 
 from halation import _machine
 from halation._arrays import NUMPY_TYPES, SAMPLE_TYPES, Array
-from halation._native import Action, Border, Node, StackFilter, plan_graph
+from halation._native import Action, Border, BoundFilter, Node, StackFilter, plan_graph
 from halation._pages import AXES
 from halation.ndimage._graph import INPUT, Graph, Value, Window, holds
 
@@ -59,6 +59,7 @@ def plan(
     precision: Precision,
     backend: str,
     threads: int,
+    device: str | None = None,
 ) -> tuple[StackFilter, list[int], str, bool]:
     """The filter, the shape and the axes as which it takes arrays, and whether these are in the order that it likes.
 
@@ -92,16 +93,39 @@ def plan(
     sides[-1] = min(sides[-1], _MOST_CHANNELS)
     types = [SAMPLE_TYPES[each] for each in sources], SAMPLE_TYPES[precision.real]
     last = None if target is None else SAMPLE_TYPES[target]
-    return plan_graph(nodes, sides, *types, last, precision.is_rounded, backend, threads), lengths, letters, is_plain
+    native = plan_graph(nodes, sides, *types, last, precision.is_rounded, backend, device, threads)
+    return native, lengths, letters, is_plain
+
+
+def _first_channels(channels: int) -> list[int]:
+    """Of each run. The last overlaps the one before, so that one plan serves all."""
+    spare = max(channels - _MOST_CHANNELS, 0)
+    return [*range(0, spare, _MOST_CHANNELS), spare]
 
 
 def _few_channels_at_a_time(arrays: list[Array], axis: int) -> list[list[Array]]:
-    """The last part overlaps the one before, so that one plan serves all."""
-    spare = 0 if axis < 0 else arrays[0].shape[axis] - _MOST_CHANNELS
-    if spare <= 0:
+    if axis < 0:
         return [arrays]
-    parts = [slice(first, first + _MOST_CHANNELS) for first in (*range(0, spare, _MOST_CHANNELS), spare)]
+    parts = [slice(first, first + _MOST_CHANNELS) for first in _first_channels(arrays[0].shape[axis])]
     return [[each[(slice(None),) * axis + (part,)] for each in arrays] for part in parts]
+
+
+@functools.lru_cache(maxsize=128)
+def plan_on_device(
+    graph: Graph,
+    shape: tuple[int, ...],
+    source: np.dtype[Any],
+    target: np.dtype[Any],
+    precision: Precision,
+    device: int,
+) -> tuple[BoundFilter, list[int]]:
+    """For packed arrays. Also the sample at which each of its runs starts."""
+    native, lengths, letters, _ = plan(graph, shape, (source,), target, precision, "cuda", 0, str(device))
+    steps = [math.prod(lengths[axis + 1 :]) for axis in range(len(lengths))]
+    sides = [min(side, _MOST_CHANNELS) if own == "c" else side for side, own in zip(lengths, letters, strict=True)]
+    first, last = ([(SAMPLE_TYPES[own], letters, sides, [step * own.itemsize for step in steps])] for own in (source, target))
+    axis = letters.find("c")
+    return BoundFilter(native, first, last), [each * steps[axis] for each in _first_channels(lengths[axis])] if axis >= 0 else [0]
 
 
 def compute(graph: Graph, inputs: list[Array], output: Array | None, precision: Precision, backend: str) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from halation._arrays import Array, accepted
+from halation._cuda import library_of, on_host
 from halation._native import Action
 from halation.ndimage._arguments import (
     Floats,
@@ -80,7 +81,7 @@ def _correlate(
     backend: str = "auto",
     ignore_nan: bool = False,
 ) -> Array:
-    settings = np.asarray(weights), name == "convolve", mode, origin, axes
+    settings = np.asarray(on_host(weights)), name == "convolve", mode, origin, axes
     return run(input, output, backend, ignore_nan, cval, _any_weights, _dense, *settings)
 
 
@@ -116,7 +117,7 @@ def _correlate1d(
     backend: str = "auto",
     ignore_nan: bool = False,
 ) -> Array:
-    settings = np.asarray(weights), name == "convolve1d", mode, origin, axis
+    settings = np.asarray(on_host(weights)), name == "convolve1d", mode, origin, axis
     return run(input, output, backend, ignore_nan, cval, _any_weights, _line, *settings)
 
 
@@ -319,6 +320,8 @@ def _allows_integers(output: Any) -> bool:
     """Whether the result of integers is integers too."""
     if output is None:
         return True
+    if (library := library_of(output)) is not None:
+        return library.dtype_of(output).kind in "iu"
     return (np.dtype(output) if isinstance(output, type | np.dtype | str) else np.asarray(output).dtype).kind in "iu"
 
 

@@ -1,8 +1,9 @@
-"""Runs a filter on an array of any type, on a masked array, or lazily on a Dask array."""
+"""Runs a filter on an array of any type, on a masked array, on a CUDA device, or lazily on a Dask array."""
 
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from halation import _machine
 from halation._arrays import Array, accepted, as_array, has_packed_rows, is_masked, store, working_type, writable
+from halation._cuda import Library, check_backend, checked_out, device_of, library_of, on_host
 from halation._meaning import gap_type, masked_result, with_gaps
 from halation._native import Action, Border
 from halation.ndimage._arguments import warn
-from halation.ndimage._axes import Precision, compute
+from halation.ndimage._axes import Precision, compute, plan_on_device
 from halation.ndimage._bools import ROUNDING, scale_of_rounding, type_before_bool
 from halation.ndimage._graph import INPUT, RANKS, WEIGHTED_SUMS, Graph, Source, Value, Window
 
@@ -66,6 +68,12 @@ def run(
     input: Any, output: Any, backend: str, ignore_nan: bool, cval: Any, build: Callable[..., Any], *settings: Any
 ) -> Array:
     """Runs the graph `build(source, *settings)`. Masked samples are left out, as `ignore_nan` does with NaN."""
+    if type(input) is not np.ndarray and (library := library_of(input)) is not None:
+        check_backend(_machine.checked_backend(backend))
+        array = library.adopted(input, "input")
+        kind = library.dtype_of(array).kind
+        graph = _graph_of(array.ndim, kind, ignore_nan, on_host(cval), build, *map(on_host, settings))
+        return cast(Array, _run_on_device(graph, library, array, output))
     array = accepted(input)
     # A Dask array keeps the kind of its chunks in `_meta`.
     if type(array) is np.ndarray or not is_masked(getattr(array, "_meta", array)):
@@ -78,6 +86,56 @@ def run(
     if isinstance(result, np.dtype):
         return cast(Array, floats.map_blocks(_masked_chunk, result, meta=np.ma.empty(meta.shape, result)))
     return masked_result(floats, result, array)
+
+
+def _run_on_device(graph: Graph | ComplexGraph, library: Library, input: Any, output: Any) -> Any:
+    dtype, target = library.dtype_of(input), None
+    if device_of(output) is not None:
+        target = checked_out(library, output, "output")
+        if tuple(target.shape) != tuple(input.shape):
+            raise RuntimeError("output shape not correct")
+    elif not (output is None or isinstance(output, type | np.dtype | str)):
+        raise TypeError("for an array on a CUDA device, output is a NumPy type or an array on that device")
+    wanted = _output_type(output if target is None else library.dtype_of(target), dtype, isinstance(graph, ComplexGraph))
+    source, made = working_type(dtype), working_type(wanted)
+    if (
+        isinstance(graph, ComplexGraph)
+        or source is None
+        or made is None
+        or len(graph.axes) > 3
+        or not (input.ndim and min(input.shape) and library.fits_double(input))
+        or (wanted.kind == "b" and scale_of_rounding(graph) is not None)
+    ):
+        # These take steps of NumPy between the kernels.
+        result = library.from_host(_run_graph(graph, library.to_host(input), wanted, "cuda"))
+    else:
+        made = type_before_bool(graph, dtype, source) if wanted.kind == "b" else made
+        result = _fill_on_device(graph, library, library.packed(library.as_type(input, source)), made, target)
+        result = result if made == wanted else library.stored(result, wanted)
+    if target is None:
+        return library.cast(result, input.dtype) if output is None and wanted == dtype else result
+    if result is not target:
+        target[...] = result
+    return output
+
+
+def _fill_on_device(graph: Graph, library: Library, input: Any, made: np.dtype[Any], target: Any) -> Any:
+    """Returns `target` if that could take the result as it is."""
+    source = library.place(input)
+    bound, starts = plan_on_device(graph, source.shape, source.dtype, made, _precision(graph, source.dtype, made), library.device)
+    result = target if target is not None and target.dtype == library.own_type(made) else None
+    if result is not None and library.packed(result) is result:
+        # One run may spoil what the next has still to read.
+        size = math.prod(source.shape)
+        distance = library.place(result).address - source.address
+        result = None if -size * made.itemsize < distance < size * source.dtype.itemsize else result
+    else:
+        result = None
+    result = library.empty(source.shape, made) if result is None else result
+    address = library.place(result).address
+    for start in starts:
+        library.run(bound, [source.address + start * source.dtype.itemsize, address + start * made.itemsize])
+    return result
 
 
 def _masked_chunk(floats: Array, result_type: np.dtype[Any]) -> Array:

@@ -9,16 +9,18 @@
 
 #include "halation/image.h"
 
-// What OpenCL's cl_command_queue and cl_mem point to, so that only those who use them need its headers.
+// What cl_command_queue, cl_mem and cudaStream_t point to, so that only those who use them need their headers.
 struct _cl_command_queue;  // NOLINT(readability-identifier-naming)
 struct _cl_mem;            // NOLINT(readability-identifier-naming)
+struct CUstream_st;        // NOLINT(readability-identifier-naming)
 
 namespace halation {
 
-namespace opencl {
+namespace gpu {
 class Context;
+struct Memory;
 struct Access;
-}  // namespace opencl
+}  // namespace gpu
 
 struct DeviceInfo {
     std::string name;
@@ -28,7 +30,7 @@ struct DeviceInfo {
     std::uint64_t memory_bytes = 0;
 };
 
-/// An OpenCL device with its context, queues and built programs. Copies share them, and take turns.
+/// An OpenCL or a CUDA device with its context, queues and built programs. Copies share them, and take turns.
 class Device {
 public:
     /// The devices of all platforms; none where OpenCL is not installed.
@@ -39,15 +41,22 @@ public:
     /// Works in the caller's in-order `cl_command_queue`, with its context and device, and retains them.
     [[nodiscard]] static Device wrap(_cl_command_queue* queue);
 
+    /// The same three for the backend `cuda`. The list is empty without NVIDIA's driver.
+    [[nodiscard]] static std::vector<DeviceInfo> list_cuda();
+    [[nodiscard]] static Device open_cuda(std::string_view selector = {});
+    /// Works in the caller's stream, which must outlive its use. Null is the default stream of the current device. A
+    /// filter's run on device images then returns without waiting, and can be captured in a CUDA graph.
+    [[nodiscard]] static Device wrap_cuda(CUstream_st* stream);
+
     [[nodiscard]] const DeviceInfo& info() const;
     /// A host image in page-locked memory, which this device copies to and from at full speed.
     [[nodiscard]] Image pinned_image(const Shape& shape) const;
 
 private:
-    friend struct opencl::Access;
-    explicit Device(std::shared_ptr<opencl::Context> context) : context_(std::move(context)) {}
+    friend struct gpu::Access;
+    explicit Device(std::shared_ptr<gpu::Context> context) : context_(std::move(context)) {}
 
-    std::shared_ptr<opencl::Context> context_;
+    std::shared_ptr<gpu::Context> context_;
 };
 
 /// Pixels in a device's memory. Copies refer to the same pixels.
@@ -58,6 +67,9 @@ public:
     /// Retains the caller's `cl_mem`, a buffer of the device's context. A `row_stride` of 0 means packed rows.
     [[nodiscard]] static DeviceImage wrap(const Device& device, _cl_mem* memory, const Shape& shape,
                                           std::size_t row_stride = 0);
+    /// The same for the caller's memory on a CUDA device, which the caller keeps until the work on it is complete.
+    [[nodiscard]] static DeviceImage wrap_cuda(const Device& device, void* pointer, const Shape& shape,
+                                               std::size_t row_stride = 0);
 
     [[nodiscard]] const Shape& shape() const { return shape_; }
     /// Both return when the copy is complete.
@@ -65,12 +77,12 @@ public:
     void download(ImageView to) const;
 
 private:
-    friend struct opencl::Access;
-    DeviceImage(Device device, std::shared_ptr<_cl_mem> memory, const Shape& shape, std::size_t row_stride)
+    friend struct gpu::Access;
+    DeviceImage(Device device, std::shared_ptr<gpu::Memory> memory, const Shape& shape, std::size_t row_stride)
         : device_(std::move(device)), memory_(std::move(memory)), shape_(shape), row_stride_(row_stride) {}
 
     Device device_;
-    std::shared_ptr<_cl_mem> memory_;
+    std::shared_ptr<gpu::Memory> memory_;
     Shape shape_;
     std::size_t row_stride_;
 };

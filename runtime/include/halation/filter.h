@@ -14,9 +14,14 @@
 namespace halation {
 
 /// `automatic` is the best CPU backend. One that is asked for by name runs or throws: it never falls back.
-enum class Backend { automatic, cpu, avx2, avx512, opencl };
+enum class Backend { automatic, cpu, avx2, avx512, opencl, cuda };
 
-/// Only the question about `opencl` loads an OpenCL driver.
+/// Both run the same source.
+[[nodiscard]] constexpr bool is_gpu(Backend backend) {
+    return backend == Backend::opencl || backend == Backend::cuda;
+}
+
+/// Only the questions about `opencl` and `cuda` load their drivers.
 [[nodiscard]] bool is_available(Backend backend);
 
 /// How results are put into the output type.
@@ -31,7 +36,7 @@ enum class View {
 
 struct Options {
     Backend backend = Backend::automatic;
-    std::optional<Device> device = {};  ///< For `opencl`. Default: `Device::open()`.
+    std::optional<Device> device = {};  ///< For a GPU. Default: `Device::open()` or `Device::open_cuda()`.
     int threads = 0;                    ///< 0: as many as this process may use.
     View view = View::automatic;
     /// Default: the input's type, but a float for a program and after a gradient, u8 after edges and i32 for a ramp.
@@ -46,7 +51,7 @@ struct Report {
     Backend backend = Backend::cpu;
     int threads = 1;
     double total_ms = 0;
-    /// Parts of the total on OpenCL. Copies and kernels may overlap.
+    /// Parts of the total on a GPU. Copies and kernels may overlap.
     double build_ms = 0;
     double upload_ms = 0;
     double kernel_ms = 0;
@@ -110,7 +115,7 @@ public:
     // NOLINTBEGIN(modernize-use-nodiscard): the report is optional.
     /// The views may overlap.
     Report run(ConstImageView input, ImageView output) const;
-    /// For `opencl`, with both images on the filter's device. Returns when the result is complete.
+    /// With both images on the filter's device. Returns when the result is complete, except for `Device::wrap_cuda`.
     Report run(const DeviceImage& input, DeviceImage& output) const;
     /// Filters each page, or each volume. An input of one page serves for all. The arrays may overlap.
     Report run_array(const ConstArrayView& input, const ArrayView& output) const;

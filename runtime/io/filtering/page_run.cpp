@@ -98,7 +98,7 @@ void PageRun::stream_page(Reader* reader, const Header& input, int index, bool i
         report_progress(pages_written_ + rows_written / header.shape.height, page_count);
     };
     // A GPU needs larger copies to pay for its launches.
-    const std::size_t band_bytes = job_.band_bytes * (plan->filter().backend() == Backend::opencl ? 8 : 1);
+    const std::size_t band_bytes = job_.band_bytes * (is_gpu(plan->filter().backend()) ? 8 : 1);
     const StreamTimes times = stream(readers, plan->filter(), write, threads, band_bytes);
     std::ranges::for_each(further, [&](const FurtherPage& page) { page.add_notes_to(notes); });
     writer_.end_page();
@@ -164,7 +164,7 @@ PageRun::OpenVolume PageRun::open_volume(Source& source, const std::vector<int>&
     };
     // A GPU needs larger copies to pay for its launches.
     return {plan,
-            {plan->filter(), shape, read, job_.band_bytes * (plan->filter().backend() == Backend::opencl ? 128 : 4)}};
+            {plan->filter(), shape, read, job_.band_bytes * (is_gpu(plan->filter().backend()) ? 128 : 4)}};
 }
 
 void PageRun::run_volumes(Source& source, const Volumes& volumes, std::unique_ptr<Reader> first_page,

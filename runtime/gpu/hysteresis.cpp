@@ -1,8 +1,8 @@
 #include "embedded/hysteresis_kernels.h"
-#include "opencl/halide_hooks.h"
-#include "opencl/own_kernels.h"
+#include "gpu/halide_hooks.h"
+#include "gpu/own_kernels.h"
 
-namespace halation::opencl {
+namespace halation::gpu {
 
 const OwnProgram hysteresis_program = {"hysteresis", embedded::hysteresis_kernels};
 
@@ -13,8 +13,8 @@ void join_edges(Queue& queue, const halation_view& classes, const halation_view&
     const auto classes_stride = static_cast<int>(classes.stride[halation_y]);
     const auto edges_stride = static_cast<int>(edges.stride[halation_y]);
     const std::size_t pixels = std::size_t{1} * width * height;
-    cl_mem weak = queue.take_buffer((pixels + 1) * sizeof(cl_int));
-    cl_mem parents = queue.take_buffer((pixels + 1) * sizeof(cl_int));
+    Buffer weak = queue.take_buffer((pixels + 1) * sizeof(int));
+    Buffer parents = queue.take_buffer((pixels + 1) * sizeof(int));
     const std::array arguments = {Queue::Argument::of(weak),
                                   Queue::Argument::of(parents),
                                   Queue::Argument::of(buffer_of(classes.device)),
@@ -41,4 +41,4 @@ void join_edges(Queue& queue, const halation_view& classes, const halation_view&
     queue.give_back(parents);
 }
 
-}  // namespace halation::opencl
+}  // namespace halation::gpu

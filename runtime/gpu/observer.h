@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace halation::opencl {
+namespace halation::gpu {
 
 /// One clEnqueueNDRangeKernel, with the clSetKernelArg calls before it. Any local memory is one more argument.
 struct Launch {
@@ -34,7 +34,7 @@ struct Transfer {
     double milliseconds = 0;
 };
 
-/// Sees a context's OpenCL calls, each when it has finished. Buffers are numbered from 0 as they are created.
+/// Sees a context's calls, in OpenCL's terms, each when it has finished. Buffers are numbered from 0 as they are created.
 class Observer {
 public:
     virtual ~Observer() = default;
@@ -49,4 +49,4 @@ public:
     virtual void launched(const Launch& launch) = 0;
 };
 
-}  // namespace halation::opencl
+}  // namespace halation::gpu

@@ -1,35 +1,35 @@
-// Each value of a volume is one buffer of packed planes. Kernels make images, so a call sees these in one of three
+// Each value of a volume is one buffer of packed planes. Kernels make images, so a call sees these in one of four
 // ways:
 // - Without a window in x or y, each plane is one long row, and one launch makes them all.
+// - Where a queue takes batches and no window spans planes, each plane is a page.
 // - For a sliding window, the planes are copied with their borders into one tall image. One launch filters that,
 //   and the rows between the planes are thrown away.
 // - Any other kernel depends on where a row lies in its image, and gets a launch for each plane.
-#include <fmt/format.h>
-
-#include <bit>
+#include <deque>
 #include <utility>
 
 #include "core/interruption.h"
 #include "core/views.h"
 #include "driver/calls.h"
 #include "embedded/copy_planes_kernels.h"
-#include "opencl/halide_hooks.h"
-#include "opencl/own_kernels.h"
+#include "gpu/halide_hooks.h"
+#include "gpu/own_kernels.h"
 
-namespace halation::opencl {
+namespace halation::gpu {
 namespace {
 
 /// Some planes of a value, of `height` rows each.
 struct Planes {
-    cl_mem buffer = nullptr;
+    Buffer buffer = nullptr;
     Span held = {};
     int height = 0;
 };
 
 class SlabRun {
 public:
-    SlabRun(const CallTable& table, Queue& queue, Report& report)
+    SlabRun(const CallTable& table, const std::vector<bool>& takes_words, Queue& queue, Report& report)
         : table_(table),
+          takes_words_(takes_words),
           plan_(table.plan()),
           queue_(queue),
           report_(report),
@@ -43,17 +43,22 @@ public:
         const halation_span planes = output.box.axis[halation_z];
         const std::vector<Span> needed = plan_.planes_needed({planes.first, planes.count});
         for (int input = 0; input < std::ssize(inputs); ++input) {
-            if (needed[input].count > 0) {
+            if (inputs[input].device != 0) {
+                values_[input] = on_device(inputs[input]);
+            } else if (needed[input].count > 0) {
                 values_[input] = take(input, needed[input]);
                 transfer(inputs[input], input, true);
             }
         }
         for (index_ = 0; index_ < job_.table->call_count; ++index_) {
             check_for_interruption();
-            values_[call().value] = take(call().value, needed[call().value]);
+            const bool is_callers = output.device != 0 && call().value == plan_.size() - 1;
+            values_[call().value] = is_callers ? on_device(output) : take(call().value, needed[call().value]);
             if (std::ranges::all_of(operands(),
                                     [&](const halation_operand& operand) { return takes_planes_as_rows(operand); })) {
                 run_on_long_rows();
+            } else if (takes_planes_as_pages()) {
+                run_on_pages();
             } else if (may_be_stacked()) {
                 run_stacked();
             } else {
@@ -65,11 +70,17 @@ public:
                 }
             }
         }
-        transfer(output, plan_.size() - 1, false);
-        queue_.give_back(values_.back().buffer);
+        if (output.device == 0) {
+            transfer(output, plan_.size() - 1, false);
+            queue_.give_back(values_.back().buffer);
+        }
     }
 
 private:
+    [[nodiscard]] static Planes on_device(const halation_view& view) {
+        return {buffer_of(view.device), span_of(view.box.axis[halation_z]), view.box.axis[halation_y].count};
+    }
+
     [[nodiscard]] const halation_kernel_call& call() const { return job_.table->calls[index_]; }
     [[nodiscard]] std::span<const halation_operand> operands() const {
         return {call().operands, static_cast<std::size_t>(call().operand_count)};
@@ -88,7 +99,7 @@ private:
     /// To the queue, a plane is one row. Where its rows have gaps on the host, it goes through a packed copy.
     void transfer(const halation_view& host, int value, bool is_upload) {
         const Shape& shape = plan_[value].shape;
-        cl_mem buffer = values_[value].buffer;
+        Buffer buffer = values_[value].buffer;
         const Span held = values_[value].held;
         char* const first = host.data + (held.first - host.box.axis[halation_z].first) * host.stride[halation_z];
         const bool is_packed = std::cmp_equal(host.stride[halation_y], shape.row_bytes());
@@ -126,12 +137,10 @@ private:
         for (const int& number : numbers) {
             arguments.push_back(Queue::Argument::of(number));
         }
-        constexpr std::array types = {"uchar", "ushort", "uint", "ulong"};
         constexpr std::size_t items = gpu_tile_samples;
         queue_.launch(program,
                       {.program = {},
-                       .kernel = fmt::format("{}_{}", copy_planes_program.name,
-                                             types.at(std::countr_zero(sample_bytes(step.shape.type)))),
+                       .kernel = copy_planes_program.kernel_for(step.shape.type),
                        .global_size = {items * divide_up(samples, items), std::size_t{1} * rows.count,
                                        std::size_t{1} * planes.count},
                        .local_size = {items, 1, 1}},
@@ -167,6 +176,38 @@ private:
         std::vector<halation_view> inputs;
         std::ranges::transform(operands(), std::back_inserter(inputs), as_rows, &halation_operand::value);
         launch(inputs, as_rows(call().value));
+    }
+
+    [[nodiscard]] bool takes_planes_as_pages() const {
+        const auto is_aligned = [&](int value) {
+            return !takes_words_[index_] || bytes_of(plan_[value].shape) % buffer_alignment == 0;
+        };
+        const auto stays_in_plane = [&](const halation_operand& operand) {
+            return Reach::of(operand.reach[halation_z]).is_pointwise() && is_aligned(operand.value);
+        };
+        const auto tells_plane = [](const halation_argument& argument) {
+            return argument.role == halation_first && argument.index == halation_z;
+        };
+        return queue_.takes_batches() && is_aligned(call().value) && std::ranges::all_of(operands(), stays_in_plane) &&
+               std::ranges::none_of(std::span(call().arguments, call().argument_count), tells_plane);
+    }
+
+    void run_on_pages() {
+        const Span planes = values_[call().value].held;
+        std::deque<Memory> pages;
+        const auto as_pages = [&](int value) {
+            const Planes& own = values_[value];
+            const Shape& shape = plan_[value].shape;
+            const auto bytes = static_cast<std::int64_t>(bytes_of(shape));
+            pages.push_back({static_cast<char*>(own.buffer->handle) + (planes.first - own.held.first) * bytes,
+                             {own.buffer->page_strides[0], bytes}});
+            return as_image(value, {&pages.back()}, {0, shape.height}, shape.width, shape.height);
+        };
+        std::vector<halation_view> inputs;
+        std::ranges::transform(operands(), std::back_inserter(inputs), as_pages, &halation_operand::value);
+        queue_.pages[1] = planes.count;
+        launch(inputs, as_pages(call().value));
+        queue_.pages[1] = 1;
     }
 
     /// Only the border of a kernel's input can be copied, and not that of a value between its steps.
@@ -235,6 +276,7 @@ private:
     }
 
     const CallTable& table_;
+    const std::vector<bool>& takes_words_;
     const Plan& plan_;
     Queue& queue_;
     Report& report_;
@@ -250,9 +292,9 @@ private:
 
 const OwnProgram copy_planes_program = {"copy_planes", embedded::copy_planes_kernels};
 
-void run_slab(const CallTable& table, Queue& queue, std::span<const halation_view> inputs, const halation_view& output,
+void run_slab(const CallTable& table, const std::vector<bool>& takes_words, Queue& queue, std::span<const halation_view> inputs, const halation_view& output,
               Report& report) {
-    SlabRun(table, queue, report).run(inputs, output);
+    SlabRun(table, takes_words, queue, report).run(inputs, output);
 }
 
-}  // namespace halation::opencl
+}  // namespace halation::gpu

@@ -1,13 +1,13 @@
-#include "opencl/halide_hooks.h"
+#include "gpu/halide_hooks.h"
 
 #include <deque>
 #include <limits>
 #include <utility>
 
 #include "core/words.h"
-#include "opencl/own_kernels.h"
+#include "gpu/own_kernels.h"
 
-namespace halation::opencl {
+namespace halation::gpu {
 namespace {
 
 /// Marks a table that is embedded in a pipeline. Its `halide_buffer_t` is static, whereas each device has its own copy.
@@ -32,7 +32,7 @@ int guarded(void* user_context, const Work& work) noexcept {
 void launch(const PipelineCall& call, const Launch& sizes, std::span<const Queue::Argument> arguments) {
     if (call.queue == nullptr) {
         call.rehearsed->emplace_back(sizes).arguments =
-            recorded(arguments, [](cl_mem buffer) { return static_cast<int>(handle_of(buffer)); });
+            recorded(arguments, [](Buffer buffer) { return static_cast<int>(handle_of(buffer)); });
     } else if (std::ranges::count(sizes.global_size, 0) == 0) {
         call.queue->launch(*call.program, sizes, arguments);
     }
@@ -81,7 +81,7 @@ void launch_printed(PipelineCall& context, const PrintedFormula& formula, const 
 void check_addressable(std::size_t row_samples, std::size_t rows) {
     if (row_samples * rows > std::numeric_limits<int>::max()) {
         throw Error(Error::Kind::device,
-                    "this needs the whole image at once, which on OpenCL has a limit of 2^31 - 1 samples; use a CPU "
+                    "this needs the whole image at once, which on a GPU has a limit of 2^31 - 1 samples; use a CPU "
                     "backend");
     }
 }
@@ -97,9 +97,9 @@ void invoke(Destination to, const halation_job& job, const halation_kernel_call&
 }
 
 std::string_view embedded_source(std::string_view program) {
-    for (const OwnProgram& own : {hysteresis_program, copy_planes_program}) {
-        if (program == own.name) {
-            return own.source;
+    for (const OwnProgram* own : own_programs) {
+        if (program == own->name) {
+            return own->source;
         }
     }
     const auto found = std::ranges::find_if(
@@ -126,9 +126,14 @@ std::string_view embedded_source(const KernelCode& code) {
     return call.source;
 }
 
-}  // namespace halation::opencl
+bool takes_whole_words(const KernelCode& code) {
+    const std::string_view source = embedded_source(code);
+    return source.find("*)_input") != std::string_view::npos || source.find("*)_output") != std::string_view::npos;
+}
 
-using namespace halation::opencl;  // NOLINT(google-build-using-namespace)
+}  // namespace halation::gpu
+
+using namespace halation::gpu;  // NOLINT(google-build-using-namespace)
 
 extern "C" {
 
@@ -154,13 +159,12 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
     return guarded(user_context, [&](PipelineCall& call) {
         std::vector<Queue::Argument> arguments;
         for (std::size_t index = 0; sizes[index] != 0; ++index) {
-            cl_mem memory = nullptr;
+            Buffer memory = nullptr;
             if (is_buffer[index] != 0) {
                 const auto& buffer = *static_cast<const halide_buffer_t*>(values[index]);
                 memory = buffer.device != embedded_table || call.queue == nullptr
                              ? buffer_of(buffer.device)
-                             : call.queue->context().constant(
-                                   *call.queue, std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
+                             : call.queue->context().constant(std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
             }
             arguments.push_back({values[index], sizes[index], memory});
         }

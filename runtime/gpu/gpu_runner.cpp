@@ -1,4 +1,6 @@
 // Runs a table on a device. An image from the host goes through in bands, whose copies and kernels overlap.
+#include "gpu/gpu_runner.h"
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -10,26 +12,27 @@
 #include "driver/calls.h"
 #include "filters/flags.h"
 #include "halation/error.h"
-#include "opencl/halide_hooks.h"
-#include "opencl/own_kernels.h"
+#include "gpu/halide_hooks.h"
+#include "gpu/own_kernels.h"
 
-namespace halation {
+namespace halation::gpu {
 namespace {
 
-using opencl::Access;
-using opencl::buffer_of;
-using opencl::check_addressable;
-using opencl::handle_of;
-using opencl::Queue;
 
 /// Copies of this size run at full speed, and leave an image enough bands to overlap.
 constexpr std::size_t band_bytes = std::size_t{16} << 20U;
 /// A few values of this size fit any device.
 constexpr std::size_t slab_bytes = std::size_t{256} << 20U;
 
-class OpenClRunner final : public Runner {
+bool spans_planes(const Step& step) {
+    return step.depth > 1 || step.runs_across_planes || std::ranges::any_of(step.operands, [](const Operand& operand) {
+               return !operand.z.is_pointwise() && !operand.z.is_whole;
+           });
+}
+
+class TableRunner final : public DeviceRunner {
 public:
-    OpenClRunner(Calls calls, std::shared_ptr<opencl::Context> context)
+    TableRunner(Calls calls, std::shared_ptr<Context> context)
         : table_(std::move(calls)), plan_(table_.plan()), context_(std::move(context)) {
         find_constants();
         const std::scoped_lock lock(context_->mutex);
@@ -37,9 +40,16 @@ public:
             for (halation_argument& argument : table_.arguments_of(index)) {
                 if (argument.role == halation_numbers) {
                     const std::string label = "table of " + table_.calls().calls[index].code.name;
-                    tables_.push_back(context_->queues().front()->upload_table(table_bytes(argument), label));
-                    argument.number = handle_of(tables_.back().get());
+                    kept_->tables.push_back(context_->upload_table(table_bytes(argument), label));
+                    argument.number = handle_of(kept_->tables.back().get());
                 }
+            }
+            // Only on CUDA can an image start anywhere.
+            takes_words_.push_back(context_->backend() == Backend::cuda && takes_whole_words(table_.calls().calls[index].code));
+            const halation_kernel_call& call = table_.table().calls[index];
+            needs_alignment_[call.value] = takes_words_.back();
+            for (const halation_operand& operand : std::span(call.operands, call.operand_count)) {
+                needs_alignment_[operand.value] = needs_alignment_[operand.value] || takes_words_.back();
             }
         }
     }
@@ -47,13 +57,7 @@ public:
     [[nodiscard]] Report run(std::span<const halation_view> inputs,
                              std::span<const halation_view> outputs) const override {
         const halation_view& output = outputs.front();
-        const auto has_planes = [](const Step& step) {
-            return step.depth > 1 || step.runs_across_planes ||
-                   std::ranges::any_of(step.operands, [](const Operand& operand) {
-                       return !operand.z.is_pointwise() && !operand.z.is_whole;
-                   });
-        };
-        if (std::ranges::any_of(plan_.steps, has_planes)) {
+        if (has_planes_) {
             return run_slabs(inputs, output);
         }
         const auto rows_in = [&](const halation_view& view, int value, Rows rows) {
@@ -81,7 +85,7 @@ public:
                                      values[input].stride[halation_y]);
                     }
                 }
-                run_calls(queue, needed, values, report);
+                run_calls(queue, needed, values, &report);
                 for (std::size_t index = 0; index < outputs.size(); ++index) {
                     const int value = table_.table().outputs[index];
                     // It stages one download at a time too.
@@ -100,35 +104,110 @@ public:
         if (!std::ranges::all_of(inputs, is_here) || !is_here(&output)) {
             throw Error(Error::Kind::usage, "device images must be on the filter's device");
         }
-        const auto is_output = [&](const DeviceImage* image) {
-            return Access::memory(*image) == Access::memory(output);
-        };
+        const auto is_output = [&](const DeviceImage* image) { return overlap(*image, output); };
         if (plan_.reads_input() && std::ranges::any_of(inputs, is_output)) {
             throw Error(Error::Kind::usage, "a device image cannot be both the input and the output");
         }
-        const auto view_of_image = [](const DeviceImage& image) {
-            check_addressable(Access::row_stride(image) / sample_bytes(image.shape().type), image.shape().height);
-            return opencl::device_view(handle_of(Access::memory(image)), image.shape(), {0, image.shape().height},
-                                       Access::row_stride(image));
+        const auto view_of_image = [](const DeviceImage* image) {
+            check_addressable(Access::row_stride(*image) / sample_bytes(image->shape().type), image->shape().height);
+            return device_view(handle_of(Access::memory(*image)), image->shape(), {0, image->shape().height},
+                               Access::row_stride(*image));
         };
+        std::vector<halation_view> values(plan_.size());
+        std::ranges::transform(inputs.first(plan_.reads_input() ? inputs.size() : 0), values.begin(), view_of_image);
+        values.back() = view_of_image(&output);
+        Queue& queue = *context_->queues().front();
+        if (context_->leaves_work_running()) {
+            const std::scoped_lock lock(context_->mutex);
+            enqueue_aligned(queue, values);
+            return {.backend = context_->backend()};
+        }
         return with_queues([&](Report& report) {
-            std::vector<halation_view> values(plan_.size());
-            for (std::size_t input = 0; plan_.reads_input() && input < inputs.size(); ++input) {
-                values[input] = view_of_image(*inputs[input]);
-            }
-            values.back() = view_of_image(output);
-            Queue& queue = *context_->queues().front();
             queue.leave_kernels_untimed();
             const Stopwatch stopwatch;
-            run_calls(queue, plan_.rows_needed({0, output.shape().height}), values, report);
+            const auto needs_copy = [&](const halation_view& view) { return is_misaligned(values, static_cast<int>(&view - values.data())); };
+            std::ranges::any_of(values, needs_copy) ? enqueue_aligned(queue, values) : run_calls(queue, all_rows_, values, &report);
             queue.finish(report);
             report.kernel_ms = stopwatch.milliseconds() - report.build_ms - report.upload_ms - report.download_ms;
         });
     }
 
+    void enqueue(Queue& queue, std::span<const halation_view> inputs,
+                 std::span<const halation_view> outputs) const override {
+        queue.leave_kernels_untimed();
+        try {
+            if (has_planes_) {
+                Report unused;
+                run_slab(table_, takes_words_, queue, inputs, outputs.front(), unused);
+            } else {
+                std::vector<halation_view> values(plan_.size());
+                std::ranges::copy(inputs, values.begin());
+                for (std::size_t index = 0; index < outputs.size(); ++index) {
+                    values[table_.table().outputs[index]] = outputs[index];
+                }
+                run_calls(queue, all_rows_, values, nullptr);
+            }
+        } catch (...) {
+            queue.leave_running(kept_);
+            throw;
+        }
+        queue.leave_running(kept_);
+    }
+
+    [[nodiscard]] Context& context() const override { return *context_; }
+    [[nodiscard]] bool has_planes() const override { return has_planes_; }
+    [[nodiscard]] bool needs_alignment(int value) const override { return needs_alignment_[value]; }
     [[nodiscard]] std::string describe() const override { return table_.calls().describe(); }
 
 private:
+    /// What launches read, beside their images.
+    struct Kept {
+        std::shared_ptr<Context> context;
+        std::vector<OwnedBuffer> tables = {};
+    };
+
+    /// A `cl_mem` is no address.
+    [[nodiscard]] bool overlap(const DeviceImage& a, const DeviceImage& b) const {
+        const auto starts_within = [&](const DeviceImage& one, const DeviceImage& other) {
+            const std::size_t bytes = Access::row_stride(other) * (other.shape().height - 1) + other.shape().row_bytes();
+            return address_of(Access::memory(one)) - address_of(Access::memory(other)) <
+                   (context_->backend() == Backend::cuda ? bytes : 1);
+        };
+        return starts_within(a, b) || starts_within(b, a);
+    }
+
+    [[nodiscard]] static std::uintptr_t address_of(Buffer buffer) { return reinterpret_cast<std::uintptr_t>(buffer->handle); }
+
+    [[nodiscard]] bool is_misaligned(const std::vector<halation_view>& values, int value) const {
+        return needs_alignment_[value] && values[value].device != 0 &&
+               address_of(buffer_of(values[value].device)) % buffer_alignment != 0;
+    }
+
+    /// A caller's image that does not start where the kernels need it goes through a copy.
+    void enqueue_aligned(Queue& queue, const std::vector<halation_view>& given) const {
+        const int last = plan_.size() - 1;
+        std::vector<halation_view> values = given;
+        const auto exchange = [&](int value) {
+            const Shape& shape = plan_[value].shape;
+            const auto sample = static_cast<std::int64_t>(sample_bytes(shape.type));
+            copy_samples(queue, {buffer_of(given[value].device), {0, given[value].stride[halation_y], sample * shape.channels, sample}},
+                         buffer_of(values[value].device), shape, 1, value != last);
+        };
+        queue.leave_kernels_untimed();
+        for (int value = 0; value <= last; ++value) {
+            if (is_misaligned(given, value)) {
+                values[value] = allocate(queue, value, {0, plan_[value].shape.height});
+                value != last ? exchange(value) : void();
+            }
+        }
+        enqueue(queue, std::span(values).first(plan_.input_count()), std::span(values).last(1));
+        if (is_misaligned(given, last)) {
+            exchange(last);
+            queue.give_back(buffer_of(values[last].device));
+            queue.leave_running(kept_);
+        }
+    }
+
     [[nodiscard]] Report run_slabs(std::span<const halation_view> inputs, const halation_view& output) const {
         const std::size_t plane_bytes = plan_.bytes_for_each_row() * plan_.output_shape().height;
         const int depth = std::max(plan_.slab_planes(), static_cast<int>(slab_bytes / plane_bytes));
@@ -137,7 +216,7 @@ private:
             const int end = halation_end(slab.axis[halation_z]);
             for (int front = slab.axis[halation_z].first; front < end; front += depth) {
                 slab.axis[halation_z] = {front, std::min(depth, end - front)};
-                opencl::run_slab(table_, *context_->queues().front(), inputs, halation_part(&output, slab), report);
+                run_slab(table_, takes_words_, *context_->queues().front(), inputs, halation_part(&output, slab), report);
             }
         });
     }
@@ -154,7 +233,7 @@ private:
 
     Report with_queues(const std::function<void(Report&)>& work) const {
         const std::scoped_lock lock(context_->mutex);
-        Report report{.backend = Backend::opencl};
+        Report report{.backend = context_->backend()};
         try {
             work(report);
             for (const std::unique_ptr<Queue>& queue : context_->queues()) {
@@ -172,20 +251,21 @@ private:
     halation_view allocate(Queue& queue, int value, Rows rows) const {
         const Shape& shape = plan_[value].shape;
         check_addressable(shape.row_bytes() / sample_bytes(shape.type), rows.count);
-        return opencl::device_view(handle_of(queue.take_buffer(shape.row_bytes() * rows.count)), shape, rows,
+        return device_view(handle_of(queue.take_buffer(shape.row_bytes() * rows.count)), shape, rows,
                                    shape.row_bytes());
     }
 
+    /// Without a report, it waits for nothing.
     void run_calls(Queue& queue, const std::vector<Span>& needed, std::vector<halation_view>& values,
-                   Report& report) const {
+                   Report* report) const {
         const halation_job job = table_.job();
         const auto drop = [&](int value) { queue.give_back(buffer_of(std::exchange(values[value].device, 0))); };
         std::map<int, int> turns;
         for (int index = 0; index < job.table->call_count; ++index) {
             const halation_kernel_call& call = job.table->calls[index];
             const std::span operands(call.operands, call.operand_count);
-            if (constants_.contains(call.value)) {
-                values[call.value] = constant(queue, index, values, report);
+            if (report != nullptr && constants_.contains(call.value)) {
+                values[call.value] = constant(queue, index, values, *report);
             } else if (call.turns == 0) {
                 run_call(queue, index, needed[call.value], values);
             }
@@ -197,7 +277,7 @@ private:
             if (call.turns != 0 && ++turns[index] % call.turns != 0) {
                 // A queue holds on to each launch until it is waited for.
                 constexpr int turns_between_waits = 256;
-                turns[index] % turns_between_waits == 0 ? queue.finish(report) : void();
+                report != nullptr && turns[index] % turns_between_waits == 0 ? queue.finish(*report) : void();
                 check_for_interruption();
                 index = call.loop_start - 1;
                 continue;
@@ -232,12 +312,12 @@ private:
     halation_view constant(Queue& queue, int index, std::vector<halation_view>& values, Report& report) const {
         const int value = table_.table().calls[index].value;
         const Shape& shape = plan_[value].shape;
-        opencl::Owned<cl_mem>& kept = constants_.at(value);
-        const auto view_of = [&](const opencl::Owned<cl_mem>& memory) {
-            return opencl::device_view(handle_of(memory.get()), shape, {0, 1}, shape.row_bytes());
+        OwnedBuffer& kept = constants_.at(value);
+        const auto view_of = [&](const OwnedBuffer& memory) {
+            return device_view(handle_of(memory.get()), shape, {0, 1}, shape.row_bytes());
         };
         if (!kept) {
-            opencl::Owned<cl_mem> made = context_->create_buffer(shape.row_bytes());
+            OwnedBuffer made = context_->create_buffer(shape.row_bytes());
             values[value] = view_of(made);
             run_call(queue, index, {0, 1}, values);
             queue.finish(report);
@@ -258,25 +338,29 @@ private:
             inputs.push_back(values[operand.value]);
         }
         if (!plan_[call.value].is<Hysteresis>()) {
-            opencl::invoke({.queue = &queue}, job, call, table_.calls().calls[index].code, inputs, values[call.value]);
+            invoke({.queue = &queue}, job, call, table_.calls().calls[index].code, inputs, values[call.value]);
         } else {
-            opencl::join_edges(queue, inputs.front(), values[call.value]);
+            join_edges(queue, inputs.front(), values[call.value]);
         }
     }
 
     CallTable table_;
     const Plan& plan_;
-    std::shared_ptr<opencl::Context> context_;
-    std::vector<opencl::Owned<cl_mem>> tables_;
+    std::shared_ptr<Context> context_;
+    std::shared_ptr<Kept> kept_ = std::make_shared<Kept>(Kept{context_});
+    /// By call, and by value.
+    std::vector<bool> takes_words_, needs_alignment_ = std::vector<bool>(plan_.size());
+    std::vector<Span> all_rows_ = plan_.rows_needed({0, plan_.output_shape().height});
+    bool has_planes_ = std::ranges::any_of(plan_.steps, spans_planes);
     /// By value. The context's mutex guards them.
-    mutable std::map<int, opencl::Owned<cl_mem>> constants_;
+    mutable std::map<int, OwnedBuffer> constants_;
     bool makes_bands_ = !plan_.needs_whole_image();
 };
 
 }  // namespace
 
-std::unique_ptr<Runner> make_opencl_runner(Calls calls, const Device& device) {
-    return std::make_unique<OpenClRunner>(std::move(calls), Access::context(device));
+std::unique_ptr<DeviceRunner> make_runner(Calls calls, const Device& device) {
+    return std::make_unique<TableRunner>(std::move(calls), Access::context(device));
 }
 
-}  // namespace halation
+}  // namespace halation::gpu

@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "opencl/observer.h"
+#include "gpu/observer.h"
 #include "steps/plan.h"
 
-namespace halation::opencl {
+namespace halation::gpu {
 
 /// The launches of a plan's prebuilt pipelines, for an image that is on the device.
 struct Rehearsal {
@@ -17,4 +17,4 @@ struct Rehearsal {
 /// Runs the pipelines' host code, and launches nothing. It needs no device.
 [[nodiscard]] Rehearsal rehearse(const Plan& plan);
 
-}  // namespace halation::opencl
+}  // namespace halation::gpu

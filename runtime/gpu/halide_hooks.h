@@ -5,11 +5,11 @@
 #include "dispatch/calls.h"
 #include "dispatch/runner.h"
 #include "driver/calls.h"
-#include "opencl/queue.h"
+#include "gpu/queue.h"
 
 /// The prebuilt pipelines call these hooks in place of Halide's OpenCL runtime. That one has a single context for the
 /// process, frees every buffer after every call, cuts build logs short and cannot be watched.
-namespace halation::opencl {
+namespace halation::gpu {
 
 /// Where launches go.
 struct Destination {
@@ -29,12 +29,12 @@ struct PipelineCall : CallContext, Destination {
 /// The handle of every image in a rehearsal.
 inline constexpr std::uint64_t rehearsed_image = 2;
 
-[[nodiscard]] inline std::uint64_t handle_of(cl_mem buffer) {
+[[nodiscard]] inline std::uint64_t handle_of(Buffer buffer) {
     return reinterpret_cast<std::uintptr_t>(buffer);
 }
 
-[[nodiscard]] inline cl_mem buffer_of(std::uint64_t handle) {
-    return reinterpret_cast<cl_mem>(handle);
+[[nodiscard]] inline Buffer buffer_of(std::uint64_t handle) {
+    return reinterpret_cast<Buffer>(handle);
 }
 
 /// Whole rows of a value in a device's buffer.
@@ -58,4 +58,7 @@ void invoke(Destination to, const halation_job& job, const halation_kernel_call&
 /// The same for a printed formula, or any pipeline that calls these hooks.
 [[nodiscard]] std::string_view embedded_source(const KernelCode& code);
 
-}  // namespace halation::opencl
+/// Whether it loads or stores several samples of an image at once, and so needs `buffer_alignment`.
+[[nodiscard]] bool takes_whole_words(const KernelCode& code);
+
+}  // namespace halation::gpu

@@ -1,13 +1,13 @@
-#include "opencl/rehearsal.h"
+#include "gpu/rehearsal.h"
 
 #include <algorithm>
 #include <limits>
 
 #include "dispatch/table.h"
 #include "driver/calls.h"
-#include "opencl/halide_hooks.h"
+#include "gpu/halide_hooks.h"
 
-namespace halation::opencl {
+namespace halation::gpu {
 
 Rehearsal rehearse(const Plan& plan) {
     CallTable table(prebuilt_calls(plan, Backend::opencl));
@@ -43,4 +43,4 @@ Rehearsal rehearse(const Plan& plan) {
     return rehearsal;
 }
 
-}  // namespace halation::opencl
+}  // namespace halation::gpu
