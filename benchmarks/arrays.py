@@ -33,8 +33,8 @@ CASES: list[tuple[tuple[int, ...], str, str, dict[str, Any]]] = [
 IMPORT = "import time, numpy; start = time.perf_counter(); import halation.ndimage; print(time.perf_counter() - start)"
 
 
-def compare(pattern: str, backend: str, rounds: int) -> None:
-    print_header("Case", "SciPy, ms", "Halation, ms", "Speed-up")
+def compare(pattern: str, backend: str, rounds: int, on_cupy: bool) -> None:
+    print_header("Case", "CuPy, ms" if on_cupy else "SciPy, ms", "Halation, ms", "Speed-up")
     speedups = []
     for shape, code, name, options in CASES:
         dtype = np.dtype(code)
@@ -45,7 +45,13 @@ def compare(pattern: str, backend: str, rounds: int) -> None:
         array = (np.random.default_rng(0).random(shape) * 65535).astype(dtype)
         theirs = functools.partial(getattr(scipy.ndimage, name), array, **options)
         ours = functools.partial(getattr(halation.ndimage, name), array, **options, backend=backend)
-        if np.abs(ours().astype(float) - theirs()).max() > {"u2": 0, "f4": 1, "f8": 1e-8}[code]:
+        expected = theirs()
+        if on_cupy:
+            from peers.cupy_ndimage import resident_calls
+
+            theirs, ours = resident_calls(name, array, options)
+        made = ours().get() if on_cupy else ours()
+        if np.abs(made.astype(float) - expected).max() > {"u2": 0, "f4": 1, "f8": 1e-8}[code]:
             sys.exit(f"{title}: the results differ")
         times = median_ms({"theirs": theirs, "ours": ours}, rounds, 0.1)
         speedups.append(times["theirs"] / times["ours"])
@@ -104,12 +110,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--case", default="", help="a regular expression, or `large` for the large kernels")
     parser.add_argument("--backend", default="auto")
+    parser.add_argument("--cupy", action="store_true", help="on CuPy's arrays, beside cupyx.scipy.ndimage")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     halation.set_threads(arguments.threads)
     if arguments.case != "large":
-        compare(arguments.case, arguments.backend, arguments.rounds)
+        compare(arguments.case, arguments.backend, arguments.rounds, arguments.cupy)
+    if arguments.cupy:
+        return
     if arguments.case in ("", "large"):
         large_kernels(arguments.backend, arguments.rounds)
     if not arguments.case:

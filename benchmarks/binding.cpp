@@ -13,7 +13,7 @@ struct Planned {
     Filter filter;
 };
 
-/// A filter's input and output on the default OpenCL device, and their counterparts in page-locked host memory.
+/// A filter's input and output on its default device, and their counterparts in page-locked host memory.
 struct Resident {
     Filter filter;
     Image input;
@@ -79,7 +79,7 @@ const char* driver_version() {
 
 Resident* make_resident(const Planned* planned) {
     return guarded([&] {
-        const Device device = Device::open();
+        const Device device = planned->filter.backend() == Backend::cuda ? Device::open_cuda() : Device::open();
         const Shape output = planned->filter.output_shape();
         return new Resident{planned->filter, device.pinned_image(planned->input), device.pinned_image(output),
                             DeviceImage(device, planned->input), DeviceImage(device, output)};

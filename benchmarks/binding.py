@@ -13,7 +13,7 @@ from timing import Call
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 HALATION = BUILD / "bin" / "halation"
-BACKENDS = ["auto", "cpu", "avx2", "avx512", "opencl"]
+BACKENDS = ["auto", "cpu", "avx2", "avx512", "opencl", "cuda"]
 TYPES = ["uint8", "uint16", "int16", "int32", "float32"]
 
 library = ctypes.CDLL(str(BUILD / "benchmarks" / "libbinding.so"))
@@ -71,12 +71,12 @@ def halation(
 
 
 class Resident:
-    """A filter with its input uploaded to the default OpenCL device. Each call returns when its work is complete."""
+    """A filter with its input uploaded to a backend's default device. Each call returns when its work is complete."""
 
     def __init__(
-        self, chain: str, image: Pixels, output_dtype: str, jit: bool = False, output_shape: tuple[int, ...] = ()
+        self, chain: str, image: Pixels, output_dtype: str, jit: bool = False, output_shape: tuple[int, ...] = (), backend: str = "opencl"
     ) -> None:
-        planned = plan(chain, image, output_dtype, "opencl", 0, jit)
+        planned = plan(chain, image, output_dtype, backend, 0, jit)
         self.handle = owned(library.make_resident(planned), library.free_resident)
         self.input = self.pinned(library.pinned_input(self.handle), image.shape, image.dtype.name)
         self.output = self.pinned(library.pinned_output(self.handle), output_shape or image.shape, output_dtype)

@@ -1,4 +1,4 @@
-"""Times the OpenCL backend, NPP, CuPy and a copy on the device, checks every result, and prints Markdown tables.
+"""Times the GPU backends, NPP, CuPy and a copy on the device, checks every result, and prints Markdown tables.
 
 Each time runs from the call until the result is complete. The exit status is 1 if any result is wrong.
 """
@@ -6,7 +6,7 @@ Each time runs from the call until the result is complete. The exit status is 1 
 import argparse
 
 import numpy as np
-from binding import Resident, halation, library
+from binding import Resident, halation, has_backend, library
 from cases import GPU_GROUPS, Case
 from contest import Entry, Table, add_common_flags, add_peer_flags, chosen
 from opencl_copy import OpenClCopies
@@ -41,7 +41,7 @@ def main() -> int:
     opencl_copies = OpenClCopies(device)
 
     has_faults = False
-    with_transfers = []
+    with_transfers, on_cuda = [], []
     for group, cases in groups.items():
         table = Table(f"{group.capitalize()}, {width}x{height}", ["Halation"], list(peers), arguments)
         for case in cases:
@@ -65,6 +65,14 @@ def main() -> int:
                 copies["CUDA copy"] = copy_call(expected.nbytes)
             table.add(case, image, entries, copies)
 
+            if has_backend("cuda"):
+                twin = Resident(case.chain, image, case.output_dtype, backend="cuda")
+                twin.run()
+                if not agrees_with_cpu(case, twin.result(), expected):
+                    table.faults.append(f"{case.name}: the result on CUDA differs from the CPU's.")
+                first, second = median_ms({"opencl": ours.run, "cuda": twin.run}, 5, 0.01).values()
+                on_cuda.append([case.name, *map(figure, (first, second, second / first))])
+
             if not arguments.quick:
                 calls: dict[str, Call] = {
                     "up": ours.upload,
@@ -78,6 +86,10 @@ def main() -> int:
         table.finish()
         has_faults |= bool(table.faults)
 
+    if on_cuda:
+        print_header("Case", "opencl", "cuda", "cuda / opencl")
+        for row in on_cuda:
+            print_row(*row)
     if with_transfers:
         print_header("Case", "Build", "Upload", "Kernels", "Download", "Host to host", "x copies", "CPU, all threads")
         for row in with_transfers:

@@ -1,6 +1,7 @@
 """CuPy's counterpart of scipy.ndimage, with its outputs allocated beforehand."""
 
 from functools import partial
+from typing import Any
 
 import cupy
 from cases import Case
@@ -32,6 +33,20 @@ def methods_for(step: Step, source: cupy.ndarray, target: cupy.ndarray) -> dict[
             sides = 2 * step.reach + 1, 2 * step.reach + 1, 1
             return {name: partial(getattr(ndimage, name), source, sides, **rest)}
     return {}
+
+
+def resident_calls(name: str, array: Pixels, options: dict[str, Any]) -> tuple[partial[Any], partial[Any]]:
+    """CuPy's function of this name and Halation's, on a copy in the device's memory. Each waits for its result."""
+    import halation.ndimage
+
+    def complete(function: Any, keywords: dict[str, Any]) -> Any:  # noqa: ANN401
+        result = function(source, **keywords)
+        cupy.cuda.runtime.deviceSynchronize()
+        return result
+
+    source = cupy.asarray(array)
+    theirs = {key: cupy.asarray(each) if key == "weights" else each for key, each in options.items()}
+    return partial(complete, getattr(ndimage, name), theirs), partial(complete, getattr(halation.ndimage, name), options)
 
 
 def take(buffer: cupy.ndarray) -> Pixels:

@@ -11,7 +11,6 @@
 #include "core/views.h"
 #include "inspect/readable/readable.h"
 #include "plan/channels.h"
-#include "program/backward.h"
 #include "stages/recipe.h"
 #include "text/kernel_text.h"
 
@@ -207,7 +206,7 @@ std::vector<bool> takes_gradients(const Pipeline& pipeline) {
     const auto& program = Recipe::of(pipeline).program;
     std::vector<bool> all(program ? program->outputs.size() : 1, true);
     for (std::size_t index = 0; program && index < all.size(); ++index) {
-        all[index] = program::has_gradient(program->outputs[index]);
+        all[index] = program->outputs[index].has_gradient();
     }
     return all;
 }

@@ -31,7 +31,7 @@ int add_matrix(PlanBuilder& plan, int gradient, const Readers& across, const Rea
                std::string description) {
     const Shape from = plan.shape(gradient);
     return plan.add({.kind = SparseMatrix{packed(across), packed(down)},
-                     .operands = {{gradient, whole_axis, whole_axis}},
+                     .operands = {{.value = gradient, .x = whole_axis, .y = whole_axis, .border = Border::clamp, .is_sampled = true}},
                      .shape = {static_cast<int>(across.size()), static_cast<int>(down.size()), from.channels, from.type},
                      .description = std::move(description),
                      .size_rule = size_rule});

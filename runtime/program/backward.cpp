@@ -7,7 +7,6 @@
 
 #include <utility>
 
-#include "core/types.h"
 #include "core/words.h"
 #include "filters/flags.h"
 #include "program/partials.h"
@@ -37,17 +36,17 @@ public:
             varies_[made_.inputs.at(input)] = true;
         }
         mark_what_varies();
+        auto gradient = made_.inputs.end() - std::ranges::count_if(made_.outputs, &Output::has_gradient);
         for (const Output& output : std::exchange(made_.outputs, {})) {
-            if (has_gradient(output)) {
-                current_ = output.definition;
-                shares_[current_].push_back(graph_.read({made_.inputs.emplace_back(add({}))}));
+            if (output.has_gradient()) {
+                shares_[output.definition].push_back(graph_.read({*gradient++}));
             }
         }
         for (current_ = static_cast<int>(images_.size()) - 1; current_ >= 0; --current_) {
             const Definition definition = made_.definitions[current_];
             try {
                 if (varies_[current_] && !shares_[current_].empty() && definition.kind != Definition::Kind::input) {
-                    pass_back(definition, graph_.reduce(Op::add, shares_[current_]));
+                    pass_back(definition, sum_of_shares());
                 }
             } catch (const Error& error) {
                 throw error_at(made_.text, definition.position, error.what(), error.kind(), definition.context);
@@ -55,7 +54,7 @@ public:
         }
         for (const int input : wanted) {
             current_ = made_.inputs[input];
-            const int sum = shares_[current_].empty() ? graph_.literal(0) : graph_.reduce(Op::add, shares_[current_]);
+            const int sum = sum_of_shares();
             made_.outputs.push_back({made_.definitions[current_].name, image_of(sum, extent_of(current_))});
         }
         return std::move(made_);
@@ -118,6 +117,25 @@ private:
                 add({.kind = Definition::Kind::formula, .expressions = {root}, .reading = reading, .extent = extent});
         }
         return known->second;
+    }
+
+    /// Each share that comes back through stages is added to an image of those before it. That sum is fused into the
+    /// stage's kernel, so only two images are alive at a time.
+    int sum_of_shares() {
+        const auto follows_stages = [&](int root) {
+            return std::ranges::any_of(graph_.parts_of(root), [&](int part) {
+                return graph_[part].op == Op::read &&
+                       made_.definitions[graph_[part].read.operand].kind >= Definition::Kind::backward;
+            });
+        };
+        std::vector<int> terms;
+        for (const int share : shares_[current_]) {
+            if (follows_stages(share) && std::ranges::any_of(terms, follows_stages)) {
+                terms = {graph_.read({image_of(graph_.reduce(Op::add, terms), extent_of(current_))})};
+            }
+            terms.push_back(share);
+        }
+        return terms.empty() ? graph_.literal(0) : graph_.reduce(Op::add, terms);
     }
 
     void pass_back(const Definition& definition, int gradient) {
@@ -308,10 +326,6 @@ private:
 };
 
 }  // namespace
-
-bool has_gradient(const Output& output) {
-    return !output.type || is_float(*output.type);
-}
 
 Program backward_of(const Program& forward, const PlanBuilder& plan, std::span<const Signal> images,
                     std::span<const int> wanted) {

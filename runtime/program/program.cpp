@@ -12,6 +12,11 @@
 
 namespace halation::program {
 
+int Program::add_input(std::string name) {
+    definitions.push_back({.name = std::move(name)});
+    return inputs.emplace_back(static_cast<int>(definitions.size()) - 1);
+}
+
 std::vector<bool> Program::needed_for(std::span<const Output> wanted) const {
     std::vector<bool> is_needed(definitions.size());
     std::vector<int> left;
@@ -148,8 +153,10 @@ Program parse(std::string_view text, const std::map<std::string, double>& values
         if (param == program.params.end() || param->is_fixed) {
             throw Error(Error::Kind::usage, fmt::format("the plan depends on the value of {}", in_quotes(name)));
         }
-        param->input = program.inputs.emplace_back(static_cast<int>(program.definitions.size()));
-        program.definitions.push_back({.name = name});
+        param->input = program.add_input(name);
+    }
+    for (const Output& output : program.outputs) {
+        options.takes_gradients && output.has_gradient() ? void(program.add_input("d_" + output.name)) : void();
     }
     return program;
 }

@@ -100,6 +100,8 @@ struct Output {
     std::string name;
     int definition = 0;
     std::optional<SampleType> type = {};
+
+    [[nodiscard]] bool has_gradient() const { return !type || is_float(*type); }
 };
 
 struct ParseOptions {
@@ -109,6 +111,8 @@ struct ParseOptions {
     bool keeps_ranges = false;
     /// These params become inputs, after all others. In a stage's flag they need a range.
     std::vector<std::string> given = {};
+    /// For a backward pass. The very last inputs are then the gradients of the outputs that have one.
+    bool takes_gradients = false;
 };
 
 struct Program {
@@ -125,6 +129,8 @@ struct Program {
     /// At least one.
     std::vector<Output> outputs = {};
 
+    /// Returns its definition.
+    int add_input(std::string name);
     /// For each definition, whether one of these is made from it, or from its size.
     [[nodiscard]] std::vector<bool> needed_for(std::span<const Output> wanted) const;
     /// Whether each channel of a result is made in the same way, and only from that channel of other images. Stages

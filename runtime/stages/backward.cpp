@@ -6,11 +6,11 @@
 namespace halation {
 namespace {
 
-/// The same as `out = in | CHAIN`.
+/// The same as `out = in | CHAIN`, and it takes the gradient of that.
 program::Program program_of_chain(const Recipe& chain) {
     using Kind = program::Definition::Kind;
     const program::Definition piped{.kind = Kind::stages, .name = "out", .stages = std::vector<program::StageText>(chain.stages.size())};
-    return {.text = chain.source.text, .definitions = {{.name = "in"}, piped}, .inputs = {0}, .outputs = {{"out", 1}}};
+    return {.text = chain.source.text, .definitions = {{.name = "in"}, piped, {.name = "d_out"}}, .inputs = {0, 2}, .outputs = {{"out", 1}}};
 }
 
 }  // namespace
@@ -21,10 +21,8 @@ Recipe Recipe::backward(const PlanRequest& request) const {
     forward.source.gradients = {};
     forward.source.output = RecipeSource::all_outputs;
 
-    PlanRequest without_gradients = request;
-    without_gradients.further.resize(forward.further_images().size());
     PlanBuilder plan;
-    const std::vector<Signal> images = forward.plan_images(plan, without_gradients);
+    const std::vector<Signal> images = forward.plan_images(plan, request);
     forward.program =
         std::make_shared<const program::Program>(program::backward_of(*forward.program, plan, images, source.gradients));
     return forward;
