@@ -92,10 +92,10 @@ def test_working_memory_is_pytorchs() -> None:
 
 
 def test_running_out_of_memory_raises_and_leaves_it_working() -> None:
-    layer = Filter("resize --scale 1000 | crop --area 0,0,4,4")
+    layer = Filter("out = in * mean(in | resize --scale 1000)")
     with pytest.raises(torch.OutOfMemoryError):
         layer(torch.ones(1, 1, 30, 30, device="cuda").expand(1000, -1, -1, -1))
-    assert torch.allclose(layer(torch.ones(2, 2, device="cuda")), torch.ones(4, 4, device="cuda"))
+    assert torch.allclose(layer(torch.ones(2, 2, device="cuda")), torch.ones(2, 2, device="cuda"))
 
 
 def test_threads_with_streams_of_their_own() -> None:
@@ -160,6 +160,7 @@ def test_ndimage_gives_what_it_gives_on_the_host(shape: tuple[int, ...], dtype: 
         "uniform_filter": {"size": 3, "axes": axes[-2:], "mode": "wrap"},
         "correlate": {"weights": noise((3,) * len(axes), "f8") / 999, "axes": axes, "mode": "constant"},
         "sobel": {"axis": 0},
+        "gaussian_gradient_magnitude": {"sigma": 0.8},
     }
     if dtype != "c8":
         calls |= {"median_filter": {"size": 3, "axes": axes}, "white_tophat": {"size": 5, "axes": axes[::2]}}

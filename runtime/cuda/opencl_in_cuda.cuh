@@ -91,7 +91,7 @@ inline To halation_same_bits(From from) {
     return to;
 }
 
-// The conversions of floats to 32 and 64 bits saturate by themselves, and make 0 of NaN.
+// CUDA's conversions saturate by themselves, and those from a float to 32 bits make 0 of NaN.
 template <typename To, typename From>
 inline To halation_saturated(From from) {
     constexpr bool is_signed = To(-1) < 0;
@@ -102,9 +102,8 @@ inline To halation_saturated(From from) {
         uint byte;
         asm("cvt.rzi.sat.u8.f32 %0, %1;" : "=r"(byte) : "f"(from));
         return byte;
-    } else if constexpr (sizeof(From) == 4) {
-        return from != from ? 0 : sizeof(To) < 4 ? halation_saturated<To>(__float2int_rz(from))
-               : is_signed ? halation_saturated<To>(__float2ll_rz(from)) : halation_saturated<To>(__float2ull_rz(from));
+    } else if constexpr (sizeof(From) == 4 && sizeof(To) <= 4) {
+        return is_signed ? halation_saturated<To>(__float2int_rz(from)) : halation_saturated<To>(__float2uint_rz(from));
     } else {
         return from != from ? 0 : is_signed ? halation_saturated<To>(__double2ll_rz(from))
                                             : halation_saturated<To>(__double2ull_rz(from));

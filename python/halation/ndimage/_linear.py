@@ -226,19 +226,22 @@ def _differentiate(
     ignore_nan: bool = False,
     **kwargs: Any,
 ) -> Array:
-    array = accepted(input)
+    library = library_of(input)
+    array = accepted(input) if library is None else input
     order = 2 if name == "gaussian_laplace" else 1
-    if order == 2 or array.dtype.kind != "c":
+    if order == 2 or (array.dtype if library is None else library.dtype_of(array)).kind != "c":
         settings = sigma, order, mode, axes, tuple(kwargs.items())
         return run(array, output, backend, ignore_nan, cval, _real_weights, _gaussian_derivatives, *settings)
     # As in SciPy, complex derivatives are squared as they are, and so the root is complex too.
     orders = np.eye(array.ndim, dtype=int).tolist()
+    square = np.square if library is None else library.functions.square
     squares = [
-        np.square(gaussian_filter(array, sigma, orders[axis], None, rule, cval, backend=backend, **kwargs))
+        square(gaussian_filter(array, sigma, orders[axis], None, rule, cval, backend=backend, **kwargs))
         for axis, rule in along_axes(chosen_axes(axes, array.ndim), mode)
     ]
     # The power of a masked array comes in a wider type.
-    root = (sum(squares[1:], squares[0]) ** 0.5).astype(array.dtype, copy=False) if squares else array
+    root = sum(squares[1:], squares[0]) ** 0.5 if squares else array
+    root = root.astype(array.dtype, copy=False) if library is None else root
     return gaussian_filter(root, sigma=0, output=output, backend=backend)
 
 
