@@ -175,7 +175,7 @@ private:
                               (operand.is_pointwise() &&
                                (is_formula || (step.is<RestoreOutliers>() && &operand != step.operands.data())));
         // These read along a row.
-        const bool is_by_column = !step.is<Resample>() && !step.is<Spectral>() && !step.is<WindowSums>();
+        const bool is_by_column = !step.is<Spectral>() && !step.is<WindowSums>();
         const Func rows("source_rows");
         OperandFunc source{is_plain            ? image.samples
                            : machine_.is_gpu() ? with_border(machine_, binding, image, operand, is_by_column, rows)
@@ -186,6 +186,12 @@ private:
                            side(operand.x.size),
                            operand.y.slides() ? side(operand.y.size) : Expr(1)};
         source.rows = rows;
+        // A resize has no border, and each of its taps is in the band.
+        if (machine_.is_gpu() && step.is<Resample>()) {
+            const Var &x = machine_.x, &y = machine_.y;
+            source.samples = Func("held");
+            source.samples(x, y) = image.samples(x, image.first_held_row.defined() ? unsafe_promise_clamped(y, image.first_held_row, image.last_held_row) : y);
+        }
         source.held_row = [&binding, image, &operand, is_band = is_read_in_place(operand)](const Expr& row) {
             return is_band ? min(row, image.buffer.dim(1).max() - binding.number(&operand.y.first, Int(32))) : row;
         };

@@ -11,7 +11,10 @@ namespace {
 /// For an exponent of 0 or less, to about 3e-6. Weights that no longer count are 0, since tiny floats are slow. NaN
 /// stays NaN, as it does in `exp`.
 Expr power_of_two(const Site& site, const Expr& exponent) {
-    if (site.is_gpu() || exponent.type().bits() == 64) {
+    if (site.is_gpu()) {
+        return Internal::Call::make(exponent.type(), "exp2", {exponent}, Internal::Call::PureExtern);
+    }
+    if (exponent.type().bits() == 64) {
         return exp(exponent * Internal::make_const(exponent.type(), std::numbers::ln2));
     }
     // Adding this leaves the nearest whole number in the low bits, with the bias of a float's exponent.
@@ -25,7 +28,8 @@ Expr power_of_two(const Site& site, const Expr& exponent) {
 }
 
 struct Schedule {
-    Func planes, distances, weights, sums, means, joined;
+    OperandFunc source;
+    Func staged, planes, distances, weights, sums, means, joined;
     Var channel;
     RDom cell;
     Expr channels;
@@ -34,18 +38,19 @@ struct Schedule {
 
     [[nodiscard]] bool has_fixed_channels() const { return !distances.defined(); }
 
-    void for_gpu(const Loops& loops) {
+    void for_gpu(Loops loops) {
+        if (has_fixed_channels()) {
+            loops.stage_always(staged, source);
+            loops.block_samples = 1;
+            loops.keep_in_registers(sums);
+            weights.compute_at(sums, loops.x);
+            return;
+        }
         means.bound(channel, 0, channels).reorder(channel, loops.x);
         loops.launch_over(planes.compute_root().reorder(channel, loops.x), loops.y);
-        const Var item = loops.launch_over(means.compute_root(), loops.y);
-        if (has_fixed_channels()) {
-            means.unroll(channel);
-            sums.compute_at(means, item);
-            weights.compute_at(sums, cell);
-        } else {
-            sums.compute_at(means, channel);
-            distances.compute_at(sums, cell);
-        }
+        loops.launch_over(means.compute_root(), loops.y);
+        sums.compute_at(means, channel);
+        distances.compute_at(sums, cell);
     }
 
     void for_cpu(const Loops& loops) {
@@ -82,22 +87,27 @@ public:
         : site_(site),
           step_(step),
           channels_(step.fixed_colours == 0 ? site.source().channels : step.fixed_colours + (step.weighs ? 1 : 0)),
-          cell_(0, site.integer(step.cell_count), "cell") {
-        planes_(site.x, channel_, site.y) =
-            cast(site.type(), site.source().samples(site.x * channels_ + channel_, site.y));
+          cell_(0, site.integer(step.cell_count), "cell"),
+          staged_(staged_as(site, site.source(), site.type())) {
+        planes_(site.x, channel_, site.y) = staged_(site.x * channels_ + channel_, site.y);
     }
 
     StepFuncs definition() {
         step_.fixed_colours == 0 ? define_for_any_channels() : define_for_fixed_channels();
         const Func joined = named(site_, "joined", means_(site_.x / channels_, site_.x % channels_, site_.y));
         const int lanes = 4 * site_.lanes(site_.type());
-        return {named(site_, "smoothed", joined(site_.x, site_.y)),
+        StepFuncs made{named(site_, "smoothed", joined(site_.x, site_.y)),
                 {.block_samples = 2 * site_.lanes(site_.type()),
                  .tile_samples = Internal::simplify(max(256, 2 * site_.source().window_width) * channels_)},
-                [schedule = Schedule{planes_, distances_, weights_, sums_, means_, joined, channel_, cell_, channels_,
+                [schedule = Schedule{site_.source(), staged_, planes_, distances_, weights_, sums_, means_, joined, channel_, cell_, channels_,
                                      lanes}](const Loops& loops) mutable {
                     loops.is_gpu() ? schedule.for_gpu(loops) : schedule.for_cpu(loops);
                 }};
+        if (site_.is_gpu() && step_.fixed_colours != 0) {
+            std::tie(made.tiling.gpu_samples, made.tiling.gpu_rows) = step_.gpu_tile();
+            made.pixel_samples = site_.step.shape.channels;
+        }
+        return made;
     }
 
 private:
@@ -168,6 +178,7 @@ private:
     const Bilateral& step_;
     Expr channels_;
     RDom cell_;
+    Func staged_;
     Var channel_{"channel"};
     /// In all of these, x counts pixels.
     Func planes_{"planes"}, distances_{"distances"}, weights_{"weights"}, sums_{"sums"}, means_{"means"};

@@ -77,6 +77,42 @@ StepFuncs rectangle_on_gpu(const Site& site, const Order& order) {
             }};
 }
 
+constexpr int rows_that_share = least_call_rows;
+
+/// The minima of the columns of four windows below one another. `core` gets that of the cells that they all hold.
+std::vector<Expr> column_minima(const Lookup& key, const RDom& shared_rows, const Expr& height, FuncRef core) {
+    core = key(0).type().max();
+    core = min(core, key(shared_rows));
+    return shared_windows(rows_that_share, height, key, core, [](const Expr& a, const Expr& b) { return min(a, b); });
+}
+
+/// The keys and the minima of their columns lie in local memory.
+StepFuncs small_rectangle_on_gpu(const Site& site, const Order& order) {
+    const Var &x = site.x, &y = site.y;
+    const Var line("line"), group("group");
+    const OperandFunc& source = site.source();
+    const RowGroups groups(site, rows_that_share);
+    const Func keys = named(site, "keys", order.key(source.samples(x, y)));
+    const RDom down(rows_that_share - 1, source.window_height - rows_that_share + 1, "down");
+    const RDom cell(0, source.window_width, "cell");
+    Func core("core"), windows("windows"), least("least");
+    windows(x, line, group) = mux(line, column_minima([&](const Expr& row) { return keys(x, groups.top_of(group) + row); },
+                                                      down, source.window_height, core(x, group)));
+    const Func columns = named(site, "columns", windows(x, groups.line_of(y), groups.group_of(y)));
+    least(x, y) = order.key_type().max();
+    least(x, y) = min(least(x, y), columns(x + cell * source.channels, y));
+    return {named(site, "extreme", order.sample(least(x, y))), {}, [=](const Loops& loops) mutable {
+                loops.stage_always(keys, source);
+                const LoopLevel column = loops.first_pass(columns, source, 1).block;
+                for (Func stage : {core, windows}) {
+                    stage.compute_at(column).bound_extent(group, loops.tile_rows / rows_that_share).never_partition_all();
+                }
+                core.update().reorder(x, group, down).never_partition_all();
+                windows.bound(line, 0, rows_that_share).unroll(line);
+                loops.keep_in_registers(least);
+            }};
+}
+
 StepFuncs rectangle_on_cpu(const Site& site, const Extreme& step, const Order& order) {
     const Var &x = site.x, &y = site.y;
     const Var line("line"), group("group");
@@ -133,16 +169,13 @@ StepFuncs small_rectangle_on_cpu(const Site& site, const Order& order) {
     const Var line("line"), group("group");
     const OperandFunc& source = site.source();
     const Expr width = source.window_width, height = source.window_height;
-    constexpr int rows = least_call_rows, most_single_cells = 8;
+    constexpr int rows = rows_that_share, most_single_cells = 8;
     const RowGroups groups(site, rows);
     const auto key = [&](const Expr& row) { return order.key(source.samples(x, groups.top_of(group) + row)); };
 
     Func core("core"), columns("columns");
     const RDom down(rows - 1, height - rows + 1, "down");
-    core(x, group) = order.key_type().max();
-    core(x, group) = min(core(x, group), key(down));
-    std::vector<Expr> windows =
-        shared_windows(rows, height, key, core(x, group), [](const Expr& a, const Expr& b) { return min(a, b); });
+    std::vector<Expr> windows = column_minima(key, down, height, core(x, group));
     for (int index = 0; index < rows; ++index) {
         windows[index] = source.prefetching(windows[index], groups.top_of(group) + height - 1 + index);
     }
@@ -206,7 +239,9 @@ StepFuncs small_rectangle_on_cpu(const Site& site, const Order& order) {
 
 StepFuncs define(const Site& site, const SmallExtreme& step) {
     const Order order(site.type(), site.number(step.is_reversed, Int(32)));
-    return site.is_gpu() ? rectangle_on_gpu(site, order) : small_rectangle_on_cpu(site, order);
+    return !site.is_gpu()            ? small_rectangle_on_cpu(site, order)
+           : site.uses_global_memory ? rectangle_on_gpu(site, order)
+                                     : small_rectangle_on_gpu(site, order);
 }
 
 StepFuncs define(const Site& site, const Extreme& step) {

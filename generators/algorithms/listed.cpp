@@ -27,7 +27,7 @@ StepFuncs define(const Site& site, const Listed& step) {
         result = step.snap.is_on() ? snapped(site, step.snap, source.samples, folded(x, y)) : folded(x, y);
     }
     return {named(site, "listed", result),
-            {.block_samples = 4 * site.lanes(site.type()), .block_rows = 2, .gpu_rows = 1},
+            {.block_samples = 4 * site.lanes(site.type()), .block_rows = 2, .gpu_rows = 8},
             [folded](const Loops& loops) { loops.keep_in_registers(folded, false); }};
 }
 

@@ -69,20 +69,23 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     const Var column("column"), line("line"), group("group");
     const OperandFunc& source = site.source();
     const Order order(site.type(), step.ranks.front() == 0 ? site.number(step.is_reversed, Int(32)) : 0);
-    // A work-item with few comparisons would be mostly overhead, so it takes several groups of rows.
-    const bool has_runs = takes_runs(site) && step.cell_count <= 9 && step.rows == 4;
-    const int rows = step.rows * (site.is_gpu() && !has_runs ? std::clamp(256 / step.comparison_count, 1, 4) : 1);
+    const bool has_runs = takes_runs(site) && step.cell_count <= RankByNetwork::few_cells && step.rows == 4;
+    const int rows = site.is_gpu() && !has_runs ? step.gpu_rows() : step.rows;
     const RowGroups groups(site, rows);
     std::optional<RunTile> runs = has_runs ? std::optional(RunTile(site, 2 * rows)) : std::nullopt;
-    const Func staged = runs ? runs->bytes() : staged_as(site, source, site.type());
+    // A GPU reads a few cells where they lie. For more, it shares their keys in local memory, in words.
+    const bool shares_keys = site.is_gpu() && step.cell_count > RankByNetwork::few_cells;
+    const auto in_words = [](const Expr& key) { return key.type().bits() < 32 ? u32(key) : key; };
+    const Func staged = runs ? runs->bytes() : shares_keys ? named(site, "staged", in_words(order.key(source.samples(x, y)))) : staged_as(site, source, site.type());
 
     // A float's key takes four operations, so a CPU works it out once for all the windows of a row.
     const bool stores_keys = !site.is_gpu() && site.type().is_float();
     Func keys("keys"), cells("cells"), ranked("ranked");
     const Expr row = site.first_row() + y;
-    keys(x, y) = order.key(staged(x, step.is_unrolled ? row : source.held_row(row)));
+    const Expr stored = staged(x, step.is_unrolled ? row : source.held_row(row));
+    keys(x, y) = shares_keys ? stored : order.key(stored);
     const Expr key = keys(x + column * source.channels, group * rows + line);
-    cells(x, column, line, group) = site.is_gpu() && key.type().bits() < 32 ? u32(key) : key;
+    cells(x, column, line, group) = site.is_gpu() ? in_words(key) : key;
     std::vector<Expr> lines, results;
     for (int top = 0; top < rows; top += step.rows) {
         for (const Expr& result :
@@ -112,6 +115,8 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
                 ranked.compute_at(runs ? runs->by_row(loops, rows).block : loops.block).update().never_partition_all();
                 if (runs) {
                     runs->load_words(loops, loops.block_rows + source.margin_rows());
+                } else if (shares_keys) {
+                    loops.stage_always(staged, source);
                 } else if (Func table = source.rows; table.defined()) {
                     table.compute_at(loops.block).never_partition_all();
                 }

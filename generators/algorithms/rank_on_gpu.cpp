@@ -6,7 +6,7 @@
 namespace halation::generators {
 namespace {
 
-constexpr int bins = 16, fine_bins = bins * bins;
+constexpr int bins = 16, fine_bins = bins * bins, most_sorted_cells = 32;
 
 /// From the bin `first` on: the samples counted so far, those before the bin that holds the rank, and that bin.
 Func search(const Site& site, const std::string& name, const Func& counts, const Expr& first, const Expr& before,
@@ -74,7 +74,38 @@ StepFuncs by_byte_histogram(const Site& site, const Rank& step) {
             }};
 }
 
-/// The key is found bit by bit, each by a count of the window's keys that lie below a trial.
+/// Batcher's odd-even merge sort, of a power of 2 of keys.
+void sort(std::span<Expr> keys) {
+    const std::size_t count = keys.size();
+    for (std::size_t run = 1; run < count; run *= 2) {
+        for (std::size_t gap = run; gap > 0; gap /= 2) {
+            for (std::size_t low = 0; low + gap < count; ++low) {
+                const bool is_pair = ((low & gap) == 0) == (gap == run) && low / (2 * run) == (low + gap) / (2 * run);
+                if (const Expr a = keys[low], b = keys[low + gap]; is_pair) {
+                    keys[low] = min(a, b);
+                    keys[low + gap] = max(a, b);
+                }
+            }
+        }
+    }
+}
+
+/// The keys are sorted in registers, and each bit of the rank then halves the candidates.
+Expr key_of_rank(const Lookup& key, const Expr& rank) {
+    std::vector<Expr> keys(most_sorted_cells);
+    for (int cell = 0; cell < most_sorted_cells; ++cell) {
+        keys[cell] = key(cell);
+    }
+    sort(keys);
+    for (int half = most_sorted_cells / 2; half > 0; half /= 2) {
+        for (int index = 0; index < half; ++index) {
+            keys[index] = select((rank & half) == 0, keys[index], keys[index + half]);
+        }
+    }
+    return keys.front();
+}
+
+/// A small window is sorted. In any other, the key is found bit by bit, each by a count of the keys below a trial.
 StepFuncs by_bisection(const Site& site, const Rank& step) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
@@ -84,11 +115,12 @@ StepFuncs by_bisection(const Site& site, const Rank& step) {
     const Expr cell_count = site.integer(step.cell_count);
     const Lookup cells = site.table(step.cells, Int(32)), ranks = site.table(step.ranks, Int(32));
 
-    Func keys("keys"), search("search");
+    Func keys("keys"), search("search"), window("window");
     keys(x, y) = order.key(source.samples(x, y));
     // For each bit, one phase counts and the other decides. Pass -1 counts the samples that are numbers.
     const Expr skips_nan = site.type().is_float() ? site.number(step.skips_nan, Int(32)) : 0;
-    RDom pass(0, cell_count, 0, 2, -skips_nan, bits + skips_nan, "pass");
+    const Expr is_small = cell_count <= most_sorted_cells;
+    RDom pass(0, cell_count, 0, 2, -skips_nan, select(is_small, 0, bits) + skips_nan, "pass");
     pass.where(pass.y == 0 || pass.x == 0);
     const auto bit = [&](const Expr& place) { return cast(wide, 1) << cast(wide, max(place, 0)); };
     const Expr first_trial =
@@ -96,21 +128,28 @@ StepFuncs by_bisection(const Site& site, const Rank& step) {
     search(x, y) = Tuple(first_trial, 0, ranks(0));
     const Expr trial = search(x, y)[0], below = search(x, y)[1], rank = search(x, y)[2];
 
-    const Expr key = keys(x + unsafe_promise_clamped(cells(2 * pass.x), 0, source.window_width - 1) * source.channels,
-                          y + unsafe_promise_clamped(cells(2 * pass.x + 1), 0, source.window_height - 1));
+    const auto key = [&](const Expr& cell) {
+        return cast(wide, keys(x + unsafe_promise_clamped(cells(2 * cell), 0, source.window_width - 1) * source.channels,
+                               y + unsafe_promise_clamped(cells(2 * cell + 1), 0, source.window_height - 1)));
+    };
     const Expr place = bits - 1 - pass.z;
     const Expr kept = select(pass.z<0, cast(wide, 0), below> rank, trial ^ bit(place), trial);
     const Expr counts = pass.y == 0;
     search(x, y) = Tuple(select(counts, trial, place > 0, kept | bit(place - 1), kept),
-                         select(counts, below + i32(key < trial), 0),
+                         select(counts, below + i32(key(pass.x) < trial), 0),
                          select(counts || pass.z >= 0, rank, ranks((cell_count - below) * i32(pass.z < 0))));
+    const RDom if_small(0, i32(is_small), "if_small");
+    const Var cell("cell");
+    window(cell, x, y) = opaque_select(cell < cell_count, key(min(cell, cell_count - 1)), wide.max());
+    search(x, y) = Tuple(key_of_rank([&](const Expr& each) { return window(each, x, y); }, rank + if_small), below, rank);
 
     Func result("rank");
     result(x, y) = order.sample(trial);
-    return {result, {.gpu_rows = 4}, [=](const Loops& loops) mutable {
+    return {result, {.gpu_rows = 2}, [=](const Loops& loops) mutable {
                 store_on_device(loops, keys);
                 loops.keep_in_registers(search);
                 search.update().unroll(pass.y);
+                window.compute_at(search, loops.x).bound(cell, 0, most_sorted_cells).unroll(cell);
             }};
 }
 

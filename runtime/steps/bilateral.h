@@ -23,6 +23,12 @@ struct Bilateral {
     bool is_for_bytes = false;
     int farthest = 0, whole_scale = 0, fine_scale = 0;
 
+    /// With fixed colours: the samples and rows that a GPU's work-group makes.
+    [[nodiscard]] std::pair<int, int> gpu_tile() const {
+        const int channels = fixed_colours + (weighs ? 1 : 0);
+        return channels == 1 ? std::pair(128, 8) : std::pair(32 * channels, 16);
+    }
+
     [[nodiscard]] Fields fields() const {
         return Fields()
             .number("weighs", weighs)

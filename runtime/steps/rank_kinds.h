@@ -78,6 +78,8 @@ struct Rank {
 /// A rank by a network of comparisons, which serves a column of `rows` outputs at once. To leave NaN out, which
 /// sorts last, it gives every rank that can be wanted, and the count of the window's numbers picks one.
 struct RankByNetwork : Rank {
+    /// With more, a GPU's unrolled network takes its keys from local memory.
+    static constexpr int few_cells = 9;
     /// Where a comparison keeps the wires that it reads and writes.
     enum Slot { first, second, lesser, greater, slots };
 
@@ -96,6 +98,9 @@ struct RankByNetwork : Rank {
     int candidate_count = 1;
     /// For each candidate, how many numbers a window must hold for its rank to be that high.
     Numbers least_numbers = {};
+
+    /// A GPU's work-item with few comparisons would be mostly overhead, so it takes several groups of rows.
+    [[nodiscard]] int gpu_rows() const { return rows * std::clamp(256 / std::max(comparison_count, 1), 1, 4); }
 
     [[nodiscard]] Fields fields() const {
         return Rank::fields()

@@ -223,8 +223,16 @@ bool only_shifts(const Step& step, const Operand& operand) {
 }
 
 int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows) {
-    const bool stages = step.is<Dense>() || step.is<DenseFixed>() || step.is<Separable>() ||
-                        step.is<SeparableFixed>() || step.is<SmallBox>() || step.is<Formula>();
+    bool stages = step.is<Dense>() || step.is<DenseFixed>() || step.is<Separable>() || step.is<SeparableFixed>() ||
+                  step.is<SmallBox>() || step.is<Formula>() || step.is<SmallExtreme>();
+    // These two choose their own tiles.
+    if (const auto* bilateral = std::get_if<Bilateral>(&step.kind)) {
+        stages = bilateral->fixed_colours != 0;
+        std::tie(samples, rows) = bilateral->gpu_tile();
+    } else if (const auto* network = std::get_if<RankByNetwork>(&step.kind)) {
+        stages = network->cell_count > RankByNetwork::few_cells;
+        rows = network->gpu_rows();
+    }
     int bytes = 0;
     for (const Operand& operand : step.operands) {
         if (!stages || operand.is_pointwise() || operand.y.is_whole || only_shifts(step, operand)) {
@@ -235,8 +243,9 @@ int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows) {
         if (items > gpu_most_items) {
             return gpu_local_bytes + 1;
         }
-        const bool has_two_passes = step.is<Separable>() || step.is<SeparableFixed>();
-        const int sample = step.is<SeparableFixed>() && operand.y.size > 13 ? 2
+        const bool has_two_passes = step.is<Separable>() || step.is<SeparableFixed>() || step.is<SmallExtreme>();
+        const int sample = step.is<SmallExtreme>() ? static_cast<int>(sample_bytes(step.shape.type))
+                           : step.is<SeparableFixed>() && operand.y.size > 13 ? 2
                            : step.shape.type == SampleType::f64             ? 8
                                                                             : 4;
         // A column has up to two words of padding, and each array may be rounded up.

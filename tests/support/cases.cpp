@@ -126,6 +126,7 @@ std::vector<Case> linear_cases() {
         {"real_kernel_of_f32_to_i32", f32, i32, "convert_f32_i32", close, real_kernel(2, 9, "--divisor 0.01")},
         {"real_kernel_of_f64_to_u32", f64, u32, "convert_f64_u32", close, real_kernel(2, 9, "--divisor 0.01")},
         {"real_kernel_of_f64", f64, f64, "dense_f64", close, real_kernel(2, 9, biased)},
+        {"larger_kernel_of_f64", f64, f64, "dense_f64", close, real_kernel(15, 16, biased)},
         {"weighted_mean_of_f64", f64, f64, "dense_mean_f64", close, real_kernel(2, 9)},
         {"real_kernel_of_f64_to_f32", f64, f32, "convert_f64_f32", close, real_kernel(2, 9)},
         {"thin_kernel", f32, f32, "dense_f32", close,
@@ -324,6 +325,11 @@ std::vector<Case> rank_cases() {
             add("median_3x3", "median --size 3");
             add("median_5x5", "median --size 5");
             add("median_7x7", "median --size 7");
+            // With so many channels, a GPU's tile no longer fits its local memory.
+            for (const auto& [pipeline, chain] : {std::pair{"median_5x5", "median --size 5"}, {"median_7x7", "median --size 7"}, {"small_extreme", "erode --size 6x3"}}) {
+                add(pipeline, chain, {33});
+                all.back().name += "_of_bands";
+            }
         }
     }
     return all;
@@ -355,6 +361,7 @@ std::vector<Case> edge_and_view_cases() {
 std::vector<Case> other_cases() {
     using enum Promise;
     const auto bilateral = fixed("bilateral --sigma 1 --range 0.3");
+    const auto wide_bilateral = fixed("bilateral --sigma 11 --range 1");
     const auto halve = fixed("resize --scale 0.5");
     const auto pad = fixed("pad --by 40,0,1,7");
     return {
@@ -378,6 +385,9 @@ std::vector<Case> other_cases() {
          1,
          {3}},
         {"bilateral_rgba", f32, f32, "bilateral_rgba", alike, fixed("bilateral --sigma 1 --range 1"), 1, {4}},
+        {"wide_bilateral_grey", f32, f32, "bilateral_grey", close, wide_bilateral, 1, {1}},
+        {"wide_bilateral_rgb", f32, f32, "bilateral_rgb", close, wide_bilateral, 1, {3}},
+        {"wide_bilateral_rgba", f32, f32, "bilateral_rgba", alike, wide_bilateral, 1, {4}},
         {"bilateral_of_bands", f32, f32, "bilateral_f32", close, bilateral, 1, {5}},
         {"bilateral_of_f64", f64, f64, "bilateral_f64", close, bilateral},
         {"deconvolve", f32, f32, "correct_estimate_f32", close, fixed("deconvolve -k gaussian:1 --iterations 2"), 4},
