@@ -1,6 +1,8 @@
 // A window of few cells that lie far apart, given as a table of their places. Each cell costs one load, and the gaps
-// nothing, so no copy is staged. A block of results stays in registers while the cells go by.
+// nothing. A block of results stays in registers while the cells go by. Only a GPU stages a copy, since it would
+// otherwise apply the border's rule to each load.
 #include "algorithms/algorithms.h"
+#include "parts/row_groups.h"
 #include "parts/weighted_sum.h"
 
 namespace halation::generators {
@@ -11,7 +13,8 @@ StepFuncs define(const Site& site, const Listed& step) {
     const RDom cell(0, site.integer(step.count), "cell");
     const Expr column = unsafe_promise_clamped(site.table(step.columns, Int(32))(cell), 0, source.window_width - 1);
     const Expr row = unsafe_promise_clamped(site.table(step.rows, Int(32))(cell), 0, source.window_height - 1);
-    const Expr sample = source.samples(x + column * source.channels, y + row);
+    const Func staged = site.is_gpu() ? named(site, "staged", source.samples(x, y)) : source.samples;
+    const Expr sample = staged(x + column * source.channels, y + row);
     const Expr value = site.table(step.values, site.type())(cell);
 
     Func folded("folded");
@@ -24,11 +27,13 @@ StepFuncs define(const Site& site, const Listed& step) {
     } else {
         folded(x, y) = cast(site.type(), 0);
         folded(x, y) = ieee::add(folded(x, y), ieee::multiply(site, sample, value));
-        result = step.snap.is_on() ? snapped(site, step.snap, source.samples, folded(x, y)) : folded(x, y);
+        result = step.snap.is_on() ? snapped(site, step.snap, staged, folded(x, y)) : folded(x, y);
     }
     return {named(site, "listed", result),
             {.block_samples = 4 * site.lanes(site.type()), .block_rows = 2, .gpu_rows = 8},
-            [folded](const Loops& loops) { loops.keep_in_registers(folded, false); }};
+            [staged, folded](const Loops& loops) {
+if (loops.is_gpu()) { store_on_device(loops, staged); }
+loops.keep_in_registers(folded, false); }};
 }
 
 }  // namespace halation::generators

@@ -58,13 +58,20 @@ Expr AxisTaps::most() const {
 }
 
 void AxisTaps::schedule(const Loops& loops, bool stores_weights) {
-    const Var item("item");
+    if (loops.is_gpu()) {
+        // A launch takes longer than these tables do, so one work-item makes all the weights of an output.
+        const Var item("item");
+        weights_.reorder(loops.y, loops.x);
+        for (Func table : {spans_, weights_}) {
+            table.compute_root().gpu_tile(loops.x, item, 32, TailStrategy::GuardWithIf).never_partition_all();
+        }
+        totals_.compute_at(weights_, item).update().never_partition_all();
+        return;
+    }
     std::vector tables = {spans_, raw_, totals_, weights_};
     for (Func table : std::span(tables).first(stores_weights ? 4 : 3)) {
         table.compute_root().never_partition_all();
-        if (loops.is_gpu()) {
-            table.gpu_tile(loops.x, item, 64, TailStrategy::GuardWithIf);
-        } else if (stores_weights && table.dimensions() == 2) {
+        if (stores_weights && table.dimensions() == 2) {
             // A few outputs may have a million taps each.
             table.reorder_storage(loops.y, loops.x).reorder(loops.y, loops.x);
             table.vectorize(loops.y, loops.lanes(table.type()), TailStrategy::RoundUp);
@@ -72,11 +79,7 @@ void AxisTaps::schedule(const Loops& loops, bool stores_weights) {
             table.vectorize(loops.x, loops.lanes(table.type()), TailStrategy::RoundUp);
         }
     }
-    if (loops.is_gpu()) {
-        raw_.gpu_blocks(loops.y);
-        weights_.gpu_blocks(loops.y);
-        totals_.update().gpu_tile(loops.x, item, 64, TailStrategy::GuardWithIf).never_partition_all();
-    } else if (stores_weights) {
+    if (stores_weights) {
         totals_.update().never_partition_all();
     } else {
         totals_.update().vectorize(loops.x, loops.lanes(totals_.type()), TailStrategy::RoundUp);

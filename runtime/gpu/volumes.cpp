@@ -131,17 +131,18 @@ private:
         const Step& step = plan_[source.value];
         const int samples = step.shape.width * step.shape.channels;
         const std::array numbers = {source.border,   samples,    from.height,  step.depth, from.held.first,
-                                    from.held.count, rows.first, planes.first, to_row,     to.height};
+                                    from.held.count, rows.first, planes.first, to_row,     to.height, rows.count};
         std::vector<Queue::Argument> arguments = {Queue::Argument::of(from.buffer), Queue::Argument::of(to.buffer),
                                                   Queue::Argument::of(source.blank)};
         for (const int& number : numbers) {
             arguments.push_back(Queue::Argument::of(number));
         }
         constexpr std::size_t items = gpu_tile_samples;
+        constexpr int rows_of_item = 8;
         queue_.launch(program,
                       {.program = {},
                        .kernel = copy_planes_program.kernel_for(step.shape.type),
-                       .global_size = {items * divide_up(samples, items), std::size_t{1} * rows.count,
+                       .global_size = {items * divide_up(samples, items), std::size_t{1} * divide_up(rows.count, rows_of_item),
                                        std::size_t{1} * planes.count},
                        .local_size = {items, 1, 1}},
                       arguments);
