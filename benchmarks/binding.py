@@ -74,7 +74,13 @@ class Resident:
     """A filter with its input uploaded to a backend's default device. Each call returns when its work is complete."""
 
     def __init__(
-        self, chain: str, image: Pixels, output_dtype: str, jit: bool = False, output_shape: tuple[int, ...] = (), backend: str = "opencl"
+        self,
+        chain: str,
+        image: Pixels,
+        output_dtype: str,
+        jit: bool = False,
+        output_shape: tuple[int, ...] = (),
+        backend: str = "opencl",
     ) -> None:
         planned = plan(chain, image, output_dtype, backend, 0, jit)
         self.handle = owned(library.make_resident(planned), library.free_resident)

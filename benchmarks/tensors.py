@@ -177,7 +177,16 @@ def compare(pattern: str, shape: list[int], has_peers: bool) -> bool:
         leads.append(times[best] / times["Halation"])
         held = [f"{extra_batches(calls[name], batch):.2f}" for name in ("Halation", best)]
         without_jit = figure(times["prebuilt"]) if is_program else ""
-        print_row(title, figure(times["Halation"]), held[0], without_jit, best, figure(times[best]), held[1], figure(leads[-1]))
+        print_row(
+            title,
+            figure(times["Halation"]),
+            held[0],
+            without_jit,
+            best,
+            figure(times[best]),
+            held[1],
+            figure(leads[-1]),
+        )
     print_row("**Geometric mean**", *[""] * 6, f"**{figure(statistics.geometric_mean(leads))}**")
     return is_right
 
@@ -186,7 +195,9 @@ def overheads() -> None:
     print_header("A call on 1x3x32x32", "Microseconds on the host")
     small, sigmas = torch.rand(1, 3, 32, 32, device="cuda"), torch.ones(1, device="cuda")
     calls = {text: partial(Filter(text), small) for text in ("blur --sigma 2", "median --size 3 | blur --sigma 2")}
-    calls["a sigma for each image"] = partial(Filter("param s = 1 within 0..2\nout = in | blur --sigma $s"), small, s=sigmas)
+    calls["a sigma for each image"] = partial(
+        Filter("param s = 1 within 0..2\nout = in | blur --sigma $s"), small, s=sigmas
+    )
     for title, call in calls.items():
         times = []
         for _ in range(31):

@@ -119,7 +119,8 @@ private:
 
     /// Whether a step works out where it reads.
     [[nodiscard]] static bool finds_its_samples(const Step& step) {
-        return step.gathers() || step.is<Spread>() || step.is<Reduce>() || step.is<Histogram>() || step.is<Scan>() || step.is<SparseMatrix>();
+        return step.gathers() || step.is<Spread>() || step.is<Reduce>() || step.is<Histogram>() || step.is<Scan>() ||
+               step.is<SparseMatrix>();
     }
     [[nodiscard]] bool gathers() const { return std::ranges::any_of(segment_.steps(), finds_its_samples); }
 
@@ -190,7 +191,9 @@ private:
         if (machine_.is_gpu() && step.is<Resample>()) {
             const Var &x = machine_.x, &y = machine_.y;
             source.samples = Func("held");
-            source.samples(x, y) = image.samples(x, image.first_held_row.defined() ? unsafe_promise_clamped(y, image.first_held_row, image.last_held_row) : y);
+            source.samples(x, y) = image.samples(
+                x, image.first_held_row.defined() ? unsafe_promise_clamped(y, image.first_held_row, image.last_held_row)
+                                                  : y);
         }
         source.held_row = [&binding, image, &operand, is_band = is_read_in_place(operand)](const Expr& row) {
             return is_band ? min(row, image.buffer.dim(1).max() - binding.number(&operand.y.first, Int(32))) : row;

@@ -87,7 +87,8 @@ std::vector<Backend> System::backends_for(const std::string& list) const {
     for (const std::string_view name : split(list, ",")) {
         const auto named = parse_name<Backend>("--backend", name);
         if (named == Backend::cuda) {
-            throw Error(Error::Kind::usage, "a compiled library has no backend cuda; on NVIDIA's cards use --backend opencl");
+            throw Error(Error::Kind::usage,
+                        "a compiled library has no backend cuda; on NVIDIA's cards use --backend opencl");
         }
         if (named == Backend::opencl && (is_freestanding || is_wasm())) {
             throw Error(Error::Kind::usage, "--backend opencl needs an operating system, to load its driver");

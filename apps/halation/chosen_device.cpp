@@ -2,9 +2,9 @@
 
 #include "core/words.h"
 #include "cuda/driver.h"
+#include "gpu/halide_hooks.h"
 #include "messages.h"
 #include "opencl/driver.h"
-#include "gpu/halide_hooks.h"
 #include "steps/generated.h"
 
 namespace halation {

@@ -185,9 +185,10 @@ void describe_run(const Recipe& recipe, const Options& options, const io::FileRe
     text.resize(text.size() - 2);
     text += fmt::format("backend: {}\n", name_of(report.backend));
     if (options.device) {
-        text += fmt::format(
-            "device: {}\n{}: build {:.1f} ms, upload {:.1f} ms, kernels {:.1f} ms, download {:.1f} ms\n",
-            options.device->info().name, name_of(report.backend), report.build_ms, report.upload_ms, report.kernel_ms, report.download_ms);
+        text +=
+            fmt::format("device: {}\n{}: build {:.1f} ms, upload {:.1f} ms, kernels {:.1f} ms, download {:.1f} ms\n",
+                        options.device->info().name, name_of(report.backend), report.build_ms, report.upload_ms,
+                        report.kernel_ms, report.download_ms);
     } else {
         text += fmt::format("device: the processor, {} thread{}\n", report.threads, report.threads == 1 ? "" : "s");
     }

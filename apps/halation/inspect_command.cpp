@@ -4,11 +4,11 @@
 #include "core/views.h"
 #include "core/words.h"
 #include "dump/tracing.h"
+#include "gpu/rehearsal.h"
 #include "inspect/check.h"
 #include "inspect/readable/readable.h"
 #include "measuring.h"
 #include "messages.h"
-#include "gpu/rehearsal.h"
 #include "report/report.h"
 #include "whole_files.h"
 

@@ -46,7 +46,9 @@ def resident_calls(name: str, array: Pixels, options: dict[str, Any]) -> tuple[p
 
     source = cupy.asarray(array)
     theirs = {key: cupy.asarray(each) if key == "weights" else each for key, each in options.items()}
-    return partial(complete, getattr(ndimage, name), theirs), partial(complete, getattr(halation.ndimage, name), options)
+    return partial(complete, getattr(ndimage, name), theirs), partial(
+        complete, getattr(halation.ndimage, name), options
+    )
 
 
 def take(buffer: cupy.ndarray) -> Pixels:

@@ -97,12 +97,12 @@ public:
         const Func joined = named(site_, "joined", means_(site_.x / channels_, site_.x % channels_, site_.y));
         const int lanes = 4 * site_.lanes(site_.type());
         StepFuncs made{named(site_, "smoothed", joined(site_.x, site_.y)),
-                {.block_samples = 2 * site_.lanes(site_.type()),
-                 .tile_samples = Internal::simplify(max(256, 2 * site_.source().window_width) * channels_)},
-                [schedule = Schedule{site_.source(), staged_, planes_, distances_, weights_, sums_, means_, joined, channel_, cell_, channels_,
-                                     lanes}](const Loops& loops) mutable {
-                    loops.is_gpu() ? schedule.for_gpu(loops) : schedule.for_cpu(loops);
-                }};
+                       {.block_samples = 2 * site_.lanes(site_.type()),
+                        .tile_samples = Internal::simplify(max(256, 2 * site_.source().window_width) * channels_)},
+                       [schedule = Schedule{site_.source(), staged_, planes_, distances_, weights_, sums_, means_,
+                                            joined, channel_, cell_, channels_, lanes}](const Loops& loops) mutable {
+                           loops.is_gpu() ? schedule.for_gpu(loops) : schedule.for_cpu(loops);
+                       }};
         if (site_.is_gpu() && step_.fixed_colours != 0) {
             std::tie(made.tiling.gpu_samples, made.tiling.gpu_rows) = step_.gpu_tile();
             made.pixel_samples = site_.step.shape.channels;

@@ -96,21 +96,23 @@ StepFuncs small_rectangle_on_gpu(const Site& site, const Order& order) {
     const RDom down(rows_that_share - 1, source.window_height - rows_that_share + 1, "down");
     const RDom cell(0, source.window_width, "cell");
     Func core("core"), windows("windows"), least("least");
-    windows(x, line, group) = mux(line, column_minima([&](const Expr& row) { return keys(x, groups.top_of(group) + row); },
-                                                      down, source.window_height, core(x, group)));
+    windows(x, line, group) =
+        mux(line, column_minima([&](const Expr& row) { return keys(x, groups.top_of(group) + row); }, down,
+                                source.window_height, core(x, group)));
     const Func columns = named(site, "columns", windows(x, groups.line_of(y), groups.group_of(y)));
     least(x, y) = order.key_type().max();
     least(x, y) = min(least(x, y), columns(x + cell * source.channels, y));
-    return {named(site, "extreme", order.sample(least(x, y))), {}, [=](const Loops& loops) mutable {
-                loops.stage_always(keys, source);
-                const LoopLevel column = loops.first_pass(columns, source, 1).block;
-                for (Func stage : {core, windows}) {
-                    stage.compute_at(column).bound_extent(group, loops.tile_rows / rows_that_share).never_partition_all();
-                }
-                core.update().reorder(x, group, down).never_partition_all();
-                windows.bound(line, 0, rows_that_share).unroll(line);
-                loops.keep_in_registers(least);
-            }};
+    return {
+        named(site, "extreme", order.sample(least(x, y))), {}, [=](const Loops& loops) mutable {
+            loops.stage_always(keys, source);
+            const LoopLevel column = loops.first_pass(columns, source, 1).block;
+            for (Func stage : {core, windows}) {
+                stage.compute_at(column).bound_extent(group, loops.tile_rows / rows_that_share).never_partition_all();
+            }
+            core.update().reorder(x, group, down).never_partition_all();
+            windows.bound(line, 0, rows_that_share).unroll(line);
+            loops.keep_in_registers(least);
+        }};
 }
 
 StepFuncs rectangle_on_cpu(const Site& site, const Extreme& step, const Order& order) {

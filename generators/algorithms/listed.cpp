@@ -32,8 +32,11 @@ StepFuncs define(const Site& site, const Listed& step) {
     return {named(site, "listed", result),
             {.block_samples = 4 * site.lanes(site.type()), .block_rows = 2, .gpu_rows = 8},
             [staged, folded](const Loops& loops) {
-if (loops.is_gpu()) { store_on_device(loops, staged); }
-loops.keep_in_registers(folded, false); }};
+                if (loops.is_gpu()) {
+                    store_on_device(loops, staged);
+                }
+                loops.keep_in_registers(folded, false);
+            }};
 }
 
 }  // namespace halation::generators

@@ -76,7 +76,9 @@ StepFuncs by_unrolled_network(const Site& site, const RankByNetwork& step) {
     // A GPU reads a few cells where they lie. For more, it shares their keys in local memory, in words.
     const bool shares_keys = site.is_gpu() && step.cell_count > RankByNetwork::few_cells;
     const auto in_words = [](const Expr& key) { return key.type().bits() < 32 ? u32(key) : key; };
-    const Func staged = runs ? runs->bytes() : shares_keys ? named(site, "staged", in_words(order.key(source.samples(x, y)))) : staged_as(site, source, site.type());
+    const Func staged = runs          ? runs->bytes()
+                        : shares_keys ? named(site, "staged", in_words(order.key(source.samples(x, y))))
+                                      : staged_as(site, source, site.type());
 
     // A float's key takes four operations, so a CPU works it out once for all the windows of a row.
     const bool stores_keys = !site.is_gpu() && site.type().is_float();

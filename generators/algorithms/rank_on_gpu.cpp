@@ -129,8 +129,9 @@ StepFuncs by_bisection(const Site& site, const Rank& step) {
     const Expr trial = search(x, y)[0], below = search(x, y)[1], rank = search(x, y)[2];
 
     const auto key = [&](const Expr& cell) {
-        return cast(wide, keys(x + unsafe_promise_clamped(cells(2 * cell), 0, source.window_width - 1) * source.channels,
-                               y + unsafe_promise_clamped(cells(2 * cell + 1), 0, source.window_height - 1)));
+        return cast(wide,
+                    keys(x + unsafe_promise_clamped(cells(2 * cell), 0, source.window_width - 1) * source.channels,
+                         y + unsafe_promise_clamped(cells(2 * cell + 1), 0, source.window_height - 1)));
     };
     const Expr place = bits - 1 - pass.z;
     const Expr kept = select(pass.z<0, cast(wide, 0), below> rank, trial ^ bit(place), trial);
@@ -141,7 +142,8 @@ StepFuncs by_bisection(const Site& site, const Rank& step) {
     const RDom if_small(0, i32(is_small), "if_small");
     const Var cell("cell");
     window(cell, x, y) = opaque_select(cell < cell_count, key(min(cell, cell_count - 1)), wide.max());
-    search(x, y) = Tuple(key_of_rank([&](const Expr& each) { return window(each, x, y); }, rank + if_small), below, rank);
+    search(x, y) =
+        Tuple(key_of_rank([&](const Expr& each) { return window(each, x, y); }, rank + if_small), below, rank);
 
     Func result("rank");
     result(x, y) = order.sample(trial);

@@ -10,7 +10,8 @@ namespace halation::generators {
 namespace {
 
 /// An image resized down its columns. Rows past the last are 0.
-Func column_sums_of(const Site& site, const AxisTaps& down, const std::vector<Var>& place, const Lookup& sample_in_row, Type real) {
+Func column_sums_of(const Site& site, const AxisTaps& down, const std::vector<Var>& place, const Lookup& sample_in_row,
+                    Type real) {
     const Expr own_row = min(site.y, min(site.first_row() + site.rows(), down.to()) - 1);
     RDom row(0, down.most(), "row");
     row.where(row < select(site.y == own_row, down.count(own_row), 0));
@@ -24,11 +25,13 @@ Func column_sums_of(const Site& site, const AxisTaps& down, const std::vector<Va
 StepFuncs on_gpu(const Site& site, AxisTaps down, AxisTaps across, Type real) {
     const Var &x = site.x, &y = site.y;
     const OperandFunc& source = site.source();
-    // A work-item sums one column in each of several pieces of a row. These share the weights, and wait for memory together.
+    // A work-item sums one column in each of several pieces of a row. These share the weights, and wait for memory
+    // together.
     constexpr int pieces = 4;
     const Var item("item"), piece("piece");
     const Expr own_column = min(piece * gpu_tile_samples + item, source.width * source.channels - 1);
-    Func column_sums = column_sums_of(site, down, {item, piece, y}, [&](const Expr& row) { return source.samples(own_column, row); }, real);
+    Func column_sums = column_sums_of(
+        site, down, {item, piece, y}, [&](const Expr& row) { return source.samples(own_column, row); }, real);
     Func columns("columns"), row_sums("row_sums");
     columns(item, piece, y) = column_sums(item, piece, y);
     const Expr pixel = x / source.channels;
@@ -47,7 +50,10 @@ StepFuncs on_gpu(const Site& site, AxisTaps down, AxisTaps across, Type real) {
                 columns.bound(piece, 0, divide_up(source.width * source.channels, gpu_tile_samples));
                 columns.split(piece, piece, own, pieces, TailStrategy::GuardWithIf).reorder(own, item);
                 columns.gpu_threads(item).gpu_blocks(piece, y).never_partition_all();
-                column_sums.compute_at(columns, item).bound_extent(item, 1).bound_extent(piece, pieces).never_partition_all();
+                column_sums.compute_at(columns, item)
+                    .bound_extent(item, 1)
+                    .bound_extent(piece, pieces)
+                    .never_partition_all();
                 column_sums.update().reorder(piece, column_sums.rvars().front()).never_partition_all();
                 loops.keep_in_registers(row_sums);
             }};
@@ -68,7 +74,8 @@ StepFuncs on_cpu(const Site& site, AxisTaps down, AxisTaps across) {
     const Expr sample = select(in_all_lanes(x <= last_sample), source.samples(unsafe_promise_clamped(x, held, held), y),
                                source.samples(held, y));
     Func staged = named(site, "staged", cast(site.type(), reading_ahead(site, sample, x + samples_ahead, y)));
-    Func column_sums = column_sums_of(site, down, {x, y}, [&](const Expr& row) { return staged(x, row); }, site.type()),
+    Func column_sums = column_sums_of(
+             site, down, {x, y}, [&](const Expr&row) { return staged(x, row); }, site.type()),
          columns = named(site, "columns", column_sums(x, y));
     Func turned("turned");
     turned(line, x, group) = columns(x, groups.top_of(group) + line);

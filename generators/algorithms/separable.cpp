@@ -180,8 +180,9 @@ StepFuncs define(const Site& site, const Separable& step) {
         site, "row_sums",
         skipping({step.row, source.window_width, 1, passes.columns, source.channels, unrolls}, step.skipped_columns),
         zero);
-    const Expr result = step.snap.is_on() || step.reads_taps ? snapped(site, step.snap, passes.staged, passes.row_sums(x, y))
-                                          : ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type()));
+    const Expr result = step.snap.is_on() || step.reads_taps
+                            ? snapped(site, step.snap, passes.staged, passes.row_sums(x, y))
+                            : ieee::add(passes.row_sums(x, y), site.number(step.bias, site.type()));
     return in_two_passes(site, passes, result, site.has_32_registers() ? 4 : 2, 4);
 }
 

@@ -1,5 +1,5 @@
-// A product with a sparse matrix along each axis. Most pixels of a border's matrix have one entry, and those at the edge
-// many, so each sample goes only through its own.
+// A product with a sparse matrix along each axis. Most pixels of a border's matrix have one entry, and those at the
+// edge many, so each sample goes only through its own.
 #include "algorithms/algorithms.h"
 
 namespace halation::generators {
@@ -25,14 +25,13 @@ StepFuncs define(const Site& site, const SparseMatrix& step) {
     Func sums("sums");
     sums(x, y) = cast(site.type(), 0);
     sums(x, y) += source.within(column * source.channels + channel, row) * (across * down);
-    return {named(site, "transposed", sums(x, y)),
-            {.block_samples = 1, .gpu_rows = 1},
-            [sums](const Loops& loops) mutable {
-                sums.compute_at(loops.is_gpu() ? loops.line : loops.strip).update().never_partition_all();
-                if (!loops.is_gpu()) {
-                    sums.hoist_storage(loops.tile);
-                }
-            }};
+    return {
+        named(site, "transposed", sums(x, y)), {.block_samples = 1, .gpu_rows = 1}, [sums](const Loops& loops) mutable {
+            sums.compute_at(loops.is_gpu() ? loops.line : loops.strip).update().never_partition_all();
+            if (!loops.is_gpu()) {
+                sums.hoist_storage(loops.tile);
+            }
+        }};
 }
 
 }  // namespace halation::generators

@@ -98,7 +98,9 @@ class Library:
             return self.as_type(result, dtype)
         limits = np.iinfo(dtype)
         if own.kind != "f":
-            return self.as_type(result.clip(max(limits.min, np.iinfo(own).min), min(limits.max, np.iinfo(own).max)), dtype)
+            return self.as_type(
+                result.clip(max(limits.min, np.iinfo(own).min), min(limits.max, np.iinfo(own).max)), dtype
+            )
         whole = functions.floor(functions.nan_to_num(result))
         whole = whole + (result - whole >= 0.5)
         is_above = whole >= float(limits.max)

@@ -10,7 +10,9 @@ from halation import _native
 
 _BACKENDS = _native.backend_names()
 # PyTorch and CuPy bring NVRTC as a package.
-_native.look_for_nvrtc_in([each for each in sys.path if isinstance(each, str) and each.isprintable() and each[:1] == "/"])
+_native.look_for_nvrtc_in(
+    [each for each in sys.path if isinstance(each, str) and each.isprintable() and each[:1] == "/"]
+)
 
 
 class DeviceInfo(NamedTuple):

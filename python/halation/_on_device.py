@@ -27,7 +27,9 @@ class _Planned(NamedTuple):
 
 def _plan(pipeline: Pipeline, layouts: Any, dtypes: tuple[Any, ...], view: Any, axes: Any, device: int) -> _Planned:
     check_backend(pipeline._backend)
-    if pipeline._device is not None and (pipeline._backend != "cuda" or pipeline._device.isdigit() and int(pipeline._device) != device):
+    if pipeline._device is not None and (
+        pipeline._backend != "cuda" or pipeline._device.isdigit() and int(pipeline._device) != device
+    ):
         raise ValueError(f"the array lies on the CUDA device {device}, but the pipeline is for another device")
     calls = [
         each._call(layouts, dtype, None if index else view, axes)

@@ -44,7 +44,8 @@ public:
         };
         const auto arrays = at(addresses);
         without_gil([&] {
-            Filter::State::of(filter_).enqueue_arrays(arrays.first, arrays.second, reinterpret_cast<cuda::Stream>(stream), allocator);
+            Filter::State::of(filter_).enqueue_arrays(arrays.first, arrays.second,
+                                                      reinterpret_cast<cuda::Stream>(stream), allocator);
         });
     }
 
@@ -54,7 +55,8 @@ private:
         require(addresses.size() == inputs_.size() + outputs_.size(), "each array needs an address");
         std::pair arrays(inputs_, outputs_);
         auto next = addresses.begin();
-        std::ranges::for_each(arrays.first, [&](ConstArrayView& each) { each.data = reinterpret_cast<void*>(*next++); });
+        std::ranges::for_each(arrays.first,
+                              [&](ConstArrayView& each) { each.data = reinterpret_cast<void*>(*next++); });
         std::ranges::for_each(arrays.second, [&](ArrayView& each) { each.data = reinterpret_cast<void*>(*next++); });
         return arrays;
     }
@@ -69,7 +71,9 @@ struct Unpacked {
     nb::ndarray<nb::ro> array;
 
     /// In samples.
-    [[nodiscard]] std::vector<std::int64_t> strides() const { return {array.stride_ptr(), array.stride_ptr() + array.ndim()}; }
+    [[nodiscard]] std::vector<std::int64_t> strides() const {
+        return {array.stride_ptr(), array.stride_ptr() + array.ndim()};
+    }
 };
 
 void wait_for_default_stream(int device) {
@@ -87,7 +91,8 @@ void bind_device_arrays(nb::module_& module) {
         .def("run", &BoundFilter::run)
         .def("enqueue", &BoundFilter::enqueue);
     nb::class_<Unpacked>(module, "Unpacked")
-        .def("__init__", [](Unpacked* own, nb::handle capsule) { new (own) Unpacked{nb::cast<nb::ndarray<nb::ro>>(capsule)}; })
+        .def("__init__",
+             [](Unpacked* own, nb::handle capsule) { new (own) Unpacked{nb::cast<nb::ndarray<nb::ro>>(capsule)}; })
         .def_prop_ro("address", [](const Unpacked& own) { return reinterpret_cast<std::uintptr_t>(own.array.data()); })
         .def_prop_ro("strides", &Unpacked::strides);
     module.def("wait_for_default_stream", wait_for_default_stream);

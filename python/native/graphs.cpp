@@ -204,7 +204,8 @@ private:
 /// For volumes with these lengths along z, y, x and c. Without a `type`, the result has that of its last node.
 StackFilter plan_graph(const std::vector<GraphNode>& nodes, const std::array<std::int64_t, 4>& lengths,
                        const std::vector<SampleType>& inputs, SampleType real, std::optional<SampleType> type,
-                       bool is_rounded_later, std::string_view backend, const std::optional<std::string>& device, int threads) {
+                       bool is_rounded_later, std::string_view backend, const std::optional<std::string>& device,
+                       int threads) {
     // The driver's sums of three lengths, and the kernels' strides, must fit an int.
     const auto [depth, height, width, channels] = lengths;
     require(std::ranges::max(lengths) <= 1 << 29 && width * channels * (depth > 1 ? height : 1) <= max_plane_samples,
@@ -225,7 +226,8 @@ StackFilter plan_graph(const std::vector<GraphNode>& nodes, const std::array<std
         }
         const int output = plan.convert(values.back(), type.value_or(plan.type(values.back())));
         const OutputMeaning meaning{.depth = plan.step(output).depth};
-        return StackFilter{Filter::State::make(plan.finish(output), meaning, with_device(options, device)), shape, lengths.front()};
+        return StackFilter{Filter::State::make(plan.finish(output), meaning, with_device(options, device)), shape,
+                           lengths.front()};
     });
 }
 

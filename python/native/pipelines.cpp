@@ -88,8 +88,8 @@ StackFilter plan(const Pipeline& pipeline, const Request& request, std::string_v
     options.backend = parse_name<Backend>("backend", backend);
     options.threads = threads;
     return made_without_gil([&] {
-        return StackFilter{pipeline.plan(request.input, with_device(options, device), request.meaning, request.further), request.input,
-                           request.meaning.depth};
+        return StackFilter{pipeline.plan(request.input, with_device(options, device), request.meaning, request.further),
+                           request.input, request.meaning.depth};
     });
 }
 
@@ -168,7 +168,10 @@ std::pair<Sides, std::optional<std::array<int, 3>>> outline(const Pipeline& pipe
 
 /// For each output: its sides, its type, and whether it has the size of `in`, whatever that is.
 std::vector<std::tuple<Sides, SampleType, bool>> results_of(const Pipeline& pipeline, const Request& request) {
-    const Plan plan = Recipe::of(pipeline).plan({request.input, request.options.type, request.options.view, request.meaning, request.further}).plan;
+    const Plan plan =
+        Recipe::of(pipeline)
+            .plan({request.input, request.options.type, request.options.view, request.meaning, request.further})
+            .plan;
     std::vector<std::tuple<Sides, SampleType, bool>> all;
     for (const int value : plan.outputs()) {
         const Step& step = plan[value];
@@ -364,7 +367,8 @@ void bind_pipelines(nb::module_& module) {
                  return Recipe::of(pipeline).ignores_last_channel(request.input, request.meaning);
              })
         .def("only_selects", only_selects)
-        .def("treats_channels_alike", [](const Pipeline& pipeline) { return Recipe::of(pipeline).treats_channels_alike(); })
+        .def("treats_channels_alike",
+             [](const Pipeline& pipeline) { return Recipe::of(pipeline).treats_channels_alike(); })
         .def("params", params_of)
         .def("takes_gradients", takes_gradients)
         .def("varied", varied)

@@ -21,7 +21,11 @@ def cupy() -> Any:
 
 
 def noise(shape: tuple[int, ...], dtype: Any) -> Any:
-    return (np.random.default_rng(0).random(shape) * (2 if dtype == "?" else 120)).astype("u1" if dtype == "?" else dtype).astype(dtype)
+    return (
+        (np.random.default_rng(0).random(shape) * (2 if dtype == "?" else 120))
+        .astype("u1" if dtype == "?" else dtype)
+        .astype(dtype)
+    )
 
 
 def launches_of(call: Any) -> list[str]:

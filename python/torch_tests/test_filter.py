@@ -48,7 +48,9 @@ def test_every_layout_gives_what_numpy_gets(text: str, dtype: torch.dtype, devic
         batch = arrange(whole)
         made, expected = Filter(text)(batch), by_numpy(text, batch)
         levels = 2e-3 if made.is_floating_point() else 1 if text.startswith(("resize", "bilateral")) else 0
-        torch.testing.assert_close(made, expected, atol=levels, rtol=1e-5, msg=lambda text, name=name: f"{name}: {text}")
+        torch.testing.assert_close(
+            made, expected, atol=levels, rtol=1e-5, msg=lambda text, name=name: f"{name}: {text}"
+        )
         assert made.is_contiguous(memory_format=torch.channels_last if "last" in name else torch.contiguous_format)
 
 
@@ -98,7 +100,9 @@ def test_each_image_has_its_own_param(stage: str, dtype: torch.dtype, device: st
     expected = torch.cat([by_numpy(text, batch[index, None], params={"s": s}) for index, s in enumerate(values)])
     levels = 1 if dtype == torch.uint8 else 5e-3 if dtype == torch.float32 else 1e-9
     for place in {device, "cpu"}:
-        torch.testing.assert_close(Filter(text)(batch, s=torch.tensor(values, device=place)), expected, atol=levels, rtol=0)
+        torch.testing.assert_close(
+            Filter(text)(batch, s=torch.tensor(values, device=place)), expected, atol=levels, rtol=0
+        )
     torch.testing.assert_close(Filter(text)(batch[1], s=1.25), expected[1], atol=levels, rtol=0)
 
 
@@ -170,7 +174,9 @@ def test_the_operators_keep_pytorchs_rules(rest: str, layout: torch.memory_forma
 
 
 def test_one_compiled_graph_serves_any_batch_size_and_number(device: str) -> None:
-    layer = Filter("param s = 1 within 0..2\nparam side = 3\ninput b\nout = in * b | blur --sigma $s | blur --box $side")
+    layer = Filter(
+        "param s = 1 within 0..2\nparam side = 3\ninput b\nout = in * b | blur --sigma $s | blur --box $side"
+    )
 
     def loss(image: torch.Tensor, s: Any) -> Any:
         return layer(image * 2, b=image[0], s=s, side=2).square().sum()

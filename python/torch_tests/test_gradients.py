@@ -84,7 +84,9 @@ def test_programs(text: str, layout: torch.memory_format, device: str) -> None:
 @pytest.mark.parametrize("gains", [(), (2,), (2, 1, 1, 1)])
 def test_further_images_and_params(other: tuple[int, ...], gains: tuple[int, ...], device: str) -> None:
     for rest in ["", " + in(x, y, 0)"]:
-        layer = Filter(f"param gain = 1\nparam s = 1 within 0..1\ninput b\nout = (gain * in * b | blur --sigma $s)^2{rest}")
+        layer = Filter(
+            f"param gain = 1\nparam s = 1 within 0..1\ninput b\nout = (gain * in * b | blur --sigma $s)^2{rest}"
+        )
         sigmas = torch.tensor([0.4, 0.9], device=device)
         inputs = noise(device, 2, 3, 6, 8), noise(device, *other), noise(device, *gains)
         check(lambda a, b, gain, layer=layer, s=sigmas: layer(a, b=b, gain=gain, s=s), *inputs)

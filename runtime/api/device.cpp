@@ -47,8 +47,9 @@ gpu::OwnedBuffer wrapped(const Device& device, Handle memory, const Shape& shape
     const auto* context = dynamic_cast<const Context*>(Access::context(device).get());
     require(context != nullptr, "DeviceImage::wrap is for an OpenCL device, and wrap_cuda for a CUDA device");
     const std::string use = fmt::format("{} with a row stride of {}", describe(shape), stride);
-    require(stride >= shape.row_bytes() && stride % sample_bytes(shape.type) == 0 && stride <= SIZE_MAX / max_image_side,
-            "a buffer cannot hold " + use);
+    require(
+        stride >= shape.row_bytes() && stride % sample_bytes(shape.type) == 0 && stride <= SIZE_MAX / max_image_side,
+        "a buffer cannot hold " + use);
     return context->wrap(memory, stride * (shape.height - 1) + shape.row_bytes(), use);
 }
 

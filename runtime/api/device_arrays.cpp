@@ -26,8 +26,9 @@ std::vector<BatchAxis> batch_axes(const std::vector<const Pages*>& arrays) {
         bool joins = !axes.empty();
         for (const Pages* array : arrays) {
             const bool is_shared = array == nullptr || array->count() == 1;
-            require(is_shared || (array->stack().size() == lengths.size() && array->stack()[index].length == axis.length),
-                    "arrays on a device must count their pages along the same axes");
+            require(
+                is_shared || (array->stack().size() == lengths.size() && array->stack()[index].length == axis.length),
+                "arrays on a device must count their pages along the same axes");
             const std::int64_t stride = is_shared ? 0 : array->stack()[index].stride;
             joins = joins && stride == axes.back().strides[axis.strides.size()] * axes.back().length;
             axis.strides.push_back(stride);
@@ -105,7 +106,8 @@ private:
         if (!own && index < inputs_) {
             exchange(index, buffer);
         }
-        halation_view view = gpu::device_view(gpu::handle_of(buffer), shape, {0, shape.height}, own.value_or(shape.row_bytes()));
+        halation_view view =
+            gpu::device_view(gpu::handle_of(buffer), shape, {0, shape.height}, own.value_or(shape.row_bytes()));
         view.box.axis[halation_z] = {0, depth};
         return view;
     }

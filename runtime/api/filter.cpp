@@ -103,7 +103,9 @@ Backend resolve(Backend backend) {
 }
 
 bool is_available(Backend backend) {
-    return backend == Backend::opencl ? !Device::list().empty() : backend == Backend::cuda ? cuda::why_unavailable().empty() : processor_runs(backend);
+    return backend == Backend::opencl ? !Device::list().empty()
+           : backend == Backend::cuda ? cuda::why_unavailable().empty()
+                                      : processor_runs(backend);
 }
 
 Shape Filter::output_shape() const {

@@ -24,8 +24,8 @@ struct Filter::State {
     /// Of the outputs after the first.
     std::vector<OutputMeaning> further_meanings = {};
     /// It runs on a CPU, and reads one image that is no volume. Such a call may be a matter of microseconds.
-    bool is_plain = !is_gpu(backend) && plan.input_count() == 1 && plan.reads_input() && !meaning.depth &&
-                    further_meanings.empty();
+    bool is_plain =
+        !is_gpu(backend) && plan.input_count() == 1 && plan.reads_input() && !meaning.depth && further_meanings.empty();
 
     /// `calls_for` finds the kernels for the backend that the options come to.
     [[nodiscard]] static Filter make(Plan plan, const OutputMeaning& meaning, const Options& options,

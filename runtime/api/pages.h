@@ -68,7 +68,9 @@ public:
     /// The axes that count pages, the fastest first.
     [[nodiscard]] const std::vector<ArrayAxis>& stack() const { return stack_; }
     /// Along z, y, x and c.
-    [[nodiscard]] std::array<std::int64_t, 4> strides() const { return {z_.stride, y_.stride, x_.stride, channel_.stride}; }
+    [[nodiscard]] std::array<std::int64_t, 4> strides() const {
+        return {z_.stride, y_.stride, x_.stride, channel_.stride};
+    }
     bool operator==(const Pages&) const = default;
 
     void check(const Step& expected, bool is_volume, bool is_slab, std::string_view what) const {

@@ -1,9 +1,9 @@
 #include "halation/pipeline.h"
 
 #include "api/filter_state.h"
-#include "jit/loader.h"
 #include "gpu/halide_hooks.h"
 #include "gpu/own_kernels.h"
+#include "jit/loader.h"
 #include "stages/recipe.h"
 
 namespace halation {
@@ -83,8 +83,7 @@ std::vector<OpenClProgram> Pipeline::opencl_programs(const Shape& input, const O
         }
     }
     if (meaning.depth) {
-        programs.push_back(
-            {std::string(gpu::copy_planes_program.name), std::string(gpu::copy_planes_program.source)});
+        programs.push_back({std::string(gpu::copy_planes_program.name), std::string(gpu::copy_planes_program.source)});
     }
     return programs;
 }

@@ -15,7 +15,8 @@ template <>
 inline constexpr auto names<SampleType> = std::to_array<std::string_view>({"u8", "u16", "i16", "i32", "f32", "f64",
                                                                            "u32"});
 template <>
-inline constexpr auto names<Backend> = std::to_array<std::string_view>({"auto", "cpu", "avx2", "avx512", "opencl", "cuda"});
+inline constexpr auto names<Backend> = std::to_array<std::string_view>({"auto", "cpu", "avx2", "avx512", "opencl",
+                                                                        "cuda"});
 template <>
 inline constexpr auto names<View> = std::to_array<std::string_view>({"auto", "raw", "scaled", "abs", "normalize",
                                                                      "color"});

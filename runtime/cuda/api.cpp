@@ -51,13 +51,14 @@ const Driver& driver() {
 
 std::string why_no_driver() {
     return forked_after_starting ? "this process was forked from one that had started CUDA; fork first, or start a new "
-                               "process (in Python, multiprocessing's 'spawn')"
-                             : driver().failure;
+                                   "process (in Python, multiprocessing's 'spawn')"
+                                 : driver().failure;
 }
 
 const Api& cu() {
     if (forked_after_starting || !driver().failure.empty()) {
-        throw Error(Error::Kind::device, fmt::format("CUDA cannot be used: {}, or use another backend", why_no_driver()));
+        throw Error(Error::Kind::device,
+                    fmt::format("CUDA cannot be used: {}, or use another backend", why_no_driver()));
     }
     return driver().api;
 }

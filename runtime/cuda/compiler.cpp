@@ -59,7 +59,8 @@ public:
             for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"}) {
                 library_ = library_ != nullptr ? library_ : dlopen(name, RTLD_NOW | mode);
             }
-            for (const std::string& folder : library_ == nullptr && mode != 0 ? folders() : std::vector<std::string>()) {
+            for (const std::string& folder :
+                 library_ == nullptr && mode != 0 ? folders() : std::vector<std::string>()) {
                 load_from(folder);
             }
         }
@@ -159,8 +160,9 @@ std::string ptx_of(const std::string& name, std::string_view source, const Targe
     for (const std::string_view option : split(macros, " ")) {
         option.starts_with("-D") ? options.emplace_back(option), void() : void();
     }
-    const std::string text = fmt::format("{}{}#line 1 \"{}.cl\"\n{}\n}}\n", target.is_for_batch ? "#define HALATION_BATCH\n" : "",
-                                         embedded::opencl_in_cuda, name, translated(source, target.is_for_batch));
+    const std::string text =
+        fmt::format("{}{}#line 1 \"{}.cl\"\n{}\n}}\n", target.is_for_batch ? "#define HALATION_BATCH\n" : "",
+                    embedded::opencl_in_cuda, name, translated(source, target.is_for_batch));
     std::array<int, 2> version = {};
     nvrtc("nvrtcVersion", version.data(), &version[1]);
     const std::string key = fmt::format("{}\n{}\nNVRTC {}\n", text, fmt::join(options, " "), fmt::join(version, "."));

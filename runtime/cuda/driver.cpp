@@ -53,7 +53,8 @@ private:
     [[nodiscard]] std::shared_ptr<void> event_now() const {
         Handle handle = nullptr;
         check(cu().cuEventCreate(&handle, 0), "creating an event");
-        std::shared_ptr<void> event(handle, [&card = card_](Handle own) { card.while_freeing([&] { cu().cuEventDestroy_v2(own); }); });
+        std::shared_ptr<void> event(
+            handle, [&card = card_](Handle own) { card.while_freeing([&] { cu().cuEventDestroy_v2(own); }); });
         check(cu().cuEventRecord(handle, stream_.get()), "recording an event");
         return event;
     }
@@ -75,7 +76,8 @@ private:
         const RowCopy all{to_device ? here : there, to_device ? there : here, row_bytes, rows};
         std::shared_ptr<void> start = event_now();
         check(rows == 1 || (here.stride == row_bytes && there.stride == row_bytes)
-                  ? cu().cuMemcpyAsync(const_cast<void*>(all.to.address), all.from.address, rows * row_bytes, stream_.get())
+                  ? cu().cuMemcpyAsync(const_cast<void*>(all.to.address), all.from.address, rows * row_bytes,
+                                       stream_.get())
                   : cu().cuMemcpy2DAsync_v2(&all, stream_.get()),
               "copying an image");
         return timer_since(std::move(start));
@@ -94,7 +96,8 @@ private:
         }
         const Card::Use use(card_);
         std::shared_ptr<void> start = is_timed ? event_now() : nullptr;
-        is_batch ? launch_batch(function, groups, sizes, arguments, values) : launch_grid(function, groups, sizes, values);
+        is_batch ? launch_batch(function, groups, sizes, arguments, values)
+                 : launch_grid(function, groups, sizes, values);
         return is_timed ? timer_since(std::move(start)) : Timer();
     }
 
@@ -125,7 +128,8 @@ private:
                 count.at(axis) = std::min(part.at(axis), all.at(axis) - first.at(axis));
             }
             const auto reciprocal = [](std::uint32_t divisor) { return (1U << 31U) / divisor + 1; };
-            const Batch own{{first[0], first[1]}, {all[0], all[1]}, count[1], reciprocal(count[1]), count[2], reciprocal(count[2])};
+            const Batch own{{first[0], first[1]}, {all[0], all[1]}, count[1],
+                            reciprocal(count[1]), count[2],         reciprocal(count[2])};
             std::memcpy(batch.data(), &own, sizeof own);
             for (std::size_t index = 0, next = header; index < arguments.size(); ++index) {
                 if (const gpu::Memory* memory = arguments[index].buffer) {
@@ -137,7 +141,8 @@ private:
                 }
             }
             launch_grid(function, {groups[0], count[0], count[1] * count[2] * count[3]}, sizes, values);
-            for (carried = 0; carried < all.size() && (first.at(carried) += part.at(carried)) >= all.at(carried); ++carried) {
+            for (carried = 0; carried < all.size() && (first.at(carried) += part.at(carried)) >= all.at(carried);
+                 ++carried) {
                 first.at(carried) = 0;
             }
         }

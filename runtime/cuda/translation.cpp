@@ -24,9 +24,11 @@ std::vector<Piece> pieces_of(std::string_view source) {
             return std::min(source.find(end, from), source.size()) + end.size();
         };
         const bool is_comment = source.starts_with("//") || source.starts_with("/*");
-        const std::size_t length = is_comment                ? through(source[1] == '/' ? "\n" : "*/", 2)
-                                   : source.starts_with('"') ? through("\"", 1)
-                                       : std::max<std::size_t>(std::ranges::find_if_not(source, in_word) - source.begin(), 1);
+        const std::size_t length =
+            is_comment ? through(source[1] == '/' ? "\n" : "*/", 2)
+            : source.starts_with('"')
+                ? through("\"", 1)
+                : std::max<std::size_t>(std::ranges::find_if_not(source, in_word) - source.begin(), 1);
         const std::string_view own = source.substr(0, length);
         source.remove_prefix(own.size());
         if (is_comment || own.find_first_of(" \t\r\n\\") == 0) {
@@ -44,7 +46,9 @@ using Pieces = std::span<Piece>;
 /// The place of the bracket that closes the first piece.
 std::size_t closing(Pieces rest) {
     int depth = 0;
-    const auto closes = [&](const Piece& piece) { return (depth += piece.text == "(" ? 1 : piece.text == ")" ? -1 : 0) == 0; };
+    const auto closes = [&](const Piece& piece) {
+        return (depth += piece.text == "(" ? 1 : piece.text == ")" ? -1 : 0) == 0;
+    };
     return std::ranges::find_if(rest, closes) - rest.begin();
 }
 
@@ -56,7 +60,8 @@ bool has(Pieces pieces, std::string_view text) {
 void translate_kernel(Pieces rest, bool is_for_batch) {
     // A kernel's attributes stand before its name.
     while (!rest.empty() && rest.front().text != "(") {
-        rest = rest.subspan(rest.front().text == "__attribute__" ? std::min(closing(rest.subspan(1)) + 2, rest.size()) : 1);
+        rest = rest.subspan(rest.front().text == "__attribute__" ? std::min(closing(rest.subspan(1)) + 2, rest.size())
+                                                                 : 1);
     }
     const std::size_t end = closing(rest);
     if (end + 1 >= rest.size() || rest[end + 1].text != "{") {
@@ -74,7 +79,8 @@ void translate_kernel(Pieces rest, bool is_for_batch) {
             for (Piece& piece : argument.first(argument.size() - 1)) {
                 type += std::exchange(piece.text, "") + " ";
             }
-            start += fmt::format(" {0}{1} = ({0})halation_local_memory;", type, std::exchange(argument.back().text, ""));
+            start +=
+                fmt::format(" {0}{1} = ({0})halation_local_memory;", type, std::exchange(argument.back().text, ""));
             rest[first].text = first == 0 ? "(" : "";
         } else if (has(argument, "*") && is_for_batch) {
             start += fmt::format(" halation_batch.turn_to_page({}, {});", argument.back().text, buffers++);
@@ -86,7 +92,8 @@ void translate_kernel(Pieces rest, bool is_for_batch) {
 }
 
 bool is_vector_type(std::string_view word) {
-    constexpr std::array scalars = {"char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"};
+    constexpr std::array scalars = {"char", "uchar", "short", "ushort", "int",
+                                    "uint", "long",  "ulong", "float",  "double"};
     const std::size_t digits = word.find_first_of("123456789");
     return digits != std::string_view::npos && std::ranges::count(scalars, word.substr(0, digits)) != 0;
 }

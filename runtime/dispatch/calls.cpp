@@ -184,7 +184,7 @@ int instruction_set_for(Backend backend) {
 bool processor_runs(Backend backend) {
     return backend == Backend::avx512 ? instruction_set_for(backend) >= halation_avx512
            : backend == Backend::avx2 ? instruction_set_for(backend) == halation_avx2
-: !is_gpu(backend);
+                                      : !is_gpu(backend);
 }
 
 std::string Calls::describe() const {

@@ -34,7 +34,9 @@ public:
         disk_ = Footprint::disk(spatial_.radius().value);
     }
 
-    [[nodiscard]] Traits traits() const override { return {.has_tuned_window = !spatial_.has_one_radius(), .mixes_channels = true}; }
+    [[nodiscard]] Traits traits() const override {
+        return {.has_tuned_window = !spatial_.has_one_radius(), .mixes_channels = true};
+    }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                               const Goal& goal) const override {

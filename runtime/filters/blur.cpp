@@ -35,7 +35,7 @@ public:
                 .commutes_with_luma = true,
                 .takes_volumes = true,
                 .has_tuned_window = sigma_.has_tuned_window(radius_),
-.takes_given_numbers = true};
+                .takes_given_numbers = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

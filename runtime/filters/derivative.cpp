@@ -47,7 +47,7 @@ public:
                 .is_signed = false,
                 .takes_volumes = true,
                 .has_tuned_window = has_tuned_window_,
-.takes_given_numbers = true};
+                .takes_given_numbers = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

@@ -60,8 +60,8 @@ public:
                 .takes_luma = !per_channel_,
                 .is_signed = false,
                 .has_tuned_window = is_tuned(),
-.mixes_channels = components_.size() > 1,
-.takes_given_numbers = true};
+                .mixes_channels = components_.size() > 1,
+                .takes_given_numbers = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
@@ -215,7 +215,8 @@ private:
         for (int channel = 0; channel < (count == 1 ? 1 : plan.shape(gradient).channels / count); ++channel) {
             const auto [x, y] = slopes_in(count == 1 ? Read::own_channel : channel);
             const Term length = apply(Op::hypot, {x, y});
-            const Term along = (axis == Component::x ? x : y) / length, around = (axis == Component::x ? 0 - y : x) / length;
+            const Term along = (axis == Component::x ? x : y) / length,
+                       around = (axis == Component::x ? 0 - y : x) / length;
             std::optional<Term> sum;
             for (int index = 0; index < count; ++index) {
                 const Component component = components_[index];

@@ -61,8 +61,8 @@ public:
     /// with a `kernel` is taken for just that, and any other carries NaN to the results that it reaches.
     [[nodiscard]] virtual Signal plan_with_gaps(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,
                                                 const Goal& goal) const;
-    /// Adds the steps that make the gradient of `input` from that of its result, for plain floats without alpha. Nothing
-    /// if it has no gradient. By default a filter with a `kernel` is taken for just that.
+    /// Adds the steps that make the gradient of `input` from that of its result, for plain floats without alpha.
+    /// Nothing if it has no gradient. By default a filter with a `kernel` is taken for just that.
     [[nodiscard]] virtual std::optional<int> plan_backward(PlanBuilder& plan, const Signal& input,
                                                            const CommonFlags& flags, int gradient) const;
     /// Its kernel as it lies on the image, for `--verbose`.

@@ -28,7 +28,7 @@ public:
                 .commutes_with_luma = is_linear,
                 .takes_volumes = true,
                 .has_tuned_window = sigma_.has_tuned_window(),
-.takes_given_numbers = true};
+                .takes_given_numbers = true};
     }
 
     [[nodiscard]] Signal plan(PlanBuilder& plan, const Signal& input, const CommonFlags& flags,

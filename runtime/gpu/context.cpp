@@ -103,8 +103,9 @@ std::size_t chosen_among(const std::vector<DeviceInfo>& devices, std::string_vie
         }
     }
     if (!best) {
-        throw Error(Error::Kind::device,
-                    fmt::format("--device {}: there is no such {} device; `halation devices` lists them", selector, api));
+        throw Error(
+            Error::Kind::device,
+            fmt::format("--device {}: there is no such {} device; `halation devices` lists them", selector, api));
     }
     return *best;
 }

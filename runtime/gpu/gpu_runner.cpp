@@ -11,13 +11,12 @@
 #include "dispatch/table.h"
 #include "driver/calls.h"
 #include "filters/flags.h"
-#include "halation/error.h"
 #include "gpu/halide_hooks.h"
 #include "gpu/own_kernels.h"
+#include "halation/error.h"
 
 namespace halation::gpu {
 namespace {
-
 
 /// Copies of this size run at full speed, and leave an image enough bands to overlap.
 constexpr std::size_t band_bytes = std::size_t{16} << 20U;
@@ -45,7 +44,8 @@ public:
                 }
             }
             // Only on CUDA can an image start anywhere.
-            takes_words_.push_back(context_->backend() == Backend::cuda && takes_whole_words(table_.calls().calls[index].code));
+            takes_words_.push_back(context_->backend() == Backend::cuda &&
+                                   takes_whole_words(table_.calls().calls[index].code));
             const halation_kernel_call& call = table_.table().calls[index];
             needs_alignment_[call.value] = takes_words_.back();
             for (const halation_operand& operand : std::span(call.operands, call.operand_count)) {
@@ -125,8 +125,11 @@ public:
         return with_queues([&](Report& report) {
             queue.leave_kernels_untimed();
             const Stopwatch stopwatch;
-            const auto needs_copy = [&](const halation_view& view) { return is_misaligned(values, static_cast<int>(&view - values.data())); };
-            std::ranges::any_of(values, needs_copy) ? enqueue_aligned(queue, values) : run_calls(queue, all_rows_, values, &report);
+            const auto needs_copy = [&](const halation_view& view) {
+                return is_misaligned(values, static_cast<int>(&view - values.data()));
+            };
+            std::ranges::any_of(values, needs_copy) ? enqueue_aligned(queue, values)
+                                                    : run_calls(queue, all_rows_, values, &report);
             queue.finish(report);
             report.kernel_ms = stopwatch.milliseconds() - report.build_ms - report.upload_ms - report.download_ms;
         });
@@ -169,14 +172,17 @@ private:
     /// A `cl_mem` is no address.
     [[nodiscard]] bool overlap(const DeviceImage& a, const DeviceImage& b) const {
         const auto starts_within = [&](const DeviceImage& one, const DeviceImage& other) {
-            const std::size_t bytes = Access::row_stride(other) * (other.shape().height - 1) + other.shape().row_bytes();
+            const std::size_t bytes =
+                Access::row_stride(other) * (other.shape().height - 1) + other.shape().row_bytes();
             return address_of(Access::memory(one)) - address_of(Access::memory(other)) <
                    (context_->backend() == Backend::cuda ? bytes : 1);
         };
         return starts_within(a, b) || starts_within(b, a);
     }
 
-    [[nodiscard]] static std::uintptr_t address_of(Buffer buffer) { return reinterpret_cast<std::uintptr_t>(buffer->handle); }
+    [[nodiscard]] static std::uintptr_t address_of(Buffer buffer) {
+        return reinterpret_cast<std::uintptr_t>(buffer->handle);
+    }
 
     [[nodiscard]] bool is_misaligned(const std::vector<halation_view>& values, int value) const {
         return needs_alignment_[value] && values[value].device != 0 &&
@@ -190,8 +196,10 @@ private:
         const auto exchange = [&](int value) {
             const Shape& shape = plan_[value].shape;
             const auto sample = static_cast<std::int64_t>(sample_bytes(shape.type));
-            copy_samples(queue, {buffer_of(given[value].device), {0, given[value].stride[halation_y], sample * shape.channels, sample}},
-                         buffer_of(values[value].device), shape, 1, value != last);
+            copy_samples(
+                queue,
+                {buffer_of(given[value].device), {0, given[value].stride[halation_y], sample * shape.channels, sample}},
+                buffer_of(values[value].device), shape, 1, value != last);
         };
         queue.leave_kernels_untimed();
         for (int value = 0; value <= last; ++value) {
@@ -216,7 +224,8 @@ private:
             const int end = halation_end(slab.axis[halation_z]);
             for (int front = slab.axis[halation_z].first; front < end; front += depth) {
                 slab.axis[halation_z] = {front, std::min(depth, end - front)};
-                run_slab(table_, takes_words_, *context_->queues().front(), inputs, halation_part(&output, slab), report);
+                run_slab(table_, takes_words_, *context_->queues().front(), inputs, halation_part(&output, slab),
+                         report);
             }
         });
     }
@@ -252,7 +261,7 @@ private:
         const Shape& shape = plan_[value].shape;
         check_addressable(shape.row_bytes() / sample_bytes(shape.type), rows.count);
         return device_view(handle_of(queue.take_buffer(shape.row_bytes() * rows.count)), shape, rows,
-                                   shape.row_bytes());
+                           shape.row_bytes());
     }
 
     /// Without a report, it waits for nothing.
@@ -277,7 +286,7 @@ private:
             if (call.turns != 0 && ++turns[index] % call.turns != 0) {
                 // A queue holds on to each launch until it is waited for.
                 constexpr int turns_between_waits = 256;
-                report != nullptr && turns[index] % turns_between_waits == 0 ? queue.finish(*report) : void();
+                report != nullptr&& turns[index] % turns_between_waits == 0 ? queue.finish(*report) : void();
                 check_for_interruption();
                 index = call.loop_start - 1;
                 continue;

@@ -162,9 +162,10 @@ int halide_opencl_run(void* user_context, void* /*state*/, const char* kernel, i
             Buffer memory = nullptr;
             if (is_buffer[index] != 0) {
                 const auto& buffer = *static_cast<const halide_buffer_t*>(values[index]);
-                memory = buffer.device != embedded_table || call.queue == nullptr
-                             ? buffer_of(buffer.device)
-                             : call.queue->context().constant(std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
+                memory =
+                    buffer.device != embedded_table || call.queue == nullptr
+                        ? buffer_of(buffer.device)
+                        : call.queue->context().constant(std::as_bytes(std::span(buffer.host, buffer.size_in_bytes())));
             }
             arguments.push_back({values[index], sizes[index], memory});
         }

@@ -34,7 +34,8 @@ struct Transfer {
     double milliseconds = 0;
 };
 
-/// Sees a context's calls, in OpenCL's terms, each when it has finished. Buffers are numbered from 0 as they are created.
+/// Sees a context's calls, in OpenCL's terms, each when it has finished. Buffers are numbered from 0 as they are
+/// created.
 class Observer {
 public:
     virtual ~Observer() = default;

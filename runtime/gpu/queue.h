@@ -51,7 +51,8 @@ public:
 
     /// Waits for the queue, and adds the times of its commands to `report`.
     void finish(Report& report);
-    /// In place of that, for work that nobody waits for. What it has `used` stays for as long as the device may need it.
+    /// In place of that, for work that nobody waits for. What it has `used` stays for as long as the device may need
+    /// it.
     virtual void leave_running(const std::shared_ptr<const void>& /*used*/) {}
     /// After a failure: waits, and takes all buffers back.
     void abandon() noexcept;

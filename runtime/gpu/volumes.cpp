@@ -130,8 +130,9 @@ private:
         Program& program = queue_.program(copy_planes_program.name, copy_planes_program.source);
         const Step& step = plan_[source.value];
         const int samples = step.shape.width * step.shape.channels;
-        const std::array numbers = {source.border,   samples,    from.height,  step.depth, from.held.first,
-                                    from.held.count, rows.first, planes.first, to_row,     to.height, rows.count};
+        const std::array numbers = {source.border,   samples,         from.height, step.depth,
+                                    from.held.first, from.held.count, rows.first,  planes.first,
+                                    to_row,          to.height,       rows.count};
         std::vector<Queue::Argument> arguments = {Queue::Argument::of(from.buffer), Queue::Argument::of(to.buffer),
                                                   Queue::Argument::of(source.blank)};
         for (const int& number : numbers) {
@@ -139,13 +140,14 @@ private:
         }
         constexpr std::size_t items = gpu_tile_samples;
         constexpr int rows_of_item = 8;
-        queue_.launch(program,
-                      {.program = {},
-                       .kernel = copy_planes_program.kernel_for(step.shape.type),
-                       .global_size = {items * divide_up(samples, items), std::size_t{1} * divide_up(rows.count, rows_of_item),
-                                       std::size_t{1} * planes.count},
-                       .local_size = {items, 1, 1}},
-                      arguments);
+        queue_.launch(
+            program,
+            {.program = {},
+             .kernel = copy_planes_program.kernel_for(step.shape.type),
+             .global_size = {items * divide_up(samples, items), std::size_t{1} * divide_up(rows.count, rows_of_item),
+                             std::size_t{1} * planes.count},
+             .local_size = {items, 1, 1}},
+            arguments);
     }
 
     /// The buffer's rows have these numbers. The kernel finds the border of an image of `width` by `height`.
@@ -293,8 +295,8 @@ private:
 
 const OwnProgram copy_planes_program = {"copy_planes", embedded::copy_planes_kernels};
 
-void run_slab(const CallTable& table, const std::vector<bool>& takes_words, Queue& queue, std::span<const halation_view> inputs, const halation_view& output,
-              Report& report) {
+void run_slab(const CallTable& table, const std::vector<bool>& takes_words, Queue& queue,
+              std::span<const halation_view> inputs, const halation_view& output, Report& report) {
     SlabRun(table, takes_words, queue, report).run(inputs, output);
 }
 

@@ -67,8 +67,8 @@ std::string why_no_device() {
     if (names.empty()) {
         return "install a GPU driver or PoCL (pocl-opencl-icd)";
     }
-    const bool has_rusticl =
-        std::ranges::any_of(names, [](const std::string& name) { return lower_case(name).find("rusticl") != std::string::npos; });
+    const bool has_rusticl = std::ranges::any_of(
+        names, [](const std::string& name) { return lower_case(name).find("rusticl") != std::string::npos; });
     return fmt::format("the installed drivers ({}) list none; {}", fmt::join(names, ", "),
                        has_rusticl ? "Rusticl needs RUSTICL_ENABLE set to radeonsi, iris, nouveau or llvmpipe"
                                    : "check that you may open the GPU's files in /dev");

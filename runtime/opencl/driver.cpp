@@ -171,7 +171,8 @@ std::string Context::options() const {
 }
 
 gpu::OwnedBuffer Context::allocate(std::size_t bytes) {
-    return gpu::owning_buffer(create("allocating device memory", cl().clCreateBuffer, handle(), CL_MEM_READ_WRITE, bytes, nullptr));
+    return gpu::owning_buffer(
+        create("allocating device memory", cl().clCreateBuffer, handle(), CL_MEM_READ_WRITE, bytes, nullptr));
 }
 
 std::shared_ptr<void> Context::allocate_pinned(std::size_t bytes) {
@@ -183,7 +184,9 @@ std::shared_ptr<void> Context::allocate_pinned(std::size_t bytes) {
     check(status, "mapping pinned memory");
     cl().clRetainCommandQueue(first_queue_);
     // The deleter's own members would live as long as any weak pointer does.
-    return {mapped, [memory = std::shared_ptr<_cl_mem>(memory), queue = std::shared_ptr<_cl_command_queue>(Owned<cl_command_queue>(first_queue_))](void* start) mutable {
+    return {mapped,
+            [memory = std::shared_ptr<_cl_mem>(memory),
+             queue = std::shared_ptr<_cl_command_queue>(Owned<cl_command_queue>(first_queue_))](void* start) mutable {
                 if (!is_lost_to_fork()) {
                     cl().clEnqueueUnmapMemObject(queue.get(), memory.get(), start, 0, nullptr, nullptr);
                     cl().clFinish(queue.get());

@@ -30,11 +30,13 @@ SparseMatrix::Axis packed(const Readers& readers) {
 int add_matrix(PlanBuilder& plan, int gradient, const Readers& across, const Readers& down, int size_rule,
                std::string description) {
     const Shape from = plan.shape(gradient);
-    return plan.add({.kind = SparseMatrix{packed(across), packed(down)},
-                     .operands = {{.value = gradient, .x = whole_axis, .y = whole_axis, .border = Border::clamp, .is_sampled = true}},
-                     .shape = {static_cast<int>(across.size()), static_cast<int>(down.size()), from.channels, from.type},
-                     .description = std::move(description),
-                     .size_rule = size_rule});
+    return plan.add(
+        {.kind = SparseMatrix{packed(across), packed(down)},
+         .operands =
+             {{.value = gradient, .x = whole_axis, .y = whole_axis, .border = Border::clamp, .is_sampled = true}},
+         .shape = {static_cast<int>(across.size()), static_cast<int>(down.size()), from.channels, from.type},
+         .description = std::move(description),
+         .size_rule = size_rule});
 }
 
 Readers readers_through_border(int length, Span copy, Border border) {
@@ -70,7 +72,9 @@ Readers readers_through_resize(std::int64_t from, std::int64_t to, Resample::Fil
     filter = from == to ? Resample::Filter::nearest : filter;
     const std::int64_t widened = filter == Resample::Filter::nearest ? to : std::max(from, to);
     const std::int64_t reach = std::max(static_cast<int>(filter), 1) * widened;
-    const auto edge = [&](std::int64_t position) { return std::clamp<std::int64_t>((position + to) / (2 * to), 0, from); };
+    const auto edge = [&](std::int64_t position) {
+        return std::clamp<std::int64_t>((position + to) / (2 * to), 0, from);
+    };
     Readers readers(from);
     for (int made = 0; made < to; ++made) {
         const std::int64_t centre = (2 * made + 1) * from, first = edge(centre - reach);
@@ -93,8 +97,8 @@ bool is_even(const LinearFilter& filter) {
     const auto is_palindrome = [](std::span<const double> line) {
         return std::equal(line.begin(), line.end(), line.rbegin());
     };
-    bool is_alike = filter.cells.empty() ? is_palindrome(filter.row) && is_palindrome(filter.column)
-                                         : is_palindrome(filter.cells);
+    bool is_alike =
+        filter.cells.empty() ? is_palindrome(filter.row) && is_palindrome(filter.column) : is_palindrome(filter.cells);
     for (std::size_t start = 0; start < filter.cells.size(); start += window.width) {
         is_alike = is_alike && is_palindrome(std::span(filter.cells).subspan(start, window.width));
     }
@@ -115,7 +119,8 @@ int add_mirrored(PlanBuilder& plan, int value, LinearFilter filter, Border borde
     }
     const double tolerance = type == SampleType::f64 ? 1e-14 : float_tolerance;
     return plan.convert(
-        plan_sums(plan, {.input = value, .filter = filter, .tolerance = tolerance, .real = type, .is_inner = true}).value,
+        plan_sums(plan, {.input = value, .filter = filter, .tolerance = tolerance, .real = type, .is_inner = true})
+            .value,
         type);
 }
 

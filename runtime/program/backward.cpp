@@ -1,6 +1,6 @@
-// Goes through a program's definitions from the last to the first. The gradient of each is a sum of shares, one for each
-// use, which are expressions on its own pixels. They become images only where they must: before a stage, a total or a
-// shift. Forward images are computed again, so a forward pass keeps nothing but its inputs.
+// Goes through a program's definitions from the last to the first. The gradient of each is a sum of shares, one for
+// each use, which are expressions on its own pixels. They become images only where they must: before a stage, a total
+// or a shift. Forward images are computed again, so a forward pass keeps nothing but its inputs.
 #include "program/backward.h"
 
 #include <fmt/format.h>
@@ -84,8 +84,8 @@ private:
         for (std::size_t index = 0; index < images_.size(); ++index) {
             const Definition& each = made_.definitions[index];
             const bool has_source = each.kind == Definition::Kind::stages || each.kind == Definition::Kind::total;
-            varies_[index] = varies_[index] || (has_source ? varies_[each.source]
-                                                           : std::ranges::any_of(each.expressions, reads_varying));
+            varies_[index] = varies_[index] ||
+                             (has_source ? varies_[each.source] : std::ranges::any_of(each.expressions, reads_varying));
         }
     }
 
@@ -222,7 +222,8 @@ private:
         extent.channels = graph_.literal(channels);
         const int whole = with_whole_offsets(graph_, with_given_params(graph_, made_.params, root), reading.taps);
         std::map<int, std::map<Cell, std::vector<int>>> by_image;
-        for (const auto& [part, own] : gradients_of_reads(graph_, whole, gradient, [&](int image) { return varies_[image]; })) {
+        for (const auto& [part, own] :
+             gradients_of_reads(graph_, whole, gradient, [&](int image) { return varies_[image]; })) {
             const Read read = graph_[part].read;
             const int share = in_channels_of(read, own, extent, reading);
             by_image[read.operand][is_statistic(read.operand) ? Cell{} : Cell{read.dx, read.dy}].push_back(share);
@@ -248,7 +249,8 @@ private:
             }
             share = graph_.reduce(Op::add, each);
         }
-        const int is_read = graph_.apply(Op::equal, graph_.apply(Op::channel), graph_.literal(std::min(read.channel, own - 1)));
+        const int is_read =
+            graph_.apply(Op::equal, graph_.apply(Op::channel), graph_.literal(std::min(read.channel, own - 1)));
         return own == 1 ? share : graph_.apply(Op::select, is_read, share, graph_.literal(0));
     }
 
@@ -257,8 +259,8 @@ private:
         return std::ranges::none_of(graph_.parts_of(root), [&](int part) {
             const Expression& each = graph_[part];
             return each.op == Op::read && (each.is_addressed() || each.read.dx != 0 || each.read.dy != 0 ||
-                                           (each.read.operand < std::ssize(images_) && !is_statistic(each.read.operand) &&
-                                            !has_same_size(each.read.operand)));
+                                           (each.read.operand < std::ssize(images_) &&
+                                            !is_statistic(each.read.operand) && !has_same_size(each.read.operand)));
         });
     }
 
@@ -269,7 +271,8 @@ private:
     /// A share moves back by the offset of its read. What then lies in the border is folded onto the image.
     void through_reads(int image, const std::map<Cell, std::vector<int>>& by_offset, const Extent& extent,
                        const Reading& reading) {
-        const bool needs_fold = !has_same_size(image) || (reading.border != Border::constant && reading.border != Border::wrap);
+        const bool needs_fold =
+            !has_same_size(image) || (reading.border != Border::constant && reading.border != Border::wrap);
         std::map<Cell, int> moved;
         Region reach;
         for (const auto& [offset, shares] : by_offset) {
@@ -297,10 +300,14 @@ private:
         }
         Extent wider = needs_fold ? extent_of(current_, reach.x.count - 1, reach.y.count - 1) : extent;
         wider.channels = extent.channels;
-        const int spread = image_of(graph_.reduce(Op::add, terms), wider, {needs_fold ? Border::constant : reading.border});
-        shares_[image].push_back(graph_.read(
-            {needs_fold ? add({.kind = Definition::Kind::fold, .reading = reading, .source = spread, .forward = image, .corner = corner})
-                        : spread}));
+        const int spread =
+            image_of(graph_.reduce(Op::add, terms), wider, {needs_fold ? Border::constant : reading.border});
+        shares_[image].push_back(graph_.read({needs_fold ? add({.kind = Definition::Kind::fold,
+                                                                .reading = reading,
+                                                                .source = spread,
+                                                                .forward = image,
+                                                                .corner = corner})
+                                                         : spread}));
     }
 
     /// A product as the part that is the same for all pixels, or -1, and the rest.

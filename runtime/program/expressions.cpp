@@ -69,7 +69,8 @@ int ExpressionParser::fixed_expression() {
 int ExpressionParser::with_fixed_params(int expression, bool is_in_flag) {
     const auto stays_free = [&](const Param& param) {
         const ParseOptions& options = program_.options;
-        return is_in_flag && param.range && (options.keeps_ranges || std::ranges::count(options.given, param.name) != 0);
+        return is_in_flag && param.range &&
+               (options.keeps_ranges || std::ranges::count(options.given, param.name) != 0);
     };
     return graph_.substituted(expression, [&](const Expression& leaf) -> std::optional<int> {
         if (leaf.origin != Origin::caller || stays_free(program_.params[leaf.read.operand])) {

@@ -312,7 +312,8 @@ std::string ExpressionParser::param_text(std::string_view name, std::size_t posi
         if (const std::optional<double> number = graph_.constant(rest)) {
             return fmt::format("{}", *number);
         }
-        if (std::vector<int>& known = program_.in_flags; program_.options.keeps_ranges || !program_.options.given.empty()) {
+        if (std::vector<int>& known = program_.in_flags;
+            program_.options.keeps_ranges || !program_.options.given.empty()) {
             const auto place = std::ranges::find(known, rest) - known.begin();
             known.resize(std::max<std::size_t>(known.size(), place + 1), rest);
             return fmt::format("${}", place);

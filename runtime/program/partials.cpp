@@ -29,7 +29,8 @@ public:
             case Op::subtract:
                 return argument == 0 ? gradient : graph_.negate(gradient);
             case Op::multiply:
-                return is_masked && !graph_.is_uniform(other) ? guarded(times(gradient, other)) : times(gradient, other);
+                return is_masked && !graph_.is_uniform(other) ? guarded(times(gradient, other))
+                                                              : times(gradient, other);
             case Op::divide: {
                 const int plain = over(gradient, b), share = argument == 0 ? plain : graph_.negate(times(plain, part));
                 return graph_.is_uniform(b) ? share : guarded(share);
@@ -46,7 +47,8 @@ public:
             case Op::select:
                 return picked(a, argument == 1, gradient);
             case Op::abs:
-                return only_if(a, graph_.apply(Op::select, graph_.apply(Op::less, a, zero_), graph_.negate(gradient), gradient));
+                return only_if(
+                    a, graph_.apply(Op::select, graph_.apply(Op::less, a, zero_), graph_.negate(gradient), gradient));
             case Op::sqrt:
                 return only_if(a, guarded(over(times(gradient, graph_.literal(0.5)), part)));
             case Op::hypot:
@@ -107,7 +109,8 @@ int with_whole_offsets(Graph& graph, int root, int taps) {
         if (!leaf.is_addressed() || !(std::abs(offset_along(0)) + std::abs(offset_along(1)) <= max_image_side)) {
             return std::nullopt;
         }
-        const int centre = graph.read_at(leaf.read.operand, {graph.apply(Op::x), graph.apply(Op::y), leaf.arguments[2]});
+        const int centre =
+            graph.read_at(leaf.read.operand, {graph.apply(Op::x), graph.apply(Op::y), leaf.arguments[2]});
         if (graph[centre].is_addressed()) {
             return std::nullopt;
         }

@@ -222,7 +222,8 @@ private:
                 made.arguments.push_back(terms.at(argument));
             }
             made.node.name = each.op != Op::parameter ? "" : each.origin == Origin::width ? "width" : "height";
-            terms.emplace(part, each.op == Op::read ? statistic(images_[each.read.operand].value, 0) : Term(std::move(made)));
+            terms.emplace(part,
+                          each.op == Op::read ? statistic(images_[each.read.operand].value, 0) : Term(std::move(made)));
         }
         return terms.at(root);
     }

@@ -70,7 +70,8 @@ bool Program::treats_channels_alike() const {
 
 int with_given_params(Graph& graph, const std::vector<Param>& params, int root) {
     return graph.substituted(root, [&](const Expression& leaf) {
-        const int input = leaf.op == Op::parameter && leaf.origin == Origin::caller ? params[leaf.read.operand].input : -1;
+        const int input =
+            leaf.op == Op::parameter && leaf.origin == Origin::caller ? params[leaf.read.operand].input : -1;
         return input >= 0 ? std::optional(graph.read({input})) : std::nullopt;
     });
 }
@@ -156,7 +157,7 @@ Program parse(std::string_view text, const std::map<std::string, double>& values
         param->input = program.add_input(name);
     }
     for (const Output& output : program.outputs) {
-        options.takes_gradients && output.has_gradient() ? void(program.add_input("d_" + output.name)) : void();
+        options.takes_gradients&& output.has_gradient() ? void(program.add_input("d_" + output.name)) : void();
     }
     return program;
 }

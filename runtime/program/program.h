@@ -79,8 +79,8 @@ struct Definition {
     int next = 0, turns = 0, place = 0;
     /// The reads in its expressions, in the order written.
     std::vector<int> reads = {};
-    /// The stages that `source` goes back through. Of a fold: the image whose size it gets, and on which `source` starts
-    /// at `corner`.
+    /// The stages that `source` goes back through. Of a fold: the image whose size it gets, and on which `source`
+    /// starts at `corner`.
     int forward = 0;
     Cell corner = {};
 };

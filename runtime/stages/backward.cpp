@@ -9,8 +9,12 @@ namespace {
 /// The same as `out = in | CHAIN`, and it takes the gradient of that.
 program::Program program_of_chain(const Recipe& chain) {
     using Kind = program::Definition::Kind;
-    const program::Definition piped{.kind = Kind::stages, .name = "out", .stages = std::vector<program::StageText>(chain.stages.size())};
-    return {.text = chain.source.text, .definitions = {{.name = "in"}, piped, {.name = "d_out"}}, .inputs = {0, 2}, .outputs = {{"out", 1}}};
+    const program::Definition piped{
+        .kind = Kind::stages, .name = "out", .stages = std::vector<program::StageText>(chain.stages.size())};
+    return {.text = chain.source.text,
+            .definitions = {{.name = "in"}, piped, {.name = "d_out"}},
+            .inputs = {0, 2},
+            .outputs = {{"out", 1}}};
 }
 
 }  // namespace
@@ -23,8 +27,8 @@ Recipe Recipe::backward(const PlanRequest& request) const {
 
     PlanBuilder plan;
     const std::vector<Signal> images = forward.plan_images(plan, request);
-    forward.program =
-        std::make_shared<const program::Program>(program::backward_of(*forward.program, plan, images, source.gradients));
+    forward.program = std::make_shared<const program::Program>(
+        program::backward_of(*forward.program, plan, images, source.gradients));
     return forward;
 }
 

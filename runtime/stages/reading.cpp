@@ -99,7 +99,8 @@ Recipe Recipe::read(const RecipeSource& source, bool writes_out_loops) {
     writes_out_loops = writes_out_loops || !source.gradients.empty();
     if (recipe.program && (writes_out_loops || source.ranges || !source.given.empty())) {
         recipe.program = std::make_shared<const program::Program>(
-            program::parse(source.text, source.params, {writes_out_loops, source.ranges.has_value(), source.given, !source.gradients.empty()}));
+            program::parse(source.text, source.params,
+                           {writes_out_loops, source.ranges.has_value(), source.given, !source.gradients.empty()}));
         recipe.stages = stages_of(*recipe.program, load, source.ranges.value_or(Ranges{}));
     }
     return recipe;

@@ -169,10 +169,10 @@ int plan_stages_backward(PlanBuilder& plan, Signal source, std::span<const Bound
         const CommonFlags& flags = stage.flags;
         const Signal& input = inputs.back();
         const bool has_alpha = input.has_alpha || names_alpha(std::span(&stage, 1), input.channels());
-        const char* const extra = flags.linear                                          ? "--linear"
-                                  : has_alpha                                           ? "alpha"
+        const char* const extra = flags.linear                                                ? "--linear"
+                                  : has_alpha                                                 ? "alpha"
                                   : input.missing.has_gaps || (flags.nodata && *flags.nodata) ? "missing samples"
-                                                                                        : nullptr;
+                                                                                              : nullptr;
         if (extra != nullptr) {
             throw Error(Error::Kind::usage, fmt::format("{} with {} has no gradient", stage.kind->syntax.name, extra));
         }

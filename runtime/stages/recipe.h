@@ -39,8 +39,8 @@ struct RecipeSource {
     std::optional<Ranges> ranges = {};
     /// The params that come with each run, as further images of one sample, after those of the text.
     std::vector<std::string> given = {};
-    /// Unless this is empty, the recipe is the backward pass. After all other images it takes the gradient of each output
-    /// that is not declared as integers. It makes the gradients of these inputs, of which `in` is 0.
+    /// Unless this is empty, the recipe is the backward pass. After all other images it takes the gradient of each
+    /// output that is not declared as integers. It makes the gradients of these inputs, of which `in` is 0.
     std::vector<int> gradients = {};
 };
 

@@ -82,8 +82,8 @@ struct Separable {
     /// So many cells at both ends of the window are left out. They have no weight, but would still carry a NaN.
     bool skips = false;
     int skipped_rows = 0, skipped_columns = 0;
-    /// In place of `column` and `row`, the taps are the second and the third operand, which are images of one row. Those
-    /// that are 0 are left out.
+    /// In place of `column` and `row`, the taps are the second and the third operand, which are images of one row.
+    /// Those that are 0 are left out.
     bool reads_taps = false;
 
     [[nodiscard]] Fields fields() const {

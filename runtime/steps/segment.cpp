@@ -246,8 +246,8 @@ int local_bytes_of(const Plan& plan, const Step& step, int samples, int rows) {
         const bool has_two_passes = step.is<Separable>() || step.is<SeparableFixed>() || step.is<SmallExtreme>();
         const int sample = step.is<SmallExtreme>() ? static_cast<int>(sample_bytes(step.shape.type))
                            : step.is<SeparableFixed>() && operand.y.size > 13 ? 2
-                           : step.shape.type == SampleType::f64             ? 8
-                                                                            : 4;
+                           : step.shape.type == SampleType::f64               ? 8
+                                                                              : 4;
         // A column has up to two words of padding, and each array may be rounded up.
         const int column = (rows + operand.y.size - 1) * sample + 8 + (has_two_passes ? rows * sample + 8 : 0);
         bytes += items * column + 64;

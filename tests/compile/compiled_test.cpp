@@ -33,7 +33,7 @@ protected:
     }
 
     const Case& case_ = GetParam();
-    const std::vector<Backend> backends_ = tested_backends();
+    const std::vector<Backend> backends_ = compiled_backends();
     const Options options_{.backend = backends_[random_.integer(0, static_cast<int>(backends_.size()) - 1)],
                            .view = case_.view,
                            .type = case_.output};

@@ -47,7 +47,7 @@ TEST_P(TunedStages, GiveWhatConstantsGive) {
         static_cast<float*>(static_cast<void*>(row_of(input.view(), 30)))[40] = NAN;
         static_cast<float*>(static_cast<void*>(row_of(input.view(), 60)))[90] = INFINITY;
     }
-    const std::vector<Backend> backends = tested_backends();
+    const std::vector<Backend> backends = compiled_backends();
     const Backend cpu = backends[random_.integer(0, static_cast<int>(backends.size()) - 2)];
     for (const Backend backend : {cpu, Backend::opencl}) {
         const Options options{.backend = backend, .type = tuning.output};

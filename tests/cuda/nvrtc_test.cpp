@@ -37,7 +37,8 @@ this = new(x + sin(y), y) % 3 + hypot(new, log2(new)) * atan2(new, 2) / percenti
 out = round(this^1.5) // 2 + (new | median --size 3))";
     for (const SampleType type : {SampleType::u8, SampleType::f64}) {
         for (const bool jit : {false, true}) {
-            for (const auto& [name, source] : Pipeline(text, {.jit = jit}).opencl_programs({99, 99, 3, type}, {.type = type})) {
+            for (const auto& [name, source] :
+                 Pipeline(text, {.jit = jit}).opencl_programs({99, 99, 3, type}, {.type = type})) {
                 expect_ptx(name, type == SampleType::u8 ? inspect::readable_source(source) : source, jit);
             }
         }
@@ -52,7 +53,8 @@ __kernel __attribute__((reqd_work_group_size(8, 1, 1))) void edited(__global con
     const float4 four = vload4(get_global_id(0), in) * 2.0f + (float4)(1, 2, 3, mad(tile[0], 2.0f, 1.0f));
     atomic_add(&count, 1);
     vstore4(convert_uchar4_sat(four), get_global_id(0), out + count + convert_int(clamp(four.w, 0.0f, 1.0f)));
-})", {.is_for_batch = true});
+})",
+                                         {.is_for_batch = true});
     EXPECT_THAT(ptx, HasSubstr("atom.shared.add"));
     EXPECT_THAT(ptx, HasSubstr("halation_local_memory"));
     EXPECT_THAT(error_of([] { std::ignore = cuda::ptx_of("edit", "\n\n__kernel void f(int x) { y = 1; }", {}); }),
@@ -61,7 +63,8 @@ __kernel __attribute__((reqd_work_group_size(8, 1, 1))) void edited(__global con
 
 TEST(Nvrtc, LabelsItsCodeForAnOlderDriver) {
     EXPECT_THAT(cuda::ptx_of("old", "__kernel void f(int x) {}", {80, 11080}), HasSubstr(".version 7.8\n"));
-    EXPECT_THAT(cuda::ptx_of("old", "__kernel void f(int x) {}", {80, 99000}), ::testing::Not(HasSubstr(".version 95")));
+    EXPECT_THAT(cuda::ptx_of("old", "__kernel void f(int x) {}", {80, 99000}),
+                ::testing::Not(HasSubstr(".version 95")));
 }
 
 }  // namespace

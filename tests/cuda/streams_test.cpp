@@ -14,17 +14,24 @@ TEST(WithoutCuda, TheErrorSaysWhatToInstall) {
     if (is_available(Backend::cuda)) {
         GTEST_SKIP() << "this machine has CUDA";
     }
-    EXPECT_THAT(error_of([] { std::ignore = Pipeline("blur --box 3").plan({4, 4}, {.backend = Backend::cuda}); }),
+    EXPECT_THAT(error_of([] {
+                    std::ignore = Pipeline("blur --box 3").plan({4, 4}, {.backend = Backend::cuda});
+                }),
                 ::testing::ContainsRegex("install|nvidia-smi"));
     EXPECT_THAT(error_of([] { std::ignore = Device::wrap_cuda(nullptr); }), HasSubstr("CUDA cannot be used"));
 }
 
 TEST(Devices, OneOfOpenClServesNothingOfCuda) {
     const Device device = Device::open();
-    EXPECT_THAT(error_of([&] { std::ignore = Pipeline("blur --box 3").plan({4, 4}, {Backend::cuda, device}); }),
+    EXPECT_THAT(error_of([&] {
+                    std::ignore = Pipeline("blur --box 3").plan({4, 4}, {Backend::cuda, device});
+                }),
                 HasSubstr("is for the backend opencl"));
     int sample = 0;
-    EXPECT_THAT(error_of([&] { std::ignore = DeviceImage::wrap_cuda(device, &sample, {1, 1}); }), HasSubstr("CUDA device"));
+    EXPECT_THAT(error_of([&] {
+                    std::ignore = DeviceImage::wrap_cuda(device, &sample, {1, 1});
+                }),
+                HasSubstr("CUDA device"));
 }
 
 /// A stream and memory of the caller's own.
@@ -41,7 +48,9 @@ protected:
     /// For functions that the library has no use for.
     template <typename... Arguments>
     static void call(const char* name, Arguments... arguments) {
-        ASSERT_EQ(reinterpret_cast<int (*)(Arguments...)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))(arguments...), 0) << name;
+        ASSERT_EQ(reinterpret_cast<int (*)(Arguments...)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))(arguments...),
+                  0)
+            << name;
     }
 
     char* allocated(std::size_t bytes) {
@@ -90,7 +99,8 @@ TEST_F(Cuda, RefusesMemoryThatCannotServe) {
     EXPECT_THAT(error_for(on_host.data(), {4, 4}), HasSubstr("must lie in the memory"));
     EXPECT_THAT(error_for(block, {60000, 60000}), HasSubstr("cannot hold"));
     EXPECT_THAT(error_for(block + 1, {4, 4, 1, SampleType::f32}), HasSubstr("multiple"));
-    DeviceImage first = DeviceImage::wrap_cuda(device, block, {16, 16}), second = DeviceImage::wrap_cuda(device, block + 32, {16, 16});
+    DeviceImage first = DeviceImage::wrap_cuda(device, block, {16, 16}),
+                second = DeviceImage::wrap_cuda(device, block + 32, {16, 16});
     const Filter filter = Pipeline("blur --box 3").plan({16, 16}, {.backend = Backend::cuda, .device = device});
     EXPECT_THAT(error_of([&] { filter.run(first, second); }), HasSubstr("both"));
 }

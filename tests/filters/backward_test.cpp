@@ -19,7 +19,8 @@ TEST(GivenSigma, IsThatConstantSigma) {
         const Image input = random_image({150, 37, 3, each.type}, random);
         for (const Backend backend : tested_backends()) {
             for (const char* sigma : {"0", "0.75", "2"}) {
-                const Samples expected = run_on(Backend::cpu, std::string("blur --border clamp --sigma ") + sigma, input.view());
+                const Samples expected =
+                    run_on(Backend::cpu, std::string("blur --border clamp --sigma ") + sigma, input.view());
                 EXPECT_TRUE(is_near(each.run(input, std::stod(sigma), {.backend = backend}), expected, each.type,
                                     (each.type == SampleType::f64 ? 1e-13 : 1e-5) * std::ranges::max(expected.values)));
             }
@@ -40,8 +41,9 @@ TEST(Backward, IsTheTranspose) {
         const Image gradient = random_image({made.width, made.height, made.channels, each.type}, random);
         const double expected = inner_product_of(made, samples_of(gradient.view()));
         for (const Backend backend : tested_backends()) {
-            EXPECT_NEAR(inner_product_of(samples_of(input.view()), each.run(input, 1.5, gradient, {.backend = backend})),
-                        expected, 1e-9 * std::abs(expected))
+            EXPECT_NEAR(
+                inner_product_of(samples_of(input.view()), each.run(input, 1.5, gradient, {.backend = backend})),
+                expected, 1e-9 * std::abs(expected))
                 << filter;
         }
     }

@@ -90,8 +90,7 @@ public:
 
 TEST(Volume, GoesToTheDeviceAndBackOnce) {
     const auto counter = std::make_shared<TransferCounter>();
-    const Device device =
-        gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), counter));
+    const Device device = gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), counter));
     const Filter filter = Pipeline("median --size 3 | blur --box 3 | dilate --size 3")
                               .plan({volume_width, volume_height, 1, SampleType::f32},
                                     {.backend = Backend::opencl, .device = device}, {.depth = volume_depth});

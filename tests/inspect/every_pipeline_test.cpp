@@ -6,9 +6,9 @@
 #include "api/filter_state.h"
 #include "dispatch/prebuilt.h"
 #include "dispatch/printed.h"
+#include "gpu/own_kernels.h"
 #include "inspect/readable/readable.h"
 #include "opencl/driver.h"
-#include "gpu/own_kernels.h"
 #include "plan/methods.h"
 #include "plan/transforms.h"
 #include "support/backward.h"
@@ -89,8 +89,7 @@ void compare(const std::string& chain, const Image& input, Options options, cons
 void compare_every_pipeline(bool rewrites) {
     Random random;
     const auto rewriter = std::make_shared<Rewriter>(rewrites);
-    const Device device =
-        gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), rewriter));
+    const Device device = gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(""), rewriter));
     for (const Case& each : cases()) {
         SCOPED_TRACE(each.name);
         const std::string chain = each.chain_with(Border::reflect101, random);

@@ -29,8 +29,8 @@ public:
 
     /// Also expects that nothing between the rows was written.
     Samples read() {
-        EXPECT_EQ(cl().clEnqueueReadBuffer(context_.first_queue(), part_.get(), CL_TRUE, 0,
-                                           bytes_.size() - offset, &bytes_[offset], 0, nullptr, nullptr),
+        EXPECT_EQ(cl().clEnqueueReadBuffer(context_.first_queue(), part_.get(), CL_TRUE, 0, bytes_.size() - offset,
+                                           &bytes_[offset], 0, nullptr, nullptr),
                   CL_SUCCESS);
         for (std::size_t byte = 0; byte < bytes_.size() - offset; ++byte) {
             EXPECT_TRUE(byte % stride_ < shape_.row_bytes() || bytes_[offset + byte] == filler) << byte;

@@ -38,7 +38,8 @@ std::vector<BackwardCase> backward_cases() {
     const auto blur_up_to = [](const std::string& most) {
         return "param s = 1 within 0.." + most + "\nout = in | blur --sigma $s --border clamp";
     };
-    return {{blur_up_to("2"), SampleType::f32}, {blur_up_to("12"), SampleType::f32}, {blur_up_to("2"), SampleType::f64}};
+    return {
+        {blur_up_to("2"), SampleType::f32}, {blur_up_to("12"), SampleType::f32}, {blur_up_to("2"), SampleType::f64}};
 }
 
 }  // namespace halation::testing

@@ -326,7 +326,9 @@ std::vector<Case> rank_cases() {
             add("median_5x5", "median --size 5");
             add("median_7x7", "median --size 7");
             // With so many channels, a GPU's tile no longer fits its local memory.
-            for (const auto& [pipeline, chain] : {std::pair{"median_5x5", "median --size 5"}, {"median_7x7", "median --size 7"}, {"small_extreme", "erode --size 6x3"}}) {
+            for (const auto& [pipeline, chain] : {std::pair{"median_5x5", "median --size 5"},
+                                                  {"median_7x7", "median --size 7"},
+                                                  {"small_extreme", "erode --size 6x3"}}) {
                 add(pipeline, chain, {33});
                 all.back().name += "_of_bands";
             }

@@ -94,10 +94,15 @@ Image image_of(const Samples& samples, SampleType type) {
     return image;
 }
 
-std::vector<Backend> tested_backends() {
+std::vector<Backend> compiled_backends() {
     std::vector<Backend> backends = {Backend::cpu, Backend::avx2, Backend::avx512};
     std::erase_if(backends, [](Backend backend) { return !is_available(backend); });
     backends.push_back(Backend::opencl);
+    return backends;
+}
+
+std::vector<Backend> tested_backends() {
+    std::vector<Backend> backends = compiled_backends();
     if (const char* only = std::getenv("HALATION_TEST_GPU"); only != nullptr) {
         backends.back() = parse_name<Backend>("HALATION_TEST_GPU", only);
     } else if (is_available(Backend::cuda)) {

@@ -47,6 +47,8 @@ void fill(const ImageView& image, Random& random);
 [[nodiscard]] Image image_of(const Samples& samples, SampleType type);
 
 /// Those that this processor has, and OpenCL whether it is installed or not.
+[[nodiscard]] std::vector<Backend> compiled_backends();
+/// Those, and CUDA where there is a card. `HALATION_TEST_GPU` names the only GPU backend to take.
 [[nodiscard]] std::vector<Backend> tested_backends();
 
 /// Also asserts that the backend ran.

@@ -81,8 +81,9 @@ private:
 Device open_watched(Backend backend, std::string_view selector, Recorder& recorder, Edits& edits) {
     const auto watcher = std::make_shared<Watcher>(recorder, edits);
     Device device =
-backend == Backend::cuda ? gpu::Access::device_for(std::make_shared<cuda::Context>(cuda::find_device(selector), watcher)) :
-        gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(selector), watcher));
+        backend == Backend::cuda
+            ? gpu::Access::device_for(std::make_shared<cuda::Context>(cuda::find_device(selector), watcher))
+            : gpu::Access::device_for(std::make_shared<opencl::Context>(opencl::find_device(selector), watcher));
     recorder.add(trace::Queue{only_queue, device.info().name});
     return device;
 }

@@ -18,13 +18,11 @@ Yardstick yardstick_of(const std::string& device) {
         cl_command_queue queue = context.first_queue();
         // Memory that was never written may all be one page of zeros.
         const cl_uint pattern = 0x01020304;
-        opencl::check(
-            cl().clEnqueueFillBuffer(queue, from, &pattern, sizeof pattern, 0, bytes, 0, nullptr, nullptr),
-            "filling a buffer");
+        opencl::check(cl().clEnqueueFillBuffer(queue, from, &pattern, sizeof pattern, 0, bytes, 0, nullptr, nullptr),
+                      "filling a buffer");
         for (int turn = 0; turn < 4; ++turn) {
             cl_event event = nullptr;
-            opencl::check(cl().clEnqueueCopyBuffer(queue, from, to, 0, 0, bytes, 0, nullptr, &event),
-                          "copying");
+            opencl::check(cl().clEnqueueCopyBuffer(queue, from, to, 0, 0, bytes, 0, nullptr, &event), "copying");
             const opencl::Owned<cl_event> copy(event);
             opencl::check(cl().clFinish(queue), "copying");
             if (const double milliseconds = opencl::milliseconds_of(event); milliseconds > 0) {

@@ -37,10 +37,7 @@ const std::size_t* sizes_or_null(const std::vector<std::uint64_t>& sizes) {
 }  // namespace
 
 Player::Player(const opencl::Context& context, const StoredRun& stored, bool takes_edits)
-    : context_(context),
-      queue_(context.first_queue()),
-      stored_(stored),
-      buffers_(stored.run.buffer_bytes.size()) {
+    : context_(context), queue_(context.first_queue()), stored_(stored), buffers_(stored.run.buffer_bytes.size()) {
     for (const trace::Build& build : stored.run.builds) {
         const dump::Program& program = stored.run.programs[build.program];
         const bool is_edit = takes_edits && stored.edits.contains(build.program);

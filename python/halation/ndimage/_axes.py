@@ -123,9 +123,13 @@ def plan_on_device(
     native, lengths, letters, _ = plan(graph, shape, (source,), target, precision, "cuda", 0, str(device))
     steps = [math.prod(lengths[axis + 1 :]) for axis in range(len(lengths))]
     sides = [min(side, _MOST_CHANNELS) if own == "c" else side for side, own in zip(lengths, letters, strict=True)]
-    first, last = ([(SAMPLE_TYPES[own], letters, sides, [step * own.itemsize for step in steps])] for own in (source, target))
+    first, last = (
+        [(SAMPLE_TYPES[own], letters, sides, [step * own.itemsize for step in steps])] for own in (source, target)
+    )
     axis = letters.find("c")
-    return BoundFilter(native, first, last), [each * steps[axis] for each in _first_channels(lengths[axis])] if axis >= 0 else [0]
+    return BoundFilter(native, first, last), [
+        each * steps[axis] for each in _first_channels(lengths[axis])
+    ] if axis >= 0 else [0]
 
 
 def compute(graph: Graph, inputs: list[Array], output: Array | None, precision: Precision, backend: str) -> Array:

@@ -96,7 +96,9 @@ def _run_on_device(graph: Graph | ComplexGraph, library: Library, input: Any, ou
             raise RuntimeError("output shape not correct")
     elif not (output is None or isinstance(output, type | np.dtype | str)):
         raise TypeError("for an array on a CUDA device, output is a NumPy type or an array on that device")
-    wanted = _output_type(output if target is None else library.dtype_of(target), dtype, isinstance(graph, ComplexGraph))
+    wanted = _output_type(
+        output if target is None else library.dtype_of(target), dtype, isinstance(graph, ComplexGraph)
+    )
     source, made = working_type(dtype), working_type(wanted)
     if (
         isinstance(graph, ComplexGraph)
@@ -122,7 +124,9 @@ def _run_on_device(graph: Graph | ComplexGraph, library: Library, input: Any, ou
 def _fill_on_device(graph: Graph, library: Library, input: Any, made: np.dtype[Any], target: Any) -> Any:
     """Returns `target` if that could take the result as it is."""
     source = library.place(input)
-    bound, starts = plan_on_device(graph, source.shape, source.dtype, made, _precision(graph, source.dtype, made), library.device)
+    bound, starts = plan_on_device(
+        graph, source.shape, source.dtype, made, _precision(graph, source.dtype, made), library.device
+    )
     result = target if target is not None and target.dtype == library.own_type(made) else None
     if result is not None and library.packed(result) is result:
         # One run may spoil what the next has still to read.

@@ -58,7 +58,7 @@ class Filter(torch.nn.Module):
         return results[0] if len(results) == 1 else tuple(results)
 
     def _sorted(self, image: torch.Tensor, others: dict[str, Any]) -> tuple[list[torch.Tensor], str, str, list[float]]:
-        """The images and then the params that are tensors, the names of these params, and the rest with their numbers."""
+        """The images and then the params that are tensors, these params' names, and the rest with their numbers."""
         for name in others:
             if name not in self._ranges and name not in self._further:
                 known = ", ".join([*self._further, *self._ranges]) or "none"
@@ -89,7 +89,7 @@ class Filter(torch.nn.Module):
 
 
 def _is_recorded(tensors: list[torch.Tensor]) -> bool:
-    """Whether autograd, a tracer or a subclass has to see the call. Otherwise it skips the dispatcher, which is slow."""
+    """Whether autograd, a tracer or a subclass has to see the call. Otherwise it skips the slow dispatcher."""
     needs_gradient = torch.is_grad_enabled() and any([each.requires_grad for each in tensors])
     first = tensors[0]
     return (

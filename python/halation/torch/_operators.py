@@ -33,7 +33,9 @@ def filter_backward(
 
 
 @functools.lru_cache(maxsize=256)
-def _outline(key: str, numbers: _runs.Numbers, given: tuple[str, ...], images: tuple[Image, ...], wanted: tuple[int, ...]) -> Any:
+def _outline(
+    key: str, numbers: _runs.Numbers, given: tuple[str, ...], images: tuple[Image, ...], wanted: tuple[int, ...]
+) -> Any:
     """It also plans the backward pass for the `wanted` inputs, and so raises if there is none."""
     program = program_of(key)
     outline = outline_of(program.varied(numbers, given, ()), images)
@@ -46,13 +48,15 @@ def _outline(key: str, numbers: _runs.Numbers, given: tuple[str, ...], images: t
 def _results(
     key: str, tensors: list[torch.Tensor], names: str, fixed: str, values: list[float], wanted: list[int]
 ) -> list[Image]:
-    """Sides that are symbols stay so where the filter keeps the size. Otherwise the graph is for their present values."""
+    """Sides that are symbols stay so where the filter keeps the size. Otherwise the graph is for these values."""
     program, params = program_of(key), names.split()
     images = checked_images(program.further, params, tensors)
     count = len(tensors) - len(params)
     kept = [place for place in range(len(tensors)) if place < count or params[place - count] in program.givable]
     for place in {*wanted} - {*kept}:
-        raise ValueError(f"the plan depends on the value of {params[place - count]}, which so has no gradient; detach it")
+        raise ValueError(
+            f"the plan depends on the value of {params[place - count]}, which so has no gradient; detach it"
+        )
 
     def outline_at(side: int | None) -> Any:
         concrete = tuple(
@@ -68,7 +72,9 @@ def _results(
     if isinstance(first.height, torch.SymInt) or isinstance(first.width, torch.SymInt):
         try:
             if (outline := outline_at(_NOMINAL_SIDE)).keeps_size:
-                return [each._replace(count=first.count, height=first.height, width=first.width) for each in outline.results]
+                return [
+                    each._replace(count=first.count, height=first.height, width=first.width) for each in outline.results
+                ]
         except ValueError:
             # The real size says whether that was the cause.
             pass
@@ -82,7 +88,9 @@ def _empty(like: torch.Tensor, image: Image, dtype: torch.dtype) -> torch.Tensor
 @filter.register_fake
 def _(key: str, tensors: list[torch.Tensor], names: str, fixed: str, values: list[float]) -> list[torch.Tensor]:
     first = tensors[0]
-    return [_empty(first, each, result_type(first, each.dtype)) for each in _results(key, tensors, names, fixed, values, [])]
+    return [
+        _empty(first, each, result_type(first, each.dtype)) for each in _results(key, tensors, names, fixed, values, [])
+    ]
 
 
 @filter_backward.register_fake

@@ -25,13 +25,16 @@ def key_of(text: str, params: Mapping[str, float] | None, jit: bool) -> str:
 
 
 def complaint(name: str, value: Any, low: float, high: float) -> str:
-    return f"the param {name} must be {'finite' if high == sys.float_info.max else f'within {low:g}..{high:g}'}, not {value}"
+    wanted = "finite" if high == sys.float_info.max else f"within {low:g}..{high:g}"
+    return f"the param {name} must be {wanted}, not {value}"
 
 
 class Program:
     def __init__(self, key: str) -> None:
         text, self._params, jit, files = json.loads(key)
-        kernels = {name: bytes.fromhex(each) if isinstance(each, str) else np.array(each) for name, each in files.items()}
+        kernels = {
+            name: bytes.fromhex(each) if isinstance(each, str) else np.array(each) for name, each in files.items()
+        }
         self.native = Pipeline(text, params=self._params, jit=jit, _kernels=Kernels(kernels))._native
         self.further = tuple(self.native.further_images())
         self.takes_gradients = self.native.takes_gradients()
@@ -46,7 +49,7 @@ class Program:
     def _varied(
         self, numbers: tuple[tuple[str, float], ...], given: tuple[str, ...], gradients: tuple[int, ...]
     ) -> _native.Pipeline:
-        """With other `numbers` for some params, and others `given` as images. With `gradients` it is the backward pass."""
+        """With other `numbers` for some params, and others `given` as images. `gradients` makes it backward."""
         return self.native.varied({**self._params, **dict(numbers)}, given, gradients)
 
     def _can_give(self, name: str) -> bool:

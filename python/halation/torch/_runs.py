@@ -16,8 +16,8 @@ from halation import _machine, _native
 from halation._cuda import PyTorch
 from halation.torch._programs import Program, complaint, program_of
 from halation.torch._shapes import (
-    TYPES,
     HALVES,
+    TYPES,
     Image,
     checked_images,
     image_of,
@@ -78,11 +78,15 @@ def _plan(
         [_layout(image, each.stride(), batch, by_planes) for image, each in zip(images, tensors, strict=True)],
         [_layout(image, each[1], batch, by_planes) for image, each in zip(results, outputs, strict=True)],
     )
-    return _Job(outputs, functools.partial(PyTorch(first, first.device.index).run, bound) if first.is_cuda else bound.run)
+    return _Job(
+        outputs, functools.partial(PyTorch(first, first.device.index).run, bound) if first.is_cuda else bound.run
+    )
 
 
-def _run(program: Program, given: tuple[str, ...], numbers: Numbers, wanted: tuple[int, ...], tensors: Tensors) -> Tensors:
-    """The gradients of the `wanted` inputs have one image for each of the batch, and may have a plane for each channel."""
+def _run(
+    program: Program, given: tuple[str, ...], numbers: Numbers, wanted: tuple[int, ...], tensors: Tensors
+) -> Tensors:
+    """The gradients of the `wanted` inputs have an image for each of the batch, maybe a plane for each channel."""
     tensors = [each.float() if each.dtype in HALVES else each.resolve_neg() for each in tensors]
     device = tensors[0].device
     threads = 0 if device.type == "cuda" else _machine.default_threads or torch.get_num_threads()
@@ -111,7 +115,7 @@ def _values_of(program: Program, name: str, param: torch.Tensor) -> list[float]:
 def _run_with_params(
     program: Program, tensors: Tensors, names: list[str], numbers: Numbers, wanted: Sequence[int], gradients: Tensors
 ) -> list[Tensors]:
-    """One run's results, or those of a run for each image where a param that the plan depends on differs between them."""
+    """One run's results, or a run's for each image if a param that the plan depends on differs between them."""
     count = len(tensors) - len(names)
     first, real = tensors[0], real_type(tensors[:count])
     batch = checked_images(program.further, names, tensors)[0]
@@ -124,14 +128,20 @@ def _run_with_params(
             values = _values_of(program, name, param)
             # Unlike a copy from the host, this can be captured in a CUDA graph.
             is_single = len(values) == 1
-            param = first.new_full((), values[0], dtype=real) if is_single else torch.tensor(values, dtype=real, device="cpu")
+            param = (
+                first.new_full((), values[0], dtype=real)
+                if is_single
+                else torch.tensor(values, dtype=real, device="cpu")
+            )
         places[place] = len(inputs)
         inputs.append(param.to(first.device, real, non_blocking=first.is_cuda).reshape(-1, 1, 1, 1))
     given = tuple(name for name in names if name in program.givable)
     own = tuple(places[each] for each in wanted)
     inputs += gradients
     if batch.count == 0 or all(len(set(values)) == 1 for values in read.values()):
-        return [_run(program, given, (*numbers, *((name, each[0]) for name, each in read.items() if each)), own, inputs)]
+        return [
+            _run(program, given, (*numbers, *((name, each[0]) for name, each in read.items() if each)), own, inputs)
+        ]
     return [
         _run(
             program,

@@ -52,7 +52,11 @@ def checked_images(further: Sequence[str], params: Sequence[str], tensors: Seque
         if image.count != 1 and image.count != first.count:
             raise ValueError(f"{name} has {image.count} images, but the batch has {first.count}")
     for name, tensor in zip(params, tensors[len(names) :], strict=True):
-        if tensor.is_complex() or tensor.numel() not in (1, first.count) or any([side != 1 for side in tensor.shape[1:]]):
+        if (
+            tensor.is_complex()
+            or tensor.numel() not in (1, first.count)
+            or any([side != 1 for side in tensor.shape[1:]])
+        ):
             raise ValueError(
                 f"the param {name} takes one real number, or one for each of {first.count} images, "
                 f"but has the shape {tuple(tensor.shape)}"
@@ -66,7 +70,9 @@ def request_for(pipeline: _native.Pipeline, images: Sequence[Image], is_backward
     types = [TYPES[each.dtype] for each in images]
     made = TYPES[torch.float64 if any(each.dtype in _WIDE for each in images) else torch.float32]
     made = made if is_backward else pipeline.default_type(types)
-    pages = [(int(e.height), int(e.width), int(e.channels), own, False, False) for e, own in zip(images, types, strict=True)]
+    pages = [
+        (int(e.height), int(e.width), int(e.channels), own, False, False) for e, own in zip(images, types, strict=True)
+    ]
     return _native.Request(pages, made, "auto", None)
 
 

@@ -163,8 +163,7 @@ PageRun::OpenVolume PageRun::open_volume(Source& source, const std::vector<int>&
         return std::move(reader->header);
     };
     // A GPU needs larger copies to pay for its launches.
-    return {plan,
-            {plan->filter(), shape, read, job_.band_bytes * (is_gpu(plan->filter().backend()) ? 128 : 4)}};
+    return {plan, {plan->filter(), shape, read, job_.band_bytes * (is_gpu(plan->filter().backend()) ? 128 : 4)}};
 }
 
 void PageRun::run_volumes(Source& source, const Volumes& volumes, std::unique_ptr<Reader> first_page,
