@@ -96,7 +96,11 @@ template <typename To, typename From>
 inline To halation_saturated(From from) {
     constexpr bool is_signed = To(-1) < 0;
     constexpr To most = To(~0UL >> (64 - 8 * sizeof(To) + is_signed)), least = is_signed ? To(-most - 1) : 0;
-    if constexpr (From(0.5) == 0) {
+    if constexpr (From(0.5) == 0 && sizeof(From) == sizeof(To) && (From(-1) < 0) == is_signed) {
+        return from;
+    } else if constexpr (From(0.5) == 0 && sizeof(From) <= 4 && sizeof(To) <= 2) {
+        return From(-1) < 0 ? min(max(int(from), int(least)), int(most)) : min(uint(from), uint(most));
+    } else if constexpr (From(0.5) == 0) {
         return from < 0 ? (long(from) < long(least) ? least : To(from)) : ulong(from) > ulong(most) ? most : To(from);
     } else if constexpr (sizeof(To) == 1 && !is_signed && sizeof(From) == 4) {
         uint byte;
