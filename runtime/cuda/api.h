@@ -50,7 +50,7 @@ struct PoolProperties {
     EACH(cuMemAllocFromPoolAsync, void**, std::size_t, Handle, Stream) EACH(cuMemFreeAsync, void*, Stream)           \
     EACH(cuMemHostAlloc, void**, std::size_t, unsigned) EACH(cuMemFreeHost, void*)                                   \
     EACH(cuMemcpyAsync, void*, const void*, std::size_t, Stream) EACH(cuMemcpy2DAsync_v2, const RowCopy*, Stream)    \
-    EACH(cuPointerGetAttribute, void*, int, void*)                                                                   \
+    EACH(cuPointerGetAttributes, unsigned, int*, void**, void*)                                                      \
     EACH(cuStreamCreate, Stream*, unsigned) EACH(cuStreamDestroy_v2, Stream) EACH(cuStreamSynchronize, Stream)       \
     EACH(cuStreamGetCtx, Stream, Handle*) EACH(cuStreamIsCapturing, Stream, int*)                                    \
     EACH(cuStreamWaitEvent, Stream, Handle, unsigned) EACH(cuThreadExchangeStreamCaptureMode, int*)                  \

@@ -209,17 +209,20 @@ std::unique_ptr<gpu::Queue> Context::queue_for(Stream stream, gpu::Queue::Alloca
 }
 
 gpu::OwnedBuffer Context::wrap(void* address, std::size_t bytes, const std::string& use) const {
-    constexpr int device_ordinal = 9, range_start = 11, range_size = 12;
+    constexpr int type_of_memory = 2, device_ordinal = 9, range_start = 11, range_size = 12;
     const Card::Use in_use(card_);
     int device = -1;
     char* start = nullptr;
     std::size_t size = 0;
-    if (cu().cuPointerGetAttribute(&device, device_ordinal, address) != 0 || device != device_) {
+    unsigned memory_type = 0;
+    std::array names = {type_of_memory, device_ordinal, range_start, range_size};
+    std::array<void*, 4> values = {&memory_type, &device, static_cast<void*>(&start), &size};
+    // An address that CUDA does not know is no error, and has the type 0.
+    if (cu().cuPointerGetAttributes(names.size(), names.data(), values.data(), address) != 0 || memory_type == 0 ||
+        device != device_) {
         throw Error(Error::Kind::usage, "the pointer to wrap must lie in the memory of the CUDA device " + info().name);
     }
-    if (cu().cuPointerGetAttribute(&start, range_start, address) == 0 &&
-        cu().cuPointerGetAttribute(&size, range_size, address) == 0 &&
-        bytes > (size -= static_cast<char*>(address) - start)) {
+    if (start != nullptr && bytes > (size -= static_cast<char*>(address) - start)) {
         throw Error(Error::Kind::usage, fmt::format("the {} bytes at the pointer cannot hold {}", size, use));
     }
     return std::make_shared<gpu::Memory>(gpu::Memory{address});

@@ -227,13 +227,13 @@ def _differentiate(
     **kwargs: Any,
 ) -> Array:
     library = library_of(input)
-    array = accepted(input) if library is None else input
+    array: Any = accepted(input) if library is None else input
     order = 2 if name == "gaussian_laplace" else 1
     if order == 2 or (array.dtype if library is None else library.dtype_of(array)).kind != "c":
         settings = sigma, order, mode, axes, tuple(kwargs.items())
         return run(array, output, backend, ignore_nan, cval, _real_weights, _gaussian_derivatives, *settings)
     # As in SciPy, complex derivatives are squared as they are, and so the root is complex too.
-    orders = np.eye(array.ndim, dtype=int).tolist()
+    orders = np.eye(array.ndim, dtype=np.int64).tolist()
     square = np.square if library is None else library.functions.square
     squares = [
         square(gaussian_filter(array, sigma, orders[axis], None, rule, cval, backend=backend, **kwargs))

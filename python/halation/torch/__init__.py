@@ -72,14 +72,14 @@ class Filter(torch.nn.Module):
         for name, (low, high) in self._ranges.items():
             value = others.get(name)
             if isinstance(value, numbers.Real):
-                if not low <= value <= high:
+                if not low <= float(value) <= high:
                     raise ValueError(_programs.complaint(name, value, low, high))
                 if name not in self._givable:
                     fixed.append(name)
                     values.append(float(value))
                     continue
                 # As a tensor, another value needs no other plan.
-                value = torch.full((), value, dtype=torch.float64, device=image.device)
+                value = torch.full((), float(value), dtype=torch.float64, device=image.device)
             if isinstance(value, torch.Tensor):
                 names.append(name)
                 tensors.append(value)
