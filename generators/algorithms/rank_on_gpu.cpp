@@ -115,40 +115,43 @@ StepFuncs by_bisection(const Site& site, const Rank& step) {
     const Expr cell_count = site.integer(step.cell_count);
     const Lookup cells = site.table(step.cells, Int(32)), ranks = site.table(step.ranks, Int(32));
 
-    Func keys("keys"), search("search"), window("window");
+    Func keys("keys"), nans("nans"), search("search"), window("window");
     keys(x, y) = order.key(source.samples(x, y));
-    // For each bit, one phase counts and the other decides. Pass -1 counts the samples that are numbers.
-    const Expr skips_nan = site.type().is_float() ? site.number(step.skips_nan, Int(32)) : 0;
-    const Expr is_small = cell_count <= most_sorted_cells;
-    RDom pass(0, cell_count, 0, 2, -skips_nan, select(is_small, 0, bits) + skips_nan, "pass");
-    pass.where(pass.y == 0 || pass.x == 0);
-    const auto bit = [&](const Expr& place) { return cast(wide, 1) << cast(wide, max(place, 0)); };
-    const Expr first_trial =
-        site.type().is_float() ? select(skips_nan == 1, order.first_nan(), bit(bits - 1)) : bit(bits - 1);
-    search(x, y) = Tuple(first_trial, 0, ranks(0));
-    const Expr trial = search(x, y)[0], below = search(x, y)[1], rank = search(x, y)[2];
-
     const auto key = [&](const Expr& cell) {
         return cast(wide,
                     keys(x + unsafe_promise_clamped(cells(2 * cell), 0, source.window_width - 1) * source.channels,
                          y + unsafe_promise_clamped(cells(2 * cell + 1), 0, source.window_height - 1)));
     };
-    const Expr place = bits - 1 - pass.z;
-    const Expr kept = select(pass.z<0, cast(wide, 0), below> rank, trial ^ bit(place), trial);
-    const Expr counts = pass.y == 0;
+    // The count is a Func of its own. Halide 21 may write one part of a tuple before another has read it, unless each
+    // depends on the other.
+    nans(x, y) = 0;
+    if (site.type().is_float()) {
+        const RDom each(0, cell_count * site.number(step.skips_nan, Int(32)), "each");
+        nans(x, y) += i32(key(each) >= order.first_nan());
+    }
+    const Expr rank = ranks(nans(x, y));
+
+    // For each bit, one phase counts and the other decides.
+    const Expr is_small = cell_count <= most_sorted_cells;
+    RDom pass(0, cell_count, 0, 2, 0, select(is_small, 0, bits), "pass");
+    pass.where(pass.y == 0 || pass.x == 0);
+    const auto bit = [&](const Expr& place) { return cast(wide, 1) << cast(wide, max(place, 0)); };
+    search(x, y) = Tuple(bit(bits - 1), 0);
+    const Expr trial = search(x, y)[0], below = search(x, y)[1], place = bits - 1 - pass.z;
+    const Expr kept = select(below > rank, trial ^ bit(place), trial), counts = pass.y == 0;
     search(x, y) = Tuple(select(counts, trial, place > 0, kept | bit(place - 1), kept),
-                         select(counts, below + i32(key(pass.x) < trial), 0),
-                         select(counts || pass.z >= 0, rank, ranks((cell_count - below) * i32(pass.z < 0))));
+                         select(counts, below + i32(key(pass.x) < trial), 0));
+
     const RDom if_small(0, i32(is_small), "if_small");
     const Var cell("cell");
     window(cell, x, y) = opaque_select(cell < cell_count, key(min(cell, cell_count - 1)), wide.max());
-    search(x, y) =
-        Tuple(key_of_rank([&](const Expr& each) { return window(each, x, y); }, rank + if_small), below, rank);
+    search(x, y) = Tuple(key_of_rank([&](const Expr& each) { return window(each, x, y); }, rank + if_small), 0);
 
     Func result("rank");
     result(x, y) = order.sample(trial);
     return {result, {.gpu_rows = 2}, [=](const Loops& loops) mutable {
                 store_on_device(loops, keys);
+                loops.keep_in_registers(nans);
                 loops.keep_in_registers(search);
                 search.update().unroll(pass.y);
                 window.compute_at(search, loops.x).bound(cell, 0, most_sorted_cells).unroll(cell);

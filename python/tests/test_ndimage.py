@@ -330,7 +330,7 @@ def test_mistakes_raise_what_scipy_raises() -> None:
         with pytest.raises(theirs.type):
             getattr(ndi, name)(array, **options)
     with pytest.raises(ValueError, match="backend"):
-        ndi.sobel(image, backend="cuda")
+        ndi.sobel(image, backend="metal")
 
 
 def test_windows_far_larger_than_the_array(rng: Generator) -> None:

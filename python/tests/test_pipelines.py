@@ -315,7 +315,7 @@ def test_mistakes_raise() -> None:
         (TypeError, "out", lambda: blur(image, 1, out=image.tolist())),
         (TypeError, "dtype", lambda: blur(image, 1, out=image, dtype="f4")),
         (ValueError, "threads", lambda: blur(image, 1, threads=-1)),
-        (ValueError, "backend", lambda: blur(image, 1, backend="cuda")),
+        (ValueError, "backend", lambda: blur(image, 1, backend="metal")),
         (ValueError, "opencl", lambda: blur(image, 1, backend="cpu", device=0)),
         (RuntimeError, "no such", lambda: blur(image, 1, backend="opencl", device="no such")),
         (ValueError, "limit", lambda: blur(np.broadcast_to(image[0, 0], (2**21, 1)), 1)),

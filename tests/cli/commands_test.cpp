@@ -111,7 +111,7 @@ TEST_F(Commands, WrongUsage) {
     refuse("halation blur in.png --sigma 1", 2, "IN and OUT");
     refuse("halation blur in.png out.png", 2, "--sigma");
     refuse("halation blur in.png out.gif --sigma 1", 2, "out.gif");
-    refuse("halation blur in.png out.png --sigma 1 --backend cuda", 2, "opencl");
+    refuse("halation blur in.png out.png --sigma 1 --backend metal", 2, "opencl");
     refuse("halation blur in.png out.png --sigma 1 --type f32", 2, "cannot hold f32");
     refuse("halation convolve in.png out.png -k '1,2;3'", 2, "row 2");
     refuse("halation blur missing.png out.png --sigma 1", 1, "missing.png");
@@ -123,7 +123,7 @@ TEST_F(Commands, WithoutOpenCl) {
     refuse(without + "halation blur in.png out.png --sigma 1 --backend opencl", 1, "OpenCL");
     const auto devices = nlohmann::json::parse(succeed(without + "halation devices --json").out);
     EXPECT_TRUE(devices["opencl_devices"].empty());
-    EXPECT_EQ(devices["backends"].back(), (nlohmann::json{{"name", "opencl"}, {"available", false}, {"auto", false}}));
+    EXPECT_EQ(devices["backends"].at(3), (nlohmann::json{{"name", "opencl"}, {"available", false}, {"auto", false}}));
     EXPECT_THAT(
         succeed("LD_DEBUG=libs halation blur in.png out.png --sigma 1").err,
         AllOf(HasSubstr("libpng"), Not(HasSubstr("libOpenCL")), Not(HasSubstr("libHalide")), Not(HasSubstr("LLVM"))));
@@ -132,7 +132,7 @@ TEST_F(Commands, WithoutOpenCl) {
 TEST_F(Commands, BenchRunsEachBackend) {
     const auto json = nlohmann::json::parse(succeed("halation bench sharpen --size 64x48 --json").out);
     ASSERT_EQ(json["results"].size(), tested_backends().size());
-    EXPECT_EQ(json["results"].back()["backend"], "opencl");
+    EXPECT_EQ(json["results"].back()["backend"], name_of(tested_backends().back()));
     EXPECT_GT(json["results"].back()["upload_ms"], 0);
 }
 

@@ -54,8 +54,8 @@ TEST_F(Lowering, CountsWithAtomicAdditions) {
 }
 
 TEST_F(Lowering, KeepsTheDigitsOfDoubles) {
-    constexpr std::uint64_t bits_of_ln2 = 0x3FE62E42FEFA39EF;
-    EXPECT_THAT(source_of("bilateral_f64"), HasSubstr(std::to_string(bits_of_ln2)));
+    constexpr std::uint64_t bits_of_pi = 0x400921FB54442D18;
+    EXPECT_THAT(source_of("resize_f64"), HasSubstr(std::to_string(bits_of_pi)));
 }
 
 TEST_F(Lowering, DropsAssertionsFromKernels) {

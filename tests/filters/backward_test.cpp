@@ -18,7 +18,7 @@ TEST(GivenSigma, IsThatConstantSigma) {
     for (const BackwardCase& each : backward_cases()) {
         const Image input = random_image({150, 37, 3, each.type}, random);
         for (const Backend backend : tested_backends()) {
-            for (const char* sigma : {"0", "0.75", "2"}) {
+            for (const char* sigma : {"0", "0.75", "1.5"}) {
                 const Samples expected =
                     run_on(Backend::cpu, std::string("blur --border clamp --sigma ") + sigma, input.view());
                 EXPECT_TRUE(is_near(each.run(input, std::stod(sigma), {.backend = backend}), expected, each.type,

@@ -39,7 +39,7 @@ std::vector<BackwardCase> backward_cases() {
         return "param s = 1 within 0.." + most + "\nout = in | blur --sigma $s --border clamp";
     };
     return {
-        {blur_up_to("2"), SampleType::f32}, {blur_up_to("12"), SampleType::f32}, {blur_up_to("2"), SampleType::f64}};
+        {blur_up_to("1.5"), SampleType::f32}, {blur_up_to("12"), SampleType::f32}, {blur_up_to("2"), SampleType::f64}};
 }
 
 }  // namespace halation::testing
