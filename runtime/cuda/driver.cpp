@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/stopwatch.h"
 #include "core/views.h"
 #include "cuda/compiler.h"

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "core/views.h"
+#include "core/words.h"
 #include "io/samples.h"
 
 namespace halation::testing {
