@@ -127,9 +127,8 @@ def plan_on_device(
         [(SAMPLE_TYPES[own], letters, sides, [step * own.itemsize for step in steps])] for own in (source, target)
     )
     axis = letters.find("c")
-    return BoundFilter(native, first, last), [
-        each * steps[axis] for each in _first_channels(lengths[axis])
-    ] if axis >= 0 else [0]
+    starts = [0] if axis < 0 else [each * steps[axis] for each in _first_channels(lengths[axis])]
+    return BoundFilter(native, first, last), starts
 
 
 def compute(graph: Graph, inputs: list[Array], output: Array | None, precision: Precision, backend: str) -> Array:

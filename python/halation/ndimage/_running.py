@@ -127,15 +127,13 @@ def _fill_on_device(graph: Graph, library: Library, input: Any, made: np.dtype[A
     bound, starts = plan_on_device(
         graph, source.shape, source.dtype, made, _precision(graph, source.dtype, made), library.device
     )
-    result = target if target is not None and target.dtype == library.own_type(made) else None
-    if result is not None and library.packed(result) is result:
+    is_direct = target is not None and target.dtype == library.own_type(made) and library.packed(target) is target
+    if is_direct:
         # One run may spoil what the next has still to read.
         size = math.prod(source.shape)
-        distance = library.place(result).address - source.address
-        result = None if -size * made.itemsize < distance < size * source.dtype.itemsize else result
-    else:
-        result = None
-    result = library.empty(source.shape, made) if result is None else result
+        distance = library.place(target).address - source.address
+        is_direct = not -size * made.itemsize < distance < size * source.dtype.itemsize
+    result = target if is_direct else library.empty(source.shape, made)
     address = library.place(result).address
     for start in starts:
         library.run(bound, [source.address + start * source.dtype.itemsize, address + start * made.itemsize])

@@ -36,7 +36,7 @@ def image_of(tensor: torch.Tensor, name: str) -> Image:
     return Image(count, channels, height, width, dtype)
 
 
-def real_type(images: Sequence[torch.Tensor]) -> torch.dtype:
+def real_type(images: Sequence[torch.Tensor] | Sequence[Image]) -> torch.dtype:
     """The type that params and gradients are computed in."""
     return torch.float64 if any([each.dtype in _WIDE for each in images]) else torch.float32
 
@@ -68,8 +68,7 @@ def checked_images(further: Sequence[str], params: Sequence[str], tensors: Seque
 def request_for(pipeline: _native.Pipeline, images: Sequence[Image], is_backward: bool) -> _native.Request:
     """A last channel is never taken for alpha, unless a stage says so."""
     types = [TYPES[each.dtype] for each in images]
-    made = TYPES[torch.float64 if any(each.dtype in _WIDE for each in images) else torch.float32]
-    made = made if is_backward else pipeline.default_type(types)
+    made = TYPES[real_type(images)] if is_backward else pipeline.default_type(types)
     pages = [
         (int(e.height), int(e.width), int(e.channels), own, False, False) for e, own in zip(images, types, strict=True)
     ]
