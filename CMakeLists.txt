@@ -41,6 +41,11 @@ add_subdirectory(generators)
 if (NOT SKBUILD)
     add_subdirectory(apps/trace)
 endif ()
+# Code without hot loops takes one of these, which shortens a first build. A sanitizer's own level stays.
+if (CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT HALATION_SANITIZE AND NOT HALATION_SANITIZE_THREADS)
+    set(moderate_optimisation -O2)
+    set(light_optimisation -O1)
+endif ()
 # From here on: the generator only runs during the build, and the tracer's layer in other people's programs.
 if (HALATION_SANITIZE)
     # GCC compiles instrumented code in two thirds of the time with -Og that it takes with -O1.

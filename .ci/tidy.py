@@ -1,6 +1,7 @@
 """Runs clang-tidy on all C and C++ code, or on the files named. It needs a finished build in build/.
 
-A file that passed is not checked again until it, a header that it read, its flags or clang-tidy's settings change.
+Files that the build compiles as one are checked as one, since parsing their headers takes most of the time. What passed
+is not checked again until a file that it read, its flags or clang-tidy's settings change.
 """
 
 import hashlib
@@ -66,14 +67,20 @@ def write_example_headers() -> None:
 
 @cache
 def flags_in_build() -> dict[Path, list[str]]:
-    """A file of a unity build gets the flags of the file that includes it."""
-    flags = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        words, source = shlex.split(entry["command"]), Path(entry["file"])
-        members = re.findall(r'#include "(.*)"', source.read_text()) if source.parent.name == "Unity" else [source]
-        for member in members:
-            flags[Path(member).resolve()] = words[1 : words.index("-o")]
-    return flags
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    words_of = {Path(entry["file"]).resolve(): shlex.split(entry["command"]) for entry in commands}
+    return {source: words[1 : words.index("-o")] for source, words in words_of.items()}
+
+
+def units_of(sources: list[Path]) -> list[Path]:
+    """Each source is replaced by the file of a unity build that includes it, if there is one."""
+    unit_of = {
+        Path(member).resolve(): unit
+        for unit in flags_in_build()
+        if unit.parent.name == "Unity"
+        for member in re.findall(r'#include "(.*)"', unit.read_text())
+    }
+    return sorted({unit_of.get(source, source) for source in sources})
 
 
 def flags_for(source: Path) -> list[str]:
@@ -113,7 +120,7 @@ def main() -> int:
     if any(source.is_relative_to(ROOT / "examples") for source in sources):
         write_example_headers()
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: passes(source, plugin), sources))
+        results = list(pool.map(lambda source: passes(source, plugin), units_of(sources)))
     return 0 if all(results) else 1
 
 

@@ -133,80 +133,71 @@ MAGNITUDE = Case("grey u8", "Sobel magnitude", ["gradient"], [SobelMagnitude()],
 UNSHARP = Case("RGB u8", "unsharp 2", ["sharpen --sigma 2"], [Unsharp(Gaussian(2, 6))])
 CANNY = Case("grey u8", "Canny", ["edges --sigma 0 --low 40 --high 100"], [Canny(40, 100)])
 
+# Each group has several sizes, types and channel counts, which shows whether speed comes from methods or special cases.
 CPU_GROUPS = {
-    "classic": [
-        *(dense("RGB u8", side) for side in (3, 5, 7, 15, 31)),
+    "convolutions": [
+        *(dense("RGB u8", side) for side in (3, 5, 7, 9, 15, 31)),
+        dense("grey u8", 3),
         dense("grey u16", 5),
         *(dense("grey f32", side) for side in (3, 7)),
-        FIVE_TAPS,
-        *(gaussian("RGB u8", sigma) for sigma in (2, 10)),
-        box("RGB u8", 31),
-        MAGNITUDE,
-    ],
-    "everyday": [
+        dense("RGB f32", 5),
         Case("RGB u8", "sharpen kernel", ["convolve -k sharpen"], [SHARPEN]),
         disk("RGB u8", 5),
-        gaussian("RGB u8", 1.5),
-        gaussian("grey u8", 3),
-        gaussian("RGB u8", 5),
-        *(gaussian(picture, 2) for picture in ("RGBA u8", "grey u16", "grey f32")),
-        gaussian("grey f32", 10),
-        *(box("RGB u8", side) for side in (3, 5, 9)),
-        box("grey f32", 15),
-        UNSHARP,
-        Case("grey u8", "Sobel x", ["gradient --component x"], [SobelX()], "f32"),
-        CANNY,
-        Case("grey u8", "blur, Canny", ["edges --sigma 1.4 --low 20 --high 50"], [Gaussian(1.4, 5), Canny(20, 50)]),
         Case("RGB u8", "blur, sharpen kernel", ["blur --sigma 1", "convolve -k sharpen"], [Gaussian(1, 3), SHARPEN]),
     ],
-    "further": [
+    "blurs": [
+        FIVE_TAPS,
+        *(gaussian("RGB u8", sigma) for sigma in (0.8, 1.5, 2, 5, 10)),
+        gaussian("grey u8", 3),
+        *(gaussian(picture, 2) for picture in ("RGBA u8", "grey u16", "grey f32")),
+        gaussian("RGB u16", 3),
+        gaussian("grey f32", 10),
+        UNSHARP,
+        Case("RGB u8", "bilateral, radius 4", ["bilateral --sigma 2 --range 30"], [Bilateral(2, 30, 4)]),
+    ],
+    "boxes": [
+        *(box("RGB u8", side) for side in (3, 5, 9, 31)),
+        box("grey u8", 7),
+        *(box(picture, 15) for picture in ("RGB u16", "grey f32")),
+    ],
+    "edges": [
+        Case("grey u8", "Sobel x to i16", ["gradient --component x"], [SobelX()], "i16"),
+        Case("grey u8", "Sobel x to f32", ["gradient --component x"], [SobelX()], "f32"),
+        MAGNITUDE,
+        Case("grey f32", "derivative 2", ["derivative --sigma 2 --order 1,0"], [Derivative(Gaussian(2, 8))]),
+        CANNY,
+        Case("grey u8", "blur, Canny", ["edges --sigma 1.4 --low 20 --high 50"], [Gaussian(1.4, 5), Canny(20, 50)]),
+    ],
+    "ranks": [
         *(median("RGB u8", side) for side in (3, 5)),
         *(median("grey u8", side) for side in (7, 15)),
         *(median("grey u16", side) for side in (5, 15)),
         *(median("grey f32", side) for side in (3, 7)),
         *(erosion(side) for side in (3, 15, 51)),
         Case("grey u8", "open, disk 10", ["open --radius 10"], [Extreme(10, True), Extreme(10, True, dilates=True)]),
-        Case("RGB u8", "bilateral, radius 4", ["bilateral --sigma 2 --range 30"], [Bilateral(2, 30, 4)]),
-        resize("RGB u8", "lanczos", "5/12"),
-        Case("grey f32", "derivative 2", ["derivative --sigma 2 --order 1,0"], [Derivative(Gaussian(2, 8))]),
     ],
-    # Other sizes, types and channel counts, which show whether speed comes from methods or from special cases.
-    "neighbouring": [
-        dense("grey u8", 3),
-        dense("RGB u8", 9),
-        dense("RGB f32", 5),
-        gaussian("RGB u8", 0.8),
-        gaussian("RGB u16", 3),
-        box("grey u8", 7),
-        box("RGB u16", 15),
-        Case("grey u8", "Sobel x to i16", ["gradient --component x"], [SobelX()], "i16"),
-    ],
-    "frames": [*frames("RGB u8", 224, 224), *frames("grey u8", 640, 480)],
     "resizes": [
         resize(picture, *request.split())
         for picture in ("RGB u8", "grey u8")
         for request in ("lanczos 5/12", "lanczos 1/8", "linear 5/12", "box 1/2", "box 1/4", "linear 3/2")
     ],
+    "frames": [*frames("RGB u8", 224, 224), *frames("grey u8", 640, 480)],
 }
 
 GPU_GROUPS = {
-    "classic": [
-        *(dense("RGB u8", side) for side in (3, 5, 7, 15)),
+    "convolutions": [
+        *(dense("RGB u8", side) for side in (3, 5, 7, 15, 31)),
         *(dense("grey f32", side) for side in (3, 7)),
+    ],
+    "blurs": [
         FIVE_TAPS,
-        gaussian("RGB u8", 2),
-        MAGNITUDE,
-    ],
-    "other": [
-        gaussian("RGB u8", 10),
-        *(box("RGB u8", side) for side in (31, 3)),
-        *(gaussian(picture, 2) for picture in ("grey u8", "RGBA u8", "grey u16", "grey f32")),
-        gaussian("grey f32", 10),
-        dense("RGB u8", 31),
+        *(gaussian(picture, 2) for picture in ("RGB u8", "grey u8", "RGBA u8", "grey u16", "grey f32")),
+        *(gaussian(picture, 10) for picture in ("RGB u8", "grey f32")),
         UNSHARP,
-        CANNY,
     ],
-    "further": [
+    "boxes": [box("RGB u8", side) for side in (3, 31)],
+    "edges": [MAGNITUDE, CANNY],
+    "ranks": [
         *(median("grey u8", side) for side in (3, 5, 7, 15, 31)),
         median("grey u16", 7),
         median("grey f32", 5),

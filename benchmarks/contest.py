@@ -146,3 +146,8 @@ class Table:
             print(f"\nGeometric mean of {count} speed-ups: {', '.join(means)}.")
         for fault in self.faults:
             print(fault)
+
+
+def print_overall_mean(tables: Iterable[Table]) -> None:
+    if speedups := [speedup for table in tables for speedup in table.speedups[table.ours[-1]].values()]:
+        print(f"\nGeometric mean of all {len(speedups)} speed-ups: {statistics.geometric_mean(speedups):.2f}.")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from binding import halation, has_backend
 from cases import CPU_GROUPS, Case
-from contest import Entry, Table, add_common_flags, add_peer_flags, chosen
+from contest import Entry, Table, add_common_flags, add_peer_flags, chosen, print_overall_mean
 from halation import Pipeline
 from peers import CPU_PEERS, Peer, installed, take
 from pictures import Pixels
@@ -90,7 +90,10 @@ def main() -> int:
     peers = installed(arguments.peers)
     runs = [(arguments.size, threads) for threads in thread_counts]
     runs += [] if arguments.quick or arguments.no_small else [((64, 64), 1)]
-    tables = [run_table(group, cases, *run, peers, arguments) for run in runs for group, cases in groups.items()]
+    tables = []
+    for run in runs:
+        tables += [run_table(group, cases, *run, peers, arguments) for group, cases in groups.items()]
+        print_overall_mean(tables[-len(groups) :])
     if arguments.chart:
         speedups = [table.speedups[arguments.backends[-1]] for table in tables[: len(groups)]]
         caption = "Speed over the fastest of {}\n{}x{}, threads: {}"

@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 from binding import Resident, halation, has_backend, library
 from cases import GPU_GROUPS, Case
-from contest import Entry, Table, add_common_flags, add_peer_flags, chosen
+from contest import Entry, Table, add_common_flags, add_peer_flags, chosen, print_overall_mean
 from opencl_copy import OpenClCopies
 from peers import GPU_PEERS, installed
 from pictures import Pixels
@@ -40,7 +40,7 @@ def main() -> int:
     peers = installed(arguments.peers)
     opencl_copies = OpenClCopies(device)
 
-    has_faults = False
+    tables = []
     with_transfers, on_cuda = [], []
     for group, cases in groups.items():
         table = Table(f"{group.capitalize()}, {width}x{height}", ["Halation"], list(peers), arguments)
@@ -84,7 +84,8 @@ def main() -> int:
                 times = build_ms, up, ours.last_kernel_ms(), down, both, both / (up + down), cpu
                 with_transfers.append([case.name, *map(figure, times)])
         table.finish()
-        has_faults |= bool(table.faults)
+        tables.append(table)
+    print_overall_mean(tables)
 
     if on_cuda:
         print_header("Case", "opencl", "cuda", "cuda / opencl")
@@ -94,7 +95,7 @@ def main() -> int:
         print_header("Case", "Build", "Upload", "Kernels", "Download", "Host to host", "x copies", "CPU, all threads")
         for row in with_transfers:
             print_row(*row)
-    return 1 if has_faults else 0
+    return 1 if any(table.faults for table in tables) else 0
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 file(GLOB algorithms CONFIGURE_DEPENDS algorithms/*.cpp lowering/*.cpp parts/*.cpp)
-add_library(halation_algorithms OBJECT ${algorithms} kernel.cpp)
+add_library(halation_algorithms OBJECT ${algorithms} kernel.cpp values.cpp)
 target_include_directories(halation_algorithms PUBLIC . ../runtime ../runtime/include)
 target_link_libraries(halation_algorithms PUBLIC Halide::Halide fmt::fmt)
 # Halide.h takes longer to compile than any of these files, and their own run time is nothing beside LLVM's.

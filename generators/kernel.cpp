@@ -6,10 +6,9 @@
 #include "algorithms/algorithms.h"
 #include "core/words.h"
 #include "lowering/lowering.h"
-#include "parts/border.h"
-#include "parts/prefetcher.h"
 #include "steps/grouping.h"
 #include "steps/inlining.h"
+#include "values.h"
 
 namespace halation::generators {
 namespace {
@@ -22,13 +21,8 @@ public:
           machine_{target},
           binding_(binding),
           grouping_(std::move(grouping)),
-          prefetcher_(segment, machine_, binding, inputs_, ahead_bytes),
-          images_(plan_.size()),
-          steps_(plan_.size()) {
-        for (const int value : segment.inputs()) {
-            add_input(value);
-        }
-    }
+          values_(segment, machine_, binding, grouping_, ahead_bytes),
+          steps_(plan_.size()) {}
 
     /// The output's buffer starts at (0, 0).
     Func run() {
@@ -42,7 +36,7 @@ public:
         for (int value = last; value >= first; --value) {
             schedule_step(value);
         }
-        Func output = images_[last].samples;
+        Func output = values_[last].samples;
         const int together = pixel_samples_of_host(last);
         output.output_buffer().dim(0).set_min(0).dim(1).set_min(0);
         if (!machine_.is_gpu() && segment_.takes_whole_groups()) {
@@ -65,65 +59,6 @@ private:
     };
 
     [[nodiscard]] const Home& home(int value) const { return grouping_.homes[value]; }
-    [[nodiscard]] bool is_input(int value) const { return value < segment_.first(); }
-    [[nodiscard]] const ValueFunc& image_of(const Operand& operand) const {
-        return is_input(operand.value) ? inputs_.at(segment_.input_of(operand)) : images_[operand.value];
-    }
-
-    /// A value without its samples. A pointwise step or a formula has the size of its operand, so that a kernel gets
-    /// each size once.
-    [[nodiscard]] ValueFunc size_of(int value) const {
-        if (value == segment_.last()) {
-            return {};
-        }
-        const Expr channels = binding_.number(&plan_[value].shape.channels, Int(32));
-        const auto keeps_size = [&](const Step& step) {
-            const Shape& from = plan_[step.operands.empty() ? 0 : step.operands.front().value].shape;
-            const bool slides = step.is_pointwise() || (step.is<Formula>() && binding_.is_generated());
-            return slides && !step.operands.empty() && !step.operands.front().y.is_whole &&
-                   from.width == step.shape.width && from.height == step.shape.height;
-        };
-        while (!is_input(value) && keeps_size(plan_[value])) {
-            value = plan_[value].operands.front().value;
-        }
-        const Shape& shape = plan_[value].shape;
-        return {Func(), binding_.number(&shape.width, Int(32)), binding_.number(&shape.height, Int(32)),
-                binding_.has_fixed_channels() ? channels : binding_.number(&shape.channels, Int(32))};
-    }
-
-    void add_input(int value) {
-        const Var &x = machine_.x, &y = machine_.y;
-        ImageParam buffer = binding_.buffer(input_name(inputs_.size()), type_of(plan_[value].shape.type), 2);
-        ValueFunc& image = inputs_.emplace_back(size_of(value));
-        image.samples = image.buffer = buffer;
-        if (machine_.is_gpu()) {
-            buffer.dim(0).set_min(0);
-            image.first_held_row = buffer.dim(1).min();
-            image.last_held_row = buffer.dim(1).max();
-        }
-        // The driver provides all that is read. Halide's own check would refuse some of it, since it bounds the start
-        // and the length of a tile's rows apart. A GPU's inner tile may reach past a band, and then any row will do.
-        const bool has_inner_tiles = std::ranges::any_of(grouping_.homes, [](const Home& each) {
-            return each.kind == Home::Kind::tile || each.kind == Home::Kind::copied;
-        });
-        const bool clamps = machine_.is_gpu() && has_inner_tiles && binding_.is_generated();
-        if (!machine_.is_gpu() || clamps || gathers()) {
-            const Expr top = buffer.dim(1).min(), bottom = buffer.dim(1).max();
-            image.samples = Func("held");
-            image.samples(x, y) = buffer(unsafe_promise_clamped(x, buffer.dim(0).min(), buffer.dim(0).max()),
-                                         clamps      ? clamp(y, top, bottom)
-                                         : gathers() ? unsafe_promise_clamped(y, top, bottom)
-                                                     : y);
-        }
-    }
-
-    /// Whether a step works out where it reads.
-    [[nodiscard]] static bool finds_its_samples(const Step& step) {
-        return step.gathers() || step.is<Spread>() || step.is<Reduce>() || step.is<Histogram>() || step.is<Scan>() ||
-               step.is<SparseMatrix>();
-    }
-    [[nodiscard]] bool gathers() const { return std::ranges::any_of(segment_.steps(), finds_its_samples); }
-
     /// On a CPU, every loop runs over whole vectors from the start of a pixel.
     [[nodiscard]] bool has_pixels_in_vectors() const {
         return !machine_.is_gpu() && segment_.counts_channels() &&
@@ -138,109 +73,10 @@ private:
                plan_[value].is<Formula>() && treats_colours_alike(plan_, plan_[value]);
     }
 
-    /// What it takes to make a sample of a value from the kernel's inputs. All but plain arithmetic counts as much.
-    [[nodiscard]] int operations_for(int value) const {
-        constexpr int much = 9;
-        if (is_input(value)) {
-            return 0;
-        }
-        const Step& step = plan_[value];
-        int count = step.is<Convert>() ? 1 : step.is_pointwise() ? 0 : much;
-        for (const Node& node : step.is<Formula>() ? std::get<Formula>(step.kind).nodes : std::vector<Node>()) {
-            const bool is_plain = node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply;
-            count += node.arguments.front() < 0 ? 0 : is_plain ? 1 : much;
-        }
-        for (const Operand& operand : step.operands) {
-            count += count < much ? operations_for(operand.value) : 0;
-        }
-        return count;
-    }
-
-    [[nodiscard]] OperandFunc source_of(const Step& step, const Operand& operand) const {
-        const ValueFunc image = image_of(operand);
-        Binding& binding = binding_;
-        const bool is_formula = step.is<Formula>() || step.is<Convert>();
-        const auto side = [&](const int& cells) { return binding.number(&cells, Int(32)); };
-        if (finds_its_samples(step)) {
-            return {.samples = image.samples,
-                    .width = image.width,
-                    .height = image.height,
-                    .channels = image.channels,
-                    .window_width = 1,
-                    .window_height = 1,
-                    .within = [samples = image.samples](const Expr& x, const Expr& y) { return Expr(samples(x, y)); },
-                    .buffer = image.buffer,
-                    .input = segment_.input_of(operand)};
-        }
-        const bool is_plain = (operand.y.is_whole && !step.is<Interpreted>()) ||
-                              (operand.is_pointwise() &&
-                               (is_formula || (step.is<RestoreOutliers>() && &operand != step.operands.data())));
-        // These read along a row.
-        const bool is_by_column = !step.is<Spectral>() && !step.is<WindowSums>();
-        const Func rows("source_rows");
-        OperandFunc source{is_plain            ? image.samples
-                           : machine_.is_gpu() ? with_border(machine_, binding, image, operand, is_by_column, rows)
-                                               : shifted(machine_, binding, image, operand),
-                           image.width,
-                           image.height,
-                           image.channels,
-                           side(operand.x.size),
-                           operand.y.slides() ? side(operand.y.size) : Expr(1)};
-        source.rows = rows;
-        // A resize has no border, and each of its taps is in the band.
-        if (machine_.is_gpu() && step.is<Resample>()) {
-            const Var &x = machine_.x, &y = machine_.y;
-            source.samples = Func("held");
-            source.samples(x, y) = image.samples(
-                x, image.first_held_row.defined() ? unsafe_promise_clamped(y, image.first_held_row, image.last_held_row)
-                                                  : y);
-        }
-        source.held_row = [&binding, image, &operand, is_band = is_read_in_place(operand)](const Expr& row) {
-            return is_band ? min(row, image.buffer.dim(1).max() - binding.number(&operand.y.first, Int(32))) : row;
-        };
-        if (const auto* formula = std::get_if<Formula>(&plan_[operand.value].kind);
-            formula && !is_input(operand.value)) {
-            source.is_short = std::ranges::all_of(formula->results, [&](int result) {
-                const Node& node = formula->nodes[result];
-                return node.op == Op::widen && formula->nodes[node.arguments.front()].is_short;
-            });
-        }
-        if (machine_.is_gpu() && !is_plain && is_input(operand.value) && image.samples.type() == UInt(8)) {
-            source.words = words_with_border(machine_, binding, image, operand);
-        }
-        source.is_in_memory = is_read_in_place(operand);
-        source.is_cheap = image.pixel_samples == 1 && operations_for(operand.value) <= 2;
-        source.fetching = [this, &operand](const Expr& value, const Expr& column, const Expr& row) {
-            return prefetcher_.fetching_input(value, column, row + binding_.number(&operand.y.first, Int(32)));
-        };
-        if (prefetcher_.is_worthwhile()) {
-            source.prefetching = [this, fetching = source.fetching](const Expr& value, const Expr& row) {
-                return fetching(value, machine_.x, row + prefetched_rows);
-            };
-        }
-        // The interpreter learns its offsets at run time.
-        if (step.is<Interpreted>()) {
-            source.within = shifted_within(binding, image, operand);
-        }
-        return source;
-    }
-
-    /// Gives the windows that read one copy in local memory the same Func.
-    void share_copy(const Site& site, const Operand& operand, OperandFunc& source) {
-        const auto& shared = grouping_.shared_copies;
-        const auto known = shared.find(&operand);
-        if (!binding_.is_generated() || (known == shared.end() && !copies_.contains(&operand))) {
-            return;
-        }
-        source.makes_copy = known == shared.end();
-        Func& copy = copies_[source.makes_copy ? &operand : known->second];
-        source.copy = copy = copy.defined() ? copy : staged_as(site, source, site.type());
-    }
-
     void define_step(int value) {
         const Step& step = plan_[value];
         const Var &x = machine_.x, &y = machine_.y;
-        ValueFunc& image = images_[value] = size_of(value);
+        ValueFunc& image = values_.start(value);
         const auto argument = [this](std::string_view name) {
             return [this, name] { return Expr(binding_.scalar(std::string(name), Int(32))); };
         };
@@ -262,8 +98,8 @@ private:
         site.is_last = value == segment_.last();
         site.uses_global_memory = grouping_.groups[grouping_.homes[value].root].uses_global_memory;
         for (const Operand& operand : step.operands) {
-            site.sources.push_back(source_of(step, operand));
-            share_copy(site, operand, site.sources.back());
+            site.sources.push_back(values_.source_of(step, operand));
+            values_.share_copy(site, operand, site.sources.back());
         }
         StepFuncs& definition = steps_[value].definition = std::visit(
             [&]<typename AnyKind>(const AnyKind& kind) -> StepFuncs {
@@ -286,7 +122,7 @@ private:
             const Expr row = y + site.first_row();
             const auto wishes = [](const Defined& each) { return each.definition.tiling.prefetches_along_rows; };
             image.samples(x, y) =
-                prefetcher_.as_output(definition.result(x, row), row, std::ranges::any_of(steps_, wishes));
+                values_.prefetcher().as_output(definition.result(x, row), row, std::ranges::any_of(steps_, wishes));
         } else if (!name.empty()) {
             image.samples = named(site, name, definition.result(x, y));
         }
@@ -297,36 +133,18 @@ private:
                                   : definition.pixel_samples;
         for (const Operand& operand : step.operands) {
             const bool is_address = step.is<Sample>() && &operand != step.operands.data();
-            const bool is_inline = !is_input(operand.value) && (step.is_pointwise() || is_address) &&
+            const bool is_inline = !values_.is_input(operand.value) && (step.is_pointwise() || is_address) &&
                                    (formula == nullptr || formula->treats_channels_alike) &&
                                    plan_[operand.value].shape.channels == step.shape.channels;
-            image.pixel_samples = std::max(image.pixel_samples, is_inline ? images_[operand.value].pixel_samples : 1);
+            image.pixel_samples = std::max(image.pixel_samples, is_inline ? values_[operand.value].pixel_samples : 1);
         }
         steps_[value].pixel_samples = image.pixel_samples;
         if (home(value).kind == Home::Kind::tile || home(value).kind == Home::Kind::root) {
             image.pixel_samples = 1;
         }
         if (home(value).kind == Home::Kind::load) {
-            take_held_rows(image, step);
+            values_.take_held_rows(image, step);
         }
-    }
-
-    /// A load can be computed in the rows that all its operands have in memory. If one of them is made for each tile,
-    /// there is no such band, and a window must ask only for the rows near it.
-    void take_held_rows(ValueFunc& load, const Step& step) const {
-        Expr first, last;
-        for (const Operand& operand : step.operands) {
-            const ValueFunc& own = image_of(operand);
-            if (!own.first_held_row.defined()) {
-                return;
-            }
-            if (!operand.y.is_whole) {
-                first = first.defined() ? max(first, own.first_held_row) : own.first_held_row;
-                last = last.defined() ? min(last, own.last_held_row) : own.last_held_row;
-            }
-        }
-        load.first_held_row = first;
-        load.last_held_row = last;
     }
 
     /// What the program calls a value, or else the last value that is computed within its loops.
@@ -352,10 +170,6 @@ private:
         return together;
     }
 
-    [[nodiscard]] bool is_read_in_place(const Operand& operand) const {
-        return !machine_.is_gpu() && is_input(operand.value);
-    }
-
     [[nodiscard]] HostLayout layout_of(int host) const {
         const Group& group = grouping_.groups[home(host).root];
         const int unit = binding_.has_fixed_channels() ? plan_[host].shape.channels : 1;
@@ -370,7 +184,8 @@ private:
             if (home(value).host == host && home(value).kind != Home::Kind::load &&
                 (wish.block_samples != 0 || wish.gpu_rows != 0)) {
                 layout.tiling = wish;
-                keeps_rows = keeps_rows || (!group.is_exclusive && !is_read_in_place(plan_[value].operands.front()));
+                keeps_rows =
+                    keeps_rows || (!group.is_exclusive && !values_.is_read_in_place(plan_[value].operands.front()));
             }
         }
         Tiling& tiling = layout.tiling;
@@ -380,7 +195,7 @@ private:
         const bool takes_rgba = layout.pixel_samples == 4 && home(host).kind == Home::Kind::root;
         layout.gpu_rows = takes_rgba ? std::min(layout.gpu_rows, gpu_pixel_tile_rows) : layout.gpu_rows;
         // A gather waits for memory twice, and only more work-items hide that.
-        const bool only_gathers = gathers() && std::ranges::all_of(segment_.steps(), [](const Step& step) {
+        const bool only_gathers = values_.gathers() && std::ranges::all_of(segment_.steps(), [](const Step& step) {
                                       return step.gathers() || step.is_pointwise();
                                   });
         const auto is_long = [](const Step& step) { return step.gathers() && taps_of(step) > Polyphase::few_taps; };
@@ -393,7 +208,7 @@ private:
     void schedule_step(int value) {
         const Step& step = plan_[value];
         const Home& own = home(value);
-        ValueFunc& image = images_[value];
+        ValueFunc& image = values_[value];
         if (own.kind == Home::Kind::load) {
             return;
         }
@@ -418,8 +233,8 @@ private:
                                                     ? loops.tile_samples * plan_[operand.value].shape.channels /
                                                           step.shape.channels
                                                     : loops.tile_samples);
-                loops.is_read_in_place.push_back(is_read_in_place(operand));
-                loops.pixel_samples.push_back(image_of(operand).pixel_samples);
+                loops.is_read_in_place.push_back(values_.is_read_in_place(operand));
+                loops.pixel_samples.push_back(values_.image_of(operand).pixel_samples);
             }
             schedule(loops);
         }
@@ -430,14 +245,9 @@ private:
     Machine machine_;
     Binding& binding_;
     Grouping grouping_;
-    /// One for each of the segment's inputs.
-    std::vector<ValueFunc> inputs_;
-    Prefetcher prefetcher_;
+    Values values_;
     /// By value.
-    std::vector<ValueFunc> images_;
     std::vector<Defined> steps_;
-    /// By the operand of the step that makes it.
-    std::map<const Operand*, Func> copies_;
 };
 
 /// What the program calls the result, or else the first word that describes the last step with a window.

@@ -24,6 +24,7 @@ find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 target_include_directories(halation_running SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
 target_link_libraries(halation_running PUBLIC halation_planning Halide::Runtime)
 halation_unity_by_folder(halation_planning halation_running)
+target_compile_options(halation_planning PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${moderate_optimisation}>")
 
 # All of libhalation with its internals in reach, for this project's programs and tests.
 add_library(halation_core STATIC $<TARGET_OBJECTS:halation_planning>)

@@ -76,6 +76,10 @@ target_link_libraries(program_backend_tests PRIVATE halation_program_tests)
 target_link_libraries(fused_tests PRIVATE halation_program_tests halation_test_folder)
 add_dependencies(fused_tests halation_compiler)
 
+# The longest start first, so that no core idles at the end of a first run.
+set_tests_properties(backend_tests compile_tests shipping_tests PROPERTIES COST 3)
+set_tests_properties(consumer_tests fused_tests inspect_tests PROPERTIES COST 2)
+
 # Other people's programs, to be traced. They are not ours to sanitize.
 find_package(OpenCL REQUIRED)
 foreach (name IN ITEMS halide_client opencl_client pipelines_client)
@@ -99,7 +103,7 @@ add_library(halation_fuzzing OBJECT EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
 target_include_directories(halation_fuzzing PUBLIC . ../apps ../apps/halation)
 if (HALATION_FUZZ)
     add_executable(fuzzer fuzz/file_parsers.cpp fuzz/parsers.cpp ${rewriter} ../apps/halation/inspect/extract.cpp
-                          ../apps/halation/replay/calls.cpp
+                          ../apps/halation/replay/calls.cpp ../runtime/cuda/translation.cpp
                           ../apps/halation/inspect/signatures.cpp ../apps/halation/inspect/tokens.cpp)
     target_link_libraries(fuzzer PRIVATE halation_fuzzing halation_codecs halation_planning)
     target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

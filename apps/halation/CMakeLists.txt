@@ -29,6 +29,7 @@ target_include_directories(halation_tools SYSTEM PRIVATE "${HALATION_DTL_FOLDER}
 target_link_libraries(halation_tools PUBLIC halation_filtering halation_codecs halation_readable
                       nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_compile_definitions(halation_tools PRIVATE HALATION_LAYER="${HALATION_LAYER}")
+target_compile_options(halation_tools PRIVATE ${light_optimisation})
 halation_embed(halation_tools replay_support dump/replay_support.c)
 halation_embed(halation_tools report_style report/report.css)
 

@@ -1,5 +1,6 @@
 #include "chosen_device.h"
 
+#include "core/backends.h"
 #include "core/words.h"
 #include "cuda/driver.h"
 #include "gpu/halide_hooks.h"

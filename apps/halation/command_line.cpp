@@ -14,7 +14,7 @@ FlagList operator+(FlagList first, const FlagList& second) {
     return first;
 }
 
-const FlagSyntax device_flag = {"--device", "N|NAME", "The OpenCL device (default: a GPU on any platform)"};
+const FlagSyntax device_flag = {"--device", "N|NAME", "The OpenCL or CUDA device (default: a GPU)"};
 const FlagSyntax size_flag = {"--size", "WxH", "The image's size"};
 const FlagSyntax ramp_size_flag = {"--size", "WxH", "The image's size, for a ramp or a program that reads no image"};
 const FlagSyntax stmt_flag = {"--stmt", "FILE", "Take the formulas of numbered arguments from Halide's .stmt"};
@@ -26,7 +26,7 @@ const FlagList result_flags = {
      "f32, after edges u8, for ramp and histogram i32)"},
     {"--view", "NAME", "raw, scaled, abs, normalize or color: how results fill the type's range"}};
 
-const FlagSyntax jit_flag = {"--jit", "", "Let Halide fuse it into one pipeline for this machine, cached on disk"};
+const FlagSyntax jit_flag = {"--jit", "", "Let Halide generate fused kernels for this machine, cached on disk"};
 const FlagSyntax set_flag = {"--set", "NAME=NUMBER", "A program's param; once for each"};
 const FlagSyntax with_file_flag = {"--with", "NAME=FILE", "The image for a program's 'input NAME'; once for each"};
 const FlagSyntax with_type_flag = {"--with", "NAME=u8x1",
@@ -38,7 +38,7 @@ const FlagList backend_flags = {
     {"--threads", "N", "Default: all that this process may use"},
     jit_flag,
     {"--verbose", "", "Show the kernel, plan, backend, device and times"},
-    {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
+    {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and C code that replays them"},
     {"--opencl-source", "DIR", "Run a dump's edited source in place of the built-in one"}};
 
 const FlagList file_flags = {
@@ -55,7 +55,7 @@ const FlagList file_flags = {
 /// A stage has this among its own flags.
 const FlagSyntax indices_flag = {"--indices", "", "Filter a palette's indices, and not its colours"};
 
-const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY or WebP"},
+const FlagList source_flags = {{"--pages", "N|all", "Take one page, counted from 0, or stack all in NPY, CSV or WebP"},
                                {"--out-dir", "DIR", "Filter all the files, and the trees of folders, into this folder"},
                                {"--skip-existing", "", "Skip inputs whose output exists, to resume a batch"}};
 
@@ -74,8 +74,8 @@ const FlagList inspect_flags = {
     size_flag};
 
 const FlagList trace_flags = {
-    {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and a C program that replays them"},
-    {"--opencl-source", "DIR", "Build a dump's edited source in place of the program's own"},
+    {"--dump-opencl", "DIR", "Write the OpenCL source, the launches and C code that replays them"},
+    {"--opencl-source", "DIR", "Build a dump's edited source in place of the application's own"},
     {"--report", "FILE.html", "Write a page with the profile, a timeline and the source"},
     stmt_flag,
     {"--replay-limit", "MIB", "The most data that a dump keeps for its replay (default 1024)"}};
@@ -162,6 +162,9 @@ std::string describe_stray_word(const CLI::App& app) {
         return fmt::format("{} does not take {}; write it inside the chain, after its stage", command.get_name(),
                            in_quotes(word));
     }
+    if (command.get_name() == "trace" && !word.starts_with('-')) {
+        return fmt::format("trace does not take {}; put -- before the application to run", in_quotes(word));
+    }
     return fmt::format("{0} does not take {1}; see 'halation {0} --help'{2}", command.get_name(), in_quotes(word),
                        did_you_mean(word.substr(0, word.find('=')), known));
 }
@@ -225,8 +228,8 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
     add_chain(add_command("bench", run_bench, "Time a chain on each backend",
                           FlagList{size_flag, json_flag} + input_flags + backend_flags + result_flags))
         ->required();
-    // CLI11 would take the program's own flags, and split words such as "[a,b]".
-    add_command("trace", run_trace, "Run any program, given after '--', and record its OpenCL calls", trace_flags);
+    // CLI11 would take the application's own flags, and split words such as "[a,b]".
+    add_command("trace", run_trace, "Run any application, given after '--', and record its OpenCL calls", trace_flags);
     if (count > 1 && std::string_view(words[1]) == "trace") {
         char** const end = words + count;
         char** const dashes = std::find(words, end, std::string_view("--"));
@@ -238,7 +241,7 @@ std::optional<CommandLine> parse_command_line(int count, char** words) {
         ->type_name("")
         ->expected(1)
         ->required();
-    add_command("devices", run_devices, "List the backends and OpenCL devices", {json_flag});
+    add_command("devices", run_devices, "List the backends, and OpenCL and CUDA devices", {json_flag});
 
     try {
         app.parse(count, words);

@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "core/backends.h"
 #include "core/limits.h"
 #include "core/words.h"
 #include "halation/io.h"

@@ -16,15 +16,17 @@ using Form = trace::NewProgram::Form;
 
 std::string why_nothing_ran(const dump::Recording& recording, const dump::Outcome& outcome) {
     if (outcome.processes == 0) {
-        return "the program made no OpenCL call. A Halide pipeline makes some only with opencl in its target (such as "
+        return "the application made no OpenCL call. A Halide pipeline makes some only with opencl in its target (such "
+               "as "
                "HL_JIT_TARGET=host-opencl) and a GPU schedule (gpu_tile() on a Func). Calls are also missed if no "
-               "driver is installed, if the program clears its environment, or if it has an old loader of its own";
+               "driver is installed, if the application clears its environment, or if it has an old loader of its own";
     }
-    return recording.programs.empty()
-               ? "the program opened OpenCL but built nothing. It may have found no device that suits it ('halation "
-                 "devices' lists them); in Halide, no Func has a GPU schedule such as gpu_tile()"
-               : "the program built its source but ran no kernel. It may have stopped early, or only asked for bounds, "
-                 "or no Func that it needs has a GPU schedule such as gpu_tile()";
+    return recording.programs.empty() ? "the application opened OpenCL but built nothing. It may have found no device "
+                                        "that suits it ('halation "
+                                        "devices' lists them); in Halide, no Func has a GPU schedule such as gpu_tile()"
+                                      : "the application built its source but ran no kernel. It may have stopped "
+                                        "early, or only asked for bounds, "
+                                        "or no Func that it needs has a GPU schedule such as gpu_tile()";
 }
 
 void print_sources(const dump::Recording& recording) {
@@ -35,7 +37,8 @@ void print_sources(const dump::Recording& recording) {
                             inspect::readable_source(program.source, notes_on(recording, program.name)));
             std::fwrite(text.data(), 1, text.size(), stderr);
         } else {
-            say("note", fmt::format("the program {} was not made from source, so there is none to show", program.name));
+            say("note",
+                fmt::format("the OpenCL program {} was not made from source, so there is none to show", program.name));
         }
     }
 }
@@ -57,7 +60,7 @@ void refuse_unused(const dump::Edits& edits, dump::Outcome& outcome) {
     for (const auto& [name, file] : edits.files()) {
         if (!file.is_used && (file.as_dumped ? file.is_edited : dump::program_name({.bytes = file.text}) != name)) {
             outcome.refusals.insert(
-                fmt::format("{} did not run, since the program built nothing called {}; a name changes with the "
+                fmt::format("{} did not run, since the application built nothing called {}; a name changes with the "
                             "source, so make a new dump with --dump-opencl, and carry the edit over",
                             file.path.string(), name));
         }
@@ -69,7 +72,7 @@ void add_formulas(const std::string& file, dump::Recorder& recorder, dump::Outco
     try {
         if (recorder.add(inspect::HostCode(read_text_file(file), file)) == 0) {
             outcome.refusals.insert(
-                fmt::format("--stmt {}: it describes none of the program's kernels; write it again, "
+                fmt::format("--stmt {}: it describes none of the application's kernels; write it again, "
                             "from the same pipeline and target",
                             file));
         }
@@ -89,7 +92,7 @@ dump::Recorder recorder_for(const CommandLine& line) {
 }  // namespace
 
 int run_trace(const CommandLine& line) {
-    require(!line.files.empty(), "trace needs a program after '--', as in 'halation trace -- ./my_app'");
+    require(!line.files.empty(), "trace needs an application after '--', as in 'halation trace -- ./my_app'");
     // Whatever is refused, is refused before the program runs.
     dump::pass_layer_to_children();
     dump::Edits edits = line.has("--opencl-source") ? dump::Edits(line.value("--opencl-source")) : dump::Edits();
@@ -123,7 +126,7 @@ int run_trace(const CommandLine& line) {
         say("trace", verdict);
     }
     if (outcome.still_running != 0) {
-        say("note", "a process that the program started is still using OpenCL, and is no longer traced");
+        say("note", "a process that the application started is still using OpenCL, and is no longer traced");
     }
     if (WIFSIGNALED(status)) {
         say("note", fmt::format("{} was ended by a signal: {}", line.files.front(), strsignal(WTERMSIG(status))));

@@ -1,4 +1,7 @@
-"""Makes a microscope's noisy stack of glowing beads, cleans it, and finds the beads again."""
+"""Makes a microscope's noisy stack of glowing beads, cleans it, and finds the beads again.
+
+It saves the stack, its point-spread function, and one plane before and after.
+"""
 
 import halation.ndimage as ndi
 import numpy as np
@@ -18,5 +21,7 @@ spots = np.argwhere((blobs == ndi.maximum_filter(blobs, size=7)) & (blobs > 3))
 
 distances = np.linalg.norm(spots[:, None] - places, axis=-1)
 print(f"{len(spots)} spots; {np.sum(distances.min(axis=0) < 2)} of {len(places)} beads lie within 2 voxels of one")
+np.save("stack.npy", stack)
+np.save("psf.npy", ndi.gaussian_filter(np.pad([[[1.0]]], 6), 2, mode="constant"))
 np.save("plane.npy", np.minimum(stack[16], 400))
 np.save("blobs.npy", blobs[16].clip(0))

@@ -16,7 +16,7 @@ namespace {
 constexpr float per_white = 1.0F / 255;
 static_assert(255 * per_white == 1, "an opaque pixel keeps its colour");
 
-constexpr int bits = SeparableFixed::fraction_bits;
+constexpr int sum_fraction_bits = SeparableFixed::fraction_bits;
 
 /// In order. A GPU takes them in runs, within which a work-item's rows share their loads.
 void each_tap(const Site& site, const Expr& count, const std::function<void(Expr)>& add) {
@@ -67,7 +67,7 @@ Func premultiplied(const Site& site, const Func& bytes) {
 
 /// The sum down an opaque column as a float, from that in fixed point.
 Expr opaque_column(const Site& site, const Expr& sum) {
-    return by_channel(site, ieee::multiply(site, f32(sum), 1.0F / (1 << bits)), 255.0F);
+    return by_channel(site, ieee::multiply(site, f32(sum), 1.0F / (1 << sum_fraction_bits)), 255.0F);
 }
 
 /// The byte as an i32, from a sum and that of its pixel's alpha. A quotient is not the same on every backend, so a
@@ -95,7 +95,7 @@ StepFuncs alpha_blur_on_cpu(const Site& site, const AlphaBlur& step) {
     const Func least =
         least_of(site, "least", width, [&](const Expr& column) { return least_columns(x + column * rgba, y); });
     const Func plain_down = folded_sum(site, "plain_down", step.plain.column, height / 2, [&](const Expr& k) {
-        return (i16(byte(k)) + i16(byte(height - 1 - k))) << bits;
+        return (i16(byte(k)) + i16(byte(height - 1 - k))) << sum_fraction_bits;
     });
     const Func opaque_columns = named(site, "opaque_columns", select(least_columns(x, y) == 255, plain_down(x, y), -1));
 
@@ -191,14 +191,14 @@ StepFuncs alpha_blur_on_gpu(const Site& site, const AlphaBlur& step) {
     only_where(weighted, needs_floats);
     const auto plain_pair = [&](const Expr& k) {
         // This sum's last place is that of the fixed point.
-        constexpr float high = 1 << (23 - bits);
+        constexpr float high = 1 << (23 - sum_fraction_bits);
         return reinterpret<int>(ieee::add(ieee::add(size(k), size(width - 1 - k)), high)) & 0xffff;
     };
-    const Func plain_across =
-        only_where(folded_sum(site, "plain_across", step.plain.row, width / 2, plain_pair, 1 << (bits - 1)),
-                   own_marks[1] >= std::bit_cast<int>(255.0F));
+    const Func plain_across = only_where(
+        folded_sum(site, "plain_across", step.plain.row, width / 2, plain_pair, 1 << (sum_fraction_bits - 1)),
+        own_marks[1] >= std::bit_cast<int>(255.0F));
     const Func least = least_of(site, "least", width, [&](const Expr& column) { return alpha_bits(x + column, y); });
-    const Expr plain = by_channel(site, plain_across(x, y) >> bits, 255);
+    const Expr plain = by_channel(site, plain_across(x, y) >> sum_fraction_bits, 255);
     return {
         tile.result("blurred", u8_sat(step.is_repeatable ? opaque_select(least(x / rgba, y) < 0, weighted(x, y), plain)
                                                          : weighted(x, y))),

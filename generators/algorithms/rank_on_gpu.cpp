@@ -122,8 +122,8 @@ StepFuncs by_bisection(const Site& site, const Rank& step) {
                     keys(x + unsafe_promise_clamped(cells(2 * cell), 0, source.window_width - 1) * source.channels,
                          y + unsafe_promise_clamped(cells(2 * cell + 1), 0, source.window_height - 1)));
     };
-    // The count is a Func of its own. Halide 21 may write one part of a tuple before another has read it, unless each
-    // depends on the other.
+    // The count is a Func of its own. Halide 21 overlooks that one part of a tuple reads another where it does so only
+    // within a call's arguments, as in a table's index, and may then overwrite that part too early.
     nans(x, y) = 0;
     if (site.type().is_float()) {
         const RDom each(0, cell_count * site.number(step.skips_nan, Int(32)), "each");

@@ -53,7 +53,7 @@ StepFuncs in_two_passes(const Site& site, const Passes& passes, const Expr& resu
             }};
 }
 
-constexpr int bits = SeparableFixed::fraction_bits;
+constexpr int lane_fraction_bits = SeparableFixed::fraction_bits;
 
 bool is_arm(const Site& site) {
     return !site.is_gpu() && site.target.arch == Target::ARM;
@@ -61,13 +61,15 @@ bool is_arm(const Site& site) {
 
 /// A half, where the sum is rounded to a byte. Arm rounds as it narrows.
 int start_of_row(const Site& site, const SeparableFixed& step) {
-    return site.type() == UInt(8) && step.amount == 0 && !is_arm(site) ? 1 << (bits - 1) : 0;
+    return site.type() == UInt(8) && step.amount == 0 && !is_arm(site) ? 1 << (lane_fraction_bits - 1) : 0;
 }
 
 /// The step's result, from the blur and the pixel's own sample in fixed point.
 Expr level_of(const Site& site, const SeparableFixed& step, const Expr& sum, const Expr& own) {
     if (step.amount == 0) {
-        return site.type() == UInt(8) ? u8_sat(is_arm(site) ? rounding_shift_right(sum, bits) : sum >> bits) : i16(sum);
+        return site.type() == UInt(8)
+                   ? u8_sat(is_arm(site) ? rounding_shift_right(sum, lane_fraction_bits) : sum >> lane_fraction_bits)
+                   : i16(sum);
     }
     // Twice the detail fills an i16, and its rounded product with the amount has 3 fraction bits.
     const Expr twice = (own - sum) * 2, amount = site.number(step.amount, sum.type()), start = (own >> 3) + 4;
@@ -95,7 +97,7 @@ StepFuncs in_runs_of_bytes(const Site& site, const SeparableFixed& step) {
         return step.amount == 0 ? both : both & 0xffff;
     };
     const Func row_sums = folded_sum(site, "row_sums", step.row, width / 2, pair, start_of_row(site, step));
-    const Expr own = beside(width / 2) >> 16 << bits;
+    const Expr own = beside(width / 2) >> 16 << lane_fraction_bits;
     return {tile.result("convolved", level_of(site, step, row_sums(x, y), own)), tile.tiling(),
             [=](const Loops& loops) {
                 const Loops down = tile.share(loops, columns, tile.rows());
@@ -197,19 +199,19 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
     Passes passes;
     // A GPU is faster in floats, as long as local memory has the room for them.
     const bool is_fixed = is_small_constant(radius_y + 1), in_floats = site.is_gpu() && is_fixed;
-    passes.staged = site.is_gpu() && !in_floats ? named(site, "staged", i16(source.samples(x, y)) << bits)
+    passes.staged = site.is_gpu() && !in_floats ? named(site, "staged", i16(source.samples(x, y)) << lane_fraction_bits)
                                                 : staged_as(site, source, in_floats ? Float(32) : UInt(8));
     // Arm shifts as it widens, once for all the rows of a block.
     const bool shares_rows = is_fixed && is_arm(site);
     if (shares_rows) {
-        passes.raised = named(site, "raised", i16(widening_shift_left(passes.staged(x, y), bits)));
+        passes.raised = named(site, "raised", i16(widening_shift_left(passes.staged(x, y), lane_fraction_bits)));
     }
     const auto pair_in_column = [&](const Expr& k) {
         const Func& samples = shares_rows ? passes.raised : passes.staged;
         const Expr above = samples(x, y + k), below = samples(x, y + source.window_height - 1 - k);
         return in_floats || shares_rows ? above + below
                : site.is_gpu()          ? i32(above) + below
-                                        : (i16(above) + i16(below)) << bits;
+                                        : (i16(above) + i16(below)) << lane_fraction_bits;
     };
     passes.column_sums = folded_sum(site, "column_sums", step.column, radius_y, pair_in_column, 0,
                                     shares_rows ? passes.raised(x, y + radius_y) : Expr());
@@ -231,8 +233,8 @@ StepFuncs define(const Site& site, const SeparableFixed& step) {
     passes.row_sums = folded_sum(site, "row_sums", step.row, radius_x, pair_in_row, start_of_row(site, step),
                                  site.is_gpu() ? Expr() : passes.columns(x + radius_x * source.channels, y));
     const Expr centre = cast(passes.row_sums.type(), passes.staged(x + radius_x * source.channels, y + radius_y));
-    const Expr result =
-        level_of(site, step, passes.row_sums(x, y), site.is_gpu() && !in_floats ? centre : centre << bits);
+    const Expr result = level_of(site, step, passes.row_sums(x, y),
+                                 site.is_gpu() && !in_floats ? centre : centre << lane_fraction_bits);
     passes.is_unrolled = is_fixed;
     const bool is_tall = site.has_32_registers() || is_fixed;
     return in_two_passes(site, passes, result, is_tall ? 2 : 4, is_tall ? 4 : 2);

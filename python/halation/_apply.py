@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from halation._arrays import Array, Image
 from halation._kernels import Kernels, weights_of
 from halation._pipeline import Pipeline
+from halation._recent import remember
 
 _MOST_PIPELINES = 32
 _recent: dict[str, Pipeline] = {}
@@ -27,10 +28,8 @@ def _pipeline(text: str, arrays: dict[str, Array], **options: Any) -> Pipeline:
     if pipeline is None:
         kernels = Kernels({**arrays})
         pipeline = Pipeline(text, **options, params=params, _kernels=kernels)
-        if len(_recent) >= _MOST_PIPELINES:
-            _recent.clear()
         if not kernels.has_read_files:
-            _recent[key] = pipeline
+            remember(_recent, key, pipeline, _MOST_PIPELINES)
     return pipeline
 
 

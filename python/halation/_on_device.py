@@ -9,11 +9,10 @@ from halation import _native
 from halation._arrays import dtype_named
 from halation._cuda import Library, check_backend, checked_out
 from halation._meaning import Meaning
+from halation._recent import remember
 
 if TYPE_CHECKING:
     from halation._pipeline import Call, Pipeline
-
-_MOST_PLANS = 64
 
 
 class _Planned(NamedTuple):
@@ -64,9 +63,7 @@ def filter_on_device(
     key = layouts, tuple(dtypes), view, axes, library.device
     plans = pipeline._device_plans
     if (planned := plans.get(key)) is None:
-        if len(plans) >= _MOST_PLANS:
-            plans.clear()
-        planned = plans[key] = _plan(pipeline, *key)
+        planned = remember(plans, key, _plan(pipeline, *key))
 
     first = planned.calls[0]
     if not all(map(library.fits_double, arrays)):
@@ -99,10 +96,8 @@ def _run(planned: _Planned, library: Library, sources: list[Any], results: list[
     places = [*map(library.place, sources + results)]
     strides = tuple([each.strides for each in places])
     if (bound := planned.bound.get(strides)) is None:
-        if len(planned.bound) >= _MOST_PLANS:
-            planned.bound.clear()
         axes = planned.calls[0].axes + [letters for letters, _ in planned.layouts]
         layouts = [each.layout(letters) for each, letters in zip(places, axes, strict=True)]
         bound = _native.BoundFilter(planned.filter, layouts[: len(sources)], layouts[len(sources) :])
-        planned.bound[strides] = bound
+        remember(planned.bound, strides, bound)
     library.run(bound, [each.address for each in places])

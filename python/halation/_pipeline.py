@@ -21,11 +21,11 @@ from halation._kernels import Kernels
 from halation._meaning import Meaning, gap_type, masked_result, with_gaps, with_meaning
 from halation._on_device import filter_on_device
 from halation._pages import AXES, axes_of, further_axes_of, output_axes, readable, sample_type
+from halation._recent import remember
 
 # The shape, type and meaning of each image of a call, the first one first.
 Layouts = tuple[tuple[tuple[int, ...], np.dtype[Any], Meaning], ...]
 
-_MOST_PLANS = 64
 _PLAIN = Meaning()
 
 
@@ -87,7 +87,7 @@ def _jit_tools() -> tuple[str, str]:
     compiler = os.path.join(os.path.dirname(_native.__file__), "halation-compile")
     if spec is None or spec.origin is None:
         if "Halide_DIR" not in os.environ:
-            raise RuntimeError("jit=True needs Halide: pip install 'halation[jit]'")
+            raise RuntimeError("jit=True needs Halide: pip install halide==21.0.0")
         return compiler, ""
     folders = [os.path.join(os.path.dirname(spec.origin), name) for name in ("lib64", "lib")]
     return compiler, next(filter(os.path.isdir, folders), folders[0])
@@ -390,10 +390,7 @@ class Pipeline:
             and all([*letters] == sorted(letters, key=AXES.index) for letters in (call.axes[0], named))
         )
         planned = _Planned(call, None if 0 in first else native, named, shape, is_plain)
-        if len(self._plans) >= _MOST_PLANS:
-            self._plans.clear()
-        self._plans[key] = planned
-        return planned
+        return remember(self._plans, key, planned)
 
     def _run(self, planned: _Planned, images: list[Any], out: Array | None) -> Array:
         call, native, axes, shape, is_plain = planned

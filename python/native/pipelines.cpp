@@ -6,6 +6,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
+#include "core/backends.h"
 #include "core/limits.h"
 #include "core/types.h"
 #include "core/views.h"

@@ -200,3 +200,16 @@ def test_tracers_and_vmap_see_it() -> None:
 def test_the_package_imports_no_pytorch() -> None:
     code = "import sys, halation, halation.ndimage; halation.blur([[1.0]], box=3); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_further_images_may_follow_in_order_as_for_any_loss() -> None:
+    difference = Filter("input b\ninput weight\nout = weight * (in - b)")
+    image, b, weight = torch.rand(3, 2, 5, 6).unbind()
+    expected = weight * (image - b)
+    torch.testing.assert_close(difference(image, b, weight), expected)
+    torch.testing.assert_close(difference(image, b, weight=weight), expected)
+    compiled = torch.compile(difference, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(compiled(image, b, weight), expected)
+    for further, named in ((b, weight, b), {}), ((b, weight), {"b": b}):
+        with pytest.raises(TypeError, match="too many images"):
+            difference(image, *further, **named)

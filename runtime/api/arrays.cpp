@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "api/pages.h"
+#include "core/backends.h"
 #include "core/limits.h"
 #include "core/stopwatch.h"
 #include "core/threads.h"

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "api/filter_state.h"
+#include "core/backends.h"
 #include "core/stopwatch.h"
 #include "core/views.h"
 #include "core/words.h"

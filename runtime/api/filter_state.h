@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "core/backends.h"
 #include "dispatch/runner.h"
 #include "gpu/queue.h"
 #include "steps/plan.h"

@@ -158,7 +158,9 @@ std::string ptx_of(const std::string& name, std::string_view source, const Targe
                                         fmt::format("--gpu-architecture=compute_{}", architecture)};
     const std::string macros = replaced(build_options(architecture), "-D ", "-D");
     for (const std::string_view option : split(macros, " ")) {
-        option.starts_with("-D") ? options.emplace_back(option), void() : void();
+        if (option.starts_with("-D")) {
+            options.emplace_back(option);
+        }
     }
     const std::string text =
         fmt::format("{}{}#line 1 \"{}.cl\"\n{}\n}}\n", target.is_for_batch ? "#define HALATION_BATCH\n" : "",

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/backends.h"
 #include "core/names.h"
 #include "core/types.h"
 #include "dispatch/pieces.h"

@@ -41,6 +41,16 @@ Operand Window::anchor_on(int value) const {
     return border == Border::crop ? Operand{.value = value, .x = {-left}, .y = {-top}, .z = {-front}} : Operand{value};
 }
 
+void PlanBuilder::require_planes(std::string_view what) const {
+    if (is_volume_) {
+        throw Error(
+            Error::Kind::usage,
+            fmt::format(
+                "{} takes planes only, and not a volume; to filter each by itself, leave out --volume, or give n for z",
+                what));
+    }
+}
+
 int PlanBuilder::add_input(const Shape& shape, std::optional<int> depth, bool has_any_size) {
     is_volume_ = depth.has_value();
     plan_.steps.push_back({.kind = Input{},

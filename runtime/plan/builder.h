@@ -17,7 +17,7 @@ namespace halation {
 struct Cell {
     int x = 0;
     int y = 0;
-    auto operator<=>(const Cell&) const = default;
+    auto operator<=>(const Cell&) const = default;  // NOLINT(modernize-use-nullptr): it takes a 0 for a pointer.
 };
 
 /// The cells that make one output pixel. `left`, `top` and `front`, 0 or less, lead from that pixel to the first cell.
@@ -110,6 +110,8 @@ public:
 
     [[nodiscard]] bool is_nominal() const { return is_nominal_; }
     [[nodiscard]] bool is_volume() const { return is_volume_; }
+    /// Throws for a volume. `what` is the subject of the complaint.
+    void require_planes(std::string_view what) const;
     /// The planes that a window leaves. Throws if there are none.
     [[nodiscard]] int depth_after(const Operand& operand) const;
     /// Throws if a value of this shape would be past a limit.

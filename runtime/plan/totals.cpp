@@ -21,9 +21,7 @@ Operand in_groups(int value, const Reach& columns, int rows) {
 /// Threads share the groups of rows, which never need the whole image in memory. Then come the groups, and then a row.
 int add_reduced(PlanBuilder& plan, int value, Total total, bool keeps_columns = false) {
     constexpr int rows_in_group = 32;
-    if (plan.is_volume()) {
-        throw Error(Error::Kind::usage, "a total of a whole image takes planes only, and not a volume");
-    }
+    plan.require_planes("a total of a whole image");
     const std::string_view name = total == Total::sum ? "sum" : total == Total::minimum ? "minimum" : "maximum";
     const auto reduce = [&](bool takes_whole_rows, int rows, const std::string& what) {
         const int rule = plan.add_size_in_groups(value, takes_whole_rows ? 1 : 0, rows);

@@ -55,7 +55,7 @@ int Gathering::resolved(int root, const Canvas& canvas) {
     if (std::ranges::none_of(parts, [&](int part) { return graph_[part].is_addressed(); })) {
         return root;
     }
-    require(!plan_.is_volume(), "a read at an address takes planes only, and not a volume");
+    plan_.require_planes("a read at an address");
     require(canvas.reading.border != Border::crop,
             "'border crop' serves only whole offsets within one size; choose another border for this read");
     const std::map<int, SplitSum> sums = lattice_sums_in(graph_, root, canvas.reading.taps, [&](int read) {

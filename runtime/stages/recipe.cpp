@@ -146,10 +146,9 @@ Signal plan_stages(PlanBuilder& plan, Signal signal, std::span<const BoundStage>
         signal.bands = {-1};
     }
     for (std::size_t index = 0; index < stages.size(); ++index) {
-        require(
-            !plan.is_volume() || stages[index].operation->traits().takes_volumes,
-            stages[index].kind->syntax.name +
-                " takes planes only, and not a volume; to filter each by itself, leave out --volume, or give n for z");
+        if (!stages[index].operation->traits().takes_volumes) {
+            plan.require_planes(stages[index].kind->syntax.name);
+        }
         last.tolerance = last.rounds() ? error_budget * shares[index] : 0;
         Goal goal = goal_before(stages.subspan(index + 1), last);
         // A later division by alpha can magnify any error.
@@ -385,9 +384,9 @@ Planned Recipe::plan(const PlanRequest& request) const {
                             .depth = plan.is_volume() ? std::optional(plan.step(values.back()).depth) : std::nullopt});
     }
     Plan finished = plan.finish(values.front(), {values.begin() + 1, values.end()});
-    require(
-        !plan.is_volume() || !program || suits_volumes(stages, finished),
-        "a program that uses x, y, width, height or a stage with --border crop takes planes only, and not a volume");
+    if (plan.is_volume() && program && !suits_volumes(stages, finished)) {
+        plan.require_planes("a program that uses x, y, width, height or a stage with --border crop");
+    }
     const Signal& first = results.front();
     const SampleType type = goals.front().type;
     return {.plan = std::move(finished),

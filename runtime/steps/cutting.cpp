@@ -122,8 +122,7 @@ bool Cutter::suits_gathers(int value) const {
 
 bool Cutter::may_join_kernel(int value) const {
     const Step& step = plan_[value];
-    if (step.is_stored_whole || !step.has_kernel() || step.sizing.has_fixed_width || step.is<Reduce>() ||
-        step.is<Histogram>() || step.is<Spread>() || step.is<SparseMatrix>()) {
+    if (step.is_stored_whole || !step.has_kernel() || step.sizing.has_fixed_width || step.needs_own_kernel()) {
         return false;
     }
     const int root = homes_[direct_readings_[value].front().reader].root;

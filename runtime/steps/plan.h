@@ -82,6 +82,10 @@ struct Step {
     [[nodiscard]] bool is_leaf() const { return output != 0 || is<Repeat>(); }
     /// The runners do these by themselves.
     [[nodiscard]] bool has_kernel() const { return !is<Input>() && !is<Hysteresis>() && !is<Repeat>(); }
+    /// It goes over its operands in loops of its own, so it cannot be computed within those of a later step.
+    [[nodiscard]] bool needs_own_kernel() const {
+        return is<Reduce>() || is<Histogram>() || is<Spread>() || is<SparseMatrix>();
+    }
     /// Whether it reads an image at places that it works out.
     [[nodiscard]] bool gathers() const { return is<Polyphase>() || is<Sample>(); }
     /// Whether this one of its operands is that image, and no address.

@@ -15,7 +15,7 @@ protected:
 };
 
 TEST_F(Faults, AFullDisk) {
-    for (const std::string format : {"png", "jpg", "tif", "ppm", "pfm", "npy", "webp"}) {
+    for (const std::string format : {"png", "jpg", "tif", "ppm", "pfm", "npy", "webp", "csv"}) {
         refuse("ulimit -f 8; halation sharpen in.ppm out.png --format " + format, 1, "out.png: cannot be written");
     }
     refuse("halation sharpen in.ppm /dev/full --format png", 1, "No space left");
@@ -30,6 +30,28 @@ TEST_F(Faults, AFullDiskUnderStacksBatchesAndPipes) {
     refuse("ulimit -f 800; halation sharpen tree --out-dir .", 1, "stack.tif: cannot be written");
     refuse("ulimit -f 8; halation sharpen <(cat stack.tif) out.png", 1, "temporary file");
     refuse("TMPDIR=nowhere halation sharpen <(cat stack.tif) out.png", 1, "temporary file in nowhere");
+}
+
+TEST_F(Faults, AFullDiskUnderVolumesFurtherOutputsAndSideFiles) {
+    succeed("cat in.ppm in.ppm >frames.ppm; halation sharpen frames.ppm stack.tif; halation sharpen in.ppm map.tif");
+    refuse("ulimit -f 600; halation blur stack.tif stack.tif --volume --sigma 1", 1, "stack.tif: cannot be written");
+    refuse("ulimit -f 64; halation sharpen stack.tif out.png --format webp --pages all", 1, "cannot be written");
+    // The first output would fit, and would replace the input.
+    save("two.txt", "small = in | resize --width 9\nlarge = 2 * in\noutput small u8\noutput large");
+    refuse("ulimit -f 64; halation apply @two.txt in.ppm in.ppm --save large=map.tif", 1, "map.tif: cannot be written");
+    // The image and the world file would fit.
+    save("map.tfw", "1\n0\n0\n-1\n0\n0\n");
+    save("map.tif.aux.xml", "<PAMDataset><SRS>" + std::string(9000, 'x') +
+                                "</SRS><GeoTransform>0, 1, 0, 0, 0, -1</GeoTransform></PAMDataset>");
+    refuse("ulimit -f 8; halation resize map.tif map.tif --width 9", 1, "map.tif.aux.xml: cannot be written");
+}
+
+TEST_F(Faults, AFullDiskKeepsADumpAndItsEdit) {
+    const std::string dump = "halation sharpen in.ppm /dev/null --format png --dump-opencl dump";
+    succeed(dump + "; for file in dump/*.readable.cl; do echo '// Mine.' >>$file; done; cp -r dump before");
+    EXPECT_THAT(shell("ulimit -f 200; " + dump).err, ::testing::HasSubstr("replay.bin: cannot be written"));
+    succeed("diff -r before dump");
+    refuse("halation replay dump --repeat 1 --json >/dev/full", 1, "standard output");
 }
 
 TEST_F(Faults, AClosedPipe) {
@@ -94,6 +116,20 @@ TEST_F(Faults, AMemoryCap) {
     refuse(capped + "sharpen promise.pgm out.png", 1, "promises more");
     save("wide.pgm", "P5 2000000 1 255 x");
     refuse(capped + "sharpen wide.pgm out.png", 1, "limit");
+}
+
+TEST_F(Faults, AMemoryCapUnderProgramsAndVolumes) {
+    const std::string capped = "ulimit -v 262144; halation ";
+    const std::string large = "apply 'large = image(20000, 20000, in(x / 50, y / 50))\nout = ";
+    for (const char* whole : {"large | scan --along y", "large(y * 50, x * 50 + y)", "percentile(large, 30)"}) {
+        refuse(capped + large + whole + "' in.ppm out.png --threads 2", 1, "out of memory");
+    }
+    succeed(
+        "halation ramp plane.pgm --size 1000x1000; for z in {1..270}; do cat plane.pgm; done |"
+        "halation convolve - volume.npy -k 1 --pages all");
+    const std::string blur = capped + "blur volume.npy --format npy --axes zyx --sigma 1 --threads 2 ";
+    succeed(blur + "/dev/null");
+    refuse(blur + "out.png --view normalize", 1, "out of memory");
 }
 #endif
 

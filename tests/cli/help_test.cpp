@@ -18,6 +18,7 @@ TEST_F(Help, AStrayWordGetsTheNearestName) {
     refuse("halation blur in.png out.png --sigma 2 --border clmap", 2, "did you mean 'clamp'?");
     refuse("halation --verbose blur in.png out.png --sigma 2", 2, "'--verbose' stands where the command should");
     refuse("halation devices one two", 2, "does not take 'one'");
+    refuse("halation trace python3 mine.py", 2, "put -- before the application");
 }
 
 TEST_F(Help, GivesDefaultsThatDependOnTheChain) {

@@ -34,6 +34,19 @@ TEST_F(ProgramFiles, EachOutputGoesToItsOwnFileInItsOwnType) {
     EXPECT_EQ(contents_of("average.csv"), "6.5\n");
 }
 
+TEST_F(ProgramFiles, TheTotalsOfAllPagesArePrintedInTurn) {
+    save("frames.pgm", "P2 2 1 255 1 2 P2 2 1 255 7 4 P2 1 1 255 9 ");
+    EXPECT_EQ(printed("apply 'out = maximum(in)' frames.pgm - --pages all"), "2\n7\n9\n");
+}
+
+TEST_F(ProgramFiles, AFormatWithoutMarkersSaysWhatMissingSamplesBecame) {
+    succeed("halation apply 'out = select(x == 1, -32768, 300)' signed.npy --size 3x1 --type i16");
+    const std::string said = succeed("halation convolve signed.npy out.png -k 2 --nodata -32768").err;
+    EXPECT_THAT(samples_in("out.png").values, ElementsAre(600, 0, 600));
+    EXPECT_THAT(said, ::testing::HasSubstr("missing samples are 0 in it"));
+    EXPECT_THAT(said, ::testing::Not(::testing::HasSubstr("clipped")));
+}
+
 TEST_F(ProgramFiles, TheLibraryMakesAllOutputsInOneRun) {
     const Image input = io::read("in.pgm").image;
     const Pipeline pipeline = Pipeline(contents_of("three.txt")).with_all_outputs();

@@ -105,6 +105,44 @@ TEST_F(Compile, ItsDriverIsCleanUnderSanitizersAtEverySmallSize) {
         "--backend cpu; $CC main.c libf.a -lpthread -ldl -lm; nm a.out >names; grep -q __asan_report names; ./a.out");
 }
 
+/// The workspace and the images have just their sizes, so the sanitizer sees any access past them.
+TEST_F(Compile, ItsDriverIsCleanUnderSanitizersForProgramsRegionsAndWorkspaces) {
+    save("main.c", R"(#include <stdlib.h>
+        #include <string.h>
+        #include "f.h"
+        int main(void) {
+            for (int width = 1; width < 1500; width += 1 + 2 * width) {
+                for (int height = 1; height < 300; height += 1 + 3 * height) {
+                    const int row = 4 * width, threads = 1 + height % 3;
+                    uint8_t *in = malloc(row * height), *whole = malloc(row * height), *part = malloc(row * height);
+                    for (int index = 0; index < row * height; ++index) in[index] = index % 977 < 99 ? 255 : index % 251;
+                    const float sigma = 0.5f + width % 5;
+                    if (f(in, row, whole, row, width, height, sigma) != 0) return 1;
+                    memcpy(part, whole, row * height);
+                    const size_t bytes = f_workspace_bytes(width, height, threads);
+                    const halation_call call = {malloc(bytes), bytes, threads, NULL, NULL,
+                                                width / 3, height / 2, (width + 1) / 2, height - height / 2};
+                    if (f_with(&call, in, row, part, row, width, height, sigma) != 0) return 2;
+                    for (int index = 0; index < row * height; ++index) {
+                        if (abs(part[index] - whole[index]) > 1) return 3;
+                    }
+                    free(in), free(whole), free(part), free(call.workspace);
+                }
+            }
+        })");
+    save("p.txt", R"(param s = 1 within 0.5..5
+        soft = in | blur --sigma $s
+        half = image((width(in) + 1) // 2, (height(in) + 1) // 2, soft(2 * x, 2 * y))
+        for i = 1..65
+            half = (half(x - 1, y) + half(x, y + 1)) / 2
+        end
+        sums = soft(width - 1 - x, y / 3) | scan --along y --decay 0.5
+        out = (in + half(x / 2, y / 2) + sums + percentile(in, 70)) / 5)");
+    succeed(
+        "halation compile @p.txt --name f --out-dir . --channels 4 --type u8 --backend cpu --emit sources; "
+        "cc -fsanitize=address,undefined -fno-sanitize-recover=all *.c *.o -lm; ./a.out");
+}
+
 TEST_F(Compile, AnEntryPointTakesHalidesBuffersAndChecksThem) {
     save("main.cpp", R"(#include <cstdio>
         #include "HalideBuffer.h"

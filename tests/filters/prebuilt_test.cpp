@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "core/backends.h"
 #include "core/names.h"
 #include "dispatch/calls.h"
 #include "driver/processor.h"

@@ -16,6 +16,7 @@
 #include "io/formats/transfer_curve.h"
 #include "io/metadata/blocks.h"
 #include "io/metadata/location.h"
+#include "io/metadata/maps.h"
 
 namespace halation::testing {
 namespace {
@@ -87,6 +88,14 @@ void read_first_pages(std::string_view bytes, const io::Decoding& decoding) {
     }
 }
 
+/// As for a result whose bands are swapped and whose pixels are moved. No text is refused.
+void correct_side_file(const std::string& text) {
+    const io::Change change{.from = {4, 4, 2}, .to = {2, 2, 2}, .placement = {.left = 1, .step_x = 2}, .bands = {1, 0}};
+    std::ignore = io::aux_nodata(text, 2);
+    std::ignore = io::corrected_aux(text, {}, change, false);
+    std::ignore = io::corrected_world_file(text, change.placement);
+}
+
 std::string png_chunk(std::string_view name_and_data) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(name_and_data.data());
     return io::integer_bytes(name_and_data.size() - 4, 4).append(name_and_data) +
@@ -130,6 +139,10 @@ void write_and_open(const io::Annotations& annotations, io::Format format) {
 
 void read_image(std::string_view bytes, const std::string& axes) {
     read_first_pages(bytes, {.axes = axes});
+}
+
+void read_volumes(std::string_view bytes) {
+    std::ignore = io::open_source(file_of(bytes))->volumes();
 }
 
 void read_array_as_kernel(std::string_view bytes) {
@@ -215,6 +228,9 @@ void carry_metadata(std::string_view bytes) {
         case 'p':
             io::read_photoshop_resources(annotations, block);
             break;
+        case 's':
+            correct_side_file(block);
+            return;
         case 'x':
             annotations.xmp = block;
             std::ignore = io::split_xmp(block, block.size() / 2);

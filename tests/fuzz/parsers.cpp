@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "cuda/translation.h"
 #include "fuzz/file_parsers.h"
 #include "halation/error.h"
 #include "inspect/extract.h"
@@ -54,9 +55,19 @@ void plan_program(std::string_view text, bool is_generated) {
     }
 }
 
+/// The gradient with respect to `in`, as PyTorch asks for it.
+void plan_backward(std::string_view text) {
+    const Shape shape{30, 20, 1 + static_cast<int>(text.size() % 3), SampleType::f32};
+    const InputMeaning data{LastChannel::data};
+    const Recipe recipe = Recipe::read(RecipeSource{.text = std::string(text), .gradients = {0}});
+    const std::vector further(recipe.further_images().size(), FurtherImage{shape, data});
+    std::ignore = recipe.plan({.input = shape, .meaning = data, .further = further});
+}
+
 void rewrite(std::string_view source) {
     std::ignore = inspect::kernel_signatures(source);
     std::ignore = inspect::readable_source(source);
+    std::ignore = cuda::translated(source, source.size() % 2 == 0);
 }
 
 /// A `.stmt` holds the source that it describes.
@@ -74,11 +85,12 @@ bool try_parser(std::string_view parser, std::string_view bytes) {
          {[&] { std::ignore = parse_kernel(bytes); }, [&] { std::ignore = parse_kernel_file(bytes, "k.csv"); },
           [&] { std::ignore = parse_kernel_file(bytes, "k.mat"); }}},
         {"chain", {[&] { plan_chain(bytes); }}},
-        {"program", {[&] { plan_program(bytes, false); }, [&] { plan_program(bytes, true); }}},
+        {"program",
+         {[&] { plan_program(bytes, false); }, [&] { plan_program(bytes, true); }, [&] { plan_backward(bytes); }}},
         {"jpeg", {[&] { read_jpeg_segments(bytes); }}},
         {"png", {[&] { read_image(bytes); }, [&] { read_png_with_checksums_mended(bytes); }}},
         {"png-rows", {[&] { read_png_rows(bytes); }}},
-        {"tiff", {[&] { read_image(bytes); }}},
+        {"tiff", {[&] { read_image(bytes); }, [&] { read_volumes(bytes); }}},
         {"pnm", {[&] { read_image(bytes); }}},
         {"npy", {[&] { read_image(bytes); }, [&] { read_image(bytes, "xny"); }, [&] { read_array_as_kernel(bytes); }}},
         {"exif", {[&] { read_exif(bytes); }}},

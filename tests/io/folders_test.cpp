@@ -27,6 +27,15 @@ TEST_F(Folders, ATreeIsMirroredAndOtherFilesAreNamedAndSkipped) {
     succeed("halation sharpen tree/two/a.png alone.png; cmp alone.png out/two/a.png; cmp alone.png out/unnamed");
 }
 
+TEST_F(Folders, HiddenPicturesAreNotPublishedUnlessTheyAreNamed) {
+    succeed("cp -r tree/two tree/.thumbnails; cp tree/two/a.png tree/two/.trashed-1-b.png");
+    EXPECT_THAT(succeed("halation sharpen tree --out-dir out").err,
+                HasSubstr("hidden, unless it is named as an input: .thumbnails, two/.trashed-1-b.png\n"));
+    EXPECT_EQ(files_in("out"), "one/deep/a.png\ntwo/a.png\n");
+    succeed("halation sharpen tree/.thumbnails tree/two/.trashed-1-b.png --out-dir named");
+    EXPECT_EQ(files_in("named"), ".trashed-1-b.png\na.png\n");
+}
+
 TEST_F(Folders, AWalkFollowsNoLoopAndStaysOutOfItsOutput) {
     succeed(
         "ln -s .. tree/one/up; ln -s ../.. tree/one/top; ln -s self tree/self; ln -s two tree/same; ln -s out/two "

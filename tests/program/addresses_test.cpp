@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/backends.h"
 #include "program/sampling.h"
 #include "support/stage_references.h"
 

@@ -161,7 +161,7 @@ TEST_F(Fusing, TheExamplesGiveWhatTheirPrebuiltStepsDo) {
         "; halation apply 'out = in(x, y, 1)' harbour.png grey.png --type u8"
         "; halation apply 'out = image(180, 120, 2, in(2 * x, 2 * y, c))' harbour.png chroma.npy --type u8");
     for (const auto& entry : std::filesystem::directory_iterator(".")) {
-        if (entry.path().extension() == ".txt" && entry.path().stem() != "spot") {
+        if (entry.path().extension() == ".txt" && Pipeline(contents_of(entry)).reads_input()) {
             SCOPED_TRACE(entry.path());
             const bool takes_grey = entry.path().stem() == "nv12" || entry.path().stem() == "bilateral_grid";
             std::string arguments = fmt::format("@{} {}.png", entry.path().string(), takes_grey ? "grey" : "harbour");
@@ -172,6 +172,23 @@ TEST_F(Fusing, TheExamplesGiveWhatTheirPrebuiltStepsDo) {
             succeed("halation apply " + arguments + " ../expected.tif; " + jit(arguments + " ../out.tif"));
             expect_near("../out.tif", "../expected.tif");
         }
+    }
+}
+
+/// Tiles in local memory, gathers, pyramids, totals, scans and loops, on an image of odd size. CI runs this under
+/// Oclgrind too.
+TEST_F(Fusing, EachKindOfGpuKernelAgreesWithTheCpu) {
+    const Image input = random_image({37, 19, 3}, random_);
+    const Options options{.backend = Backend::opencl, .type = SampleType::f32};
+    for (const std::string name :
+         {"harris", "camera", "sauvola", "warp", "local_laplacian", "equalise", "total_variation", "photo"}) {
+        const std::string text = succeed("cat $SOURCE/examples/programs/" + name + ".txt").out;
+        const Filter filter = Pipeline(text, {.jit = true}).plan(input.shape(), options);
+        Image output(filter.output_shape());
+        EXPECT_EQ(filter.run(input.view(), output.view()).backend, Backend::opencl);
+        const Samples truth = run_on(Backend::cpu, text, input.view(), options);
+        const auto [least, most] = std::ranges::minmax(truth.values);
+        EXPECT_TRUE(is_near(samples_of(output.view()), truth, SampleType::f32, 1e-4 * std::max(-least, most))) << name;
     }
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/backends.h"
 #include "core/names.h"
 #include "program/random_program.h"
 #include "program/sampling.h"

@@ -10,6 +10,7 @@
 #include <memory>
 #include <numeric>
 
+#include "core/backends.h"
 #include "core/names.h"
 #include "core/views.h"
 #include "program/sampling.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/backends.h"
 #include "core/names.h"
 #include "core/views.h"
 #include "support/stage_references.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "core/backends.h"
 #include "support/images.h"
 
 namespace halation::testing {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "core/backends.h"
 #include "core/views.h"
 #include "core/words.h"
 #include "io/samples.h"

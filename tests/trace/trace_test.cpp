@@ -36,7 +36,7 @@ TEST_F(Trace, SaysWhyNothingWasLaunched) {
 }
 
 TEST_F(Trace, RefusesWhatCannotRun) {
-    refuse("halation trace", 2, "needs a program");
+    refuse("halation trace", 2, "needs an application");
     refuse("halation trace -- ./nothing", 1, "./nothing cannot be started");
     refuse("halation trace -- opencl_client", 1, "write ./opencl_client");
     refuse("halation trace --opencl-source nowhere -- touch ran", 1, "no such folder");

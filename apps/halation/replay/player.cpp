@@ -136,13 +136,13 @@ void Player::play(const trace::Launch& launch) {
     if (!kernel) {
         kernel = create(doing, cl().clCreateKernel, program.handle.get(), launch.kernel.c_str());
     }
-    using Kind = trace::Argument::Kind;
+    using Passed = trace::Argument::Kind;
     for (cl_uint index = 0; index < launch.arguments.size(); ++index) {
         const auto& [kind, number, bytes] = launch.arguments[index];
-        cl_mem buffer = kind == Kind::buffer ? buffers_[number].get() : nullptr;
-        check(kind == Kind::buffer  ? cl().clSetKernelArg(kernel.get(), index, sizeof(cl_mem), &buffer)
-              : kind == Kind::local ? cl().clSetKernelArg(kernel.get(), index, number, nullptr)
-                                    : cl().clSetKernelArg(kernel.get(), index, bytes.size(), bytes.data()),
+        cl_mem buffer = kind == Passed::buffer ? buffers_[number].get() : nullptr;
+        check(kind == Passed::buffer  ? cl().clSetKernelArg(kernel.get(), index, sizeof(cl_mem), &buffer)
+              : kind == Passed::local ? cl().clSetKernelArg(kernel.get(), index, number, nullptr)
+                                      : cl().clSetKernelArg(kernel.get(), index, bytes.size(), bytes.data()),
               doing);
     }
     cl_event event = nullptr;

@@ -14,6 +14,7 @@ from halation._arrays import Array, accepted, as_array, has_packed_rows, is_mask
 from halation._cuda import Library, check_backend, checked_out, device_of, library_of, on_host
 from halation._meaning import gap_type, masked_result, with_gaps
 from halation._native import Action, Border
+from halation._recent import remember
 from halation.ndimage._arguments import warn
 from halation.ndimage._axes import Precision, compute, plan_on_device
 from halation.ndimage._bools import ROUNDING, scale_of_rounding, type_before_bool
@@ -57,10 +58,8 @@ def _graph_of(*arguments: Any) -> Graph | ComplexGraph:
     if graph is None:
         ndim, kind, ignore_nan, cval, build, *settings = arguments
         graph = build(Source(ndim, kind, ignore_nan and kind in "fc", cval), *settings)
-        if len(_recent) >= _MOST_GRAPHS:
-            _recent.clear()
         if key is not None:
-            _recent[key] = graph
+            remember(_recent, key, graph, _MOST_GRAPHS)
     return graph
 
 

@@ -9,7 +9,7 @@ from typing import Any
 try:
     import torch
 except ModuleNotFoundError as cause:
-    raise ModuleNotFoundError("halation.torch needs PyTorch: pip install 'halation[torch]'", name="torch") from cause
+    raise ModuleNotFoundError("halation.torch needs PyTorch: pip install torch", name="torch") from cause
 
 from halation.torch import _operators, _programs, _runs
 
@@ -38,17 +38,22 @@ class Filter(torch.nn.Module):
     def extra_repr(self) -> str:
         return repr(self._text)
 
-    def forward(self, image: torch.Tensor, /, **others: torch.Tensor | float) -> Any:
+    def forward(self, image: torch.Tensor, /, *further: torch.Tensor, **others: torch.Tensor | float) -> Any:
         """Filters `(H, W)`, `(C, H, W)` or `(N, C, H, W)`. A program with several outputs gives a tuple.
 
+        further
+            Tensors for a program's `input` lines, in their order, as in `loss(prediction, target)`.
         others
-            A tensor for each `input` line of a program. For a `param`, a number or a tensor with one number, or with
-            one for each image.
+            The same by name. For a `param`, a number or a tensor with one number, or with one for each image.
         """
         if not isinstance(image, torch.Tensor):
             raise TypeError(f"a Filter takes a tensor, not {type(image).__name__}")
         tensors, names, fixed = [image], "", ""
         values: list[float] = []
+        for place, tensor in enumerate(further):
+            if place >= len(self._further) or self._further[place] in others:
+                raise TypeError(f"too many images; beside the first, this filter takes {len(self._further)}")
+            others[self._further[place]] = tensor
         if others or self._further:
             tensors, names, fixed, values = self._sorted(image, others)
         if torch.compiler.is_compiling() or _is_recorded(tensors):
@@ -66,7 +71,7 @@ class Filter(torch.nn.Module):
         tensors = [image]
         for name in self._further:
             if not isinstance(others.get(name), torch.Tensor):
-                raise TypeError(f"this filter takes the further image {name} as a tensor, by that keyword")
+                raise TypeError(f"this filter takes the further image {name} as a tensor")
             tensors.append(others[name])
         names, fixed, values = [], [], []
         for name, (low, high) in self._ranges.items():

@@ -14,6 +14,7 @@ import torch
 
 from halation import _machine, _native
 from halation._cuda import PyTorch
+from halation._recent import remember
 from halation.torch._programs import Program, complaint, program_of
 from halation.torch._shapes import (
     HALVES,
@@ -29,7 +30,6 @@ from halation.torch._shapes import (
     result_type,
 )
 
-_MOST_JOBS = 64
 Tensors = list[torch.Tensor]
 Numbers = tuple[tuple[str, float], ...]
 
@@ -93,9 +93,7 @@ def _run(
     key = given, numbers, wanted, threads, *[(each.shape, each.stride(), each.dtype, each.device) for each in tensors]
     job = program.jobs.get(key)
     if job is None:
-        if len(program.jobs) >= _MOST_JOBS:
-            program.jobs.clear()
-        job = program.jobs[key] = _plan(program, given, numbers, wanted, tensors, threads)
+        job = remember(program.jobs, key, _plan(program, given, numbers, wanted, tensors, threads))
     outputs = [torch.empty_strided(shape, strides, dtype=dtype, device=device) for shape, strides, dtype in job.outputs]
     job.run([each.data_ptr() for each in tensors + outputs])
     return outputs

@@ -45,7 +45,7 @@ struct FileOptions {
     std::map<std::string, std::filesystem::path> further_images = {};
 
     std::optional<int> page = {};  ///< Takes only this page, counted from 0.
-    bool all_pages = false;        ///< Stacks the pages in NPY, PNM or WebP. TIFF gets them all anyway.
+    bool all_pages = false;        ///< Stacks the pages in NPY, PNM, CSV or WebP. TIFF gets them all anyway.
     std::string axes = {};         ///< An NPY array's axes, such as "cyx" or "nyxc", where n counts pages and z planes.
 
     std::string format = {};              ///< An extension. Default: the output's own.
@@ -87,8 +87,8 @@ void generate_file(const Pipeline& pipeline, int width, int height, const std::f
 /// Every page, or `options.page`. f64 samples become f32 unless `options.filter.type` is f64.
 [[nodiscard]] std::vector<ImageFile> read_pages(const std::filesystem::path& path, const FileOptions& options = {});
 
-/// As `write`, with the further options. TIFF, PNM, PFM, NPY and WebP hold several pages; the metadata goes with the
-/// first.
+/// As `write`, with the further options. TIFF, PNM, PFM, NPY, CSV and WebP hold several pages; the metadata goes with
+/// the first.
 void write_pages(const std::filesystem::path& path, std::span<const ConstImageView> pages,
                  const Metadata& metadata = {}, const FileOptions& options = {});
 

@@ -16,11 +16,6 @@ namespace halation {
 /// `automatic` is the best CPU backend. One that is asked for by name runs or throws: it never falls back.
 enum class Backend { automatic, cpu, avx2, avx512, opencl, cuda };
 
-/// Both run the same source.
-[[nodiscard]] constexpr bool is_gpu(Backend backend) {
-    return backend == Backend::opencl || backend == Backend::cuda;
-}
-
 /// Only the questions about `opencl` and `cuda` load their drivers.
 [[nodiscard]] bool is_available(Backend backend);
 

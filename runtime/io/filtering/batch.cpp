@@ -51,9 +51,15 @@ bool is_image(const fs::path& path) {
 /// What a folder's tree holds. The paths are relative to it, and sorted.
 struct Tree {
     std::vector<fs::path> images;
+    std::vector<fs::path> hidden;       ///< Images and folders whose names start with a dot.
     std::vector<fs::path> other_files;  ///< Without the side files of images.
     std::vector<std::string> errors;    ///< One line for each folder that cannot be listed.
 };
+
+/// Phones and file managers keep deleted pictures and thumbnails under such names, and their owner does not see them.
+bool is_hidden(const fs::path& path) {
+    return path.filename().string().starts_with('.');
+}
 
 /// Adds what `root / relative` holds. Follows links, but neither into `avoided` nor to a folder that it is already
 /// within.
@@ -77,34 +83,40 @@ void walk(const fs::path& root, const fs::path& relative, const std::optional<fs
     open_folders.push_back(place);
     for (const fs::path& name : names) {
         const fs::file_status status = fs::status(root / name, error);
-        if (fs::is_directory(status)) {
+        if (fs::is_directory(status) && is_hidden(name)) {
+            tree.hidden.push_back(name);
+        } else if (fs::is_directory(status)) {
             walk(root, name, avoided, open_folders, tree);
         } else if (fs::is_regular_file(status) && !is_overview_or_mask(name) && is_image(root / name)) {
-            tree.images.push_back(name);
+            (is_hidden(name) ? tree.hidden : tree.images).push_back(name);
         } else if (!accompanies_raster(root / name)) {
             tree.other_files.push_back(name);
         }
     }
 }
 
+/// The first `wanted` of the files, but at least one and no more than a line can take, and the number of the rest.
+std::string some_of(const std::vector<fs::path>& files, std::ptrdiff_t wanted) {
+    constexpr std::ptrdiff_t most_named = 20;
+    const std::vector<std::string> names(files.begin(),
+                                         files.begin() + std::clamp<std::ptrdiff_t>(wanted, 1, most_named));
+    return fmt::format("{}{}", fmt::join(names, ", "),
+                       names.size() < files.size() ? fmt::format(" and {} more", files.size() - names.size()) : "");
+}
+
 /// Names files that look like pictures first, since those are the ones that the user will miss.
 std::string skipped_in(const Tree& tree) {
-    constexpr std::size_t most_named = 20;
     std::vector<fs::path> files = tree.other_files;
     const auto others = std::stable_partition(files.begin(), files.end(), [](const fs::path& file) {
         constexpr std::array unsupported = {"avif", "bmp",  "cr2", "cr3", "dng", "exr",
                                             "gif",  "heic", "jp2", "jxl", "nef"};
         const std::string extension = plain_extension(file.extension().string());
-        return !file.filename().string().starts_with('.') &&
-               (has_image_extension(file) || std::ranges::count(unsupported, extension) > 0);
+        return !is_hidden(file) && (has_image_extension(file) || std::ranges::count(unsupported, extension) > 0);
     });
     if (files.empty()) {
         return "there are no images in it";
     }
-    const std::size_t named = std::clamp<std::size_t>(others - files.begin(), 1, most_named);
-    const std::vector<std::string> names(files.begin(), files.begin() + static_cast<std::ptrdiff_t>(named));
-    return fmt::format("skipped what is not an image in a supported format: {}{}", fmt::join(names, ", "),
-                       named < files.size() ? fmt::format(" and {} more", files.size() - named) : "");
+    return "skipped what is not an image in a supported format: " + some_of(files, others - files.begin());
 }
 
 Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, const FileOptions& options) {
@@ -142,7 +154,12 @@ Listing list_tasks(std::span<const fs::path> inputs, const fs::path& folder, con
         for (const std::string& error : tree.errors) {
             listing.messages.push_back({Message::Kind::error, error});
         }
-        if (tree.images.empty() || !tree.other_files.empty()) {
+        if (!tree.hidden.empty()) {
+            listing.messages.push_back(
+                {Message::Kind::note, fmt::format("{}: skipped what is hidden, unless it is named as an input: {}",
+                                                  input.string(), some_of(tree.hidden, std::ssize(tree.hidden)))});
+        }
+        if ((tree.images.empty() && tree.hidden.empty()) || !tree.other_files.empty()) {
             listing.messages.push_back({Message::Kind::note, fmt::format("{}: {}", input.string(), skipped_in(tree))});
         }
     }

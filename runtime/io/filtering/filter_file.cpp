@@ -79,7 +79,7 @@ std::string lost_pictures(const FileOptions& options, Source& source, bool has_a
     }
     return fmt::format(
         "only the first of its {}pages was filtered; {} keeps them all, and --pages picks one or "
-        "stacks all in NPY",
+        "stacks all in NPY or CSV",
         source.page_count ? fmt::format("{} ", *source.page_count) : "", source.is_animation ? "WebP" : "TIFF");
 }
 

@@ -41,7 +41,7 @@ std::uint64_t narrow_row(const std::int16_t* from, std::uint8_t* to, int count) 
     return clipped;
 }
 
-/// Returns the number of samples that were clipped, without the hidden colours of clear pixels.
+/// Returns the number of samples that were clipped, without missing ones and the hidden colours of clear pixels.
 template <typename From, typename To>
 std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
     if constexpr (std::is_integral_v<To> && requires { narrow_row(from, to, 0); }) {
@@ -56,6 +56,7 @@ std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
     const int channels = fitting.from.channels, last = channels - 1;
     const bool drops_alpha = fitting.from_has_alpha && !fitting.to_has_alpha;
     const double full = white_of(fitting.maps_range ? fitting.nominal : fitting.to.type);
+    const std::optional<double> filler = fitting.stored_filler();
     std::array<int, 4> sources{};
     for (int channel = 0; channel < fitting.to.channels; ++channel) {
         sources.at(channel) = fitting.to_has_alpha && channel == fitting.to.channels - 1 ? last
@@ -67,10 +68,15 @@ std::uint64_t fit_row(const Fitting& fitting, const From* from, To* to) {
         const double coverage = drops_alpha ? std::clamp(from[last] / full, 0.0, 1.0) : 1;
         const bool is_clear = fitting.from_has_alpha && from[last] * (white<To> / full) < 0.5;
         for (int channel = 0; channel < fitting.to.channels; ++channel) {
-            double value = (from[sources[channel]] * coverage + full * (1 - coverage)) * (white<To> / full);
+            const double sample = from[sources[channel]];
+            double value = (sample * coverage + full * (1 - coverage)) * (white<To> / full);
             if constexpr (std::is_integral_v<To>) {
-                value = std::floor((std::isnan(value) ? fitting.filler.value_or(value) : value) + 0.5);
+                value = std::floor(value + 0.5);
                 if (!(value >= 0 && value <= white<To>)) {
+                    if (filler && (std::isnan(value) || sample == fitting.filler)) {
+                        *to++ = static_cast<To>(*filler);
+                        continue;
+                    }
                     clipped += !is_clear || sources[channel] == last ? 1 : 0;
                     value = value > 0 ? white<To> : 0;
                 }
@@ -102,6 +108,14 @@ Fitting Fitting::choose(const Header& result, SampleType stored, bool maps_range
         fitting.to.channels = (is_colour ? 3 : 1) + (fitting.to_has_alpha ? 1 : 0);
     }
     return fitting;
+}
+
+std::optional<double> Fitting::stored_filler() const {
+    if (!filler || from == to) {
+        return filler;
+    }
+    const double white = white_of(to.type), scaled = *filler * (maps_range ? white / white_of(nominal) : 1);
+    return scaled > 0 ? std::min(std::floor(scaled + 0.5), white) : 0;
 }
 
 ConstImageView Fitting::apply(ConstImageView rows, Image& buffer, std::uint64_t& clipped) const {

@@ -15,7 +15,7 @@ struct Fitting {
     bool to_has_alpha = false;
     /// The type whose numbers the samples are. Those that are yet to be saturated come in a wider one.
     SampleType nominal = from.type;
-    /// What NaN becomes in an integer type, where it is a missing sample.
+    /// What a missing sample counts as, where `to` has integers. One that comes as NaN gets this number too.
     std::optional<double> filler = {};
 
     /// `result` has the shape of the filter's output and says what its channels are. `extension` is a plain one.
@@ -24,6 +24,8 @@ struct Fitting {
                                         std::string_view extension);
 
     [[nodiscard]] bool drops_bands() const { return !from_has_alpha && to.channels < from.channels; }
+    /// The number that the file gets for `filler`.
+    [[nodiscard]] std::optional<double> stored_filler() const;
     /// Returns `rows`, or a view of `buffer`. Adds the samples that did not fit the range to `clipped`.
     [[nodiscard]] ConstImageView apply(ConstImageView rows, Image& buffer, std::uint64_t& clipped) const;
     /// What is done to the type, if anything, and then what is done to the channels.

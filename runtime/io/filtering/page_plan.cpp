@@ -171,7 +171,7 @@ void PagePlan::mark_missing(Header& header) const {
     } else if (target_.format == Format::tiff) {
         annotations.tiff_tags.fields[gdal_nodata_tag] =
             Field::of_text(fmt::format("{}", meaning_.nodata.value_or(NAN)));
-    } else if (const double value = fitting_.filler.value_or(meaning_.nodata.value_or(NAN));
+    } else if (const double value = fitting_.stored_filler().value_or(meaning_.nodata.value_or(NAN));
                !std::isnan(value) && (had_tag || value != meaning_.nodata)) {
         annotations.notes.push_back(
             fmt::format("{} has no nodata value or mask, so any missing samples are {} in it; TIFF marks them",

@@ -1,5 +1,6 @@
 #include "io/filtering/page_run.h"
 
+#include "core/backends.h"
 #include "core/stopwatch.h"
 #include "core/threads.h"
 #include "core/views.h"

@@ -66,7 +66,10 @@ const std::array<Codec, 8>& codecs() {
          [](Head head) { return head.starts_with("RIFF") && slice(head, 8, 4) == "WEBP"; },
          open_webp,
          start_webp},
-        {{.name = "CSV", .extensions = {"csv"}}, [](Head /*head*/) { return false; }, nullptr, start_csv},
+        {{.name = "CSV", .extensions = {"csv"}, .holds_pages = true},
+         [](Head /*head*/) { return false; },
+         nullptr,
+         start_csv},
     }};
     return all;
 }

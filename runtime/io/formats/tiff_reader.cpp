@@ -23,7 +23,8 @@ public:
     /// Takes the values out of the reader's annotations, and puts in one that all bands share.
     void find_values(Reader& reader, int stored_bands, bool has_side_files) {
         Annotations& annotations = reader.header.annotations;
-        AuxNodata aux = has_side_files ? read_aux_nodata(reader.file.path(), stored_bands) : AuxNodata{};
+        const auto aux_file = has_side_files ? find_suffixed(reader.file.path(), ".aux.xml") : std::nullopt;
+        AuxNodata aux = aux_file ? aux_nodata(read_file(*aux_file), stored_bands) : AuxNodata{};
         const std::vector<double> own = take_nodata_values(annotations.tiff_tags);
         if (const std::vector<double>& values = aux.of_pixel.empty() ? own : aux.of_pixel;
             std::ssize(values) == stored_bands) {

@@ -102,12 +102,8 @@ void follow_aux_bands(pugi::xml_node dataset, const Origin& origin, const Change
 
 }  // namespace
 
-AuxNodata read_aux_nodata(const std::filesystem::path& image, int bands) {
-    const std::optional<std::filesystem::path> path = find_suffixed(image, ".aux.xml");
-    if (!path) {
-        return {};
-    }
-    const Xml aux(read_file(*path));
+AuxNodata aux_nodata(const std::string& text, int bands) {
+    const Xml aux(text);
     const pugi::xml_node dataset = dataset_of(aux);
     AuxNodata nodata;
     for (const pugi::xml_node band : dataset.children("PAMRasterBand")) {

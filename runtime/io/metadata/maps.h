@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,7 +46,7 @@ struct AuxNodata {
     std::vector<std::optional<double>> of_bands;  ///< Empty if no band has a value.
     std::vector<double> of_pixel;                 ///< NODATA_VALUES.
 };
-[[nodiscard]] AuxNodata read_aux_nodata(const std::filesystem::path& image, int bands);
+[[nodiscard]] AuxNodata aux_nodata(const std::string& text, int bands);
 
 struct CorrectedAux {
     bool is_sound = false;
