@@ -48,21 +48,6 @@ def run_table(
     return table
 
 
-def draw(speedups: dict[str, float], caption: str, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7.5, 1.2 + 0.24 * len(speedups)), layout="constrained")
-    axes = figure.subplots()
-    bars = axes.barh(list(speedups), list(speedups.values()), color="#d9652b")
-    axes.bar_label(bars, fmt="%.1fx", padding=3)
-    axes.axvline(1, color="#333333", linewidth=1)
-    axes.invert_yaxis()
-    axes.margins(y=0.01)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel(caption)
-    figure.savefig(path, dpi=100)
-
-
 def processor() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
     return model[1] if model else os.uname().machine
@@ -77,7 +62,6 @@ def main() -> int:
     )
     parser.add_argument("--threads", type=int, nargs="+", help="default: 1, and all processors")
     parser.add_argument("--no-small", action="store_true", help="leave out the 64x64 tables")
-    parser.add_argument("--chart", type=Path, help="draw the speed-ups of the first thread count into this PNG")
     arguments = parser.parse_args()
     available = [name for name in ("avx2", "avx512") if has_backend(name)] or ["cpu"]
     arguments.backends = arguments.backends or (available[-1:] if arguments.quick else available)
@@ -94,11 +78,6 @@ def main() -> int:
     for run in runs:
         tables += [run_table(group, cases, *run, peers, arguments) for group, cases in groups.items()]
         print_overall_mean(tables[-len(groups) :])
-    if arguments.chart:
-        speedups = [table.speedups[arguments.backends[-1]] for table in tables[: len(groups)]]
-        caption = "Speed over the fastest of {}\n{}x{}, threads: {}"
-        caption = caption.format(", ".join(tables[0].peers), *arguments.size, thread_counts[0])
-        draw({name: speedup for each in speedups for name, speedup in each.items()}, caption, arguments.chart)
     return 1 if any(table.faults for table in tables) else 0
 
 

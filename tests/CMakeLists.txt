@@ -78,7 +78,9 @@ add_dependencies(fused_tests halation_compiler)
 
 # The longest start first, so that no core idles at the end of a first run.
 set_tests_properties(backend_tests compile_tests shipping_tests PROPERTIES COST 3)
-set_tests_properties(consumer_tests fused_tests inspect_tests PROPERTIES COST 2)
+set_tests_properties(consumer_tests fused_tests PROPERTIES COST 2)
+# Both run every OpenCL program, which PoCL then compiles only once.
+set_tests_properties(inspect_tests PROPERTIES COST 2 DEPENDS backend_tests)
 
 # Other people's programs, to be traced. They are not ours to sanitize.
 find_package(OpenCL REQUIRED)
