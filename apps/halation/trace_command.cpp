@@ -16,17 +16,17 @@ using Form = trace::NewProgram::Form;
 
 std::string why_nothing_ran(const dump::Recording& recording, const dump::Outcome& outcome) {
     if (outcome.processes == 0) {
-        return "the application made no OpenCL call. A Halide pipeline makes some only with opencl in its target (such "
-               "as "
-               "HL_JIT_TARGET=host-opencl) and a GPU schedule (gpu_tile() on a Func). Calls are also missed if no "
-               "driver is installed, if the application clears its environment, or if it has an old loader of its own";
+        return "the application made no OpenCL call. A Halide pipeline makes some only with opencl in its target "
+               "(such as HL_JIT_TARGET=host-opencl) and a GPU schedule (gpu_tile() on a Func). Calls are also missed "
+               "if no driver is installed, if the application clears its environment, or if it has an old loader of "
+               "its own";
     }
-    return recording.programs.empty() ? "the application opened OpenCL but built nothing. It may have found no device "
-                                        "that suits it ('halation "
-                                        "devices' lists them); in Halide, no Func has a GPU schedule such as gpu_tile()"
-                                      : "the application built its source but ran no kernel. It may have stopped "
-                                        "early, or only asked for bounds, "
-                                        "or no Func that it needs has a GPU schedule such as gpu_tile()";
+    if (recording.programs.empty()) {
+        return "the application opened OpenCL but built nothing. It may have found no device that suits it ('halation "
+               "devices' lists them); in Halide, no Func has a GPU schedule such as gpu_tile()";
+    }
+    return "the application built its source but ran no kernel. It may have stopped early, or only asked for bounds, "
+           "or no Func that it needs has a GPU schedule such as gpu_tile()";
 }
 
 void print_sources(const dump::Recording& recording) {
