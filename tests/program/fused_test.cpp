@@ -40,10 +40,12 @@ protected:
     /// Only a cached program can run in this way.
     static std::string without_halide(const std::string& arguments) { return jit(arguments, "Halide_DIR=/nowhere"); }
 
-    void expect_near(const char* actual, const char* expected) const {
-        const Samples truth = samples_in(expected);
+    static void expect_near(const Samples& actual, const Samples& truth) {
         const auto [least, most] = std::ranges::minmax(truth.values);
-        EXPECT_TRUE(is_near(samples_in(actual), truth, SampleType::f32, 1e-4 * std::max(-least, most)));
+        EXPECT_TRUE(is_near(actual, truth, SampleType::f32, 1e-4 * std::max(-least, most)));
+    }
+    static void expect_near(const char* actual, const char* expected) {
+        expect_near(samples_in(actual), samples_in(expected));
     }
 };
 
@@ -182,13 +184,12 @@ TEST_F(Fusing, EachKindOfGpuKernelAgreesWithTheCpu) {
     const Options options{.backend = Backend::opencl, .type = SampleType::f32};
     for (const std::string name :
          {"harris", "camera", "sauvola", "warp", "local_laplacian", "equalise", "total_variation", "photo"}) {
+        SCOPED_TRACE(name);
         const std::string text = succeed("cat $SOURCE/examples/programs/" + name + ".txt").out;
         const Filter filter = Pipeline(text, {.jit = true}).plan(input.shape(), options);
         Image output(filter.output_shape());
         EXPECT_EQ(filter.run(input.view(), output.view()).backend, Backend::opencl);
-        const Samples truth = run_on(Backend::cpu, text, input.view(), options);
-        const auto [least, most] = std::ranges::minmax(truth.values);
-        EXPECT_TRUE(is_near(samples_of(output.view()), truth, SampleType::f32, 1e-4 * std::max(-least, most))) << name;
+        expect_near(samples_of(output.view()), run_on(Backend::cpu, text, input.view(), options));
     }
 }
 
