@@ -171,6 +171,8 @@ def test_refusals() -> None:
     ):
         with pytest.raises(ValueError, match="planes only"):
             halation.apply(text, volume, axes="zyx")
+    with pytest.raises(ValueError, match="further images takes planes only.*give n for z"):
+        halation.apply("input b\nout = in + b", volume, b=volume, axes="zyx")
     for text in ("blur --sigma 1,1,1", "median --size 3x3x2", "derivative --sigma 1 --order 0,0,1"):
         with pytest.raises(ValueError, match="needs a volume"):
             halation.apply(text, volume, axes="nyx")

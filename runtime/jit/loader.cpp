@@ -31,8 +31,11 @@ public:
     void load(const CompilerPlace& place, const std::string& target, const std::string& wanted,
               const std::string& key) {
         const std::scoped_lock lock(mutex_);
+        if (handle_ != nullptr) {
+            return;
+        }
         // A sound entry may still not load here, as when a machine with a newer C library shares the cache.
-        if (handle_ != nullptr || open(read_cached("fused", key)).empty()) {
+        if (const std::string cached = read_cached("fused", key); !cached.empty() && open(cached).empty()) {
             return;
         }
         const std::string code = run_compiler(place, target, wanted);

@@ -52,7 +52,7 @@ void PlanBuilder::require_planes(std::string_view what) const {
 }
 
 int PlanBuilder::add_input(const Shape& shape, std::optional<int> depth, bool has_any_size) {
-    is_volume_ = depth.has_value();
+    is_volume_ = is_volume_ || depth.has_value();
     plan_.steps.push_back({.kind = Input{},
                            .operands = {},
                            .shape = shape,

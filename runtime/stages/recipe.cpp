@@ -331,10 +331,6 @@ std::vector<Signal> Recipe::plan_images(PlanBuilder& plan, const PlanRequest& re
     require(request.further.size() == names.size(),
             fmt::format("this takes {} further images{}{}, but {} were given", names.size(), names.empty() ? "" : ": ",
                         fmt::join(names, ", "), request.further.size()));
-    require((!request.meaning.depth || names.empty()) &&
-                std::ranges::none_of(request.further,
-                                     [](const FurtherImage& each) { return each.meaning.depth.has_value(); }),
-            "a program with further images takes planes only, and not a volume");
     std::vector<Signal> inputs = {add_input(plan, *this, request.input, request.meaning)};
     std::iota(inputs.front().bands.begin(), inputs.front().bands.end(), 0);
     for (const FurtherImage& further : request.further) {
@@ -342,6 +338,7 @@ std::vector<Signal> Recipe::plan_images(PlanBuilder& plan, const PlanRequest& re
         const bool is_param = std::ranges::count(program->params, definition, &program::Param::input) != 0;
         inputs.push_back(
             add_input(plan, *this, further.shape, further.meaning, is_param || program->takes_any_size(definition)));
+        plan.require_planes("a program with further images");
         if (is_param) {
             require(bytes_of(further.shape) == sample_bytes(further.shape.type), "a param has one number for an image");
             plan.set_size_rule(inputs.back().value, plan.add_size(1, 1));

@@ -55,15 +55,6 @@ void plan_program(std::string_view text, bool is_generated) {
     }
 }
 
-/// The gradient with respect to `in`, as PyTorch asks for it.
-void plan_backward(std::string_view text) {
-    const Shape shape{30, 20, 1 + static_cast<int>(text.size() % 3), SampleType::f32};
-    const InputMeaning data{LastChannel::data};
-    const Recipe recipe = Recipe::read(RecipeSource{.text = std::string(text), .gradients = {0}});
-    const std::vector further(recipe.further_images().size(), FurtherImage{shape, data});
-    std::ignore = recipe.plan({.input = shape, .meaning = data, .further = further});
-}
-
 void rewrite(std::string_view source) {
     std::ignore = inspect::kernel_signatures(source);
     std::ignore = inspect::readable_source(source);
@@ -78,6 +69,14 @@ void explain(std::string_view stmt) {
 }
 
 }  // namespace
+
+void plan_backward(std::string_view text) {
+    const Shape shape{30, 20, 1 + static_cast<int>(text.size() % 3), SampleType::f32};
+    const InputMeaning data{LastChannel::data};
+    const Recipe recipe = Recipe::read(RecipeSource{.text = std::string(text), .gradients = {0}});
+    const std::vector further(recipe.further_images().size(), FurtherImage{shape, data});
+    std::ignore = recipe.plan({.input = shape, .meaning = data, .further = further});
+}
 
 bool try_parser(std::string_view parser, std::string_view bytes) {
     const std::map<std::string_view, std::vector<std::function<void()>>> parsers = {

@@ -23,5 +23,10 @@ TEST(Parsers, TakeOrRefuseEachSampleAndSurviveItsBeginnings) {
     EXPECT_GT(count, 20);
 }
 
+/// Otherwise the fuzzer would have to find that planner by chance.
+TEST(Parsers, ASampleReachesTheBackwardPass) {
+    EXPECT_NO_THROW(plan_backward(contents_of(HALATION_SAMPLES "/program/loss")));
+}
+
 }  // namespace
 }  // namespace halation::testing
