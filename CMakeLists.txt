@@ -45,12 +45,13 @@ endif ()
 if (CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT HALATION_SANITIZE AND NOT HALATION_SANITIZE_THREADS)
     set(moderate_optimisation -O2)
     set(light_optimisation -O1)
+    set(least_optimisation -Og)
 endif ()
 # From here on: the generator only runs during the build, and the tracer's layer in other people's programs.
 if (HALATION_SANITIZE)
-    # GCC compiles instrumented code in two thirds of the time with -Og that it takes with -O1.
-    add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -Og -g1
-                        -D_GLIBCXX_ASSERTIONS "$<$<BOOL:${HALATION_FUZZ}>:-fsanitize=fuzzer-no-link>")
+    # Only a fuzzer runs long enough to repay the optimiser's time.
+    add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g1
+                        -D_GLIBCXX_ASSERTIONS "$<IF:$<BOOL:${HALATION_FUZZ}>,-O1$<SEMICOLON>-fsanitize=fuzzer-no-link,-O0>")
     add_link_options(-fsanitize=address,undefined)
 elseif (HALATION_SANITIZE_THREADS)
     add_compile_options(-fsanitize=thread -O0 -g1)
@@ -61,6 +62,8 @@ add_subdirectory(apps/halation/inspect)
 add_subdirectory(apps/compile)
 if (HALATION_TESTS)
     enable_testing()
+    # PoCL would compile each kernel again for each size of work-group, and vectorise it, which small images do not repay.
+    set(HALATION_QUICK_POCL POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
 endif ()
 if (HALATION_PYTHON)
     add_subdirectory(python)

@@ -18,9 +18,29 @@ endif ()
 set(folder "${CMAKE_CURRENT_BINARY_DIR}/prebuilt")
 file(MAKE_DIRECTORY "${folder}" "${PROJECT_BINARY_DIR}/opencl")
 
+# Adds a rule that makes the files OUTPUTS by running the generator with ARGUMENTS. Where the build folder
+# HALATION_PIPELINES_FROM has them all, they are copied instead: no compiler flag changes what Halide generates.
+function(_halation_generate what)
+    cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "OUTPUTS;ARGUMENTS;DEPENDS")
+    set(originals "")
+    foreach (output IN LISTS ARG_OUTPUTS)
+        file(RELATIVE_PATH relative "${PROJECT_BINARY_DIR}" "${output}")
+        if (NOT HALATION_PIPELINES_FROM OR NOT EXISTS "${HALATION_PIPELINES_FROM}/${relative}")
+            add_custom_command(OUTPUT ${ARG_OUTPUTS} COMMAND halation_generator ${ARG_ARGUMENTS} DEPENDS ${ARG_DEPENDS}
+                               COMMENT "Generating ${what}" VERBATIM)
+            return()
+        endif ()
+        list(APPEND originals "${HALATION_PIPELINES_FROM}/${relative}")
+    endforeach ()
+    foreach (original output IN ZIP_LISTS originals ARG_OUTPUTS)
+        add_custom_command(OUTPUT "${output}" COMMAND "${CMAKE_COMMAND}" -E copy "${original}" "${output}"
+                           DEPENDS "${original}" VERBATIM)
+    endforeach ()
+endfunction()
+
 # Without the opencl feature: runtime/gpu defines the few functions that the pipelines call.
-add_custom_command(OUTPUT "${folder}/halide_runtime.o"
-                   COMMAND halation_generator runtime "${Halide_CMAKE_TARGET}" "${folder}/halide_runtime.o" VERBATIM)
+_halation_generate("Halide's runtime" OUTPUTS "${folder}/halide_runtime.o"
+                   ARGUMENTS runtime "${Halide_CMAKE_TARGET}" "${folder}/halide_runtime.o")
 add_library(halation_halide_runtime STATIC "${folder}/halide_runtime.o")
 set_target_properties(halation_halide_runtime PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(halation_halide_runtime INTERFACE Halide::Runtime Threads::Threads ${CMAKE_DL_LIBS})
@@ -28,28 +48,6 @@ target_link_libraries(halation_halide_runtime INTERFACE Halide::Runtime Threads:
 add_library(halation_pipelines STATIC "${folder}/prebuilt_table.cpp")
 target_include_directories(halation_pipelines PRIVATE ../runtime ../runtime/include)
 target_link_libraries(halation_pipelines PUBLIC halation_halide_runtime)
-
-# Where the build folder HALATION_PIPELINES_FROM has all of the files that follow, adds rules that copy them and sets
-# `variable` to true. No compiler flag changes what Halide generates, so a second build of the same sources can skip that.
-function(_halation_reuse_outputs variable)
-    set(${variable} FALSE PARENT_SCOPE)
-    if (NOT HALATION_PIPELINES_FROM)
-        return()
-    endif ()
-    set(originals "")
-    foreach (output IN LISTS ARGN)
-        file(RELATIVE_PATH relative "${PROJECT_BINARY_DIR}" "${output}")
-        if (NOT EXISTS "${HALATION_PIPELINES_FROM}/${relative}")
-            return()
-        endif ()
-        list(APPEND originals "${HALATION_PIPELINES_FROM}/${relative}")
-    endforeach ()
-    foreach (original output IN ZIP_LISTS originals ARGN)
-        add_custom_command(OUTPUT "${output}" COMMAND "${CMAKE_COMMAND}" -E copy "${original}" "${output}"
-                           DEPENDS "${original}" VERBATIM)
-    endforeach ()
-    set(${variable} TRUE PARENT_SCOPE)
-endfunction()
 
 function(halation_variant name input channels output chain)
     cmake_parse_arguments(PARSE_ARGV 5 ARG "BY_WINDOW;ALWAYS;LARGE;GPU_ONLY;CPU_ONLY;INTERPRETED;QUADS;BY_CHANNELS" "VIEW" "STEPS")
@@ -89,18 +87,12 @@ function(halation_variant name input channels output chain)
             string(APPEND target "-large_buffers")
         endif ()
         target_sources(halation_pipelines PRIVATE ${outputs})
-        _halation_reuse_outputs(reused ${outputs})
-        if (reused)
-            continue()
-        endif ()
-        add_custom_command(OUTPUT ${outputs}
-                           COMMAND halation_generator pipeline "${folder}/${name}.txt" ${backend}
-                                   "${target}-no_runtime-user_context-no_bounds_query" ${outputs}
+        _halation_generate(${name}_${backend} OUTPUTS ${outputs}
+                           ARGUMENTS pipeline "${folder}/${name}.txt" ${backend}
+                                     "${target}-no_runtime-user_context-no_bounds_query" ${outputs}
                            DEPENDS "${folder}/${name}.txt" $<TARGET_OBJECTS:halation_algorithms>
                                    ../runtime/steps/cutting.cpp ../runtime/steps/grouping.cpp
-                                   ../runtime/steps/segment.cpp
-                           COMMENT "Generating ${name}_${backend}"
-                           VERBATIM)
+                                   ../runtime/steps/segment.cpp)
     endforeach ()
 endfunction()
 include(variants.cmake)
@@ -108,8 +100,6 @@ include(variants.cmake)
 get_property(variants GLOBAL PROPERTY HALATION_VARIANTS)
 get_property(variant_files GLOBAL PROPERTY HALATION_VARIANT_FILES)
 file(CONFIGURE OUTPUT "${folder}/variants.list" CONTENT "${variants}")
-add_custom_command(OUTPUT "${folder}/prebuilt_table.cpp" ${variant_files}
-                   COMMAND halation_generator table "${folder}/variants.list" "${folder}"
-                   DEPENDS halation_generator "${folder}/variants.list"
-                   COMMENT "Planning the variants"
-                   VERBATIM)
+_halation_generate("the plans of the variants" OUTPUTS "${folder}/prebuilt_table.cpp" ${variant_files}
+                   ARGUMENTS table "${folder}/variants.list" "${folder}"
+                   DEPENDS halation_generator "${folder}/variants.list")

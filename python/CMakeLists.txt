@@ -45,6 +45,6 @@ endif ()
 if (HALATION_TESTS)
     add_test(NAME python_tests COMMAND Python::Interpreter -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/tests")
     set(variables "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}" "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache"
-                  "Halide_DIR=${Halide_DIR}" POCL_WORK_GROUP_SPECIALIZATION=0)
+                  "Halide_DIR=${Halide_DIR}" ${HALATION_QUICK_POCL})
     set_tests_properties(python_tests PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}")
 endif ()

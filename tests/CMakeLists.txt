@@ -5,20 +5,24 @@ add_library(halation_test_support STATIC support/backward.cpp support/cases.cpp 
 target_include_directories(halation_test_support PUBLIC .)
 target_link_libraries(halation_test_support PUBLIC halation_core GTest::gmock)
 halation_unity_by_folder(halation_test_support)
+# The references are not the product, and are far slower under a sanitizer.
+if (HALATION_SANITIZE OR HALATION_SANITIZE_THREADS)
+    target_compile_options(halation_test_support PRIVATE -O1 -fno-sanitize=all)
+endif ()
+target_compile_definitions(halation_test_support PUBLIC $<$<BOOL:${HALATION_SANITIZE}>:HALATION_SANITIZE>)
 
 # One process a program, since each would otherwise load the OpenCL driver and its programs again.
 function(halation_add_tests name)
     add_executable(${name} ${ARGN})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-    target_compile_options(${name} PRIVATE -Og)
+    target_compile_options(${name} PRIVATE ${least_optimisation})
     halation_unity_by_folder(${name})
     target_link_libraries(${name} PRIVATE halation_test_support GTest::gtest_main)
     add_test(NAME ${name} COMMAND ${name})
-    # GCC 12's leak checker misreads the thread-local blocks of a library loaded late, such as a driver, and crashes.
-    # PoCL would compile each kernel again for each size of work-group.
+    # The leak checker misreads the thread-local blocks of a library loaded late, such as a driver, and crashes.
     set(variables "HALATION_CACHE=${PROJECT_BINARY_DIR}/opencl-cache" ASAN_OPTIONS=intercept_tls_get_addr=0
                   "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp'"
-                  POCL_WORK_GROUP_SPECIALIZATION=0)
+                  ${HALATION_QUICK_POCL})
     set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}")
 endfunction()
 
@@ -33,7 +37,7 @@ halation_add_tests(stage_tests ${sources})
 # It needs NVRTC, so only CI runs it.
 add_executable(nvrtc_tests cuda/nvrtc_test.cpp)
 set_target_properties(nvrtc_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-target_compile_options(nvrtc_tests PRIVATE -Og)
+target_compile_options(nvrtc_tests PRIVATE ${least_optimisation})
 target_link_libraries(nvrtc_tests PRIVATE halation_readable halation_test_support GTest::gtest_main)
 
 add_library(halation_test_folder STATIC support/folder.cpp)
@@ -67,7 +71,7 @@ add_library(halation_random_programs STATIC program/random_program.cpp program/s
 target_link_libraries(halation_random_programs PUBLIC halation_test_support)
 # One program runs these prebuilt, and the other fused.
 add_library(halation_program_tests OBJECT program/addresses_test.cpp program/statements_test.cpp program/totals_test.cpp)
-target_compile_options(halation_program_tests PRIVATE -Og)
+target_compile_options(halation_program_tests PRIVATE ${least_optimisation})
 target_link_libraries(halation_program_tests PUBLIC halation_random_programs)
 halation_unity_by_folder(halation_program_tests)
 halation_add_tests(program_backend_tests program/language_test.cpp program/meaning_test.cpp)

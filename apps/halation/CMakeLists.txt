@@ -49,6 +49,6 @@ add_dependencies(halation_program halation_layer)
 set_target_properties(halation_program PROPERTIES OUTPUT_NAME halation EXPORT_NAME program)
 target_link_libraries(halation_program PRIVATE halation_tools CLI11::CLI11)
 # Nothing here runs often enough to repay the compiler's time.
-target_compile_options(halation_program PRIVATE -Og)
+target_compile_options(halation_program PRIVATE ${least_optimisation})
 target_compile_definitions(halation_program PRIVATE HALATION_VERSION="${PROJECT_VERSION}")
 halation_unity_by_folder(halation_tools halation_program)

@@ -136,7 +136,7 @@ TEST_F(Commands, BenchRunsEachBackend) {
     EXPECT_GT(json["results"].back()["upload_ms"], 0);
 }
 
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__x86_64__) && !defined(HALATION_SANITIZE)
 TEST_F(Commands, OlderProcessorsGetTheirBackendAndTheSameBytes) {
     make_image("in.png", {150, 60, 3});
     for (const char* chain : {"blur --sigma 2", "convolve -k log:1", "blur --box 21", "gradient --component x"}) {

@@ -102,7 +102,7 @@ TEST_F(Faults, DamageFoundLateKeepsTheOldOutput) {
 }
 
 // AddressSanitizer reserves terabytes of address space.
-#ifndef __SANITIZE_ADDRESS__
+#ifndef HALATION_SANITIZE
 TEST_F(Faults, AMemoryCap) {
     const std::string capped = "ulimit -v 262144; halation ";
     succeed(capped + "apply 'ramp | blur --sigma 2' tall.jpg --size 4000x40000 --threads 2");

@@ -63,7 +63,7 @@ TEST_P(Jit, GivesThePrebuiltResultForEachSize) {
     });
 }
 
-INSTANTIATE_TEST_SUITE_P(Some, Compiled, ::testing::ValuesIn(some_cases(4)), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Some, Compiled, ::testing::ValuesIn(some_cases(8)), ::testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Each, Jit, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
 
 TEST_F(Compile, RefusesBeforeWritingAnything) {

@@ -175,10 +175,12 @@ TEST_F(Consumers, FetchContent) {
         "git init -qb main; git add .; git -c user.name=test -c user.email=test@example.com commit -qm Copy");
     // Generating every pipeline once more would take minutes. Those left out here are generated, and the rest copied.
     succeed(
-        "mkdir built; cp -rs $BUILD/{generators,opencl} built; rm $(find built -name '*_opencl.o' | sort | sed 3q)");
+        "mkdir built; cp -rs $BUILD/{generators,opencl} built; cd built/generators/prebuilt; "
+        "rm halide_runtime.o prebuilt_table.cpp $(ls *_opencl.o | sed -n 1,3p)");
+    // Clang is the quicker compiler without optimisation, and the other tests use GCC.
     const Outcome build = succeed(configure("fetched",
                                             "-DHALATION_URL=file://$PWD/origin -DHALATION_TAG=main -DCMAKE_BUILD_TYPE= "
-                                            "-DHALATION_PIPELINES_FROM=$PWD/built") +
+                                            "-DHALATION_PIPELINES_FROM=$PWD/built -DCMAKE_CXX_COMPILER=clang++") +
                                   "CCACHE_BASEDIR=$PWD ninja -C out average");
     EXPECT_THAT(build.out, ::testing::ContainsRegex("Generating [a-z0-9_]+_opencl\n"));
     EXPECT_EQ(succeed("out/average").out, "20 10 50 40\n");

@@ -157,7 +157,7 @@ TEST_F(Pages, AnArraysAxesMayStandInAnyOrder) {
 }
 
 // AddressSanitizer reserves terabytes of address space.
-#ifndef __SANITIZE_ADDRESS__
+#ifndef HALATION_SANITIZE
 TEST_F(Pages, MemoryDoesNotGrowWithTheirNumber) {
     make_image("a.pgm", {1000, 1000});
     const std::string frames = "cat $(yes a.pgm | head -n 300)";
