@@ -79,7 +79,7 @@ TEST_F(Faults, ASignalDuringAWriteLeavesNothing) {
         // With job control, a background job does not ignore Ctrl-C.
         const Outcome run = shell(
             "set -m; halation ramp out.png --size 60000x60000 &\n"
-            "until (($(sed -n 's/wchar: //p' /proc/$!/io) > 100000)); do sleep 0.02; done; kill -" +
+            "until (($(sed -n 's/wchar: //p' /proc/$!/io) > 10000)); do sleep 0.02; done; kill -" +
             signal + " $!; wait $!");
         EXPECT_EQ(run.status, status);
         EXPECT_EQ(succeed("ls -A").out, "in.ppm\nout.png\n");

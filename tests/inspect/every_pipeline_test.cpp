@@ -94,9 +94,10 @@ void compare_every_pipeline(bool rewrites) {
         SCOPED_TRACE(each.name);
         const std::string chain = each.chain_with(Border::reflect101, random);
         const Options options{.view = each.view, .type = each.output};
-        const auto shape_with = [&](int channels) {
-            return Shape{rewrites ? 47 : 13, rewrites ? 19 : 7, channels, each.input};
-        };
+        // Here each pixel goes through a thousand samples or more, which takes Oclgrind up to a second.
+        const bool is_costly = each.name.starts_with("wide_bilateral") || each.name.starts_with("rank_histograms");
+        const Shape size = rewrites ? Shape{47, 19} : is_costly ? Shape{5, 3} : Shape{13, 7};
+        const auto shape_with = [&](int channels) { return Shape{size.width, size.height, channels, each.input}; };
         const Shape usual = shape_with(each.channels.empty() ? 3 : each.channels.back());
         compare(chain, random_image(usual, random), options, device, rewrites);
         // A kernel for RGB has one for grey beside it, and one for any other number of channels.
